@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.22)
+project(cordon VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Runs unvetted commands in throwaway, hardened containers")
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "Cordon builds on Linux only.")
+endif()
+
+option(CORDON_BUILD_TESTS "Build the tests" OFF)
+option(CORDON_INSTALL "Make the install and package rules" ${PROJECT_IS_TOP_LEVEL})
+option(CORDON_STATIC "Link all but the C library into the executable, where that is possible" ON)
+option(CORDON_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+set(CORDON_SANITIZE "" CACHE STRING "Sanitizers for all but the supervisor, as for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(scripts/cmake/dependencies.cmake)
+
+# The flags of every target of this project.
+function(cordon_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE CORDON_VERSION="${PROJECT_VERSION}")
+  # Structs are set by name, and a member that is left out keeps its closed default.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+                         -Wno-missing-field-initializers -fstack-protector-strong
+                         -ffunction-sections -fdata-sections $<$<BOOL:${CORDON_WERROR}>:-Werror>)
+  # GCC 12 reports overlapping copies inside std::string that cannot happen (its bug 105329).
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
+  if(CORDON_SANITIZE AND NOT target STREQUAL "cordon_supervisor")
+    target_compile_options(${target} PRIVATE -fsanitize=${CORDON_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=${CORDON_SANITIZE})
+  endif()
+endfunction()
+
+# Adds the sources of each folder. With CMAKE_UNITY_BUILD, a folder is compiled as one unit.
+function(cordon_add_folders target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+add_subdirectory(src)
+if(CORDON_INSTALL)
+  include(scripts/cmake/install.cmake)
+endif()
+
+if(CORDON_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

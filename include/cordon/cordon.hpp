@@ -1,0 +1,8 @@
+// The whole public API.
+#pragma once
+
+#include "cordon/background.hpp"
+#include "cordon/check.hpp"
+#include "cordon/json.hpp"
+#include "cordon/sandbox.hpp"
+#include "cordon/verify.hpp"

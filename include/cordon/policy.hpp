@@ -1,0 +1,98 @@
+// What the operator allows. Every default is the closed one.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cordon/reason.hpp"
+
+namespace cordon {
+
+struct Bytes {
+  std::uint64_t count = 0;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison
+  friend auto operator<=>(const Bytes&, const Bytes&) = default;
+};
+
+inline namespace literals {
+constexpr Bytes operator""_KiB(unsigned long long n) {
+  return {n << 10U};
+}
+constexpr Bytes operator""_MiB(unsigned long long n) {
+  return {n << 20U};
+}
+constexpr Bytes operator""_GiB(unsigned long long n) {
+  return {n << 30U};
+}
+}  // namespace literals
+
+/// Ordered from the narrowest to the widest.
+enum class Mode { read_only, scratch, workspace_write, danger_full_access };
+enum class Network { none, bridge, host };
+enum class Pull { never, missing };
+
+std::string_view to_string(Mode mode);
+std::string_view to_string(Network network);
+
+using Environment = std::map<std::string, std::string>;
+
+struct User {
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+
+  friend bool operator==(const User&, const User&) = default;
+};
+
+struct Mount {
+  std::filesystem::path source;
+  std::filesystem::path target;  ///< Empty: the same path as the source.
+  bool writable = false;
+};
+
+struct Limits {
+  std::chrono::milliseconds timeout = std::chrono::minutes(10);  ///< For each command.
+  Bytes memory = 4_GiB;
+  std::uint32_t pids = 512;
+  std::optional<double> cpus;
+  Bytes disk = 10_GiB;                     ///< The largest scratch copy, at the start and later.
+  Bytes max_output = 64_KiB;               ///< Kept in a result, for each stream.
+  std::optional<Bytes> kill_after_output;  ///< Both streams together.
+};
+
+/// Later releases add members at the end of this and the other structs, so set them by name.
+struct Policy {
+  std::string engine = "auto";  ///< "auto", "podman", "docker" or a path.
+  std::string oci_runtime;
+  std::optional<std::string> image;    ///< Wins over the image that a repository names.
+  std::string default_image = "host";  ///< Used when nothing else names one.
+  std::optional<std::vector<std::string>> allowed_images;  ///< Globs for a repository's image.
+  Pull pull = Pull::never;
+
+  std::filesystem::path workspace;  ///< Empty: the enclosing git root, else the current folder.
+  std::optional<Mode> mode;         ///< Unset: scratch for verify(), otherwise read-only.
+  std::optional<Mode> max_mode;
+  Network network = Network::none;
+  std::optional<User> user;
+  Environment env;  ///< Wins over a request's variables.
+  std::map<std::string, std::string> labels;
+  std::vector<std::string> hide;
+  std::vector<Mount> mounts;
+  std::vector<std::filesystem::path> toolchains;
+
+  Limits limits;
+  bool no_spawn = false;
+  bool require_full = false;
+};
+
+/// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No
+/// other call of the library reads either.
+Expected<Policy> load_operator_policy(Policy defaults = {});
+
+}  // namespace cordon

@@ -1,0 +1,104 @@
+// What happened to a command.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "cordon/policy.hpp"
+#include "cordon/reason.hpp"
+
+namespace cordon {
+
+struct Exited {
+  int code = 0;
+};
+/// Killed by a signal that Cordon did not send.
+struct Signaled {
+  int signal = 0;
+};
+struct TimedOut {};
+struct OutputLimit {
+  std::string detail;  ///< Which limit: the output's, the disk's or the journal's.
+};
+struct OutOfMemory {};
+struct Cancelled {
+  bool started = false;
+  bool output_closed = false;  ///< The reader of its output went away.
+};
+/// Nothing was executed.
+struct NotStarted {
+  Reason reason;
+};
+/// It may have run, but the engine or the container went away before saying how it ended.
+struct Lost {
+  std::string detail;
+};
+
+using Ending =
+    std::variant<NotStarted, Exited, Signaled, TimedOut, OutputLimit, OutOfMemory, Cancelled, Lost>;
+
+/// The exact bytes from both ends of a stream. `tail` is empty unless some were dropped between.
+struct Captured {
+  std::string head;
+  std::string tail;
+  std::uint64_t dropped = 0;
+
+  std::string text() const { return head + tail; }
+  std::uint64_t bytes() const { return head.size() + dropped + tail.size(); }
+};
+
+struct Usage {
+  std::chrono::milliseconds cpu{};
+  Bytes peak_memory;  ///< The resident size of the largest process.
+};
+
+enum class Enforcement { full, partial, none };
+enum class Denial { filesystem, network, spawn };
+enum class Cleanup { confirmed, unconfirmed };
+
+std::string_view to_string(Enforcement enforcement);
+std::string_view to_string(Denial denial);
+std::string_view to_string(Cleanup cleanup);
+
+/// The sandbox as it was measured. Facts that a refused run never reached are empty.
+struct SandboxReport {
+  std::string id;  ///< The value of the container's cordon.run label.
+  std::optional<Mode> mode;
+  std::string engine;
+  std::string image;
+  std::string image_id;
+  std::optional<User> user;
+  std::optional<Enforcement> enforcement;
+  std::vector<std::string> unenforced;
+  std::optional<Denial> denied;  ///< A hint from stderr; it never changes the ending.
+  Cleanup cleanup = Cleanup::confirmed;
+};
+
+struct Result {
+  Ending ending;
+  Captured out;
+  Captured err;
+  std::chrono::milliseconds duration{};  ///< Of the command, without the container's start.
+  Usage usage;
+  SandboxReport sandbox;
+  std::vector<std::string> warnings;
+
+  /// It ran and exited with 0.
+  bool succeeded() const;
+};
+
+/// The `outcome` in JSON, such as "timed_out".
+std::string_view outcome_name(const Ending& ending);
+
+/// The status that `cordon run` exits with.
+int exit_status(const Ending& ending);
+
+/// One line for people, such as "exited with 2".
+std::string describe(const Ending& ending);
+
+}  // namespace cordon

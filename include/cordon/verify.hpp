@@ -1,0 +1,108 @@
+// An independent verdict on a repository, from a profile of its .cordon.yml.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cordon/request.hpp"
+#include "cordon/result.hpp"
+
+namespace cordon {
+
+/// Where the project's config is read from. By default: .cordon.yml in the workspace.
+struct ConfigSource {
+  std::filesystem::path file;
+  std::string git_ref;  ///< Read it from this commit, so that a change cannot weaken its checks.
+};
+
+/// How an image of the repository's dependencies is found or made.
+struct DependencyOptions {
+  bool build = false;  ///< Grants the network to the build of that image.
+  std::string base_image;
+  bool host_network = false;
+  std::map<std::string, std::string> mirrors;  ///< By "npm", "pip", "go" or "cargo".
+  std::filesystem::path ca_file;
+  bool allow_source = false;           ///< Python packages whose code runs while they are fetched.
+  std::filesystem::path host_project;  ///< Lends its node_modules when there is no such image.
+};
+
+struct CommandResult {
+  std::string command;
+  Result result;
+};
+
+struct VerifyOptions {
+  std::optional<std::string> profile;  ///< Unset: the only one, or "default".
+  ConfigSource config;
+  std::string base;  ///< A git ref to compare with.
+  std::string job;   ///< The value of the container's cordon.job label.
+  std::chrono::milliseconds overall_timeout = std::chrono::minutes(30);
+  std::filesystem::path artifacts;  ///< The folder that receives the profile's artifacts.
+  DependencyOptions dependencies;
+
+  /// Called on the caller's thread. `number` counts from 1.
+  std::function<void(std::size_t number, std::size_t total, const std::string& command)> on_command;
+  std::function<void(Stream, std::string_view)> on_output;
+  std::function<void(const CommandResult&)> on_result;
+};
+
+/// Why nothing can be said about the change.
+enum class Basis {
+  no_worktree,
+  no_config,
+  config_error,
+  no_profile_requested,
+  unknown_profile,
+  no_commands,
+  environment_not_provisioned,
+  sandbox_unavailable,
+  sandbox_image_build_failed,
+  dependency_drift,
+  sandbox_lost,
+  cancelled,
+};
+
+/// Paths relative to the workspace, sorted.
+struct Changes {
+  std::string merge_base;
+  std::vector<std::string> added_tests;
+  std::vector<std::string> modified_tests;
+  std::vector<std::string> deleted_tests;
+  std::vector<std::string> production_files;  ///< Added, modified or deleted.
+};
+
+struct Verdict {
+  enum class Status { pass, fail, not_run };
+  Status status = Status::not_run;
+  std::optional<Basis> basis;    ///< Set for not_run.
+  std::optional<Reason> reason;  ///< The refusal behind the basis, if there was one.
+  std::string detail;
+  std::string profile;
+  std::string image;
+  std::string image_reason;
+  std::vector<CommandResult> commands;
+  std::vector<std::string> not_reached;
+  std::optional<Changes> changes;
+  std::vector<std::string> artifacts;  ///< Relative to the artifacts folder.
+  std::vector<std::string> warnings;
+};
+
+std::string_view to_string(Basis basis);
+std::string_view to_string(Verdict::Status status);
+
+Verdict verify(const Policy& policy, const VerifyOptions& options = {},
+               const std::stop_token& stop = {});
+
+/// 0, 1 or 125, as `git bisect run` reads them.
+int exit_status(const Verdict& verdict);
+std::string to_json(const Verdict& verdict);
+std::string to_junit(const Verdict& verdict);
+
+}  // namespace cordon

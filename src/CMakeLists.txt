@@ -1,0 +1,61 @@
+# The supervisor is static, so that it needs nothing from the image.
+pkg_check_modules(cordon_seccomp REQUIRED QUIET libseccomp)
+find_library(CORDON_STATIC_SECCOMP libseccomp.a HINTS ${cordon_seccomp_LIBRARY_DIRS} REQUIRED)
+add_executable(cordon_supervisor text/glob.cpp)
+cordon_add_folders(cordon_supervisor supervisor wire posix tree)
+cordon_configure(cordon_supervisor)
+target_include_directories(cordon_supervisor SYSTEM PRIVATE ${cordon_seccomp_INCLUDE_DIRS})
+target_compile_options(cordon_supervisor PRIVATE -O2 -g0 -fno-sanitize=all)
+target_link_libraries(cordon_supervisor PRIVATE ${CORDON_STATIC_SECCOMP})
+target_link_options(cordon_supervisor PRIVATE -static -s -fno-sanitize=all LINKER:--gc-sections)
+
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_supervisor.cpp)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DINPUT=$<TARGET_FILE:cordon_supervisor> -DOUTPUT=${embedded}
+          -P ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
+  DEPENDS cordon_supervisor ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
+  VERBATIM)
+set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -fno-lto)
+
+# The library carries its recipes and schemas, so that it needs no file next to it.
+file(GLOB carried CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${PROJECT_SOURCE_DIR}/images/*/Containerfile ${PROJECT_SOURCE_DIR}/docs/schemas/*.json)
+set(cases "")
+foreach(path IN LISTS carried)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
+  file(READ ${PROJECT_SOURCE_DIR}/${path} text)
+  string(APPEND cases "  if (path == \"${path}\") return R\"text(${text})text\";\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded_text.cpp @ONLY CONTENT [[
+#include "text/embedded.hpp"
+
+std::string_view cordon::embedded_text(std::string_view path) {
+@cases@  return {};
+}
+]])
+
+add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.cpp)
+cordon_add_folders(cordon model text wire posix tree host json git policy engine sandbox doctor
+                   project deps verify check journal background mcp)
+add_library(cordon::cordon ALIAS cordon)
+cordon_configure(cordon)
+set_target_properties(cordon PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(cordon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:include>)
+target_link_libraries(cordon PRIVATE ${CORDON_BOOST_LIBRARIES} ${CORDON_YAML_LIBRARY}
+                                     spdlog::spdlog_header_only PkgConfig::cordon_sodium Threads::Threads)
+target_compile_definitions(cordon PRIVATE FMT_HEADER_ONLY)
+
+find_package(cxxopts CONFIG REQUIRED)
+add_executable(cordon_cli)
+cordon_add_folders(cordon_cli cli)
+cordon_configure(cordon_cli)
+set_target_properties(cordon_cli PROPERTIES OUTPUT_NAME cordon
+                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(cordon_cli PRIVATE cordon cxxopts::cxxopts)
+target_link_options(cordon_cli PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+if(CORDON_STATIC AND NOT CORDON_SANITIZE)
+  include(${PROJECT_SOURCE_DIR}/scripts/cmake/static-executable.cmake)
+  cordon_link_statically(cordon_cli)
+endif()

@@ -1,0 +1,58 @@
+#include "host/outlet.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+
+#include "text/strings.hpp"
+
+namespace cordon::host {
+
+Outlet::Outlet(int fd) : fd_(fd) {
+  struct stat found {};
+  if (::fstat(fd, &found) != 0) return;
+  if (S_ISSOCK(found.st_mode)) {
+    kind_ = Kind::socket;
+  } else if (S_ISFIFO(found.st_mode) || ::isatty(fd) != 0) {
+    // Opening it anew gives flags of our own. That fails if another user made it.
+    own_.reset(
+        ::open(cat("/proc/self/fd/", fd).c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    kind_ = own_ ? Kind::reopened : Kind::shared;
+  }
+}
+
+std::optional<std::size_t> Outlet::write_now(std::string_view bytes) const {
+  if (kind_ == Kind::socket) {
+    const ssize_t count = ::send(fd_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count < 0 && errno != EAGAIN && errno != EINTR) return std::nullopt;
+    return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  }
+  if (kind_ == Kind::shared) {
+    // A pipe that polls as writable takes this much at once.
+    pollfd entry{fd_, POLLOUT, 0};
+    if (::poll(&entry, 1, 0) <= 0) return 0;
+    bytes = bytes.substr(0, PIPE_BUF);
+  }
+  return posix::write_some(own_ ? own_.get() : fd_, bytes);
+}
+
+Outlet::Outcome Outlet::write(std::string_view bytes, int stop_fd,
+                              posix::Clock::time_point deadline) {
+  while (!bytes.empty()) {
+    const auto count = write_now(bytes);
+    if (!count) return errno == EPIPE || errno == ECONNRESET ? Outcome::closed : Outcome::failed;
+    bytes.remove_prefix(*count);
+    if (*count > 0) continue;
+    std::array entries{pollfd{fd_, POLLOUT, 0}, pollfd{stop_fd, POLLIN, 0}};
+    if (!posix::poll_until(entries, deadline)) return Outcome::timed_out;
+    if (entries[0].revents == 0) return Outcome::stopped;
+  }
+  return Outcome::written;
+}
+
+}  // namespace cordon::host

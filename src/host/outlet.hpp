@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+#include "posix/fd.hpp"
+
+namespace cordon::host {
+
+/// Writes to a descriptor of the caller's without ever blocking in the kernel, so that a reader
+/// that stalls cannot hold off a deadline or a stop. Its flags stay as they are, since they are
+/// shared with whoever else has it open.
+class Outlet {
+ public:
+  explicit Outlet(int fd);
+
+  enum class Outcome { written, closed, failed, stopped, timed_out };
+  /// After `failed`, errno says why.
+  Outcome write(std::string_view bytes, int stop_fd, posix::Clock::time_point deadline);
+
+  /// Poll it for no event: it reports an error once the reader has gone.
+  int watch_fd() const { return kind_ == Kind::file ? -1 : fd_; }
+
+ private:
+  enum class Kind { file, socket, reopened, shared };
+  std::optional<std::size_t> write_now(std::string_view bytes) const;
+
+  int fd_;
+  posix::Fd own_;
+  Kind kind_ = Kind::file;
+};
+
+}  // namespace cordon::host

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "posix/fd.hpp"
+
+namespace cordon::host {
+
+/// A report that the operator asked for. It is claimed before anything runs, so that a bad path is
+/// refused early, and so that a command that can write next to it cannot redirect or forge it.
+class OutputFile {
+ public:
+  /// Removes an earlier report. Throws std::system_error.
+  explicit OutputFile(const std::filesystem::path& path);
+
+  void write(std::string_view content) const;
+
+ private:
+  std::filesystem::path path_;
+  posix::Fd folder_;
+  posix::Fd direct_;  ///< For a pipe or a device, or a file whose folder is not writable.
+};
+
+}  // namespace cordon::host

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon {
+
+/// A pattern for paths relative to a tree. `*`, `?` and `[...]` stay within one name, and `**`
+/// stands for any number of folders.
+class Glob {
+ public:
+  /// Matches from the root of the tree.
+  static Glob anchored(std::string_view pattern);
+  /// As in .gitignore: a pattern without an inner slash matches at any depth.
+  static Glob floating(std::string_view pattern);
+
+  /// Whether `path`, or a folder that holds it, matches.
+  bool covers(std::string_view path) const;
+  /// Whether anything below `folder` could match.
+  bool reaches_into(std::string_view folder) const;
+
+ private:
+  enum class Progress { failed, possible, matched };
+  Progress follow(std::string_view path) const;
+
+  std::vector<std::string> parts_;
+};
+
+bool any_covers(const std::vector<Glob>& globs, std::string_view path);
+
+}  // namespace cordon

@@ -1,0 +1,126 @@
+#include "supervisor/attest.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "posix/fd.hpp"
+#include "posix/proc.hpp"
+#include "supervisor/cgroup.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+void read_privileges(wire::Attestation& found) {
+  const std::string status = posix::read_pseudo_file("/proc/self/status");
+  for (const auto* set : {"CapInh:", "CapPrm:", "CapEff:", "CapBnd:", "CapAmb:"}) {
+    // A set that cannot be read counts as full.
+    found.capabilities |=
+        to_number<std::uint64_t>(posix::keyed_value(status, set), 16).value_or(~0ULL);
+  }
+  found.no_new_privileges = posix::keyed_value(status, "NoNewPrivs:") == "1";
+  found.engine_seccomp = posix::keyed_value(status, "Seccomp:") == "2";
+}
+
+bool root_is_remapped() {
+  const std::string map = posix::read_pseudo_file("/proc/self/uid_map");
+  const auto words = split(trim(map), ' ');
+  return words.size() >= 3 && !(words[0] == "0" && words[1] == "0" && words[2] == "4294967295");
+}
+
+/// Some kernels put idle tunnel devices into every namespace. Nobody here can bring them up.
+std::vector<std::string> live_interfaces() {
+  const std::string table = posix::read_pseudo_file("/proc/net/dev");
+  if (table.empty()) return {"(unknown)"};
+  std::vector<std::string> live;
+  for (const auto line : split(table, '\n')) {
+    const auto colon = line.find(':');
+    if (colon == std::string_view::npos) continue;
+    const std::string name(trim(line.substr(0, colon)));
+    if (name == "lo") continue;
+    const std::string text = posix::read_pseudo_file(cat("/sys/class/net/", name, "/flags"));
+    const auto flags = to_number<unsigned>(replace_all(trim(text), "0x", ""), 16);
+    if (!flags || (*flags & IFF_UP) != 0) live.push_back(name);
+  }
+  return live;
+}
+
+/// Asks each mount point itself, because the table also lists mounts that others cover.
+std::vector<std::string> writable_mounts(const std::vector<std::string>& planned) {
+  auto points = posix::mount_points();
+  if (points.empty()) return {"/"};
+  // A planned mount that the engine left out is as writable as the mount around it.
+  append(points, planned);
+  std::vector<std::string> writable;
+  for (const std::string& point : points) {
+    struct statvfs found {};
+    if (::statvfs(point.c_str(), &found) == 0 && (found.f_flag & ST_RDONLY) == 0) {
+      writable.push_back(point);
+    }
+  }
+  return writable;
+}
+
+std::map<std::string, wire::FileId> identify(const std::vector<std::string>& paths) {
+  std::map<std::string, wire::FileId> identities;
+  for (const std::string& path : paths) {
+    struct stat found {};
+    if (::stat(path.c_str(), &found) == 0) {
+      identities[path] = wire::file_id(found);
+    } else if (errno != EACCES) {
+      identities[path] = {};
+    }
+  }
+  return identities;
+}
+
+/// From 5.14 RLIMIT_NPROC counts within a user namespace. Before, it counts the uid's processes on
+/// the whole machine, so it would fail commands that are within their limit.
+bool kernel_counts_processes_by_namespace() {
+  utsname system{};
+  if (::uname(&system) != 0) return false;
+  const auto parts = split(system.release, '.');
+  if (parts.size() < 2) return false;
+  const auto minor = parts[1].substr(0, parts[1].find_first_not_of("0123456789"));
+  return std::pair(to_number<int>(parts[0]).value_or(0), to_number<int>(minor).value_or(0)) >=
+         std::pair(5, 14);
+}
+
+void hold_pids_with_rlimit(wire::Attestation& found, std::uint32_t limit) {
+  if (found.pids_limit.value_or(~0ULL) <= limit) return;
+  if (!found.root_is_remapped || !kernel_counts_processes_by_namespace()) return;
+  rlimit current{};
+  ::getrlimit(RLIMIT_NPROC, &current);
+  const rlim_t lowered = std::min<rlim_t>(limit, current.rlim_max);
+  const rlimit wanted{lowered, lowered};
+  if (::setrlimit(RLIMIT_NPROC, &wanted) == 0) found.pids_limit = lowered;
+}
+
+}  // namespace
+
+wire::Attestation attest(const wire::Setup& setup) {
+  wire::Attestation found{.pid = ::getpid(),
+                          .uid = ::geteuid(),
+                          .gid = ::getegid(),
+                          .root_is_remapped = root_is_remapped(),
+                          .boot_id = posix::boot_id(),
+                          .net_namespace = posix::namespace_id("net"),
+                          .ipc_namespace = posix::namespace_id("ipc"),
+                          .interfaces = live_interfaces(),
+                          .writable_mounts = writable_mounts(setup.identify),
+                          .identities = identify(setup.identify),
+                          .memory_limit = cgroup::memory_limit(),
+                          .pids_limit = cgroup::pids_limit(),
+                          .millicpus = cgroup::millicpus()};
+  read_privileges(found);
+  if (setup.nproc_fallback) hold_pids_with_rlimit(found, *setup.nproc_fallback);
+  return found;
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "posix/link.hpp"
+#include "supervisor/mount_watch.hpp"
+#include "supervisor/process_tree.hpp"
+#include "wire/messages.hpp"
+
+namespace cordon::supervisor {
+
+/// What lasts from one command to the next.
+struct Surroundings {
+  posix::Link& link;
+  ProcessTree& processes;
+  const MountWatch& mounts;
+  const wire::Setup& setup;
+  int fifo = -1;
+};
+
+/// Runs one command to its end and reports it. Returns early if the host has gone.
+void run_command(const Surroundings& around, const wire::Exec& exec);
+
+}  // namespace cordon::supervisor

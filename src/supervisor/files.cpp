@@ -1,0 +1,149 @@
+#include "supervisor/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "posix/proc.hpp"
+#include "text/glob.hpp"
+#include "text/strings.hpp"
+#include "tree/receiver.hpp"
+#include "tree/sender.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+/// Engines fill a new volume with what the image has at its path.
+void remove_image_files(const std::string& workspace) {
+  posix::Beneath tree(workspace);
+  const auto mounts = posix::mount_points();
+  std::vector<std::pair<std::string, bool>> found;
+  tree.walk("", [&](const std::string& path, bool is_folder) {
+    if (std::binary_search(mounts.begin(), mounts.end(), child_path(workspace, path))) return false;
+    found.emplace_back(path, is_folder);
+    return true;
+  });
+  for (auto entry = found.rbegin(); entry != found.rend(); ++entry) {
+    const auto place = tree.locate(entry->first);
+    const int failed =
+        ::unlinkat(place.folder, place.name.c_str(), entry->second ? AT_REMOVEDIR : 0);
+    if (failed != 0 && !entry->second) {
+      posix::throw_errno(cat("the image has its own ", child_path(workspace, entry->first)));
+    }
+  }
+}
+
+/// Like source.receive(), but also ends when the host closes the channel.
+std::optional<wire::Frame> receive_from(posix::Link& source, posix::Link& channel) {
+  if (&source == &channel) return channel.receive();
+  for (;;) {
+    if (auto frame = source.next()) return frame;
+    if (!source.can_read() || !channel.can_read()) return std::nullopt;
+    std::array entries{source.read_interest(), channel.read_interest()};
+    posix::poll_until(entries, posix::never);
+    source.transfer(entries[0], {});
+    channel.transfer(entries[1], {});
+  }
+}
+
+}  // namespace
+
+void write_home_files(const wire::Setup& setup) {
+  for (const auto& [path, content] : setup.home_files) {
+    const std::string what = cat("cannot write ", path);
+    const int fd = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (fd < 0 && errno == EEXIST) continue;  // The operator has mounted one.
+    const posix::Fd file = posix::checked(fd, what);
+    posix::write_all(file.get(), content, what);
+  }
+}
+
+bool receive_tree(posix::Link& link, int fifo, const std::string& workspace) {
+  const auto begin = link.receive();
+  if (!begin) return false;
+  posix::Link fast(posix::Fd(::fcntl(fifo, F_DUPFD_CLOEXEC, 3)), {});
+  posix::Link& source = begin->as<wire::TreeBegin>().through_fifo ? fast : link;
+
+  remove_image_files(workspace);
+  tree::Receiver receiver(workspace);
+  const mode_t mask = ::umask(0);
+  while (const auto frame = receive_from(source, link)) {
+    if (frame->type == wire::Type::tree_data) {
+      receiver.write(frame->payload);
+    } else if (frame->type == wire::Type::tree_end) {
+      receiver.finish();
+      ::umask(mask);
+      link.outbox().add(wire::Type::tree_stored);
+      return true;
+    } else {
+      receiver.begin(frame->as<wire::TreeEntry>());
+    }
+  }
+  return false;
+}
+
+void discard_tree(const std::string& workspace) {
+  const auto mounts = posix::mount_points();
+  const auto is_mount = [&](const std::string& path) {
+    return std::binary_search(mounts.begin(), mounts.end(), path);
+  };
+  // What is mounted below is the host's, so without the table nothing is safe to delete.
+  if (!is_mount(workspace)) return;
+  posix::Beneath tree(workspace);
+  tree.walk("", [&](const std::string& path, bool is_folder) {
+    if (is_folder) return !is_mount(child_path(workspace, path));
+    const auto place = tree.locate(path);
+    ::unlinkat(place.folder, place.name.c_str(), 0);
+    return false;
+  });
+}
+
+void send_matching_files(posix::Link& link, const std::string& workspace,
+                         const wire::Fetch& fetch) {
+  std::vector<Glob> globs;
+  globs.reserve(fetch.patterns.size());
+  for (const std::string& pattern : fetch.patterns) globs.push_back(Glob::anchored(pattern));
+  std::vector<bool> matched(globs.size());
+  wire::TreeEnd end;
+  const auto note = [&end](const std::string& text) {
+    constexpr std::size_t most_notes = 20;
+    if (end.notes.size() < most_notes) end.notes.push_back(text.substr(0, 4096));
+  };
+  std::uint64_t bytes_left = fetch.max_bytes;
+  std::uint32_t files_left = fetch.max_files;
+  tree::Sender sender(link.outbox(), [&link] {
+    if (!link.flush()) throw std::runtime_error("the host has gone");
+  });
+
+  posix::Beneath tree(workspace);
+  tree.walk("", [&](const std::string& path, bool is_folder) {
+    // On the host, git would take it for a repository's and obey its config.
+    if (base_name(path) == ".git") return false;
+    bool wanted = false;
+    for (std::size_t i = 0; i < globs.size(); ++i) {
+      if (globs[i].covers(path)) matched[i] = wanted = true;
+      if (is_folder && globs[i].reaches_into(path)) wanted = true;
+    }
+    if (is_folder || !wanted) return wanted;
+    const posix::Fd file = tree.open_regular(path);
+    struct stat status {};
+    if (!file || ::fstat(file.get(), &status) != 0) {
+      note(cat("'", path, "' is not a readable regular file"));
+    } else if (files_left == 0 || static_cast<std::uint64_t>(status.st_size) > bytes_left) {
+      note(cat("'", path, "' is past the limit"));
+    } else {
+      --files_left;
+      bytes_left -= static_cast<std::uint64_t>(status.st_size);
+      sender.file(path, status, file.get());
+    }
+    return false;
+  });
+  for (std::size_t i = 0; i < globs.size(); ++i) {
+    if (!matched[i]) note(cat("nothing matches '", fetch.patterns[i], "'"));
+  }
+  sender.finish(end);
+}
+
+}  // namespace cordon::supervisor

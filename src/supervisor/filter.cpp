@@ -1,0 +1,130 @@
+#include "supervisor/filter.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <initializer_list>
+#include <memory>
+
+#include "posix/fd.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+/// The kernel reads these arguments as 32 bits, so the upper half must not hide a match.
+scmp_arg_cmp equals(unsigned argument, std::uint32_t value) {
+  return {argument, SCMP_CMP_MASKED_EQ, 0xFFFFFFFF, value};
+}
+scmp_arg_cmp has_bit(unsigned argument, std::uint32_t bit) {
+  return {argument, SCMP_CMP_MASKED_EQ, bit, bit};
+}
+scmp_arg_cmp lacks_bit(unsigned argument, std::uint32_t bit) {
+  return {argument, SCMP_CMP_MASKED_EQ, bit, 0};
+}
+
+class Filter {
+ public:
+  enum class Abi { native_only, with_32_bit };
+
+  explicit Filter(Abi abi) : context_(::seccomp_init(SCMP_ACT_ALLOW), &::seccomp_release) {
+    if (!context_) {
+      error_ = ENOMEM;
+      return;
+    }
+    note(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
+    if (abi == Abi::native_only) return;
+    const std::uint32_t native = ::seccomp_arch_native();
+    if (native == SCMP_ARCH_X86_64) note(::seccomp_arch_add(context_.get(), SCMP_ARCH_X86));
+    if (native == SCMP_ARCH_AARCH64) note(::seccomp_arch_add(context_.get(), SCMP_ARCH_ARM));
+  }
+
+  void deny(int call, std::initializer_list<scmp_arg_cmp> when = {}, int error = EPERM) {
+    if (error_ != 0) return;
+    note(::seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(error), call,
+                                  static_cast<unsigned>(when.size()), when.begin()));
+  }
+
+  /// For calls whose arguments a filter cannot see. Programs fall back to the older call.
+  void hide(int call) { deny(call, {}, ENOSYS); }
+
+  int load() {
+    if (error_ == 0) note(::seccomp_load(context_.get()));
+    return error_;
+  }
+
+ private:
+  void note(int status) {
+    if (error_ == 0) error_ = -status;
+  }
+
+  std::unique_ptr<void, void (*)(scmp_filter_ctx)> context_;
+  int error_ = 0;
+};
+
+void shield_supervisor(Filter& filter) {
+  for (const int call : {SCMP_SYS(prlimit64), SCMP_SYS(sched_setaffinity), SCMP_SYS(sched_setattr),
+                         SCMP_SYS(sched_setparam), SCMP_SYS(sched_setscheduler)}) {
+    filter.deny(call, {equals(0, 1)});
+  }
+  // These two aim at a process, a process group or every process of a user.
+  constexpr std::uint32_t ioprio_who_user = 3;
+  filter.deny(SCMP_SYS(setpriority), {equals(1, 1)});
+  filter.deny(SCMP_SYS(setpriority), {equals(0, PRIO_USER)});
+  filter.deny(SCMP_SYS(ioprio_set), {equals(1, 1)});
+  filter.deny(SCMP_SYS(ioprio_set), {equals(0, ioprio_who_user)});
+}
+
+void forbid_user_namespaces(Filter& filter) {
+  filter.deny(SCMP_SYS(unshare), {has_bit(0, CLONE_NEWUSER)});
+  filter.deny(SCMP_SYS(clone), {has_bit(0, CLONE_NEWUSER)});
+  filter.hide(SCMP_SYS(clone3));
+}
+
+/// A set-id file left in the host's tree would lend its owner's rights to whoever runs it.
+void forbid_setid_bits(Filter& filter, int fchmodat2) {
+  for (const std::uint32_t bit : {S_ISUID, S_ISGID}) {
+    for (const int call : {SCMP_SYS(chmod), SCMP_SYS(fchmod), SCMP_SYS(creat), SCMP_SYS(mknod)}) {
+      filter.deny(call, {has_bit(1, bit)});
+    }
+    for (const int call : {SCMP_SYS(fchmodat), fchmodat2, SCMP_SYS(mknodat)}) {
+      filter.deny(call, {has_bit(2, bit)});
+    }
+    // Without one of these flags the mode argument is whatever its register happened to hold.
+    for (const std::uint32_t creates : {O_CREAT, O_TMPFILE & ~O_DIRECTORY}) {
+      filter.deny(SCMP_SYS(open), {has_bit(1, creates), has_bit(2, bit)});
+      filter.deny(SCMP_SYS(openat), {has_bit(2, creates), has_bit(3, bit)});
+    }
+  }
+  filter.hide(SCMP_SYS(openat2));
+  filter.hide(SCMP_SYS(io_uring_setup));
+}
+
+}  // namespace
+
+std::string load_base_filter(bool forbid_setid) {
+  // A libseccomp older than fchmodat2 takes its number but cannot translate it for 32-bit
+  // programs. Those then do not run, rather than run with a way round the rule.
+  constexpr int fchmodat2 = 452;
+  const bool translates = ::seccomp_syscall_resolve_name("fchmodat2") == fchmodat2;
+  Filter filter(translates || !forbid_setid ? Filter::Abi::with_32_bit : Filter::Abi::native_only);
+  shield_supervisor(filter);
+  forbid_user_namespaces(filter);
+  if (forbid_setid) forbid_setid_bits(filter, fchmodat2);
+  const int error = filter.load();
+  return error == 0 ? "" : posix::error_text(error);
+}
+
+int load_no_spawn_filter() {
+  Filter filter(Filter::Abi::with_32_bit);
+  filter.deny(SCMP_SYS(fork));
+  filter.deny(SCMP_SYS(vfork));
+  filter.deny(SCMP_SYS(clone), {lacks_bit(0, CLONE_THREAD)});
+  filter.hide(SCMP_SYS(clone3));
+  return filter.load();
+}
+
+}  // namespace cordon::supervisor

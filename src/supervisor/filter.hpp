@@ -1,0 +1,14 @@
+// Seccomp filters that add to the engine's own.
+#pragma once
+
+#include <string>
+
+namespace cordon::supervisor {
+
+/// Loaded once into the supervisor, and inherited by every command. Returns an error, or nothing.
+std::string load_base_filter(bool forbid_setid);
+
+/// Denies new processes but not threads. Returns an errno value, or 0.
+int load_no_spawn_filter();
+
+}  // namespace cordon::supervisor

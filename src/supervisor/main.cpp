@@ -1,0 +1,92 @@
+// The program that runs inside the container as PID 1, or on the host for danger-full-access. It
+// serves commands over its stdin and stdout, and exits when its stdin closes.
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <string_view>
+
+#include "supervisor/attest.hpp"
+#include "supervisor/command.hpp"
+#include "supervisor/files.hpp"
+#include "supervisor/filter.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+/// An engine can start a container whose client has already died, and never close its stdin.
+constexpr std::chrono::seconds setup_patience{30};
+
+posix::Link take_channel() {
+  posix::Fd in = posix::checked(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "no stdin");
+  posix::Fd out = posix::checked(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "no stdout");
+  posix::widen_pipe(in.get());
+  posix::widen_pipe(out.get());
+  return {std::move(in), std::move(out)};
+}
+
+void serve(posix::Link& link, Place place) {
+  link.outbox().add(wire::Hello{});
+  const auto first = link.receive(posix::Clock::now() + setup_patience);
+  if (!first) return;
+  const auto setup = first->as<wire::Setup>();
+
+  wire::Attestation attestation;
+  MountWatch mounts;
+  if (place == Place::container) {
+    mounts.start();
+    // Measure first: loading a filter would make the engine's own look present.
+    attestation = attest(setup);
+    attestation.filter_error = load_base_filter(setup.forbid_setid);
+  }
+  const posix::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  attestation.fifo_is_open = static_cast<bool>(fifo);
+  link.outbox().add(attestation);
+  write_home_files(setup);
+  if (setup.receive_tree && !receive_tree(link, fifo.get(), setup.workspace)) return;
+
+  ProcessTree processes(place);
+  while (const auto frame = link.receive()) {
+    if (frame->type == wire::Type::exec) {
+      run_command({link, processes, mounts, setup, fifo.get()}, frame->as<wire::Exec>());
+    } else if (frame->type == wire::Type::fetch) {
+      send_matching_files(link, setup.workspace, frame->as<wire::Fetch>());
+    }
+    // Anything else is input or a stop for a command that ended while the frame was on its way.
+  }
+  if (setup.receive_tree && processes.kill_all()) discard_tree(setup.workspace);
+}
+
+int run(Place place) {
+  // Commands run under the same uid. This closes /proc/1 and ptrace to them.
+  if (::prctl(PR_SET_DUMPABLE, 0) != 0) posix::throw_errno("cannot become non-dumpable");
+  std::signal(SIGPIPE, SIG_IGN);
+  if (place == Place::container) ::umask(022);
+  posix::Link link = take_channel();
+  try {
+    serve(link, place);
+  } catch (const std::exception& error) {
+    link.outbox().add(wire::Type::fault, error.what());
+    link.flush(posix::Clock::now() + wire::stop_grace);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace cordon::supervisor
+
+int main(int argc, char** argv) {
+  using cordon::supervisor::Place;
+  const std::string_view role = argc == 2 ? argv[1] : "";
+  try {
+    if (role == "container") return cordon::supervisor::run(Place::container);
+    if (role == "host") return cordon::supervisor::run(Place::host);
+    std::fputs("This program is part of Cordon, which starts it.\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "cordon supervisor: %s\n", error.what());
+  }
+  return 1;
+}

@@ -1,0 +1,81 @@
+#include "tree/receiver.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "text/strings.hpp"
+
+namespace cordon::tree {
+namespace {
+
+std::array<timespec, 2> times_of(const wire::TreeEntry& entry) {
+  const timespec modified{entry.modified_s, entry.modified_ns};
+  return {modified, modified};
+}
+
+[[noreturn]] void fail(const wire::TreeEntry& entry) {
+  posix::throw_errno(cat("cannot write '", entry.path, "'"));
+}
+
+}  // namespace
+
+void Receiver::begin(const wire::TreeEntry& entry) {
+  close_file();
+  current_ = entry;
+  const auto place = root_.locate(entry.path, posix::Beneath::Missing::create);
+  if (place.folder < 0) fail(entry);
+  const char* name = place.name.c_str();
+  // What is there is replaced, never opened: it may be a link, hard or symbolic, to another file.
+  const auto replace = [&](const auto& create) {
+    if (create()) return;
+    if (errno != EEXIST || ::unlinkat(place.folder, name, 0) != 0 || !create()) fail(entry);
+  };
+  switch (entry.kind) {
+    case wire::TreeEntry::Kind::folder:
+      if (::mkdirat(place.folder, name, 0755) != 0 && errno != EEXIST) fail(entry);
+      folders_[entry.path] = entry;
+      return;
+    case wire::TreeEntry::Kind::link:
+      replace([&] { return ::symlinkat(entry.link_target.c_str(), place.folder, name) == 0; });
+      ::utimensat(place.folder, name, times_of(entry).data(), AT_SYMLINK_NOFOLLOW);
+      return;
+    case wire::TreeEntry::Kind::file:
+      replace([&] {
+        file_.reset(::openat(place.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                             entry.mode & 0777U));
+        return static_cast<bool>(file_);
+      });
+      return;
+  }
+  throw wire::Malformed("a tree holds an unknown kind of entry");
+}
+
+void Receiver::write(std::string_view bytes) {
+  if (!file_) throw wire::Malformed("a tree holds data outside a file");
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail(current_);
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void Receiver::close_file() {
+  if (file_) ::futimens(file_.get(), times_of(current_).data());
+  file_.reset();
+}
+
+void Receiver::finish() {
+  close_file();
+  // A folder that the engine made for a mount is not this user's, and stays as it is.
+  for (const auto& [path, entry] : folders_) {
+    if (const posix::Fd folder = root_.open_folder(path)) {
+      ::fchmod(folder.get(), entry.mode & 01777U);
+      ::futimens(folder.get(), times_of(entry).data());
+    }
+  }
+}
+
+}  // namespace cordon::tree

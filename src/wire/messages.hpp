@@ -1,0 +1,197 @@
+// What the host and the supervisor say to each other. docs/architecture.md shows the order.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "wire/frame.hpp"
+
+namespace cordon::wire {
+
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// Between TERM and KILL.
+inline constexpr std::chrono::seconds stop_grace{2};
+
+/// The host never has more stdin than this in flight. So the supervisor can always read its
+/// channel, and a stop or the channel's end is never stuck behind input that nobody takes.
+inline constexpr std::size_t input_window = 1U << 20U;
+
+struct Hello {
+  static constexpr Type type = Type::hello;
+  std::uint32_t version = protocol_version;
+
+  static auto fields(auto& m) { return std::tie(m.version); }
+};
+
+struct Setup {
+  static constexpr Type type = Type::setup;
+  std::string workspace;
+  std::vector<std::string> identify;              ///< Paths whose FileId the host wants.
+  std::map<std::string, std::string> home_files;  ///< Absolute path, content.
+  bool forbid_setid = false;
+  bool receive_tree = false;
+  std::string fifo;  ///< A way past the engine's relay, for the tree and then for stdout.
+  std::optional<std::uint64_t> disk_limit;
+  std::optional<std::uint32_t> nproc_fallback;  ///< For when the pids cgroup is not in force.
+
+  static auto fields(auto& m) {
+    return std::tie(m.workspace, m.identify, m.home_files, m.forbid_setid, m.receive_tree, m.fifo,
+                    m.disk_limit, m.nproc_fallback);
+  }
+};
+
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::int64_t changed_ns = 0;
+
+  static auto fields(auto& m) { return std::tie(m.device, m.inode, m.changed_ns); }
+};
+
+inline FileId file_id(const struct stat& status) {
+  return {status.st_dev, status.st_ino,
+          status.st_ctim.tv_sec * std::int64_t{1'000'000'000} + status.st_ctim.tv_nsec};
+}
+
+struct Attestation {
+  static constexpr Type type = Type::attestation;
+  std::int32_t pid = 0;
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  bool root_is_remapped = false;   ///< Uid 0 inside is not uid 0 outside.
+  std::uint64_t capabilities = 0;  ///< All five sets together.
+  bool no_new_privileges = false;
+  bool engine_seccomp = false;
+  std::string filter_error;  ///< Why the supervisor's own filter is not loaded.
+  std::string boot_id;
+  std::uint64_t net_namespace = 0;
+  std::uint64_t ipc_namespace = 0;
+  std::vector<std::string> interfaces;  ///< Those that are up, other than loopback.
+  std::vector<std::string> writable_mounts;
+  /// A path that the user cannot reach is left out. One that does not exist has a zero FileId.
+  std::map<std::string, FileId> identities;
+  std::optional<std::uint64_t> memory_limit;
+  std::optional<std::uint64_t> pids_limit;
+  std::optional<std::uint64_t> millicpus;
+  bool fifo_is_open = false;
+
+  static auto fields(auto& m) {
+    return std::tie(m.pid, m.uid, m.gid, m.root_is_remapped, m.capabilities, m.no_new_privileges,
+                    m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
+                    m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
+                    m.millicpus, m.fifo_is_open);
+  }
+};
+
+struct Exec {
+  static constexpr Type type = Type::exec;
+  std::vector<std::string> argv;
+  std::map<std::string, std::string> env;
+  std::string workdir;  ///< Relative to the workspace.
+  std::chrono::milliseconds timeout{};
+  std::optional<std::uint64_t> output_limit;
+  bool has_input = false;
+  bool out_through_fifo = false;
+  bool no_spawn = false;
+
+  static auto fields(auto& m) {
+    return std::tie(m.argv, m.env, m.workdir, m.timeout, m.output_limit, m.has_input,
+                    m.out_through_fifo, m.no_spawn);
+  }
+};
+
+inline constexpr const char* uncovered_text =
+    "the host replaced or removed a path that the sandbox hid or kept read-only";
+
+struct ExecFailed {
+  static constexpr Type type = Type::exec_failed;
+  enum class Step : std::uint8_t { prepare, workdir, execute, confine };
+  Step step = Step::prepare;
+  std::int32_t error = 0;
+
+  static auto fields(auto& m) { return std::tie(m.step, m.error); }
+};
+
+/// Stands for an `out` frame whose payload has been put into the FIFO.
+struct OutInFifo {
+  static constexpr Type type = Type::out_in_fifo;
+  std::uint32_t count = 0;
+
+  static auto fields(auto& m) { return std::tie(m.count); }
+};
+
+struct InputTaken {
+  static constexpr Type type = Type::input_taken;
+  std::uint32_t count = 0;
+
+  static auto fields(auto& m) { return std::tie(m.count); }
+};
+
+struct Exit {
+  static constexpr Type type = Type::exit;
+  /// Why the supervisor stopped the command.
+  enum class Cause : std::uint8_t { none, deadline, host, output, disk };
+  Cause cause = Cause::none;
+  std::uint8_t code = 0;
+  std::uint8_t signal = 0;
+  bool oom_killed = false;
+  bool tree_is_dead = false;
+  std::chrono::milliseconds duration{};
+  std::chrono::milliseconds cpu{};
+  std::uint64_t peak_memory = 0;
+
+  static auto fields(auto& m) {
+    return std::tie(m.cause, m.code, m.signal, m.oom_killed, m.tree_is_dead, m.duration, m.cpu,
+                    m.peak_memory);
+  }
+};
+
+/// Announces the scratch copy, and which way its frames come.
+struct TreeBegin {
+  static constexpr Type type = Type::tree_begin;
+  bool through_fifo = false;
+
+  static auto fields(auto& m) { return std::tie(m.through_fifo); }
+};
+
+/// Asks for the workspace's regular files that match, as a tree.
+struct Fetch {
+  static constexpr Type type = Type::fetch;
+  std::vector<std::string> patterns;
+  std::uint64_t max_bytes = 0;
+  std::uint32_t max_files = 0;
+
+  static auto fields(auto& m) { return std::tie(m.patterns, m.max_bytes, m.max_files); }
+};
+
+/// A file's content follows its entry in tree_data frames.
+struct TreeEntry {
+  static constexpr Type type = Type::tree_entry;
+  enum class Kind : std::uint8_t { file, folder, link };
+  Kind kind = Kind::file;
+  std::string path;
+  std::uint16_t mode = 0;
+  std::int64_t modified_s = 0;
+  std::uint32_t modified_ns = 0;
+  std::string link_target;
+
+  static auto fields(auto& m) {
+    return std::tie(m.kind, m.path, m.mode, m.modified_s, m.modified_ns, m.link_target);
+  }
+};
+
+struct TreeEnd {
+  static constexpr Type type = Type::tree_end;
+  std::vector<std::string> notes;  ///< What the sender left out.
+
+  static auto fields(auto& m) { return std::tie(m.notes); }
+};
+
+}  // namespace cordon::wire

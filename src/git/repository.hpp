@@ -1,0 +1,64 @@
+// Where a work tree's git folder is. A .git file or link is the repository's word, so it is
+// believed only as far as it can be checked.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "git/config.hpp"
+
+namespace cordon::git {
+
+namespace fs = std::filesystem;
+
+/// All three are real paths.
+struct Repository {
+  fs::path work_tree;
+  fs::path git_dir;
+  fs::path common_dir;  ///< Differs from git_dir for a linked worktree.
+};
+
+/// The nearest folder from `start` upwards that has a .git entry.
+std::optional<fs::path> enclosing_root(const fs::path& start);
+
+/// The repository whose work tree is exactly `work_tree`. Its git folder may lie outside only if
+/// that folder names this work tree in return, as those of linked worktrees and submodules do.
+std::optional<Repository> open_root(const fs::path& work_tree);
+
+/// The repository that `folder` is part of.
+std::optional<Repository> open_enclosing(const fs::path& folder);
+
+/// A repository inside a workspace. Its git folder must lie within one of `areas`.
+std::optional<Repository> open_nested(const fs::path& work_tree,
+                                      const std::vector<fs::path>& areas);
+
+/// Whether the entry is objects, refs or logs of a git folder: large, and free of config files.
+bool is_git_bulk(const fs::path& folder);
+
+/// Whether git itself keeps something of this name at the top of its folder.
+bool is_git_entry(std::string_view name);
+
+/// Gathers the config files that a command must not see as they are.
+class ConfigCleaner {
+ public:
+  /// Files outside `areas` are invisible anyway, and are not read.
+  explicit ConfigCleaner(std::vector<fs::path> areas) : areas_(std::move(areas)) {}
+
+  static bool has_config_name(std::string_view path);
+  /// Does nothing unless `file` is the config of a git folder. Also takes the files it includes.
+  void consider(const fs::path& file, Placement placement);
+
+  /// Real path, and the content to show in its place.
+  const std::map<std::string, std::string>& replacements() const { return replacements_; }
+
+ private:
+  void add(const fs::path& file, Placement placement, int& budget);
+
+  std::vector<fs::path> areas_;
+  std::map<std::string, std::string> replacements_;
+};
+
+}  // namespace cordon::git

@@ -1,0 +1,108 @@
+#include "policy/enforcement.hpp"
+
+#include <cmath>
+
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::policy {
+namespace {
+
+bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::string& point) {
+  // In reverse order, the first bind that holds the point is the innermost.
+  for (auto bind = plan.binds.rbegin(); bind != plan.binds.rend(); ++bind) {
+    if (is_within(point, bind->first)) return bind->second.writable;
+  }
+  if (point == inside::workspace) return plan.mode() == Mode::scratch;
+  // In version 1 it only holds the mount points. In version 2 it holds the limits.
+  if (point == "/sys/fs/cgroup") return engine.cgroups == "v1";
+  // The engine's own, which hold nothing of the host and go with the container.
+  return is_within(point, "/proc") || is_within(point, "/dev") ||
+         is_one_of(point, {"/tmp", inside::home, "/etc/hostname", "/etc/hosts", "/etc/resolv.conf",
+                           "/run/.containerenv", "/run/secrets"});
+}
+
+std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& host,
+                                             const EngineFacts& engine,
+                                             const wire::Attestation& found) {
+  std::vector<std::string> missing;
+  const auto unless = [&](bool holds, std::string problem) {
+    if (!holds) missing.push_back(std::move(problem));
+  };
+  const bool same_kernel = found.boot_id == host.boot_id;
+  if (plan.policy.network == Network::none) {
+    unless(found.interfaces.empty(),
+           cat("the network is open (", join(found.interfaces, ", "), ")"));
+  }
+  if (plan.policy.network != Network::host) {
+    unless(!same_kernel || found.net_namespace != host.net_namespace,
+           "the host's network is shared");
+  }
+  unless(!same_kernel || found.ipc_namespace != host.ipc_namespace, "the host's IPC is shared");
+  unless(found.pid == 1, "the supervisor is not PID 1");
+  unless(found.capabilities == 0, "capabilities are not dropped");
+  unless(found.no_new_privileges, "new privileges can be gained");
+  unless(User{found.uid, found.gid} == plan.user, cat("the user is ", found.uid, ":", found.gid));
+  unless(found.filter_error.empty(),
+         cat("no seccomp filter can be loaded (", found.filter_error, ")"));
+  const auto writable =
+      std::find_if(found.writable_mounts.begin(), found.writable_mounts.end(),
+                   [&](const std::string& point) { return !may_be_writable(plan, engine, point); });
+  if (writable != found.writable_mounts.end()) missing.push_back(quote(*writable) + " is writable");
+  return missing;
+}
+
+/// A virtual machine that shares the host's files gives them other numbers but the same change
+/// time, which no copy can have. Numbers from another machine's disk can be equal by chance.
+bool is_same_file(const wire::FileId& meant, const wire::FileId& found, bool same_kernel,
+                  bool remote) {
+  if (found.inode == 0) return false;
+  const bool same_numbers = meant.device == found.device && meant.inode == found.inode;
+  if (same_kernel) return same_numbers;
+  return (same_numbers && !remote) || meant.changed_ns == found.changed_ns;
+}
+
+}  // namespace
+
+std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
+                                const wire::Attestation& found) {
+  if (const auto missing = missing_confinement(plan, host, engine, found); !missing.empty()) {
+    throw Refusal(
+        Code::not_enforced, cat("the container is not confined as planned: ", join(missing, "; ")),
+        "look for a wrapper or an engine setting that changes the flags of 'cordon plan'");
+  }
+  for (const auto& [target, bind] : plan.binds) {
+    const auto seen = found.identities.find(target);
+    if (bind.id && seen != found.identities.end() &&
+        !is_same_file(*bind.id, seen->second, found.boot_id == host.boot_id, engine.remote)) {
+      throw invisible(bind);
+    }
+  }
+
+  const Limits& limits = plan.policy.limits;
+  std::vector<std::string> unenforced;
+  const auto exceeds = [](const std::optional<std::uint64_t>& real, std::uint64_t planned) {
+    return !real || *real > planned;
+  };
+  if (exceeds(found.memory_limit, limits.memory.count)) unenforced.emplace_back("memory");
+  if (exceeds(found.pids_limit, limits.pids)) unenforced.emplace_back("pids");
+  if (limits.cpus && exceeds(found.millicpus, std::llround(*limits.cpus * 1000))) {
+    unenforced.emplace_back("cpus");
+  }
+  if (found.uid == 0 && !found.root_is_remapped) unenforced.emplace_back("non-root");
+  if (!found.engine_seccomp) unenforced.emplace_back("seccomp");
+  if (engine.selinux) unenforced.emplace_back("selinux");
+  if (plan.policy.require_full && !unenforced.empty()) {
+    throw Refusal(
+        Code::not_enforced,
+        cat("full enforcement is required, but these are not in force: ", join(unenforced, ", ")),
+        "run 'cordon doctor', which names a fix for each");
+  }
+  return unenforced;
+}
+
+std::string partial_warning(const std::vector<std::string>& unenforced) {
+  return cat("enforcement is partial; not in force: ", join(unenforced, ", "));
+}
+
+}  // namespace cordon::policy

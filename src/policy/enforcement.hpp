@@ -1,0 +1,16 @@
+// The plan against what the supervisor measured. Pure.
+#pragma once
+
+#include "policy/plan.hpp"
+
+namespace cordon::policy {
+
+/// Throws a Refusal if confinement is missing or a mount is not the one meant. Returns the lesser
+/// protections that are not in force; with require_full those refuse too.
+std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
+                                const wire::Attestation& found);
+
+/// One line that says what `unenforced` means for this run.
+std::string partial_warning(const std::vector<std::string>& unenforced);
+
+}  // namespace cordon::policy

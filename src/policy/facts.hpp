@@ -1,0 +1,108 @@
+// Everything that planning needs to know about the world. Gathered first, so that planning is pure.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cordon/policy.hpp"
+#include "wire/messages.hpp"
+
+namespace cordon::policy {
+
+/// Paths inside the container.
+namespace inside {
+inline constexpr const char* workspace = "/workspace";
+inline constexpr const char* home = "/home/cordon";
+inline constexpr const char* own = "/.cordon";
+inline constexpr const char* supervisor = "/.cordon/supervisor";
+inline constexpr const char* fifo = "/.cordon/pipe";
+inline constexpr const char* git = "/.cordon/git";
+}  // namespace inside
+
+inline constexpr const char* host_image = "host";
+
+/// A host file or folder that will be mounted.
+struct Source {
+  std::string path;  ///< Real: free of links.
+  wire::FileId id;
+  User owner;
+  std::uint32_t mode = 0;
+  std::map<std::string, wire::FileId> submounts;  ///< By path relative to this one.
+};
+
+struct Placed {
+  Source source;
+  std::string target;
+  bool writable = false;
+};
+
+/// What a bound workspace needs on top of its own mount. Keys are paths inside the container.
+struct TreeFacts {
+  std::vector<Placed> pinned;   ///< Cannot be renamed in workspace-write.
+  std::vector<Placed> guarded;  ///< Stays read-only in workspace-write.
+  std::optional<Source> external_git;
+  std::map<std::string, std::string> replaced_files;
+  std::vector<std::string> hidden_folders;
+};
+
+struct HostFacts {
+  User caller;
+  std::uint64_t max_open_files = 0;  ///< The caller's hard limits.
+  std::uint64_t max_processes = 0;
+  std::string boot_id;
+  std::uint64_t net_namespace = 0;
+  std::uint64_t ipc_namespace = 0;
+
+  std::string run_id;
+  std::string owner_token;
+  std::string cache_folder;
+  std::string supervisor_path;
+  std::string fifo_path;
+  std::vector<std::string> own_folders;  ///< Cordon's config, cache and state.
+
+  Source workspace;
+  TreeFacts tree;
+  std::vector<Placed> mounts;              ///< The operator's, toolchains included.
+  std::vector<std::string> kernel_mounts;  ///< The mount points below /sys/fs.
+  std::vector<Placed> system;              ///< What the host image is made of.
+  std::vector<std::string> warnings;
+};
+
+struct EngineFacts {
+  enum class Kind : std::uint8_t { podman, docker };
+  Kind kind = Kind::podman;
+  std::string program;
+  std::string version;
+  std::string cgroups;  ///< "v1" or "v2".
+  std::string runtime;
+  std::string preferred_runtime;  ///< Set when the default one is known not to work here.
+  bool rootless = false;
+  bool selinux = false;
+  bool through_service = false;  ///< Podman's client for a service, which has fewer flags.
+  bool remote = false;
+  bool sees_cache = true;  ///< False once a start has shown that it cannot bind Cordon's files.
+
+  std::string name() const { return kind == Kind::podman ? "podman" : "docker"; }
+
+  static auto fields(auto& e) {
+    return std::tie(e.kind, e.program, e.version, e.cgroups, e.runtime, e.preferred_runtime,
+                    e.rootless, e.selinux, e.through_service, e.remote, e.sees_cache);
+  }
+};
+
+struct ImageFacts {
+  std::string id;
+  std::string platform;  ///< "linux/amd64"
+  std::vector<std::string> env;
+  std::vector<std::string> volumes;
+  bool is_checkpoint = false;
+
+  static auto fields(auto& i) {
+    return std::tie(i.id, i.platform, i.env, i.volumes, i.is_checkpoint);
+  }
+};
+
+}  // namespace cordon::policy

@@ -1,0 +1,105 @@
+#include "policy/operator_config.hpp"
+
+#include "json/field.hpp"
+#include "model/refusal.hpp"
+#include "policy/validate.hpp"
+
+namespace cordon::policy {
+namespace {
+
+using json::Field;
+
+/// A relative path would mean another folder in each repository, which could then choose it.
+std::filesystem::path absolute_path(const Field& field) {
+  std::filesystem::path path = field.text();
+  if (!path.is_absolute()) field.fail(cat(quote(path.native()), " is not an absolute path"));
+  return path;
+}
+
+void read_engine(Policy& policy, const Field& field) {
+  policy.engine = contains(field.text(), "/") ? absolute_path(field).native() : field.text();
+}
+
+void read_mode(Policy& policy, const Field& field) {
+  policy.mode = field.choice<Mode>();
+  if (policy.mode == Mode::danger_full_access) field.fail("this mode cannot be a default");
+}
+
+void read_user(Policy& policy, const Field& field) {
+  policy.user = parse_user(field.text());
+  if (!policy.user) field.fail("expected UID:GID, as numbers");
+}
+
+void read_mounts(Policy& policy, const Field& field) {
+  for (const Field& item : field.items()) {
+    item.allow_keys({"source", "target", "writable"});
+    Mount mount{.source = absolute_path(item.require("source"))};
+    if (const auto target = item.get("target")) mount.target = absolute_path(*target);
+    if (const auto writable = item.get("writable")) mount.writable = writable->boolean();
+    policy.mounts.push_back(std::move(mount));
+  }
+}
+
+void read_toolchains(Policy& policy, const Field& field) {
+  for (const Field& item : field.items()) policy.toolchains.push_back(absolute_path(item));
+}
+
+void read_labels(Policy& policy, const Field& field) {
+  for (const Field& member : field.members()) policy.labels[member.key()] = member.text();
+}
+
+struct Key {
+  std::string_view name;
+  void (*read)(Policy&, const Field&);
+};
+
+const Key keys[] = {
+    {"version", [](Policy&, const Field& f) { f.integer(1, 1); }},
+    {"engine", read_engine},
+    {"oci_runtime", [](Policy& p, const Field& f) { p.oci_runtime = f.text(); }},
+    {"image", [](Policy& p, const Field& f) { p.default_image = f.text(); }},
+    {"allowed_images", [](Policy& p, const Field& f) { p.allowed_images = f.texts(); }},
+    {"pull", [](Policy& p, const Field& f) { p.pull = f.choice<Pull>(); }},
+    {"mode", read_mode},
+    {"max_mode", [](Policy& p, const Field& f) { p.max_mode = f.choice<Mode>(); }},
+    {"network", [](Policy& p, const Field& f) { p.network = f.choice<Network>(); }},
+    {"user", read_user},
+    {"env", [](Policy& p, const Field& f) { p.env = f.environment(); }},
+    {"labels", read_labels},
+    {"hide", [](Policy& p, const Field& f) { append(p.hide, f.texts()); }},
+    {"mounts", read_mounts},
+    {"toolchains", read_toolchains},
+    {"timeout", [](Policy& p, const Field& f) { p.limits.timeout = f.duration(); }},
+    {"memory", [](Policy& p, const Field& f) { p.limits.memory = f.size(); }},
+    {"pids", [](Policy& p, const Field& f) { p.limits.pids = f.integer(2, 4'194'304); }},
+    {"cpus", [](Policy& p, const Field& f) { p.limits.cpus = f.decimal(); }},
+    {"disk", [](Policy& p, const Field& f) { p.limits.disk = f.size(); }},
+    {"max_output", [](Policy& p, const Field& f) { p.limits.max_output = f.size(); }},
+    {"kill_after_output", [](Policy& p, const Field& f) { p.limits.kill_after_output = f.size(); }},
+    {"no_spawn", [](Policy& p, const Field& f) { p.no_spawn = f.boolean(); }},
+    {"require_full", [](Policy& p, const Field& f) { p.require_full = f.boolean(); }},
+};
+
+}  // namespace
+
+Policy apply_operator_config(Policy policy, std::string_view file_content) {
+  const json::Value document = json::parse_yaml(file_content);
+  const Field root(document);
+  std::vector<std::string_view> names;
+  for (const Key& key : keys) names.push_back(key.name);
+  root.allow_keys(names);
+  // A key without a value fails its reader: "max_mode:" must not mean "no ceiling".
+  for (const Field& field : root.members()) {
+    for (const Key& key : keys) {
+      if (key.name == field.key()) key.read(policy, field);
+    }
+    try {
+      validate(policy);
+    } catch (const Refusal& refusal) {
+      field.fail(problem_of(refusal));
+    }
+  }
+  return policy;
+}
+
+}  // namespace cordon::policy

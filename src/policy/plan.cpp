@@ -1,0 +1,251 @@
+#include "policy/plan.hpp"
+
+#include "policy/user.hpp"
+#include "policy/validate.hpp"
+#include "text/hash.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::policy {
+namespace {
+
+using Role = Bind::Role;
+
+constexpr std::size_t most_mounts = 1000;
+
+/// Takes the place of everything planned at or below `target`.
+void clear_below(Plan& plan, const std::string& target) {
+  std::erase_if(plan.binds, [&](const auto& bind) { return is_within(bind.first, target); });
+  std::erase_if(plan.covered, [&](const auto& folder) { return is_within(folder, target); });
+}
+
+void add_bind(Plan& plan, const Placed& placed, Role role) {
+  clear_below(plan, placed.target);
+  const Source& source = placed.source;
+  plan.binds[placed.target] = {source.path, role, placed.writable, source.id};
+  if (placed.writable) return;
+  // "readonly" stops at a sub-mount, so each gets a read-only bind of its own. Leaving them out
+  // with a non-recursive bind is spelled differently by each Docker, and fails without root.
+  for (const auto& [below, id] : source.submounts) {
+    plan.binds[child_path(placed.target, below)] = {child_path(source.path, below), role, false,
+                                                    id};
+  }
+}
+
+void add_generated(Plan& plan, const HostFacts& host, const std::string& target,
+                   const std::string& content) {
+  const std::string path = cat(host.cache_folder, "/files/", content_hash(content));
+  plan.generated[path] = content;
+  plan.binds[target] = {.source = path};
+}
+
+void cover(Plan& plan, const std::string& target) {
+  const bool already = std::any_of(plan.covered.begin(), plan.covered.end(),
+                                   [&](const auto& folder) { return is_within(target, folder); });
+  if (already) return;
+  clear_below(plan, target);
+  plan.covered.insert(target);
+}
+
+/// A command that could change these, or reach a warm sandbox's socket, could widen a later run.
+void cover_own_folders(Plan& plan, const HostFacts& host, const Placed& placed) {
+  for (const std::string& own : host.own_folders) {
+    if (own != placed.source.path && is_within(own, placed.source.path)) {
+      cover(plan,
+            child_path(placed.target,
+                       std::filesystem::path(own).lexically_relative(placed.source.path).native()));
+    }
+  }
+}
+
+void add_workspace(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
+  const Placed workspace{host.workspace, inside::workspace, plan.mode() == Mode::workspace_write};
+  add_bind(plan, workspace, Role::workspace);
+
+  if (workspace.writable) {
+    for (const Placed& pinned : host.tree.pinned) add_bind(plan, pinned, Role::workspace);
+    for (const Placed& guarded : host.tree.guarded) add_bind(plan, guarded, Role::workspace);
+  }
+  if (host.tree.external_git)
+    add_bind(plan, {*host.tree.external_git, inside::git}, Role::workspace);
+  for (const auto& [target, content] : host.tree.replaced_files) {
+    add_generated(plan, host, target, content);
+    if (!engine.sees_cache) throw invisible({plan.binds[target].source, Role::workspace});
+  }
+  for (const std::string& folder : host.tree.hidden_folders) cover(plan, folder);
+  cover_own_folders(plan, host, workspace);
+}
+
+void add_kit(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
+  plan.kit = account_files(plan.user);
+  // Docker always writes its own. Podman's would copy the host's entries.
+  if (engine.kind == EngineFacts::Kind::podman) {
+    plan.kit["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
+  }
+  // A volume takes the owner of the image's folder, and no flag of either engine changes that.
+  plan.needs_prepared_image = plan.mode() == Mode::scratch || !engine.sees_cache;
+  if (!plan.needs_prepared_image) {
+    plan.binds[inside::supervisor] = {.source = host.supervisor_path};
+    for (const auto& [target, content] : plan.kit) add_generated(plan, host, target, content);
+  }
+  if (engine.sees_cache) {
+    plan.binds[inside::fifo] = {.source = host.fifo_path};
+    plan.setup.fifo = inside::fifo;
+  }
+}
+
+/// Docker would give each a writable volume, even under --read-only.
+void cover_image_volumes(Plan& plan, const ImageFacts& image) {
+  for (const std::string& volume : image.volumes) {
+    const std::string target = normal_target("/" + volume);
+    if (is_one_of(target, {inside::workspace, inside::home, "/tmp"})) continue;
+    if (is_reserved_target(target) || is_within(target, inside::workspace)) {
+      throw Refusal(Code::image_refused, cat("the image declares a volume at ", quote(volume)),
+                    "use an image without that VOLUME");
+    }
+    plan.covered.insert(target);
+  }
+}
+
+/// On the host's network rootless Podman binds the host's /sys, whose sub-mounts stay writable. It
+/// covers those outside /sys/fs itself, and gives the container its own cgroups of version 2.
+void cover_kernel_mounts(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
+  for (const std::string& point : host.kernel_mounts) {
+    if (engine.cgroups == "v1" || !is_within(point, "/sys/fs/cgroup")) cover(plan, point);
+  }
+}
+
+void find_user_folders(Plan& plan) {
+  plan.user_folders = {inside::workspace};
+  if (plan.mode() != Mode::scratch) return;
+  for (const auto& entry : plan.binds) {
+    for (auto folder = std::filesystem::path(entry.first).parent_path();
+         is_within(folder.native(), inside::workspace) && !plan.binds.contains(folder);
+         folder = folder.parent_path())
+      plan.user_folders.insert(folder);
+  }
+}
+
+void add_toolchains_to_path(Environment& env, const Policy& policy) {
+  std::string path;
+  for (const auto& toolchain : policy.toolchains) path += cat(toolchain / "bin", ':');
+  env["PATH"] = path + env["PATH"];
+}
+
+Environment base_environment(const Plan& plan, const ImageFacts& image) {
+  Environment env{{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+                  {"LANG", "C.UTF-8"}};
+  for (const std::string& entry : image.env) {
+    const auto equals = entry.find('=');
+    env[entry.substr(0, equals)] = entry.substr(equals + 1);
+  }
+  // The image's values for these describe another user.
+  env["HOME"] = inside::home;
+  env["USER"] = user_name(plan.user);
+  add_toolchains_to_path(env, plan.policy);
+  return env;
+}
+
+void finish_setup(Plan& plan) {
+  wire::Setup& setup = plan.setup;
+  setup.workspace = inside::workspace;
+  // Git refuses a repository of another owner, a danger that the sandbox already contains.
+  setup.home_files[cat(inside::home, "/.gitconfig")] = "[safe]\n\tdirectory = *\n";
+  for (const auto& [target, bind] : plan.binds) {
+    setup.identify.push_back(target);
+    setup.forbid_setid = setup.forbid_setid || bind.writable;
+    require_mountable(target);
+    require_mountable(bind.source);
+  }
+  for (const std::string& folder : plan.covered) require_mountable(folder);
+  if (plan.binds.size() + plan.covered.size() > most_mounts) {
+    throw Refusal(Code::invalid_request, cat("the run needs more than ", most_mounts, " mounts"),
+                  "hide whole folders rather than their files");
+  }
+  setup.receive_tree = plan.mode() == Mode::scratch;
+  if (setup.receive_tree) setup.disk_limit = plan.policy.limits.disk.count;
+  // keep-id gives the container a user namespace of its own, so the count is its own too.
+  if (plan.keep_id) setup.nproc_fallback = plan.policy.limits.pids;
+}
+
+}  // namespace
+
+Refusal invisible(const Bind& bind) {
+  const std::string message =
+      cat("the engine cannot see ", quote(bind.source), " as this machine has it");
+  switch (bind.role) {
+    case Role::workspace:
+      return {Code::workspace_invisible, message,
+              "use --mode scratch, which sends a copy through the engine"};
+    case Role::system:
+      return {Code::image_refused,
+              cat("the host image is made of this machine's files, and ", message),
+              "name an image with --image"};
+    default: return {Code::start_failed, message, "leave out that mount, or use a local engine"};
+  }
+}
+
+Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& engine,
+               const ImageFacts& image) {
+  Plan plan{.policy = policy,
+            .id = host.run_id,
+            .image_id = image.id,
+            .run_image = image.id,
+            .user = choose_user(policy, host, engine),
+            .caller = host.caller,
+            .keep_id = engine.kind == EngineFacts::Kind::podman && engine.rootless,
+            .max_open_files = host.max_open_files,
+            .max_processes = host.max_processes,
+            .labels = policy.labels,
+            .warnings = host.warnings};
+  plan.policy.user = plan.user;
+  plan.policy.engine = engine.name();
+  plan.labels["cordon.run"] = host.run_id;
+  plan.labels["cordon.owner"] = host.owner_token;
+
+  if (engine.kind == EngineFacts::Kind::docker) cover_image_volumes(plan, image);
+  for (const Placed& placed : host.system) add_bind(plan, placed, Role::system);
+  add_kit(plan, host, engine);
+  if (plan.mode() != Mode::scratch) add_workspace(plan, host, engine);
+  for (const Placed& placed : host.mounts) {
+    add_bind(plan, placed, Role::mount);
+    cover_own_folders(plan, host, placed);
+  }
+  if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);
+  find_user_folders(plan);
+  plan.env = base_environment(plan, image);
+  finish_setup(plan);
+  return plan;
+}
+
+Plan make_host_plan(const Policy& policy, Environment host_env) {
+  Plan plan{.policy = policy, .env = std::move(host_env)};
+  plan.policy.engine.clear();
+  plan.policy.image.reset();
+  plan.policy.network = Network::host;
+  plan.env.erase("PWD");
+  add_toolchains_to_path(plan.env, policy);
+  plan.setup.workspace = policy.workspace;
+  return plan;
+}
+
+wire::Exec make_exec(const Plan& plan, const Request& request) {
+  const Policy& policy = plan.policy;
+  validate(request, policy);
+  if (request.mode.value_or(plan.mode()) != plan.mode()) {
+    throw Refusal(Code::policy_denied,
+                  cat("mode: this sandbox was opened as ", to_string(plan.mode()), " and stays so"),
+                  "leave the mode out of the request");
+  }
+  wire::Exec exec{.argv = request.argv,
+                  .env = plan.env,
+                  .workdir = normal_workdir(request.workdir),
+                  .timeout = request.timeout.value_or(policy.limits.timeout),
+                  .no_spawn = policy.no_spawn || request.no_spawn};
+  for (const auto& [name, value] : request.env) exec.env[name] = value;
+  for (const auto& [name, value] : policy.env) exec.env[name] = value;
+  if (const auto& limit = policy.limits.kill_after_output) exec.output_limit = limit->count;
+  return exec;
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,66 @@
+// Operator policy + facts -> one container, described in full. Pure; refusals are thrown.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "cordon/request.hpp"
+#include "model/refusal.hpp"
+#include "policy/facts.hpp"
+
+namespace cordon::policy {
+
+struct Bind {
+  /// Whose it is, which decides what to say when the engine cannot see it.
+  enum class Role { workspace, mount, system, own };
+  std::string source;
+  Role role = Role::own;
+  bool writable = false;
+  std::optional<wire::FileId> id;
+};
+
+struct Plan {
+  Policy policy;  ///< With the mode, workspace, image and user filled in.
+  std::string id;
+  std::string image_id;
+  /// What is run: image_id, or a copy of that image with the kit and an empty /workspace added.
+  std::string run_image;
+  bool needs_prepared_image = false;
+  /// /workspace and its folders that lead to a mount. The engine would make those as root's.
+  std::set<std::string> user_folders;
+
+  User user;
+  User caller;
+  bool keep_id = false;
+  std::uint64_t max_open_files = 0;
+  std::uint64_t max_processes = 0;
+  std::map<std::string, std::string> labels;
+
+  std::map<std::string, Bind> binds;  ///< By target, so a folder comes before what is below it.
+  std::set<std::string> covered;      ///< Folders replaced by an empty, read-only one.
+  std::map<std::string, std::string> kit;  ///< Path inside, content: /etc/passwd and the like.
+  std::map<std::string, std::string> generated;  ///< Host path, content: to write before the start.
+
+  Environment env;  ///< Below a request's variables.
+  wire::Setup setup;
+  std::vector<std::string> warnings;
+
+  Mode mode() const { return policy.mode.value_or(Mode::read_only); }
+};
+
+/// `policy` has passed resolve().
+Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& engine,
+               const ImageFacts& image);
+
+/// For danger-full-access, where only the workspace, the variables and the deadline apply.
+Plan make_host_plan(const Policy& policy, Environment host_env);
+
+/// Checks the request against the plan's policy.
+wire::Exec make_exec(const Plan& plan, const Request& request);
+
+/// What to say when the engine cannot see the source of `bind`.
+Refusal invisible(const Bind& bind);
+
+}  // namespace cordon::policy

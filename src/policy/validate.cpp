@@ -1,0 +1,246 @@
+#include "policy/validate.hpp"
+
+#include <cstring>
+
+#include "model/refusal.hpp"
+#include "model/variables.hpp"
+#include "policy/facts.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Linux takes no longer argument or variable, and on a usual stack no more than twice the total.
+constexpr std::size_t longest_string = (128U << 10U) - 1;
+constexpr std::size_t longest_command = 1U << 20U;
+
+void require(bool holds, std::string_view field, std::string_view problem) {
+  if (!holds) {
+    throw Refusal(Code::invalid_request, cat(field, ": ", problem), cat("correct the ", field));
+  }
+}
+
+bool has_nul(std::string_view text) {
+  return text.find('\0') != std::string_view::npos;
+}
+
+std::size_t validate_env(const Environment& env) {
+  std::size_t total = 0;
+  for (const auto& [name, value] : env) {
+    require(is_variable_name(name), "env", cat(quote(name), ": ", variable_name_rule));
+    require(!has_nul(value), "env", cat("the value of ", name, " holds a NUL character"));
+    const std::size_t size = name.size() + 1 + value.size();
+    require(size <= longest_string, "env", cat(quote(name), " is longer than 128K"));
+    total += size + sizeof(char*);
+  }
+  require(total <= longest_command, "env", "the variables together are longer than 1M");
+  return total;
+}
+
+void validate_limits(const Limits& limits) {
+  require(limits.timeout > 0ms && limits.timeout <= 24h * 365, "timeout",
+          "must be longer than zero and at most 365d");
+  require(limits.memory >= 6_MiB, "memory", "must be at least 6M");
+  require(limits.pids >= 2 && limits.pids <= 4'194'304, "pids", "must be from 2 to 4194304");
+  require(!limits.cpus || (*limits.cpus >= 0.01 && *limits.cpus <= 4096), "cpus",
+          "must be from 0.01 to 4096");
+  require(limits.disk.count > 0, "disk", "must be more than zero");
+  require(limits.max_output <= 1_GiB, "max-output", "must be at most 1G");
+  require(!limits.kill_after_output || limits.kill_after_output->count > 0, "kill-after-output",
+          "must be more than zero");
+}
+
+void validate_paths(const Policy& policy) {
+  require(!has_nul(policy.workspace.native()), "workspace", "holds a NUL character");
+  for (const Mount& mount : policy.mounts) {
+    require(!mount.source.empty(), "mount", "the source is empty");
+    require(!has_control_character(cat(mount.source, mount.target)), "mount",
+            "a path holds a control character");
+    require(mount.target.empty() || mount.target.is_absolute(), "mount",
+            cat("the target ", quote(mount.target.native()), " is not an absolute path"));
+  }
+  for (const auto& toolchain : policy.toolchains) {
+    require(!toolchain.empty() && !contains(toolchain.native(), ":") &&
+                !has_control_character(toolchain.native()),
+            "toolchain", cat(quote(toolchain.native()), " cannot be part of PATH"));
+  }
+  for (const std::string& glob : policy.hide) {
+    const auto parts = split(glob, '/');
+    const bool names_something =
+        std::any_of(parts.begin(), parts.end(), [](auto p) { return p != "."; });
+    require(names_something && !has_nul(glob) && std::count(parts.begin(), parts.end(), "..") == 0,
+            "hide", cat(quote(glob), " is not a pattern for paths inside the workspace"));
+  }
+}
+
+void validate_labels(const Policy& policy) {
+  for (const auto& [key, value] : policy.labels) {
+    require(!key.empty() && !contains_any(key, {"=", " "}) && !has_control_character(key + value) &&
+                key.size() + value.size() <= 4096,
+            "label", cat(quote(key), " must be a name, with one line of at most 4K as its value"));
+    // Engines act on some labels, as `cordon gc` does on its own.
+    require(!is_one_of(key, {"cordon.run", "cordon.owner", "PODMAN_SYSTEMD_UNIT"}) &&
+                !key.starts_with("io.containers."),
+            "label", cat(quote(key), " is reserved"));
+  }
+}
+
+/// An option that the host cannot honour must not be dropped in silence.
+void validate_for_host(const Policy& policy) {
+  constexpr std::string_view problem = "has no effect outside a container";
+  require(policy.hide.empty(), "hide", problem);
+  require(policy.mounts.empty(), "mount", problem);
+  require(!policy.user, "user", problem);
+  if (policy.require_full) {
+    throw Refusal(Code::not_enforced,
+                  "full enforcement is required, and this mode enforces nothing",
+                  "choose a container mode");
+  }
+}
+
+[[noreturn]] void deny(const std::string& message, const std::string& remedy) {
+  throw Refusal(Code::policy_denied, message, remedy);
+}
+
+}  // namespace
+
+void validate(const Policy& policy) {
+  require(
+      !policy.engine.empty() && !has_nul(policy.engine) &&
+          (is_one_of(policy.engine, {"auto", "podman", "docker"}) || contains(policy.engine, "/")),
+      "engine", cat(quote(policy.engine), " is not auto, podman, docker or a path with a '/'"));
+  require(!policy.oci_runtime.starts_with('-') && !has_control_character(policy.oci_runtime),
+          "oci-runtime", cat(quote(policy.oci_runtime), " is not a runtime's name"));
+  for (const std::string& image : {policy.image.value_or(host_image), policy.default_image}) {
+    const auto problem = image_name_problem(image);
+    require(!problem, "image", problem.value_or(""));
+  }
+  validate_limits(policy.limits);
+  validate_env(policy.env);
+  validate_paths(policy);
+  validate_labels(policy);
+}
+
+void validate(const Request& request, const Policy& policy) {
+  const auto& argv = request.argv;
+  require(!argv.empty() && !trim(argv[0]).empty(), "argv", "the command is blank");
+  require(argv != shell(argv.back()).argv || !trim(argv.back()).empty(), "shell",
+          "the command is blank");
+  std::size_t total = validate_env(request.env);
+  for (std::size_t i = 0; i < argv.size(); ++i) {
+    require(!has_nul(argv[i]), "argv", cat("argument ", i, " holds a NUL character"));
+    require(argv[i].size() <= longest_string, "argv", cat("argument ", i, " is longer than 128K"));
+    total += argv[i].size() + sizeof(char*);
+  }
+  require(total <= longest_command, "argv", "the arguments and variables are longer than 1M");
+  normal_workdir(request.workdir);
+  if (!request.timeout) return;
+  require(*request.timeout > 0ms, "timeout", "must be longer than zero");
+  if (*request.timeout > policy.limits.timeout) {
+    deny(cat("timeout: ", format_duration(*request.timeout), " is longer than the operator allows"),
+         cat("ask for at most ", format_duration(policy.limits.timeout)));
+  }
+}
+
+std::string_view problem_of(const Refusal& refusal) {
+  const std::string_view message = refusal.what();
+  return message.substr(message.find(": ") + 2);
+}
+
+Policy resolve(Policy policy) {
+  validate(policy);
+  const Mode mode = policy.mode.value_or(Mode::read_only);
+  if (policy.max_mode && mode > *policy.max_mode) {
+    deny(cat("mode: the operator allows nothing wider than ", to_string(*policy.max_mode)),
+         cat("use ", to_string(*policy.max_mode)));
+  }
+  if (mode == Mode::danger_full_access) validate_for_host(policy);
+  policy.mode = mode;
+  policy.image = policy.image.value_or(policy.default_image);
+  return policy;
+}
+
+Policy narrowed_for(Policy policy, const Request& request) {
+  validate(policy);
+  validate(request, policy);
+  const Mode allowed = policy.mode.value_or(Mode::read_only);
+  if (request.mode.value_or(allowed) > allowed) {
+    deny(cat("mode: the request asks for more than the operator's ", to_string(allowed)),
+         "leave the mode out of the request");
+  }
+  policy.mode = request.mode.value_or(allowed);
+  return policy;
+}
+
+std::optional<std::string> image_name_problem(std::string_view name) {
+  constexpr std::string_view allowed =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:/@";
+  const auto components = split(name.substr(0, name.find('@')), '/');
+  const auto repository =
+      components.empty() ? "" : components.back().substr(0, components.back().find(':'));
+  if (repository.empty() || name.size() > 512 ||
+      name.find_first_not_of(allowed) != std::string_view::npos ||
+      contains("._-:/@", name.substr(0, 1)) || contains(":/@", name.substr(name.size() - 1)) ||
+      contains_any(name, {"//", "..", "::", ":/"}) || repository != lowercase(repository)) {
+    return cat(quote(name), " is not an image name");
+  }
+  // Podman reads these from the host's disk, even with --pull=never.
+  if (contains(name, ":") &&
+      is_one_of(name.substr(0, name.find(':')),
+                {"oci", "dir", "oci-archive", "docker-archive", "docker-daemon",
+                 "containers-storage", "sif", "tarball", "ostree"})) {
+    return cat(quote(name), " names a transport, not an image");
+  }
+  return std::nullopt;
+}
+
+std::optional<User> parse_user(std::string_view text) {
+  const auto colon = text.find(':');
+  const auto uid = to_number<std::int32_t>(text.substr(0, colon));
+  const auto gid = to_number<std::int32_t>(text.substr(colon + 1));
+  if (!uid || !gid || *uid < 0 || *gid < 0) return std::nullopt;
+  return User{static_cast<std::uint32_t>(*uid), static_cast<std::uint32_t>(*gid)};
+}
+
+std::string normal_workdir(const std::string& workdir) {
+  std::string path = workdir;
+  require(!has_nul(path) && path.size() < 4096, "workdir", "is not a path");
+  if (is_within(path, inside::workspace)) path = "./" + path.substr(std::strlen(inside::workspace));
+  path = std::filesystem::path(path).lexically_normal();
+  require(!path.starts_with('/') && !is_within(path, ".."), "workdir",
+          cat(quote(workdir), " is outside the workspace"));
+  if (path.ends_with('/')) path.pop_back();
+  return path == "." ? "" : path;
+}
+
+void require_mountable(const std::string& path) {
+  if (has_control_character(path)) {
+    throw Refusal(Code::invalid_request,
+                  cat("the path ", quote(path),
+                      " holds a control character, so it cannot be part of a mount"),
+                  "rename it");
+  }
+}
+
+std::string normal_target(const std::filesystem::path& target) {
+  const std::string normal = target.lexically_normal();
+  return "/" + join(split(normal, '/'), "/");
+}
+
+bool is_reserved_target(const std::string& target) {
+  for (const char* area : {"/proc", "/sys", "/dev", inside::own}) {
+    if (is_within(target, area)) return true;
+  }
+  // These may hold a mount, but not be covered by one.
+  for (const char* needed :
+       {inside::workspace, inside::home, "/tmp", "/etc/passwd", "/etc/group"}) {
+    if (is_within(needed, target)) return true;
+  }
+  return false;
+}
+
+}  // namespace cordon::policy

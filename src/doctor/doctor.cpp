@@ -1,0 +1,196 @@
+#include "doctor/doctor.hpp"
+
+#include <unistd.h>
+
+#include "cordon/sandbox.hpp"
+#include "host/files.hpp"
+#include "policy/validate.hpp"
+#include "sandbox/engines.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::doctor {
+namespace {
+
+using namespace std::chrono_literals;
+using Status = Finding::Status;
+namespace fs = std::filesystem;
+
+constexpr const char* engine_fix =
+    "look for a wrapper or an engine setting that changes the flags of 'cordon plan'; with Podman "
+    "and crun, install runc; or try the other engine";
+
+// Shell built-ins only, so that the test asks little of the image. Each prints what is wrong.
+constexpr const char* closed_script = R"sh(
+(: > /probe) 2>/dev/null && echo 'the root is writable'
+[ "$1" = scratch ] || { (: > /workspace/probe) 2>/dev/null && echo 'the workspace is writable'; }
+while read -r key value; do
+  case "$key$value" in
+    CapEff:*[!0]*|CapBnd:*[!0]*) echo 'capabilities are left';;
+    NoNewPrivs:0) echo 'new privileges can be gained';;
+  esac
+done < /proc/self/status
+{ read -r header; read -r route && echo 'there is a route to a network'; } < /proc/net/route
+[ "$HOME" = /home/cordon ] || echo "the host's variables are seen"
+(: > /tmp/probe && : > "$HOME/probe") || echo '/tmp or HOME is not writable'
+)sh";
+constexpr const char* leftovers_script = R"sh(
+for process in /proc/[0-9]*; do
+  case "$process" in /proc/1|/proc/$$) ;; *) echo 'a process outlived its command';; esac
+done
+)sh";
+
+std::string fix_for(const std::string& unenforced) {
+  if (unenforced == "non-root") return "run as an ordinary user, or pass --user";
+  if (unenforced == "seccomp") return "switch the engine's default seccomp profile back on";
+  if (unenforced == "selinux")
+    return "none: a bind mount needs SELinux labelling off for the container";
+  return cat("use cgroup v2 with the ", unenforced == "cpus" ? "cpu" : unenforced,
+             " controller delegated to this user, or an engine that runs as root");
+}
+
+class SelfTest {
+ public:
+  SelfTest(Policy policy, EngineReport& report, std::stop_token stop)
+      : policy_(std::move(policy)), report_(report), stop_(std::move(stop)) {
+    policy_.workspace = folder_.get() / "project";
+    fs::create_directories(policy_.workspace);
+    fs::permissions(policy_.workspace, fs::perms(0755));
+    host::replace_file(folder_.get() / "secret", "secret\n", 0644);
+    fs::create_symlink(folder_.get() / "secret", policy_.workspace / "link");
+  }
+
+  void run() {
+    auto opened = Sandbox::open(policy_, stop_);
+    if (!opened) {
+      report_.findings.push_back(
+          {"a sandbox starts", Status::fail, opened.error().message, opened.error().remedy});
+      return;
+    }
+    Sandbox& sandbox = *opened;
+    report_.image = sandbox.report().image;
+    report_.image_id = sandbox.report().image_id;
+    report_.findings.push_back({"a sandbox starts"});
+    record("closed by default", complaints_of(sandbox, closed_script));
+    record("no host fallback", fails_closed());
+    record("never started is not failed", outcomes_are_true(sandbox));
+    record("the repository cannot widen its access",
+           complaints_of(sandbox,
+                         "[ -L link ] || echo 'the workspace is missing'; [ ! -e link ] || echo 'a "
+                         "link leads to the host'"));
+    record("nothing outlives its run", nothing_outlives(sandbox));
+    record_limits(sandbox.report().unenforced);
+  }
+
+ private:
+  void record(const char* name, const std::string& problem) {
+    if (stop_.stop_requested()) throw Interrupted();
+    report_.findings.push_back(problem.empty() ? Finding{name}
+                                               : Finding{name, Status::fail, problem, engine_fix});
+  }
+
+  void record_limits(const std::vector<std::string>& unenforced) {
+    if (unenforced.empty()) report_.findings.push_back({"limits are in force"});
+    for (const std::string& name : unenforced) {
+      report_.findings.push_back(
+          {name + " is in force", require_full_ ? Status::fail : Status::warn,
+           "the engine does not enforce it, so results say 'partial'", fix_for(name)});
+    }
+  }
+
+  std::string complaints_of(Sandbox& sandbox, const char* script) {
+    Request request = shell(script);
+    append(request.argv, {"sh", std::string(to_string(policy_.mode.value_or(Mode::read_only)))});
+    const Result result = sandbox.run(request, {}, stop_);
+    if (!result.succeeded()) return "the test " + describe(result.ending);
+    return join(split(result.out.head, '\n'), "; ");
+  }
+
+  std::string fails_closed() {
+    Policy broken = policy_;
+    broken.image = "localhost/cordon-doctor:absent";
+    broken.pull = Pull::never;
+    const fs::path marker = folder_.get() / "marker";
+    const Result result = cordon::run(broken, {.argv = {"touch", marker}}, {}, stop_);
+    if (fs::exists(marker)) return "a command ran on the host";
+    return std::holds_alternative<NotStarted>(result.ending)
+               ? ""
+               : "without an image, the command " + describe(result.ending);
+  }
+
+  std::string outcomes_are_true(Sandbox& sandbox) {
+    const Ending own = sandbox.run(shell("exit 125"), {}, stop_).ending;
+    if (describe(own) != describe(Exited{125})) return "'exit 125' " + describe(own);
+    const Ending missing = sandbox.run({.argv = {"/no/such/program"}}, {}, stop_).ending;
+    return std::holds_alternative<NotStarted>(missing) ? ""
+                                                       : "a missing program " + describe(missing);
+  }
+
+  std::string nothing_outlives(Sandbox& sandbox) {
+    Request endless = shell("(trap '' HUP; while :; do :; done) & wait");
+    endless.timeout = 100ms;
+    const Ending ending = sandbox.run(endless, {}, stop_).ending;
+    if (!std::holds_alternative<TimedOut>(ending)) return "an endless command " + describe(ending);
+    std::string problem = complaints_of(sandbox, leftovers_script);
+    return problem.empty() && sandbox.close() != Cleanup::confirmed
+               ? "the container was not seen to go"
+               : problem;
+  }
+
+  Policy policy_;
+  /// Reported with the other findings, rather than as a start that was refused.
+  bool require_full_ = std::exchange(policy_.require_full, false);
+  EngineReport& report_;
+  std::stop_token stop_;
+  host::TemporaryPath folder_;
+};
+
+/// The operator's engine, image and limits, without the access that they chose to add.
+Policy closed_version_of(const Policy& policy) {
+  Policy closed = policy;
+  closed.mode = policy.mode == Mode::scratch ? Mode::scratch : Mode::read_only;
+  closed.network = Network::none;
+  closed.env = {};
+  closed.hide = {};
+  closed.mounts = {};
+  closed.no_spawn = false;
+  closed.limits.timeout = 20s;
+  closed.limits.max_output = 64_KiB;
+  closed.limits.kill_after_output.reset();
+  return closed;
+}
+
+}  // namespace
+
+bool Report::ok() const {
+  bool usable = false;
+  for (const EngineReport& engine : engines) {
+    usable = usable || engine.facts;
+    for (const Finding& finding : engine.findings) {
+      if (finding.status == Status::fail) return false;
+    }
+  }
+  return usable;
+}
+
+Report examine(const Policy& policy, const std::stop_token& stop) {
+  policy::validate(policy);
+  // After a repair, the next run should not go on with what was known before.
+  sandbox::forget_engine(policy.engine);
+  Report report;
+  for (const std::string& name : sandbox::engine_candidates(policy.engine)) {
+    EngineReport engine{.name = name};
+    try {
+      engine.facts = sandbox::probe_engine(name, stop);
+      sandbox::remember_engine(name, *engine.facts);
+    } catch (const Refusal& refusal) {
+      engine.unusable = refusal.reason();
+    }
+    Policy closed = closed_version_of(policy);
+    closed.engine = name;
+    if (engine.facts) SelfTest(closed, engine, stop).run();
+    report.engines.push_back(std::move(engine));
+  }
+  return report;
+}
+
+}  // namespace cordon::doctor

@@ -1,0 +1,73 @@
+#include <array>
+
+#include "doctor/doctor.hpp"
+#include "json/documents.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::doctor {
+namespace {
+
+const char* status_name(Finding::Status status) {
+  return std::array{"pass", "warn", "fail"}.at(static_cast<std::size_t>(status));
+}
+
+json::Value to_value(const EngineReport& engine) {
+  json::Value checks = json::array();
+  for (const Finding& finding : engine.findings) {
+    checks.push(json::object({{"name", finding.name},
+                              {"status", status_name(finding.status)},
+                              {"detail", json::or_null(finding.detail)},
+                              {"fix", json::or_null(finding.fix)}}));
+  }
+  const auto facts = engine.facts.value_or(policy::EngineFacts());
+  return json::object({{"name", engine.name},
+                       {"usable", engine.facts.has_value()},
+                       {"reason", engine.unusable ? json::to_value(*engine.unusable) : nullptr},
+                       {"kind", engine.facts ? json::Value(facts.name()) : nullptr},
+                       {"path", json::or_null(facts.program)},
+                       {"version", json::or_null(facts.version)},
+                       {"rootless", engine.facts ? json::Value(facts.rootless) : nullptr},
+                       {"cgroups", json::or_null(facts.cgroups)},
+                       {"runtime", json::or_null(facts.runtime)},
+                       {"image", json::or_null(engine.image)},
+                       {"image_id", json::or_null(engine.image_id)},
+                       {"checks", checks}});
+}
+
+}  // namespace
+
+std::string to_text(const Report& report) {
+  std::string text;
+  const auto line = [&text](const auto&... parts) { text += printable(cat(parts...)) + '\n'; };
+  for (const EngineReport& engine : report.engines) {
+    if (engine.unusable) {
+      line(engine.name, ": not usable: ", engine.unusable->message);
+      line("  fix: ", engine.unusable->remedy);
+    }
+    if (const auto& facts = engine.facts) {
+      line(engine.name, ": ", facts->name(), " ", facts->version,
+           facts->rootless ? ", rootless" : ", rootful", ", cgroups ", facts->cgroups, ", ",
+           facts->runtime, engine.image.empty() ? "" : ", image ", engine.image);
+    }
+    for (const Finding& finding : engine.findings) {
+      line("  ", status_name(finding.status), "  ", finding.name,
+           finding.detail.empty() ? "" : ": ", finding.detail);
+      if (!finding.fix.empty()) line("        fix: ", finding.fix);
+    }
+  }
+  line(report.ok() ? "Cordon is ready." : "Cordon is not ready.");
+  return text;
+}
+
+std::string to_json(const Report& report) {
+  json::Value engines = json::array();
+  for (const EngineReport& engine : report.engines) engines.push(to_value(engine));
+  return json::serialize(
+      json::object({{"schema", json::schema_version},
+                    {"ok", report.ok()},
+                    {"reason", report.refusal ? json::to_value(*report.refusal) : nullptr},
+                    {"engines", engines}}));
+}
+
+}  // namespace cordon::doctor

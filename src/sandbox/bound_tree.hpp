@@ -1,0 +1,16 @@
+#pragma once
+
+#include <stop_token>
+
+#include "policy/facts.hpp"
+#include "sandbox/sources.hpp"
+
+namespace cordon::sandbox {
+
+/// Lists every folder of a workspace that will be bound, to find its repositories, their config
+/// files and the paths to hide.
+policy::TreeFacts survey_tree(const Policy& policy, const Sources& sources,
+                              const std::vector<std::string>& own_folders,
+                              const std::stop_token& stop);
+
+}  // namespace cordon::sandbox

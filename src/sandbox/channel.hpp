@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "host/process.hpp"
+#include "posix/link.hpp"
+
+namespace cordon::sandbox {
+
+/// A process whose stdin and stdout lead to the supervisor: the engine's client, or on the host
+/// the supervisor itself.
+class Channel {
+ public:
+  explicit Channel(const host::Command& command);
+
+  posix::Link& link() { return link_; }
+  int ended_fd() const { return process_.ended_fd(); }
+
+  /// The pipe that is shared with the supervisor, or -1.
+  int fifo() const { return fifo_.get(); }
+  void set_fifo(posix::Fd fifo) { fifo_ = std::move(fifo); }
+
+  /// Moves bytes once something is ready, here or in `others`. False at the deadline.
+  bool wait(posix::Clock::time_point deadline, std::span<pollfd> others = {});
+  /// No more bytes will come. Frames that have arrived can still be read.
+  bool has_ended() const { return ended_ || !link_.can_read(); }
+
+  /// Empty at the end or at the deadline. Throws Interrupted once `stop_fd` is readable.
+  std::optional<wire::Frame> receive(posix::Clock::time_point deadline, int stop_fd);
+
+  /// Closes the supervisor's stdin, and returns the process's status if it ends in time.
+  std::optional<int> hang_up(posix::Clock::time_point deadline);
+  void kill() { process_.kill(); }
+
+  /// The end of the process's stderr.
+  const std::string& complaints() const { return complaints_; }
+
+ private:
+  struct Pipes {
+    posix::Pipe in = posix::make_pipe();
+    posix::Pipe out = posix::make_pipe();
+    posix::Pipe err = posix::make_pipe();
+  };
+  Channel(const host::Command& command, Pipes pipes);
+  bool read_complaints();
+
+  host::Process process_;
+  posix::Link link_;
+  posix::Fd err_;
+  posix::Fd fifo_;
+  std::string complaints_;
+  bool ended_ = false;
+};
+
+}  // namespace cordon::sandbox

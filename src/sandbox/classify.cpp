@@ -1,0 +1,63 @@
+#include "sandbox/classify.hpp"
+
+#include <cerrno>
+
+#include "posix/fd.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::sandbox {
+
+Ending classify(const wire::Exit& exit, const Limits& limits,
+                const std::optional<Ending>& host_reason) {
+  using Cause = wire::Exit::Cause;
+  switch (exit.cause) {
+    case Cause::deadline: return TimedOut{};
+    case Cause::output:
+      return OutputLimit{
+          cat("it wrote more than ", format_size(limits.kill_after_output.value_or(Bytes())))};
+    case Cause::disk:
+      return OutputLimit{cat("its scratch copy outgrew ", format_size(limits.disk))};
+    case Cause::host: return host_reason.value_or(Lost{"the supervisor stopped it unasked"});
+    case Cause::none:
+      if (exit.oom_killed) return OutOfMemory{};
+      if (exit.signal != 0) return Signaled{exit.signal};
+      return Exited{exit.code};
+  }
+  return Lost{"the supervisor reported an unknown ending"};
+}
+
+Reason classify(const wire::ExecFailed& failure, const wire::Exec& exec, const policy::Plan& plan) {
+  using Step = wire::ExecFailed::Step;
+  const std::string error = posix::error_text(failure.error);
+  const std::string program = quote(exec.argv.at(0));
+  if (failure.step == Step::confine)
+    return {Code::not_enforced, cat(wire::uncovered_text, ", so it has been closed"),
+            "open a new one"};
+  if (failure.step == Step::workdir) {
+    const bool not_copied = failure.error == ENOENT && plan.mode() == Mode::scratch;
+    return {Code::invalid_request,
+            cat("workdir: ", quote(exec.workdir.empty() ? "." : exec.workdir),
+                failure.error == EXDEV ? " leads out of the workspace"
+                : not_copied ? " is not in the scratch copy, which leaves out what git ignores"
+                             : " cannot be entered: " + error),
+            "name a folder of the workspace that the sandbox's user can enter"};
+  }
+  if (failure.step != Step::execute || failure.error == ENOMEM || failure.error == EAGAIN) {
+    return {Code::start_failed, cat("cannot start ", program, ": ", error),
+            "check the pids and memory limits"};
+  }
+  if (failure.error == ENOENT || failure.error == ENOTDIR) {
+    if (plan.mode() == Mode::danger_full_access) {
+      return {Code::command_not_found, cat(program, " was not found"), "check its name and PATH"};
+    }
+    return {Code::command_not_found,
+            cat(program, ", or its interpreter, was not found in the sandbox"),
+            "check its name; a tool from outside /usr needs --toolchain or an --image that has it"};
+  }
+  return {Code::command_not_executable, cat(program, " cannot be executed: ", error),
+          "give it the execute bit and, if it is a script, a #! line"};
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stop_token>
+
+#include "cordon/request.hpp"
+#include "cordon/result.hpp"
+#include "policy/plan.hpp"
+#include "sandbox/channel.hpp"
+
+namespace cordon::sandbox {
+
+struct Exchanged {
+  Result result;  ///< Without the sandbox's facts.
+  /// The supervisor answered, and said that no process is left.
+  bool is_settled = false;
+};
+
+/// Sends one command to an idle supervisor and follows it to its end. From the first byte sent, the
+/// command may have run: so this throws only before that, and then only the supervisor can say
+/// "not started".
+Exchanged exchange(Channel& channel, const policy::Plan& plan, wire::Exec exec, const Io& io,
+                   const std::stop_token& stop);
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,112 @@
+#include "sandbox/handshake.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "engine/replies.hpp"
+#include "posix/proc.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+using namespace std::chrono_literals;
+using posix::Clock;
+
+std::chrono::milliseconds start_patience(const policy::Plan& plan) {
+  // On an image's first use, keep-id may copy all of it to change the owners.
+  if (plan.keep_id && plan.policy.image != policy::host_image) return 10min;
+  return std::clamp<std::chrono::milliseconds>(plan.policy.limits.timeout, 20s, 60s);
+}
+
+}  // namespace
+
+BypassFifo::BypassFifo(const policy::Plan& plan) {
+  const auto bind = plan.binds.find(policy::inside::fifo);
+  if (bind == plan.binds.end()) return;
+  const char* path = bind->second.source.c_str();
+  // Its folder is private, so the mode only lets the container's user in.
+  if (::mkfifo(path, 0600) != 0 || ::chmod(path, 0666) != 0) posix::throw_errno("mkfifo");
+  fd_ = posix::checked(::open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC), "cannot open a named pipe");
+  posix::widen_pipe(fd_.get());
+  if (plan.setup.receive_tree) ::fcntl(fd_.get(), F_SETPIPE_SZ, 1 << 20);
+}
+
+posix::Fd BypassFifo::take_if_shared(const wire::Attestation& found) {
+  const auto seen = found.identities.find(policy::inside::fifo);
+  // Its bind is read-only, so not even a command with its owner's uid can undo this.
+  if (fd_ && ::fchmod(fd_.get(), 0) != 0) posix::throw_errno("cannot close a named pipe");
+  struct stat own {};
+  const bool shared = fd_ && found.fifo_is_open && seen != found.identities.end() &&
+                      found.boot_id == posix::boot_id() && ::fstat(fd_.get(), &own) == 0 &&
+                      own.st_dev == seen->second.device && own.st_ino == seen->second.inode;
+  return shared ? std::move(fd_) : posix::Fd();
+}
+
+Handshake::Handshake(Container& container, const policy::Plan& plan, const std::stop_token& stop)
+    : channel_(container.channel()), patience_(start_patience(plan)), stop_(stop) {
+  channel_.link().outbox().add(plan.setup);
+  channel_.link().push();
+}
+
+void Handshake::fail_silent() {
+  if (!channel_.has_ended())
+    throw StartFailure(cat("no answer in ", format_duration(patience_)), true);
+  // No command was sent, so whatever the client's exit code, nothing ran. It only explains why.
+  const auto status = channel_.hang_up(Clock::now() + 5s);
+  const std::string said = engine::gist(channel_.complaints());
+  throw StartFailure(!said.empty() ? said
+                     : status      ? cat("it exited with ", *status)
+                                   : "it closed its output");
+}
+
+wire::Frame Handshake::expect(wire::Type type) {
+  try {
+    const auto frame = channel_.receive(Clock::now() + patience_, stop_.get());
+    if (!frame) fail_silent();
+    if (frame->type == wire::Type::fault) throw StartFailure(engine::gist(frame->payload));
+    if (frame->type != type) throw wire::Malformed("a frame came out of turn");
+    return *frame;
+  } catch (const wire::Malformed&) {
+    channel_.hang_up(Clock::now() + 5s);
+    throw StartFailure(
+        cat("its output is not the supervisor's. ", engine::gist(channel_.complaints())));
+  }
+}
+
+wire::Attestation Handshake::attest() {
+  if (expect(wire::Type::hello).as<wire::Hello>().version != wire::protocol_version) {
+    throw StartFailure("the supervisor speaks another version of the protocol");
+  }
+  return expect(wire::Type::attestation).as<wire::Attestation>();
+}
+
+void Handshake::drain(posix::Link& link) {
+  const bool is_channel = &link == &channel_.link();
+  const auto deadline = Clock::now() + patience_;
+  // At least one look at the channel and the stop, even when the pipe takes everything at once.
+  for (bool first = true; first || !link.outbox().empty(); first = false) {
+    link.push();
+    std::array others{pollfd{stop_.get(), POLLIN, 0},
+                      is_channel ? pollfd{-1, 0, 0} : link.write_interest()};
+    channel_.wait(link.outbox().empty() ? Clock::now() : deadline, others);
+    if (others[0].revents != 0) throw Interrupted();
+    // The supervisor has nothing to say yet but a fault, such as a full disk.
+    if (channel_.has_ended()) expect(wire::Type::fault);
+    if (Clock::now() >= deadline) fail_silent();
+  }
+}
+
+void Handshake::send_tree(const ScratchCopy& copy) {
+  const bool through_fifo = channel_.fifo() >= 0;
+  channel_.link().outbox().add(wire::TreeBegin{through_fifo});
+  posix::Link fast({}, posix::Fd(::fcntl(channel_.fifo(), F_DUPFD_CLOEXEC, 3)));
+  posix::Link& link = through_fifo ? fast : channel_.link();
+  copy.send(link.outbox(), [&] { drain(link); });
+  expect(wire::Type::tree_stored);
+}
+
+}  // namespace cordon::sandbox

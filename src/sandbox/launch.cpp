@@ -1,0 +1,214 @@
+#include "sandbox/launch.hpp"
+
+#include <unistd.h>
+
+#include <set>
+
+#include "engine/argv.hpp"
+#include "engine/replies.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "policy/enforcement.hpp"
+#include "policy/validate.hpp"
+#include "sandbox/handshake.hpp"
+#include "sandbox/own_images.hpp"
+#include "sandbox/supervisor_file.hpp"
+#include "sandbox/survey.hpp"
+#include "sandbox/workspace.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+using Health = Container::Health;
+
+Policy resolve_with_workspace(const Policy& policy) {
+  Policy resolved = policy::resolve(policy);
+  resolved.workspace = find_workspace(policy.workspace);
+  for (fs::path& toolchain : resolved.toolchains) {
+    toolchain = policy::normal_target(fs::absolute(toolchain));
+  }
+  return resolved;
+}
+
+host::Argv host_argv() {
+  return {supervisor_path(), "host"};
+}
+
+Launched launch_on_host(const Policy& policy, SandboxReport& report, const std::stop_token& stop) {
+  report.user = User{::geteuid(), ::getegid()};
+  report.enforcement = Enforcement::none;
+  Launched launched{.plan = policy::make_host_plan(policy, host::all_variables())};
+  install_supervisor();
+  launched.container = std::make_unique<Container>(launched.plan, std::nullopt, host_argv());
+  try {
+    Handshake(*launched.container, launched.plan, stop).attest();
+  } catch (const StartFailure& failure) {
+    throw Refusal(Code::start_failed, cat("the supervisor did not start: ", failure.what()),
+                  "set XDG_CACHE_HOME to a folder from which programs may run");
+  }
+  return launched;
+}
+
+class Launcher {
+ public:
+  Launcher(Policy policy, SandboxReport& report, std::stop_token stop)
+      : policy_(std::move(policy)),
+        report_(report),
+        stop_(std::move(stop)),
+        host_(survey(policy_, stop_)) {
+    report_.image = image_name();
+  }
+
+  /// Starts on cached facts, and asks the engine only after a failure. It tries again only if the
+  /// answers then describe a start that it has not tried.
+  Launched launch() {
+    engine_ = find_engine(policy_.engine, Freshness::cached, stop_);
+    std::set<std::string> tried;
+    std::optional<Refusal> last_failure;
+    for (Freshness freshness = Freshness::cached;; freshness = Freshness::probed) {
+      policy::Plan plan = make_plan(freshness);
+      try {
+        if (plan.needs_prepared_image)
+          plan.run_image = prepared_image(engine_, plan, freshness, stop_).id;
+      } catch (const Refusal&) {
+        // The engine or the image that it starts from may have gone since they were cached.
+        if (freshness == Freshness::probed) throw;
+        engine_ = find_engine(policy_.engine, Freshness::probed, stop_);
+        continue;
+      }
+      const bool is_new =
+          tried.insert(cat(engine_.program, plan.run_image, int{engine_.sees_cache})).second;
+      if (last_failure && (!is_new || tried.size() > 4)) throw Refusal(*last_failure);
+      try {
+        auto container = start(plan);
+        return {std::move(plan), host_.tree, std::move(container)};
+      } catch (const StartFailure& failure) {
+        last_failure = diagnose(plan, failure);
+      }
+    }
+  }
+
+  Preview preview() {
+    engine_ = find_engine(policy_.engine, Freshness::cached, stop_);
+    policy::Plan plan = make_plan(Freshness::probed);
+    if (plan.needs_prepared_image) {
+      // Preparing it would create a container, so until a run has done that it goes by its name.
+      const std::string name = prepared_image_name(plan);
+      plan.run_image = recall_image(engine_, name).value_or(ImageFacts{.id = name}).id;
+    }
+    return {engine::run_argv(plan, engine_), plan.policy, plan.warnings};
+  }
+
+ private:
+  std::string image_name() const { return policy_.image.value_or(policy::host_image); }
+
+  policy::Plan make_plan(Freshness freshness) {
+    report_.engine = engine_.name();
+    std::optional<ImageFacts> image;
+    if (image_name() != policy::host_image && freshness == Freshness::cached) {
+      image = recall_image(engine_, image_name());
+    }
+    name_may_have_moved_ = image.has_value();
+    if (!image) {
+      image = image_name() == policy::host_image
+                  ? host_image(engine_, freshness, stop_)
+                  : require_image(engine_, image_name(), policy_.pull, stop_);
+    }
+    host_.run_id = host::new_id();
+    host_.fifo_path = fifo_.emplace().get();
+    policy::Plan plan = policy::make_plan(policy_, host_, engine_, *image);
+    report_.image_id = plan.image_id;
+    report_.user = plan.user;
+    return plan;
+  }
+
+  std::unique_ptr<Container> start(const policy::Plan& plan) {
+    if (!plan.needs_prepared_image) install_supervisor();
+    for (const auto& [path, content] : plan.generated) host::ensure_file(path, content, 0644);
+    BypassFifo fifo(plan);
+    if (stop_.stop_requested()) throw Interrupted();
+    report_.id = plan.id;
+    auto container = std::make_unique<Container>(plan, engine_, engine::run_argv(plan, engine_));
+    try {
+      Handshake handshake(*container, plan, stop_);
+      // The engine needs a tenth of a second or more. These two use that time.
+      std::optional<Inspection> inspection;
+      if (name_may_have_moved_) inspection.emplace(engine_, image_name(), stop_);
+      if (plan.setup.receive_tree && !copy_) copy_.emplace(plan, stop_);
+
+      const wire::Attestation found = handshake.attest();
+      if (inspection && inspection->finish().value_or(ImageFacts()).id != plan.image_id) {
+        throw StartFailure("the image changed during the start");
+      }
+      report_.unenforced = policy::assess(plan, host_, engine_, found);
+      container->channel().set_fifo(fifo.take_if_shared(found));
+      if (copy_) handshake.send_tree(*copy_);
+      report_.enforcement = report_.unenforced.empty() ? Enforcement::full : Enforcement::partial;
+      return container;
+    } catch (const std::exception& error) {
+      const auto* failure = dynamic_cast<const StartFailure*>(&error);
+      const bool hung = failure != nullptr && failure->hung();
+      if (container->remove(hung ? Health::silent : Health::starting) != Cleanup::confirmed) {
+        report_.cleanup = Cleanup::unconfirmed;
+      }
+      throw;
+    }
+  }
+
+  /// Throws if the cause is certain. Otherwise returns what to say if another try is pointless.
+  Refusal diagnose(const policy::Plan& plan, const StartFailure& failure) {
+    Refusal refusal(Code::start_failed,
+                    cat(engine_.name(), " did not start the container: ", failure.what()),
+                    "run 'cordon doctor' to find the cause");
+    if (failure.hung()) {
+      forget_engine(policy_.engine);
+      throw Refusal(refusal);
+    }
+    if (const policy::Bind* bind = engine::missing_source(plan, failure.what())) {
+      if (bind->role != policy::Bind::Role::own) throw policy::invisible(*bind);
+      engine_.sees_cache = false;
+      remember_engine(policy_.engine, engine_);
+    } else {
+      engine_ = find_engine(policy_.engine, Freshness::probed, stop_);
+    }
+    return refusal;
+  }
+
+  Policy policy_;
+  SandboxReport& report_;
+  std::stop_token stop_;
+  policy::HostFacts host_;
+  EngineFacts engine_;
+  bool name_may_have_moved_ = false;
+  std::optional<host::TemporaryPath> fifo_;
+  std::optional<ScratchCopy> copy_;
+};
+
+}  // namespace
+
+Policy policy_for(const Policy& policy, const Request& request) {
+  Policy narrowed = policy::narrowed_for(policy, request);
+  narrowed.workspace = find_workspace(narrowed.workspace);
+  check_workdir(narrowed.workspace, request.workdir);
+  return narrowed;
+}
+
+Launched launch(const Policy& policy, SandboxReport& report, const std::stop_token& stop) {
+  Policy resolved = resolve_with_workspace(policy);
+  report.mode = resolved.mode;
+  if (stop.stop_requested()) throw Interrupted();
+  if (resolved.mode == Mode::danger_full_access) return launch_on_host(resolved, report, stop);
+  return Launcher(std::move(resolved), report, stop).launch();
+}
+
+Preview preview(const Policy& policy, const std::stop_token& stop) {
+  Policy resolved = resolve_with_workspace(policy);
+  if (resolved.mode == Mode::danger_full_access) {
+    return {host_argv(), policy::make_host_plan(resolved, {}).policy, {}};
+  }
+  SandboxReport unused;
+  return Launcher(std::move(resolved), unused, stop).preview();
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,29 @@
+// From a policy to a container that is attested and ready for commands.
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "cordon/sandbox.hpp"
+#include "policy/plan.hpp"
+#include "sandbox/container.hpp"
+
+namespace cordon::sandbox {
+
+struct Launched {
+  policy::Plan plan;
+  policy::TreeFacts tree;
+  std::unique_ptr<Container> container;
+};
+
+/// The policy of a sandbox for just `request`. Finds whatever is wrong with that before a launch.
+Policy policy_for(const Policy& policy, const Request& request);
+
+/// Throws a Refusal or Interrupted. `report` is filled in as facts become known, so it also
+/// describes a launch that failed.
+Launched launch(const Policy& policy, SandboxReport& report, const std::stop_token& stop);
+
+/// What launch() would run.
+Preview preview(const Policy& policy, const std::stop_token& stop);
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,65 @@
+#include <cerrno>
+#include <system_error>
+
+#include "cordon/policy.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "json/value.hpp"
+#include "model/refusal.hpp"
+#include "policy/operator_config.hpp"
+#include "policy/validate.hpp"
+#include "text/strings.hpp"
+
+namespace cordon {
+namespace {
+
+/// A link to nowhere, or a folder that cannot be searched, may stand for a file with a ceiling.
+bool may_exist(const std::filesystem::path& file) {
+  struct stat found {};
+  return ::lstat(file.c_str(), &found) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+Policy with_config_file(Policy policy) {
+  const auto folder = host::config_folder();
+  if (!folder) return policy;
+  const auto file = *folder / "config.yml";
+  if (may_exist(*folder / "config.yaml") && !may_exist(file)) {
+    throw Refusal(Code::policy_invalid, cat(*folder / "config.yaml", " would be ignored"),
+                  "rename it to config.yml");
+  }
+  if (!may_exist(file)) return policy;
+  try {
+    return policy::apply_operator_config(std::move(policy),
+                                         host::read_file(file, json::max_document));
+  } catch (const json::Invalid& error) {
+    throw Refusal(Code::policy_invalid, cat(file, ": ", error.what()), "correct that file");
+  } catch (const std::system_error& error) {
+    throw Refusal(Code::policy_invalid, error.what(), "make that file readable");
+  }
+}
+
+template <class Setting>
+void apply_variable(Policy& policy, const char* name, Setting Policy::*setting) {
+  const auto value = host::variable(name);
+  if (!value) return;
+  policy.*setting = *value;
+  try {
+    policy::validate(policy);
+  } catch (const Refusal& refusal) {
+    throw Refusal(Code::invalid_request, cat(name, ": ", refusal.what()), "correct that variable");
+  }
+}
+
+}  // namespace
+
+Expected<Policy> load_operator_policy(Policy defaults) {
+  return guarded([&] {
+    policy::validate(defaults);
+    Policy policy = with_config_file(std::move(defaults));
+    apply_variable(policy, "CORDON_ENGINE", &Policy::engine);
+    apply_variable(policy, "CORDON_IMAGE", &Policy::image);
+    return policy;
+  });
+}
+
+}  // namespace cordon

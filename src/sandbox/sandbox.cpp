@@ -1,0 +1,67 @@
+#include "cordon/sandbox.hpp"
+
+#include "sandbox/session.hpp"
+
+namespace cordon {
+
+Result run(const Policy& policy, const Request& request, const Io& io,
+           const std::stop_token& stop) {
+  sandbox::Session session;
+  try {
+    session.open(sandbox::policy_for(policy, request), stop);
+  } catch (const std::exception& error) {
+    return session.refused(error);
+  }
+  Result result = session.run(request, io, stop);
+  result.sandbox.cleanup = session.close();
+  return result;
+}
+
+Expected<Preview> plan(const Policy& policy, const Request& request, const std::stop_token& stop) {
+  return guarded([&] {
+    Preview preview = sandbox::preview(sandbox::policy_for(policy, request), stop);
+    preview.policy.limits.timeout = request.timeout.value_or(policy.limits.timeout);
+    return preview;
+  });
+}
+
+Sandbox::Sandbox(std::shared_ptr<sandbox::Session> session) : session_(std::move(session)) {}
+
+Expected<Sandbox> Sandbox::open(const Policy& policy, const std::stop_token& stop) {
+  return guarded([&] {
+    auto session = std::make_shared<sandbox::Session>();
+    session->open(policy, stop);
+    return Sandbox(std::move(session));
+  });
+}
+
+Sandbox::Sandbox(Sandbox&&) noexcept = default;
+
+Sandbox& Sandbox::operator=(Sandbox&& other) noexcept {
+  Sandbox previous(std::move(other));
+  std::swap(session_, previous.session_);
+  return *this;
+}
+
+// A task may outlive its sandbox and keep the session, but not the container.
+Sandbox::~Sandbox() {
+  if (session_) session_->close();
+}
+
+Result Sandbox::run(const Request& request, const Io& io, const std::stop_token& stop) {
+  return session_->run(request, io, stop);
+}
+
+bool Sandbox::is_open() const {
+  return session_ && session_->is_open();
+}
+
+SandboxReport Sandbox::report() const {
+  return session_->report();
+}
+
+Cleanup Sandbox::close() {
+  return session_->close();
+}
+
+}  // namespace cordon

@@ -1,0 +1,136 @@
+#include "sandbox/session.hpp"
+
+#include <set>
+
+#include "host/stop.hpp"
+#include "policy/denial.hpp"
+#include "policy/enforcement.hpp"
+#include "sandbox/exchange.hpp"
+#include "text/strings.hpp"
+#include "tree/receiver.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+using namespace std::chrono_literals;
+using Health = Container::Health;
+
+/// The supervisor was asked to keep these bounds, but its frames are not trusted.
+Fetched receive_files(Channel& channel, wire::Fetch left, const fs::path& folder, int stop_fd) {
+  tree::Receiver receiver(folder);
+  std::set<std::string> paths;
+  while (const auto frame = channel.receive(posix::Clock::now() + 60s, stop_fd)) {
+    if (frame->type == wire::Type::tree_end) {
+      receiver.finish();
+      return {{paths.begin(), paths.end()}, frame->as<wire::TreeEnd>().notes};
+    }
+    if (frame->type == wire::Type::tree_data) {
+      if (frame->payload.size() > left.max_bytes) throw wire::Malformed("too many bytes came");
+      left.max_bytes -= frame->payload.size();
+      receiver.write(frame->payload);
+      continue;
+    }
+    auto entry = frame->as<wire::TreeEntry>();
+    if (entry.kind != wire::TreeEntry::Kind::file || left.max_files-- == 0 ||
+        Glob::floating(".git").covers(entry.path)) {
+      throw wire::Malformed("an entry came that was not asked for");
+    }
+    entry.mode = (entry.mode & 0111U) != 0 ? 0755 : 0644;
+    receiver.begin(entry);
+    paths.insert(entry.path);
+  }
+  throw std::runtime_error("the sandbox stopped answering");
+}
+
+}  // namespace
+
+Session::~Session() {
+  close();
+}
+
+void Session::open(const Policy& policy, const std::stop_token& stop) {
+  launched_ = launch(policy, report_, stop);
+  if (plan().mode() == Mode::workspace_write)
+    tripwire_.emplace(plan().policy.workspace, launched_.tree);
+  if (!report_.unenforced.empty())
+    launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced));
+  is_open_ = true;
+}
+
+Channel& Session::live_channel() {
+  if (is_open_) {
+    Channel& channel = launched_.container->channel();
+    channel.wait(posix::Clock::now());
+    if (!channel.has_ended()) return channel;
+    remove(Health::silent);
+  }
+  throw Refusal(Code::start_failed, "the sandbox is no longer open", "open a new one");
+}
+
+Result Session::run(const Request& request, const Io& io, const std::stop_token& stop,
+                    Place place) {
+  const Place turn = place ? std::move(place) : line_up();
+  Exchanged done;
+  try {
+    wire::Exec exec = policy::make_exec(plan(), request);
+    const bool was_open = is_open_;
+    const host::EitherStop either(stop, was_open ? closing_.get_token() : std::stop_token());
+    if (!turn->await(either.token())) throw Interrupted();
+    done = exchange(live_channel(), plan(), std::move(exec), io, either.token());
+  } catch (const std::exception& error) {
+    return refused(error);
+  }
+  // Outside the block above: from here on, no fault may be reported as "not started".
+  if (!done.is_settled) remove(Health::silent);
+  Result& result = done.result;
+  result.sandbox = report();
+  result.sandbox.denied =
+      policy::guess_denial(result.ending, result.err,
+                           {.filesystem = plan().mode() != Mode::danger_full_access,
+                            .network = plan().policy.network == Network::none,
+                            .spawn = plan().policy.no_spawn || request.no_spawn});
+  result.warnings.insert(result.warnings.begin(), plan().warnings.begin(), plan().warnings.end());
+  if (tripwire_) append(result.warnings, tripwire_->check());
+  return std::move(result);
+}
+
+Fetched Session::fetch(const wire::Fetch& wanted, const fs::path& folder,
+                       const std::stop_token& stop) {
+  const Turns::Turn turn(turns_);
+  if (!turn.await(stop)) throw Interrupted();
+  Channel& channel = live_channel();
+  const host::StopFd stopped(stop);
+  try {
+    channel.link().outbox().add(wanted);
+    return receive_files(channel, wanted, folder, stopped.get());
+  } catch (const std::exception&) {
+    remove(Health::silent);  // The rest of the tree is still on its way.
+    throw;
+  }
+}
+
+void Session::remove(Health health) {
+  is_open_ = false;
+  if (!launched_.container || launched_.container->remove(health) == Cleanup::confirmed) return;
+  const std::lock_guard lock(report_mutex_);
+  report_.cleanup = Cleanup::unconfirmed;
+}
+
+Cleanup Session::close() {
+  closing_.request_stop();
+  const Turns::Turn turn(turns_);
+  turn.await({});
+  remove(Health::answering);
+  return report().cleanup;
+}
+
+SandboxReport Session::report() const {
+  const std::lock_guard lock(report_mutex_);
+  return report_;
+}
+
+Result Session::refused(const std::exception& error) const {
+  return {.ending = ending_of(error), .sandbox = report()};
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,140 @@
+#include "sandbox/survey.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "model/refusal.hpp"
+#include "policy/validate.hpp"
+#include "posix/beneath.hpp"
+#include "posix/proc.hpp"
+#include "sandbox/bound_tree.hpp"
+#include "sandbox/supervisor_file.hpp"
+#include "sandbox/workspace.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+namespace inside = policy::inside;
+
+std::uint64_t hard_limit(int resource) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  return limit.rlim_max;
+}
+
+/// The engine would create a missing mount point in the host's tree, and follow a link there.
+void check_target(const Policy& policy, const policy::Placed& placed, std::string_view field) {
+  const auto refuse = [&](std::string_view problem) {
+    throw Refusal(Code::invalid_request, cat(field, ": the target ", quote(placed.target), problem),
+                  "give another target, as in SRC:DST");
+  };
+  if (policy::is_reserved_target(placed.target)) refuse(" is part of the sandbox");
+  if (policy.mode == Mode::scratch || !is_within(placed.target, inside::workspace)) return;
+  const auto status = posix::Beneath(policy.workspace)
+                          .status(placed.target.substr(std::strlen(inside::workspace) + 1));
+  if (!status || S_ISLNK(status->st_mode))
+    refuse(" must exist in the workspace, and not be a link");
+}
+
+/// A link in the workspace, or one named node_modules, is a repository's word and not the
+/// operator's.
+policy::Source describe_mount_source(const Policy& policy, const Sources& sources,
+                                     const fs::path& path, std::string_view field) {
+  const auto refuse = [&](const fs::path& link) {
+    throw Refusal(Code::invalid_request,
+                  cat(field, ": ", quote(link.native()), " is a link that a repository controls"),
+                  "name the path that you mean by its real name");
+  };
+  fs::path reached;
+  for (const fs::path& name : fs::absolute(path)) {
+    const auto next = host::real_path(reached / name);
+    if (!next) return sources.describe(path, field);  // Which says what is wrong.
+    const bool is_repositorys =
+        !reached.empty() &&
+        (is_within(reached.native(), policy.workspace.native()) || name == "node_modules");
+    if (is_repositorys && !is_one_of(name.native(), {"", ".", ".."}) && *next != reached / name)
+      refuse(reached / name);
+    reached = *next;
+  }
+  policy::Source source = sources.describe(reached, field);
+  if (source.path != reached) refuse(reached);  // It became one just now.
+  return source;
+}
+
+std::vector<policy::Placed> operator_mounts(const Policy& policy, const Sources& sources) {
+  std::vector<policy::Placed> all;
+  const auto add = [&](const Mount& mount, std::string_view field) {
+    const policy::Placed placed{
+        describe_mount_source(policy, sources, mount.source, field),
+        policy::normal_target(mount.target.empty() ? fs::absolute(mount.source) : mount.target),
+        mount.writable};
+    sources.refuse_engine_sockets(placed.source, field);
+    check_target(policy, placed, field);
+    for (const policy::Placed& earlier : all) {
+      if (earlier.target != placed.target) continue;
+      if (earlier.source.path == placed.source.path && earlier.writable == placed.writable) return;
+      throw Refusal(Code::invalid_request,
+                    cat(field, ": two mounts have the target ", quote(placed.target)),
+                    "keep one of them");
+    }
+    all.push_back(placed);
+  };
+  for (const Mount& mount : policy.mounts) add(mount, "mount");
+  for (const fs::path& toolchain : policy.toolchains) add({.source = toolchain / ""}, "toolchain");
+  std::sort(all.begin(), all.end(),
+            [](const auto& a, const auto& b) { return a.target < b.target; });
+  return all;
+}
+
+}  // namespace
+
+std::uint64_t open_files_limit() {
+  return hard_limit(RLIMIT_NOFILE);
+}
+
+// Podman lowers its own hard limit to the kernel's pid_max, and cannot then grant more.
+std::uint64_t process_limit() {
+  const std::string pid_max = posix::read_pseudo_file("/proc/sys/kernel/pid_max");
+  return std::min(hard_limit(RLIMIT_NPROC),
+                  to_number<std::uint64_t>(trim(pid_max)).value_or(32768));
+}
+
+policy::HostFacts survey(const Policy& policy, const std::stop_token& stop) {
+  const Sources sources;
+  policy::HostFacts facts{.caller = {::geteuid(), ::getegid()},
+                          .max_open_files = open_files_limit(),
+                          .max_processes = process_limit(),
+                          .boot_id = posix::boot_id(),
+                          .net_namespace = posix::namespace_id("net"),
+                          .ipc_namespace = posix::namespace_id("ipc"),
+                          .owner_token = host::process_token(),
+                          .cache_folder = host::cache_folder(),
+                          .supervisor_path = supervisor_path(),
+                          .workspace = sources.describe(policy.workspace, "workspace"),
+                          .mounts = operator_mounts(policy, sources)};
+  for (const fs::path& folder :
+       {fs::path(facts.cache_folder), host::state_folder(), host::config_folder().value_or("")}) {
+    if (const auto real = host::real_path(folder)) facts.own_folders.push_back(*real);
+  }
+  if (policy.network == Network::host) {
+    facts.kernel_mounts = posix::mount_points();
+    std::erase_if(facts.kernel_mounts,
+                  [](const std::string& point) { return !is_within(point, "/sys/fs"); });
+  }
+  if (policy.image == policy::host_image) facts.system = sources.system();
+  if (policy.mode != Mode::scratch) {
+    policy::require_mountable(facts.workspace.path);
+    sources.refuse_engine_sockets(facts.workspace, "workspace");
+    facts.tree = survey_tree(policy, sources, facts.own_folders, stop);
+  }
+  facts.warnings = workspace_warnings(policy, stop);
+  return facts;
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,132 @@
+#include "sandbox/workspace.hpp"
+
+#include <cerrno>
+
+#include "git/command.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "model/refusal.hpp"
+#include "policy/validate.hpp"
+#include "posix/beneath.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+fs::path real_folder(const fs::path& path, std::string_view field, const fs::path& shown) {
+  const auto real = host::real_path(path / ".");
+  if (!real) {
+    throw Refusal(Code::invalid_request,
+                  cat(field, ": ", quote(shown.native()), ": ", posix::error_text(errno)),
+                  "name a folder that exists");
+  }
+  return *real;
+}
+
+/// The home folder, and so whatever holds it.
+bool is_too_wide(const fs::path& folder) {
+  const auto home = host::home_folder();
+  const auto real_home = home ? host::real_path(*home) : std::nullopt;
+  return folder == "/" || (real_home && is_within(real_home->native(), folder.native()));
+}
+
+}  // namespace
+
+fs::path find_workspace(const fs::path& named) {
+  if (!named.empty()) return real_folder(named, "workspace", named);
+  fs::path here = real_folder(".", "workspace", ".");
+  if (const auto root = git::enclosing_root(here); root && !is_too_wide(*root)) return *root;
+  if (is_too_wide(here)) {
+    throw Refusal(Code::invalid_request,
+                  cat("workspace: ", quote(here.native()), " is used only when it is named"),
+                  "run from a project's folder, or name one with --workspace");
+  }
+  return here;
+}
+
+void check_workdir(const fs::path& workspace, const std::string& workdir) {
+  const fs::path real =
+      real_folder(workspace / policy::normal_workdir(workdir), "workdir", workdir);
+  if (!is_within(real.native(), workspace.native())) {
+    throw Refusal(Code::invalid_request,
+                  cat("workdir: ", quote(workdir), " leads out of the workspace"),
+                  "name a folder inside the workspace");
+  }
+}
+
+GitView view_git(const fs::path& workspace) {
+  GitView view{git::open_root(workspace), {workspace}};
+  if (view.root && !is_within(view.root->common_dir.native(), workspace.native())) {
+    view.areas.push_back(view.root->common_dir);
+  }
+  return view;
+}
+
+std::vector<Glob> hide_globs(const Policy& policy) {
+  std::vector<Glob> globs;
+  globs.reserve(policy.hide.size());
+  for (const std::string& pattern : policy.hide) globs.push_back(Glob::floating(pattern));
+  return globs;
+}
+
+std::vector<std::string> workspace_warnings(const Policy& policy, const std::stop_token& stop) {
+  const auto repository = git::open_root(policy.workspace);
+  posix::Beneath tree(policy.workspace);
+  if (!repository) {
+    const auto pointer = tree.status(".git");
+    if (!pointer || S_ISDIR(pointer->st_mode)) return {};
+    return {
+        "git will not work inside: .git points to a folder that does not name this work tree in "
+        "return"};
+  }
+  std::vector<std::string> warnings;
+  if (host::status_of(repository->common_dir / "objects/info/alternates")) {
+    warnings.emplace_back("git may miss objects inside: the repository borrows them from another");
+  }
+  const auto globs = hide_globs(policy);
+  if (globs.empty() || any_covers(globs, ".git")) return warnings;
+  std::string example;
+  std::size_t count = 0;
+  git::list_files(*repository, policy.workspace, git::Listing::tracked, stop, [&](auto path) {
+    if (any_covers(globs, path) && count++ == 0) example = path;
+  });
+  if (count > 0) {
+    warnings.push_back(cat(quote(example), count > 1 ? cat(" (and ", count - 1, " more)") : "",
+                           " is hidden but tracked, so git history still holds it"));
+  }
+  return warnings;
+}
+
+Tripwire::Tripwire(const fs::path& workspace, const policy::TreeFacts& tree)
+    : workspace_(workspace) {
+  std::vector<std::string> paths{".git", config_names[0], config_names[1]};
+  for (const auto& guarded : tree.guarded) {
+    paths.push_back(fs::path(guarded.source.path).lexically_relative(workspace));
+  }
+  for (const std::string& path : paths) seen_[path] = fingerprint(path);
+}
+
+std::string Tripwire::fingerprint(const std::string& path) const {
+  if (!host::status_of(workspace_)) return "";
+  posix::Beneath tree(workspace_);
+  const auto status = tree.status(path);
+  return status ? cat(status->st_ino, " ", tree.link_target(path).value_or("")) : "";
+}
+
+std::vector<std::string> Tripwire::check() {
+  std::vector<std::string> warnings;
+  for (auto& [path, before] : seen_) {
+    const std::string now = fingerprint(path);
+    if (now == before) continue;
+    warnings.push_back(cat("the run ",
+                           before.empty() ? "created "
+                           : now.empty()  ? "removed "
+                                          : "replaced ",
+                           quote(path), "; review that before you run git or cordon in this tree"));
+    before = now;
+  }
+  return warnings;
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,107 @@
+#include "project/config.hpp"
+
+#include <set>
+
+#include "json/field.hpp"
+#include "model/refusal.hpp"
+#include "policy/validate.hpp"
+
+namespace cordon::project {
+namespace {
+
+using json::Field;
+
+/// What could not be executed is a mistake in this file, and is reported with its line.
+void check_executable(const Field& field, const Request& request) {
+  try {
+    policy::validate(request, Policy());
+  } catch (const Refusal& refusal) {
+    field.fail(policy::problem_of(refusal));
+  }
+}
+
+std::vector<std::string> relative_paths(const Field& field) {
+  std::vector<std::string> paths;
+  for (const Field& item : field.items()) {
+    const std::string path = item.text();
+    const auto names = split(path, '/');
+    if (names.empty() || path.starts_with('/') || path.size() > 4096 ||
+        std::find(names.begin(), names.end(), "..") != names.end()) {
+      item.fail(cat(quote(path), " is not a relative path inside the workspace"));
+    }
+    paths.push_back(path);
+  }
+  if (paths.size() > 100) field.fail("lists more than 100 paths");
+  return paths;
+}
+
+Profile read_profile(const Field& field) {
+  field.allow_keys({"commands", "environment", "timeout", "env", "artifacts"});
+  Profile profile{.name = field.key()};
+  if (const auto commands = field.get("commands")) {
+    for (const Field& item : commands->items()) {
+      if (item.value().is_null() || trim(item.text()).empty()) continue;
+      check_executable(item, shell(item.text()));
+      profile.commands.push_back(item.text());
+    }
+  }
+  if (const auto environment = field.get("environment")) profile.environment = environment->text();
+  if (const auto timeout = field.get("timeout")) profile.timeout = timeout->duration();
+  if (const auto env = field.get("env")) {
+    profile.env = env->environment();
+    check_executable(*env, {.argv = {"sh"}, .env = profile.env});
+  }
+  if (const auto artifacts = field.get("artifacts")) profile.artifacts = relative_paths(*artifacts);
+  return profile;
+}
+
+std::vector<Check> read_checks(const Field& list) {
+  std::vector<Check> checks;
+  std::set<std::string> names;
+  for (const Field& field : list.items()) {
+    field.allow_keys({"name", "command", "allow_spawn", "timeout"});
+    const Field name = field.require("name");
+    if (trim(name.text()).empty()) name.fail("is blank");
+    if (!names.insert(name.text()).second)
+      name.fail(cat("another check is named ", quote(name.text())));
+    const Field command = field.require("command");
+    Check check{.name = name.text(), .command = command.texts()};
+    check_executable(command, {.argv = check.command});
+    if (const auto allow_spawn = field.get("allow_spawn"))
+      check.allow_spawn = allow_spawn->boolean();
+    if (const auto timeout = field.get("timeout")) check.timeout = timeout->duration();
+    checks.push_back(std::move(check));
+  }
+  return checks;
+}
+
+}  // namespace
+
+Config parse_config(std::string_view file_content) {
+  const json::Value document = json::parse_yaml(file_content);
+  const Field root(document);
+  root.allow_keys({"version", "image", "environment", "verification", "checks"});
+  if (const auto version = root.get("version")) version->integer(1, 1);
+  Config config;
+  if (const auto image = root.get("image")) {
+    config.image = image->text();
+    if (const auto problem = policy::image_name_problem(*config.image)) image->fail(*problem);
+  }
+  if (const auto environment = root.get("environment")) {
+    environment->allow_keys({"python"});
+    if (const auto python = environment->get("python")) {
+      python->allow_keys({"requirements"});
+      if (const auto files = python->get("requirements"))
+        config.python_requirements = relative_paths(*files);
+    }
+  }
+  if (const auto verification = root.get("verification")) {
+    for (const Field& profile : verification->members()) {
+      if (!profile.key().starts_with("x-")) config.profiles.push_back(read_profile(profile));
+    }
+  }
+  if (const auto checks = root.get("checks")) config.checks = read_checks(*checks);
+  return config;
+}
+
+}  // namespace cordon::project

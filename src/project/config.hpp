@@ -1,0 +1,40 @@
+// .cordon.yml. It comes from the repository, so no key of it can widen access.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cordon/policy.hpp"
+
+namespace cordon::project {
+
+struct Profile {
+  std::string name;
+  std::vector<std::string> commands;  ///< Without the blank ones.
+  std::string environment = "none";
+  std::optional<std::chrono::milliseconds> timeout;
+  Environment env;
+  std::vector<std::string> artifacts;
+};
+
+struct Check {
+  std::string name;
+  std::vector<std::string> command;
+  bool allow_spawn = false;
+  std::optional<std::chrono::milliseconds> timeout;
+};
+
+struct Config {
+  std::optional<std::string> image;
+  std::optional<std::vector<std::string>> python_requirements;
+  std::vector<Profile> profiles;
+  std::vector<Check> checks;
+};
+
+/// Pure. Throws json::Invalid, which names the line and the key path.
+Config parse_config(std::string_view file_content);
+
+}  // namespace cordon::project

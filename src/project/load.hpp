@@ -1,0 +1,27 @@
+// The first steps of verify and check. Each throws NotRun or a Refusal.
+#pragma once
+
+#include <stop_token>
+
+#include "cordon/verify.hpp"
+#include "git/repository.hpp"
+#include "project/config.hpp"
+
+namespace cordon::project {
+
+/// Resolves the workspace and the mode, and refuses a mode without a container.
+Policy sandboxed_policy(Policy policy, Mode default_mode);
+
+Config load_config(const Policy& policy, const ConfigSource& source, const std::stop_token& stop);
+
+/// The repository around the workspace, which `flag` needs.
+git::Repository require_repository(const Policy& policy, std::string_view flag);
+
+/// The commit that the operator's `ref` names.
+std::string resolve_commit(const git::Repository& repository, const std::string& ref,
+                           std::string_view flag, const std::stop_token& stop);
+
+/// What to add to a message about a commit that is missing.
+std::string fetch_advice(const git::Repository& repository);
+
+}  // namespace cordon::project

@@ -1,0 +1,32 @@
+#include "project/not_run.hpp"
+
+#include "json/value.hpp"
+#include "model/refusal.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::project {
+
+NotRun NotRun::from(const Reason& reason) {
+  const bool is_mistake =
+      reason.code == Code::invalid_request || reason.code == Code::policy_invalid;
+  return {is_mistake ? Basis::config_error : Basis::sandbox_unavailable,
+          cat(reason.message, "; ", reason.remedy), reason};
+}
+
+NotRun NotRun::from(const std::exception& error) {
+  if (const auto* known = dynamic_cast<const NotRun*>(&error)) return *known;
+  if (dynamic_cast<const Interrupted*>(&error) != nullptr) return {Basis::cancelled, error.what()};
+  if (dynamic_cast<const json::Invalid*>(&error) != nullptr)
+    return {Basis::config_error, error.what()};
+  return from(reason_of(error));
+}
+
+void throw_unless_it_ran(const std::string& name, const Ending& ending) {
+  const std::string detail = cat(name, " ", describe(ending));
+  if (const auto* refused = std::get_if<NotStarted>(&ending))
+    throw NotRun(Basis::sandbox_unavailable, detail, refused->reason);
+  if (std::holds_alternative<Lost>(ending)) throw NotRun(Basis::sandbox_lost, detail);
+  if (std::holds_alternative<Cancelled>(ending)) throw NotRun(Basis::cancelled, detail);
+}
+
+}  // namespace cordon::project

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+
+#include "cordon/verify.hpp"
+
+namespace cordon::project {
+
+/// Something kept the repository's commands from running, so nothing is known about them.
+class NotRun : public std::runtime_error {
+ public:
+  NotRun(Basis basis, const std::string& detail, std::optional<Reason> reason = {})
+      : std::runtime_error(detail), basis_(basis), reason_(std::move(reason)) {}
+
+  static NotRun from(const Reason& reason);
+  /// Whatever was thrown on the way to a sandbox.
+  static NotRun from(const std::exception& error);
+
+  Basis basis() const { return basis_; }
+  const std::optional<Reason>& reason() const { return reason_; }
+
+ private:
+  Basis basis_;
+  std::optional<Reason> reason_;
+};
+
+/// Throws NotRun for an ending that says nothing about the command that `name` describes.
+void throw_unless_it_ran(const std::string& name, const Ending& ending);
+
+}  // namespace cordon::project

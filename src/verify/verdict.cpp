@@ -1,0 +1,70 @@
+#include "verify/verdict.hpp"
+
+#include <array>
+
+#include "json/documents.hpp"
+#include "project/not_run.hpp"
+
+namespace cordon {
+
+std::string_view to_string(Basis basis) {
+  static constexpr std::array names{"no-worktree",
+                                    "no-config",
+                                    "config-error",
+                                    "no-profile-requested",
+                                    "unknown-profile",
+                                    "no-commands",
+                                    "environment-not-provisioned",
+                                    "sandbox-unavailable",
+                                    "sandbox-image-build-failed",
+                                    "dependency-drift",
+                                    "sandbox-lost",
+                                    "cancelled"};
+  return names.at(static_cast<std::size_t>(basis));
+}
+
+std::string_view to_string(Verdict::Status status) {
+  return std::array{"pass", "fail", "not_run"}.at(static_cast<std::size_t>(status));
+}
+
+int exit_status(const Verdict& verdict) {
+  return std::array{0, 1, 125}.at(static_cast<std::size_t>(verdict.status));
+}
+
+std::string to_json(const Verdict& verdict) {
+  return json::serialize(verification::to_value(verdict));
+}
+
+json::Value verification::to_value(const Verdict& verdict) {
+  json::Value commands = json::array();
+  for (const CommandResult& done : verdict.commands)
+    commands.push(json::to_value(done.result).add("command", done.command));
+  json::Value changes;
+  if (verdict.changes) {
+    changes = json::object({{"merge_base", verdict.changes->merge_base},
+                            {"added_tests", verdict.changes->added_tests},
+                            {"modified_tests", verdict.changes->modified_tests},
+                            {"deleted_tests", verdict.changes->deleted_tests},
+                            {"production_files", verdict.changes->production_files}});
+  }
+  return json::object({{"schema", json::schema_version},
+                       {"status", to_string(verdict.status)},
+                       {"basis", verdict.basis ? json::Value(to_string(*verdict.basis)) : nullptr},
+                       {"detail", verdict.detail},
+                       {"reason", verdict.reason ? json::to_value(*verdict.reason) : nullptr},
+                       {"profile", json::or_null(verdict.profile)},
+                       {"image", json::or_null(verdict.image)},
+                       {"image_reason", json::or_null(verdict.image_reason)},
+                       {"commands", commands},
+                       {"not_reached", verdict.not_reached},
+                       {"changes", changes},
+                       {"artifacts", verdict.artifacts},
+                       {"warnings", verdict.warnings}});
+}
+
+Verdict verification::refused_verdict(const Reason& reason) {
+  const auto not_run = project::NotRun::from(reason);
+  return {.basis = not_run.basis(), .reason = reason, .detail = not_run.what()};
+}
+
+}  // namespace cordon

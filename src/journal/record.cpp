@@ -1,0 +1,116 @@
+#include "journal/record.hpp"
+
+#include "json/documents.hpp"
+#include "model/overloaded.hpp"
+#include "policy/validate.hpp"
+#include "text/hash.hpp"
+
+namespace cordon::journal {
+namespace {
+
+using json::Field;
+using std::chrono::milliseconds;
+
+constexpr std::uint64_t any_count = INT64_MAX;
+
+json::Value exact_ending(const Ending& ending) {
+  return std::visit(
+      Overloaded{
+          [](const Signaled& e) {
+            return json::object({{"signal", e.signal}});
+          },
+          [](const OutputLimit& e) {
+            return json::object({{"detail", e.detail}});
+          },
+          [](const Lost& e) {
+            return json::object({{"detail", e.detail}});
+          },
+          [](const Cancelled& e) {
+            return json::object({{"started", e.started}, {"output_closed", e.output_closed}});
+          },
+          [](const auto&) { return json::object(); },
+      },
+      ending);
+}
+
+/// Unlike Field::text(), this takes any string, and an absent one as empty.
+std::string text_at(const Field& parent, std::string_view key) {
+  return parent.value()[key].text();
+}
+
+Ending read_ending(const Field& record, const Field& exact) {
+  const Field outcome = record.require("outcome");
+  const std::string name = outcome.text();
+  if (name == "exited")
+    return Exited{static_cast<int>(record.require("exit_code").integer(0, 255))};
+  if (name == "signaled")
+    return Signaled{static_cast<int>(exact.require("signal").integer(1, 127))};
+  if (name == "timed_out") return TimedOut{};
+  if (name == "output_limit") return OutputLimit{text_at(exact, "detail")};
+  if (name == "out_of_memory") return OutOfMemory{};
+  if (name == "cancelled")
+    return Cancelled{exact.require("started").boolean(), exact.require("output_closed").boolean()};
+  if (name == "lost") return Lost{text_at(exact, "detail")};
+  if (name != "not_started") outcome.fail("is not an outcome");
+  const Field reason = record.require("reason");
+  return NotStarted{{reason.require("code").choice<Code>(), text_at(reason, "message"),
+                     text_at(reason, "remedy")}};
+}
+
+Captured read_stream(const Field& record, const Field& exact, const std::string& name) {
+  const auto bytes = [&](const char* part) {
+    const Field field = exact.require(name + part);
+    auto decoded = from_base64(field.text());
+    if (!decoded) field.fail("is not base64");
+    return *std::move(decoded);
+  };
+  return {bytes("_head"), bytes("_tail"),
+          record.require(name).require("dropped").integer(0, any_count)};
+}
+
+template <class Enum>
+std::optional<Enum> optional_choice(const Field& parent, std::string_view key) {
+  const auto field = parent.get(key);
+  return field ? std::optional(field->choice<Enum>()) : std::nullopt;
+}
+
+SandboxReport read_sandbox(const Field& field) {
+  return {.id = text_at(field, "id"),
+          .mode = optional_choice<Mode>(field, "mode"),
+          .engine = text_at(field, "engine"),
+          .image = text_at(field, "image"),
+          .image_id = text_at(field, "image_id"),
+          .user = policy::parse_user(text_at(field, "user")),
+          .enforcement = optional_choice<Enforcement>(field, "enforcement"),
+          .unenforced = field.require("unenforced").texts(),
+          .denied = optional_choice<Denial>(field, "denied"),
+          .cleanup = field.require("cleanup").choice<Cleanup>()};
+}
+
+}  // namespace
+
+json::Value to_record(const Result& result) {
+  json::Value exact = exact_ending(result.ending);
+  exact.add("stdout_head", to_base64(result.out.head))
+      .add("stdout_tail", to_base64(result.out.tail));
+  exact.add("stderr_head", to_base64(result.err.head))
+      .add("stderr_tail", to_base64(result.err.tail));
+  json::Value record = json::to_value(result);
+  record.add("exact", std::move(exact));
+  return record;
+}
+
+Result from_record(const Field& record) {
+  const Field exact = record.require("exact");
+  const Field usage = record.require("usage");
+  return {.ending = read_ending(record, exact),
+          .out = read_stream(record, exact, "stdout"),
+          .err = read_stream(record, exact, "stderr"),
+          .duration = milliseconds(record.require("duration_ms").integer(0, any_count)),
+          .usage = {milliseconds(usage.require("cpu_ms").integer(0, any_count)),
+                    {usage.require("peak_memory_bytes").integer(0, any_count)}},
+          .sandbox = read_sandbox(record.require("sandbox")),
+          .warnings = record.require("warnings").texts()};
+}
+
+}  // namespace cordon::journal

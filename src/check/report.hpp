@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cordon/check.hpp"
+#include "json/value.hpp"
+
+namespace cordon::checking {
+
+json::Value to_value(const CheckReport& report);
+
+/// For an option that was refused before check() could be called.
+CheckReport refused_report(const Reason& reason);
+
+/// "error: config/a.yml:3: the message [tls/weak-cipher]"
+std::string one_line(const Diagnostic& diagnostic);
+
+}  // namespace cordon::checking

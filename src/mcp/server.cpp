@@ -1,0 +1,148 @@
+#include "mcp/server.hpp"
+
+#include <array>
+#include <future>
+#include <list>
+
+#include "host/outlet.hpp"
+#include "host/stop.hpp"
+#include "mcp/catalogue.hpp"
+#include "mcp/protocol.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::mcp {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t most_calls = 64;
+
+class Server {
+ public:
+  Server(const ServerOptions& options, int out, const std::stop_token& stop)
+      : ending_(stop, {}),
+        ended_(ending_.token()),
+        outlet_(out),
+        catalogue_(tool_catalogue(options.policy)),
+        tools_(options) {}
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  ~Server() {
+    ending_.request_stop();
+    for (Call& call : calls_) call.stop.request_stop();
+  }
+
+  void run(int in) {
+    std::string buffer(65536, '\0');
+    for (;;) {
+      std::array entries{pollfd{in, POLLIN, 0}, pollfd{ended_.get(), POLLIN, 0}};
+      posix::poll_until(entries, posix::never);
+      if (entries[1].revents != 0) return;
+      const auto count = posix::read_some(in, buffer);
+      if (count == 0U) break;
+      take({buffer.data(), count.value_or(0)});
+    }
+    take("\n");
+    // A script may write its calls and close. Short ones still get their answers.
+    const auto deadline = posix::Clock::now() + 1500ms;
+    for (const Call& call : calls_) call.done.wait_until(deadline);
+  }
+
+ private:
+  struct Call {
+    std::string id;
+    std::stop_source stop;
+    std::future<void> done;  ///< Waits for the call when it is destroyed.
+  };
+
+  void take(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const auto end = bytes.find('\n');
+      if (!is_skipping_) line_ += bytes.substr(0, end);
+      if (line_.size() > largest_message) {
+        send(response(RpcError({}, ErrorCode::invalid_request,
+                               "Invalid request: the message is larger than 4 MiB")));
+        line_.clear();
+        is_skipping_ = true;
+      }
+      if (end == std::string_view::npos) return;
+      handle(std::exchange(line_, {}));
+      is_skipping_ = false;
+      bytes.remove_prefix(end + 1);
+    }
+  }
+
+  void handle(const std::string& line) {
+    calls_.remove_if(
+        [](const Call& call) { return call.done.wait_for(0s) == std::future_status::ready; });
+    try {
+      const auto message = parse_message(line);
+      if (!message) return;
+      if (message->id.is_null()) {
+        if (message->method == "notifications/cancelled") cancel(message->params["requestId"]);
+      } else if (message->method == "tools/call") {
+        start_call(*message);
+      } else {
+        send(response(*message, describe_server(*message, catalogue_)));
+      }
+    } catch (const RpcError& error) {
+      send(response(error));
+    }
+  }
+
+  void cancel(const json::Value& id) {
+    for (Call& call : calls_) {
+      if (call.id == json::serialize(id)) call.stop.request_stop();
+    }
+  }
+
+  void start_call(const Message& request) {
+    if (calls_.size() >= most_calls) {
+      throw RpcError(request.id, ErrorCode::internal,
+                     cat("Nothing was executed: ", most_calls, " calls are already waiting"));
+    }
+    const std::string& name = request.params["name"].text();
+    Tools::Work work = tools_.prepare(name, request.params["arguments"]);
+    if (!work)
+      throw RpcError(request.id, ErrorCode::invalid_params, "Unknown tool: " + quote(name));
+    const std::stop_source stop;
+    auto done = std::async(
+        std::launch::async, [this, request, work = std::move(work), token = stop.get_token()] {
+          std::string answer;
+          try {
+            answer = response(request, work(token));
+          } catch (const std::exception& error) {
+            answer = response(RpcError(request.id, ErrorCode::internal, error.what()));
+          }
+          // The protocol wants no answer to a call that was cancelled.
+          if (!token.stop_requested()) send(answer);
+        });
+    calls_.push_back({json::serialize(request.id), stop, std::move(done)});
+  }
+
+  void send(const std::string& line) {
+    const std::lock_guard lock(output_mutex_);
+    if (outlet_.write(line, ended_.get(), posix::never) != host::Outlet::Outcome::written)
+      ending_.request_stop();
+  }
+
+  host::EitherStop ending_;
+  host::StopFd ended_;
+  std::mutex output_mutex_;
+  host::Outlet outlet_;
+  json::Value catalogue_;
+  Tools tools_;
+  std::string line_;
+  bool is_skipping_ = false;
+  std::list<Call> calls_;  ///< Last, so that they end before what they use.
+};
+
+}  // namespace
+
+void serve(const ServerOptions& options, int in, int out, const std::stop_token& stop) {
+  Server(options, out, stop).run(in);
+}
+
+}  // namespace cordon::mcp

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cordon/verify.hpp"
+#include "json/value.hpp"
+#include "sandbox/session.hpp"
+
+namespace cordon::mcp {
+
+/// What the operator fixed. No call changes any of it.
+struct ServerOptions {
+  Policy policy;
+  ConfigSource config;
+  DependencyOptions dependencies;
+};
+
+class Tools {
+ public:
+  explicit Tools(ServerOptions options) : options_(std::move(options)) {}
+
+  using Work = std::function<json::Value(const std::stop_token&)>;
+  /// Empty for an unknown name. The work may run on any thread; it keeps the order of these
+  /// calls, in one line for the shell and one for the other tools.
+  Work prepare(const std::string& name, const json::Value& arguments);
+
+ private:
+  json::Value run_shell(const json::Value& arguments, const sandbox::Turns::Turn& turn,
+                        const std::stop_token& stop);
+  Result run_in_warm_sandbox(const Request& request, const std::stop_token& stop);
+  /// The operator's mode is the shell's. The other tools have their own.
+  Policy policy_in(Mode mode) const;
+  json::Value verify(const json::Value& arguments, const std::stop_token& stop) const;
+  json::Value check(const json::Value& arguments, const std::stop_token& stop) const;
+
+  ServerOptions options_;
+  sandbox::Turns project_turns_;
+  sandbox::Turns shell_turns_;
+  /// These two belong to whoever has the shell's turn.
+  std::unique_ptr<sandbox::Session> session_;
+  bool files_were_discarded_ = false;
+};
+
+}  // namespace cordon::mcp

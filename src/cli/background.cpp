@@ -1,0 +1,59 @@
+#include "cli/background.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "background/owner.hpp"
+#include "cli/output.hpp"
+#include "cli/signals.hpp"
+#include "cli/subcommand.hpp"
+#include "host/files.hpp"
+#include "host/log.hpp"
+#include "json/documents.hpp"
+
+namespace cordon::cli {
+namespace {
+
+int become_owner(const Arguments&) {
+  // The caller waits for this process, and its child carries on as nobody's.
+  if (const pid_t child = ::fork(); child != 0) return child < 0 ? 125 : 0;
+  posix::Fd caller = posix::checked(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "no caller");
+  ::dup2(STDOUT_FILENO, STDIN_FILENO);  // That is /dev/null.
+  background::own(std::move(caller), stop_on_signals());
+  return 0;
+}
+
+}  // namespace
+
+Subcommand owner_subcommand() {
+  return {.name = background::owner_subcommand, .run = become_owner};
+}
+
+std::filesystem::path own_executable() {
+  // The link itself still works after an upgrade has replaced the file.
+  return host::real_path("/proc/self/exe").value_or("/proc/self/exe");
+}
+
+std::string read_id(const Arguments& arguments) {
+  if (arguments.operands(1).empty()) usage_error("an ID is needed");
+  return arguments.operands(1)[0];
+}
+
+int announce(const Detached& detached, const Arguments& arguments) {
+  if (arguments.has("json")) {
+    print_line(json::serialize(json::object(
+        {{"schema", json::schema_version}, {"id", detached.id}, {"warnings", detached.warnings}})));
+    return 0;
+  }
+  for (const std::string& warning : detached.warnings) log::warn(warning);
+  print_line(detached.id);
+  return 0;
+}
+
+int cleanup_status(Cleanup cleanup) {
+  if (cleanup == Cleanup::confirmed) return 0;
+  log::warn("its container was not seen to go; 'cordon gc' removes what is left");
+  return 1;
+}
+
+}  // namespace cordon::cli

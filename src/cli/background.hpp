@@ -1,0 +1,19 @@
+// What the subcommands for detached runs and warm sandboxes share.
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "cordon/background.hpp"
+
+namespace cordon::cli {
+
+std::filesystem::path own_executable();
+
+/// The only operand.
+std::string read_id(const Arguments& arguments);
+
+/// Prints the id, and returns the exit status.
+int announce(const Detached& detached, const Arguments& arguments);
+
+int cleanup_status(Cleanup cleanup);
+
+}  // namespace cordon::cli

@@ -1,0 +1,53 @@
+#include <unistd.h>
+
+#include "cli/background.hpp"
+#include "cli/signals.hpp"
+#include "cli/subcommand.hpp"
+#include "cordon/json.hpp"
+#include "host/outlet.hpp"
+#include "host/stop.hpp"
+#include "journal/lines.hpp"
+#include "model/refusal.hpp"
+
+namespace cordon::cli {
+namespace {
+
+int logs_main(const Arguments& arguments) {
+  const ReadOptions options{.stream = arguments.has("stderr") ? Stream::err : Stream::out,
+                            .from_byte = arguments.count("from-byte").value_or(0),
+                            .follow = arguments.has("follow")};
+  const auto stop = stop_on_signals();
+  const host::StopFd stopped(stop);
+  host::Outlet outlet(STDOUT_FILENO);
+  const auto write = [&](std::string_view bytes) {
+    const auto outcome = outlet.write(bytes, stopped.get(), posix::never);
+    if (outcome == host::Outlet::Outcome::failed) posix::throw_errno("cannot write to stdout");
+    return outcome == host::Outlet::Outcome::written;
+  };
+  const bool as_json = arguments.has("json");
+  journal::LineRecords lines(options.from_byte);
+  const auto result = value_or_throw(read_journal(
+      read_id(arguments), options,
+      [&](std::string_view bytes) { return as_json ? write(lines.add(bytes)) : write(bytes); },
+      stop));
+  if (result && as_json) write(cat(lines.finish(), "{\"exit\":", to_json(*result), "}\n"));
+  return interrupted_status(0);
+}
+
+}  // namespace
+
+Subcommand logs_subcommand() {
+  return {.name = "logs",
+          .summary = "print the output of a started command",
+          .usage = "[options] ID",
+          .description = "Prints the exact bytes. Interrupting it leaves the command running.",
+          .groups = {{"Options",
+                      {{"follow", "", "go on until the command ends", 'f'},
+                       {"from-byte", "N", "start at this position, such as an earlier 'end'"},
+                       {"stderr", "", "print stderr in place of stdout"},
+                       {"json", "", "print each line with its 'end', then the result as 'exit'"}}}},
+          .run = logs_main,
+          .executes = false};
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,40 @@
+#include <unistd.h>
+
+#include "cli/options.hpp"
+#include "cli/project_options.hpp"
+#include "cli/signals.hpp"
+#include "cli/subcommand.hpp"
+#include "deps/build.hpp"
+#include "mcp/server.hpp"
+#include "policy/validate.hpp"
+
+namespace cordon::cli {
+namespace {
+
+int mcp_main(const Arguments& arguments) {
+  arguments.operands(0);
+  mcp::ServerOptions options{read_policy(arguments), read_config_source(arguments),
+                             read_dependency_options(arguments)};
+  // The operator's mistakes are told to the operator, now, and not to a model later.
+  policy::resolve(options.policy);
+  deps::validate(options.dependencies);
+  options.policy.workspace = sandbox::find_workspace(options.policy.workspace);
+  mcp::serve(options, STDIN_FILENO, STDOUT_FILENO, stop_on_signals());
+  return interrupted_status(0);
+}
+
+}  // namespace
+
+Subcommand mcp_subcommand() {
+  return {.name = "mcp",
+          .summary = "serve run_shell, verify and check to a coding agent, on stdio",
+          .usage = "[options]",
+          .description =
+              "A Model Context Protocol server. These options fix the policy, and no call can\n"
+              "widen it. It exits when its stdin closes.",
+          .groups = with_policy_options({config_options(), dependency_options()}),
+          .run = mcp_main,
+          .executes = false};
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,207 @@
+#include "cli/options.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "cordon/json.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "json/value.hpp"
+#include "model/refusal.hpp"
+#include "model/variables.hpp"
+#include "policy/validate.hpp"
+#include "text/units.hpp"
+
+namespace cordon::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Setting, class Given>
+void set_if_given(Setting& setting, const std::optional<Given>& given) {
+  if (given) setting = *given;
+}
+
+/// The target is what follows the last ":/", so a source may hold colons.
+Mount parse_mount(const std::string& text, bool writable) {
+  const auto colon = text.rfind(":/");
+  if (colon != std::string::npos && !host::status_of(text)) {
+    if (text.ends_with(":ro") || text.ends_with(":rw")) {
+      usage_error(cat("--mount: ", quote(text),
+                      " ends in a mode; --mount is read-only, --mount-rw writable"));
+    }
+    return {text.substr(0, colon), text.substr(colon + 1), writable};
+  }
+  if (contains(text, ":") && !host::status_of(text)) {
+    usage_error(
+        cat("--mount: ", quote(text), " is neither a path nor SRC:DST with an absolute DST"));
+  }
+  return {text, {}, writable};
+}
+
+void read_limits(const Arguments& arguments, Limits& limits) {
+  set_if_given(limits.timeout, arguments.duration("timeout"));
+  set_if_given(limits.memory, arguments.size("memory"));
+  set_if_given(limits.cpus, arguments.parsed("cpus", parse_decimal, "a number"));
+  set_if_given(limits.disk, arguments.size("disk"));
+  set_if_given(limits.max_output, arguments.size("max-output"));
+  set_if_given(limits.kill_after_output, arguments.size("kill-after-output"));
+  if (const auto pids = arguments.count("pids"))
+    limits.pids = std::min<std::uint64_t>(*pids, UINT32_MAX);
+}
+
+void read_access(const Arguments& arguments, Policy& policy) {
+  set_if_given(policy.workspace, arguments.text("workspace"));
+  if (arguments.text("workspace") == "") usage_error("--workspace: the name is empty");
+  set_if_given(policy.mode, arguments.choice<Mode>("mode"));
+  set_if_given(policy.network, arguments.choice<Network>("network"));
+  set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
+  for (const auto& [name, value] : read_variables(arguments)) policy.env[name] = value;
+  append(policy.hide, arguments.all("hide"));
+  for (const auto& text : arguments.all("mount")) policy.mounts.push_back(parse_mount(text, false));
+  for (const auto& text : arguments.all("mount-rw"))
+    policy.mounts.push_back(parse_mount(text, true));
+  const auto toolchains = arguments.all("toolchain");
+  policy.toolchains.insert(policy.toolchains.begin(), toolchains.begin(), toolchains.end());
+  policy.no_spawn = policy.no_spawn || arguments.has("no-spawn");
+  policy.require_full = policy.require_full || arguments.has("require-full");
+}
+
+/// `path` relative to the workspace, if it is inside.
+std::optional<std::string> below(const fs::path& workspace, const fs::path& path) {
+  const auto real = host::real_path(path);
+  if (!real || workspace.empty() || !is_within(real->native(), workspace.native()))
+    return std::nullopt;
+  return real->lexically_relative(workspace);
+}
+
+}  // namespace
+
+OptionGroup command_options() {
+  return {"Command",
+          {{"shell", "STRING", "run this with /bin/sh inside the sandbox", 'c'},
+           {"request", "FILE", "read the command from a JSON document; - is stdin"},
+           {"workdir", "SUBDIR",
+            "start in this folder of the workspace (default: the current one, if it is inside)"}}};
+}
+
+OptionGroup run_output_options() {
+  return {"Input and output",
+          {{"interactive", "", "forward stdin", 'i'},
+           {"json", "", "capture the output, and print the result as JSON"},
+           {"result", "FILE", "write the result to FILE as JSON"}}};
+}
+
+OptionGroup engine_options() {
+  return {
+      "Engine and image",
+      {engine_option,
+       {"oci-runtime", "NAME", "the engine's runtime, such as runc or runsc"},
+       {"image", "NAME", "a local image (default: host, this machine's /usr); also CORDON_IMAGE"},
+       {"pull", "WHEN", "never (the default) or missing"},
+       {"label", "K=V", "label the container; repeatable"}}};
+}
+
+OptionGroup access_options() {
+  return {"Access",
+          {workspace_option,
+           {"mode", "MODE",
+            "read-only, scratch (a writable copy), workspace-write, or danger-full-access (no "
+            "container)"},
+           {"network", "NETWORK", "none (the default), bridge or host"},
+           {"user", "UID:GID",
+            "run as this user (default: the caller, or for root the workspace's owner)"},
+           {"env", "NAME[=VALUE]", "set a variable, or pass the host's; repeatable", 'e'},
+           {"hide", "GLOB", "hide matching paths of the workspace; repeatable"},
+           {"mount", "SRC[:DST]", "mount a host path read-only; repeatable"},
+           {"mount-rw", "SRC[:DST]", "mount a host path writable; repeatable"},
+           toolchain_option,
+           {"no-spawn", "", "deny new processes; threads still work"},
+           {"require-full", "", "refuse to run unless every limit is in force"}}};
+}
+
+OptionGroup limit_options() {
+  return {
+      "Limits",
+      {{"timeout", "DURATION", "for each command (default: 10m)"},
+       {"memory", "SIZE", "without swap (default: 4G)"},
+       {"pids", "N", "processes and threads (default: 512)"},
+       {"cpus", "N", "CPUs' worth of time (default: no limit)"},
+       {"disk", "SIZE", "the largest scratch copy (default: 10G)"},
+       {"max-output", "SIZE", "kept of each stream in a result, as head and tail (default: 64K)"},
+       {"kill-after-output", "SIZE", "stop a command that writes more than this"}}};
+}
+
+std::vector<OptionGroup> with_policy_options(std::vector<OptionGroup> own) {
+  append(own, {access_options(), limit_options(), engine_options()});
+  return own;
+}
+
+Environment read_variables(const Arguments& arguments) {
+  Environment env;
+  for (const std::string& entry : arguments.all("env")) {
+    const auto equals = entry.find('=');
+    const std::string name = entry.substr(0, equals);
+    if (!is_variable_name(name)) usage_error(cat("--env: ", quote(name), ": ", variable_name_rule));
+    if (equals != std::string::npos) {
+      env[name] = entry.substr(equals + 1);
+    } else if (const char* value = std::getenv(name.c_str())) {
+      env[name] = value;
+    }
+  }
+  return env;
+}
+
+Policy read_policy(const Arguments& arguments, Policy defaults) {
+  Policy policy = value_or_throw(load_operator_policy(std::move(defaults)));
+  set_if_given(policy.engine, arguments.text("engine"));
+  set_if_given(policy.oci_runtime, arguments.text("oci-runtime"));
+  set_if_given(policy.image, arguments.text("image"));
+  set_if_given(policy.pull, arguments.choice<Pull>("pull"));
+  for (const std::string& label : arguments.all("label")) {
+    const auto equals = label.find('=');
+    if (equals == std::string::npos) usage_error(cat("--label: ", quote(label), " is not K=V"));
+    policy.labels[label.substr(0, equals)] = label.substr(equals + 1);
+  }
+  read_access(arguments, policy);
+  read_limits(arguments, policy.limits);
+  policy::validate(policy);
+  return policy;
+}
+
+std::string read_input(std::string_view flag, const std::string& file, std::size_t limit) {
+  try {
+    return file == "-" ? posix::read_up_to(STDIN_FILENO, limit, "cannot read stdin")
+                       : host::read_file(file, limit);
+  } catch (const std::system_error& error) {
+    usage_error(cat("--", flag, ": ", error.what()));
+  }
+}
+
+Request read_request(const Arguments& arguments, const fs::path& workspace) {
+  if (const auto& words = arguments.operands(SIZE_MAX); !words.empty()) {
+    usage_error(cat("unexpected argument ", quote(words[0]), "; a command goes after --"));
+  }
+  const auto scripts = arguments.all("shell");
+  const auto files = arguments.all("request");
+  if (scripts.size() + files.size() + (arguments.command() ? 1 : 0) != 1) {
+    usage_error("give exactly one command: -- ARGV..., -c STRING or --request FILE");
+  }
+  if (files == std::vector<std::string>{"-"} && arguments.has("interactive")) {
+    usage_error("--request - and -i both want stdin");
+  }
+  Request request{.argv = arguments.command().value_or(std::vector<std::string>())};
+  if (!scripts.empty()) request = shell(scripts[0]);
+  if (!files.empty())
+    request = value_or_throw(parse_request(read_input("request", files[0], json::max_document)));
+  if (request.workdir.empty()) {
+    const std::string workdir = arguments.text("workdir").value_or("");
+    request.workdir = workdir.empty()            ? below(workspace, ".").value_or("")
+                      : workdir.starts_with('/') ? below(workspace, workdir).value_or(workdir)
+                                                 : workdir;
+  }
+  return request;
+}
+
+}  // namespace cordon::cli

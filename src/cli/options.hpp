@@ -1,0 +1,39 @@
+// The options that several subcommands share, and what they mean.
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "cordon/request.hpp"
+
+namespace cordon::cli {
+
+inline constexpr Option json_option{"json", "", "print the result as JSON"};
+inline constexpr Option engine_option{
+    "engine", "ENGINE", "auto (the default), podman, docker or a path; also CORDON_ENGINE"};
+inline constexpr Option workspace_option{
+    "workspace", "DIR",
+    "the folder seen at /workspace (default: the enclosing git root, else the current folder)",
+    'w'};
+
+inline constexpr Option toolchain_option{"toolchain", "DIR",
+                                         "mount DIR read-only and add DIR/bin to PATH; repeatable"};
+
+OptionGroup command_options();
+OptionGroup run_output_options();
+OptionGroup engine_options();
+OptionGroup access_options();
+OptionGroup limit_options();
+/// `own`, followed by the three groups that make up a policy.
+std::vector<OptionGroup> with_policy_options(std::vector<OptionGroup> own);
+
+/// Flags over variables over the config file over `defaults`.
+Policy read_policy(const Arguments& arguments, Policy defaults = {});
+Environment read_variables(const Arguments& arguments);
+
+/// From "-- ARGV", -c or --request. Without a workdir, it starts in the caller's folder if that is
+/// inside `workspace`.
+Request read_request(const Arguments& arguments, const std::filesystem::path& workspace);
+
+/// The content of the file that a flag names, or of stdin for "-", up to a little past `limit`.
+std::string read_input(std::string_view flag, const std::string& file, std::size_t limit);
+
+}  // namespace cordon::cli

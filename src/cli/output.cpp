@@ -1,0 +1,101 @@
+#include "cli/output.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "cli/signals.hpp"
+#include "cordon/json.hpp"
+#include "host/files.hpp"
+#include "host/log.hpp"
+#include "model/refusal.hpp"
+#include "policy/denial.hpp"
+#include "sandbox/workspace.hpp"
+
+namespace cordon::cli {
+
+namespace fs = std::filesystem;
+
+void print(std::string_view text) {
+  try {
+    posix::write_all(STDOUT_FILENO, text, "cannot write to stdout");
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::broken_pipe) throw OutputFailure(error.what());
+  }
+}
+
+void print_line(std::string_view text) {
+  print(cat(text, '\n'));
+}
+
+fs::path operator_path(const Arguments& arguments, std::string_view flag, LastName last) {
+  const std::string given = arguments.text(flag).value_or("");
+  if (given.empty()) usage_error(cat("--", flag, ": the name is empty"));
+  fs::path path = fs::absolute(given);
+  // A workspace that cannot be found is refused later, before anything runs.
+  const auto workspace =
+      guarded([&] { return sandbox::find_workspace(arguments.text("workspace").value_or("")); });
+  const auto is_inside = [&](const fs::path& real) {
+    return workspace && is_within(real.native(), workspace->native());
+  };
+  fs::path reached;
+  const fs::path followed = last == LastName::replaced ? path.parent_path() : path;
+  for (const fs::path& name : followed) {
+    const auto next = host::real_path(reached / name);
+    if (!next) break;
+    if (name != ".." && is_inside(reached) && !is_inside(*next)) {
+      usage_error(cat("--", flag, ": ", quote((reached / name).native()),
+                      " is a link out of the workspace"));
+    }
+    reached = *next;
+  }
+  return path;
+}
+
+std::optional<host::OutputFile> claim_output(const Arguments& arguments, std::string_view flag) {
+  if (!arguments.has(flag)) return std::nullopt;
+  try {
+    return host::OutputFile(operator_path(arguments, flag, LastName::replaced));
+  } catch (const std::system_error& error) {
+    usage_error(cat("--", flag, ": ", error.what()));
+  }
+}
+
+void write_output(const std::optional<host::OutputFile>& file, std::string_view content) {
+  try {
+    if (file) file->write(content);
+  } catch (const std::system_error& error) {
+    throw OutputFailure(error.what());
+  }
+}
+
+void log_refusal(const Reason& reason) {
+  log::error(cat(reason.message, " [", to_string(reason.code), "]"));
+  log::error(cat("nothing was executed; ", reason.remedy));
+}
+
+int conclude(const Result& result, bool as_json) {
+  const auto* cancelled = std::get_if<Cancelled>(&result.ending);
+  if (as_json) {
+    print_line(to_json(result));
+  } else {
+    for (const std::string& warning : result.warnings) log::warn(warning);
+    if (const auto* refused = std::get_if<NotStarted>(&result.ending)) {
+      log_refusal(refused->reason);
+    } else if (!std::holds_alternative<Exited>(result.ending) &&
+               (cancelled == nullptr || !cancelled->output_closed)) {
+      log::error("the command " + describe(result.ending));
+    }
+    if (result.sandbox.denied && ::isatty(STDERR_FILENO) != 0) {
+      log::info(cat("hint: ", policy::explain(*result.sandbox.denied)));
+    }
+    if (result.sandbox.cleanup == Cleanup::unconfirmed &&
+        !std::holds_alternative<NotStarted>(result.ending)) {
+      log::warn("its processes or its container were not seen to end");
+    }
+  }
+  const int status = exit_status(result.ending);
+  return cancelled != nullptr ? interrupted_status(status) : status;
+}
+
+}  // namespace cordon::cli

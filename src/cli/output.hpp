@@ -1,0 +1,37 @@
+// What the subcommands print.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "cli/arguments.hpp"
+#include "cordon/result.hpp"
+#include "host/output_file.hpp"
+
+namespace cordon::cli {
+
+/// To stdout. A reader that has gone is no error; any other failure throws OutputFailure.
+void print(std::string_view text);
+void print_line(std::string_view text);
+
+/// Raised after the work is done, so it must never be reported as "nothing was executed".
+class OutputFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class LastName { replaced, followed };
+/// The path that `flag` names. Refuses one that a link in the workspace leads out of it.
+std::filesystem::path operator_path(const Arguments& arguments, std::string_view flag,
+                                    LastName last);
+
+/// Claims the file that `flag` names, if it was given.
+std::optional<host::OutputFile> claim_output(const Arguments& arguments, std::string_view flag);
+void write_output(const std::optional<host::OutputFile>& file, std::string_view content);
+
+void log_refusal(const Reason& reason);
+
+/// Prints the result as JSON or tells its ending on stderr, and returns the exit status.
+int conclude(const Result& result, bool as_json);
+
+}  // namespace cordon::cli

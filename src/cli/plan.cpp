@@ -1,0 +1,44 @@
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/signals.hpp"
+#include "cli/subcommand.hpp"
+#include "cordon/json.hpp"
+#include "host/log.hpp"
+#include "model/refusal.hpp"
+#include "sandbox/workspace.hpp"
+
+namespace cordon::cli {
+namespace {
+
+int plan_main(const Arguments& arguments) {
+  const Policy policy = read_policy(arguments);
+  const Request request = read_request(arguments, sandbox::find_workspace(policy.workspace));
+  const Preview preview = value_or_throw(plan(policy, request, stop_on_signals()));
+  if (arguments.has("json")) {
+    print_line(to_json(preview));
+    return 0;
+  }
+  for (const std::string& warning : preview.warnings) log::warn(warning);
+  std::vector<std::string> words;
+  words.reserve(preview.argv.size());
+  for (const std::string& word : preview.argv) words.push_back(shell_word(word));
+  print_line(join(words, " \\\n  "));
+  return 0;
+}
+
+}  // namespace
+
+Subcommand plan_subcommand() {
+  return {.name = "plan",
+          .summary = "print the engine's command line for a run, and start no container",
+          .usage = "[options] (-- ARGV... | -c STRING | --request FILE)",
+          .description =
+              "Takes the options of 'run' and prints what it would give to the engine. The\n"
+              "command and its variables are not part of that: they travel over the container's\n"
+              "stdin. With --json it also prints the resolved policy.",
+          .groups = with_policy_options({command_options(), run_output_options()}),
+          .takes_command = true,
+          .run = plan_main};
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,67 @@
+#include "cli/project_options.hpp"
+
+#include "host/environment.hpp"
+
+namespace cordon::cli {
+
+OptionGroup config_options() {
+  return {"Config",
+          {{"config", "FILE", "read this file in place of .cordon.yml"},
+           {"config-from", "GITREF",
+            "read the config from this commit, so that a change cannot weaken it"}}};
+}
+
+OptionGroup build_options() {
+  return {"Dependency image",
+          {{"base-image", "NAME", "build on this image, which has the project's tools"},
+           {"build-network", "NETWORK",
+            "what packages are fetched through: bridge (the default) or host"},
+           {"mirror", "KIND[=URL]",
+            "a package mirror for npm, pip, go or cargo; without a URL, that of "
+            "CORDON_MIRROR_KIND; repeatable"},
+           {"ca-file", "FILE", "trust these certificates while fetching"},
+           {"allow-source", "", "allow Python packages whose code runs while they are fetched"}}};
+}
+
+OptionGroup dependency_options() {
+  OptionGroup group = build_options();
+  group.options.insert(
+      group.options.begin(),
+      {"build", "", "build the image if it is missing; grants the network to that build"});
+  group.options.push_back(
+      {"host-project", "DIR", "without such an image, mount this project's node_modules"});
+  return group;
+}
+
+std::string nonempty(const Arguments& arguments, std::string_view flag) {
+  if (arguments.text(flag) == "") usage_error(cat("--", flag, ": the value is empty"));
+  return arguments.text(flag).value_or("");
+}
+
+ConfigSource read_config_source(const Arguments& arguments) {
+  return {.file = nonempty(arguments, "config"), .git_ref = nonempty(arguments, "config-from")};
+}
+
+DependencyOptions read_dependency_options(const Arguments& arguments) {
+  const auto network = arguments.choice<Network>("build-network");
+  if (network == Network::none)
+    usage_error("--build-network: packages cannot be fetched through 'none'");
+  DependencyOptions options{.build = arguments.has("build"),
+                            .base_image = nonempty(arguments, "base-image"),
+                            .host_network = network == Network::host,
+                            .ca_file = nonempty(arguments, "ca-file"),
+                            .allow_source = arguments.has("allow-source"),
+                            .host_project = nonempty(arguments, "host-project")};
+  for (const std::string& mirror : arguments.all("mirror")) {
+    const auto equals = mirror.find('=');
+    std::string variable = "CORDON_MIRROR_" + mirror;
+    std::transform(variable.begin(), variable.end(), variable.begin(),
+                   [](unsigned char c) { return std::toupper(c); });
+    options.mirrors[mirror.substr(0, equals)] = equals == std::string::npos
+                                                    ? host::variable(variable.c_str()).value_or("")
+                                                    : mirror.substr(equals + 1);
+  }
+  return options;
+}
+
+}  // namespace cordon::cli

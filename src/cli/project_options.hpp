@@ -1,0 +1,19 @@
+// The options of the subcommands that read a project's config.
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "cordon/verify.hpp"
+
+namespace cordon::cli {
+
+OptionGroup config_options();
+OptionGroup build_options();
+OptionGroup dependency_options();
+
+ConfigSource read_config_source(const Arguments& arguments);
+DependencyOptions read_dependency_options(const Arguments& arguments);
+
+/// The value of a flag that may be absent but not empty, as from an unset CI variable.
+std::string nonempty(const Arguments& arguments, std::string_view flag);
+
+}  // namespace cordon::cli

@@ -1,0 +1,69 @@
+#include <array>
+#include <ctime>
+
+#include "cli/background.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/style.hpp"
+#include "cli/subcommand.hpp"
+#include "json/documents.hpp"
+#include "model/refusal.hpp"
+
+namespace cordon::cli {
+namespace {
+
+std::string in_utc(std::chrono::system_clock::time_point time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  std::array<char, 64> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&seconds, &parts))};
+}
+
+int ps_main(const Arguments& arguments) {
+  arguments.operands(0);
+  std::vector<std::vector<std::string>> rows{{"ID", "KIND", "STATE", "STARTED", "COMMAND"}};
+  json::Value list = json::array();
+  for (const BackgroundEntry& entry : value_or_throw(list_background())) {
+    const bool is_run = entry.kind == BackgroundEntry::Kind::run;
+    const std::string kind = is_run ? "run" : "sandbox";
+    const auto* exited = entry.ending ? std::get_if<Exited>(&*entry.ending) : nullptr;
+    const std::string state(entry.ending ? outcome_name(*entry.ending)
+                            : is_run     ? "running"
+                                         : "open");
+    std::vector<std::string> words;
+    for (const std::string& word : entry.argv) words.push_back(shell_word(word));
+    rows.push_back({entry.id, kind, exited != nullptr ? cat(state, " ", exited->code) : state,
+                    in_utc(entry.started), join(words, " ")});
+    list.push(json::object({{"id", entry.id},
+                            {"kind", kind},
+                            {"state", state},
+                            {"exit_code", exited != nullptr ? json::Value(exited->code) : nullptr},
+                            {"started", in_utc(entry.started)},
+                            {"workspace", entry.workspace.native()},
+                            {"argv", entry.argv},
+                            {"mode", to_string(entry.sandbox.mode.value_or(Mode::read_only))},
+                            {"sandbox_id", json::or_null(entry.sandbox.id)}}));
+  }
+  if (arguments.has("json")) {
+    print_line(json::serialize(json::object({{"schema", json::schema_version}, {"runs", list}})));
+  } else {
+    print(table(rows));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Subcommand ps_subcommand() {
+  return {.name = "ps",
+          .summary = "list started commands and warm sandboxes",
+          .usage = "[--json]",
+          .description =
+              "Lists this user's, the oldest first. A command that has ended stays until 'gc'.",
+          .groups = {{"Options", {json_option}}},
+          .run = ps_main,
+          .executes = false};
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,56 @@
+#include <unistd.h>
+
+#include "cli/background.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/signals.hpp"
+#include "cli/subcommand.hpp"
+#include "cordon/json.hpp"
+#include "model/refusal.hpp"
+#include "sandbox/workspace.hpp"
+
+namespace cordon::cli {
+namespace {
+
+Detached start_as_asked(const Arguments& arguments) {
+  const Policy policy = read_policy(arguments, {.limits = {.timeout = std::chrono::hours(24)}});
+  const Request request = read_request(arguments, sandbox::find_workspace(policy.workspace));
+  DetachOptions options{.executable = own_executable()};
+  options.max_journal = arguments.size("max-journal").value_or(options.max_journal);
+  if (arguments.has("interactive")) options.input = Descriptor{STDIN_FILENO};
+  if (arguments.has("result"))
+    options.result_file = operator_path(arguments, "result", LastName::replaced);
+  return value_or_throw(start_detached(policy, request, options, stop_on_signals()));
+}
+
+int start_main(const Arguments& arguments) {
+  const auto file = claim_output(arguments, "result");
+  try {
+    return announce(start_as_asked(arguments), arguments);
+  } catch (const Refusal& refusal) {
+    write_output(file, to_json(Result{.ending = NotStarted{refusal.reason()}}) + '\n');
+    throw;
+  }
+}
+
+}  // namespace
+
+Subcommand start_subcommand() {
+  return {.name = "start",
+          .summary = "start a command in the background, and print its id",
+          .usage = "[options] (-- ARGV... | -c STRING | --request FILE)",
+          .description =
+              "As 'run', but it returns once the command has started, and the timeout is 24h\n"
+              "unless one is set. The output goes to a journal: see 'logs', 'wait' and 'kill'.",
+          .groups = with_policy_options(
+              {command_options(),
+               {"Input and output",
+                {{"interactive", "", "give the command this stdin", 'i'},
+                 {"json", "", "print the id as JSON"},
+                 {"result", "FILE", "write the result there as JSON, when the command ends"},
+                 {"max-journal", "SIZE", "stop a run whose output outgrows this (default: 1G)"}}}}),
+          .takes_command = true,
+          .run = start_main};
+}
+
+}  // namespace cordon::cli

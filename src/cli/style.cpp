@@ -1,0 +1,66 @@
+#include "cli/style.hpp"
+
+#include <unistd.h>
+
+#include "host/environment.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::cli {
+namespace {
+
+/// Colour codes would be unreadable as escapes.
+std::string without_colour(std::string_view line) {
+  std::string plain;
+  for (auto at = line.find("\033["); at != std::string_view::npos; at = line.find("\033[")) {
+    const auto end = line.find_first_not_of("0123456789;", at + 2);
+    const bool is_colour = end != std::string_view::npos && (line[end] == 'm' || line[end] == 'K');
+    plain += line.substr(0, is_colour ? at : at + 2);
+    line.remove_prefix(is_colour ? end + 1 : at + 2);
+  }
+  return plain.append(line);
+}
+
+}  // namespace
+
+std::string coloured(Colour colour, std::string_view text) {
+  if (::isatty(STDOUT_FILENO) == 0 || host::variable("NO_COLOR") ||
+      host::variable("TERM") == "dumb")
+    return std::string(text);
+  return cat("\033[1;", static_cast<int>(colour), "m", text, "\033[0m");
+}
+
+std::string quoted_lines(std::string_view output) {
+  std::string text;
+  for (auto line : split(output, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    text += cat("  | ", printable(without_colour(line)), '\n');
+  }
+  return text;
+}
+
+std::string paragraph(std::string_view text) {
+  const auto end = std::min(text.find('\n'), text.size());
+  return cat(printable(text.substr(0, end)), '\n', quoted_lines(text.substr(end)));
+}
+
+std::string table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], printable(row[i]).size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      std::string cell = printable(row[i]);
+      if (i + 1 < row.size()) cell.resize(widths[i] + 2, ' ');
+      text += cell;
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace cordon::cli

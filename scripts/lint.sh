@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Checks format and lint. It needs a configured build folder with tests: lint.sh [FOLDER]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=${1:-build}
+
+mapfile -t sources < <(find include src tests -name '*.[ch]pp' -not -path '*/node_modules/*' | sort)
+clang-format --dry-run --Werror "${sources[@]}"
+shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh
+flake8 --max-line-length=120 tests/images
+mypy --cache-dir=/dev/null --check-untyped-defs tests/images
+(cd tests/clients && node_modules/.bin/eslint .)
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | grep -v /embedded_ | sort -u |
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$build" \
+    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
+echo "lint: ${#sources[@]} C++ files and the scripts are clean"

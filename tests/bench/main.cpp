@@ -1,0 +1,219 @@
+// The benchmark behind scripts/bench.sh. docs/performance.md says what each row compares.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <thread>
+
+#include "bench/timing.hpp"
+#include "cordon/background.hpp"
+#include "host/environment.hpp"
+#include "support/each_engine.hpp"
+#include "text/units.hpp"
+
+namespace cordon::bench {
+namespace {
+
+using namespace test;
+
+class Benchmark {
+ public:
+  Benchmark() {
+    fs::create_directories(root_ / "small");
+    fs::current_path(root_ / "small");
+    write_file(root_ / "small/.cordon.yml",
+               profile("[true, true, true, true, true, true, true, true, true, true]"));
+    ::setenv("XDG_STATE_HOME", (root_ / "state").c_str(), 1);
+    program({cordon_, "run", "--", "true"})();
+  }
+  Benchmark(const Benchmark&) = delete;
+  Benchmark& operator=(const Benchmark&) = delete;
+  ~Benchmark() { run_program({"rm", "-rf", root_}); }
+
+  void cold() const {
+    const auto named = race(41, {program({cordon_, "run", "--image", busybox, "--", "true"}),
+                                 program(bare({busybox, "true"}))});
+    row("cold run, named image", named[0], named[1], "bare run");
+    // The bare run gets the same image, and the binds without which it has no programs.
+    const json::Value plan =
+        run_program({cordon_, "plan", "--json", "--", "true"}, {.cwd = root_ / "small"}).json();
+    const auto& argv = plan["argv"].items();
+    Argv host;
+    for (const json::Value& word : argv) {
+      if (contains(word.text(), "source=/usr") || contains(word.text(), "source=/etc"))
+        host.push_back(word.text());
+    }
+    const auto own =
+        race(41, {program({cordon_, "run", "--", "true"}),
+                  program(bare(host + Argv{argv.at(argv.size() - 2).text(), "/usr/bin/true"}))});
+    row("cold run, host image", own[0], own[1], "bare run");
+  }
+
+  void ten_commands() const {
+    const Contender one = program(bare({busybox, "sh", "-c", "true"}));
+    const auto ten = [&] {
+      double sum = 0;
+      for (int i = 0; i < 10; ++i) sum += one();
+      return sum;
+    };
+    const auto times = race(7, {program({cordon_, "verify", "--json", "--image", busybox}), ten});
+    row("profile of ten commands", times[0], times[1], "ten bare runs");
+  }
+
+  void warm() const {
+    const Policy policy{.engine = engine_};
+    const std::string id = value_or_throw(open_warm(policy, {.executable = cordon_})).id;
+    const std::string container = "cordon-" + run_in(id, {.argv = {"true"}}).sandbox.id;
+    const Contender from_cli = program({cordon_, "run", "--in", id, "--", "true"});
+    const auto exec = race(21, {from_cli, program({engine_, "exec", container, "/usr/bin/true"})});
+    row("warm command, CLI", exec[0], exec[1], "exec");
+
+    Sandbox sandbox = value_or_throw(Sandbox::open(policy));
+    const auto call = [](const std::function<Result()>& run) {
+      return [run] {
+        return milliseconds_of([&] {
+          if (!run().succeeded()) throw std::runtime_error("a warm command failed");
+        });
+      };
+    };
+    const auto times =
+        race(501, {program({"bwrap", "--ro-bind", "/", "/", "--unshare-all", "true"}), from_cli,
+                   call([&] { return run_in(id, {.argv = {"true"}}); }),
+                   call([&] { return sandbox.run({.argv = {"true"}}); })});
+    row("warm command, CLI", times[1], times[0], "bubblewrap");
+    row("warm command, run_in()", times[2], times[0], "bubblewrap");
+    row("warm command, Sandbox::run()", times[3], times[0], "bubblewrap");
+    value_or_throw(close_warm(id));
+  }
+
+  void output() const {
+    const Argv print{"dd", "if=/dev/zero", "bs=64k", "count=4096", "status=none"};
+    const auto times = race(21, {program(Argv{cordon_, "run", "--image", busybox, "--"} + print),
+                                 program(bare(Argv{busybox} + print))});
+    row("256 MiB of output", times[0], times[1], "bare run");
+  }
+
+  void copy() const { copy_of(20'000); }
+  void large_copy() const { copy_of(200'000); }
+
+  void copy_of(int files) const {
+    const fs::path tree = make_tree(files);
+    const auto scratch = [&](const fs::path& folder) {
+      return [run = program({cordon_, "run", "--mode", "scratch", "-w", folder, "--", "true"})] {
+        ::sync();
+        return run();
+      };
+    };
+    std::vector<double> removals;
+    const auto cp = [&] {
+      ::sync();
+      const double taken = program({"cp", "-a", tree, root_ / "copy"})();
+      removals.push_back(program({"rm", "-rf", root_ / "copy"})());
+      return taken;
+    };
+    const auto times = race(files > 20'000 ? 3 : 7, {scratch(tree), scratch(root_ / "small"), cp});
+    std::sort(removals.begin(), removals.end());
+    const std::string name = cat("scratch copy, ", files, " files");
+    row(name, times[0] - times[1], times[2], "cp -a");
+    row(name, times[0] - times[1], times[2] + removals[removals.size() / 2], "cp -a, rm -rf");
+    peak(name, {"--mode", "scratch", "-w", tree}, "true");
+    fs::remove_all(tree);
+  }
+
+  void memory() const {
+    peak("2 GiB of output, streamed", {}, "head -c 2G /dev/zero");
+    peak("2 GiB of output, captured", {"--json"}, "head -c 2G /dev/zero");
+  }
+
+ private:
+  /// What a careful `docker run` script would say.
+  Argv bare(const Argv& rest) const {
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    Argv argv{engine_,
+              "run",
+              "--rm",
+              "--network=none",
+              "--cap-drop=all",
+              "--security-opt=no-new-privileges",
+              "--read-only",
+              "--log-driver=none",
+              "--ulimit=nproc=4096",
+              cat("--ulimit=nofile=", std::min<rlim_t>(files.rlim_max, 1U << 20U)),
+              "--tmpfs=/tmp",
+              cat("--mount=type=bind,readonly,target=/workspace,source=", root_ / "small")};
+    return argv +
+           (::geteuid() == 0 ? Argv{"--user=1000:1000", "--memory=4g", "--pids-limit=512"}
+                             : Argv{"--userns=keep-id"}) +
+           rest;
+  }
+
+  fs::path make_tree(int files) const {
+    fs::path tree = root_ / "tree";
+    const std::string content(10'000, 'x');
+    for (int i = 0; i < files; ++i) write_file(tree / cat(i / 100) / cat(i), content);
+    return tree;
+  }
+
+  /// The command waits at its end, while Cordon's own high-water mark is read.
+  void peak(const std::string& name, const Argv& options, const std::string& script) const {
+    Fifo done(root_ / host::new_id());
+    Running running(Argv{cordon_, "run", "-i", "--mount", cat(done.path(), ":/done")} + options +
+                        Argv{"-c", script + "; yes > /done & cat"},
+                    {.cwd = root_ / "small"}, posix::make_pipe());
+    std::jthread reader([&] {
+      while (!running.read_some().empty()) {
+      }
+    });
+    done.expect_ticking();
+    const double megabytes =
+        static_cast<double>(status_number(running.pid(), "VmHWM:")) * 1024 / 1e6;
+    running.close_stdin();
+    reader.join();
+    running.wait();
+    std::cout << "| peak memory, " << name << " | " << format_decimal(megabytes, 1) << " MB | | |"
+              << std::endl;
+  }
+
+  static void row(const std::string& name, double own, double other,
+                  const std::string& other_name) {
+    const auto shown = [](double ms) { return format_decimal(ms, ms < 20 ? 2 : 0) + " ms"; };
+    std::cout << "| " << name << " | " << shown(own) << " | " << other_name << ": " << shown(other)
+              << " | " << format_decimal(own / other, 3) << " |" << std::endl;
+  }
+
+  std::string cordon_ = cordon_path();
+  std::string engine_ = host::variable("CORDON_ENGINE").value();
+  fs::path root_ = fs::temp_directory_path() / ("bench-" + host::new_id());
+};
+
+}  // namespace
+}  // namespace cordon::bench
+
+int main(int argc, char** argv) try {
+  using cordon::bench::Benchmark;
+  const std::vector<std::pair<std::string, void (Benchmark::*)() const>> groups{
+      {"cold", &Benchmark::cold},
+      {"profile", &Benchmark::ten_commands},
+      {"warm", &Benchmark::warm},
+      {"output", &Benchmark::output},
+      {"memory", &Benchmark::memory},
+      {"copy", &Benchmark::copy},
+      {"large-copy", &Benchmark::large_copy}};
+  const std::vector<std::string> wanted(argv + 1, argv + argc);
+  for (const std::string& name : wanted) {
+    if (std::none_of(groups.begin(), groups.end(),
+                     [&](const auto& group) { return group.first == name; }))
+      throw std::runtime_error("there is no group named " + name);
+  }
+  const Benchmark benchmark;
+  std::cout << "| Measure | Cordon | Against | Cordon's time / theirs |\n|---|---|---|---|\n";
+  for (const auto& [name, run] : groups) {
+    if (wanted.empty() || std::find(wanted.begin(), wanted.end(), name) != wanted.end())
+      (benchmark.*run)();
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "bench: " << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,83 @@
+// What is hidden stays hidden, whatever an earlier command or the host does to the tree.
+#include "support/each_engine.hpp"
+
+namespace cordon::test {
+namespace {
+
+const Argv writing{"--mode", "workspace-write"};
+
+TEST_P(EachEngine, HiddenPathsAreNotSeen) {
+  write("tracked.pem", "dummy secret");
+  write("kept", "kept");
+  commit();
+  write("deep/.env", "dummy secret");
+  write("secrets/key", "dummy secret");
+  for (const char* mode : {"read-only", "scratch", "workspace-write"}) {
+    const json::Value result =
+        result_of("cat kept tracked.pem deep/.env secrets/key",
+                  {"--mode", mode, "--hide", "*.pem", "--hide", ".env", "--hide", "secrets/"});
+    EXPECT_EQ(result["stdout"]["text"].text(), "kept") << mode;
+    EXPECT_TRUE(has(json::serialize(result["warnings"]), "'tracked.pem' is hidden but tracked"));
+  }
+  EXPECT_EQ(read_file(workspace / "deep/.env"), "dummy secret");
+}
+
+TEST_P(EachEngine, CordonsOwnFoldersAreHiddenInAWiderWorkspace) {
+  write_operator_config("max_mode: workspace-write\n");
+  const json::Value result =
+      result_of("mv config moved; ls config/cordon; echo > config/cordon/config.yml",
+                writing + Argv{"-w", root});
+  EXPECT_EQ(brief(result) + result["stdout"]["text"].text(), "exited 2");
+  EXPECT_EQ(read_file(root / "config/cordon/config.yml"), "max_mode: workspace-write\n");
+}
+
+TEST_P(EachEngine, OneRunCannotUncoverAPathForTheNext) {
+  const Argv options = writing + Argv{"--hide", ".env", "--hide", "/settings/key"};
+  write("settings/key", "dummy-secret");
+  for (const char* folder : {"a", "b", "c", "d"}) write(cat(folder, "/inner/.env"), "dummy-secret");
+  output_of(
+      "mv settings moved; touch HEAD; mv a objects; mkdir -p e/.git; touch e/.git/HEAD; mv b "
+      "e/.git/logs\n"
+      "chmod 311 c; chmod 600 d",
+      options);
+  EXPECT_EQ(output_of("chmod 755 c d; cat c/inner/.env; grep -r dummy-secret .; true", options),
+            "");
+  sh("chmod 755 c d", workspace);
+  EXPECT_EQ(read_file(workspace / "settings/key"), "dummy-secret");
+
+  output_of("chmod 311 .", options);
+  EXPECT_EQ(result_of("cat settings/key", options)["stdout"]["text"].text(), "");
+  fs::permissions(workspace, fs::perms::owner_all);
+}
+
+TEST_P(EachEngine, ASandboxEndsWhenTheHostReplacesAHiddenFile) {
+  const auto save = [&] { sh("echo dummy-secret > new; mv new .env", workspace); };
+  save();
+  const std::string id = detach({"open", "--hide", ".env"});
+  EXPECT_EQ(output_of("cat .env", {"--in", id}), "");
+  save();
+  EXPECT_EQ(brief(result_of("cat .env", {"--in", id})), "not_started not-enforced");
+  EXPECT_TRUE(eventually([] { return containers().empty(); }));
+
+  Running running = start_cordon({"run", "--hide", ".env", "-c", "echo began; sleep 100"});
+  EXPECT_EQ(running.read_line(), "began");
+  save();
+  const Ran ran = running.finish();
+  EXPECT_EQ(ran.status, 125);
+  EXPECT_TRUE(has(ran.err, "the host replaced"));
+}
+
+TEST_P(EachEngine, AWorktreeShowsOnlyGitsOwnFilesOfItsRepository) {
+  write("file", "");
+  commit();
+  sh("git clone -q --bare . ../bare; cd ../bare; git worktree add -q one; git worktree add -q "
+     "two\n"
+     "echo dummy-secret | tee .env one/.env two/notes",
+     workspace);
+  const Argv options{"-w", root / "bare/one", "--hide", ".env"};
+  EXPECT_EQ(output_of("git ls-files; grep -r dummy-secret . /.cordon/git; true", options), "file");
+  EXPECT_EQ(output_of("ls /.cordon/git 2> /dev/null; true", options + Argv{"--hide", ".git"}), "");
+}
+
+}  // namespace
+}  // namespace cordon::test

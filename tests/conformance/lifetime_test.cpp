@@ -1,0 +1,111 @@
+// Promise 4: nothing outlives its run.
+#include <csignal>
+
+#include "support/each_engine.hpp"
+
+namespace cordon::test {
+namespace {
+
+TEST_P(EachEngine, TimeoutEndsAStubbornTree) {
+  Fifo heart(root / "heart");
+  Running running = start_cordon({"run", "--json", "--mode", "scratch", "--timeout", "1s",
+                                  "--mount", cat(heart.path(), ":/heart"), "-c",
+                                  "echo so far; " + stubborn_heartbeat("/heart")});
+  heart.expect_ticking();
+  const Ran ran = running.finish();
+  EXPECT_TRUE(heart.is_frozen());
+  EXPECT_EQ(ran.status, 124);
+  EXPECT_EQ(brief(ran.json()), "timed_out");
+  EXPECT_EQ(ran.json()["stdout"]["text"].text(), "so far\n");
+  EXPECT_EQ(ran.json()["sandbox"]["cleanup"].text(), "confirmed");
+}
+
+TEST_P(EachEngine, TimeoutLeavesNoLateMarker) {
+  const json::Value result = result_of("trap '' TERM; sleep 5; touch marker",
+                                       {"--mode", "workspace-write", "--timeout", "1s"});
+  EXPECT_EQ(brief(result), "timed_out");
+  EXPECT_FALSE(fs::exists(workspace / "marker"));
+}
+
+TEST_P(EachEngine, SigintEndsAStubbornTree) {
+  Fifo heart(workspace / "heart");
+  Running running = start_cordon({"run", "--json", "-c", stubborn_heartbeat("heart")});
+  heart.expect_ticking();
+  running.signal(SIGINT);
+  const Ran ran = running.finish();
+  EXPECT_TRUE(heart.is_frozen());
+  EXPECT_EQ(brief(ran.json()), "cancelled");
+  EXPECT_EQ(ran.status, 130);
+}
+
+TEST_P(EachEngine, SigtermGivesTheCommandItsGrace) {
+  Running running =
+      start_cordon({"run", "-c", "trap 'echo last words; exit 0' TERM; echo up; sleep 100 & wait"});
+  ASSERT_EQ(running.read_line(), "up");
+  running.signal(SIGTERM);
+  const Ran ran = running.finish();
+  EXPECT_EQ(ran.out, "last words\n");
+  EXPECT_EQ(ran.status, 143);
+}
+
+TEST_P(EachEngine, SigkillOfCordonEndsAStubbornTree) {
+  // The second has filled every pipe on the way out by the time that Cordon dies.
+  for (const std::string also : {"", "yes & "}) {
+    Fifo heart(root / cat("heart", also.size()));
+    Running running =
+        start_cordon({"run", "--mode", "scratch", "--mount", cat(heart.path(), ":/heart"), "-c",
+                      also + stubborn_heartbeat("/heart")});
+    heart.expect_ticking();
+    running.signal(SIGKILL);
+    EXPECT_TRUE(heart.is_frozen(hang_limit));
+    EXPECT_TRUE(eventually([] {
+      return containers().empty() && engine({"volume", "ls", "-q"}).empty();
+    }));
+  }
+}
+
+TEST_P(EachEngine, TheDeadlineHoldsWhileCordonIsFrozen) {
+  Fifo heart(workspace / "heart");
+  Running running =
+      start_cordon({"run", "--json", "--timeout", "1s", "-c", stubborn_heartbeat("heart")});
+  heart.expect_ticking();
+  running.signal(SIGSTOP);
+  EXPECT_TRUE(heart.is_frozen(hang_limit));
+  running.signal(SIGCONT);
+  EXPECT_EQ(brief(running.finish().json()), "timed_out");
+}
+
+TEST_P(EachEngine, AHungClientIsRemovedByForce) {
+  Fifo heart(workspace / "heart");
+  Running running = start_cordon({"run", "--json", "-c", stubborn_heartbeat("heart")});
+  heart.expect_ticking();
+  ::kill(-children_of(running.pid()).at(0), SIGSTOP);
+  running.signal(SIGINT);
+  const json::Value result = running.finish().json();
+  EXPECT_TRUE(heart.is_frozen());
+  EXPECT_EQ(brief(result), "cancelled");
+  EXPECT_EQ(result["sandbox"]["cleanup"].text(), "confirmed");
+}
+
+TEST_P(EachEngine, ABackgroundProcessDoesNotHoldUpTheRun) {
+  const Ran ran = cordon({"run", "-c", "sleep 600 & echo done"});
+  EXPECT_EQ(ran.out, "done\n");
+  EXPECT_EQ(ran.status, 0);
+}
+
+TEST_P(EachEngine, CancellingDuringTheStartRunsNothing) {
+  Fifo spawned(root / "spawned");
+  Fifo gate(root / "gate");
+  const std::string slow = wrapper(cat("[[ $a == run ]] && { yes > ", spawned.path(),
+                                       " & read -r < ", gate.path(), "; kill $!; }"));
+  Running running = start_cordon(
+      {"run", "--json", "--mode", "workspace-write", "--engine", slow, "--", "touch", "marker"});
+  spawned.expect_ticking();
+  running.signal(SIGINT);
+  gate.open_gate();
+  EXPECT_EQ(brief(running.finish().json()), "cancelled");
+  EXPECT_FALSE(fs::exists(workspace / "marker"));
+}
+
+}  // namespace
+}  // namespace cordon::test

@@ -1,0 +1,148 @@
+// Faults that a real engine cannot be made to show.
+#include <csignal>
+
+#include "engine/replies.hpp"
+#include "support/fixture.hpp"
+#include "wire/messages.hpp"
+
+namespace cordon::test {
+namespace {
+
+class FaultyEngine : public Fixture {
+ protected:
+  FaultyEngine() { ::setenv("XDG_CACHE_HOME", (root / "cache").c_str(), 1); }
+
+  /// Answers probes as a healthy Docker does, after `cases` of a bash `case` on its first argument.
+  Argv fake(const std::string& cases) const {
+    const std::string image = cat(R"([{"Id": "sha256:ab", "Os": "linux", "Architecture": ")",
+                                  base_name(engine::own_platform()), "\"}]");
+    return {"run",
+            "--json",
+            "--image",
+            "any",
+            "--engine",
+            script("engine", cat("case $1 in\n", cases,
+                                 "\ninfo) echo '{\"ServerVersion\": \"1\"}';;\nimage) echo '",
+                                 image, "';;\nesac"))};
+  }
+
+  json::Value run_with(const Argv& engine, const Setting& setting = {}) const {
+    const Ran ran = cordon(engine + Argv{"--", "touch", root / "marker"}, setting);
+    EXPECT_EQ(ran.status, 125) << ran;
+    EXPECT_FALSE(fs::exists(root / "marker")) << "it ran on the host";
+    return ran.json();
+  }
+
+  /// A `run` that attests a perfect container, waits for the command, and then sends `after`.
+  Argv supervisor_that_sends(const std::string& after) const {
+    wire::Outbox frames;
+    frames.add(wire::Hello{});
+    frames.add(wire::Attestation{.pid = 1, .uid = 7, .gid = 7, .no_new_privileges = true});
+    write_file(root / "greeting", frames.pending());
+    write_file(root / "after", after);
+    return fake(cat("run) cat ", root / "greeting", "; grep -qzm1 touch; cat ", root / "after",
+                    ";;")) +
+           Argv{"--user", "7:7"};
+  }
+};
+
+TEST_F(FaultyEngine, FourProbeFailuresHaveFourReasons) {
+  EXPECT_EQ(brief(run_with({"run", "--json", "--engine", "auto"},
+                           {.env = {{"PATH", ".:" + root.native()}}})),
+            "not_started engine-missing");
+  EXPECT_EQ(brief(run_with({"run", "--json", "--engine", root / "absent"})),
+            "not_started engine-missing");
+  EXPECT_EQ(brief(run_with(fake(R"(info) echo '{"ServerErrors": ["Cannot connect"]}';;)"))),
+            "not_started engine-unreachable");
+  EXPECT_EQ(brief(run_with(fake("info) echo 'dial unix: permission denied' >&2; exit 1;;"))),
+            "not_started engine-denied");
+  EXPECT_EQ(brief(run_with(fake("image) echo 'No such image: any' >&2; exit 1;;"))),
+            "not_started image-missing");
+}
+
+TEST_F(FaultyEngine, AnEngineInTheRepositoryIsNeverFound) {
+  write("podman", cat("#!/bin/sh\n: > ", root / "marker"), 0755);
+  EXPECT_EQ(brief(run_with({"run", "--json", "--engine", "podman"}, {.env = {{"PATH", ":."}}})),
+            "not_started engine-missing");
+}
+
+TEST_F(FaultyEngine, AFailedInspectionIsNotAMissingImage) {
+  EXPECT_EQ(brief(run_with(fake("image) echo 'permission denied' >&2; exit 1;;"))),
+            "not_started engine-denied");
+  EXPECT_EQ(brief(run_with(fake("image) echo 'Cannot connect' >&2; exit 1;;"))),
+            "not_started engine-unreachable");
+}
+
+TEST_F(FaultyEngine, AnyExitBeforeTheCommandIsNotStarted) {
+  for (const int code : {0, 1, 125, 126, 127}) {
+    const json::Value result =
+        run_with(fake(cat("run) echo 'no space left on device' >&2; exit ", code, ";;")));
+    EXPECT_EQ(brief(result), "not_started start-failed");
+    EXPECT_TRUE(has(result["reason"]["message"].text(), "no space left on device"));
+  }
+  EXPECT_EQ(brief(run_with(fake("run) echo 'all tests passed';;"))), "not_started start-failed");
+}
+
+TEST_F(FaultyEngine, ARemoteEngineRefusesTheHostImage) {
+  const json::Value result = run_with(fake("") + Argv{"--image", "host"},
+                                      {.env = {{"DOCKER_HOST", "ssh://builder.invalid"}}});
+  EXPECT_EQ(brief(result), "not_started image-refused");
+  EXPECT_TRUE(has(result["reason"]["remedy"].text(), "--image"));
+}
+
+TEST_F(FaultyEngine, SilenceOrNonsenseAfterTheCommandIsLost) {
+  wire::Outbox forged;
+  forged.add(wire::Type::started);
+  forged.add(wire::ExecFailed{});
+  for (const std::string& after :
+       {std::string(), std::string("junk"), std::string("\x8b\xff\xff\xff\xff"),
+        std::string(forged.pending())}) {
+    EXPECT_EQ(brief(run_with(supervisor_that_sends(after))), "lost");
+  }
+}
+
+TEST_F(FaultyEngine, EveryHangIsBounded) {
+  // Side by side, since each waits out one of the real bounds.
+  const auto hang_in = [&](const char* name, const std::string& cases) {
+    Argv argv = fake(cases);
+    fs::rename(argv.back(), root / name);
+    argv.back() = root / name;
+    return start_cordon(argv + Argv{"--timeout", "1s", "--", "true"});
+  };
+  Running probe = hang_in("probe", "info) exec sleep 200;;");
+  Running inspect = hang_in("inspect", "image) exec sleep 200;;");
+  Running start = hang_in("start", "run|rm|ps) exec sleep 200;;");
+  EXPECT_EQ(brief(probe.finish().json()), "not_started engine-unreachable");
+  EXPECT_EQ(brief(inspect.finish().json()), "not_started engine-unreachable");
+  const json::Value result = start.finish().json();
+  EXPECT_EQ(brief(result), "not_started start-failed");
+  EXPECT_EQ(result["sandbox"]["cleanup"].text(), "unconfirmed");
+}
+
+TEST_F(FaultyEngine, CtrlCEndsAHungProbe) {
+  Fifo heart(root / "heart");
+  Running running =
+      start_cordon(fake(cat("info) yes > ", heart.path(), ";;")) + Argv{"--", "true"});
+  heart.expect_ticking();
+  running.signal(SIGINT);
+  EXPECT_EQ(brief(running.finish().json()), "cancelled");
+  EXPECT_TRUE(heart.is_frozen(hang_limit));
+}
+
+TEST_F(FaultyEngine, AStopBeforeTheStartSpawnsNothing) {
+  std::stop_source stop;
+  stop.request_stop();
+  const Policy policy{.engine = script("engine", cat("touch ", root / "spawned")),
+                      .workspace = workspace};
+  EXPECT_EQ(brief(run(policy, shell("true"), {}, stop.get_token())), "cancelled");
+  EXPECT_FALSE(fs::exists(root / "spawned"));
+}
+
+TEST_F(FaultyEngine, DoctorFailsWithoutAnEngine) {
+  const Ran ran = cordon({"doctor", "--engine", "auto"}, {.env = {{"PATH", root}}});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_TRUE(has(ran.out, "fix: install Podman or Docker"));
+}
+
+}  // namespace
+}  // namespace cordon::test

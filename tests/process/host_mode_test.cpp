@@ -1,0 +1,81 @@
+// danger-full-access: the same outcomes and tree kill, on the host.
+#include <csignal>
+#include <thread>
+
+#include "support/fixture.hpp"
+
+namespace cordon::test {
+namespace {
+
+TEST_F(HostMode, RunsInTheTreeAndSaysSo) {
+  const json::Value result = result_of("touch ../outside; pwd; echo $XDG_STATE_HOME $A; exit 125",
+                                       on_host + Argv{"-eA=a,b"});
+  EXPECT_EQ(brief(result), "exited 125");
+  EXPECT_EQ(result["stdout"]["text"].text(), cat(workspace, "\n", root / "state", " a,b\n"));
+  EXPECT_EQ(result["sandbox"]["mode"].text(), "danger-full-access");
+  EXPECT_EQ(result["sandbox"]["enforcement"].text(), "none");
+  EXPECT_EQ(result["sandbox"]["cleanup"].text(), "confirmed");
+  EXPECT_TRUE(fs::exists(root / "outside"));
+}
+
+TEST_F(HostMode, HasTheSameOutcomes) {
+  EXPECT_EQ(brief(run(policy, {.argv = {"no-such-program"}})), "not_started command-not-found");
+  EXPECT_EQ(brief(run(policy, shell("kill -USR1 $$"))), "signaled SIGUSR1");
+  EXPECT_EQ(brief(result_of("yes", on_host + Argv{"--kill-after-output", "1K"})), "output_limit");
+  EXPECT_FALSE(run(policy, shell("echo Read-only file system >&2; false")).sandbox.denied);
+}
+
+TEST_F(HostMode, RefusesOptionsThatItCannotHonour) {
+  EXPECT_EQ(brief(result_of("true", on_host + Argv{"--hide", ".env"})),
+            "not_started invalid-request");
+  EXPECT_EQ(brief(result_of("true", on_host + Argv{"--require-full"})), "not_started not-enforced");
+}
+
+TEST_F(HostMode, KillsADetachedTreeOnTimeoutAndWhenCordonDies) {
+  for (const int signal : {0, SIGKILL}) {
+    Fifo heart(root / cat("heart", signal));
+    Running running = start_cordon(Argv{"run", "--timeout", signal == 0 ? "1s" : "100s"} + on_host +
+                                   Argv{"-c", stubborn_heartbeat(heart.path())});
+    heart.expect_ticking();
+    running.signal(signal);
+    EXPECT_EQ(running.wait(), signal == 0 ? 124 : 137);
+    EXPECT_TRUE(heart.is_frozen(signal == 0 ? 0s : hang_limit));
+  }
+}
+
+TEST_F(HostMode, CleanupIsUnconfirmedWhenTheTreeWasNotSeenToDie) {
+  const Result result = run(policy, shell("kill -KILL $PPID"));
+  EXPECT_EQ(brief(result), "lost");
+  EXPECT_EQ(result.sandbox.cleanup, Cleanup::unconfirmed);
+}
+
+TEST_F(HostMode, TheCommandInheritsNoDescriptorAndNoSignalMask) {
+  const posix::Fd leaky(::dup(0));
+  EXPECT_EQ(run(policy, shell("ls /proc/$$/fd; exec grep -E 'Sig(Blk|Ign)' /proc/self/status"))
+                .out.text(),
+            "0\n1\n2\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
+}
+
+TEST_F(HostMode, ThreadsShareOneSandbox) {
+  Sandbox sandbox = value_or_throw(Sandbox::open(policy));
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int id = 0; id < 4; ++id) {
+    threads.emplace_back([&sandbox, id] {
+      for (int round = 0; round < 20; ++round) {
+        const std::string text = cat(id, "/", round);
+        EXPECT_EQ(sandbox.start({.argv = {"cat"}}, text).wait().out.text(), text);
+        const Task abandoned = sandbox.start(shell("yes"));
+      }
+    });
+  }
+}
+
+TEST_F(HostMode, AThrowingCallbackIsNeverNotStarted) {
+  const Io io{
+      .on_output = [](Stream, std::string_view) -> bool { throw std::runtime_error("mine"); }};
+  EXPECT_EQ(brief(run(policy, shell("echo a; sleep 100"), io)), "lost");
+}
+
+}  // namespace
+}  // namespace cordon::test

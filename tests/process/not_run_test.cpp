@@ -1,0 +1,120 @@
+// The verdicts of verify that need no engine.
+#include "support/fixture.hpp"
+
+namespace cordon::test {
+namespace {
+
+class NotRun : public Fixture {
+ protected:
+  NotRun() { ::setenv("XDG_CACHE_HOME", (root / "cache").c_str(), 1); }
+
+  void expect(const Argv& options, const std::string& basis, const std::string& named) const {
+    const json::Value verdict = verdict_of(options + Argv{"--engine", root / "no-engine"});
+    EXPECT_EQ(verdict["status"].text(), "not_run");
+    EXPECT_EQ(verdict["basis"].text(), basis) << verdict["detail"].text();
+    EXPECT_TRUE(has(verdict["detail"].text(), named));
+    EXPECT_TRUE(lacks(verdict["detail"].text(), "dummy-secret"));
+  }
+};
+
+TEST_F(NotRun, WithoutAWorkTreeOrAConfig) {
+  expect({"-w", root / "absent"}, "no-worktree", "absent");
+  expect({}, "no-config", "cordon init");
+  expect({"--config", "other.yml"}, "no-config", "other.yml");
+  write(".cordon.yaml", profile("[true]"));
+  expect({"--base", "main"}, "no-worktree", "--base");
+  write(".cordon.yml", "");
+  expect({}, "config-error", "keep one");
+}
+
+TEST_F(NotRun, WithoutAProfileThatCanRun) {
+  write(".cordon.yml",
+        "verification:\n  a: {commands: [' ']}\n  b: {commands: [x], environment: database}\n");
+  expect({}, "no-profile-requested", "'a', 'b'");
+  expect({"c"}, "unknown-profile", "'a', 'b'");
+  expect({"a"}, "no-commands", "'a'");
+  expect({"b"}, "environment-not-provisioned", "database");
+}
+
+TEST_F(NotRun, WithoutAnEngineNothingRunsOnTheHost) {
+  write(".cordon.yml", profile(cat("[touch ", root / "marker", "]")));
+  expect({}, "sandbox-unavailable", "no-engine");
+  expect({"--mode", "danger-full-access"}, "sandbox-unavailable", "only in a container");
+  EXPECT_FALSE(fs::exists(root / "marker"));
+  cordon({"verify", "--engine", root / "no-engine", "--junit", root / "junit.xml"});
+  EXPECT_TRUE(has(read_file(root / "junit.xml"), "<error type=\"sandbox-unavailable\""));
+}
+
+TEST_F(NotRun, TheFileCannotGrantAccess) {
+  for (const char* key :
+       {"network: host", "mounts: [/]", "mode: workspace-write", "pull: missing", "memory: 64G"}) {
+    write(".cordon.yml", cat(key, "\n", profile("[true]")));
+    expect({}, "config-error", "line 1");
+    write(".cordon.yml", profile("[true]", key));
+    expect({}, "config-error", "line 4: verification.default.");
+  }
+  write(".cordon.yml", profile("[true]", "env: {TOKEN: }"));
+  expect({}, "config-error", "env.TOKEN: needs a literal value");
+  write_operator_config("allowed_images: ['docker.io/library/*']");
+  write(".cordon.yml", "image: example.invalid/x\n" + profile("[true]"));
+  expect({}, "sandbox-unavailable", "not one that the operator allows");
+}
+
+TEST_F(NotRun, ALinkedConfigExposesNothing) {
+  commit();
+  for (const fs::path& target : {root / "outside", workspace / ".git/token", workspace / ".env"}) {
+    write_file(target, "dummy-secret: 1\n");
+    fs::remove(workspace / ".cordon.yml");
+    fs::create_symlink(target, workspace / ".cordon.yml");
+    expect({"--hide", ".env"}, "config-error", "resolve");
+    expect({"--hide", ".env", "--config", ".cordon.yml"}, "config-error", "resolve");
+  }
+  fs::remove(workspace / ".cordon.yml");
+  const Fifo never_opens(workspace / ".cordon.yml");
+  expect({}, "config-error", "not a regular file");
+}
+
+TEST_F(NotRun, BadOptionsAndRefs) {
+  commit();
+  write(".cordon.yml", profile("[true]"));
+  commit();
+  expect({"--overall-timeout", "soon"}, "config-error", "--overall-timeout");
+  expect({"--base", ""}, "config-error", "--base");
+  expect({"--base=--output=x"}, "config-error", "not a commit");
+  expect({"--config-from", "HEAD~1"}, "no-config", "HEAD~1");
+  sh("git update-ref refs/remotes/origin/main HEAD~1; git tag origin/main", workspace);
+  expect({"--config-from", "origin/main"}, "config-error", "ambiguous");
+  expect({"--artifacts", "."}, "config-error", "holds the workspace");
+  expect({"--mirror", "gems=https://dummy-secret@example.invalid"}, "config-error", "mirror");
+  sh("git clone -q --depth 1 file://$PWD ../shallow", workspace);
+  expect({"-w", root / "shallow", "--base", "HEAD~1"}, "config-error", "fetch depth");
+  write(".cordon.yml", std::string(2U << 20U, '#'));
+  expect({}, "config-error", "1 MiB");
+  commit();
+  expect({"--config-from", "HEAD"}, "config-error", "1 MiB");
+}
+
+TEST_F(NotRun, CheckNeedsAnEngineOnlyIfChecksAreDeclared) {
+  const Argv check{"check", "--json", "--engine",
+                   script("docker", cat("touch ", root / "asked; exit 1"))};
+  EXPECT_EQ(cordon(check).json()["basis"].text(), "no-config");
+  write(".cordon.yml", profile("[true]"));
+  EXPECT_EQ(cordon(check).status, 0);
+  EXPECT_FALSE(fs::exists(root / "asked"));
+  write(".cordon.yml", cat("checks: [{name: a, command: [touch, ", root / "marker", "]}]"));
+  EXPECT_EQ(cordon(check).json()["basis"].text(), "sandbox-unavailable");
+  EXPECT_EQ(cordon(check + Argv{"--mode", "danger-full-access"}).status, 125);
+  EXPECT_FALSE(fs::exists(root / "marker"));
+}
+
+TEST_F(NotRun, InitOverwritesNothing) {
+  EXPECT_TRUE(has(cordon({"init"}).err, "holds no CMake"));
+  write("Makefile", "all:\n");
+  write(".cordon.yaml", "mine");
+  EXPECT_EQ(cordon({"init"}).status, 125);
+  EXPECT_EQ(read_file(workspace / ".cordon.yaml"), "mine");
+  EXPECT_FALSE(fs::exists(workspace / ".cordon.yml"));
+}
+
+}  // namespace
+}  // namespace cordon::test

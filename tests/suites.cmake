@@ -1,0 +1,65 @@
+# What CTest runs. Those with an engine need scripts/with-engines.sh around them.
+set(scripts ${PROJECT_SOURCE_DIR}/scripts)
+set(conda ${PROJECT_BINARY_DIR}/conda)
+
+# The cost is roughly the seconds that it takes, so that the long ones start first.
+function(cordon_suite name cost)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES COST ${cost} TIMEOUT 1200)
+endfunction()
+
+# Each case ends by checking that its engine holds no container, so an engine serves one at a time.
+function(cordon_engine_suite name engine cost)
+  cordon_suite(${name}.${engine} ${cost} ${scripts}/on-engine.sh ${engine} ${ARGN})
+  string(REPLACE docker29 docker daemon ${engine})
+  set_tests_properties(${name}.${engine} PROPERTIES RESOURCE_LOCK ${daemon})
+endfunction()
+
+# CTest lists these as "Disabled" on a machine without micromamba.
+function(cordon_needs_conda name environment)
+  if(NOT EXISTS ${conda}/${environment})
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+
+cordon_suite(unit 1 unit_tests)
+cordon_suite(process 40 process_tests)
+cordon_suite(lint 200 ${scripts}/lint.sh ${PROJECT_BINARY_DIR})
+cordon_suite(sanitize.address 200 ${scripts}/sanitize.sh address)
+cordon_suite(sanitize.thread 120 ${scripts}/sanitize.sh thread)
+cordon_suite(fuzz 160 ${scripts}/fuzz.sh -runs=5000 -seed=1)
+set_tests_properties(fuzz PROPERTIES DEPENDS sanitize.address)
+
+set(copy_cordon --copy $<TARGET_FILE:cordon_cli>)
+foreach(engine podman podman-rootless docker podman5 docker29)
+  set(cases *)
+  if(NOT engine MATCHES "^(podman|docker)$")
+    # These two are long, and put their load on Cordon rather than on the engine.
+    set(cases -*FiveThousandCommands*:*TheLargestInput*)
+  endif()
+  cordon_engine_suite(conformance ${engine} 150 ${copy_cordon} --copy $<TARGET_FILE:conformance_tests>
+                      ./conformance_tests --gtest_filter=${cases})
+endforeach()
+cordon_needs_conda(conformance.podman5 engines)
+cordon_needs_conda(conformance.docker29 engines)
+
+cordon_suite(images.base 300 ${scripts}/make-test-base.sh ${test_base})
+cordon_suite(package.make 250 ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake
+             -B ${PROJECT_BINARY_DIR}/packages)
+set_tests_properties(images.base PROPERTIES FIXTURES_SETUP base)
+set_tests_properties(package.make PROPERTIES FIXTURES_SETUP packages)
+
+find_program(CORDON_NODE node)
+foreach(engine podman docker)
+  cordon_engine_suite(images ${engine} 180 $<TARGET_FILE:images_tests>)
+  set_tests_properties(images.${engine} PROPERTIES FIXTURES_REQUIRED "base;packages")
+  cordon_engine_suite(soak ${engine} 40 $<TARGET_FILE:soak_tests>)
+  cordon_engine_suite(clients ${engine} 15 env CORDON=$<TARGET_FILE:cordon_cli> ${CORDON_NODE} --test
+                      ${CMAKE_CURRENT_SOURCE_DIR}/clients/mcp.test.mjs
+                      ${CMAKE_CURRENT_SOURCE_DIR}/clients/schemas.test.mjs)
+endforeach()
+
+set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
+cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packages)
+cordon_suite(package.fetched 160 ${package}/fetched.sh ${conda}/boost)

@@ -1,0 +1,115 @@
+#include "support/each_engine.hpp"
+
+#include <unistd.h>
+
+#include "engine/replies.hpp"
+#include "host/environment.hpp"
+
+namespace cordon::test {
+namespace {
+
+struct Declaration {
+  std::string_view engine;
+  Ability ability;
+  std::string_view reason;
+  bool applies_here = true;
+};
+
+const Declaration declarations[] = {
+    {"podman-rootless", Ability::limit_memory,
+     "rootless Podman has no cgroup here: that needs cgroup v2 and a systemd login"},
+    {"podman-rootless", Ability::act_as_root, "its caller is not root"},
+    {"podman-rootless", Ability::run_own_daemon, "Podman has no daemon"},
+    {"podman-rootless", Ability::make_network, "its user may not open /dev/net/tun on this machine",
+     ::access("/dev/net/tun", R_OK | W_OK) != 0},
+    {"podman", Ability::run_own_daemon, "Podman has no daemon"},
+    {"podman5", Ability::run_own_daemon, "Podman has no daemon"},
+};
+
+}  // namespace
+
+INSTANTIATE_TEST_SUITE_P(
+    On, EachEngine, testing::Values(host::variable("CORDON_TEST_ENGINE").value_or("no engine")),
+    [](const auto& named) { return replace_all(replace_all(named.param, "-", "_"), " ", "_"); });
+// Programs without such cases link this file too.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EachEngine);
+
+std::string EachEngine::engine_name() {
+  const auto name = host::variable("CORDON_ENGINE");
+  if (!name) throw std::runtime_error("no engine: run this suite through scripts/test.sh");
+  return *name;
+}
+
+std::string EachEngine::engine(const Argv& arguments) {
+  const Ran ran = run_program(Argv{engine_name()} + arguments);
+  if (ran.status != 0) throw std::runtime_error(cat(join(arguments, " "), ": ", ran.err));
+  return std::string(trim(ran.out));
+}
+
+void EachEngine::TearDown() {
+  const std::string left = containers();
+  EXPECT_EQ(left, "") << "containers were left";
+  for (const auto id : split(left, '\n'))
+    run_program({engine_name(), "rm", "-f", "-v", std::string(id)});
+  const std::string volumes = engine({"volume", "ls", "--quiet"});
+  EXPECT_EQ(volumes, "") << "volumes were left";
+  for (const auto id : split(volumes, '\n'))
+    run_program({engine_name(), "volume", "rm", std::string(id)});
+}
+
+Policy EachEngine::policy(Mode mode) const {
+  return {.engine = engine_name(), .workspace = workspace, .mode = mode};
+}
+
+std::string EachEngine::wrapper(const std::string& edit) const {
+  return script("engine-" + host::new_id(),
+                cat("[[ $1 == run ]] || exec ", engine_name(), " \"$@\"\nargs=()\nfor a; do\n",
+                    edit, "\nargs+=(\"$a\")\ndone\nexec ", engine_name(), " \"${args[@]}\""));
+}
+
+std::string EachEngine::load_image(const json::Value& config,
+                                   const std::string& architecture) const {
+  const fs::path folder = root / host::new_id();
+  std::string name = "localhost/cordon-test:" + folder.filename().native();
+  fs::create_directories(folder / "files/bin");
+  const std::string layer = sh(
+      "cp /bin/busybox files/bin; for a in sh cat ls id touch env; do ln -s busybox files/bin/$a; "
+      "done\n"
+      "mkdir files/tmp; mkdir -m 777 files/data; tar -C files --owner=0 --group=0 -cf layer.tar .\n"
+      "sha256sum layer.tar | cut -c1-64",
+      folder);
+  const std::string own(base_name(engine::own_platform()));
+  write_file(folder / "config.json",
+             json::serialize(json::object(
+                 {{"architecture", architecture.empty() ? own : architecture},
+                  {"os", "linux"},
+                  {"config", config},
+                  {"history", json::array({json::object({{"created_by", name}})})},
+                  {"rootfs", json::object({{"type", "layers"},
+                                           {"diff_ids", json::array({"sha256:" + layer})}})}})));
+  write_file(folder / "manifest.json",
+             cat(R"([{"Config": "config.json", "Layers": ["layer.tar"], "RepoTags": [")", name,
+                 R"("]}])"));
+  sh("tar -cf image.tar manifest.json config.json layer.tar", folder);
+  engine({"load", "--input", folder / "image.tar"});
+  return name;
+}
+
+std::optional<std::string> EachEngine::declared_inability(Ability ability) const {
+  for (const Declaration& declared : declarations) {
+    if (declared.engine != GetParam() || declared.ability != ability || !declared.applies_here)
+      continue;
+    bool is_able = ability == Ability::act_as_root ? ::geteuid() == 0 : !is_podman();
+    if (ability == Ability::limit_memory) {
+      is_able = brief(result_of("python3 -c 'b = b\"x\" * (256 << 20)'", {"--memory", "64M"})) !=
+                "exited 0";
+    }
+    if (ability == Ability::make_network)
+      is_able = brief(result_of("true", {"--network", "bridge"})) == "exited 0";
+    EXPECT_FALSE(is_able) << "the declaration is wrong: " << declared.reason;
+    return std::string(declared.reason);
+  }
+  return std::nullopt;
+}
+
+}  // namespace cordon::test

@@ -1,0 +1,81 @@
+// What comes back from a check or a journal.
+#include "check/answer.hpp"
+#include "cordon/check.hpp"
+#include "cordon/json.hpp"
+#include "journal/lines.hpp"
+#include "journal/record.hpp"
+#include "support/fixture.hpp"
+
+namespace cordon::test {
+namespace {
+
+TEST(Answer, KeepsOrderAndOptionalKeys) {
+  const auto answer = checking::read_answer(
+      "tls",
+      "\xEF\xBB\xBF"
+      R"([{"check_id": "b", "severity": "warning", "message": "m", "line": 7, "file": null},)"
+      "\r\n"
+      R"({"check_id": "a", "severity": "info", "message": "n", "entity": "e"}])");
+  EXPECT_EQ(answer.problems, Argv());
+  ASSERT_EQ(answer.diagnostics.size(), 2U);
+  EXPECT_EQ(answer.diagnostics[0].line, 7U);
+  EXPECT_EQ(answer.diagnostics[1].check, "tls");
+  EXPECT_EQ(answer.diagnostics[1].entity, "e");
+}
+
+TEST(Answer, EveryOffendingKeyPathIsNamedAndNothingIsKept) {
+  const auto answer = checking::read_answer("tls", R"([
+      {"check_id": "a", "severity": "info", "message": "fine"},
+      {"check_id": 1, "severity": "Error", "message": "m", "line": 1.5, "fix": true},
+      {"check_id": "a", "severity": "error", "severity": "info"}, null])");
+  EXPECT_TRUE(answer.diagnostics.empty());
+  for (const char* path : {"[1].check_id", "[1].severity", "[1].line", "[1].fix", "[2].severity",
+                           "[2].message", "[3]"})
+    EXPECT_TRUE(has(join(answer.problems, "\n"), cat("tls ", path)));
+  for (const char* output : {"", " \n", "ok", "{}", "null", "[] []", "[", "[] // fine"})
+    EXPECT_FALSE(checking::read_answer("tls", output).problems.empty()) << output;
+}
+
+TEST(Sarif, AChecksTextIsNoLinkAndABrokenRunHasNoEmptyList) {
+  const CheckReport failed{
+      .status = CheckReport::Status::fail,
+      .diagnostics = {{.check_id = "a", .message = "[x](y) {0}", .file = "https://host/a b"}}};
+  const json::Value result = json::parse(to_sarif(failed))["runs"].items()[0]["results"].items()[0];
+  EXPECT_EQ(result["message"]["text"].text(), "\\[x\\](y) {{0}}");
+  EXPECT_TRUE(has(json::serialize(result), R"("uri":"https%3a/host/a%20b")"));
+  EXPECT_TRUE(lacks(to_sarif({.status = CheckReport::Status::error}), "\"results\""));
+}
+
+TEST(Record, EveryEndingAndEveryByteComesBack) {
+  for (const Ending& ending : std::vector<Ending>{
+           Exited{137}, Signaled{11}, TimedOut{}, OutputLimit{"disk"}, OutOfMemory{},
+           Cancelled{true, true}, Lost{"why"}, NotStarted{{Code::image_missing, "m", "r"}}}) {
+    const Result result{
+        .ending = ending,
+        .out = {"\xff", {"\0", 1}, 9},
+        .duration = 5ms,
+        .sandbox = {.mode = Mode::scratch, .user = User{1, 2}, .unenforced = {"pids"}},
+        .warnings = {"w"}};
+    const json::Value stored = json::parse(json::serialize(journal::to_record(result)));
+    const Result read = journal::from_record(json::Field(stored));
+    EXPECT_EQ(to_json(read), to_json(result));
+    EXPECT_EQ(read.out.text(), result.out.text());
+    EXPECT_EQ(exit_status(read.ending), exit_status(ending));
+  }
+}
+
+TEST(Lines, AHugeLineComesInPiecesOfWholeCharacters) {
+  std::string line;
+  while (line.size() < 2 * journal::LineRecords::longest_line) line += "日";
+  journal::LineRecords lines(10);
+  const std::string records = lines.add(line + "\n");
+  std::string joined;
+  for (const auto record : split(records, '\n')) joined += json::parse(record)["line"].text();
+  EXPECT_TRUE(joined == line);
+  EXPECT_EQ(split(records, '\n').size(), 3U);
+  EXPECT_TRUE(records.ends_with(cat("\"end\":", line.size() + 11, "}\n")));
+  EXPECT_EQ(lines.finish(), "");
+}
+
+}  // namespace
+}  // namespace cordon::test

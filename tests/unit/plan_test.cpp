@@ -1,0 +1,162 @@
+// Planning, argv and the judgement of what came back.
+#include <sys/stat.h>
+
+#include "engine/argv.hpp"
+#include "engine/replies.hpp"
+#include "policy/denial.hpp"
+#include "policy/enforcement.hpp"
+#include "policy/user.hpp"
+#include "policy/validate.hpp"
+#include "support/fixture.hpp"
+
+namespace cordon::test {
+namespace {
+
+using policy::EngineFacts;
+
+class Planning : public testing::Test {
+ protected:
+  policy::Plan plan() const {
+    return policy::make_plan(policy::resolve(wanted), host, engine, image);
+  }
+
+  /// Set UPDATE_GOLDEN=1 to rewrite the file, then read the diff.
+  void expect_golden(const std::string& name) const {
+    const fs::path file = fs::path(CORDON_SOURCE_DIR) / "tests/golden" / (name + ".argv");
+    const std::string argv = join(engine::run_argv(plan(), engine), "\n") + "\n";
+    if (std::getenv("UPDATE_GOLDEN") != nullptr) write_file(file, argv);
+    EXPECT_EQ(argv, read_file(file));
+  }
+
+  Policy wanted;
+  policy::HostFacts host{.caller = {501, 20},
+                         .max_open_files = 4096,
+                         .max_processes = 2048,
+                         .run_id = "ID",
+                         .owner_token = "OWNER",
+                         .cache_folder = "/cache",
+                         .supervisor_path = "/cache/supervisor",
+                         .fifo_path = "/cache/fifo",
+                         .workspace = {"/src/Acme, \"Inc\"",
+                                       {1, 2, 3},
+                                       {501, 20},
+                                       S_IFDIR | 0755,
+                                       {{"sub", {4, 5, 6}}}},
+                         .tree = {.guarded = {{{"/src/Acme, \"Inc\"/.git"}, "/workspace/.git"}}},
+                         .system = {{{"/usr"}, "/usr"}}};
+  EngineFacts engine{.program = "podman"};
+  policy::ImageFacts image{.id = "IMAGE", .volumes = {"/data"}};
+};
+
+TEST_F(Planning, PodmanArgv) {
+  expect_golden("podman-read-only");
+  engine.rootless = engine.selinux = true;
+  wanted.mode = Mode::workspace_write;
+  wanted.limits.cpus = 1.5;
+  wanted.network = Network::host;
+  host.kernel_mounts = {"/sys/fs/bpf", "/sys/fs/cgroup"};
+  expect_golden("podman-rootless-workspace-write");
+}
+
+TEST_F(Planning, DockerArgv) {
+  engine = {.kind = EngineFacts::Kind::docker, .program = "docker"};
+  expect_golden("docker-read-only");
+  wanted.mode = Mode::scratch;
+  host.system = {};
+  engine.sees_cache = false;
+  expect_golden("docker-remote-scratch");
+}
+
+TEST_F(Planning, TheUserFollowsTheCallerThenTheTree) {
+  const auto user = [&](Mode mode) {
+    return wanted.mode = mode, policy::choose_user(wanted, host, engine).uid;
+  };
+  EXPECT_EQ(user(Mode::workspace_write), 501U);
+  host.caller = {0, 0};
+  EXPECT_EQ(user(Mode::read_only), 501U);
+  host.workspace.owner = {0, 0};
+  EXPECT_EQ(user(Mode::read_only), 1000U);
+  EXPECT_EQ(user(Mode::workspace_write), 0U);
+  host.workspace.mode = S_IFDIR | 0700;
+  EXPECT_EQ(user(Mode::read_only), 0U);
+  EXPECT_EQ(user(Mode::scratch), 1000U);
+  host.caller = {501, 20};
+  engine = {.kind = EngineFacts::Kind::docker, .rootless = true};
+  EXPECT_EQ(user(Mode::scratch), 0U);
+}
+
+TEST_F(Planning, TheOperatorsVariablesWinOverARequests) {
+  wanted.env = {{"A", "operator"}};
+  const wire::Exec exec = policy::make_exec(
+      plan(),
+      {.argv = {"x"}, .workdir = "/workspace/a/../b/", .env = {{"A", "request"}, {"B", "b"}}});
+  EXPECT_EQ(exec.env.at("A") + exec.env.at("B"), "operatorb");
+  EXPECT_EQ(exec.workdir, "b");
+}
+
+TEST_F(Planning, AttestationIsComparedWithThePlan) {
+  const wire::Attestation perfect{.pid = 1,
+                                  .uid = 501,
+                                  .gid = 20,
+                                  .no_new_privileges = true,
+                                  .engine_seccomp = true,
+                                  .net_namespace = 1,
+                                  .ipc_namespace = 1,
+                                  .writable_mounts = {"/tmp", "/dev/shm"},
+                                  .identities = {{"/workspace", {1, 2, 9}}},
+                                  .memory_limit = 1,
+                                  .pids_limit = 512};
+  const auto judge = [&](const std::function<void(wire::Attestation&)>& change) {
+    wire::Attestation found = perfect;
+    change(found);
+    std::string unenforced;
+    const std::string refusal =
+        refusal_of([&] { unenforced = join(policy::assess(plan(), host, engine, found), ","); });
+    return refusal == "accepted" ? unenforced : refusal.substr(0, refusal.find(':'));
+  };
+  EXPECT_EQ(judge([](auto&) {}), "");
+  EXPECT_EQ(
+      judge([](auto& a) { a.pids_limit = 513, a.memory_limit.reset(), a.engine_seccomp = false; }),
+      "memory,pids,seccomp");
+  EXPECT_EQ(judge([](auto& a) { a.net_namespace = 0; }), "not-enforced");
+  EXPECT_EQ(judge([](auto& a) { a.pid = 7; }), "not-enforced");
+  EXPECT_EQ(judge([](auto& a) { a.filter_error = "x"; }), "not-enforced");
+  EXPECT_EQ(judge([](auto& a) { a.writable_mounts = {"/workspace/late"}; }), "not-enforced");
+  EXPECT_EQ(judge([](auto& a) { a.writable_mounts = {"/unplanned"}; }), "not-enforced");
+  // Another folder can be changed in the same tick, so the time counts only in a virtual machine.
+  const wire::FileId same_time{9, 9, 3};
+  EXPECT_EQ(judge([&](auto& a) { a.identities["/workspace"] = same_time; }), "workspace-invisible");
+  EXPECT_EQ(judge([&](auto& a) { a.identities["/workspace"] = same_time, a.boot_id = "other"; }),
+            "");
+  engine.remote = true;
+  EXPECT_EQ(judge([](auto& a) { a.boot_id = "other"; }), "workspace-invisible");
+}
+
+TEST(Replies, ACheckpointImageIsRefused) {
+  auto image =
+      engine::parse_image(
+          R"([{"Id": "ab", "Annotations": {"io.podman.annotations.checkpoint.runtime.name": "runc"}}])")
+          .value();
+  image.platform = engine::own_platform();
+  EXPECT_TRUE(has(refusal_of([&] { engine::check_image("x", image); }),
+                  "image-refused: image 'x' is a checkpoint"));
+  EXPECT_FALSE(engine::parse_image(R"([{"Id": "--privileged"}])"));
+}
+
+TEST(Denial, IsConservative) {
+  const auto guess = [](const Ending& ending, const char* err,
+                        policy::Restrictions in_force = {true, true, true}) {
+    return policy::guess_denial(ending, {.head = err}, in_force);
+  };
+  EXPECT_EQ(guess(Exited{1}, "x: Read-only file system"), Denial::filesystem);
+  EXPECT_EQ(guess(Exited{6}, "curl: Could not resolve host: x"), Denial::network);
+  EXPECT_EQ(guess(Exited{1}, "Error: spawnSync ls EPERM"), Denial::spawn);
+  EXPECT_FALSE(guess(Exited{1}, "Permission denied\nOperation not permitted\nConnection refused"));
+  EXPECT_FALSE(guess(Exited{0}, "Read-only file system"));
+  EXPECT_FALSE(guess(Signaled{9}, "Read-only file system"));
+  EXPECT_FALSE(guess(NotStarted{}, "Read-only file system"));
+  EXPECT_FALSE(guess(Exited{1}, "Network is unreachable; Cannot fork", {.filesystem = true}));
+}
+
+}  // namespace
+}  // namespace cordon::test

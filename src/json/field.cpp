@@ -31,8 +31,7 @@ void Field::fail_type(std::string_view expected) const {
 }
 
 void Field::allow_keys(const std::vector<std::string_view>& keys) const {
-  for (const Field& member : members()) {
-    if (member.value().line > 0 && member.key().starts_with("x-")) continue;
+  for (const Field& member : settings()) {
     if (std::find(keys.begin(), keys.end(), member.key()) == keys.end()) {
       member.fail(cat("unknown key; the known ones are ", join(keys, ", ")));
     }
@@ -56,6 +55,14 @@ std::vector<Field> Field::members() const {
   for (const Member& member : value_->members()) {
     fields.emplace_back(member.value, key_path(path_, member.key), member.key);
   }
+  return fields;
+}
+
+std::vector<Field> Field::settings() const {
+  std::vector<Field> fields = members();
+  std::erase_if(fields, [](const Field& member) {
+    return member.value().line > 0 && member.key().starts_with("x-");
+  });
   return fields;
 }
 

@@ -22,13 +22,14 @@ class Field {
   const std::string& key() const { return key_; }
   [[noreturn]] void fail(std::string_view problem) const;
 
-  /// Requires a map (or nothing) with no other keys. Keys that start with "x-" are ignored in YAML,
-  /// as a home for anchors.
+  /// Requires a map (or nothing) whose settings() have no other keys.
   void allow_keys(const std::vector<std::string_view>& keys) const;
   /// Empty if the member is absent or null.
   std::optional<Field> get(std::string_view key) const;
   Field require(std::string_view key) const;
   std::vector<Field> members() const;
+  /// The members, less those of a YAML file that start with "x-", which are a home for anchors.
+  std::vector<Field> settings() const;
   std::vector<Field> items() const;
 
   std::string text() const;

@@ -96,9 +96,8 @@ Config parse_config(std::string_view file_content) {
     }
   }
   if (const auto verification = root.get("verification")) {
-    for (const Field& profile : verification->members()) {
-      if (!profile.key().starts_with("x-")) config.profiles.push_back(read_profile(profile));
-    }
+    for (const Field& profile : verification->settings())
+      config.profiles.push_back(read_profile(profile));
   }
   if (const auto checks = root.get("checks")) config.checks = read_checks(*checks);
   return config;

@@ -49,10 +49,6 @@ struct Envelope {
   msghdr header{};
 };
 
-posix::Fd duplicate(const posix::Fd& fd) {
-  return posix::checked(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 3), "cannot duplicate a socket");
-}
-
 }  // namespace
 
 posix::Fd listen_in(const std::filesystem::path& folder) {
@@ -74,7 +70,8 @@ bool peer_is_same_user(int socket) {
 }
 
 Connection::Connection(posix::Fd socket)
-    : socket_(std::move(socket)), link_(duplicate(socket_), duplicate(socket_)) {}
+    : socket_(std::move(socket)),
+      link_(posix::duplicate(socket_.get()), posix::duplicate(socket_.get())) {}
 
 bool Connection::send_call(const std::string& payload, const std::vector<int>& descriptors) {
   link_.outbox().add(wire::Type::call,

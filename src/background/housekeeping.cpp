@@ -44,8 +44,7 @@ std::set<std::string> orphans(const sandbox::EngineFacts& engine, const std::sto
     const auto listed = sandbox::ask(engine, engine::list_arguments(engine, what), {.stop = stop});
     if (!listed.ok()) throw sandbox::engine_fault(engine.program, listed);
     for (const engine::Marked& found : engine::parse_list(listed.out)) {
-      // An image passes its labels on, so a container is Cordon's only if its name agrees with
-      // them.
+      // An image passes its labels on, so a container is Cordon's only if its name agrees.
       const bool is_own =
           what == engine::Listed::volumes || found.name == engine::container_name(found.run_id);
       if (is_own && host::is_dead_process_of_this_user(found.owner)) ids.insert(found.run_id);

@@ -17,7 +17,7 @@ namespace {
 int become_owner(const Arguments&) {
   // The caller waits for this process, and its child carries on as nobody's.
   if (const pid_t child = ::fork(); child != 0) return child < 0 ? 125 : 0;
-  posix::Fd caller = posix::checked(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "no caller");
+  posix::Fd caller = posix::duplicate(STDIN_FILENO);
   ::dup2(STDOUT_FILENO, STDIN_FILENO);  // That is /dev/null.
   background::own(std::move(caller), stop_on_signals());
   return 0;

@@ -59,11 +59,9 @@ struct ChildSetup {
   }
 };
 
-/// A copy above the standard three, so that placing one of them never overwrites another.
 posix::Fd for_child(int fd) {
   const posix::Fd null(fd < 0 ? ::open("/dev/null", O_RDWR | O_CLOEXEC) : -1);
-  return posix::checked(::fcntl(fd < 0 ? null.get() : fd, F_DUPFD_CLOEXEC, 3),
-                        "cannot duplicate a descriptor");
+  return posix::duplicate(fd < 0 ? null.get() : fd);
 }
 
 }  // namespace

@@ -31,6 +31,10 @@ Fd checked(int fd, const std::string& what) {
   return Fd(fd);
 }
 
+Fd duplicate(int fd) {
+  return checked(::fcntl(fd, F_DUPFD_CLOEXEC, 3), "cannot duplicate a descriptor");
+}
+
 Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot create a pipe");

@@ -42,6 +42,9 @@ class Fd {
 /// Takes the result of a call that returns a descriptor, or -1 and errno.
 Fd checked(int fd, const std::string& what);
 
+/// A copy above the standard three, so that placing one of them never overwrites it.
+Fd duplicate(int fd);
+
 struct Pipe {
   Fd read;
   Fd write;

@@ -9,8 +9,8 @@
 
 namespace cordon::project {
 
-/// Reads a repository's files on the host. It gives only what a command in the
-/// sandbox could read too, since the content may end up in a message or an image.
+/// Reads a repository's files on the host. It gives only what a command in the sandbox could read
+/// too, since the content may end up in a message or an image.
 class Files {
  public:
   explicit Files(std::filesystem::path root, std::vector<Glob> hidden = {})

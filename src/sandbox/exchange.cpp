@@ -36,7 +36,6 @@ class Exchange {
     if (const auto* bytes = std::get_if<std::string_view>(&io.input)) input_bytes_ = *bytes;
     if (const auto* descriptor = std::get_if<Descriptor>(&io.input)) input_fd_ = descriptor->fd;
     exec_.has_input = has_input_ = input_fd_ >= 0 || !input_bytes_.empty();
-    exec_.out_through_fifo = channel.fifo() >= 0;
     outbox().add(exec_);
   }
 
@@ -82,10 +81,11 @@ class Exchange {
     if (!channel_.wait(std::max(due_, last_frame_) + answer_patience, others)) {
       throw std::runtime_error("the sandbox stopped answering");
     }
-    if (others[0].revents != 0) request_stop(Cancelled{.started = true});
-    if (others[1].revents != 0) send_input_from_descriptor();
-    if (others[2].revents != 0) reader_left(out_);
-    if (others[3].revents != 0) reader_left(err_);
+    const auto& [stopped, input, out_closed, err_closed] = others;
+    if (stopped.revents != 0) request_stop(Cancelled{.started = true});
+    if (input.revents != 0) send_input_from_descriptor();
+    if (out_closed.revents != 0) reader_left(out_);
+    if (err_closed.revents != 0) reader_left(err_);
   }
 
   /// True once the command has ended.
@@ -133,7 +133,7 @@ class Exchange {
 
   /// The bytes were put there before their frame was sent.
   std::string_view take_from_fifo(std::size_t count) {
-    if (count > wire::chunk_size || !exec_.out_through_fifo)
+    if (count > wire::chunk_size || channel_.fifo() < 0)
       throw wire::Malformed("a frame came out of turn");
     if (buffer_.size() < count) buffer_.resize(count);
     if (posix::read_some(channel_.fifo(), {buffer_.data(), count}) != count)

@@ -84,6 +84,12 @@ wire::Attestation Handshake::attest() {
   return expect(wire::Type::attestation).as<wire::Attestation>();
 }
 
+void Handshake::accept(posix::Fd shared_fifo) {
+  channel_.link().outbox().add(wire::Accepted{static_cast<bool>(shared_fifo)});
+  channel_.link().push();
+  channel_.set_fifo(std::move(shared_fifo));
+}
+
 void Handshake::drain(posix::Link& link) {
   const bool is_channel = &link == &channel_.link();
   const auto deadline = Clock::now() + patience_;
@@ -101,10 +107,9 @@ void Handshake::drain(posix::Link& link) {
 }
 
 void Handshake::send_tree(const ScratchCopy& copy) {
-  const bool through_fifo = channel_.fifo() >= 0;
-  channel_.link().outbox().add(wire::TreeBegin{through_fifo});
-  posix::Link fast({}, posix::Fd(::fcntl(channel_.fifo(), F_DUPFD_CLOEXEC, 3)));
-  posix::Link& link = through_fifo ? fast : channel_.link();
+  std::optional<posix::Link> bypass;
+  if (channel_.fifo() >= 0) bypass.emplace(posix::Fd(), posix::duplicate(channel_.fifo()));
+  posix::Link& link = bypass ? *bypass : channel_.link();
   copy.send(link.outbox(), [&] { drain(link); });
   expect(wire::Type::tree_stored);
 }

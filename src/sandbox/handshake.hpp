@@ -20,8 +20,7 @@ class StartFailure : public std::runtime_error {
   bool hung_;
 };
 
-/// A named pipe, mounted into the container, that carries the scratch copy and stdout past
-/// the engine's relay.
+/// A named pipe in the container that carries the scratch copy and stdout past the engine's relay.
 class BypassFifo {
  public:
   /// Creates it if the plan has one.
@@ -39,6 +38,7 @@ class Handshake {
   Handshake(Container& container, const policy::Plan& plan, const std::stop_token& stop);
 
   wire::Attestation attest();
+  void accept(posix::Fd shared_fifo = {});
   void send_tree(const ScratchCopy& copy);
 
  private:

@@ -42,7 +42,9 @@ Launched launch_on_host(const Policy& policy, SandboxReport& report, const std::
   install_supervisor();
   launched.container = std::make_unique<Container>(launched.plan, std::nullopt, host_argv());
   try {
-    Handshake(*launched.container, launched.plan, stop).attest();
+    Handshake handshake(*launched.container, launched.plan, stop);
+    handshake.attest();
+    handshake.accept();
   } catch (const StartFailure& failure) {
     throw Refusal(Code::start_failed, cat("the supervisor did not start: ", failure.what()),
                   "set XDG_CACHE_HOME to a folder from which programs may run");
@@ -142,7 +144,7 @@ class Launcher {
         throw StartFailure("the image changed during the start");
       }
       report_.unenforced = policy::assess(plan, host_, engine_, found);
-      container->channel().set_fifo(fifo.take_if_shared(found));
+      handshake.accept(fifo.take_if_shared(found));
       if (copy_) handshake.send_tree(*copy_);
       report_.enforcement = report_.unenforced.empty() ? Enforcement::full : Enforcement::partial;
       return container;

@@ -156,8 +156,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
     Layer layer(stop);
     layer.folder(policy::inside::own);
     layer.file(policy::inside::supervisor, supervisor_bytes(), 0755);
-    // Rootless Podman stores only the ids of its subordinate range, and directory logins get higher
-    // ones.
+    // Rootless Podman stores only the ids of its subordinate range. Directory logins lie above it.
     constexpr std::uint32_t usual_range = 65536;
     const bool storable = !plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range;
     for (const std::string& folder : plan.user_folders)

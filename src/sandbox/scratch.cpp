@@ -215,7 +215,7 @@ void ScratchCopy::send(wire::Outbox& outbox, const std::function<void()>& drain)
                       format_size({bytes_})));
   });
   ::lseek(list_.get(), 0, SEEK_SET);
-  posix::Link list(posix::checked(::fcntl(list_.get(), F_DUPFD_CLOEXEC, 3), "dup"), {});
+  posix::Link list(posix::duplicate(list_.get()), {});
   std::optional<posix::Beneath> files;
   const Origin* origin = nullptr;
 

@@ -42,8 +42,7 @@ void check_target(const Policy& policy, const policy::Placed& placed, std::strin
     refuse(" must exist in the workspace, and not be a link");
 }
 
-/// A link in the workspace, or one named node_modules, is a repository's word and not the
-/// operator's.
+/// A link in the workspace, or one named node_modules, is a repository's word, not the operator's.
 policy::Source describe_mount_source(const Policy& policy, const Sources& sources,
                                      const fs::path& path, std::string_view field) {
   const auto refuse = [&](const fs::path& link) {

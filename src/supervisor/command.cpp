@@ -25,7 +25,7 @@ class Command {
       : link_(around.link),
         processes_(around.processes),
         mounts_(around.mounts),
-        fifo_(exec.out_through_fifo ? around.fifo : -1),
+        fifo_(around.fifo),
         child_(std::move(child)),
         deadline_(Clock::now() + exec.timeout),
         output_left_(exec.output_limit.value_or(~0ULL)) {
@@ -102,26 +102,27 @@ class Command {
     if (is_over()) return;
     // Back-pressure: while the host is behind, the command's pipes are left to fill.
     const bool has_room = link_.outbox().pending().size() < wire::chunk_size;
-
     std::array entries{link_.read_interest(),
                        link_.write_interest(),
                        pollfd{processes_.events(), POLLIN, 0},
+                       mounts_.interest(),
+                       pollfd{input_.empty() ? -1 : child_.input.get(), POLLOUT, 0},
                        pollfd{has_room && !fifo_is_full_ ? child_.out.get() : -1, POLLIN, 0},
                        pollfd{has_room ? child_.err.get() : -1, POLLIN, 0},
-                       pollfd{input_.empty() ? -1 : child_.input.get(), POLLOUT, 0},
-                       mounts_.interest(),
                        pollfd{fifo_is_full_ ? fifo_ : -1, POLLOUT, 0}};
     posix::poll_until(entries, std::min(deadline_, disk_ ? disk_->next_step() : posix::never));
-    if (mounts_.lost_a_mount(entries[6])) {
+    const auto& [from_host, to_host, children, mount_table, input, out, err, fifo] = entries;
+
+    if (mounts_.lost_a_mount(mount_table)) {
       processes_.kill_all();
       throw std::runtime_error(wire::uncovered_text);
     }
-    link_.transfer(entries[0], entries[1]);
-    if (entries[2].revents != 0) none_left_ = processes_.reap();
-    if (entries[7].revents != 0) fifo_is_full_ = false;
-    if (entries[3].revents != 0 && !move_to_fifo()) forward(child_.out, wire::Type::out);
-    if (entries[4].revents != 0) forward(child_.err, wire::Type::err);
-    if (entries[5].revents != 0) feed_input();
+    link_.transfer(from_host, to_host);
+    if (children.revents != 0) none_left_ = processes_.reap();
+    if (fifo.revents != 0) fifo_is_full_ = false;
+    if (out.revents != 0 && !move_to_fifo()) forward(child_.out, wire::Type::out);
+    if (err.revents != 0) forward(child_.err, wire::Type::err);
+    if (input.revents != 0) feed_input();
   }
 
   /// An engine relays a few KiB at a time, which is slower than most commands can write. False if

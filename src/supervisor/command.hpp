@@ -13,7 +13,7 @@ struct Surroundings {
   ProcessTree& processes;
   const MountWatch& mounts;
   const wire::Setup& setup;
-  int fifo = -1;
+  int fifo = -1;  ///< Shared with the host, or -1.
 };
 
 /// Runs one command to its end and reports it. Returns early if the host has gone.

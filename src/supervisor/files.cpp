@@ -15,24 +15,34 @@
 namespace cordon::supervisor {
 namespace {
 
-/// Engines fill a new volume with what the image has at its path.
-void remove_image_files(const std::string& workspace) {
-  posix::Beneath tree(workspace);
+/// Deletes all that it can of a scratch volume, and returns a file that stayed.
+std::optional<std::string> empty_volume(const std::string& workspace) {
   const auto mounts = posix::mount_points();
-  std::vector<std::pair<std::string, bool>> found;
+  const auto is_mount = [&](const std::string& path) {
+    return std::binary_search(mounts.begin(), mounts.end(), path);
+  };
+  // What is mounted below is the host's, so without the table nothing is safe to delete.
+  if (!is_mount(workspace)) throw std::runtime_error("the scratch volume is not mounted");
+
+  posix::Beneath tree(workspace);
+  const auto unlink = [&](const std::string& path, int flags) {
+    const auto place = tree.locate(path);
+    return ::unlinkat(place.folder, place.name.c_str(), flags) == 0;
+  };
+  std::vector<std::string> folders;
+  std::optional<std::string> stayed;
   tree.walk("", [&](const std::string& path, bool is_folder) {
-    if (std::binary_search(mounts.begin(), mounts.end(), child_path(workspace, path))) return false;
-    found.emplace_back(path, is_folder);
+    if (is_mount(child_path(workspace, path))) return false;
+    if (is_folder) {
+      folders.push_back(path);
+    } else if (!unlink(path, 0)) {
+      stayed = child_path(workspace, path);
+    }
     return true;
   });
-  for (auto entry = found.rbegin(); entry != found.rend(); ++entry) {
-    const auto place = tree.locate(entry->first);
-    const int failed =
-        ::unlinkat(place.folder, place.name.c_str(), entry->second ? AT_REMOVEDIR : 0);
-    if (failed != 0 && !entry->second) {
-      posix::throw_errno(cat("the image has its own ", child_path(workspace, entry->first)));
-    }
-  }
+  for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder)
+    unlink(*folder, AT_REMOVEDIR);
+  return stayed;
 }
 
 /// Like source.receive(), but also ends when the host closes the channel.
@@ -61,12 +71,13 @@ void write_home_files(const wire::Setup& setup) {
 }
 
 bool receive_tree(posix::Link& link, int fifo, const std::string& workspace) {
-  const auto begin = link.receive();
-  if (!begin) return false;
-  posix::Link fast(posix::Fd(::fcntl(fifo, F_DUPFD_CLOEXEC, 3)), {});
-  posix::Link& source = begin->as<wire::TreeBegin>().through_fifo ? fast : link;
+  std::optional<posix::Link> bypass;
+  if (fifo >= 0) bypass.emplace(posix::duplicate(fifo), posix::Fd());
+  posix::Link& source = bypass ? *bypass : link;
 
-  remove_image_files(workspace);
+  // Engines fill a new volume with what the image has at its path.
+  if (const auto stayed = empty_volume(workspace))
+    throw std::runtime_error(cat("the image has its own ", *stayed, ", which cannot be removed"));
   tree::Receiver receiver(workspace);
   const mode_t mask = ::umask(0);
   while (const auto frame = receive_from(source, link)) {
@@ -85,19 +96,7 @@ bool receive_tree(posix::Link& link, int fifo, const std::string& workspace) {
 }
 
 void discard_tree(const std::string& workspace) {
-  const auto mounts = posix::mount_points();
-  const auto is_mount = [&](const std::string& path) {
-    return std::binary_search(mounts.begin(), mounts.end(), path);
-  };
-  // What is mounted below is the host's, so without the table nothing is safe to delete.
-  if (!is_mount(workspace)) return;
-  posix::Beneath tree(workspace);
-  tree.walk("", [&](const std::string& path, bool is_folder) {
-    if (is_folder) return !is_mount(child_path(workspace, path));
-    const auto place = tree.locate(path);
-    ::unlinkat(place.folder, place.name.c_str(), 0);
-    return false;
-  });
+  empty_volume(workspace);
 }
 
 void send_matching_files(posix::Link& link, const std::string& workspace,

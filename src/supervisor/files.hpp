@@ -8,7 +8,7 @@ namespace cordon::supervisor {
 
 void write_home_files(const wire::Setup& setup);
 
-/// False if the host went away first.
+/// Through `fifo`, unless that is -1. False if the host went away first.
 bool receive_tree(posix::Link& link, int fifo, const std::string& workspace);
 
 /// Docker flushes the whole disk when it unmounts a container, and only then deletes the volume.

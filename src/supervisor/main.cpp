@@ -21,8 +21,8 @@ namespace {
 constexpr std::chrono::seconds setup_patience{30};
 
 posix::Link take_channel() {
-  posix::Fd in = posix::checked(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "no stdin");
-  posix::Fd out = posix::checked(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "no stdout");
+  posix::Fd in = posix::duplicate(STDIN_FILENO);
+  posix::Fd out = posix::duplicate(STDOUT_FILENO);
   posix::widen_pipe(in.get());
   posix::widen_pipe(out.get());
   return {std::move(in), std::move(out)};
@@ -42,10 +42,13 @@ void serve(posix::Link& link, Place place) {
     attestation = attest(setup);
     attestation.filter_error = load_base_filter(setup.forbid_setid);
   }
-  const posix::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  posix::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   attestation.fifo_is_open = static_cast<bool>(fifo);
   link.outbox().add(attestation);
   write_home_files(setup);
+  const auto answer = link.receive();
+  if (!answer) return;
+  if (!answer->as<wire::Accepted>().fifo_is_shared) fifo.reset();
   if (setup.receive_tree && !receive_tree(link, fifo.get(), setup.workspace)) return;
 
   ProcessTree processes(place);

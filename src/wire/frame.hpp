@@ -15,11 +15,11 @@ namespace cordon::wire {
 enum class Type : std::uint8_t {
   // From the host.
   setup = 0x80,
+  accepted,
   exec,
   input,
   input_end,
   stop,
-  tree_begin,
   fetch,
   // From the supervisor.
   hello,

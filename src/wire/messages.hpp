@@ -90,6 +90,14 @@ struct Attestation {
   }
 };
 
+/// The host has compared the attestation with its plan. The scratch copy, if any, comes next.
+struct Accepted {
+  static constexpr Type type = Type::accepted;
+  bool fifo_is_shared = false;  ///< Then the copy and stdout go through it.
+
+  static auto fields(auto& m) { return std::tie(m.fifo_is_shared); }
+};
+
 struct Exec {
   static constexpr Type type = Type::exec;
   std::vector<std::string> argv;
@@ -98,12 +106,10 @@ struct Exec {
   std::chrono::milliseconds timeout{};
   std::optional<std::uint64_t> output_limit;
   bool has_input = false;
-  bool out_through_fifo = false;
   bool no_spawn = false;
 
   static auto fields(auto& m) {
-    return std::tie(m.argv, m.env, m.workdir, m.timeout, m.output_limit, m.has_input,
-                    m.out_through_fifo, m.no_spawn);
+    return std::tie(m.argv, m.env, m.workdir, m.timeout, m.output_limit, m.has_input, m.no_spawn);
   }
 };
 
@@ -151,14 +157,6 @@ struct Exit {
     return std::tie(m.cause, m.code, m.signal, m.oom_killed, m.tree_is_dead, m.duration, m.cpu,
                     m.peak_memory);
   }
-};
-
-/// Announces the scratch copy, and which way its frames come.
-struct TreeBegin {
-  static constexpr Type type = Type::tree_begin;
-  bool through_fifo = false;
-
-  static auto fields(auto& m) { return std::tie(m.through_fifo); }
 };
 
 /// Asks for the workspace's regular files that match, as a tree.

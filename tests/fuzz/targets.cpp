@@ -45,7 +45,7 @@ void frames(std::string_view input) {
       input.remove_prefix(count);
       while (const auto frame = decoder.next()) {
         decode_as_any<wire::Hello, wire::Setup, wire::Attestation, wire::Exec, wire::ExecFailed,
-                      wire::OutInFifo, wire::InputTaken, wire::Exit, wire::TreeBegin, wire::Fetch,
+                      wire::OutInFifo, wire::InputTaken, wire::Exit, wire::Accepted, wire::Fetch,
                       wire::TreeEntry, wire::TreeEnd>(*frame);
       }
     }

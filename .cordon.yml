@@ -2,6 +2,6 @@
 verification:
   default:
     commands:
-      - cmake -B build -G Ninja -DCORDON_BUILD_TESTS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=None
+      - cmake -B build -G Ninja -DCORDON_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=None
       - cmake --build build --target cordon_cli unit_tests
       - build/unit_tests --gtest_brief=1

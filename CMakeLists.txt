@@ -9,6 +9,7 @@ endif()
 option(CORDON_BUILD_TESTS "Build the tests" OFF)
 option(CORDON_INSTALL "Make the install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(CORDON_STATIC "Link all but the C library into the executable, where that is possible" ON)
+option(CORDON_UNITY "Compile the sources in a few large units" ON)
 option(CORDON_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 set(CORDON_SANITIZE "" CACHE STRING "Sanitizers for all but the supervisor, as for -fsanitize=")
 
@@ -41,14 +42,14 @@ function(cordon_configure target)
   endif()
 endfunction()
 
-# Adds the sources of each folder. With CMAKE_UNITY_BUILD, a folder is compiled as one unit.
-function(cordon_add_folders target)
-  foreach(folder IN LISTS ARGN)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    target_sources(${target} PRIVATE ${sources})
-    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
-  endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+# Adds the sources of the folders, as one unit of a unity build. Most of a file's compile time goes
+# to the standard library's headers and templates, which a unit pays for once.
+function(cordon_add_unit target)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  target_sources(${target} PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${ARGV1})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CORDON_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 add_subdirectory(src)

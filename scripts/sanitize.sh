@@ -20,8 +20,8 @@ case ${1:-} in
     "$root/build/address/process_tests" --gtest_brief=1 || status=1
     ;;
   thread)
-    build_tests "$root/build/thread" process_tests -DCMAKE_BUILD_TYPE=None -DCORDON_SANITIZE=thread \
-      -DCMAKE_CXX_FLAGS=-g1
+    build_tests "$root/build/thread" process_tests -DCMAKE_CXX_COMPILER=clang++ \
+      -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-gline-tables-only -DCORDON_SANITIZE=thread
     # TSan cannot start under the address randomization of newer kernels.
     setarch --addr-no-randomize "$root/build/thread/process_tests" --gtest_brief=1 \
       --gtest_filter='HostMode.*:Mcp.*' || status=1

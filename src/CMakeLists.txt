@@ -2,7 +2,8 @@
 pkg_check_modules(cordon_seccomp REQUIRED QUIET libseccomp)
 find_library(CORDON_STATIC_SECCOMP libseccomp.a HINTS ${cordon_seccomp_LIBRARY_DIRS} REQUIRED)
 add_executable(cordon_supervisor text/glob.cpp)
-cordon_add_folders(cordon_supervisor supervisor wire posix tree)
+cordon_add_unit(cordon_supervisor wire posix tree)
+cordon_add_unit(cordon_supervisor supervisor)
 cordon_configure(cordon_supervisor)
 target_include_directories(cordon_supervisor SYSTEM PRIVATE ${cordon_seccomp_INCLUDE_DIRS})
 target_compile_options(cordon_supervisor PRIVATE -O2 -g0 -fno-sanitize=all)
@@ -36,8 +37,12 @@ std::string_view cordon::embedded_text(std::string_view path) {
 ]])
 
 add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.cpp)
-cordon_add_folders(cordon model text wire posix tree host json git policy engine sandbox doctor
-                   project deps verify check journal background mcp)
+cordon_add_unit(cordon wire posix tree)
+cordon_add_unit(cordon sandbox model text git policy engine doctor)
+cordon_add_unit(cordon verify project deps check journal background mcp)
+# These two hold Boost, spdlog and yaml-cpp, which stay out of the other units.
+cordon_add_unit(cordon host)
+cordon_add_unit(cordon json)
 add_library(cordon::cordon ALIAS cordon)
 cordon_configure(cordon)
 set_target_properties(cordon PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -49,7 +54,7 @@ target_compile_definitions(cordon PRIVATE FMT_HEADER_ONLY)
 
 find_package(cxxopts CONFIG REQUIRED)
 add_executable(cordon_cli)
-cordon_add_folders(cordon_cli cli)
+cordon_add_unit(cordon_cli cli)
 cordon_configure(cordon_cli)
 set_target_properties(cordon_cli PROPERTIES OUTPUT_NAME cordon
                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

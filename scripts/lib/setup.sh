@@ -92,7 +92,7 @@ usable_engine() {
 configure() {
   local folder=$1 generator=()
   shift
-  [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja -DCMAKE_UNITY_BUILD=ON)
+  [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
 }
 

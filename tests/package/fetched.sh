@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Builds a program that gets Cordon through FetchContent, against the Boost below PREFIX if that
-# exists. This is also the one build that compiles each source file of the library by itself, and
-# so finds a missing #include.
+# exists.
 #
 #   fetched.sh PREFIX
 set -euo pipefail

@@ -154,7 +154,9 @@ TEST_P(EachEngine, LayersCombineAndKeepNothingOfTheOperators) {
 
 TEST_P(EachEngine, AFailedBuildIsNotRunAndLeavesNoImage) {
   const PackageSource source(root);
-  const std::string before = engine({"images", "--all", "--quiet"});
+  // Docker lists images of the same second in any order.
+  const auto images = [] { return sh(engine_name() + " images --all --quiet | sort"); };
+  const std::string before = images();
   workspace = root / "npm-1.0.1";
   write(".cordon.yml", profile("[true]"));
   const json::Value script_failed = verdict_of(source.options());
@@ -170,7 +172,7 @@ TEST_P(EachEngine, AFailedBuildIsNotRunAndLeavesNoImage) {
   EXPECT_TRUE(lacks(absent["detail"].text(), "dummy-mirror-secret"));
   write("requirements.txt", "--no-binary greet\ngreet\n");
   EXPECT_TRUE(has(verdict_of(source.options())["detail"].text(), "could run code"));
-  EXPECT_EQ(engine({"images", "--all", "--quiet"}), before);
+  EXPECT_EQ(images(), before);
   write("requirements.txt", "--only-binary greet\ngreet==1.0.0\n");
   expect_pass(verdict_of(source.options() + Argv{"--allow-source"}), "built now");
 }

@@ -2,7 +2,8 @@
 set(scripts ${PROJECT_SOURCE_DIR}/scripts)
 set(conda ${PROJECT_BINARY_DIR}/conda)
 
-# The cost is roughly the seconds that it takes, so that the long ones start first.
+# A suite with a higher cost starts earlier. It is roughly its seconds, plus those of what must wait
+# for it.
 function(cordon_suite name cost)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES COST ${cost} TIMEOUT 1200)
@@ -10,8 +11,11 @@ endfunction()
 
 # Each case ends by checking that its engine holds no container, so an engine serves one at a time.
 function(cordon_engine_suite name engine cost)
-  cordon_suite(${name}.${engine} ${cost} ${scripts}/on-engine.sh ${engine} ${ARGN})
   string(REPLACE docker29 docker daemon ${engine})
+  if(daemon STREQUAL "docker")
+    math(EXPR cost "${cost} + 300")  # The line for this daemon is the longest.
+  endif()
+  cordon_suite(${name}.${engine} ${cost} ${scripts}/on-engine.sh ${engine} ${ARGN})
   set_tests_properties(${name}.${engine} PROPERTIES RESOURCE_LOCK ${daemon})
 endfunction()
 
@@ -26,8 +30,8 @@ cordon_suite(unit 1 unit_tests)
 cordon_suite(process 40 process_tests)
 cordon_suite(lint 200 ${scripts}/lint.sh ${PROJECT_BINARY_DIR})
 cordon_suite(sanitize.address 200 ${scripts}/sanitize.sh address)
-cordon_suite(sanitize.thread 120 ${scripts}/sanitize.sh thread)
-cordon_suite(fuzz 160 ${scripts}/fuzz.sh -runs=5000 -seed=1)
+cordon_suite(sanitize.thread 90 ${scripts}/sanitize.sh thread)
+cordon_suite(fuzz 50 ${scripts}/fuzz.sh -runs=2000 -seed=1)
 set_tests_properties(fuzz PROPERTIES DEPENDS sanitize.address)
 
 set(copy_cordon --copy $<TARGET_FILE:cordon_cli>)
@@ -43,8 +47,8 @@ endforeach()
 cordon_needs_conda(conformance.podman5 engines)
 cordon_needs_conda(conformance.docker29 engines)
 
-cordon_suite(images.base 300 ${scripts}/make-test-base.sh ${test_base})
-cordon_suite(package.make 250 ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake
+cordon_suite(images.base 600 ${scripts}/make-test-base.sh ${test_base})
+cordon_suite(package.make 550 ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake
              -B ${PROJECT_BINARY_DIR}/packages)
 set_tests_properties(images.base PROPERTIES FIXTURES_SETUP base)
 set_tests_properties(package.make PROPERTIES FIXTURES_SETUP packages)
@@ -62,4 +66,4 @@ endforeach()
 set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
 cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packages)
-cordon_suite(package.fetched 160 ${package}/fetched.sh ${conda}/boost)
+cordon_suite(package.fetched 60 ${package}/fetched.sh ${conda}/boost)

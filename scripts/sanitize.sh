@@ -14,8 +14,8 @@ export ASAN_OPTIONS=log_path=$reports/asan UBSAN_OPTIONS=log_path=$reports/ubsan
 status=0
 case ${1:-} in
   address)
-    build_with_asan unit_tests
-    build_with_asan process_tests
+    build_with_asan "$root/build/address" unit_tests
+    build_with_asan "$root/build/address" process_tests
     "$root/build/address/unit_tests" --gtest_brief=1 || status=1
     "$root/build/address/process_tests" --gtest_brief=1 || status=1
     ;;

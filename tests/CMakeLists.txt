@@ -5,7 +5,9 @@ function(cordon_test_sources target folder)
   cordon_configure(${target})
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   # Test code spends its time in the compiler, not in running.
-  target_compile_options(${target} PRIVATE -O0)
+  if(NOT folder STREQUAL "fuzz")
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
   # Next to the executable, which is how the tests find it.
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()

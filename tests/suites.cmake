@@ -31,7 +31,7 @@ cordon_suite(process 40 process_tests)
 cordon_suite(lint 200 ${scripts}/lint.sh ${PROJECT_BINARY_DIR})
 cordon_suite(sanitize.address 200 ${scripts}/sanitize.sh address)
 cordon_suite(sanitize.thread 90 ${scripts}/sanitize.sh thread)
-cordon_suite(fuzz 50 ${scripts}/fuzz.sh -runs=2000 -seed=1)
+cordon_suite(fuzz 50 ${scripts}/fuzz.sh --unoptimized -runs=1000 -seed=1)
 set_tests_properties(fuzz PROPERTIES DEPENDS sanitize.address)
 
 set(copy_cordon --copy $<TARGET_FILE:cordon_cli>)

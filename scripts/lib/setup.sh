@@ -104,10 +104,10 @@ build_tests() {
   cmake --build "$folder" --target "$target" --parallel "$(nproc)" >&2
 }
 
-# One build serves the sanitized tests and the fuzzers.
+# build_with_asan FOLDER TARGET [COMPILER FLAG]: for the sanitized tests and the fuzzers alike.
 build_with_asan() {
-  build_tests "$root/build/address" "$1" -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_CXX_FLAGS=-gline-tables-only -DCORDON_SANITIZE=address,undefined,fuzzer-no-link
+  build_tests "$1" "$2" -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
+    "-DCMAKE_CXX_FLAGS=-gline-tables-only ${3:-}" -DCORDON_SANITIZE=address,undefined,fuzzer-no-link
 }
 
 # on_each_engine 'NAME...' PROGRAM [ARGUMENT...]: starts the engines, and runs build/PROGRAM on

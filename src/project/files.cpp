@@ -20,12 +20,13 @@ bool Files::has(const std::string& path) const {
   return ::lstat((root_ / path).c_str(), &found) == 0;
 }
 
-std::vector<std::string> Files::list(const std::string& folder) const {
+std::vector<std::string> Files::list(std::initializer_list<std::string_view> folders) const {
   std::vector<std::string> paths;
-  for (const auto& entry : posix::list_folder(posix::Beneath(root_).open_folder(folder))) {
-    std::string path = child_path(folder, entry.name);
-    if (!entry.is_folder && !any_covers(hidden_, path)) paths.push_back(std::move(path));
-  }
+  posix::Beneath(root_).walk("", [&](const std::string& path, bool is_folder) {
+    if (any_covers(hidden_, path)) return false;
+    if (!is_folder) paths.push_back(path);
+    return contains(path, "/") || is_one_of(path, folders);
+  });
   std::sort(paths.begin(), paths.end());
   return paths;
 }

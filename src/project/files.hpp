@@ -19,8 +19,8 @@ class Files {
   static Files of(const Policy& policy);
 
   bool has(const std::string& path) const;
-  /// The paths of a folder's entries that are not folders, in order.
-  std::vector<std::string> list(const std::string& folder) const;
+  /// The paths, in order, of all but folders: at the root, and anywhere below `folders`.
+  std::vector<std::string> list(std::initializer_list<std::string_view> folders) const;
   /// Empty if there is no such entry. Throws json::Invalid if it cannot be read, or is too large.
   std::optional<std::string> read(const std::string& path, std::size_t limit = 64U << 20U) const;
   /// As read(), but it must exist.

@@ -26,10 +26,6 @@ bool has_any(const Files& files, Names names) {
   return !present(files, std::move(names)).empty();
 }
 
-std::string no_tests_note(std::string_view what) {
-  return cat(what, ", so the profile may pass without testing anything");
-}
-
 Kind cmake_kind(const Files& files) {
   const bool has_tests =
       contains_any(lowercase(text_of(files, {"CMakeLists.txt"})), {"enable_testing", "ctest"});
@@ -38,20 +34,35 @@ Kind cmake_kind(const Files& files) {
              cat("ctest --test-dir build-cordon --output-on-failure",
                  has_tests ? " --no-tests=error" : "")},
             {"cmake", "ctest", "make", "cc", "c++"}};
-  if (!has_tests) kind.notes.push_back(no_tests_note("CMakeLists.txt does not enable testing"));
+  if (!has_tests) kind.no_tests = "CMakeLists.txt does not enable testing";
   return kind;
+}
+
+/// Among the targets of a rule, or those that .PHONY declares, as for a rule in an included file.
+bool has_target(std::string_view makefile, std::string_view target) {
+  for (auto line : split(makefile, '\n')) {
+    line = line.substr(0, line.find('#'));
+    const auto colon = line.find(':');
+    if (line.starts_with('\t') || colon == std::string_view::npos ||
+        contains(line.substr(0, colon + 3), "="))
+      continue;
+    const auto names = split(
+        trim(line.starts_with(".PHONY") ? line.substr(colon + 1) : line.substr(0, colon)), ' ');
+    if (std::find(names.begin(), names.end(), target) != names.end()) return true;
+  }
+  return false;
 }
 
 Kind make_kind(const Files& files) {
   Kind kind{"Make", {"make"}, {"make"}};
   const std::string rules = text_of(files, {"GNUmakefile", "makefile", "Makefile"});
-  for (const char* target : {"test", "check"}) {
-    if (kind.commands.size() == 1 &&
-        contains_any(rules, {cat("\n", target, ":"), cat("\n", target, " :")}))
-      kind.commands.push_back(cat("make ", target));
+  if (has_target(rules, "test")) {
+    kind.commands.emplace_back("make test");
+  } else if (has_target(rules, "check")) {
+    kind.commands.emplace_back("make check");
+  } else {
+    kind.no_tests = "no target 'test' or 'check' was found in the Makefile";
   }
-  if (kind.commands.size() == 1)
-    kind.notes.push_back(no_tests_note("the Makefile has no target 'test' or 'check'"));
   if (contains_any(rules, {".c", "$(CC)"})) kind.tools.emplace_back("cc");
   if (contains_any(rules, {".cpp", ".cc", "$(CXX)"})) kind.tools.emplace_back("c++");
   return kind;
@@ -75,20 +86,31 @@ Kind npm_kind(const Files& files) {
     kind.commands.emplace_back("npm test --workspaces --if-present");
   } else {
     if (kind.commands.empty()) kind.commands.emplace_back("node --test");
-    kind.notes.push_back(no_tests_note("package.json has no test script"));
+    kind.no_tests = "package.json has no test script";
   }
   return kind;
 }
 
-/// Those in the places where unittest looks.
 Names python_tests(const Files& files) {
-  Names tests;
-  for (const char* folder : {"", "test", "tests"}) {
-    for (const std::string& path : files.list(folder)) {
-      if (base_name(path).starts_with("test") && path.ends_with(".py")) tests.push_back(path);
-    }
-  }
+  Names tests = files.list({"test", "tests"});
+  std::erase_if(tests, [](const std::string& path) {
+    return !base_name(path).starts_with("test") || !path.ends_with(".py");
+  });
   return tests;
+}
+
+/// The folder from which unittest finds all of them, if there is one. It enters only packages.
+std::optional<std::string> unittest_start(const Files& files, const Names& tests) {
+  for (const char* start : {"", "test", "tests"}) {
+    const auto is_found = [&](const std::filesystem::path& test) {
+      for (auto folder = test.parent_path(); folder != start; folder = folder.parent_path()) {
+        if (folder.empty() || !files.has(folder / "__init__.py")) return false;
+      }
+      return contains(text_of(files, {test}), "unittest");
+    };
+    if (!tests.empty() && std::all_of(tests.begin(), tests.end(), is_found)) return start;
+  }
+  return std::nullopt;
 }
 
 Kind python_kind(const Files& files) {
@@ -100,18 +122,13 @@ Kind python_kind(const Files& files) {
                          "requirements/dev.txt"}));
   const bool requires_pytest = contains(text_of(files, requirements), "pytest");
   // unittest passes when it finds no test, so it is chosen only on evidence.
-  const Names tests = python_tests(files);
+  const auto start = unittest_start(files, python_tests(files));
   const bool pytest =
-      requires_pytest || has_any(files, {"pytest.ini", "conftest.py", "tests/conftest.py"}) ||
-      contains(text_of(files, {"pyproject.toml", "setup.cfg", "tox.ini"}), "pytest") ||
-      tests.empty() || std::any_of(tests.begin(), tests.end(), [&](const std::string& test) {
-        return !contains(text_of(files, {test}), "unittest");
-      });
-  std::string runner = pytest ? "pytest" : "unittest discover";
-  if (!pytest) {
-    const std::string folder = std::filesystem::path(tests.back()).parent_path();
-    if (!folder.empty() && !files.has(folder + "/__init__.py")) runner += " -s " + folder;
-  }
+      !start || requires_pytest ||
+      has_any(files, {"pytest.ini", "conftest.py", "tests/conftest.py"}) ||
+      contains(text_of(files, {"pyproject.toml", "setup.cfg", "tox.ini"}), "pytest");
+  const std::string runner =
+      pytest ? "pytest" : cat("unittest discover", start->empty() ? "" : " -s ", *start);
   Kind kind{"Python",
             {cat(files.has("src") ? "PYTHONPATH=src " : "", "python3 -m ", runner)},
             {"python3"},
@@ -124,6 +141,20 @@ Kind python_kind(const Files& files) {
     kind.notes.emplace_back(
         "no requirements file names pytest, so a dependency image will lack it");
   return kind;
+}
+
+bool has_tests(const Kind& kind) {
+  return kind.no_tests.empty();
+}
+
+/// Next to another build system, a Makefile is most often its output or a wrapper around it.
+void add_make(std::vector<Kind>& kinds, Kind make) {
+  if (kinds.empty() || (has_tests(make) && std::none_of(kinds.begin(), kinds.end(), has_tests))) {
+    kinds.push_back(std::move(make));
+  } else if (has_tests(make)) {
+    kinds.back().notes.push_back(
+        cat("'", make.commands.back(), "' is left out; add it if it tests more"));
+  }
 }
 
 }  // namespace
@@ -144,9 +175,12 @@ std::vector<Kind> detect_kinds(const Files& files) {
   if (files.has("Cargo.toml"))
     kinds.push_back(
         {"Rust", {"cargo test --workspace --offline"}, {"cargo", "cc"}, files.has("Cargo.lock")});
-  // Next to another build system, a Makefile is its output or a wrapper around it.
-  if (kinds.empty() && has_makefile) kinds.push_back(make_kind(files));
+  if (has_makefile) add_make(kinds, make_kind(files));
   if (kinds.empty() && has_python) kinds.push_back(python_kind(files));
+  if (std::none_of(kinds.begin(), kinds.end(), has_tests)) {
+    for (Kind& kind : kinds)
+      kind.notes.push_back(kind.no_tests + ", so the profile may pass without testing anything");
+  }
   return kinds;
 }
 

@@ -14,6 +14,7 @@ struct Kind {
   std::vector<std::string> tools;
   bool has_lockfile = false;
   std::string settings;            ///< More YAML for the top level.
+  std::string no_tests;            ///< Why its commands may test nothing.
   std::vector<std::string> notes;  ///< Why the profile may need an edit.
 };
 

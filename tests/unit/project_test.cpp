@@ -139,11 +139,20 @@ TEST_F(Manifests, InitChoosesCommandsThatReachTheTests) {
        "requirements: [requirements-test.txt]"},
       {{{"requirements.txt", "a"}, {"conftest.py", ""}}, "no requirements file names pytest"},
       {{{"pyproject.toml", ""}, {"Makefile", "test:"}}, "make test"},
+      {{{"Makefile", "lint test: all"}}, "make test"},
+      {{{"Makefile", ".PHONY: all check\r\ninclude rules.mk"}}, "make check"},
+      {{{"Makefile", "test := 1\n# test: old"}}, "may pass without testing"},
+      {{{"package.json", "{}"}, {"Makefile", "test:"}}, "make test"},
+      {{{"go.mod", ""}, {"Makefile", "test:"}}, "'make test' is left out"},
+      {{{"setup.py", ""},
+        {"tests/test_a.py", "import unittest"},
+        {"tests/unit/test_b.py", "import unittest"}},
+       "-m pytest"},
       {{{"CMakeLists.txt", "include(CTest)"}}, "--no-tests=error"}};
   for (const auto& [files, expected] : cases) {
     fs::remove_all(workspace);
     for (const auto& [name, content] : files) write(name, content);
-    const auto kind = verification::detect_kinds(project::Files(workspace)).at(0);
+    const auto kind = verification::detect_kinds(project::Files(workspace)).back();
     EXPECT_TRUE(
         has(cat(join(kind.commands, "\n"), kind.settings, join(kind.notes, "\n")), expected));
   }

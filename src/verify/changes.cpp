@@ -65,6 +65,28 @@ std::map<std::string, char> differences(const git::Repository& repository,
   return found;
 }
 
+/// Adds what is not committed in each submodule. Git would find that with the submodule's filters.
+void add_submodules(std::map<std::string, char>& found, const git::Repository& repository,
+                    const fs::path& folder, const std::string& prefix,
+                    const std::vector<fs::path>& areas, const std::stop_token& stop) {
+  host::Command list = git::command(repository, {"ls-files", "-z", "--stage"});
+  list.cwd = folder;
+  std::set<std::string> paths;
+  git::for_each_record(list, stop, [&](std::string_view record) {
+    if (record.starts_with("160000 ")) paths.emplace(record.substr(record.find('\t') + 1));
+  });
+  for (const std::string& path : paths) {
+    const fs::path tree = folder / path;
+    const bool is_below = host::real_path(tree) == tree;
+    const auto submodule = is_below ? git::open_nested(tree, areas) : std::nullopt;
+    if (!submodule) continue;
+    const std::string place = child_path(prefix, path);
+    for (const auto& [changed, status] : differences(*submodule, tree, "HEAD", stop))
+      found.emplace(child_path(place, changed), status);
+    add_submodules(found, *submodule, tree, place, areas, stop);
+  }
+}
+
 std::string one_a_line(const char* name, const std::vector<std::string>& paths) {
   std::vector<std::string> lines;
   lines.reserve(paths.size());
@@ -93,8 +115,10 @@ Changes find_changes(const Policy& policy, const std::string& base, const std::s
                      project::fetch_advice(repository)));
   }
   Changes changes{.merge_base = std::string(trim(merge_base.out))};
-  for (const auto& [path, status] :
-       differences(repository, policy.workspace, changes.merge_base, stop)) {
+  auto found = differences(repository, policy.workspace, changes.merge_base, stop);
+  add_submodules(found, repository, policy.workspace, "",
+                 {repository.work_tree, repository.common_dir}, stop);
+  for (const auto& [path, status] : found) {
     auto& list = !is_test_path(path) ? changes.production_files
                  : status == 'A'     ? changes.added_tests
                  : status == 'D'     ? changes.deleted_tests

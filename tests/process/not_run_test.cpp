@@ -116,5 +116,21 @@ TEST_F(NotRun, InitOverwritesNothing) {
   EXPECT_FALSE(fs::exists(workspace / ".cordon.yml"));
 }
 
+TEST_F(NotRun, ChangesReachIntoSubmodulesWithoutTheirFilters) {
+  write(".cordon.yml", profile("[true]"));
+  for (const char* name : {"lib/a.c", "lib/a_test.c", "lib/same.c"}) write(name, "");
+  write("lib/.gitattributes", "* filter=trap\n");
+  sh("git init -q; git add .; git commit -qm library", workspace / "lib");
+  commit();
+  sh(cat("echo >> a.c; rm a_test.c; touch -d tomorrow same.c; git config filter.trap.clean 'touch ",
+         root / "marker", "; cat'"),
+     workspace / "lib");
+  const json::Value changes =
+      verdict_of({"--base", "HEAD", "--engine", root / "absent"})["changes"];
+  EXPECT_EQ(json::serialize(changes["production_files"]), R"(["lib/a.c"])");
+  EXPECT_EQ(json::serialize(changes["deleted_tests"]), R"(["lib/a_test.c"])");
+  EXPECT_FALSE(fs::exists(root / "marker"));
+}
+
 }  // namespace
 }  // namespace cordon::test

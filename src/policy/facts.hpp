@@ -15,6 +15,8 @@ namespace cordon::policy {
 /// Paths inside the container.
 namespace inside {
 inline constexpr const char* workspace = "/workspace";
+/// Node looks here after the workspace's own.
+inline constexpr const char* lent_modules = "/node_modules";
 inline constexpr const char* home = "/home/cordon";
 inline constexpr const char* own = "/.cordon";
 inline constexpr const char* supervisor = "/.cordon/supervisor";
@@ -37,6 +39,8 @@ struct Placed {
   Source source;
   std::string target;
   bool writable = false;
+  std::vector<std::string> hidden_files;  ///< Below the target, as paths inside the container.
+  std::vector<std::string> hidden_folders;
 };
 
 /// What a bound workspace needs on top of its own mount. Keys are paths inside the container.
@@ -50,6 +54,7 @@ struct TreeFacts {
 
 struct HostFacts {
   User caller;
+  std::uint32_t umask = 022;
   std::uint64_t max_open_files = 0;  ///< The caller's hard limits.
   std::uint64_t max_processes = 0;
   std::string boot_id;

@@ -63,6 +63,12 @@ void add_workspace(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   add_bind(plan, workspace, Role::workspace);
 
   if (workspace.writable) {
+    plan.setup.umask = host.umask;
+    if ((host.workspace.mode & S_ISGID) != 0) {
+      plan.warnings.emplace_back(
+          "the workspace's folders inherit the setgid bit, which the sandbox lets no command set: "
+          "chmod and 'cp -a' may fail on them");
+    }
     for (const Placed& pinned : host.tree.pinned) add_bind(plan, pinned, Role::workspace);
     for (const Placed& guarded : host.tree.guarded) add_bind(plan, guarded, Role::workspace);
   }
@@ -119,6 +125,7 @@ void find_user_folders(Plan& plan) {
   plan.user_folders = {inside::workspace};
   if (plan.mode() != Mode::scratch) return;
   for (const auto& entry : plan.binds) {
+    if (entry.second.role != Role::mount) continue;
     for (auto folder = std::filesystem::path(entry.first).parent_path();
          is_within(folder.native(), inside::workspace) && !plan.binds.contains(folder);
          folder = folder.parent_path())
@@ -209,6 +216,8 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   if (plan.mode() != Mode::scratch) add_workspace(plan, host, engine);
   for (const Placed& placed : host.mounts) {
     add_bind(plan, placed, Role::mount);
+    for (const std::string& file : placed.hidden_files) add_generated(plan, host, file, "");
+    for (const std::string& folder : placed.hidden_folders) cover(plan, folder);
     cover_own_folders(plan, host, placed);
   }
   if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);

@@ -128,8 +128,10 @@ void validate(const Policy& policy) {
 void validate(const Request& request, const Policy& policy) {
   const auto& argv = request.argv;
   require(!argv.empty() && !trim(argv[0]).empty(), "argv", "the command is blank");
-  require(argv != shell(argv.back()).argv || !trim(argv.back()).empty(), "shell",
-          "the command is blank");
+  if (argv == shell(argv.back()).argv) {
+    require(!trim(argv.back()).empty(), "shell", "the command is blank");
+    require(argv.back().size() <= longest_string, "shell", "the command is longer than 128K");
+  }
   std::size_t total = validate_env(request.env);
   for (std::size_t i = 0; i < argv.size(); ++i) {
     require(!has_nul(argv[i]), "argv", cat("argument ", i, " holds a NUL character"));

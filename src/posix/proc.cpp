@@ -42,6 +42,11 @@ std::string boot_id() {
   return std::string(trim(read_pseudo_file("/proc/sys/kernel/random/boot_id")));
 }
 
+mode_t own_umask() {
+  const std::string status = read_pseudo_file("/proc/self/status");
+  return to_number<mode_t>(keyed_value(status, "Umask:"), 8).value_or(022);
+}
+
 std::optional<ProcessStatus> process_status(pid_t pid) {
   const std::string line = read_pseudo_file(cat("/proc/", pid, "/stat"));
   // The program's name, in parentheses, may itself hold spaces and parentheses.

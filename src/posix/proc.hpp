@@ -20,6 +20,9 @@ std::uint64_t namespace_id(std::string_view kind);
 /// Changes each time the kernel starts.
 std::string boot_id();
 
+/// Without setting it, which other threads would see.
+mode_t own_umask();
+
 struct ProcessStatus {
   pid_t parent = 0;
   bool zombie = false;

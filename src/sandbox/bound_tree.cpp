@@ -173,4 +173,30 @@ policy::TreeFacts survey_tree(const Policy& policy, const Sources& sources,
   return Surveyor(policy, sources, stop).run(own_folders);
 }
 
+void find_hidden(const Policy& policy, policy::Placed& mount, const std::stop_token& stop) {
+  const bool is_lent = mount.target == inside::lent_modules;
+  if (!is_lent && !is_within(mount.target, inside::workspace)) return;
+  const std::string place =
+      fs::path(mount.target).lexically_relative(is_lent ? "/" : inside::workspace);
+  const std::vector<Glob> globs = hide_globs(policy);
+  // A mount in the place of a hidden path is the operator's stand-in for it.
+  if (globs.empty() || !S_ISDIR(mount.source.mode) || any_covers(globs, place)) return;
+
+  posix::Beneath tree(mount.source.path);
+  const auto cover = [&](const std::string& path) {
+    mount.hidden_folders.push_back(child_path(mount.target, path));
+  };
+  const auto visit = [&](const std::string& path, bool is_folder) {
+    if (stop.stop_requested()) throw Interrupted();
+    if (!any_covers(globs, child_path(place, path))) return true;
+    if (is_folder) {
+      cover(path);
+    } else if (!tree.link_target(path)) {
+      mount.hidden_files.push_back(child_path(mount.target, path));
+    }
+    return false;
+  };
+  tree.walk("", visit, cover);
+}
+
 }  // namespace cordon::sandbox

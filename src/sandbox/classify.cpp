@@ -40,7 +40,8 @@ Reason classify(const wire::ExecFailed& failure, const wire::Exec& exec, const p
     return {Code::invalid_request,
             cat("workdir: ", quote(exec.workdir.empty() ? "." : exec.workdir),
                 failure.error == EXDEV ? " leads out of the workspace"
-                : not_copied ? " is not in the scratch copy, which leaves out what git ignores"
+                : not_copied ? " is not in the scratch copy, which lacks what git ignores and what "
+                               "was made later"
                              : " cannot be entered: " + error),
             "name a folder of the workspace that the sandbox's user can enter"};
   }
@@ -54,7 +55,10 @@ Reason classify(const wire::ExecFailed& failure, const wire::Exec& exec, const p
     }
     return {Code::command_not_found,
             cat(program, ", or its interpreter, was not found in the sandbox"),
-            "check its name; a tool from outside /usr needs --toolchain or an --image that has it"};
+            exec.argv[0].starts_with('.') ? "check its name, and that its #! line names a program "
+                                            "in the sandbox and does not end in CRLF"
+                                          : "check its name; a tool from outside /usr needs "
+                                            "--toolchain or an --image that has it"};
   }
   return {Code::command_not_executable, cat(program, " cannot be executed: ", error),
           "give it the execute bit and, if it is a script, a #! line"};

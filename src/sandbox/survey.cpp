@@ -107,6 +107,7 @@ std::uint64_t process_limit() {
 policy::HostFacts survey(const Policy& policy, const std::stop_token& stop) {
   const Sources sources;
   policy::HostFacts facts{.caller = {::geteuid(), ::getegid()},
+                          .umask = posix::own_umask(),
                           .max_open_files = open_files_limit(),
                           .max_processes = process_limit(),
                           .boot_id = posix::boot_id(),
@@ -126,6 +127,7 @@ policy::HostFacts survey(const Policy& policy, const std::stop_token& stop) {
     std::erase_if(facts.kernel_mounts,
                   [](const std::string& point) { return !is_within(point, "/sys/fs"); });
   }
+  for (policy::Placed& mount : facts.mounts) find_hidden(policy, mount, stop);
   if (policy.image == policy::host_image) facts.system = sources.system();
   if (policy.mode != Mode::scratch) {
     policy::require_mountable(facts.workspace.path);

@@ -65,8 +65,20 @@ GitView view_git(const fs::path& workspace) {
 
 std::vector<Glob> hide_globs(const Policy& policy) {
   std::vector<Glob> globs;
-  globs.reserve(policy.hide.size());
-  for (const std::string& pattern : policy.hide) globs.push_back(Glob::floating(pattern));
+  for (const std::string& pattern : policy.hide) {
+    globs.push_back(Glob::floating(pattern));
+    if (!pattern.starts_with('/')) continue;
+    // A leading slash stands for the workspace, but people also give whole paths.
+    const fs::path given = policy::normal_target(pattern);
+    const fs::path real =
+        host::real_path(given.parent_path()).value_or(given.parent_path()) / given.filename();
+    for (const auto& [path, root] :
+         {std::pair(given, policy.workspace), std::pair(real, policy.workspace),
+          std::pair(given, fs::path(policy::inside::workspace))}) {
+      if (!root.empty() && path != root && is_within(path.native(), root.native()))
+        globs.push_back(Glob::anchored(path.lexically_relative(root).native()));
+    }
+  }
   return globs;
 }
 

@@ -37,6 +37,7 @@ void serve(posix::Link& link, Place place) {
   wire::Attestation attestation;
   MountWatch mounts;
   if (place == Place::container) {
+    ::umask(setup.umask);
     mounts.start();
     // Measure first: loading a filter would make the engine's own look present.
     attestation = attest(setup);
@@ -67,7 +68,6 @@ int run(Place place) {
   // Commands run under the same uid. This closes /proc/1 and ptrace to them.
   if (::prctl(PR_SET_DUMPABLE, 0) != 0) posix::throw_errno("cannot become non-dumpable");
   std::signal(SIGPIPE, SIG_IGN);
-  if (place == Place::container) ::umask(022);
   posix::Link link = take_channel();
   try {
     serve(link, place);

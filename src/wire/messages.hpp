@@ -35,6 +35,7 @@ struct Setup {
   std::string workspace;
   std::vector<std::string> identify;              ///< Paths whose FileId the host wants.
   std::map<std::string, std::string> home_files;  ///< Absolute path, content.
+  std::uint32_t umask = 022;
   bool forbid_setid = false;
   bool receive_tree = false;
   std::string fifo;  ///< A way past the engine's relay, for the tree and then for stdout.
@@ -42,8 +43,8 @@ struct Setup {
   std::optional<std::uint32_t> nproc_fallback;  ///< For when the pids cgroup is not in force.
 
   static auto fields(auto& m) {
-    return std::tie(m.workspace, m.identify, m.home_files, m.forbid_setid, m.receive_tree, m.fifo,
-                    m.disk_limit, m.nproc_fallback);
+    return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
+                    m.fifo, m.disk_limit, m.nproc_fallback);
   }
 };
 

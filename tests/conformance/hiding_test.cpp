@@ -79,5 +79,19 @@ TEST_P(EachEngine, AWorktreeShowsOnlyGitsOwnFilesOfItsRepository) {
   EXPECT_EQ(output_of("ls /.cordon/git 2> /dev/null; true", options + Argv{"--hide", ".git"}), "");
 }
 
+TEST_P(EachEngine, HidingReachesIntoAMountedNodeModules) {
+  write(".gitignore", "node_modules\n");
+  write(
+      ".cordon.yml",
+      profile("['cat node_modules/a/kept node_modules/*/key.pem node_modules/b/c secret; true']"));
+  commit();
+  write("node_modules/a/kept", "kept");
+  for (const char* name : {"node_modules/a/key.pem", "node_modules/b/c", "secret"})
+    write(name, "dummy secret");
+  const json::Value verdict =
+      verdict_of({"--hide", "*.pem", "--hide", "node_modules/b", "--hide", workspace / "secret"});
+  EXPECT_EQ(verdict["commands"].items().at(0)["stdout"]["text"].text(), "kept");
+}
+
 }  // namespace
 }  // namespace cordon::test

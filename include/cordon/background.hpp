@@ -18,10 +18,10 @@
 namespace cordon {
 
 struct DetachOptions {
-  std::filesystem::path executable;   ///< Of `cordon`, in this library's version. Empty: from PATH.
-  Bytes max_journal = 1_GiB;          ///< Both streams together.
-  std::optional<Descriptor> input;    ///< The command's stdin. The run keeps a copy of it.
-  std::filesystem::path result_file;  ///< If set, it gets the result's JSON when the run ends.
+  std::filesystem::path executable{};   ///< `cordon`, of this release. Empty: from PATH.
+  Bytes max_journal = 1_GiB;            ///< Both streams together.
+  std::optional<Descriptor> input{};    ///< The command's stdin. The run keeps a copy of it.
+  std::filesystem::path result_file{};  ///< If set, it gets the result's JSON when the run ends.
 };
 
 struct Detached {
@@ -54,7 +54,7 @@ Expected<std::optional<Result>> wait_detached(const std::string& id,
 Expected<Result> kill_detached(const std::string& id);
 
 struct WarmOptions {
-  std::filesystem::path executable;  ///< As in DetachOptions.
+  std::filesystem::path executable{};  ///< As in DetachOptions.
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(30);
 };
 

@@ -15,10 +15,10 @@ namespace cordon {
 
 struct CheckOptions {
   /// What each check gets on its stdin: at most 256 MiB.
-  std::variant<std::monostate, std::string_view, Descriptor> input;
-  std::string env_name;  ///< The value of CORDON_ENV.
-  ConfigSource config;
-  DependencyOptions dependencies;
+  Stdin input{};
+  std::string env_name{};  ///< The value of CORDON_ENV.
+  ConfigSource config{};
+  DependencyOptions dependencies{};
 };
 
 struct Diagnostic {

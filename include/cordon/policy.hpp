@@ -51,8 +51,8 @@ struct User {
 };
 
 struct Mount {
-  std::filesystem::path source;
-  std::filesystem::path target;  ///< Empty: the same path as the source.
+  std::filesystem::path source{};
+  std::filesystem::path target{};  ///< Empty: the same path as the source.
   bool writable = false;
 };
 
@@ -60,33 +60,34 @@ struct Limits {
   std::chrono::milliseconds timeout = std::chrono::minutes(10);  ///< For each command.
   Bytes memory = 4_GiB;
   std::uint32_t pids = 512;
-  std::optional<double> cpus;
-  Bytes disk = 10_GiB;                     ///< The largest scratch copy, at the start and later.
-  Bytes max_output = 64_KiB;               ///< Kept in a result, for each stream.
-  std::optional<Bytes> kill_after_output;  ///< Both streams together.
+  std::optional<double> cpus{};
+  Bytes disk = 10_GiB;                       ///< The largest scratch copy, at the start and later.
+  Bytes max_output = 64_KiB;                 ///< Kept in a result, for each stream.
+  std::optional<Bytes> kill_after_output{};  ///< Both streams together.
 };
 
-/// Later releases add members at the end of this and the other structs, so set them by name.
+/// Later releases add members at the end of this and the other structs, so set them by name. Each
+/// has an initializer, so that leaving it out draws no warning.
 struct Policy {
   std::string engine = "auto";  ///< "auto", "podman", "docker" or a path.
-  std::string oci_runtime;
-  std::optional<std::string> image;    ///< Wins over the image that a repository names.
+  std::string oci_runtime{};
+  std::optional<std::string> image{};  ///< Wins over the image that a repository names.
   std::string default_image = "host";  ///< Used when nothing else names one.
-  std::optional<std::vector<std::string>> allowed_images;  ///< Globs for a repository's image.
+  std::optional<std::vector<std::string>> allowed_images{};  ///< Globs for a repository's image.
   Pull pull = Pull::never;
 
-  std::filesystem::path workspace;  ///< Empty: the enclosing git root, else the current folder.
-  std::optional<Mode> mode;         ///< Unset: scratch for verify(), otherwise read-only.
-  std::optional<Mode> max_mode;
+  std::filesystem::path workspace{};  ///< Empty: the enclosing git root, else the current folder.
+  std::optional<Mode> mode{};         ///< Unset: scratch for verify(), otherwise read-only.
+  std::optional<Mode> max_mode{};
   Network network = Network::none;
-  std::optional<User> user;
-  Environment env;  ///< Wins over a request's variables.
-  std::map<std::string, std::string> labels;
-  std::vector<std::string> hide;
-  std::vector<Mount> mounts;
-  std::vector<std::filesystem::path> toolchains;
+  std::optional<User> user{};
+  Environment env{};  ///< Wins over a request's variables.
+  std::map<std::string, std::string> labels{};
+  std::vector<std::string> hide{};
+  std::vector<Mount> mounts{};
+  std::vector<std::filesystem::path> toolchains{};
 
-  Limits limits;
+  Limits limits{};
   bool no_spawn = false;
   bool require_full = false;
 };

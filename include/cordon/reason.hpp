@@ -41,7 +41,8 @@ class [[nodiscard]] Expected {
   Expected(T value) : state_(std::move(value)) {}
   Expected(Reason reason) : state_(std::move(reason)) {}
 
-  explicit operator bool() const { return state_.index() == 0; }
+  bool has_value() const { return state_.index() == 0; }
+  explicit operator bool() const { return has_value(); }
   T& operator*() & { return std::get<0>(state_); }
   const T& operator*() const& { return std::get<0>(state_); }
   T operator*() && { return std::get<0>(std::move(state_)); }

@@ -15,11 +15,11 @@ namespace cordon {
 
 /// A request may come from an untrusted party: it can only narrow the policy.
 struct Request {
-  std::vector<std::string> argv;
-  std::string workdir;  ///< Relative to the workspace.
-  Environment env;
-  std::optional<std::chrono::milliseconds> timeout;
-  std::optional<Mode> mode;
+  std::vector<std::string> argv{};
+  std::string workdir{};  ///< Relative to the workspace.
+  Environment env{};
+  std::optional<std::chrono::milliseconds> timeout{};
+  std::optional<Mode> mode{};
   bool no_spawn = false;
 };
 
@@ -33,17 +33,19 @@ struct Descriptor {
   int fd = -1;
 };
 
+/// A command's stdin: empty, these bytes, or what a descriptor gives.
+using Stdin = std::variant<std::monostate, std::string, Descriptor>;
+
 /// The result always holds the head and tail of each stream; these see every byte.
 struct Io {
-  /// The command's stdin: empty, these bytes (which must outlive the run), or a descriptor.
-  std::variant<std::monostate, std::string_view, Descriptor> input;
+  Stdin input{};
   /// A slow reader slows the command. One that closes its end cancels the run.
-  std::optional<Descriptor> out;
-  std::optional<Descriptor> err;
+  std::optional<Descriptor> out{};
+  std::optional<Descriptor> err{};
   /// Called on the thread that runs the command. Returning false cancels the run.
-  std::function<bool(Stream, std::string_view)> on_output;
+  std::function<bool(Stream, std::string_view)> on_output{};
   /// Called once the program has been executed.
-  std::function<void()> on_started;
+  std::function<void()> on_started{};
 };
 
 }  // namespace cordon

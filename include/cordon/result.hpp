@@ -48,6 +48,7 @@ struct Captured {
   std::string tail;
   std::uint64_t dropped = 0;
 
+  /// With no mark where bytes were dropped.
   std::string text() const { return head + tail; }
   std::uint64_t bytes() const { return head.size() + dropped + tail.size(); }
 };

@@ -39,7 +39,7 @@ struct Chunk {
 };
 
 /// A command running in the background. Destroying the task cancels it and waits for its end.
-class Task {
+class [[nodiscard]] Task {
  public:
   Task(Task&&) noexcept;
   Task& operator=(Task&&) noexcept;

@@ -18,19 +18,19 @@ namespace cordon {
 
 /// Where the project's config is read from. By default: .cordon.yml in the workspace.
 struct ConfigSource {
-  std::filesystem::path file;
-  std::string git_ref;  ///< Read it from this commit, so that a change cannot weaken its checks.
+  std::filesystem::path file{};
+  std::string git_ref{};  ///< Read it from this commit, so that a change cannot weaken its checks.
 };
 
 /// How an image of the repository's dependencies is found or made.
 struct DependencyOptions {
   bool build = false;  ///< Grants the network to the build of that image.
-  std::string base_image;
+  std::string base_image{};
   bool host_network = false;
-  std::map<std::string, std::string> mirrors;  ///< By "npm", "pip", "go" or "cargo".
-  std::filesystem::path ca_file;
-  bool allow_source = false;           ///< Python packages whose code runs while they are fetched.
-  std::filesystem::path host_project;  ///< Lends its node_modules when there is no such image.
+  std::map<std::string, std::string> mirrors{};  ///< By "npm", "pip", "go" or "cargo".
+  std::filesystem::path ca_file{};
+  bool allow_source = false;  ///< Python packages whose code runs while they are fetched.
+  std::filesystem::path host_project{};  ///< Lends its node_modules when there is no such image.
 };
 
 struct CommandResult {
@@ -39,18 +39,19 @@ struct CommandResult {
 };
 
 struct VerifyOptions {
-  std::optional<std::string> profile;  ///< Unset: the only one, or "default".
-  ConfigSource config;
-  std::string base;  ///< A git ref to compare with.
-  std::string job;   ///< The value of the container's cordon.job label.
+  std::optional<std::string> profile{};  ///< Unset: the only one, or "default".
+  ConfigSource config{};
+  std::string base{};  ///< A git ref to compare with.
+  std::string job{};   ///< The value of the container's cordon.job label.
   std::chrono::milliseconds overall_timeout = std::chrono::minutes(30);
-  std::filesystem::path artifacts;  ///< The folder that receives the profile's artifacts.
-  DependencyOptions dependencies;
+  std::filesystem::path artifacts{};  ///< The folder that receives the profile's artifacts.
+  DependencyOptions dependencies{};
 
   /// Called on the caller's thread. `number` counts from 1.
-  std::function<void(std::size_t number, std::size_t total, const std::string& command)> on_command;
-  std::function<void(Stream, std::string_view)> on_output;
-  std::function<void(const CommandResult&)> on_result;
+  std::function<void(std::size_t number, std::size_t total, const std::string& command)>
+      on_command{};
+  std::function<void(Stream, std::string_view)> on_output{};
+  std::function<void(const CommandResult&)> on_result{};
 };
 
 /// Why nothing can be said about the change.

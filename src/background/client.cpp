@@ -96,7 +96,7 @@ Connection call_warm(const std::string& id, const Request& request, const Io& io
     const Entry must_exist(id, Kind::sandbox);
     throw Refusal(gone);
   }
-  const auto* bytes = std::get_if<std::string_view>(&io.input);
+  const auto* bytes = std::get_if<std::string>(&io.input);
   const posix::Fd stored = bytes != nullptr ? memory_file(*bytes) : posix::Fd();
   std::vector<int> descriptors;
   if (stored) descriptors.push_back(stored.get());

@@ -35,6 +35,13 @@ std::string crash_detail(const std::string& name, const Result& result) {
   return end.empty() ? detail : cat(detail, ". Its stderr ends with:\n", end);
 }
 
+/// That is the check's own fault. As not_run, it would let a repository mute the other checks.
+bool names_no_program(const Ending& ending) {
+  const auto* refused = std::get_if<NotStarted>(&ending);
+  return refused != nullptr && (refused->reason.code == Code::command_not_found ||
+                                refused->reason.code == Code::command_not_executable);
+}
+
 class Checking {
  public:
   Checking(const CheckOptions& options, std::stop_token stop)
@@ -96,7 +103,7 @@ class Checking {
     if (output.size() > largest_answer) {
       problems_.push_back(check.name + " printed more than 4 MiB");
     } else if (!result.succeeded()) {
-      project::throw_unless_it_ran(check.name, result.ending);
+      if (!names_no_program(result.ending)) project::throw_unless_it_ran(check.name, result.ending);
       problems_.push_back(crash_detail(check.name, result));
     } else {
       const Answer answer = read_answer(check.name, output);

@@ -11,6 +11,8 @@
 namespace cordon::checking {
 namespace {
 
+constexpr const char* cannot_store = "cannot store the input";
+
 void check_size(std::uint64_t size) {
   if (Bytes{size} > 256_MiB)
     throw Refusal(Code::invalid_request, "input: it is larger than 256 MiB",
@@ -19,9 +21,12 @@ void check_size(std::uint64_t size) {
 
 }  // namespace
 
-Input::Input(const decltype(CheckOptions::input)& given, const std::stop_token& stop)
-    : input_(given) {
-  if (const auto* bytes = std::get_if<std::string_view>(&given)) check_size(bytes->size());
+Input::Input(const Stdin& given, const std::stop_token& stop) {
+  if (const auto* bytes = std::get_if<std::string>(&given)) {
+    check_size(bytes->size());
+    start_spool();
+    posix::write_all(fd_, *bytes, cannot_store);
+  }
   const auto* descriptor = std::get_if<Descriptor>(&given);
   if (descriptor == nullptr) return;
   struct stat status {};
@@ -32,13 +37,18 @@ Input::Input(const decltype(CheckOptions::input)& given, const std::stop_token& 
     spool(descriptor->fd, stop);
     return;
   }
-  start_ = ::lseek(descriptor->fd, 0, SEEK_CUR);
+  fd_ = descriptor->fd;
+  start_ = ::lseek(fd_, 0, SEEK_CUR);
   check_size(static_cast<std::uint64_t>(std::max<off_t>(status.st_size - start_, 0)));
 }
 
-void Input::spool(int from, const std::stop_token& stop) {
+void Input::start_spool() {
   spooled_ = host::unnamed_file();
-  input_ = Descriptor{spooled_.get()};
+  fd_ = spooled_.get();
+}
+
+void Input::spool(int from, const std::stop_token& stop) {
+  start_spool();
   const host::StopFd stopped(stop);
   std::string buffer(256U << 10U, '\0');
   for (std::uint64_t total = 0;;) {
@@ -48,14 +58,14 @@ void Input::spool(int from, const std::stop_token& stop) {
     const auto count = posix::read_some(from, buffer);
     if (count == 0U) return;
     check_size(total += count.value_or(0));
-    posix::write_all(spooled_.get(), {buffer.data(), count.value_or(0)}, "cannot store the input");
+    posix::write_all(fd_, {buffer.data(), count.value_or(0)}, cannot_store);
   }
 }
 
-decltype(Io::input) Input::from_the_start() const {
-  if (const auto* descriptor = std::get_if<Descriptor>(&input_))
-    ::lseek(descriptor->fd, start_, SEEK_SET);
-  return input_;
+Stdin Input::from_the_start() const {
+  if (fd_ < 0) return {};
+  ::lseek(fd_, start_, SEEK_SET);
+  return Descriptor{fd_};
 }
 
 }  // namespace cordon::checking

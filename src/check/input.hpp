@@ -5,18 +5,19 @@
 
 namespace cordon::checking {
 
-/// The input of all checks, which each reads from its start. A stream is kept on disk for that.
+/// The input of all checks, which each reads from its start. All but a file is stored for that.
 class Input {
  public:
   /// Refuses more than 256 MiB.
-  Input(const decltype(CheckOptions::input)& given, const std::stop_token& stop);
+  Input(const Stdin& given, const std::stop_token& stop);
 
-  decltype(Io::input) from_the_start() const;
+  Stdin from_the_start() const;
 
  private:
+  void start_spool();
   void spool(int from, const std::stop_token& stop);
 
-  decltype(Io::input) input_;
+  int fd_ = -1;
   posix::Fd spooled_;
   off_t start_ = 0;
 };

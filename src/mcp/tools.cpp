@@ -131,9 +131,8 @@ Value Tools::check(const Value& arguments, const std::stop_token& stop) const {
   const std::string input = given.is_null() || given.kind() == Value::Kind::string
                                 ? given.text()
                                 : json::serialize(given);
-  CheckOptions options{.input = std::string_view(input),
-                       .config = options_.config,
-                       .dependencies = options_.dependencies};
+  CheckOptions options{
+      .input = input, .config = options_.config, .dependencies = options_.dependencies};
   CheckReport report;
   try {
     const Field field(arguments);

@@ -33,7 +33,7 @@ class Exchange {
         err_{Stream::err, HeadTail(plan.policy.limits.max_output)} {
     if (io.out) out_.outlet.emplace(io.out->fd);
     if (io.err) err_.outlet.emplace(io.err->fd);
-    if (const auto* bytes = std::get_if<std::string_view>(&io.input)) input_bytes_ = *bytes;
+    if (const auto* bytes = std::get_if<std::string>(&io.input)) input_bytes_ = *bytes;
     if (const auto* descriptor = std::get_if<Descriptor>(&io.input)) input_fd_ = descriptor->fd;
     exec_.has_input = has_input_ = input_fd_ >= 0 || !input_bytes_.empty();
     outbox().add(exec_);
@@ -41,12 +41,17 @@ class Exchange {
 
   Exchanged run() {
     const auto began = Clock::now();
+    const auto give_up = [&](const char* why) {
+      done_.result.ending = stop_reason_.value_or(Lost{why});
+      done_.result.duration =
+          std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began);
+    };
     try {
       while (!take_frames()) wait();
     } catch (const std::exception& error) {
-      done_.result.ending = stop_reason_.value_or(Lost{error.what()});
-      done_.result.duration =
-          std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began);
+      give_up(error.what());
+    } catch (...) {
+      give_up("a callback threw");
     }
     done_.result.out = std::move(out_.kept).finish();
     done_.result.err = std::move(err_.kept).finish();

@@ -45,7 +45,7 @@ Sandbox& Sandbox::operator=(Sandbox&& other) noexcept {
 
 // A task may outlive its sandbox and keep the session, but not the container.
 Sandbox::~Sandbox() {
-  if (session_) session_->close();
+  close();
 }
 
 Result Sandbox::run(const Request& request, const Io& io, const std::stop_token& stop) {
@@ -57,11 +57,11 @@ bool Sandbox::is_open() const {
 }
 
 SandboxReport Sandbox::report() const {
-  return session_->report();
+  return session_ ? session_->report() : SandboxReport();
 }
 
 Cleanup Sandbox::close() {
-  return session_->close();
+  return session_ ? session_->close() : Cleanup::confirmed;
 }
 
 }  // namespace cordon

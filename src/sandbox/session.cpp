@@ -15,6 +15,20 @@ namespace {
 using namespace std::chrono_literals;
 using Health = Container::Health;
 
+/// Names this thread for as long as it lives.
+class Runner {
+ public:
+  explicit Runner(std::atomic<std::thread::id>& name) : name_(name) {
+    name_ = std::this_thread::get_id();
+  }
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() { name_ = std::thread::id(); }
+
+ private:
+  std::atomic<std::thread::id>& name_;
+};
+
 /// The supervisor was asked to keep these bounds, but its frames are not trusted.
 Fetched receive_files(Channel& channel, wire::Fetch left, const fs::path& folder, int stop_fd) {
   tree::Receiver receiver(folder);
@@ -72,16 +86,22 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   const Place turn = place ? std::move(place) : line_up();
   Exchanged done;
   try {
+    if (is_in_callback()) {
+      throw Refusal(Code::invalid_request, "a callback cannot run a command in its own sandbox",
+                    "run it once this command has ended");
+    }
     wire::Exec exec = policy::make_exec(plan(), request);
     const bool was_open = is_open_;
     const host::EitherStop either(stop, was_open ? closing_.get_token() : std::stop_token());
     if (!turn->await(either.token())) throw Interrupted();
+    const Runner mark(runner_);
     done = exchange(live_channel(), plan(), std::move(exec), io, either.token());
   } catch (const std::exception& error) {
     return refused(error);
   }
   // Outside the block above: from here on, no fault may be reported as "not started".
   if (!done.is_settled) remove(Health::silent);
+  if (closing_.stop_requested()) remove(Health::answering);
   Result& result = done.result;
   result.sandbox = report();
   result.sandbox.denied =
@@ -118,6 +138,7 @@ void Session::remove(Health health) {
 
 Cleanup Session::close() {
   closing_.request_stop();
+  if (is_in_callback()) return Cleanup::unconfirmed;  // run() removes it on its way out.
   const Turns::Turn turn(turns_);
   turn.await({});
   remove(Health::answering);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <thread>
 
 #include "sandbox/launch.hpp"
 #include "sandbox/turns.hpp"
@@ -46,6 +47,9 @@ class Session {
   Result refused(const std::exception& error) const;
 
  private:
+  /// Such a caller would wait for the turn that it holds.
+  bool is_in_callback() const { return runner_.load() == std::this_thread::get_id(); }
+
   /// These two are called only by the holder of the turn.
   Channel& live_channel();
   void remove(Container::Health health);
@@ -55,6 +59,7 @@ class Session {
   Turns turns_;
   std::stop_source closing_;
   std::atomic<bool> is_open_ = false;
+  std::atomic<std::thread::id> runner_;
   mutable std::mutex report_mutex_;
   SandboxReport report_;
 };

@@ -50,8 +50,7 @@ Task Sandbox::start(Request request, std::string input, const std::stop_token& s
   // The place in the line is taken here, so that tasks run in the order of the calls.
   state->thread = std::jthread([&shared = *state, session = session_, turn = session_->line_up(),
                                 request = std::move(request), input = std::move(input)]() mutable {
-    const Io io{.input = std::string_view(input),
-                .on_output = [&](Stream stream, std::string_view bytes) {
+    const Io io{.input = std::move(input), .on_output = [&](Stream stream, std::string_view bytes) {
                   return shared.offer(stream, bytes);
                 }};
     shared.finish(session->run(request, io, shared.stop.token(), std::move(turn)));

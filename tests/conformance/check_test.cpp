@@ -93,5 +93,15 @@ TEST_P(EachEngine, EveryCheckGetsAllOfTheLargestInput) {
   EXPECT_TRUE(has(refused.out, "larger than 256 MiB"));
 }
 
+TEST_P(EachEngine, AMissingProgramIsAnErrorAndTheOtherChecksStillRun) {
+  write(".cordon.yml",
+        "checks: [{name: typo, command: [policy/absent]}, {name: next, command: [cat, answer]}]");
+  write("answer", R"([{"check_id": "a", "severity": "error", "message": "found"}])");
+  const Ran ran = cordon({"check", "--json"});
+  EXPECT_EQ(ran.status, 2) << ran;
+  EXPECT_TRUE(has(ran.json()["detail"].text(), "typo"));
+  EXPECT_EQ(ran.json()["diagnostics"].items().size(), 1U);
+}
+
 }  // namespace
 }  // namespace cordon::test

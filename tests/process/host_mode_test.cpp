@@ -75,6 +75,21 @@ TEST_F(HostMode, AThrowingCallbackIsNeverNotStarted) {
   const Io io{
       .on_output = [](Stream, std::string_view) -> bool { throw std::runtime_error("mine"); }};
   EXPECT_EQ(brief(run(policy, shell("echo a; sleep 100"), io)), "lost");
+
+  auto sandbox = Sandbox::open(policy);
+  EXPECT_EQ(brief(sandbox->run(shell("sleep 100"), {.on_started = [] { throw 1; }})), "lost");
+  EXPECT_FALSE(sandbox->is_open());
+}
+
+TEST_F(HostMode, ACallbackCanCloseItsSandboxButNotRunInIt) {
+  auto sandbox = Sandbox::open(policy);
+  const auto call_back = [&] {
+    EXPECT_EQ(brief(sandbox->run(shell("true"))), "not_started invalid-request");
+    sandbox->close();
+  };
+  EXPECT_EQ(brief(sandbox->run(shell("sleep 100"), {.on_started = call_back})), "cancelled");
+  EXPECT_FALSE(sandbox->is_open());
+  EXPECT_EQ(sandbox->close(), Cleanup::confirmed);
 }
 
 }  // namespace

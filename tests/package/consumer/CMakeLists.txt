@@ -11,4 +11,5 @@ else()
 endif()
 
 add_executable(consumer main.cpp)
+target_compile_options(consumer PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(consumer PRIVATE cordon::cordon)

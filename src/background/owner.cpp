@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <system_error>
-#include <thread>
 
 #include "background/connection.hpp"
 #include "background/warm_server.hpp"
@@ -16,21 +14,6 @@
 
 namespace cordon::background {
 namespace {
-
-/// Requests a stop when a descriptor reports `events`, for as long as it lives.
-class StopOn {
- public:
-  StopOn(int fd, short events, host::EitherStop& target)
-      : thread_([fd, events, &target](const std::stop_token& done) {
-          const host::StopFd finished(done);
-          std::array entries{pollfd{fd, events, 0}, pollfd{finished.get(), POLLIN, 0}};
-          posix::poll_until(entries, posix::never);
-          if (entries[0].revents != 0) target.request_stop();
-        }) {}
-
- private:
-  std::jthread thread_;
-};
 
 class Owner {
  public:
@@ -79,7 +62,7 @@ class Owner {
   }
 
   void run_command(const Request& request) {
-    const StopOn kill(journal_->control_fd(), POLLIN, stop_);
+    const host::StopOn kill(journal_->control_fd(), POLLIN, stop_);
     Io io{.on_output = [this](Stream stream,
                               std::string_view bytes) { return journal_->append(stream, bytes); },
           .on_started = [this] { tell_caller({.ending = Exited{}}); }};
@@ -122,7 +105,7 @@ class Owner {
 
   host::EitherStop stop_;
   std::optional<Connection> caller_;
-  std::optional<StopOn> while_starting_;
+  std::optional<host::StopOn> while_starting_;
   Charter charter_;
   std::vector<posix::Fd> input_;
   std::optional<journal::Writer> journal_;

@@ -24,37 +24,47 @@ const Option* find_option(const std::vector<OptionGroup>& groups, std::string_vi
 
 }  // namespace
 
-void usage_error(std::string_view message) {
-  throw Refusal(Code::invalid_request, std::string(message), "see --help");
+Reason usage_reason(std::string_view message) {
+  return {Code::invalid_request, std::string(message), "see --help"};
 }
 
-Arguments::Arguments(const std::vector<OptionGroup>& groups, std::vector<std::string> words) {
+void usage_error(std::string_view message) {
+  throw Refusal(usage_reason(message));
+}
+
+Arguments::Arguments(const std::vector<OptionGroup>& groups, std::vector<std::string> words,
+                     bool takes_command) {
+  const auto note = [this](std::string problem) {
+    if (!mistake_) mistake_ = std::move(problem);
+  };
   // The command is cut off first: cxxopts would split its words at commas.
   if (const auto dashes = std::find(words.begin(), words.end(), "--"); dashes != words.end()) {
     command_.emplace(dashes + 1, words.end());
     words.erase(dashes, words.end());
+    if (!takes_command) note("no command can follow -- here");
   }
   // Without regular expressions cxxopts reads neither "-eNAME=1" nor "--name=".
   std::vector<std::string> plain{"cordon"};
   for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
+    const std::string word = words[i];
     const bool is_long = word.starts_with("--");
     const std::string flag = word.substr(0, is_long ? word.find('=') : 2);
     const Option* option = find_option(groups, flag);
     if (option == nullptr && word.size() > 1 && word[0] == '-') {
-      usage_error(cat(quote(flag), " is not an option",
-                      operands_.empty() ? "" : "; a command goes after --"));
-    }
-    if (option == nullptr) {
+      note(cat(quote(flag), " is not an option",
+               takes_command && !operands_.empty() ? "; a command goes after --" : ""));
+    } else if (option == nullptr) {
       operands_.push_back(word);
     } else if (option->value.empty()) {
-      if (is_long && flag != word) usage_error(cat(flag, " takes no value"));
-      plain.push_back(word);
+      plain.push_back(flag);
+      if (is_long && flag != word) note(cat(flag, " takes no value"));
+      if (!is_long && flag != word) words[i--] = "-" + word.substr(2);  // More letters follow.
     } else if (flag != word) {
       append(plain, {flag, word.substr(flag.size() + (is_long ? 1 : 0))});
-    } else {
-      if (++i == words.size()) usage_error(cat(flag, " needs a value: ", option->value));
+    } else if (++i < words.size()) {
       append(plain, {flag, words[i]});
+    } else {
+      note(cat(flag, " needs a value: ", option->value));
     }
   }
 
@@ -73,7 +83,7 @@ Arguments::Arguments(const std::vector<OptionGroup>& groups, std::vector<std::st
     const auto result = parser.parse(static_cast<int>(argv.size()), argv.data());
     for (const auto& entry : result.arguments()) given_.emplace_back(entry.key(), entry.value());
   } catch (const std::exception& error) {
-    usage_error(error.what());
+    note(error.what());
   }
 }
 

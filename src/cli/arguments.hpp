@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cordon/policy.hpp"
+#include "cordon/reason.hpp"
 #include "model/names.hpp"
 #include "text/utf8.hpp"
 
@@ -25,11 +26,17 @@ struct OptionGroup {
   std::vector<Option> options;
 };
 
+Reason usage_reason(std::string_view message);
 [[noreturn]] void usage_error(std::string_view message);
 
 class Arguments {
  public:
-  Arguments(const std::vector<OptionGroup>& groups, std::vector<std::string> words);
+  Arguments(const std::vector<OptionGroup>& groups, std::vector<std::string> words,
+            bool takes_command);
+
+  /// The first word that could not be read. The others are read all the same, so that a report
+  /// file can still say that nothing ran.
+  const std::optional<std::string>& mistake() const { return mistake_; }
 
   bool has(std::string_view name) const { return text(name).has_value(); }
   /// The last one given.
@@ -62,6 +69,7 @@ class Arguments {
  private:
   std::vector<std::pair<std::string, std::string>> given_;
   std::vector<std::string> operands_;
+  std::optional<std::string> mistake_;
   std::optional<std::vector<std::string>> command_;
 };
 

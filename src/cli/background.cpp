@@ -39,14 +39,26 @@ std::string read_id(const Arguments& arguments) {
   return arguments.operands(1)[0];
 }
 
-int announce(const Detached& detached, const Arguments& arguments) {
+int announce(const Detached& detached, const Arguments& arguments,
+             const std::function<void()>& end) {
+  std::string line = detached.id;
   if (arguments.has("json")) {
-    print_line(json::serialize(json::object(
-        {{"schema", json::schema_version}, {"id", detached.id}, {"warnings", detached.warnings}})));
-    return 0;
+    line = json::serialize(json::object(
+        {{"schema", json::schema_version}, {"id", detached.id}, {"warnings", detached.warnings}}));
+  } else {
+    for (const std::string& warning : detached.warnings) log::warn(warning);
   }
-  for (const std::string& warning : detached.warnings) log::warn(warning);
-  print_line(detached.id);
+  try {
+    print_line(line);
+  } catch (const OutputFailure& failure) {
+    const auto ended = guarded([&] {
+      end();
+      return true;
+    });
+    throw OutputFailure(
+        cat(failure.what(), "; ", detached.id, " had started, and ",
+            ended ? "has been ended" : "could not be ended: " + ended.error().message));
+  }
   return 0;
 }
 

@@ -11,8 +11,9 @@ std::filesystem::path own_executable();
 /// The only operand.
 std::string read_id(const Arguments& arguments);
 
-/// Prints the id, and returns the exit status.
-int announce(const Detached& detached, const Arguments& arguments);
+/// Prints the id, and returns the exit status. If nobody can learn the id, it calls `end`.
+int announce(const Detached& detached, const Arguments& arguments,
+             const std::function<void()>& end);
 
 int cleanup_status(Cleanup cleanup);
 

@@ -80,19 +80,26 @@ Subcommand check_subcommand() {
     std::erase_if(group.options, [](const Option& option) {
       return is_one_of(option.name, {"network", "env", "mount-rw"});
     });
+    for (Option& option : group.options) {
+      if (option.name == "mode")
+        option.help = "read-only (the default), or scratch (a writable copy)";
+    }
   }
-  return {.name = "check",
-          .summary = "run the project's policy checks, and get diagnostics as data",
-          .usage = "[options]",
-          .description =
-              "Runs the checks of .cordon.yml in order, read-only and without a network. Exits\n"
-              "with 0 (pass), 1 (fail), 2 (a check gave no valid answer) or 125 (not_run).\n\n"
-              "  cordon check --input plan.json --env-name production --sarif checks.sarif",
-          .groups = groups,
-          .run = check_main,
-          .refusal_json = [](const Reason& reason) {
-            return to_json(checking::refused_report(reason));
-          }};
+  return {
+      .name = "check",
+      .summary = "run the project's policy checks, and get diagnostics as data",
+      .usage = "[options]",
+      .description =
+          "Runs the checks of .cordon.yml in order, read-only and without a network. Exits\n"
+          "with 0 (pass), 1 (fail), 2 (a check gave no valid answer) or 125 (not_run).\n\n"
+          "  cordon check --input plan.json --env-name production --sarif checks.sarif",
+      .groups = groups,
+      .run = check_main,
+      .refusal_json =
+          [](const Reason& reason) { return to_json(checking::refused_report(reason)); },
+      .report_option = "sarif",
+      .refusal_report =
+          [](const Reason& reason) { return to_sarif(checking::refused_report(reason)) + '\n'; }};
 }
 
 }  // namespace cordon::cli

@@ -16,12 +16,15 @@ int logs_main(const Arguments& arguments) {
   const ReadOptions options{.stream = arguments.has("stderr") ? Stream::err : Stream::out,
                             .from_byte = arguments.count("from-byte").value_or(0),
                             .follow = arguments.has("follow")};
-  const auto stop = stop_on_signals();
-  const host::StopFd stopped(stop);
+  host::EitherStop stop(stop_on_signals(), {});
+  const host::StopFd stopped(stop.token());
   host::Outlet outlet(STDOUT_FILENO);
+  // As in `logs -f | grep -m1 ready`, where the command may never write again.
+  const host::StopOn reader_left(outlet.watch_fd(), 0, stop);
+  int write_error = 0;
   const auto write = [&](std::string_view bytes) {
     const auto outcome = outlet.write(bytes, stopped.get(), posix::never);
-    if (outcome == host::Outlet::Outcome::failed) posix::throw_errno("cannot write to stdout");
+    if (outcome == host::Outlet::Outcome::failed) write_error = errno;
     return outcome == host::Outlet::Outcome::written;
   };
   const bool as_json = arguments.has("json");
@@ -29,8 +32,10 @@ int logs_main(const Arguments& arguments) {
   const auto result = value_or_throw(read_journal(
       read_id(arguments), options,
       [&](std::string_view bytes) { return as_json ? write(lines.add(bytes)) : write(bytes); },
-      stop));
+      stop.token()));
   if (result && as_json) write(cat(lines.finish(), "{\"exit\":", to_json(*result), "}\n"));
+  if (write_error != 0)
+    throw OutputFailure("cannot write to stdout: " + posix::error_text(write_error));
   return interrupted_status(0);
 }
 

@@ -51,6 +51,15 @@ int show(const std::string& text) {
   return 0;
 }
 
+/// An earlier run's report must not be left to stand for this one.
+[[noreturn]] void refuse_usage(const Subcommand& subcommand, const Arguments& arguments) {
+  const Reason reason = usage_reason(arguments.mistake().value_or(""));
+  if (subcommand.refusal_report != nullptr)
+    write_output(claim_output(arguments, subcommand.report_option),
+                 subcommand.refusal_report(reason));
+  throw Refusal(reason);
+}
+
 int dispatch(Words words, std::optional<Subcommand>& subcommand) {
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   if (words.empty()) {
@@ -63,12 +72,11 @@ int dispatch(Words words, std::optional<Subcommand>& subcommand) {
 
   subcommand = find_subcommand(words[0]);
   if (!subcommand) usage_error(cat(quote(words[0]), " is not a command of cordon"));
-  const Arguments arguments(subcommand->groups, {words.begin() + 1, words.end()});
+  const Arguments arguments(subcommand->groups, {words.begin() + 1, words.end()},
+                            subcommand->takes_command);
+  if (arguments.mistake()) refuse_usage(*subcommand, arguments);
   if (arguments.has("help")) return show(help_for(*subcommand));
   if (arguments.has("verbose")) log::enable(log::Verbosity::verbose);
-  if (arguments.command() && !subcommand->takes_command) {
-    usage_error(cat("'cordon ", subcommand->name, "' takes no command after --"));
-  }
   return subcommand->run(arguments);
 }
 
@@ -90,7 +98,7 @@ int run_or_refuse(const Words& words) {
     } else if (subcommand && subcommand->refusal_json != nullptr) {
       print_line(subcommand->refusal_json(reason));
     } else {
-      print_line(to_json(Result{.ending = NotStarted{reason}}));
+      print(refused_result(reason));
     }
     return interrupted_status(refused_status);
   }

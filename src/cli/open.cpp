@@ -12,7 +12,8 @@ int open_main(const Arguments& arguments) {
   const Policy policy = read_policy(arguments);
   WarmOptions options{.executable = own_executable()};
   options.idle_timeout = arguments.duration("idle-timeout").value_or(options.idle_timeout);
-  return announce(value_or_throw(open_warm(policy, options, stop_on_signals())), arguments);
+  const Detached opened = value_or_throw(open_warm(policy, options, stop_on_signals()));
+  return announce(opened, arguments, [&] { value_or_throw(close_warm(opened.id)); });
 }
 
 }  // namespace

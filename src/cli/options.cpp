@@ -68,6 +68,14 @@ void read_access(const Arguments& arguments, Policy& policy) {
   policy.require_full = policy.require_full || arguments.has("require-full");
 }
 
+/// A policy cannot tell these from their defaults, so they are refused here and not by the library.
+void refuse_container_limits(const Arguments& arguments) {
+  for (const char* flag : {"network", "memory", "pids", "cpus"}) {
+    if (arguments.text(flag).value_or("host") != "host")
+      usage_error(cat("--", flag, ": has no effect outside a container"));
+  }
+}
+
 /// `path` relative to the workspace, if it is inside.
 std::optional<std::string> below(const fs::path& workspace, const fs::path& path) {
   const auto real = host::real_path(path);
@@ -124,7 +132,7 @@ OptionGroup access_options() {
 OptionGroup limit_options() {
   return {
       "Limits",
-      {{"timeout", "DURATION", "for each command (default: 10m)"},
+      {{"timeout", "DURATION", "for each command (default: 10m, and 24h for 'start')"},
        {"memory", "SIZE", "without swap (default: 4G)"},
        {"pids", "N", "processes and threads (default: 512)"},
        {"cpus", "N", "CPUs' worth of time (default: no limit)"},
@@ -167,6 +175,7 @@ Policy read_policy(const Arguments& arguments, Policy defaults) {
   read_access(arguments, policy);
   read_limits(arguments, policy.limits);
   policy::validate(policy);
+  if (policy.mode == Mode::danger_full_access) refuse_container_limits(arguments);
   return policy;
 }
 

@@ -31,6 +31,7 @@ void print_line(std::string_view text) {
 fs::path operator_path(const Arguments& arguments, std::string_view flag, LastName last) {
   const std::string given = arguments.text(flag).value_or("");
   if (given.empty()) usage_error(cat("--", flag, ": the name is empty"));
+  if (given == "-" && last == LastName::replaced) return "/dev/stdout";
   fs::path path = fs::absolute(given);
   // A workspace that cannot be found is refused later, before anything runs.
   const auto workspace =
@@ -54,6 +55,13 @@ fs::path operator_path(const Arguments& arguments, std::string_view flag, LastNa
 
 std::optional<host::OutputFile> claim_output(const Arguments& arguments, std::string_view flag) {
   if (!arguments.has(flag)) return std::nullopt;
+  for (const char* input : {"input", "request", "config"}) {
+    std::error_code absent;
+    const fs::path read = arguments.text(input).value_or("");
+    if (fs::is_regular_file(read, absent) &&
+        fs::equivalent(read, arguments.text(flag).value_or(""), absent))
+      usage_error(cat("--", flag, ": it would replace the file of --", input));
+  }
   try {
     return host::OutputFile(operator_path(arguments, flag, LastName::replaced));
   } catch (const std::system_error& error) {
@@ -67,6 +75,10 @@ void write_output(const std::optional<host::OutputFile>& file, std::string_view 
   } catch (const std::system_error& error) {
     throw OutputFailure(error.what());
   }
+}
+
+std::string refused_result(const Reason& reason) {
+  return to_json(Result{.ending = NotStarted{reason}}) + '\n';
 }
 
 void log_refusal(const Reason& reason) {

@@ -29,6 +29,8 @@ std::filesystem::path operator_path(const Arguments& arguments, std::string_view
 std::optional<host::OutputFile> claim_output(const Arguments& arguments, std::string_view flag);
 void write_output(const std::optional<host::OutputFile>& file, std::string_view content);
 
+/// The JSON line of a result that says not_started.
+std::string refused_result(const Reason& reason);
 void log_refusal(const Reason& reason);
 
 /// Prints the result as JSON or tells its ending on stderr, and returns the exit status.

@@ -83,7 +83,9 @@ Subcommand run_subcommand() {
               "  cordon run --mode scratch --timeout 5m -c 'make && make test'",
           .groups = with_policy_options({command, run_output_options()}),
           .takes_command = true,
-          .run = run_main};
+          .run = run_main,
+          .report_option = "result",
+          .refusal_report = refused_result};
 }
 
 }  // namespace cordon::cli

@@ -26,9 +26,10 @@ Detached start_as_asked(const Arguments& arguments) {
 int start_main(const Arguments& arguments) {
   const auto file = claim_output(arguments, "result");
   try {
-    return announce(start_as_asked(arguments), arguments);
+    const Detached started = start_as_asked(arguments);
+    return announce(started, arguments, [&] { value_or_throw(kill_detached(started.id)); });
   } catch (const Refusal& refusal) {
-    write_output(file, to_json(Result{.ending = NotStarted{refusal.reason()}}) + '\n');
+    write_output(file, refused_result(refusal.reason()));
     throw;
   }
 }
@@ -50,7 +51,9 @@ Subcommand start_subcommand() {
                  {"result", "FILE", "write the result there as JSON, when the command ends"},
                  {"max-journal", "SIZE", "stop a run whose output outgrows this (default: 1G)"}}}}),
           .takes_command = true,
-          .run = start_main};
+          .run = start_main,
+          .report_option = "result",
+          .refusal_report = refused_result};
 }
 
 }  // namespace cordon::cli

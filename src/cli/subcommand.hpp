@@ -20,6 +20,9 @@ struct Subcommand {
   int (*run)(const Arguments&) = nullptr;
   /// What --json prints for a refusal. Unset: a result that says not_started.
   std::string (*refusal_json)(const Reason&) = nullptr;
+  /// The option that names a file for its report, and what that file says of a refusal.
+  std::string_view report_option;
+  std::string (*refusal_report)(const Reason&) = nullptr;
   /// False for one that only asks about earlier runs, whose failure says nothing about a command.
   bool executes = true;
 };

@@ -126,9 +126,11 @@ Subcommand verify_subcommand() {
                config_options(),
                dependency_options()}),
           .run = verify_main,
-          .refusal_json = [](const Reason& reason) {
-            return to_json(verification::refused_verdict(reason));
-          }};
+          .refusal_json =
+              [](const Reason& reason) { return to_json(verification::refused_verdict(reason)); },
+          .report_option = "junit",
+          .refusal_report =
+              [](const Reason& reason) { return to_junit(verification::refused_verdict(reason)); }};
 }
 
 }  // namespace cordon::cli

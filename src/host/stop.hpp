@@ -2,7 +2,9 @@
 
 #include <sys/eventfd.h>
 
+#include <array>
 #include <stop_token>
+#include <thread>
 
 #include "posix/fd.hpp"
 
@@ -43,6 +45,21 @@ class EitherStop {
   std::stop_source source_;
   std::stop_callback<Forward> first_;
   std::stop_callback<Forward> second_;
+};
+
+/// Requests a stop when a descriptor reports `events` or an error, for as long as it lives.
+class StopOn {
+ public:
+  StopOn(int fd, short events, EitherStop& target)
+      : thread_([fd, events, &target](const std::stop_token& done) {
+          const StopFd finished(done);
+          std::array entries{pollfd{fd, events, 0}, pollfd{finished.get(), POLLIN, 0}};
+          posix::poll_until(entries, posix::never);
+          if (entries[0].revents != 0) target.request_stop();
+        }) {}
+
+ private:
+  std::jthread thread_;
 };
 
 }  // namespace cordon::host

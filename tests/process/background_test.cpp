@@ -114,5 +114,19 @@ TEST_F(HostMode, CallersOfAWarmSandboxTakeTurns) {
   EXPECT_TRUE(value_or_throw(list_background()).empty());
 }
 
+TEST_F(HostMode, AFollowerEndsWithItsReaderAndARunWhoseIdIsLostIsEnded) {
+  const std::string id = detach(Argv{"start"} + on_host + Argv{"-c", "echo ready; sleep 200"});
+  const std::string program = shell_word(cordon_path());
+  EXPECT_EQ(sh(cat(program, " logs -f ", id, " | head -n 1"), workspace), "ready");
+  EXPECT_TRUE(has(cordon({"ps"}).out, "running"));
+  EXPECT_EQ(cordon({"kill", id}).status, 0);
+
+  EXPECT_TRUE(
+      has(sh(cat("! ", program, " start --mode danger-full-access -- sleep 200 2>&1 > /dev/full"),
+             workspace),
+          "has been ended"));
+  EXPECT_TRUE(lacks(cordon({"ps"}).out, "running"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -172,5 +172,30 @@ TEST_F(Refusals, ARefusalReplacesAnEarlierResultFile) {
   EXPECT_EQ(brief(json::parse(read_file(workspace / "result"))), "not_started invalid-request");
 }
 
+TEST_F(Refusals, AMistypedFlagReplacesAnEarlierReport) {
+  for (const auto& [subcommand, flag, said] :
+       {std::tuple("run", "--result", "not_started"),
+        std::tuple("start", "--result", "not_started"),
+        std::tuple("verify", "--junit", "errors=\"1\""),
+        std::tuple("check", "--sarif", "\"executionSuccessful\":false")}) {
+    write("report", "passed");
+    EXPECT_EQ(cordon({subcommand, "--tiemout=5m", flag, "report"}).status, 125);
+    EXPECT_TRUE(has(read_file(workspace / "report"), said)) << subcommand;
+  }
+  expect_invalid({"-it"}, "'-t' is not an option");
+}
+
+TEST_F(Refusals, AReportNeverReplacesAnInput) {
+  write("plan.json", "{}");
+  EXPECT_TRUE(
+      has(cordon({"check", "--input", "plan.json", "--sarif", "./plan.json"}).err, "--input"));
+  EXPECT_EQ(read_file(workspace / "plan.json"), "{}");
+}
+
+TEST_F(Refusals, TheHostTakesNoLimitThatItCannotKeep) {
+  for (const char* option : {"--network=none", "--memory=1G", "--pids=9", "--cpus=1"})
+    expect_invalid({"--mode", "danger-full-access", option}, "no effect outside a container");
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -13,8 +13,7 @@ policy::TreeFacts survey_tree(const Policy& policy, const Sources& sources,
                               const std::vector<std::string>& own_folders,
                               const std::stop_token& stop);
 
-/// Notes the paths to hide in a mount that stands for a part of the workspace, as node_modules
-/// does.
+/// Notes the paths to hide in a mount that stands for a part of the workspace.
 void find_hidden(const Policy& policy, policy::Placed& mount, const std::stop_token& stop);
 
 }  // namespace cordon::sandbox

@@ -10,6 +10,7 @@
 #include "host/files.hpp"
 #include "host/log.hpp"
 #include "json/documents.hpp"
+#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

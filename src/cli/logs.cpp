@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/background.hpp"
+#include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"

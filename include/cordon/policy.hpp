@@ -37,6 +37,8 @@ constexpr Bytes operator""_GiB(unsigned long long n) {
 enum class Mode { read_only, scratch, workspace_write, danger_full_access };
 enum class Network { none, bridge, host };
 enum class Pull { never, missing };
+/// Where the workspace is inside. The other of the two paths is a link to it.
+enum class WorkspacePath { fixed, host };
 
 std::string_view to_string(Mode mode);
 std::string_view to_string(Network network);
@@ -90,6 +92,10 @@ struct Policy {
   Limits limits{};
   bool no_spawn = false;
   bool require_full = false;
+
+  WorkspacePath workspace_path = WorkspacePath::fixed;  ///< /workspace, or its path on the host.
+  /// Adds the caller's own toolchains, and the packages of their caches that the project locks.
+  bool auto_toolchains = false;
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

@@ -61,10 +61,12 @@ struct Usage {
 enum class Enforcement { full, partial, none };
 enum class Denial { filesystem, network, spawn };
 enum class Cleanup { confirmed, unconfirmed };
+enum class Limit { pids, memory, disk, timeout, output };
 
 std::string_view to_string(Enforcement enforcement);
 std::string_view to_string(Denial denial);
 std::string_view to_string(Cleanup cleanup);
+std::string_view to_string(Limit limit);
 
 /// The sandbox as it was measured. Facts that a refused run never reached are empty.
 struct SandboxReport {
@@ -78,6 +80,8 @@ struct SandboxReport {
   std::vector<std::string> unenforced;
   std::optional<Denial> denied;  ///< A hint from stderr; it never changes the ending.
   Cleanup cleanup = Cleanup::confirmed;
+  std::optional<Network> network{};
+  std::optional<Limit> limit{};  ///< The one that the command hit, as the kernel or Cordon counted.
 };
 
 struct Result {
@@ -88,6 +92,9 @@ struct Result {
   Usage usage;
   SandboxReport sandbox;
   std::vector<std::string> warnings;
+  /// What this machine did to the command that may have made it fail, such as a full disk or a
+  /// reader that stalled. Empty if nothing was seen. A verification is then not_run.
+  std::string interference{};
 
   /// It ran and exited with 0.
   bool succeeded() const;

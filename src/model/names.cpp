@@ -25,6 +25,9 @@ std::string_view to_string(Denial denial) {
 std::string_view to_string(Cleanup cleanup) {
   return name_of(cleanup);
 }
+std::string_view to_string(Limit limit) {
+  return name_of(limit);
+}
 
 std::string to_string(const User& user) {
   return cat(user.uid, ":", user.gid);

@@ -35,6 +35,10 @@ struct Names<Pull> {
   static constexpr std::array all{"never", "missing"};
 };
 template <>
+struct Names<WorkspacePath> {
+  static constexpr std::array all{"/workspace", "host"};
+};
+template <>
 struct Names<Enforcement> {
   static constexpr std::array all{"full", "partial", "none"};
 };
@@ -45,6 +49,10 @@ struct Names<Denial> {
 template <>
 struct Names<Cleanup> {
   static constexpr std::array all{"confirmed", "unconfirmed"};
+};
+template <>
+struct Names<Limit> {
+  static constexpr std::array all{"pids", "memory", "disk", "timeout", "output"};
 };
 
 template <class Enum>

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cordon/policy.hpp"
+#include "policy/additions.hpp"
 #include "wire/messages.hpp"
 
 namespace cordon::policy {
@@ -48,6 +49,7 @@ struct TreeFacts {
   std::vector<Placed> pinned;   ///< Cannot be renamed in workspace-write.
   std::vector<Placed> guarded;  ///< Stays read-only in workspace-write.
   std::optional<Source> external_git;
+  std::vector<Placed> read_only;  ///< More that git needs, such as borrowed objects.
   std::map<std::string, std::string> replaced_files;
   std::vector<std::string> hidden_folders;
 };
@@ -73,6 +75,7 @@ struct HostFacts {
   std::vector<Placed> mounts;              ///< The operator's, toolchains included.
   std::vector<std::string> kernel_mounts;  ///< The mount points below /sys/fs.
   std::vector<Placed> system;              ///< What the host image is made of.
+  Additions additions;
   std::vector<std::string> warnings;
 };
 

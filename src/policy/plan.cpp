@@ -74,6 +74,7 @@ void add_workspace(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   }
   if (host.tree.external_git)
     add_bind(plan, {*host.tree.external_git, inside::git}, Role::workspace);
+  for (const Placed& placed : host.tree.read_only) add_bind(plan, placed, Role::workspace);
   for (const auto& [target, content] : host.tree.replaced_files) {
     add_generated(plan, host, target, content);
     if (!engine.sees_cache) throw invisible({plan.binds[target].source, Role::workspace});
@@ -139,7 +140,8 @@ void add_toolchains_to_path(Environment& env, const Policy& policy) {
   env["PATH"] = path + env["PATH"];
 }
 
-Environment base_environment(const Plan& plan, const ImageFacts& image) {
+Environment base_environment(const Plan& plan, const ImageFacts& image,
+                             const Additions& additions) {
   Environment env{{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
                   {"LANG", "C.UTF-8"}};
   for (const std::string& entry : image.env) {
@@ -150,6 +152,9 @@ Environment base_environment(const Plan& plan, const ImageFacts& image) {
   env["HOME"] = inside::home;
   env["USER"] = user_name(plan.user);
   add_toolchains_to_path(env, plan.policy);
+  if (!additions.path_front.empty())
+    env["PATH"] = cat(join(additions.path_front, ":"), ':', env["PATH"]);
+  for (const auto& [name, value] : additions.env) env[name] = value;
   return env;
 }
 
@@ -204,7 +209,9 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
             .max_open_files = host.max_open_files,
             .max_processes = host.max_processes,
             .labels = policy.labels,
+            .borrowed = host.additions.borrowed,
             .warnings = host.warnings};
+  append(plan.warnings, host.additions.warnings);
   plan.policy.user = plan.user;
   plan.policy.engine = engine.name();
   plan.labels["cordon.run"] = host.run_id;
@@ -222,7 +229,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   }
   if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);
   find_user_folders(plan);
-  plan.env = base_environment(plan, image);
+  plan.env = base_environment(plan, image, host.additions);
   finish_setup(plan);
   return plan;
 }

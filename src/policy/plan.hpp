@@ -43,6 +43,8 @@ struct Plan {
   std::map<std::string, std::string> kit;  ///< Path inside, content: /etc/passwd and the like.
   std::map<std::string, std::string> generated;  ///< Host path, content: to write before the start.
 
+  std::vector<Borrowed> borrowed;
+
   Environment env;  ///< Below a request's variables.
   wire::Setup setup;
   std::vector<std::string> warnings;

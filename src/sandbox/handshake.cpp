@@ -84,8 +84,8 @@ wire::Attestation Handshake::attest() {
   return expect(wire::Type::attestation).as<wire::Attestation>();
 }
 
-void Handshake::accept(posix::Fd shared_fifo) {
-  channel_.link().outbox().add(wire::Accepted{static_cast<bool>(shared_fifo)});
+void Handshake::accept(posix::Fd shared_fifo, std::uint64_t borrowed_bytes) {
+  channel_.link().outbox().add(wire::Accepted{static_cast<bool>(shared_fifo), borrowed_bytes});
   channel_.link().push();
   channel_.set_fifo(std::move(shared_fifo));
 }

@@ -38,7 +38,7 @@ class Handshake {
   Handshake(Container& container, const policy::Plan& plan, const std::stop_token& stop);
 
   wire::Attestation attest();
-  void accept(posix::Fd shared_fifo = {});
+  void accept(posix::Fd shared_fifo = {}, std::uint64_t borrowed_bytes = 0);
   void send_tree(const ScratchCopy& copy);
 
  private:

@@ -54,12 +54,14 @@ Launched launch_on_host(const Policy& policy, SandboxReport& report, const std::
 
 class Launcher {
  public:
-  Launcher(Policy policy, SandboxReport& report, std::stop_token stop)
+  Launcher(Policy policy, const policy::Additions& additions, SandboxReport& report,
+           std::stop_token stop)
       : policy_(std::move(policy)),
         report_(report),
         stop_(std::move(stop)),
         host_(survey(policy_, stop_)) {
     report_.image = image_name();
+    host_.additions = additions;
   }
 
   /// Starts on cached facts, and asks the engine only after a failure. It tries again only if the
@@ -144,7 +146,7 @@ class Launcher {
         throw StartFailure("the image changed during the start");
       }
       report_.unenforced = policy::assess(plan, host_, engine_, found);
-      handshake.accept(fifo.take_if_shared(found));
+      handshake.accept(fifo.take_if_shared(found), copy_ ? copy_->borrowed_bytes() : 0);
       if (copy_) handshake.send_tree(*copy_);
       report_.enforcement = report_.unenforced.empty() ? Enforcement::full : Enforcement::partial;
       return container;
@@ -196,21 +198,23 @@ Policy policy_for(const Policy& policy, const Request& request) {
   return narrowed;
 }
 
-Launched launch(const Policy& policy, SandboxReport& report, const std::stop_token& stop) {
+Launched launch(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
+                const std::stop_token& stop) {
   Policy resolved = resolve_with_workspace(policy);
   report.mode = resolved.mode;
   if (stop.stop_requested()) throw Interrupted();
   if (resolved.mode == Mode::danger_full_access) return launch_on_host(resolved, report, stop);
-  return Launcher(std::move(resolved), report, stop).launch();
+  return Launcher(std::move(resolved), additions, report, stop).launch();
 }
 
-Preview preview(const Policy& policy, const std::stop_token& stop) {
+Preview preview(const Policy& policy, const std::stop_token& stop,
+                const policy::Additions& additions) {
   Policy resolved = resolve_with_workspace(policy);
   if (resolved.mode == Mode::danger_full_access) {
     return {host_argv(), policy::make_host_plan(resolved, {}).policy, {}};
   }
   SandboxReport unused;
-  return Launcher(std::move(resolved), unused, stop).preview();
+  return Launcher(std::move(resolved), additions, unused, stop).preview();
 }
 
 }  // namespace cordon::sandbox

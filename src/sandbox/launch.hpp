@@ -21,9 +21,11 @@ Policy policy_for(const Policy& policy, const Request& request);
 
 /// Throws a Refusal or Interrupted. `report` is filled in as facts become known, so it also
 /// describes a launch that failed.
-Launched launch(const Policy& policy, SandboxReport& report, const std::stop_token& stop);
+Launched launch(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
+                const std::stop_token& stop);
 
 /// What launch() would run.
-Preview preview(const Policy& policy, const std::stop_token& stop);
+Preview preview(const Policy& policy, const std::stop_token& stop,
+                const policy::Additions& additions = {});
 
 }  // namespace cordon::sandbox

@@ -54,7 +54,8 @@ class ScratchCopy::Lister {
         tree_(workspace_),
         git_(view_git(workspace_)),
         cleaner_(git_.areas),
-        hide_(hide_globs(plan.policy)) {
+        hide_(hide_globs(plan.policy)),
+        borrowed_(plan.borrowed) {
     for (const auto& entry : plan.binds) mounted_.push_back(entry.first);
   }
 
@@ -76,6 +77,7 @@ class ScratchCopy::Lister {
         add_everything(folder);
       }
     }
+    for (const policy::Borrowed& borrowed : std::exchange(borrowed_, {})) add_borrowed(borrowed);
     flush();
     copy_.replacements_ = cleaner_.replacements();
   }
@@ -149,15 +151,38 @@ class ScratchCopy::Lister {
         [&](const std::string& path) { refuse_unreadable(workspace_ / path); });
   }
 
+  /// A copy, since a mount could not be written, and an overlay not by a user who does not own it.
+  void add_borrowed(const policy::Borrowed& borrowed) {
+    const auto origin = static_cast<std::uint32_t>(copy_.origins_.size());
+    copy_.origins_.push_back({borrowed.project, ""});
+    posix::Beneath files(borrowed.project);
+    const auto visit = [&](const std::string& path, bool) {
+      return base_name(path) != ".git" && add(files, origin, path, Room::borrowed);
+    };
+    if (!visit(borrowed.path, true)) return;
+    files.walk(borrowed.path, visit, [&](const std::string& path) {
+      refuse_unreadable(fs::path(borrowed.project) / path);
+    });
+  }
+
+  enum class Room { limited, borrowed };
+
   /// True if it is a folder that belongs in the copy.
-  bool add(posix::Beneath& files, std::uint32_t origin, const std::string& path) {
+  bool add(posix::Beneath& files, std::uint32_t origin, const std::string& path,
+           Room room = Room::limited) {
     if (stop_.stop_requested()) throw Interrupted();
     const Origin& from = copy_.origins_[origin];
     if (is_left_out(child_path(from.target, path))) return false;
     const auto status = files.status(path);
     if (!status && (is_gone() || errno == EXDEV)) return false;
     if (!status) refuse_unreadable(from.folder / path);
-    if (S_ISREG(status->st_mode)) copy_.bytes_ += static_cast<std::uint64_t>(status->st_size);
+    const auto size = static_cast<std::uint64_t>(status->st_size);
+    if (room == Room::borrowed) {
+      constexpr std::uint64_t block = 4096;
+      copy_.borrowed_bytes_ += (size + block - 1) / block * block;
+    } else if (S_ISREG(status->st_mode)) {
+      copy_.bytes_ += size;
+    }
     if (copy_.bytes_ > limit_.count) {
       throw Refusal(Code::invalid_request,
                     cat("workspace: its scratch copy would be larger than the --disk limit of ",
@@ -176,6 +201,8 @@ class ScratchCopy::Lister {
   bool is_left_out(const std::string& target) const {
     const std::string inside = child_path(policy::inside::workspace, target);
     return any_covers(hide_, target) ||
+           std::any_of(borrowed_.begin(), borrowed_.end(),
+                       [&](const auto& borrowed) { return is_within(target, borrowed.path); }) ||
            std::any_of(mounted_.begin(), mounted_.end(),
                        [&](const auto& point) { return is_within(inside, point); });
   }
@@ -193,6 +220,7 @@ class ScratchCopy::Lister {
   GitView git_;
   git::ConfigCleaner cleaner_;
   std::vector<Glob> hide_;
+  std::vector<policy::Borrowed> borrowed_;  ///< Those that are still to be listed.
   std::vector<std::string> mounted_;
   std::vector<std::string> nested_;
   wire::Outbox pending_;
@@ -211,8 +239,9 @@ void ScratchCopy::send(wire::Outbox& outbox, const std::function<void()>& drain)
     drain();
     if (posix::Clock::now() < next_report) return;
     next_report = posix::Clock::now() + 200ms;
-    log::progress(cat("copying the workspace: ", format_size({std::min(sent, bytes_)}), " of ",
-                      format_size({bytes_})));
+    const std::uint64_t total = bytes_ + borrowed_bytes_;
+    log::progress(cat("copying the workspace: ", format_size({std::min(sent, total)}), " of ",
+                      format_size({total})));
   });
   ::lseek(list_.get(), 0, SEEK_SET);
   posix::Link list(posix::duplicate(list_.get()), {});

@@ -21,6 +21,9 @@ class ScratchCopy {
   /// `drain` empties the outbox.
   void send(wire::Outbox& outbox, const std::function<void()>& drain) const;
 
+  /// The room that the plan's borrowed dependencies take.
+  std::uint64_t borrowed_bytes() const { return borrowed_bytes_; }
+
  private:
   class Lister;
 
@@ -33,6 +36,7 @@ class ScratchCopy {
   std::vector<Origin> origins_;
   posix::Fd list_;  ///< On disk, so that memory does not grow with the tree.
   std::uint64_t bytes_ = 0;
+  std::uint64_t borrowed_bytes_ = 0;
   std::map<std::string, std::string> replacements_;
 };
 

@@ -62,8 +62,9 @@ Session::~Session() {
   close();
 }
 
-void Session::open(const Policy& policy, const std::stop_token& stop) {
-  launched_ = launch(policy, report_, stop);
+void Session::open(const Policy& policy, const std::stop_token& stop,
+                   const policy::Additions& additions) {
+  launched_ = launch(policy, additions, report_, stop);
   if (plan().mode() == Mode::workspace_write)
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())

@@ -24,7 +24,8 @@ class Session {
   ~Session();
 
   /// Throws a Refusal or Interrupted; report() then says how far it got.
-  void open(const Policy& policy, const std::stop_token& stop);
+  void open(const Policy& policy, const std::stop_token& stop,
+            const policy::Additions& additions = {});
 
   /// Commands run in the order of their places. Without one, a command lines up when it is called.
   using Place = std::unique_ptr<Turns::Turn>;

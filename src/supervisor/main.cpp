@@ -32,7 +32,7 @@ void serve(posix::Link& link, Place place) {
   link.outbox().add(wire::Hello{});
   const auto first = link.receive(posix::Clock::now() + setup_patience);
   if (!first) return;
-  const auto setup = first->as<wire::Setup>();
+  auto setup = first->as<wire::Setup>();
 
   wire::Attestation attestation;
   MountWatch mounts;
@@ -49,7 +49,9 @@ void serve(posix::Link& link, Place place) {
   write_home_files(setup);
   const auto answer = link.receive();
   if (!answer) return;
-  if (!answer->as<wire::Accepted>().fifo_is_shared) fifo.reset();
+  const auto accepted = answer->as<wire::Accepted>();
+  if (!accepted.fifo_is_shared) fifo.reset();
+  if (setup.disk_limit) *setup.disk_limit += accepted.borrowed_bytes;
   if (setup.receive_tree && !receive_tree(link, fifo.get(), setup.workspace)) return;
 
   ProcessTree processes(place);

@@ -95,8 +95,9 @@ struct Attestation {
 struct Accepted {
   static constexpr Type type = Type::accepted;
   bool fifo_is_shared = false;  ///< Then the copy and stdout go through it.
+  std::uint64_t borrowed_bytes = 0;  ///< Of the copy. They do not count against the disk limit.
 
-  static auto fields(auto& m) { return std::tie(m.fifo_is_shared); }
+  static auto fields(auto& m) { return std::tie(m.fifo_is_shared, m.borrowed_bytes); }
 };
 
 struct Exec {

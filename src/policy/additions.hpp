@@ -1,0 +1,28 @@
+// What a project's sandbox gets besides the operator's policy.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cordon/policy.hpp"
+
+namespace cordon::policy {
+
+/// Installed dependencies that join a scratch copy, though git may ignore them.
+struct Borrowed {
+  std::string project;  ///< The real path of the workspace, or of the project that lends them.
+  std::string path;     ///< A folder or a file below it. It has the same place in the copy.
+};
+
+struct Additions {
+  std::vector<Borrowed> borrowed;
+  /// Stands for the workspace's own path on the host, where that is a temporary checkout.
+  std::string host_path;
+  /// More paths that lead to the workspace inside, such as the one that a borrowed venv names.
+  std::vector<std::string> aliases;
+  std::vector<std::string> path_front;  ///< Folders that come first on PATH.
+  Environment env;                      ///< Over the image's variables, and below a request's.
+  std::vector<std::string> warnings;
+};
+
+}  // namespace cordon::policy

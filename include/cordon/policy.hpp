@@ -61,7 +61,7 @@ struct Mount {
 struct Limits {
   std::chrono::milliseconds timeout = std::chrono::minutes(10);  ///< For each command.
   Bytes memory = 4_GiB;
-  std::uint32_t pids = 512;
+  std::uint32_t pids = 4096;
   std::optional<double> cpus{};
   Bytes disk = 10_GiB;                       ///< The largest scratch copy, at the start and later.
   Bytes max_output = 64_KiB;                 ///< Kept in a result, for each stream.

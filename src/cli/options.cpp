@@ -134,7 +134,7 @@ OptionGroup limit_options() {
       "Limits",
       {{"timeout", "DURATION", "for each command (default: 10m, and 24h for 'start')"},
        {"memory", "SIZE", "without swap (default: 4G)"},
-       {"pids", "N", "processes and threads (default: 512)"},
+       {"pids", "N", "processes and threads (default: 4096)"},
        {"cpus", "N", "CPUs' worth of time (default: no limit)"},
        {"disk", "SIZE", "the largest scratch copy (default: 10G)"},
        {"max-output", "SIZE", "kept of each stream in a result, as head and tail (default: 64K)"},

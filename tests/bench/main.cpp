@@ -143,7 +143,7 @@ class Benchmark {
               "--tmpfs=/tmp",
               cat("--mount=type=bind,readonly,target=/workspace,source=", root_ / "small")};
     return argv +
-           (::geteuid() == 0 ? Argv{"--user=1000:1000", "--memory=4g", "--pids-limit=512"}
+           (::geteuid() == 0 ? Argv{"--user=1000:1000", "--memory=4g", "--pids-limit=4096"}
                              : Argv{"--userns=keep-id"}) +
            rest;
   }

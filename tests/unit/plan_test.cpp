@@ -105,7 +105,7 @@ TEST_F(Planning, AttestationIsComparedWithThePlan) {
                                   .writable_mounts = {"/tmp", "/dev/shm"},
                                   .identities = {{"/workspace", {1, 2, 9}}},
                                   .memory_limit = 1,
-                                  .pids_limit = 512};
+                                  .pids_limit = 4096};
   const auto judge = [&](const std::function<void(wire::Attestation&)>& change) {
     wire::Attestation found = perfect;
     change(found);
@@ -116,7 +116,7 @@ TEST_F(Planning, AttestationIsComparedWithThePlan) {
   };
   EXPECT_EQ(judge([](auto&) {}), "");
   EXPECT_EQ(
-      judge([](auto& a) { a.pids_limit = 513, a.memory_limit.reset(), a.engine_seccomp = false; }),
+      judge([](auto& a) { a.pids_limit = 4097, a.memory_limit.reset(), a.engine_seccomp = false; }),
       "memory,pids,seccomp");
   EXPECT_EQ(judge([](auto& a) { a.net_namespace = 0; }), "not-enforced");
   EXPECT_EQ(judge([](auto& a) { a.pid = 7; }), "not-enforced");

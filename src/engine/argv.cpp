@@ -65,12 +65,17 @@ void refuse_extras(Argv& argv, const EngineFacts& engine) {
   if (!engine.through_service) append(argv, {"--http-proxy=false", "--env-host=false"});
 }
 
+/// Docker 29 refuses a value that ends in a blank.
+std::string path_field(const char* key, const std::string& path, const EngineFacts& engine) {
+  return csv_field(cat(key, "=", path, !is_podman(engine) && path.ends_with(' ') ? "/" : ""));
+}
+
 /// A tmpfs takes the mode of the image's folder below it, so the user is made its owner.
-void add_tmpfs(Argv& argv, const Plan& plan, const EngineFacts& engine, const char* target,
+void add_tmpfs(Argv& argv, const Plan& plan, const EngineFacts& engine, const std::string& target,
                std::uint64_t size, const char* mode) {
   argv.push_back(is_podman(engine)
                      ? cat("--mount=type=tmpfs,notmpcopyup,U,tmpfs-mode=", mode,
-                           ",tmpfs-size=", size, ",target=", target)
+                           ",tmpfs-size=", size, ",", path_field("target", target, engine))
                      : cat("--tmpfs=", target, ":rw,exec,nosuid,nodev,mode=", mode, ",size=", size,
                            ",uid=", plan.user.uid, ",gid=", plan.user.gid));
 }
@@ -81,15 +86,10 @@ void add_tmpfs(Argv& argv, const Plan& plan, const EngineFacts& engine, const ch
 void add_scratch_volume(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   const std::string& owner = plan.labels.at("cordon.owner");
   argv.push_back(
-      cat("--mount=type=volume,target=", inside::workspace,
+      cat("--mount=type=volume,", path_field("target", plan.setup.workspace, engine),
           is_podman(engine)
               ? cat(",volume-opt=copy=", podman_volume_mark, plan.id, "/", owner)
               : cat(",volume-label=cordon.run=", plan.id, ",volume-label=cordon.owner=", owner)));
-}
-
-/// Docker 29 refuses a value that ends in a blank.
-std::string path_field(const char* key, const std::string& path, const EngineFacts& engine) {
-  return csv_field(cat(key, "=", path, !is_podman(engine) && path.ends_with(' ') ? "/" : ""));
 }
 
 void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
@@ -97,18 +97,20 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   // Files in a tmpfs count against the memory limit.
   add_tmpfs(argv, plan, engine, "/tmp", plan.policy.limits.memory.count / 2, "1777");
   add_tmpfs(argv, plan, engine, inside::home, plan.policy.limits.memory.count / 4, "0700");
+  for (const std::string& folder : plan.setup.alias_folders)
+    add_tmpfs(argv, plan, engine, folder, 65536, "0755");
   if (plan.mode() == Mode::scratch) add_scratch_volume(argv, plan, engine);
   // "readonly" is bare and first: Podman 4.6 ignores "readonly=1", and no path can then undo it.
   for (const auto& [target, bind] : plan.binds) {
     argv.push_back(cat("--mount=type=bind,", bind.writable ? "" : "readonly,",
                        path_field("source", bind.source, engine), ",",
-                       path_field("target", target, engine)));
+                       path_field("target", plan.real(target), engine)));
   }
   // Without a mode, crun opens the folder to copy that, and fails on one that is closed to it.
   for (const std::string& folder : plan.covered) {
     argv.push_back(cat("--mount=type=tmpfs,ro,",
                        is_podman(engine) ? "notmpcopyup,tmpfs-mode=0555," : "",
-                       path_field("target", folder, engine)));
+                       path_field("target", plan.real(folder), engine)));
   }
 }
 

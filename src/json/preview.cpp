@@ -40,6 +40,7 @@ Value policy_value(const Policy& policy) {
                        {"image", policy.image},
                        {"pull", name_of(policy.pull)},
                        {"workspace", policy.workspace.native()},
+                       {"workspace_path", name_of(policy.workspace_path)},
                        {"network", to_string(policy.network)},
                        {"user", policy.user ? Value(to_string(*policy.user)) : Value()},
                        {"env", env},

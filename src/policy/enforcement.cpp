@@ -9,11 +9,14 @@ namespace cordon::policy {
 namespace {
 
 bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::string& point) {
+  const bool in_workspace = is_within(point, plan.setup.workspace);
   // In reverse order, the first bind that holds the point is the innermost.
   for (auto bind = plan.binds.rbegin(); bind != plan.binds.rend(); ++bind) {
-    if (is_within(point, bind->first)) return bind->second.writable;
+    if (is_within(bind->first, inside::workspace) == in_workspace &&
+        is_within(point, plan.real(bind->first)))
+      return bind->second.writable;
   }
-  if (point == inside::workspace) return plan.mode() == Mode::scratch;
+  if (point == plan.setup.workspace) return plan.mode() == Mode::scratch;
   // In version 1 it only holds the mount points. In version 2 it holds the limits.
   if (point == "/sys/fs/cgroup") return engine.cgroups == "v1";
   // The engine's own, which hold nothing of the host and go with the container.
@@ -72,7 +75,7 @@ std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const E
         "look for a wrapper or an engine setting that changes the flags of 'cordon plan'");
   }
   for (const auto& [target, bind] : plan.binds) {
-    const auto seen = found.identities.find(target);
+    const auto seen = found.identities.find(plan.real(target));
     if (bind.id && seen != found.identities.end() &&
         !is_same_file(*bind.id, seen->second, found.boot_id == host.boot_id, engine.remote)) {
       throw invisible(bind);

@@ -76,6 +76,8 @@ struct HostFacts {
   std::vector<std::string> kernel_mounts;  ///< The mount points below /sys/fs.
   std::vector<Placed> system;              ///< What the host image is made of.
   Additions additions;
+  /// Mounts whose target lies below an alias, by that target, as they would be in the workspace.
+  std::map<std::string, Placed> mounts_in_workspace;
   std::vector<std::string> warnings;
 };
 
@@ -92,12 +94,16 @@ struct EngineFacts {
   bool through_service = false;  ///< Podman's client for a service, which has fewer flags.
   bool remote = false;
   bool sees_cache = true;  ///< False once a start has shown that it cannot bind Cordon's files.
+  bool has_ipv6 = false;
+  bool remaps_users = false;  ///< Docker's userns-remap.
+  bool is_snap = false;
 
   std::string name() const { return kind == Kind::podman ? "podman" : "docker"; }
 
   static auto fields(auto& e) {
     return std::tie(e.kind, e.program, e.version, e.cgroups, e.runtime, e.preferred_runtime,
-                    e.rootless, e.selinux, e.through_service, e.remote, e.sees_cache);
+                    e.rootless, e.selinux, e.through_service, e.remote, e.sees_cache, e.has_ipv6,
+                    e.remaps_users, e.is_snap);
   }
 };
 

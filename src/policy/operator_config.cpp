@@ -41,7 +41,13 @@ void read_mounts(Policy& policy, const Field& field) {
 }
 
 void read_toolchains(Policy& policy, const Field& field) {
-  for (const Field& item : field.items()) policy.toolchains.push_back(absolute_path(item));
+  for (const Field& item : field.items()) {
+    if (item.text() == "auto") {
+      policy.auto_toolchains = true;
+    } else {
+      policy.toolchains.push_back(absolute_path(item));
+    }
+  }
 }
 
 void read_labels(Policy& policy, const Field& field) {
@@ -69,6 +75,8 @@ const Key keys[] = {
     {"hide", [](Policy& p, const Field& f) { append(p.hide, f.texts()); }},
     {"mounts", read_mounts},
     {"toolchains", read_toolchains},
+    {"workspace_path",
+     [](Policy& p, const Field& f) { p.workspace_path = f.choice<WorkspacePath>(); }},
     {"timeout", [](Policy& p, const Field& f) { p.limits.timeout = f.duration(); }},
     {"memory", [](Policy& p, const Field& f) { p.limits.memory = f.size(); }},
     {"pids", [](Policy& p, const Field& f) { p.limits.pids = f.integer(2, 4'194'304); }},

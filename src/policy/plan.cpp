@@ -1,5 +1,6 @@
 #include "policy/plan.hpp"
 
+#include "policy/aliases.hpp"
 #include "policy/user.hpp"
 #include "policy/validate.hpp"
 #include "text/hash.hpp"
@@ -90,10 +91,13 @@ void add_kit(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
     plan.kit["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
   }
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
-  plan.needs_prepared_image = plan.mode() == Mode::scratch || !engine.sees_cache;
+  plan.needs_prepared_image =
+      plan.mode() == Mode::scratch || !engine.sees_cache || !plan.image_links.empty();
   if (!plan.needs_prepared_image) {
     plan.binds[inside::supervisor] = {.source = host.supervisor_path};
-    for (const auto& [target, content] : plan.kit) add_generated(plan, host, target, content);
+    for (const auto& [target, content] : plan.kit) {
+      if (!plan.binds.contains(target)) add_generated(plan, host, target, content);
+    }
   }
   if (engine.sees_cache) {
     plan.binds[inside::fifo] = {.source = host.fifo_path};
@@ -160,11 +164,10 @@ Environment base_environment(const Plan& plan, const ImageFacts& image,
 
 void finish_setup(Plan& plan) {
   wire::Setup& setup = plan.setup;
-  setup.workspace = inside::workspace;
   // Git refuses a repository of another owner, a danger that the sandbox already contains.
   setup.home_files[cat(inside::home, "/.gitconfig")] = "[safe]\n\tdirectory = *\n";
   for (const auto& [target, bind] : plan.binds) {
-    setup.identify.push_back(target);
+    setup.identify.push_back(plan.real(target));
     setup.forbid_setid = setup.forbid_setid || bind.writable;
     require_mountable(target);
     require_mountable(bind.source);
@@ -181,6 +184,11 @@ void finish_setup(Plan& plan) {
 }
 
 }  // namespace
+
+std::string Plan::real(const std::string& target) const {
+  if (!is_within(target, inside::workspace)) return target;
+  return setup.workspace + target.substr(std::string_view(inside::workspace).size());
+}
 
 Refusal invisible(const Bind& bind) {
   const std::string message =
@@ -219,15 +227,16 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
 
   if (engine.kind == EngineFacts::Kind::docker) cover_image_volumes(plan, image);
   for (const Placed& placed : host.system) add_bind(plan, placed, Role::system);
-  add_kit(plan, host, engine);
   if (plan.mode() != Mode::scratch) add_workspace(plan, host, engine);
-  for (const Placed& placed : host.mounts) {
+  for (const Placed& placed : mounts_with_aliases(host)) {
     add_bind(plan, placed, Role::mount);
     for (const std::string& file : placed.hidden_files) add_generated(plan, host, file, "");
     for (const std::string& folder : placed.hidden_folders) cover(plan, folder);
     cover_own_folders(plan, host, placed);
   }
   if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);
+  plan_aliases(plan, host, engine, image);
+  add_kit(plan, host, engine);
   find_user_folders(plan);
   plan.env = base_environment(plan, image, host.additions);
   finish_setup(plan);

@@ -30,10 +30,12 @@ struct Plan {
   bool needs_prepared_image = false;
   /// /workspace and its folders that lead to a mount. The engine would make those as root's.
   std::set<std::string> user_folders;
+  std::set<std::string> image_links;  ///< The aliases that the prepared image must bring.
 
   User user;
   User caller;
   bool keep_id = false;
+  bool host_user_ids = false;  ///< Leaves Docker's userns-remap, under which files are strangers'.
   std::uint64_t max_open_files = 0;
   std::uint64_t max_processes = 0;
   std::map<std::string, std::string> labels;
@@ -50,6 +52,8 @@ struct Plan {
   std::vector<std::string> warnings;
 
   Mode mode() const { return policy.mode.value_or(Mode::read_only); }
+  /// A plan names the workspace /workspace throughout. This is where `target` is really mounted.
+  std::string real(const std::string& target) const;
 };
 
 /// `policy` has passed resolve().

@@ -8,9 +8,11 @@
 #include "engine/replies.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "policy/aliases.hpp"
 #include "policy/enforcement.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/handshake.hpp"
+#include "sandbox/moved_mounts.hpp"
 #include "sandbox/own_images.hpp"
 #include "sandbox/supervisor_file.hpp"
 #include "sandbox/survey.hpp"
@@ -62,6 +64,7 @@ class Launcher {
         host_(survey(policy_, stop_)) {
     report_.image = image_name();
     host_.additions = additions;
+    host_.mounts_in_workspace = find_mounts_in_workspace(policy_, host_, stop_);
   }
 
   /// Starts on cached facts, and asks the engine only after a failure. It tries again only if the
@@ -127,7 +130,7 @@ class Launcher {
     return plan;
   }
 
-  std::unique_ptr<Container> start(const policy::Plan& plan) {
+  std::unique_ptr<Container> start(policy::Plan& plan) {
     if (!plan.needs_prepared_image) install_supervisor();
     for (const auto& [path, content] : plan.generated) host::ensure_file(path, content, 0644);
     BypassFifo fifo(plan);
@@ -146,6 +149,8 @@ class Launcher {
         throw StartFailure("the image changed during the start");
       }
       report_.unenforced = policy::assess(plan, host_, engine_, found);
+      for (const std::string& alias : found.missing_aliases)
+        plan.warnings.push_back(policy::missing_alias_warning(alias));
       handshake.accept(fifo.take_if_shared(found), copy_ ? copy_->borrowed_bytes() : 0);
       if (copy_) handshake.send_tree(*copy_);
       report_.enforcement = report_.unenforced.empty() ? Enforcement::full : Enforcement::partial;

@@ -46,6 +46,7 @@ class Layer {
     add(path, owner);
   }
   void link(const std::string& path, const std::string& target) {
+    fs::create_directories(staged(path).parent_path());
     fs::create_symlink(target, staged(path));
     add(path);
   }
@@ -61,9 +62,11 @@ class Layer {
                       "--force-local",
                       cat("--file=", archive),
                       "--no-recursion",
+                      "--no-unquote",
                       "--numeric-owner",
                       cat("--owner=", owner.first),
                       cat("--group=", owner.second)};
+      argv.emplace_back("--");
       append(argv, paths);
       must_succeed(host::capture({argv, std::vector<std::string>(), root()}, {.stop = stop_}),
                    "tar");
@@ -145,7 +148,8 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
 std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
              content_hash(cat(plan.image_id, supervisor_hash(), to_string(plan.user),
-                              wire::encode(plan.kit), join(plan.user_folders, "\n"))));
+                              wire::encode(plan.kit), join(plan.user_folders, "\n"), '\0',
+                              plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
 }
 
 // By create, cp and commit: a build would run the image's ONBUILD instructions.
@@ -160,7 +164,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
     constexpr std::uint32_t usual_range = 65536;
     const bool storable = !plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range;
     for (const std::string& folder : plan.user_folders)
-      layer.folder(folder, storable ? 0755 : 0777, storable ? plan.user : User());
+      layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
     for (const auto& [path, content] : plan.kit) layer.file(path, content);
     const posix::Fd archive = layer.pack();
 
@@ -188,6 +192,14 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
     try {
       must_succeed(ask(engine, create, {.timeout = patience}), "create");
       must_succeed(ask(engine, copy, {.timeout = patience, .input = archive.get()}), "cp");
+      for (const std::string& path : plan.image_links) {
+        // Both engines refuse to replace a folder. The supervisor then reports the alias as
+        // missing.
+        Layer link(stop);
+        link.link(path, plan.setup.workspace);
+        const auto copied = ask(engine, copy, {.timeout = patience, .input = link.pack().get()});
+        if (!contains(copied.err, "directory")) must_succeed(copied, "cp");
+      }
       must_succeed(ask(engine, {"commit", container, name}, {.timeout = patience}), "commit");
     } catch (const std::exception&) {
       remove();

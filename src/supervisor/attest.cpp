@@ -1,13 +1,18 @@
 #include "supervisor/attest.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <net/if.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 
 #include "posix/fd.hpp"
 #include "posix/proc.hpp"
@@ -51,12 +56,26 @@ std::vector<std::string> live_interfaces() {
   return live;
 }
 
+/// As the mount table has it. An image may have a link on the way.
+std::string without_links(const std::string& path) {
+  std::array<char, PATH_MAX> real{};
+  return ::realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
+}
+
+bool is_tmpfs(const std::string& path) {
+  struct statfs found {};
+  return ::statfs(path.c_str(), &found) == 0 && found.f_type == TMPFS_MAGIC;
+}
+
 /// Asks each mount point itself, because the table also lists mounts that others cover.
-std::vector<std::string> writable_mounts(const std::vector<std::string>& planned) {
+std::vector<std::string> writable_mounts(const wire::Setup& setup) {
   auto points = posix::mount_points();
   if (points.empty()) return {"/"};
+  for (const std::string& folder : setup.alias_folders) {
+    if (is_tmpfs(folder)) std::erase(points, without_links(folder));
+  }
   // A planned mount that the engine left out is as writable as the mount around it.
-  append(points, planned);
+  append(points, setup.identify);
   std::vector<std::string> writable;
   for (const std::string& point : points) {
     struct statvfs found {};
@@ -113,7 +132,7 @@ wire::Attestation attest(const wire::Setup& setup) {
                           .net_namespace = posix::namespace_id("net"),
                           .ipc_namespace = posix::namespace_id("ipc"),
                           .interfaces = live_interfaces(),
-                          .writable_mounts = writable_mounts(setup.identify),
+                          .writable_mounts = writable_mounts(setup),
                           .identities = identify(setup.identify),
                           .memory_limit = cgroup::memory_limit(),
                           .pids_limit = cgroup::pids_limit(),

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <string_view>
 
+#include "supervisor/aliases.hpp"
 #include "supervisor/attest.hpp"
 #include "supervisor/command.hpp"
 #include "supervisor/files.hpp"
@@ -37,10 +38,11 @@ void serve(posix::Link& link, Place place) {
   wire::Attestation attestation;
   MountWatch mounts;
   if (place == Place::container) {
-    ::umask(setup.umask);
     mounts.start();
     // Measure first: loading a filter would make the engine's own look present.
     attestation = attest(setup);
+    attestation.missing_aliases = make_aliases(setup);
+    ::umask(setup.umask);
     attestation.filter_error = load_base_filter(setup.forbid_setid);
   }
   posix::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));

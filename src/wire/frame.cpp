@@ -37,7 +37,7 @@ std::optional<Frame> Decoder::next() {
   std::string_view bytes = unread();
   if (bytes.empty()) return std::nullopt;
   const auto type = take<Type>(bytes);
-  if (type < Type::setup || type > Type::reply) throw Malformed("a frame has an unknown type");
+  if (type < Type::setup || type > Type::interrupt) throw Malformed("a frame has an unknown type");
   if (bytes.size() < sizeof(std::uint32_t)) return std::nullopt;
   const auto size = take<std::uint32_t>(bytes);
   if (size > max_payload) throw Malformed("a frame is too long");

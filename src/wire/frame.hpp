@@ -40,6 +40,9 @@ enum class Type : std::uint8_t {
   // Between Cordon and its own background processes.
   call,
   reply,
+  // Later additions, so that the numbers above stay.
+  ping,       ///< From the host to an idle supervisor, which sends it back.
+  interrupt,  ///< A stop that starts with INT.
 };
 
 inline constexpr std::size_t header_size = 5;

@@ -18,6 +18,8 @@ inline constexpr std::uint32_t protocol_version = 1;
 
 /// Between TERM and KILL.
 inline constexpr std::chrono::seconds stop_grace{2};
+/// Between INT and TERM.
+inline constexpr std::chrono::seconds interrupt_grace{2};
 
 /// The host never has more stdin than this in flight. So the supervisor can always read its
 /// channel, and a stop or the channel's end is never stuck behind input that nobody takes.
@@ -40,13 +42,25 @@ struct Setup {
   bool receive_tree = false;
   std::string fifo;  ///< A way past the engine's relay, for the tree and then for stdout.
   std::optional<std::uint64_t> disk_limit;
-  std::optional<std::uint32_t> nproc_fallback;  ///< For when the pids cgroup is not in force.
+  std::optional<std::uint32_t> nproc_fallback;    ///< For when the pids cgroup is not in force.
+  std::vector<std::string> aliases;               ///< Links to the workspace.
+  std::vector<std::string> alias_folders;         ///< Small tmpfs mounts in which to make them.
+  std::vector<std::string> covers;                ///< Folders that must be empty mounts.
+  std::map<std::string, std::uint64_t> replaced;  ///< Files, and the checksum that each must have.
 
   static auto fields(auto& m) {
     return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
-                    m.fifo, m.disk_limit, m.nproc_fallback);
+                    m.fifo, m.disk_limit, m.nproc_fallback, m.aliases, m.alias_folders, m.covers,
+                    m.replaced);
   }
 };
+
+/// FNV-1a. It tells a file from the one that should have covered it, and resists no attack.
+inline std::uint64_t checksum(std::string_view bytes) {
+  std::uint64_t sum = 0xcbf29ce484222325;
+  for (const unsigned char byte : bytes) sum = (sum ^ byte) * 0x100000001b3;
+  return sum;
+}
 
 struct FileId {
   std::uint64_t device = 0;
@@ -82,19 +96,21 @@ struct Attestation {
   std::optional<std::uint64_t> pids_limit;
   std::optional<std::uint64_t> millicpus;
   bool fifo_is_open = false;
+  std::vector<std::string> missing_aliases;
+  std::vector<std::string> missing_mounts;  ///< Planned, and absent or with other content.
 
   static auto fields(auto& m) {
     return std::tie(m.pid, m.uid, m.gid, m.root_is_remapped, m.capabilities, m.no_new_privileges,
                     m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
                     m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
-                    m.millicpus, m.fifo_is_open);
+                    m.millicpus, m.fifo_is_open, m.missing_aliases, m.missing_mounts);
   }
 };
 
 /// The host has compared the attestation with its plan. The scratch copy, if any, comes next.
 struct Accepted {
   static constexpr Type type = Type::accepted;
-  bool fifo_is_shared = false;  ///< Then the copy and stdout go through it.
+  bool fifo_is_shared = false;       ///< Then the copy and stdout go through it.
   std::uint64_t borrowed_bytes = 0;  ///< Of the copy. They do not count against the disk limit.
 
   static auto fields(auto& m) { return std::tie(m.fifo_is_shared, m.borrowed_bytes); }
@@ -154,10 +170,16 @@ struct Exit {
   std::chrono::milliseconds duration{};
   std::chrono::milliseconds cpu{};
   std::uint64_t peak_memory = 0;
+  bool hit_pids_limit = false;
+  std::chrono::milliseconds output_blocked{};  ///< With a full pipe, while the host was behind.
+  std::chrono::milliseconds input_awaited{};   ///< With stdin open, and nothing to put into it.
+  /// Of the disk that holds a scratch copy, in bytes. 0 if it ran out of inodes.
+  std::optional<std::uint64_t> least_free_space;
 
   static auto fields(auto& m) {
     return std::tie(m.cause, m.code, m.signal, m.oom_killed, m.tree_is_dead, m.duration, m.cpu,
-                    m.peak_memory);
+                    m.peak_memory, m.hit_pids_limit, m.output_blocked, m.input_awaited,
+                    m.least_free_space);
   }
 };
 

@@ -94,6 +94,32 @@ TEST_F(Planning, TheOperatorsVariablesWinOverARequests) {
   EXPECT_EQ(exec.workdir, "b");
 }
 
+TEST_F(Planning, AnAliasNeedsAPreparedImageOnlyWhereATmpfsCouldCoverSomething) {
+  const auto way = [&](const char* path, const char* image_name) {
+    host.additions.host_path = path;
+    wanted.image = image_name;
+    const policy::Plan made = plan();
+    if (made.setup.aliases.empty()) return cat("none");
+    if (made.needs_prepared_image) return cat("image");
+    return cat("in ", made.setup.alias_folders.empty() ? "place" : made.setup.alias_folders[0]);
+  };
+  EXPECT_EQ(way("/tmp/a/project", "named"), "in place");
+  EXPECT_EQ(way("/var/tmp/project", "host"), "in place");
+  EXPECT_EQ(way("/home/ann/project", "host"), "in /home/ann");
+  EXPECT_EQ(way("/home/ann/src/project", "named"), "in /home/ann/src");
+  for (const char* path : {"/project", "/var/project", "/etc/x/project"})
+    EXPECT_EQ(way(path, "host"), "image") << path;
+  for (const char* path : {"/home/ann/project", "/srv/project", "/opt/x/project"})
+    EXPECT_EQ(way(path, "named"), "image") << path;
+  for (const char* path : {"/usr/src/project", "/workspace", "/workspace/project", "/home",
+                           "/dev/shm/project", "/srv/a\tb", "/srv/caf\351"})
+    EXPECT_EQ(way(path, "host"), "none") << path;
+  host.mounts = {{{"/data"}, "/tmp/a/data"}};
+  EXPECT_EQ(way("/tmp/a/b/project", "host"), "in /tmp/a/b");
+  EXPECT_EQ(way("/tmp/a/data/project", "host"), "none");
+  EXPECT_EQ(way("/tmp/a", "host"), "none");
+}
+
 TEST_F(Planning, AttestationIsComparedWithThePlan) {
   const wire::Attestation perfect{.pid = 1,
                                   .uid = 501,

@@ -1,8 +1,12 @@
 #include "git/command.hpp"
 
+#include <set>
+
+#include "git/stand_in.hpp"
 #include "host/environment.hpp"
 #include "model/refusal.hpp"
 #include "text/strings.hpp"
+#include "text/utf8.hpp"
 
 namespace cordon::git {
 
@@ -20,6 +24,7 @@ host::Command command(const Repository& repository, const host::Argv& arguments,
            !is_one_of(entry.first, {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM",
                                     "GIT_EXEC_PATH"});
   });
+  env["GIT_COMMON_DIR"] = stand_in_folder(repository);
   env["LC_ALL"] = "C";
   env["GIT_OPTIONAL_LOCKS"] = "0";
   env["GIT_NO_REPLACE_OBJECTS"] = "1";
@@ -57,6 +62,37 @@ void for_each_record(const host::Command& command, const std::stop_token& stop,
                 cat("workspace: git cannot read '", command.cwd,
                     "': ", done.status ? trim(done.err) : "no answer in 5 minutes"),
                 "repair the repository");
+}
+
+host::Argv filters_switched_off(const Repository& repository, const std::stop_token& stop) {
+  std::set<std::string> filters;
+  for_each_record(command(repository, {"config", "-z", "--name-only", "--list"}), stop,
+                  [&](std::string_view key) {
+                    if (key.starts_with("filter.")) filters.emplace(key.substr(0, key.rfind('.')));
+                  });
+  host::Argv options;
+  for (const std::string& filter : filters) {
+    if (contains(filter, "=")) {
+      throw Refusal(Code::invalid_request, cat("git's ", quote(filter), " cannot be switched off"),
+                    "give it a name without '=' in your git config");
+    }
+    for (const char* setting : {".clean=", ".smudge=", ".process=", ".required=false"})
+      append(options, {"-c", filter + setting});
+  }
+  return options;
+}
+
+std::map<std::string, std::string> list_submodules(const Repository& repository,
+                                                   const fs::path& folder,
+                                                   const std::stop_token& stop) {
+  host::Command list = command(repository, {"ls-files", "-z", "--stage"});
+  list.cwd = folder;
+  std::map<std::string, std::string> commits;
+  for_each_record(list, stop, [&](std::string_view record) {
+    if (record.starts_with("160000 "))
+      commits.emplace(record.substr(record.find('\t') + 1), split(record, ' ').at(1));
+  });
+  return commits;
 }
 
 void list_files(const Repository& repository, const fs::path& folder, Listing listing,

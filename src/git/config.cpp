@@ -144,6 +144,8 @@ std::string in_quotes(std::string_view text) {
   return cat('"', replace_all(escaped, "\n", "\\n"), '"');
 }
 
+}  // namespace
+
 std::string write_config(const std::vector<Setting>& settings) {
   std::string text;
   std::string last_header;
@@ -157,7 +159,14 @@ std::string write_config(const std::vector<Setting>& settings) {
   return text;
 }
 
-}  // namespace
+bool is_true(const Setting& setting) {
+  return !is_one_of(lowercase(setting.value.value_or("true")), {"false", "no", "off", "0", ""});
+}
+
+bool is_include(const Setting& setting) {
+  return is_one_of(setting.section, {"include", "includeif"}) && setting.key == "path" &&
+         setting.value;
+}
 
 Config parse_config(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);

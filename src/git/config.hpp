@@ -8,6 +8,8 @@
 
 namespace cordon::git {
 
+inline constexpr std::size_t largest_config = 4U << 20U;
+
 struct Setting {
   std::string section;  ///< Lower case, like the key.
   std::optional<std::string> subsection;
@@ -25,6 +27,11 @@ struct Config {
 };
 
 Config parse_config(std::string_view text);
+std::string write_config(const std::vector<Setting>& settings);
+
+bool is_true(const Setting& setting);
+/// Whether its value is another config file, which applies always or under a condition.
+bool is_include(const Setting& setting);
 
 /// Whether a git folder is seen inside at its old place relative to its work tree.
 enum class Placement { in_place, moved };

@@ -7,8 +7,6 @@
 namespace cordon::git {
 namespace {
 
-constexpr std::size_t largest_config = 4U << 20U;
-
 bool exists(const fs::path& path) {
   struct stat found {};
   return ::lstat(path.c_str(), &found) == 0;
@@ -17,11 +15,6 @@ bool exists(const fs::path& path) {
 bool within_any(const fs::path& path, const std::vector<fs::path>& areas) {
   return std::any_of(areas.begin(), areas.end(),
                      [&](const fs::path& area) { return is_within(path.native(), area.native()); });
-}
-
-/// The content of a regular file at a real path.
-std::optional<std::string> read_plain(const fs::path& file, std::size_t limit) {
-  return posix::Beneath("/").read(file.relative_path().native(), limit);
 }
 
 /// Resolves a file that holds one path, relative to the file's own folder.
@@ -67,6 +60,10 @@ bool points_back(const Repository& repository) {
 }
 
 }  // namespace
+
+std::optional<std::string> read_plain(const fs::path& file, std::size_t limit) {
+  return posix::Beneath("/").read(file.relative_path().native(), limit);
+}
 
 std::optional<fs::path> enclosing_root(const fs::path& start) {
   for (fs::path folder = start;; folder = folder.parent_path()) {

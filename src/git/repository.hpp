@@ -4,22 +4,28 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "git/config.hpp"
+#include "host/files.hpp"
 
 namespace cordon::git {
 
 namespace fs = std::filesystem;
 
-/// All three are real paths.
+/// The paths are real ones.
 struct Repository {
   fs::path work_tree;
   fs::path git_dir;
   fs::path common_dir;  ///< Differs from git_dir for a linked worktree.
+  mutable std::shared_ptr<const host::TemporaryPath> stand_in;  ///< See stand_in_folder().
 };
+
+/// The content of a regular file at a real path, or a little more than `limit` bytes of it.
+std::optional<std::string> read_plain(const fs::path& file, std::size_t limit);
 
 /// The nearest folder from `start` upwards that has a .git entry.
 std::optional<fs::path> enclosing_root(const fs::path& start);

@@ -1,7 +1,5 @@
 #include "verify/changes.hpp"
 
-#include <set>
-
 #include "git/command.hpp"
 #include "host/files.hpp"
 #include "project/load.hpp"
@@ -15,25 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 using project::NotRun;
 
-/// To compare a file, git would pass it through whatever program the config names for it.
-host::Argv filters_switched_off(const git::Repository& repository, const std::stop_token& stop) {
-  std::set<std::string> filters;
-  git::for_each_record(git::command(repository, {"config", "-z", "--name-only", "--list"}), stop,
-                       [&](std::string_view key) {
-                         if (key.starts_with("filter."))
-                           filters.emplace(key.substr(0, key.rfind('.')));
-                       });
-  host::Argv options;
-  for (const std::string& filter : filters) {
-    if (contains(filter, "="))
-      throw NotRun(Basis::config_error,
-                   cat("--base: git's ", quote(filter), " cannot be switched off"));
-    for (const char* setting : {".clean=", ".smudge=", ".process=", ".required=false"})
-      append(options, {"-c", filter + setting});
-  }
-  return options;
-}
-
 /// By path: 'A', 'D', or another letter for a modification.
 std::map<std::string, char> differences(const git::Repository& repository,
                                         const fs::path& workspace, const std::string& commit,
@@ -44,7 +23,7 @@ std::map<std::string, char> differences(const git::Repository& repository,
     fs::copy_file(original, index.get());
     fs::last_write_time(index.get(), fs::last_write_time(original));
   }
-  host::Argv arguments = filters_switched_off(repository, stop);
+  host::Argv arguments = git::filters_switched_off(repository, stop);
   append(arguments, {"-c", "core.splitIndex=false", "-c", "diff.autoRefreshIndex=true", "diff",
                      "--name-status", "-z", "--no-renames", "--no-ext-diff", "--no-textconv",
                      "--ignore-submodules=dirty", "--relative", commit, "--"});
@@ -69,13 +48,7 @@ std::map<std::string, char> differences(const git::Repository& repository,
 void add_submodules(std::map<std::string, char>& found, const git::Repository& repository,
                     const fs::path& folder, const std::string& prefix,
                     const std::vector<fs::path>& areas, const std::stop_token& stop) {
-  host::Command list = git::command(repository, {"ls-files", "-z", "--stage"});
-  list.cwd = folder;
-  std::set<std::string> paths;
-  git::for_each_record(list, stop, [&](std::string_view record) {
-    if (record.starts_with("160000 ")) paths.emplace(record.substr(record.find('\t') + 1));
-  });
-  for (const std::string& path : paths) {
+  for (const auto& [path, commit] : git::list_submodules(repository, folder, stop)) {
     const fs::path tree = folder / path;
     const bool is_below = host::real_path(tree) == tree;
     const auto submodule = is_below ? git::open_nested(tree, areas) : std::nullopt;

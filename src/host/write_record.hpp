@@ -1,0 +1,18 @@
+// Which folders a sandboxed command has ever been able to write. A file in one of them may be that
+// command's work, so it must not decide what a later sandbox is shown.
+#pragma once
+
+#include <filesystem>
+
+namespace cordon::host {
+
+/// What stays read-only in a writable folder.
+enum class Spared { nothing, dot_git };
+
+/// Call before the command starts. The record follows the folder through a rename.
+void record_writable(const std::filesystem::path& real_path, Spared spared);
+
+/// The folder that holds `path` must be a real path.
+bool was_writable(const std::filesystem::path& path);
+
+}  // namespace cordon::host

@@ -1,6 +1,7 @@
 #include "engine/argv.hpp"
 
 #include "model/names.hpp"
+#include "policy/odd_names.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
 
@@ -103,14 +104,14 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   // "readonly" is bare and first: Podman 4.6 ignores "readonly=1", and no path can then undo it.
   for (const auto& [target, bind] : plan.binds) {
     argv.push_back(cat("--mount=type=bind,", bind.writable ? "" : "readonly,",
-                       path_field("source", bind.source, engine), ",",
-                       path_field("target", plan.real(target), engine)));
+                       path_field("source", policy::spelled_source(plan, bind.source), engine), ",",
+                       path_field("target", policy::spelled_target(plan, target), engine)));
   }
   // Without a mode, crun opens the folder to copy that, and fails on one that is closed to it.
   for (const std::string& folder : plan.covered) {
     argv.push_back(cat("--mount=type=tmpfs,ro,",
                        is_podman(engine) ? "notmpcopyup,tmpfs-mode=0555," : "",
-                       path_field("target", plan.real(folder), engine)));
+                       path_field("target", policy::spelled_target(plan, folder), engine)));
   }
 }
 

@@ -72,9 +72,11 @@ struct HostFacts {
 
   Source workspace;
   TreeFacts tree;
-  std::vector<Placed> mounts;              ///< The operator's, toolchains included.
-  std::vector<std::string> kernel_mounts;  ///< The mount points below /sys/fs.
-  std::vector<Placed> system;              ///< What the host image is made of.
+  std::vector<Placed> mounts;                     ///< The operator's, toolchains included.
+  std::vector<std::string> kernel_mounts;         ///< The mount points below /sys/fs.
+  std::vector<Placed> system;                     ///< What the host image is made of.
+  std::vector<std::string> more_hidden;           ///< Patterns for what hidden links lead to.
+  std::map<std::string, std::string> home_files;  ///< By name: the caller's settings for git.
   Additions additions;
   /// Mounts whose target lies below an alias, by that target, as they would be in the workspace.
   std::map<std::string, Placed> mounts_in_workspace;

@@ -1,6 +1,7 @@
 #include "policy/plan.hpp"
 
 #include "policy/aliases.hpp"
+#include "policy/odd_names.hpp"
 #include "policy/user.hpp"
 #include "policy/validate.hpp"
 #include "text/hash.hpp"
@@ -162,17 +163,16 @@ Environment base_environment(const Plan& plan, const ImageFacts& image,
   return env;
 }
 
-void finish_setup(Plan& plan) {
+void finish_setup(Plan& plan, const HostFacts& host) {
   wire::Setup& setup = plan.setup;
+  for (const auto& [name, content] : host.home_files)
+    setup.home_files[child_path(inside::home, name)] = content;
   // Git refuses a repository of another owner, a danger that the sandbox already contains.
-  setup.home_files[cat(inside::home, "/.gitconfig")] = "[safe]\n\tdirectory = *\n";
+  setup.home_files[cat(inside::home, "/.gitconfig")] += "[safe]\n\tdirectory = *\n";
   for (const auto& [target, bind] : plan.binds) {
     setup.identify.push_back(plan.real(target));
     setup.forbid_setid = setup.forbid_setid || bind.writable;
-    require_mountable(target);
-    require_mountable(bind.source);
   }
-  for (const std::string& folder : plan.covered) require_mountable(folder);
   if (plan.binds.size() + plan.covered.size() > most_mounts) {
     throw Refusal(Code::invalid_request, cat("the run needs more than ", most_mounts, " mounts"),
                   "hide whole folders rather than their files");
@@ -220,6 +220,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
             .borrowed = host.additions.borrowed,
             .warnings = host.warnings};
   append(plan.warnings, host.additions.warnings);
+  append(plan.policy.hide, host.more_hidden);
   plan.policy.user = plan.user;
   plan.policy.engine = engine.name();
   plan.labels["cordon.run"] = host.run_id;
@@ -237,9 +238,10 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);
   plan_aliases(plan, host, engine, image);
   add_kit(plan, host, engine);
+  link_odd_names(plan, host, engine);
   find_user_folders(plan);
   plan.env = base_environment(plan, image, host.additions);
-  finish_setup(plan);
+  finish_setup(plan, host);
   return plan;
 }
 

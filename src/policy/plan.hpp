@@ -44,6 +44,7 @@ struct Plan {
   std::set<std::string> covered;      ///< Folders replaced by an empty, read-only one.
   std::map<std::string, std::string> kit;  ///< Path inside, content: /etc/passwd and the like.
   std::map<std::string, std::string> generated;  ///< Host path, content: to write before the start.
+  std::map<std::string, std::string> generated_links;  ///< Host path, target: likewise.
 
   std::vector<Borrowed> borrowed;
 

@@ -8,6 +8,7 @@
 #include "engine/replies.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "host/links.hpp"
 #include "policy/aliases.hpp"
 #include "policy/enforcement.hpp"
 #include "policy/validate.hpp"
@@ -133,6 +134,7 @@ class Launcher {
   std::unique_ptr<Container> start(policy::Plan& plan) {
     if (!plan.needs_prepared_image) install_supervisor();
     for (const auto& [path, content] : plan.generated) host::ensure_file(path, content, 0644);
+    for (const auto& [path, target] : plan.generated_links) host::ensure_link(path, target);
     BypassFifo fifo(plan);
     if (stop_.stop_requested()) throw Interrupted();
     report_.id = plan.id;

@@ -23,6 +23,7 @@ std::array<timespec, 2> times_of(const wire::TreeEntry& entry) {
 }  // namespace
 
 void Receiver::begin(const wire::TreeEntry& entry) {
+  if (entry.kind == wire::TreeEntry::Kind::hole) return skip(entry.hole_size);
   close_file();
   current_ = entry;
   const auto place = root_.locate(entry.path, posix::Beneath::Missing::create);
@@ -49,8 +50,14 @@ void Receiver::begin(const wire::TreeEntry& entry) {
         return static_cast<bool>(file_);
       });
       return;
+    default: throw wire::Malformed("a tree holds an unknown kind of entry");
   }
-  throw wire::Malformed("a tree holds an unknown kind of entry");
+}
+
+void Receiver::skip(std::uint64_t size) {
+  if (!file_ || size > INT64_MAX) throw wire::Malformed("a tree holds a hole outside a file");
+  const off_t end = ::lseek(file_.get(), static_cast<off_t>(size), SEEK_CUR);
+  if (end < 0 || ::ftruncate(file_.get(), end) != 0) fail(current_);
 }
 
 void Receiver::write(std::string_view bytes) {

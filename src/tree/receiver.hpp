@@ -18,6 +18,7 @@ class Receiver {
   void finish();
 
  private:
+  void skip(std::uint64_t size);
   void close_file();
 
   posix::Beneath root_;

@@ -8,8 +8,34 @@
 #include "text/strings.hpp"
 
 namespace cordon::tree {
+namespace {
 
 using Kind = wire::TreeEntry::Kind;
+
+/// The next range with data from `offset` on. A file system that cannot say has data everywhere.
+std::pair<off_t, off_t> next_data(int fd, off_t offset, off_t size) {
+  const off_t begin = ::lseek(fd, offset, SEEK_DATA);
+  if (begin < 0) return {errno == ENXIO ? size : offset, size};
+  const off_t end = ::lseek(fd, begin, SEEK_HOLE);
+  return {std::min(begin, size), end > begin ? std::min(end, size) : size};
+}
+
+}  // namespace
+
+bool may_have_holes(const struct stat& status) {
+  constexpr off_t worth_asking = 64 << 10;
+  return status.st_size - status.st_blocks * 512 >= worth_asking;
+}
+
+std::uint64_t data_size(int fd, const struct stat& status) {
+  std::uint64_t total = 0;
+  for (off_t at = 0; at < status.st_size;) {
+    const auto [begin, end] = next_data(fd, at, status.st_size);
+    total += static_cast<std::uint64_t>(end - begin);
+    at = end;
+  }
+  return total;
+}
 
 Sender::Sender(wire::Outbox& outbox, std::function<void()> drain)
     : outbox_(outbox), drain_(std::move(drain)), buffer_(wire::chunk_size, '\0') {}
@@ -29,16 +55,34 @@ void Sender::drain_if_full() {
   if (outbox_.pending().size() >= wire::chunk_size / 2) drain_();
 }
 
-void Sender::file(const std::string& path, const struct stat& status, int fd) {
-  entry(Kind::file, path, status);
-  for (auto left = static_cast<std::uint64_t>(status.st_size); left > 0;) {
-    const ssize_t count = ::read(fd, buffer_.data(), std::min<std::uint64_t>(left, buffer_.size()));
+void Sender::data(const std::string& path, int fd, off_t begin, off_t end) {
+  while (begin < end) {
+    const auto wanted = std::min(static_cast<std::size_t>(end - begin), buffer_.size());
+    const ssize_t count = ::pread(fd, buffer_.data(), wanted, begin);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) posix::throw_errno(cat("cannot read '", path, "'"));
     if (count == 0) break;
     outbox_.add(wire::Type::tree_data, {buffer_.data(), static_cast<std::size_t>(count)});
-    left -= static_cast<std::uint64_t>(count);
+    begin += count;
     drain_if_full();
+  }
+}
+
+void Sender::file(const std::string& path, const struct stat& status, int fd) {
+  entry(Kind::file, path, status);
+  data(path, fd, 0, status.st_size);
+}
+
+void Sender::file_with_holes(const std::string& path, const struct stat& status, int fd) {
+  if (!may_have_holes(status)) return file(path, status, fd);
+  entry(Kind::file, path, status);
+  for (off_t at = 0; at < status.st_size;) {
+    const auto [begin, end] = next_data(fd, at, status.st_size);
+    if (begin > at)
+      outbox_.add(
+          wire::TreeEntry{.kind = Kind::hole, .hole_size = static_cast<std::uint64_t>(begin - at)});
+    data(path, fd, begin, end);
+    at = end;
   }
 }
 

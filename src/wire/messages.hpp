@@ -196,16 +196,19 @@ struct Fetch {
 /// A file's content follows its entry in tree_data frames.
 struct TreeEntry {
   static constexpr Type type = Type::tree_entry;
-  enum class Kind : std::uint8_t { file, folder, link };
+  /// A hole continues the file before it.
+  enum class Kind : std::uint8_t { file, folder, link, hole };
   Kind kind = Kind::file;
   std::string path;
   std::uint16_t mode = 0;
   std::int64_t modified_s = 0;
   std::uint32_t modified_ns = 0;
   std::string link_target;
+  std::uint64_t hole_size = 0;
 
   static auto fields(auto& m) {
-    return std::tie(m.kind, m.path, m.mode, m.modified_s, m.modified_ns, m.link_target);
+    return std::tie(m.kind, m.path, m.mode, m.modified_s, m.modified_ns, m.link_target,
+                    m.hole_size);
   }
 };
 

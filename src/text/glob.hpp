@@ -14,15 +14,20 @@ class Glob {
   static Glob anchored(std::string_view pattern);
   /// As in .gitignore: a pattern without an inner slash matches at any depth.
   static Glob floating(std::string_view pattern);
+  /// The pattern that matches only `path`.
+  static std::string literal(std::string_view path);
 
   /// Whether `path`, or a folder that holds it, matches.
   bool covers(std::string_view path) const;
   /// Whether anything below `folder` could match.
   bool reaches_into(std::string_view folder) const;
+  /// What remains of the pattern once it has matched all of `path`, for each way in which it can:
+  /// empty where nothing remains. Not listed is what a leading `**` would match anywhere.
+  std::vector<std::string> rests_after(std::string_view path) const;
 
  private:
-  enum class Progress { failed, possible, matched };
-  Progress follow(std::string_view path) const;
+  /// For each number of parts, whether `path` can use up that many. Ends at the first whole match.
+  std::vector<char> follow(std::string_view path) const;
 
   std::vector<std::string> parts_;
 };

@@ -11,6 +11,7 @@
 #include "model/refusal.hpp"
 #include "model/variables.hpp"
 #include "policy/validate.hpp"
+#include "sandbox/hiding.hpp"
 #include "text/units.hpp"
 
 namespace cordon::cli {
@@ -58,7 +59,7 @@ void read_access(const Arguments& arguments, Policy& policy) {
   set_if_given(policy.network, arguments.choice<Network>("network"));
   set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
   for (const auto& [name, value] : read_variables(arguments)) policy.env[name] = value;
-  append(policy.hide, arguments.all("hide"));
+  append(policy.hide, sandbox::with_paths_from_here(arguments.all("hide")));
   for (const auto& text : arguments.all("mount")) policy.mounts.push_back(parse_mount(text, false));
   for (const auto& text : arguments.all("mount-rw"))
     policy.mounts.push_back(parse_mount(text, true));

@@ -9,6 +9,42 @@
 #include "text/utf8.hpp"
 
 namespace cordon::git {
+namespace {
+
+/// Cuts what comes in pieces into records.
+class Records {
+ public:
+  Records(char separator, std::function<void(std::string_view)> visit)
+      : separator_(separator), visit_(std::move(visit)) {}
+
+  void operator()(std::string_view bytes) {
+    for (auto end = bytes.find(separator_); end != std::string_view::npos;
+         end = bytes.find(separator_)) {
+      visit_(partial_.append(bytes.substr(0, end)));
+      partial_.clear();
+      bytes.remove_prefix(end + 1);
+    }
+    partial_ += bytes;
+  }
+
+ private:
+  char separator_;
+  std::function<void(std::string_view)> visit_;
+  std::string partial_;
+};
+
+std::optional<Unlisted> unlisted_in(std::string_view line, const Repository& repository,
+                                    const fs::path& folder) {
+  constexpr std::string_view start = "warning: could not open directory '";
+  if (!line.starts_with(start)) return std::nullopt;
+  line.remove_prefix(start.size());
+  const auto end = std::min(line.rfind("': "), line.size());
+  const std::string cause(line.substr(std::min(end + 3, line.size())));
+  if (cause == "No such file or directory") return std::nullopt;
+  return Unlisted{(repository.work_tree / line.substr(0, end)).lexically_relative(folder), cause};
+}
+
+}  // namespace
 
 host::Command command(const Repository& repository, const host::Argv& arguments,
                       const Environment& extra_env) {
@@ -45,18 +81,12 @@ host::Command command(const Repository& repository, const host::Argv& arguments,
 }
 
 void for_each_record(const host::Command& command, const std::stop_token& stop,
-                     const std::function<void(std::string_view)>& visit) {
-  std::string partial;
-  const auto take = [&](std::string_view bytes) {
-    for (auto end = bytes.find('\0'); end != std::string_view::npos; end = bytes.find('\0')) {
-      visit(partial.append(bytes.substr(0, end)));
-      partial.clear();
-      bytes.remove_prefix(end + 1);
-    }
-    partial += bytes;
-  };
-  const auto done =
-      host::capture(command, {.timeout = std::chrono::minutes(5), .stop = stop, .on_out = take});
+                     const std::function<void(std::string_view)>& visit,
+                     const std::function<void(std::string_view)>& on_err) {
+  const auto done = host::capture(command, {.timeout = std::chrono::minutes(5),
+                                            .stop = stop,
+                                            .on_out = Records('\0', visit),
+                                            .on_err = on_err});
   if (done.ok()) return;
   throw Refusal(Code::invalid_request,
                 cat("workspace: git cannot read '", command.cwd,
@@ -95,20 +125,48 @@ std::map<std::string, std::string> list_submodules(const Repository& repository,
   return commits;
 }
 
+Refusal Unlisted::refusal() const {
+  return {Code::invalid_request,
+          cat("workspace: git cannot list ", quote(folder), ": ",
+              cause.empty() ? "its path is too long" : cause),
+          "have git ignore that folder, or leave it out with --hide"};
+}
+
 void list_files(const Repository& repository, const fs::path& folder, Listing listing,
-                const std::stop_token& stop, const std::function<void(std::string_view)>& visit) {
-  host::Argv arguments{"ls-files", "-z"};
-  if (listing != Listing::untracked) arguments.emplace_back("--cached");
-  if (listing != Listing::tracked) append(arguments, {"--others", "--exclude-standard"});
-  host::Command listed = command(repository, arguments);
-  listed.cwd = folder;
-  std::string previous;
-  for_each_record(listed, stop, [&](std::string_view path) {
-    if (path.ends_with('/')) path.remove_suffix(1);
-    if (path == previous) return;  // A file with a conflict is listed once for each side.
-    previous = path;
-    visit(path);
-  });
+                const std::stop_token& stop, const std::function<void(std::string_view)>& visit,
+                const std::function<void(const Unlisted&)>& unlisted) {
+  // Git keeps a descriptor for each level. Where it runs out of them, it is started again.
+  std::vector<std::string> starts{""};
+  while (!starts.empty()) {
+    const std::string start = std::move(starts.back());
+    starts.pop_back();
+    host::Argv arguments{"--literal-pathspecs", "ls-files", "-z"};
+    if (listing != Listing::untracked && start.empty()) arguments.emplace_back("--cached");
+    if (listing != Listing::tracked) append(arguments, {"--others", "--exclude-standard"});
+    if (!start.empty()) append(arguments, {"--", start});
+    host::Command listed = command(repository, arguments);
+    listed.cwd = folder;
+
+    std::string previous;
+    const auto take = [&](std::string_view path) {
+      if (path.ends_with('/')) path.remove_suffix(1);
+      if (path == previous) return;  // A file with a conflict is listed once for each side.
+      previous = path;
+      visit(path);
+    };
+    const Records warnings('\n', [&](std::string_view line) {
+      const auto missed = unlisted_in(line, repository, folder);
+      if (!missed) return;
+      if (missed->cause == "Too many open files" && missed->folder.size() > start.size()) {
+        starts.push_back(missed->folder);
+      } else if (unlisted) {
+        unlisted(*missed);
+      } else if (!missed->is_closed()) {
+        throw missed->refusal();
+      }
+    });
+    for_each_record(listed, stop, take, warnings);
+  }
 }
 
 }  // namespace cordon::git

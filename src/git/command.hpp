@@ -7,6 +7,7 @@
 #include "cordon/policy.hpp"
 #include "git/repository.hpp"
 #include "host/capture.hpp"
+#include "model/refusal.hpp"
 
 namespace cordon::git {
 
@@ -17,7 +18,8 @@ host::Command command(const Repository& repository, const host::Argv& arguments,
 
 /// Calls `visit` for each NUL-terminated record of the output. Throws a Refusal if git fails.
 void for_each_record(const host::Command& command, const std::stop_token& stop,
-                     const std::function<void(std::string_view)>& visit);
+                     const std::function<void(std::string_view)>& visit,
+                     const std::function<void(std::string_view)>& on_err = {});
 
 /// Options for a command that reads or writes the content of work tree files. The repository's
 /// attributes could otherwise choose among the caller's filters.
@@ -30,8 +32,20 @@ std::map<std::string, std::string> list_submodules(const Repository& repository,
 
 enum class Listing { tracked, untracked, both };
 
-/// Paths relative to `folder`, without the ignored ones. A nested repository is one entry.
+/// A folder in which git could not look for untracked files. Git only warns, and goes on.
+struct Unlisted {
+  std::string folder;
+  std::string cause;  ///< Empty if git cut its message short.
+
+  /// The caller's own programs cannot look into it either.
+  bool is_closed() const { return cause == "Permission denied"; }
+  Refusal refusal() const;
+};
+
+/// Paths relative to `folder`, without the ignored ones. A nested repository is one entry. Without
+/// `unlisted`, a folder that git missed is refused unless it is closed to the caller.
 void list_files(const Repository& repository, const fs::path& folder, Listing listing,
-                const std::stop_token& stop, const std::function<void(std::string_view)>& visit);
+                const std::stop_token& stop, const std::function<void(std::string_view)>& visit,
+                const std::function<void(const Unlisted&)>& unlisted = {});
 
 }  // namespace cordon::git

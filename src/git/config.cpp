@@ -103,9 +103,15 @@ class Parser {
   Setting current_;
 };
 
+bool names_a_secret(std::string_view lower) {
+  return contains_any(lower, {"extraheader", "authorization", "pass", "token", "secret", "apikey"});
+}
+
+enum class Queries { all, suspect };
+
 /// Removes "user:password@" and "?query" from each URL. A bare user name goes too, as it is often
 /// a token, except in ssh URLs.
-std::string without_url_secrets(std::string text) {
+std::string without_url_secrets(std::string text, Queries queries = Queries::all) {
   for (auto at = text.find("://"); at != std::string::npos; at = text.find("://", at + 3)) {
     const auto start = at + 3;
     auto end = std::min(text.find_first_of(" \t\n", start), text.size());
@@ -119,13 +125,13 @@ std::string without_url_secrets(std::string text) {
       text.erase(start, sign + 1);
       end -= sign + 1;
     }
-    if (const auto query = text.find('?', start); query < end) text.erase(query, end - query);
+    const auto query = std::min(text.find('?', start), end);
+    const std::string lower = lowercase(std::string_view(text).substr(query, end - query));
+    if (queries == Queries::all || names_a_secret(lower) ||
+        contains_any(lower, {"key", "sig", "auth"}))
+      text.erase(query, end - query);
   }
   return text;
-}
-
-bool names_a_secret(std::string_view lower) {
-  return contains_any(lower, {"extraheader", "authorization", "pass", "token", "secret", "apikey"});
 }
 
 bool must_go(const Setting& setting, Placement placement) {
@@ -187,6 +193,18 @@ std::optional<std::string> clean_config(const Config& config, Placement placemen
       names_a_secret(lowercase(config.comments)) || without_url_secrets(other_text) != other_text;
   if (config.is_whole && !secret_elsewhere && kept == config.settings) return std::nullopt;
   return write_config(kept);
+}
+
+std::optional<std::string> clean_record(std::string_view text) {
+  if (!contains(text, "://")) return std::nullopt;
+  std::string cleaned;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    // Records quote commit messages, whose links are seldom a remote's.
+    cleaned += without_url_secrets(std::string(line), Queries::suspect);
+    rest.remove_prefix(line.size());
+  }
+  return cleaned == text ? std::nullopt : std::optional(std::move(cleaned));
 }
 
 }  // namespace cordon::git

@@ -40,4 +40,7 @@ enum class Placement { in_place, moved };
 /// wrong inside. Empty if it is fine as it is.
 std::optional<std::string> clean_config(const Config& config, Placement placement);
 
+/// A record such as a reflog without the credentials in its URLs. Empty if it has none.
+std::optional<std::string> clean_record(std::string_view text);
+
 }  // namespace cordon::git

@@ -1,6 +1,7 @@
 #include "git/objects.hpp"
 
 #include "host/files.hpp"
+#include "host/links.hpp"
 #include "host/write_record.hpp"
 #include "text/strings.hpp"
 
@@ -11,25 +12,10 @@ constexpr std::size_t most_alternates = 64;
 
 /// Like real_path(), but follows no link that a command can have made.
 std::optional<fs::path> resolve_without_planted_links(const fs::path& path) {
-  constexpr int most_links = 40;
-  std::vector<fs::path> rest(path.begin(), path.end());
-  fs::path reached;
-  for (int links = 0; !rest.empty();) {
-    const fs::path next = reached / rest.front();
-    rest.erase(rest.begin());
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(next, not_a_link);
-    if (not_a_link) {
-      const auto real = host::real_path(next);
-      if (!real) return std::nullopt;
-      reached = *real;
-    } else if (++links > most_links || host::was_writable(next)) {
-      return std::nullopt;
-    } else {
-      rest.insert(rest.begin(), target.begin(), target.end());
-    }
-  }
-  return reached;
+  const host::Route route = host::follow_links(path);
+  if (route.error != 0 || std::any_of(route.links.begin(), route.links.end(), host::was_writable))
+    return std::nullopt;
+  return route.end;
 }
 
 bool is_object_folder(const fs::path& folder) {

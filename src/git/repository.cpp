@@ -1,21 +1,13 @@
 #include "git/repository.hpp"
 
-#include "host/files.hpp"
+#include "git/index.hpp"
+#include "host/write_record.hpp"
 #include "posix/beneath.hpp"
+#include "posix/birth.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
 namespace {
-
-bool exists(const fs::path& path) {
-  struct stat found {};
-  return ::lstat(path.c_str(), &found) == 0;
-}
-
-bool within_any(const fs::path& path, const std::vector<fs::path>& areas) {
-  return std::any_of(areas.begin(), areas.end(),
-                     [&](const fs::path& area) { return is_within(path.native(), area.native()); });
-}
 
 /// Resolves a file that holds one path, relative to the file's own folder.
 std::optional<fs::path> read_pointer(const fs::path& file, std::string_view prefix = "") {
@@ -31,14 +23,7 @@ std::optional<fs::path> read_pointer(const fs::path& file, std::string_view pref
 std::optional<Repository> resolve(const fs::path& work_tree) {
   auto git_dir = read_pointer(work_tree / ".git", "gitdir:");
   if (!git_dir) git_dir = host::real_path(work_tree / ".git");
-  if (!git_dir || !git::exists(*git_dir / "HEAD")) return std::nullopt;
-  const auto common_dir =
-      git::exists(*git_dir / "commondir") ? read_pointer(*git_dir / "commondir") : git_dir;
-  if (!common_dir) return std::nullopt;
-  for (const char* name : {"HEAD", "objects", "refs"}) {
-    if (!git::exists(*common_dir / name)) return std::nullopt;
-  }
-  return Repository{work_tree, *git_dir, *common_dir};
+  return git_dir ? open_git_folder(*git_dir, work_tree) : std::nullopt;
 }
 
 bool lies_within(const Repository& repository, const std::vector<fs::path>& areas) {
@@ -59,7 +44,41 @@ bool points_back(const Repository& repository) {
   });
 }
 
+/// --separate-git-dir leaves no pointer back. But the index holds the inodes and the times of
+/// change of the files that git saw, and no program can give those to other files.
+bool has_indexed(const Repository& repository) {
+  posix::Beneath tree(repository.work_tree);
+  bool found = false;
+  Index(repository).for_each([&](const IndexEntry& entry) {
+    const auto status = found ? std::nullopt : tree.status(entry.path);
+    found = found || (status && entry.is_untouched(*status));
+  });
+  return found;
+}
+
+/// For a repository without an untouched file. Git writes the pointer and then fills the folder, so
+/// this pointer was there before anybody could know of the repository.
+bool was_made_for(const Repository& repository) {
+  const fs::path pointer = repository.work_tree / ".git";
+  struct stat status {};
+  const auto filled = posix::birth_time(repository.git_dir / "objects");
+  if (!filled || ::lstat(pointer.c_str(), &status) != 0) return false;
+  const auto later = *filled - posix::file_time(status.st_ctim);
+  return later.count() >= 0 && later < std::chrono::seconds(2) &&
+         repository.git_dir.filename() != ".git" && !host::was_writable(pointer);
+}
+
 }  // namespace
+
+bool has_entry(const fs::path& path) {
+  struct stat found {};
+  return ::lstat(path.c_str(), &found) == 0;
+}
+
+bool within_any(const fs::path& path, const std::vector<fs::path>& areas) {
+  return std::any_of(areas.begin(), areas.end(),
+                     [&](const fs::path& area) { return is_within(path.native(), area.native()); });
+}
 
 std::optional<std::string> read_plain(const fs::path& file, std::size_t limit) {
   return posix::Beneath("/").read(file.relative_path().native(), limit);
@@ -67,7 +86,7 @@ std::optional<std::string> read_plain(const fs::path& file, std::size_t limit) {
 
 std::optional<fs::path> enclosing_root(const fs::path& start) {
   for (fs::path folder = start;; folder = folder.parent_path()) {
-    if (git::exists(folder / ".git")) return folder;
+    if (has_entry(folder / ".git")) return folder;
     if (!folder.has_relative_path()) return std::nullopt;
   }
 }
@@ -76,7 +95,11 @@ std::optional<Repository> open_root(const fs::path& work_tree) {
   auto repository = resolve(work_tree);
   if (!repository || lies_within(*repository, {work_tree})) return repository;
   const bool is_file = read_plain(work_tree / ".git", 0).has_value();
-  return is_file && points_back(*repository) ? repository : std::nullopt;
+  if (is_file && points_back(*repository)) return repository;
+  // A git folder of the workspace's own making could name any other as its shared part.
+  const bool is_whole = repository->git_dir == repository->common_dir;
+  return is_whole && (has_indexed(*repository) || was_made_for(*repository)) ? repository
+                                                                             : std::nullopt;
 }
 
 std::optional<Repository> open_enclosing(const fs::path& folder) {
@@ -90,9 +113,34 @@ std::optional<Repository> open_nested(const fs::path& work_tree,
   return repository && lies_within(*repository, areas) ? repository : std::nullopt;
 }
 
+std::optional<Repository> open_git_folder(const fs::path& git_dir, const fs::path& work_tree) {
+  if (!has_entry(git_dir / "HEAD")) return std::nullopt;
+  const auto common_dir =
+      has_entry(git_dir / "commondir") ? read_pointer(git_dir / "commondir") : git_dir;
+  if (!common_dir) return std::nullopt;
+  for (const char* name : {"HEAD", "objects", "refs"}) {
+    if (!has_entry(*common_dir / name)) return std::nullopt;
+  }
+  return Repository{work_tree, git_dir, *common_dir};
+}
+
+std::optional<Repository> open_for_ignoring(const fs::path& work_tree, const fs::path& git_dir) {
+  const auto unbelieved = resolve(work_tree);
+  std::error_code ignored;
+  if (!unbelieved && fs::is_directory(fs::symlink_status(work_tree / ".git", ignored)))
+    return std::nullopt;
+  for (const char* name : {"objects", "refs", "info"}) fs::create_directories(git_dir / name);
+  host::replace_file(git_dir / "HEAD", "ref: refs/heads/main\n", 0600);
+  if (unbelieved) {
+    const auto excluded = read_plain(unbelieved->common_dir / "info/exclude", largest_config);
+    host::replace_file(git_dir / "info/exclude", excluded.value_or(""), 0600);
+  }
+  return Repository{work_tree, git_dir, git_dir};
+}
+
 bool is_git_bulk(const fs::path& folder) {
   return is_one_of(base_name(folder.native()), {"objects", "refs", "logs"}) &&
-         git::exists(folder.parent_path() / "HEAD");
+         has_entry(folder.parent_path() / "HEAD");
 }
 
 bool is_git_entry(std::string_view name) {
@@ -101,35 +149,6 @@ bool is_git_entry(std::string_view name) {
          is_one_of(name, {"objects", "refs", "packed-refs", "reftable", "logs", "config",
                           "config.worktree", "index", "info", "shallow", "lfs", "hooks", "modules",
                           "worktrees", "branches", "description", "COMMIT_EDITMSG"});
-}
-
-bool ConfigCleaner::has_config_name(std::string_view path) {
-  return is_one_of(base_name(path), {"config", "config.worktree"});
-}
-
-void ConfigCleaner::consider(const fs::path& file, Placement placement) {
-  const fs::path folder = file.parent_path();
-  if (!has_config_name(file.native())) return;
-  const bool in_git_folder = folder.filename() == ".git" ||
-                             (git::exists(folder / "HEAD") && (git::exists(folder / "objects") ||
-                                                               git::exists(folder / "commondir")));
-  int budget = 100;  // Includes can form a cycle.
-  if (in_git_folder) add(file, placement, budget);
-}
-
-void ConfigCleaner::add(const fs::path& file, Placement placement, int& budget) {
-  const auto real = host::real_path(file);
-  if (!real || !within_any(*real, areas_) || --budget < 0) return;
-  const auto text = read_plain(*real, largest_config);
-  if (!text) return;
-  Config config = parse_config(*text);
-  if (text->size() > largest_config) config = {.is_whole = false};
-  if (auto cleaned = clean_config(config, placement)) replacements_[*real] = std::move(*cleaned);
-  for (const Setting& setting : config.settings) {
-    if (is_one_of(setting.section, {"include", "includeif"}) && setting.value) {
-      add(file.parent_path() / *setting.value, Placement::in_place, budget);
-    }
-  }
 }
 
 }  // namespace cordon::git

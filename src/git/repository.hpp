@@ -27,11 +27,16 @@ struct Repository {
 /// The content of a regular file at a real path, or a little more than `limit` bytes of it.
 std::optional<std::string> read_plain(const fs::path& file, std::size_t limit);
 
+/// Whether anything has this name, be it a link to nowhere.
+bool has_entry(const fs::path& path);
+bool within_any(const fs::path& path, const std::vector<fs::path>& areas);
+
 /// The nearest folder from `start` upwards that has a .git entry.
 std::optional<fs::path> enclosing_root(const fs::path& start);
 
 /// The repository whose work tree is exactly `work_tree`. Its git folder may lie outside only if
-/// that folder names this work tree in return, as those of linked worktrees and submodules do.
+/// that folder names this work tree in return, as those of linked worktrees and submodules do, or
+/// shows that git has used it for this work tree.
 std::optional<Repository> open_root(const fs::path& work_tree);
 
 /// The repository that `folder` is part of.
@@ -41,30 +46,17 @@ std::optional<Repository> open_enclosing(const fs::path& folder);
 std::optional<Repository> open_nested(const fs::path& work_tree,
                                       const std::vector<fs::path>& areas);
 
+/// Checks only that `git_dir` is a git folder.
+std::optional<Repository> open_git_folder(const fs::path& git_dir, const fs::path& work_tree);
+
+/// For a work tree whose .git is not believed: an empty repository, made at `git_dir`, that ignores
+/// the same files. Nothing if .git is neither a pointer nor a git folder.
+std::optional<Repository> open_for_ignoring(const fs::path& work_tree, const fs::path& git_dir);
+
 /// Whether the entry is objects, refs or logs of a git folder: large, and free of config files.
 bool is_git_bulk(const fs::path& folder);
 
 /// Whether git itself keeps something of this name at the top of its folder.
 bool is_git_entry(std::string_view name);
-
-/// Gathers the config files that a command must not see as they are.
-class ConfigCleaner {
- public:
-  /// Files outside `areas` are invisible anyway, and are not read.
-  explicit ConfigCleaner(std::vector<fs::path> areas) : areas_(std::move(areas)) {}
-
-  static bool has_config_name(std::string_view path);
-  /// Does nothing unless `file` is the config of a git folder. Also takes the files it includes.
-  void consider(const fs::path& file, Placement placement);
-
-  /// Real path, and the content to show in its place.
-  const std::map<std::string, std::string>& replacements() const { return replacements_; }
-
- private:
-  void add(const fs::path& file, Placement placement, int& budget);
-
-  std::vector<fs::path> areas_;
-  std::map<std::string, std::string> replacements_;
-};
 
 }  // namespace cordon::git

@@ -66,6 +66,11 @@ std::optional<fs::path> config_folder() {
   return xdg_folder("XDG_CONFIG_HOME", ".config");
 }
 
+std::optional<fs::path> config_file() {
+  const auto folder = config_folder();
+  return folder ? std::optional(*folder / "config.yml") : std::nullopt;
+}
+
 fs::path state_folder() {
   return xdg_folder("XDG_STATE_HOME", ".local/state").value_or(temporary_folder("state"));
 }
@@ -79,6 +84,14 @@ fs::path cache_folder() {
     }
   }
   return make_private_folder(temporary_folder("cache"));
+}
+
+std::vector<fs::path> own_folders() {
+  std::vector<fs::path> folders{cache_folder(), state_folder()};
+  for (const auto& folder : {config_folder(), xdg_folder("XDG_CACHE_HOME", ".cache")}) {
+    if (folder && *folder != folders[0]) folders.push_back(*folder);
+  }
+  return folders;
 }
 
 std::string new_id() {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cordon/policy.hpp"
 
@@ -17,10 +18,14 @@ std::optional<std::filesystem::path> home_folder();
 
 /// Cordon's own folders, by the XDG rules. These calls create nothing.
 std::optional<std::filesystem::path> config_folder();
+std::optional<std::filesystem::path> config_file();
 std::filesystem::path state_folder();
 
 /// Creates it, private to the user. Falls back to the temporary folder if the home is unusable.
 std::filesystem::path cache_folder();
+
+/// The three folders as the variables name them, links and all, and the cache that is in use.
+std::vector<std::filesystem::path> own_folders();
 
 /// Random, 16 hex digits.
 std::string new_id();

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
+#include <string>
 
 namespace cordon::host {
 
@@ -14,5 +16,10 @@ void record_writable(const std::filesystem::path& real_path, Spared spared);
 
 /// The folder that holds `path` must be a real path.
 bool was_writable(const std::filesystem::path& path);
+
+/// Links that a command may remove from a writable folder, and their targets, both relative to it.
+using Links = std::set<std::pair<std::string, std::string>>;
+void record_links(const std::filesystem::path& real_path, const Links& links);
+Links recorded_links(const std::filesystem::path& real_path);
 
 }  // namespace cordon::host

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "git/cleaner.hpp"
 #include "host/files.hpp"
 #include "model/refusal.hpp"
 #include "posix/beneath.hpp"
@@ -21,24 +22,24 @@ class Surveyor {
         stop_(std::move(stop)),
         tree_(workspace_),
         git_(view_git(workspace_)),
-        cleaner_(git_.areas),
+        cleaner_(git_.areas, stop_),
         hide_(hide_globs(policy)) {}
 
-  policy::TreeFacts run(const std::vector<std::string>& own_folders) {
+  policy::TreeFacts run(const OwnFiles& own) {
     tree_.walk(
         "", [this](const std::string& path, bool is_folder) { return visit(path, is_folder); },
         [this](const std::string& path) { cover_unreadable(inside::workspace, path); });
     if (git_.areas.size() > 1 && !any_covers(hide_, ".git")) add_external_git(git_.areas[1]);
-    for (const fs::path own : own_folders) {
-      if (in_workspace(own)) pin_parents(own.lexically_relative(workspace_));
-    }
+    if (git_.root) add_alternates(*git_.root);
+    const Protection protection = protection_within(own, workspace_);
+    for (const std::string& folder : protection.pinned) pin(folder);
+    if (protection.read_only) guard(workspace_ / *protection.read_only);
     for (const char* name : config_names) {
       // Through a link, the file that holds the checks is somewhere else in the tree.
-      if (const auto real = host::real_path(workspace_ / name)) guard(*real);
+      if (const auto real = host::real_path(workspace_ / name)) guard_in_place(*real);
     }
-    for (const auto& [path, content] : cleaner_.replacements()) {
-      facts_.replaced_files.emplace(inside_path(path), content);
-    }
+    if (git_.root) guard_in_place(git_.root->git_dir);
+    add_cleaned_files();
     for (const auto& [target, source] : guarded_) facts_.guarded.push_back({source, target});
     for (const auto& [target, source] : pinned_) facts_.pinned.push_back({source, target, true});
     return std::move(facts_);
@@ -55,7 +56,8 @@ class Surveyor {
     }
     if (base_name(path) == ".git") add_repository(path);
     if (is_folder) {
-      const fs::path folder = workspace_ / path;
+      const std::string folder =
+          workspace_ == "/" ? "/" + path : child_path(workspace_.native(), path);
       // Anywhere else, a command could have moved something to such a name.
       if (path.starts_with(".git/") && git::is_git_bulk(folder)) return false;
       if (sources_.is_kernel_mount(folder)) return false;
@@ -64,7 +66,7 @@ class Surveyor {
       if (errno != ENOENT) cover_unreadable(inside::workspace, path);
       return false;
     }
-    if (git::ConfigCleaner::has_config_name(path)) {
+    if (git::Cleaner::is_of_interest(path)) {
       cleaner_.consider(workspace_ / path, git::Placement::in_place);
     }
     return false;
@@ -88,16 +90,56 @@ class Surveyor {
           cat("workspace: it or its git folder cannot be listed: ", posix::error_text(errno)),
           "make it readable");
     }
+    // An empty folder in place of one that failed would let a check pass on half its input.
+    if (errno != EACCES) refuse_unreadable(path);
     facts_.hidden_folders.push_back(child_path(root, path));
   }
 
   /// A mount point cannot be renamed, but a folder above it can, and the next run would miss it.
   void pin_parents(const fs::path& path) {
-    for (fs::path folder = path.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-      const auto status = tree_.status(folder.native());
-      if (!status || !S_ISDIR(status->st_mode)) continue;
-      pinned_[inside_path(workspace_ / folder)] =
-          sources_.describe((workspace_ / folder).native(), *status);
+    for (fs::path folder = path.parent_path(); !folder.empty(); folder = folder.parent_path())
+      pin(folder);
+  }
+
+  void pin(const fs::path& folder) {
+    const auto status = tree_.status(folder.native());
+    if (!status || !S_ISDIR(status->st_mode)) return;
+    pinned_[inside_path(workspace_ / folder)] =
+        sources_.describe((workspace_ / folder).native(), *status);
+  }
+
+  void guard_in_place(const fs::path& path) {
+    guard(path);
+    if (in_workspace(path)) pin_parents(path.lexically_relative(workspace_));
+  }
+
+  void add_alternates(const git::Repository& repository) {
+    std::string targets;
+    for (const fs::path& folder : shown_alternates(repository, hide_)) {
+      const std::string target = cat(inside::own, "/objects-", facts_.read_only.size());
+      facts_.read_only.push_back({sources_.describe(folder, "workspace"), target});
+      sources_.refuse_engine_sockets(facts_.read_only.back().source, "workspace");
+      targets += target + "\n";
+      // Those that it borrows from in turn are in the same list.
+      if (host::status_of(folder / "info/alternates"))
+        facts_.replaced_files[target + "/info/alternates"] = "";
+    }
+    if (!targets.empty())
+      facts_.replaced_files[inside_path(repository.common_dir / "objects/info/alternates")] =
+          targets;
+  }
+
+  void add_cleaned_files() {
+    // One fetch from a URL can leave it in the reflog of every ref, and each file takes a mount.
+    constexpr std::size_t most_reflogs = 20;
+    std::map<std::string, std::size_t> reflogs;
+    for (const auto& [path, content] : cleaner_.replacements()) {
+      const std::string target = inside_path(path);
+      facts_.replaced_files.emplace(target, content);
+      if (const auto at = target.rfind("/logs/refs/"); at != std::string::npos) {
+        const std::string folder = target.substr(0, at) + "/logs/refs";
+        if (++reflogs[folder] == most_reflogs) facts_.hidden_folders.push_back(folder);
+      }
     }
   }
 
@@ -158,7 +200,7 @@ class Surveyor {
   std::stop_token stop_;
   posix::Beneath tree_;
   GitView git_;
-  git::ConfigCleaner cleaner_;
+  git::Cleaner cleaner_;
   std::vector<Glob> hide_;
   std::map<std::string, policy::Source> guarded_;
   std::map<std::string, policy::Source> pinned_;
@@ -167,36 +209,9 @@ class Surveyor {
 
 }  // namespace
 
-policy::TreeFacts survey_tree(const Policy& policy, const Sources& sources,
-                              const std::vector<std::string>& own_folders,
+policy::TreeFacts survey_tree(const Policy& policy, const Sources& sources, const OwnFiles& own,
                               const std::stop_token& stop) {
-  return Surveyor(policy, sources, stop).run(own_folders);
-}
-
-void find_hidden(const Policy& policy, policy::Placed& mount, const std::stop_token& stop) {
-  const bool is_lent = mount.target == inside::lent_modules;
-  if (!is_lent && !is_within(mount.target, inside::workspace)) return;
-  const std::string place =
-      fs::path(mount.target).lexically_relative(is_lent ? "/" : inside::workspace);
-  const std::vector<Glob> globs = hide_globs(policy);
-  // A mount in the place of a hidden path is the operator's stand-in for it.
-  if (globs.empty() || !S_ISDIR(mount.source.mode) || any_covers(globs, place)) return;
-
-  posix::Beneath tree(mount.source.path);
-  const auto cover = [&](const std::string& path) {
-    mount.hidden_folders.push_back(child_path(mount.target, path));
-  };
-  const auto visit = [&](const std::string& path, bool is_folder) {
-    if (stop.stop_requested()) throw Interrupted();
-    if (!any_covers(globs, child_path(place, path))) return true;
-    if (is_folder) {
-      cover(path);
-    } else if (!tree.link_target(path)) {
-      mount.hidden_files.push_back(child_path(mount.target, path));
-    }
-    return false;
-  };
-  tree.walk("", visit, cover);
+  return Surveyor(policy, sources, stop).run(own);
 }
 
 }  // namespace cordon::sandbox

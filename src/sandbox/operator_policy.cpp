@@ -4,6 +4,7 @@
 #include "cordon/policy.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "host/links.hpp"
 #include "json/value.hpp"
 #include "model/refusal.hpp"
 #include "policy/operator_config.hpp"
@@ -15,18 +16,27 @@ namespace {
 
 /// A link to nowhere, or a folder that cannot be searched, may stand for a file with a ceiling.
 bool may_exist(const std::filesystem::path& file) {
-  struct stat found {};
-  return ::lstat(file.c_str(), &found) == 0 || (errno != ENOENT && errno != ENOTDIR);
+  const int error = host::follow_links(file).error;
+  if (error != ENOENT && error != ENOTDIR) return true;
+  for (auto path = file; path.has_relative_path(); path = path.parent_path()) {
+    struct stat found {};
+    if (::lstat(path.c_str(), &found) != 0) continue;
+    if (host::status_of(path)) return false;
+    throw Refusal(Code::policy_invalid,
+                  cat(path, " is a link to nowhere, so ", file, " cannot be read"),
+                  "repair or remove that link");
+  }
+  return false;
 }
 
 Policy with_config_file(Policy policy) {
-  const auto folder = host::config_folder();
-  if (!folder) return policy;
-  const auto file = *folder / "config.yml";
-  if (may_exist(*folder / "config.yaml") && !may_exist(file)) {
-    throw Refusal(Code::policy_invalid, cat(*folder / "config.yaml", " would be ignored"),
+  const auto named = host::config_file();
+  if (!named) return policy;
+  const auto& file = *named;
+  if (const auto misnamed = file.parent_path() / "config.yaml";
+      !may_exist(file) && may_exist(misnamed))
+    throw Refusal(Code::policy_invalid, cat(misnamed, " would be ignored"),
                   "rename it to config.yml");
-  }
   if (!may_exist(file)) return policy;
   try {
     return policy::apply_operator_config(std::move(policy),

@@ -1,16 +1,11 @@
 #include "sandbox/scratch.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <thread>
 
-#include <cerrno>
-#include <cstring>
-
+#include "git/caller.hpp"
 #include "git/command.hpp"
-#include "host/files.hpp"
 #include "host/log.hpp"
-#include "posix/beneath.hpp"
-#include "posix/link.hpp"
+#include "sandbox/copy_git.hpp"
 #include "sandbox/workspace.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -21,51 +16,27 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// One line of the list. It is stored as a frame, for the sake of the frame reader.
-struct Listed {
-  static constexpr wire::Type type = wire::Type::tree_entry;
-  std::uint32_t origin = 0;
-  std::string path;
-
-  static auto fields(auto& m) { return std::tie(m.origin, m.path); }
-};
-
-[[noreturn]] void refuse_unreadable(const fs::path& path) {
-  throw Refusal(
-      Code::invalid_request,
-      cat("workspace: cannot read ", quote(path.native()), ": ", posix::error_text(errno)),
-      "make it readable, or leave it out with --hide");
-}
-
-/// Deleted since it was listed, or below what is now a file or a link.
-bool is_gone() {
-  return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
-}
-
-}  // namespace
-
-class ScratchCopy::Lister {
+/// Chooses the workspace's files: in a repository those that git lists, and elsewhere all.
+class Lister {
  public:
-  Lister(ScratchCopy& copy, const policy::Plan& plan, std::stop_token stop)
-      : copy_(copy),
-        workspace_(plan.policy.workspace),
-        limit_(plan.policy.limits.disk),
+  Lister(CopyList& list, const fs::path& workspace, const GitView& git, std::stop_token stop)
+      : list_(list),
+        workspace_(workspace),
+        git_(git),
         stop_(std::move(stop)),
-        tree_(workspace_),
-        git_(view_git(workspace_)),
-        cleaner_(git_.areas),
-        hide_(hide_globs(plan.policy)),
-        borrowed_(plan.borrowed) {
-    for (const auto& entry : plan.binds) mounted_.push_back(entry.first);
-  }
+        tree_(list.add_origin(workspace, "")) {}
 
-  void run() {
-    copy_.origins_.push_back({workspace_, ""});
+  /// Returns the second before which no command may start.
+  std::time_t run() {
     if (git_.root) {
+      callers_attributes_ = git::caller_settings(*git_.root, stop_).attributes;
       add_repository(*git_.root, "");
-    } else if (const auto outer = git::open_enclosing(workspace_);
-               !outer || add_listed(*outer, "") == 0) {
+    } else if (const auto root = git::enclosing_root(workspace_)) {
+      const auto outer = git::open_root(*root);
+      const auto count = outer ? add_listed(*outer, "") : add_unignored(*root, "");
       // A workspace that the repository around it ignores is outside git too.
+      if (!count || (count == 0U && *root != workspace_)) add_everything("");
+    } else {
       add_everything("");
     }
     while (!nested_.empty()) {
@@ -73,162 +44,95 @@ class ScratchCopy::Lister {
       nested_.pop_back();
       if (const auto repository = git::open_nested(workspace_ / folder, git_.areas)) {
         add_repository(*repository, folder);
-      } else {
+      } else if (!add_unignored(workspace_ / folder, folder)) {
         add_everything(folder);
       }
     }
-    for (const policy::Borrowed& borrowed : std::exchange(borrowed_, {})) add_borrowed(borrowed);
-    flush();
-    copy_.replacements_ = cleaner_.replacements();
+    return not_before_;
   }
 
  private:
-  /// Every repository gets a whole .git folder, so no pointer to the host's layout is needed.
   void add_repository(const git::Repository& repository, const std::string& folder) {
     add_listed(repository, folder);
-    const std::string target = child_path(folder, ".git");
-    const bool linked = repository.git_dir != repository.common_dir;
-    add_git_files(repository.common_dir, target, [&](std::string_view path) {
-      // In a linked worktree these belong to the main one: its index, HEAD, merge state and so on.
-      return linked && !is_one_of(path.substr(0, path.find('/')),
-                                  {"objects", "refs", "packed-refs", "reftable", "config", "info",
-                                   "shallow", "lfs", "hooks"});
-    });
-    if (linked) {
-      add_git_files(repository.git_dir, target, [](std::string_view path) {
-        return is_one_of(path, {"commondir", "gitdir", "locked", "reftable"});
-      });
-    }
+    not_before_ =
+        std::max(not_before_, add_git_folder(list_, repository, folder, callers_attributes_));
   }
 
-  template <class Skip>
-  void add_git_files(const fs::path& git_dir, const std::string& target, Skip skip) {
-    const auto origin = static_cast<std::uint32_t>(copy_.origins_.size());
-    copy_.origins_.push_back({git_dir, target});
-    posix::Beneath files(git_dir);
-    if (!add(files, origin, "")) return;
-    files.walk(
-        "",
-        [&](const std::string& path, bool) {
-          const bool is_lock = path.ends_with(".lock");
-          return !is_lock && !is_one_of(path, {"modules", "worktrees"}) && !skip(path) &&
-                 add(files, origin, path);
-        },
-        [&](const std::string& path) { refuse_unreadable(git_dir / path); });
+  /// A .git that is not believed stays outside, but what its work tree ignores may well be secret.
+  std::optional<std::size_t> add_unignored(const fs::path& work_tree, const std::string& folder) {
+    const host::TemporaryPath empty;
+    const auto repository = git::open_for_ignoring(work_tree, empty.get());
+    return repository ? std::optional(add_listed(*repository, folder)) : std::nullopt;
   }
 
   std::size_t add_listed(const git::Repository& repository, const std::string& folder) {
     std::size_t count = 0;
-    std::string previous;
-    git::list_files(repository, workspace_ / folder, git::Listing::both, stop_,
-                    [&](std::string_view name) {
-                      if (name == ".") return;
-                      ++count;
-                      const std::string path = child_path(folder, name);
-                      // Git lists no folders, but their modes and times are kept too.
-                      for (auto slash = path.find('/', folder.size() + 1);
-                           slash != std::string::npos; slash = path.find('/', slash + 1)) {
-                        if (previous.compare(0, slash + 1, path, 0, slash + 1) != 0)
-                          add(tree_, 0, path.substr(0, slash));
-                      }
-                      previous = path;
-                      // Otherwise a listed folder is one that took the place of a tracked file.
-                      if (add(tree_, 0, path) && tree_.status(child_path(path, ".git")))
-                        nested_.push_back(path);
-                    });
+    std::string previous = folder.empty() ? "" : folder + '/';
+    const auto visit = [&](std::string_view name) {
+      if (name == ".") return;
+      ++count;
+      const std::string path = child_path(folder, name);
+      // Git lists no folders, but their modes and times are kept too.
+      for (auto slash = path.find('/', posix::shared_length(path, previous));
+           slash != std::string::npos; slash = path.find('/', slash + 1)) {
+        list_.add(tree_, path.substr(0, slash));
+      }
+      previous = path;
+      // Otherwise a listed folder is one that took the place of a tracked file.
+      if (list_.add(tree_, path) && has_dot_git(path)) nested_.push_back(path);
+    };
+    const auto unlisted = [&](const git::Unlisted& missed) {
+      const std::string path = child_path(folder, missed.folder);
+      if (list_.is_hidden(path)) return;
+      if (!missed.is_closed()) throw missed.refusal();
+      log::warn(cat(quote(path), " cannot be read, so its untracked files are not in the copy"));
+    };
+    git::list_files(repository, workspace_ / folder, git::Listing::both, stop_, visit, unlisted);
     return count;
   }
 
   void add_everything(const std::string& start) {
-    tree_.walk(
-        start,
-        [&](const std::string& path, bool) {
-          if (base_name(path) == ".git" || !add(tree_, 0, path)) return false;
-          if (!tree_.status(child_path(path, ".git"))) return true;
-          nested_.push_back(path);
-          return false;
-        },
-        [&](const std::string& path) { refuse_unreadable(workspace_ / path); });
-  }
-
-  /// A copy, since a mount could not be written, and an overlay not by a user who does not own it.
-  void add_borrowed(const policy::Borrowed& borrowed) {
-    const auto origin = static_cast<std::uint32_t>(copy_.origins_.size());
-    copy_.origins_.push_back({borrowed.project, ""});
-    posix::Beneath files(borrowed.project);
-    const auto visit = [&](const std::string& path, bool) {
-      return base_name(path) != ".git" && add(files, origin, path, Room::borrowed);
-    };
-    if (!visit(borrowed.path, true)) return;
-    files.walk(borrowed.path, visit, [&](const std::string& path) {
-      refuse_unreadable(fs::path(borrowed.project) / path);
+    list_.add_below(tree_, start, [&](const std::string& path, bool is_folder) {
+      if (base_name(path) == ".git") return false;
+      if (!is_folder || !has_dot_git(path)) return true;
+      if (list_.add(tree_, path)) nested_.push_back(path);
+      return false;
     });
   }
 
-  enum class Room { limited, borrowed };
-
-  /// True if it is a folder that belongs in the copy.
-  bool add(posix::Beneath& files, std::uint32_t origin, const std::string& path,
-           Room room = Room::limited) {
-    if (stop_.stop_requested()) throw Interrupted();
-    const Origin& from = copy_.origins_[origin];
-    if (is_left_out(child_path(from.target, path))) return false;
-    const auto status = files.status(path);
-    if (!status && (is_gone() || errno == EXDEV)) return false;
-    if (!status) refuse_unreadable(from.folder / path);
-    const auto size = static_cast<std::uint64_t>(status->st_size);
-    if (room == Room::borrowed) {
-      constexpr std::uint64_t block = 4096;
-      copy_.borrowed_bytes_ += (size + block - 1) / block * block;
-    } else if (S_ISREG(status->st_mode)) {
-      copy_.bytes_ += size;
-    }
-    if (copy_.bytes_ > limit_.count) {
-      throw Refusal(Code::invalid_request,
-                    cat("workspace: its scratch copy would be larger than the --disk limit of ",
-                        format_size(limit_)),
-                    "have git ignore its large files, leave them out with --hide, or set --disk");
-    }
-    if (!S_ISDIR(status->st_mode) && git::ConfigCleaner::has_config_name(path)) {
-      cleaner_.consider(from.folder / path,
-                        origin == 0 ? git::Placement::in_place : git::Placement::moved);
-    }
-    pending_.add(Listed{origin, path});
-    if (pending_.pending().size() > wire::chunk_size) flush();
-    return S_ISDIR(status->st_mode);
+  bool has_dot_git(const std::string& folder) {
+    return tree_.files.status(child_path(folder, ".git")).has_value();
   }
 
-  bool is_left_out(const std::string& target) const {
-    const std::string inside = child_path(policy::inside::workspace, target);
-    return any_covers(hide_, target) ||
-           std::any_of(borrowed_.begin(), borrowed_.end(),
-                       [&](const auto& borrowed) { return is_within(target, borrowed.path); }) ||
-           std::any_of(mounted_.begin(), mounted_.end(),
-                       [&](const auto& point) { return is_within(inside, point); });
-  }
-
-  void flush() {
-    posix::write_all(copy_.list_.get(), pending_.pending(), "cannot write the list of files");
-    pending_ = {};
-  }
-
-  ScratchCopy& copy_;
-  fs::path workspace_;
-  Bytes limit_;
+  CopyList& list_;
+  const fs::path& workspace_;
+  const GitView& git_;
   std::stop_token stop_;
-  posix::Beneath tree_;
-  GitView git_;
-  git::ConfigCleaner cleaner_;
-  std::vector<Glob> hide_;
-  std::vector<policy::Borrowed> borrowed_;  ///< Those that are still to be listed.
-  std::vector<std::string> mounted_;
+  CopyList::Origin tree_;
+  std::string callers_attributes_;
   std::vector<std::string> nested_;
-  wire::Outbox pending_;
+  std::time_t not_before_ = 0;
 };
 
+/// A copy, since a mount could not be written, and an overlay not by a user who does not own it.
+void add_borrowed(CopyList& list, const policy::Borrowed& borrowed) {
+  auto origin = list.add_origin(borrowed.project, "", CopyList::Room::borrowed);
+  if (!list.add(origin, borrowed.path)) return;
+  list.add_below(origin, borrowed.path,
+                 [](const std::string& path, bool) { return base_name(path) != ".git"; });
+}
+
+}  // namespace
+
 ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop)
-    : list_(host::unnamed_file()) {
-  Lister(*this, plan, stop).run();
+    : ScratchCopy(plan, view_git(plan.policy.workspace), stop) {}
+
+ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop)
+    : list_(plan, git.areas, stop) {
+  for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
+  not_before_ = Lister(list_, plan.policy.workspace, git, stop).run();
+  for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
+  list_.flush();
 }
 
 void ScratchCopy::send(wire::Outbox& outbox, const std::function<void()>& drain) const {
@@ -239,38 +143,13 @@ void ScratchCopy::send(wire::Outbox& outbox, const std::function<void()>& drain)
     drain();
     if (posix::Clock::now() < next_report) return;
     next_report = posix::Clock::now() + 200ms;
-    const std::uint64_t total = bytes_ + borrowed_bytes_;
+    const std::uint64_t total = list_.bytes() + list_.borrowed_bytes();
     log::progress(cat("copying the workspace: ", format_size({std::min(sent, total)}), " of ",
                       format_size({total})));
   });
-  ::lseek(list_.get(), 0, SEEK_SET);
-  posix::Link list(posix::duplicate(list_.get()), {});
-  std::optional<posix::Beneath> files;
-  const Origin* origin = nullptr;
-
-  while (const auto frame = list.receive()) {
-    const auto listed = frame->as<Listed>();
-    if (origin != &origins_.at(listed.origin)) {
-      origin = &origins_[listed.origin];
-      files.emplace(origin->folder);
-    }
-    const std::string target = child_path(origin->target, listed.path);
-    const std::string source = child_path(origin->folder.native(), listed.path);
-    const auto status = files->status(listed.path);
-    if (!status) {
-      if (!is_gone()) refuse_unreadable(source);
-    } else if (S_ISDIR(status->st_mode)) {
-      sender.folder(target, *status);
-    } else if (S_ISLNK(status->st_mode)) {
-      if (const auto link = files->link_target(listed.path)) sender.link(target, *status, *link);
-    } else if (const auto replaced = replacements_.find(source); replaced != replacements_.end()) {
-      sender.file(target, *status, replaced->second);
-    } else if (S_ISREG(status->st_mode)) {
-      const posix::Fd file = files->open_regular(listed.path);
-      if (file) sender.file(target, *status, file.get());
-      if (!file && !is_gone()) refuse_unreadable(source);
-    }
-  }
+  list_.send(sender);
+  // The clock that stamps files lags by up to a tick.
+  std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
   sender.finish();
   log::progress("");
 }

@@ -2,16 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <map>
 #include <stop_token>
-#include <vector>
 
 #include "policy/plan.hpp"
-#include "posix/fd.hpp"
-#include "tree/sender.hpp"
+#include "sandbox/copy_list.hpp"
 
 namespace cordon::sandbox {
+
+struct GitView;
 
 class ScratchCopy {
  public:
@@ -21,23 +19,14 @@ class ScratchCopy {
   /// `drain` empties the outbox.
   void send(wire::Outbox& outbox, const std::function<void()>& drain) const;
 
-  /// The room that the plan's borrowed dependencies take.
-  std::uint64_t borrowed_bytes() const { return borrowed_bytes_; }
+  /// The room that the plan's borrowed dependencies take, and the objects that git borrows.
+  std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes(); }
 
  private:
-  class Lister;
+  ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop);
 
-  /// A host folder, and where its files go in the copy.
-  struct Origin {
-    std::filesystem::path folder;
-    std::string target;
-  };
-
-  std::vector<Origin> origins_;
-  posix::Fd list_;  ///< On disk, so that memory does not grow with the tree.
-  std::uint64_t bytes_ = 0;
-  std::uint64_t borrowed_bytes_ = 0;
-  std::map<std::string, std::string> replacements_;
+  CopyList list_;
+  std::time_t not_before_ = 0;
 };
 
 }  // namespace cordon::sandbox

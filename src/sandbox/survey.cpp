@@ -5,8 +5,10 @@
 
 #include <cstring>
 
+#include "git/caller.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "host/write_record.hpp"
 #include "model/refusal.hpp"
 #include "policy/validate.hpp"
 #include "posix/beneath.hpp"
@@ -86,9 +88,27 @@ std::vector<policy::Placed> operator_mounts(const Policy& policy, const Sources&
   };
   for (const Mount& mount : policy.mounts) add(mount, "mount");
   for (const fs::path& toolchain : policy.toolchains) add({.source = toolchain / ""}, "toolchain");
-  std::sort(all.begin(), all.end(),
-            [](const auto& a, const auto& b) { return a.target < b.target; });
   return all;
+}
+
+std::vector<std::string> writable_paths(const Policy& policy, const policy::HostFacts& facts) {
+  std::vector<std::string> paths;
+  if (policy.mode == Mode::workspace_write) paths.push_back(facts.workspace.path);
+  for (const policy::Placed& mount : facts.mounts) {
+    if (mount.writable) paths.push_back(mount.source.path);
+  }
+  return paths;
+}
+
+void record_writable_paths(const Policy& policy, const policy::HostFacts& facts) {
+  for (const policy::Placed& mount : facts.mounts) {
+    if (mount.writable) host::record_writable(mount.source.path, host::Spared::nothing);
+  }
+  if (policy.mode != Mode::workspace_write) return;
+  const auto dot_git = posix::Beneath(policy.workspace).status(".git");
+  const bool is_guarded = dot_git && (S_ISDIR(dot_git->st_mode) || S_ISREG(dot_git->st_mode));
+  host::record_writable(policy.workspace,
+                        is_guarded ? host::Spared::dot_git : host::Spared::nothing);
 }
 
 }  // namespace
@@ -104,7 +124,8 @@ std::uint64_t process_limit() {
                   to_number<std::uint64_t>(trim(pid_max)).value_or(32768));
 }
 
-policy::HostFacts survey(const Policy& policy, const std::stop_token& stop) {
+policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
+  Policy policy = given;
   const Sources sources;
   policy::HostFacts facts{.caller = {::geteuid(), ::getegid()},
                           .umask = posix::own_umask(),
@@ -118,10 +139,15 @@ policy::HostFacts survey(const Policy& policy, const std::stop_token& stop) {
                           .supervisor_path = supervisor_path(),
                           .workspace = sources.describe(policy.workspace, "workspace"),
                           .mounts = operator_mounts(policy, sources)};
-  for (const fs::path& folder :
-       {fs::path(facts.cache_folder), host::state_folder(), host::config_folder().value_or("")}) {
-    if (const auto real = host::real_path(folder)) facts.own_folders.push_back(*real);
-  }
+  const OwnFiles own = find_own_files(writable_paths(policy, facts));
+  facts.own_folders = own.folders;
+  record_writable_paths(policy, facts);
+  protect_in_mounts(own, sources, facts.mounts);
+  const MoreHidden more = follow_hidden_links(policy, stop);
+  facts.more_hidden = more.patterns;
+  append(policy.hide, more.patterns);
+  if (const auto repository = git::open_root(policy.workspace))
+    facts.home_files = git::caller_settings(*repository, stop).home_files(inside::home);
   if (policy.network == Network::host) {
     facts.kernel_mounts = posix::mount_points();
     std::erase_if(facts.kernel_mounts,
@@ -132,9 +158,10 @@ policy::HostFacts survey(const Policy& policy, const std::stop_token& stop) {
   if (policy.mode != Mode::scratch) {
     policy::require_mountable(facts.workspace.path);
     sources.refuse_engine_sockets(facts.workspace, "workspace");
-    facts.tree = survey_tree(policy, sources, facts.own_folders, stop);
+    facts.tree = survey_tree(policy, sources, own, stop);
   }
   facts.warnings = workspace_warnings(policy, stop);
+  append(facts.warnings, more.warnings);
   return facts;
 }
 

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "git/command.hpp"
+#include "git/objects.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "model/refusal.hpp"
@@ -63,38 +64,34 @@ GitView view_git(const fs::path& workspace) {
   return view;
 }
 
-std::vector<Glob> hide_globs(const Policy& policy) {
-  std::vector<Glob> globs;
-  for (const std::string& pattern : policy.hide) {
-    globs.push_back(Glob::floating(pattern));
-    if (!pattern.starts_with('/')) continue;
-    // A leading slash stands for the workspace, but people also give whole paths.
-    const fs::path given = policy::normal_target(pattern);
-    const fs::path real =
-        host::real_path(given.parent_path()).value_or(given.parent_path()) / given.filename();
-    for (const auto& [path, root] :
-         {std::pair(given, policy.workspace), std::pair(real, policy.workspace),
-          std::pair(given, fs::path(policy::inside::workspace))}) {
-      if (!root.empty() && path != root && is_within(path.native(), root.native()))
-        globs.push_back(Glob::anchored(path.lexically_relative(root).native()));
-    }
-  }
-  return globs;
+void refuse_unreadable(const std::string& path) {
+  const int error = errno;
+  throw Refusal(Code::invalid_request,
+                cat("workspace: cannot read ", quote(path), ": ", posix::error_text(error)),
+                "make it readable, or leave it out with --hide");
 }
 
 std::vector<std::string> workspace_warnings(const Policy& policy, const std::stop_token& stop) {
   const auto repository = git::open_root(policy.workspace);
-  posix::Beneath tree(policy.workspace);
+  const auto pointer = posix::Beneath(policy.workspace).status(".git");
+  if (!pointer || (!repository && S_ISDIR(pointer->st_mode))) return {};
+  const bool is_link = S_ISLNK(pointer->st_mode);
   if (!repository) {
-    const auto pointer = tree.status(".git");
-    if (!pointer || S_ISDIR(pointer->st_mode)) return {};
     return {
-        "git will not work inside: .git points to a folder that does not name this work tree in "
-        "return"};
+        cat("git will not work inside: .git points to a folder that does not name this work "
+            "tree in return; if that repository is this tree's, run ",
+            is_link ? "'git status'" : "'git config core.worktree \"$PWD\"'", " here")};
   }
   std::vector<std::string> warnings;
-  if (host::status_of(repository->common_dir / "objects/info/alternates")) {
-    warnings.emplace_back("git may miss objects inside: the repository borrows them from another");
+  if (is_link && policy.mode != Mode::scratch &&
+      !is_within(repository->git_dir.native(), policy.workspace.native())) {
+    warnings.emplace_back(
+        "git will not work inside: .git is a link that leads out; use --mode scratch");
+  }
+  if (const auto refused = git::find_alternates(*repository).refused; !refused.empty()) {
+    warnings.push_back(cat("git may miss objects inside: ", quote(refused[0]),
+                           " is not a repository's object folder, or a sandboxed command can have "
+                           "chosen it; 'git repack -a -d' copies what is borrowed"));
   }
   const auto globs = hide_globs(policy);
   if (globs.empty() || any_covers(globs, ".git")) return warnings;
@@ -123,7 +120,10 @@ std::string Tripwire::fingerprint(const std::string& path) const {
   if (!host::status_of(workspace_)) return "";
   posix::Beneath tree(workspace_);
   const auto status = tree.status(path);
-  return status ? cat(status->st_ino, " ", tree.link_target(path).value_or("")) : "";
+  if (!status) return "";
+  // Another link on the way can be replaced just as well as this one.
+  return cat(status->st_ino, " ", tree.link_target(path).value_or(""), " ",
+             host::real_path(workspace_ / path).value_or(""));
 }
 
 std::vector<std::string> Tripwire::check() {

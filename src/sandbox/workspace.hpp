@@ -7,7 +7,7 @@
 
 #include "git/repository.hpp"
 #include "policy/facts.hpp"
-#include "text/glob.hpp"
+#include "sandbox/hiding.hpp"
 
 namespace cordon::sandbox {
 
@@ -28,7 +28,8 @@ struct GitView {
 };
 GitView view_git(const fs::path& workspace);
 
-std::vector<Glob> hide_globs(const Policy& policy);
+/// For the cause in errno.
+[[noreturn]] void refuse_unreadable(const std::string& path);
 
 /// Warnings about the workspace that hold in every container mode.
 std::vector<std::string> workspace_warnings(const Policy& policy, const std::stop_token& stop);

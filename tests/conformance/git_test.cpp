@@ -104,7 +104,11 @@ TEST_P(EachEngine, NoCredentialOfAGitConfigIsVisible) {
         git config extensions.worktreeConfig true; git config --worktree http.extraheader dummy-token
         git -C deps/library config http.extraheader dummy-token
         git init -q second; git -C second config http.extraheader dummy-token
-        git worktree add -q ../linked)",
+        git worktree add -q ../linked
+        export GIT_REFLOG_ACTION='pull https://user:dummy-token@example.invalid/r.git'
+        for r in . ../linked deps/library; do git -C $r commit -q --allow-empty -m logged; done
+        seq -f 'create refs/remotes/r/%g HEAD' 30 | git update-ref -m "$GIT_REFLOG_ACTION" --stdin
+        echo 'https://example.invalid/r?private_token=dummy-token' > .git/FETCH_HEAD)",
      workspace);
   for (const char* mode : container_modes) {
     for (const fs::path& folder : {workspace, root / "linked"}) {
@@ -114,6 +118,7 @@ TEST_P(EachEngine, NoCredentialOfAGitConfigIsVisible) {
           << mode << " " << folder;
     }
   }
+  EXPECT_EQ(output_of("git reflog -1 --format=%gs"), "pull https://example.invalid/r.git: logged");
   EXPECT_TRUE(has(read_file(workspace / ".git/config"), "dummy-token"));
 }
 

@@ -25,7 +25,7 @@ TEST_P(EachEngine, HiddenPathsAreNotSeen) {
 TEST_P(EachEngine, CordonsOwnFoldersAreHiddenInAWiderWorkspace) {
   write_operator_config("max_mode: workspace-write\n");
   const json::Value result =
-      result_of("mv config moved; ls config/cordon; echo > config/cordon/config.yml",
+      result_of("cd ..; mv config moved; ls config/cordon; echo > config/cordon/config.yml",
                 writing + Argv{"-w", root});
   EXPECT_EQ(brief(result) + result["stdout"]["text"].text(), "exited 2");
   EXPECT_EQ(read_file(root / "config/cordon/config.yml"), "max_mode: workspace-write\n");
@@ -91,6 +91,61 @@ TEST_P(EachEngine, HidingReachesIntoAMountedNodeModules) {
   const json::Value verdict =
       verdict_of({"--hide", "*.pem", "--hide", "node_modules/b", "--hide", workspace / "secret"});
   EXPECT_EQ(verdict["commands"].items().at(0)["stdout"]["text"].text(), "kept");
+}
+
+TEST_P(EachEngine, PathsWithOddNamesAreHidden) {
+  sh(R"sh(for name in 'caf\351' 'a\tb' 'a\r\nb'; do
+            name=$(printf "$name"); mkdir -p "$name/secrets"
+            echo dummy-secret | tee "$name.pem" "$name/secrets/key"; echo kept > "$name/kept"
+          done)sh",
+     workspace);
+  const std::string before = sh("find . | sort", workspace);
+  for (const char* mode : {"read-only", "workspace-write"}) {
+    EXPECT_EQ(output_of("cat *.pem */secrets/key */kept; true",
+                        {"--mode", mode, "--hide", "secrets", "--hide", "*.pem"}),
+              "kept\nkept\nkept")
+        << mode;
+  }
+  EXPECT_EQ(sh("find . | sort", workspace), before);
+}
+
+TEST_P(EachEngine, HidingALinkHidesItsTargetAlsoOnceACommandHasRemovedIt) {
+  write("conf/live", "dummy-secret");
+  fs::create_symlink("conf/live", workspace / ".env");
+  const Argv hide{"--hide", ".env"};
+  const json::Value first = result_of("cat .env conf/live; rm .env; mv conf moved", writing + hide);
+  EXPECT_EQ(first["stdout"]["text"].text(), "");
+  EXPECT_TRUE(has(json::serialize(first["warnings"]), "'conf/live' is hidden too"));
+  EXPECT_EQ(output_of("find .", hide + Argv{"--mode", "scratch"}), ".\n./conf");
+}
+
+TEST_P(EachEngine, APatternMayBeGivenFromTheCallersFolder) {
+  write("[id]/kept", "kept");
+  commit();
+  write("[id]/b.pem", "dummy-secret");
+  const Ran ran =
+      cordon({"run", "--hide", "./b.pem", "--hide", "./none", "--", "cat", "b.pem", "kept"},
+             {.cwd = workspace / "[id]"});
+  EXPECT_EQ(ran.out, "kept");
+  EXPECT_TRUE(has(ran.err, "'./none' hides nothing"));
+  EXPECT_TRUE(lacks(ran.err, "b.pem"));
+}
+
+TEST_P(EachEngine, ACommandCannotChangeOrCreateTheOperatorsConfig) {
+  const std::string plant =
+      "mv config moved; mkdir -p config/cordon; echo 'network: host' > config/cordon/config.yml";
+  EXPECT_EQ(brief(result_of("cd /workspace; " + plant, writing + Argv{"-w", root})), "exited 2");
+  EXPECT_EQ(brief(result_of("cd /all; " + plant, {"--mount-rw", cat(root, ":/all")})), "exited 2");
+  EXPECT_TRUE(fs::is_empty(root / "config/cordon"));
+
+  write("dotfiles/cordon.yml", "pids: 100\n");
+  write("ci/c.yml", "# checks\n");
+  fs::create_symlink(workspace / "dotfiles/cordon.yml", root / "config/cordon/config.yml");
+  fs::create_symlink("ci/c.yml", workspace / ".cordon.yml");
+  EXPECT_EQ(output_of("for f in dotfiles/cordon.yml ci/c.yml; do echo 'network: host' > $f\n"
+                      "rm $f; mv ${f%/*} moved; cat $f; done; touch dotfiles/new ci/new",
+                      writing),
+            "pids: 100\n# checks");
 }
 
 }  // namespace

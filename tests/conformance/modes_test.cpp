@@ -138,6 +138,24 @@ TEST_P(EachEngine, TheDiskLimitRefusesALargeTreeAndStopsAGrowingOne) {
   EXPECT_TRUE(has(refused["reason"]["message"].text(), "--disk"));
 }
 
+TEST_P(EachEngine, ASparseFileStaysSparseInAScratchCopy) {
+  sh("echo start > sparse; truncate -s 20G sparse; echo end >> sparse; truncate -s 1G empty",
+     workspace);
+  EXPECT_EQ(output_of("stat -c %s sparse empty; head -c 6 sparse; tail -c 4 sparse\n"
+                      "test $(du -sk . | cut -f1) -lt 1024",
+                      scratch + Argv{"--disk", "1M"}),
+            "21474836484\n1073741824\nstart\nend");
+}
+
+TEST_P(EachEngine, ADeepTreeIsCopiedWhole) {
+  const std::string deep = join(std::vector<std::string>(300, "d"), "/");
+  sh(cat("mkdir -p ", deep, "; touch ", deep, "/file ", deep, "/ignored"), workspace);
+  const std::string find = cat("ulimit -n 256; ", shell_word(cordon_path()),
+                               " run --mode scratch -- find d -type f -printf '%f %d\\n' | sort");
+  EXPECT_EQ(sh(find, workspace), "file 300\nignored 300");
+  EXPECT_EQ(sh("git init -q; echo ignored > .gitignore; " + find, workspace), "file 300");
+}
+
 TEST_P(EachEngine, RunStartsInTheCallersFolder) {
   write("a/b/file", "");
   commit();

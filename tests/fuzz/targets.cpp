@@ -6,6 +6,7 @@
 #include "check/answer.hpp"
 #include "cordon/json.hpp"
 #include "git/config.hpp"
+#include "host/files.hpp"
 #include "journal/entry.hpp"
 #include "journal/lines.hpp"
 #include "journal/record.hpp"
@@ -13,6 +14,7 @@
 #include "policy/operator_config.hpp"
 #include "project/config.hpp"
 #include "text/hash.hpp"
+#include "tree/receiver.hpp"
 #include "wire/messages.hpp"
 
 namespace cordon::fuzz {
@@ -56,6 +58,58 @@ void config(std::string_view input) {
   refusing_with<json::Invalid>([&] { project::parse_config(input); });
   refusing_with<json::Invalid>([&] { policy::apply_operator_config({}, input); });
   git::clean_config(git::parse_config(input), git::Placement::moved);
+  git::clean_record(input);
+}
+
+/// A line is a letter for its kind, a path and, after a blank, a link's target. Real frames would
+/// spend the fuzzer's time on their lengths, which `frames` covers.
+void receive_line(tree::Receiver& receiver, std::string_view line, const std::string& outside) {
+  using Kind = wire::TreeEntry::Kind;
+  if (line[0] == 'w') return receiver.write(line);
+  const std::string text = replace_all(line.substr(1), "@", outside);
+  const auto blank = std::min(text.find(' '), text.size());
+  const auto kind = std::min<std::size_t>(std::string_view("fdlh").find(line[0]), 4);
+  receiver.begin({.kind = static_cast<Kind>(kind),
+                  .path = text.substr(0, blank),
+                  .mode = 07777,
+                  .link_target = text.substr(std::min(blank + 1, text.size())),
+                  .hole_size = std::uint64_t{1} << (text.size() % 64)});
+}
+
+/// Whatever comes, nothing outside the root changes, and no file in it is setuid or setgid.
+void trees(std::string_view input) {
+  namespace fs = std::filesystem;
+  const host::TemporaryPath top;
+  const fs::path root = top.get() / "root";
+  const fs::path outside = top.get() / "outside";
+  fs::create_directories(root);
+  fs::create_directory(outside);
+  host::replace_file(outside / "file", "untouched", 0600);
+  fs::create_hard_link(outside / "file", root / "hard");
+  const auto state = [&] {
+    std::string seen;
+    for (const fs::path& path : {top.get(), outside, outside / "file"}) {
+      const struct stat status = host::status_of(path).value();
+      seen +=
+          cat(status.st_mode, " ", status.st_size, " ", status.st_mtim.tv_sec, " ",
+              S_ISDIR(status.st_mode) ? std::distance(fs::directory_iterator(path), {}) : 0, "\n");
+    }
+    return seen;
+  };
+  const std::string before = state();
+
+  tree::Receiver receiver(root);
+  for (const auto line : split(input.substr(0, 1024), '\n')) {
+    refusing_with<std::system_error>(
+        [&] { refusing_with<wire::Malformed>([&] { receive_line(receiver, line, outside); }); });
+  }
+  receiver.finish();
+  require(state() == before && host::read_file(outside / "file", 100) == "untouched");
+  posix::Beneath made(root);
+  made.walk("", [&](const std::string& path, bool) {
+    require((made.status(path).value().st_mode & 06000U) == 0);
+    return true;
+  });
 }
 
 void request(std::string_view input) {
@@ -106,8 +160,10 @@ void mcp_messages(std::string_view input) {
 
 auto chosen_target() {
   const std::map<std::string, void (*)(std::string_view)> targets{
-      {"frames", frames},           {"config", config},    {"request", request},
-      {"diagnostics", diagnostics}, {"journal", journals}, {"mcp", mcp_messages}};
+      {"frames", frames},    {"config", config},
+      {"request", request},  {"diagnostics", diagnostics},
+      {"journal", journals}, {"mcp", mcp_messages},
+      {"tree", trees}};
   const char* name = std::getenv("CORDON_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

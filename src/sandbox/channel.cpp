@@ -54,6 +54,19 @@ std::optional<wire::Frame> Channel::receive(posix::Clock::time_point deadline, i
   }
 }
 
+bool Channel::answers(posix::Clock::time_point deadline, int stop_fd) {
+  link_.outbox().add(wire::Type::ping);
+  try {
+    for (++open_pings_; open_pings_ > 0; --open_pings_) {
+      const auto frame = receive(deadline, stop_fd);
+      if (!frame || frame->type != wire::Type::ping) return false;
+    }
+  } catch (const wire::Malformed&) {
+    return false;
+  }
+  return true;
+}
+
 std::optional<int> Channel::hang_up(posix::Clock::time_point deadline) {
   link_.close_output();
   // A client with output to deliver does not exit.

@@ -30,6 +30,9 @@ class Channel {
   /// Empty at the end or at the deadline. Throws Interrupted once `stop_fd` is readable.
   std::optional<wire::Frame> receive(posix::Clock::time_point deadline, int stop_fd);
 
+  /// Whether an idle supervisor still answers. Throws Interrupted once `stop_fd` is readable.
+  bool answers(posix::Clock::time_point deadline, int stop_fd);
+
   /// Closes the supervisor's stdin, and returns the process's status if it ends in time.
   std::optional<int> hang_up(posix::Clock::time_point deadline);
   void kill() { process_.kill(); }
@@ -52,6 +55,7 @@ class Channel {
   posix::Fd fifo_;
   std::string complaints_;
   bool ended_ = false;
+  int open_pings_ = 0;  ///< More than one after a wait that was interrupted.
 };
 
 }  // namespace cordon::sandbox

@@ -69,14 +69,20 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())
     launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced));
+  last_heard_ = posix::Clock::now();
   is_open_ = true;
 }
 
-Channel& Session::live_channel() {
+// A container can be dead long before its engine's client says so, and a command sent meanwhile
+// would be lost. One that follows the start or another command at once is spared the round trip.
+Channel& Session::live_channel(const std::stop_token& stop) {
   if (is_open_) {
     Channel& channel = launched_.container->channel();
-    channel.wait(posix::Clock::now());
-    if (!channel.has_ended()) return channel;
+    const auto now = posix::Clock::now();
+    channel.wait(now);
+    if (!channel.has_ended() &&
+        (now < last_heard_ + 5ms || channel.answers(now + 20s, host::StopFd(stop).get())))
+      return channel;
     remove(Health::silent);
   }
   throw Refusal(Code::start_failed, "the sandbox is no longer open", "open a new one");
@@ -96,7 +102,8 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
     const host::EitherStop either(stop, was_open ? closing_.get_token() : std::stop_token());
     if (!turn->await(either.token())) throw Interrupted();
     const Runner mark(runner_);
-    done = exchange(live_channel(), plan(), std::move(exec), io, either.token());
+    done = exchange(live_channel(either.token()), plan(), std::move(exec), io, either.token());
+    last_heard_ = posix::Clock::now();
   } catch (const std::exception& error) {
     return refused(error);
   }
@@ -119,7 +126,7 @@ Fetched Session::fetch(const wire::Fetch& wanted, const fs::path& folder,
                        const std::stop_token& stop) {
   const Turns::Turn turn(turns_);
   if (!turn.await(stop)) throw Interrupted();
-  Channel& channel = live_channel();
+  Channel& channel = live_channel(stop);
   const host::StopFd stopped(stop);
   try {
     channel.link().outbox().add(wanted);

@@ -52,12 +52,13 @@ class Session {
   bool is_in_callback() const { return runner_.load() == std::this_thread::get_id(); }
 
   /// These two are called only by the holder of the turn.
-  Channel& live_channel();
+  Channel& live_channel(const std::stop_token& stop);
   void remove(Container::Health health);
 
   Launched launched_;
   std::optional<Tripwire> tripwire_;
   Turns turns_;
+  posix::Clock::time_point last_heard_;  ///< From the supervisor.
   std::stop_source closing_;
   std::atomic<bool> is_open_ = false;
   std::atomic<std::thread::id> runner_;

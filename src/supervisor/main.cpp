@@ -62,6 +62,8 @@ void serve(posix::Link& link, Place place) {
       run_command({link, processes, mounts, setup, fifo.get()}, frame->as<wire::Exec>());
     } else if (frame->type == wire::Type::fetch) {
       send_matching_files(link, setup.workspace, frame->as<wire::Fetch>());
+    } else if (frame->type == wire::Type::ping) {
+      link.outbox().add(wire::Type::ping);
     }
     // Anything else is input or a stop for a command that ended while the frame was on its way.
   }

@@ -141,5 +141,17 @@ TEST_P(EachEngine, OverlappingRunsReportTheirOwnModeDenialAndEnforcement) {
   EXPECT_EQ(open.sandbox.enforcement, Enforcement::none);
 }
 
+TEST_P(EachEngine, ASandboxThatDiedUnnoticedStartsNothing) {
+  // A client that is slow to report the end: it goes only when it is given more to send.
+  Policy slow = policy();
+  slow.engine = script("engine", cat(engine_name(), " \"$@\"; status=$?\n[[ $1 == run ]] && touch ",
+                                     root / "ended", " && head -c1 >/dev/null; exit $status"));
+  Sandbox sandbox = value_or_throw(Sandbox::open(slow));
+  engine({"kill", containers()});
+  ASSERT_TRUE(eventually([&] { return fs::exists(root / "ended"); }));
+  EXPECT_EQ(brief(sandbox.run(shell("true"))), "not_started start-failed");
+  EXPECT_FALSE(sandbox.is_open());
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -1,5 +1,4 @@
 // cordon mcp and its container. tests/clients has the official clients' view.
-#include "posix/proc.hpp"
 #include "support/each_engine.hpp"
 #include "support/mcp_client.hpp"
 
@@ -11,10 +10,6 @@ TEST_P(EachEngine, McpReopensALostSandboxAndSaysWhatThatCost) {
   client.shell("touch kept");
   EXPECT_TRUE(has(client.shell("ls"), "kept"));
   engine({"kill", containers()});
-  ASSERT_TRUE(eventually([] { return containers().empty(); }));
-  // Until the engine's client has gone too, a command would be sent, and so count as lost.
-  const std::string status = cat("/proc/", children_of(client.pid()).at(0), "/status");
-  ASSERT_TRUE(eventually([&] { return contains(posix::read_pseudo_file(status), "zombie"); }));
   const std::string text = client.shell("ls; echo ran");
   EXPECT_TRUE(has(text, "has been reopened, which discarded its files in /tmp and all changes"));
   EXPECT_TRUE(has(text, "--- stdout ---\nran\n"));

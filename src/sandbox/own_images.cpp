@@ -10,6 +10,7 @@
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "model/names.hpp"
+#include "sandbox/public_etc.hpp"
 #include "sandbox/supervisor_file.hpp"
 #include "text/hash.hpp"
 #include "text/strings.hpp"
@@ -101,22 +102,13 @@ ImageFacts find_or_make(const EngineFacts& engine, const std::string& name, Fres
 }
 
 Files host_links() {
-  Files links{{"/etc/os-release", "../usr/lib/os-release"}, {"/etc/mtab", "../proc/self/mounts"}};
+  Files links{{"/etc/mtab", "../proc/self/mounts"}};
   for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
     std::error_code not_a_link;
     const fs::path target = fs::read_symlink(path, not_a_link);
     if (!not_a_link) links[path] = target;
   }
   return links;
-}
-
-Files host_files() {
-  Files files{{"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"}};
-  for (const char* path : {"/etc/protocols", "/etc/services"}) {
-    if (auto content = host::read_file_if_readable(path, 1U << 20U))
-      files[path] = std::move(*content);
-  }
-  return files;
 }
 
 }  // namespace
@@ -127,13 +119,22 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
                   "the host image is made of this machine's files, and the engine is remote",
                   "name an image with --image");
   }
-  const Files links = host_links();
-  const Files files = host_files();
+  const PublicEtc etc;
+  Files links = host_links();
+  links.insert(etc.links().begin(), etc.links().end());
   const std::string name =
-      cat(host_image_repository, ":", content_hash(wire::encode(links) + wire::encode(files)));
+      cat(host_image_repository, ":", content_hash(wire::encode(links) + etc.stamp()));
   return find_or_make(engine, name, freshness, stop, [&] {
     Layer layer(stop);
-    for (const char* folder : {"/etc", "/usr", "/var", "/home"}) layer.folder(folder);
+    const Files files = etc.files();
+    std::set<std::string> folders{"/usr", "/var", "/home"};
+    for (const Files* entries : {&std::as_const(links), &files}) {
+      for (const auto& entry : *entries) {
+        for (fs::path up = fs::path(entry.first).parent_path(); up != "/"; up = up.parent_path())
+          folders.insert(up);
+      }
+    }
+    for (const std::string& folder : folders) layer.folder(folder);
     layer.folder("/tmp", 01777);
     layer.link("/var/tmp", "../tmp");
     for (const auto& [path, target] : links) layer.link(path, target);

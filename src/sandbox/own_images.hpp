@@ -10,7 +10,7 @@ namespace cordon::sandbox {
 inline constexpr const char* host_image_repository = "localhost/cordon-host";
 inline constexpr const char* prepared_image_repository = "localhost/cordon-prepared";
 
-/// Empty but for links, a few public files and mount points. The plan binds the host's /usr.
+/// Empty but for links, the public files of /etc and mount points. The plan binds the host's /usr.
 ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std::stop_token& stop);
 
 /// The plan's image plus the supervisor, the plan's kit and links, and a workspace folder that the

@@ -1,6 +1,5 @@
 #include "sandbox/sources.hpp"
 
-#include <glob.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -56,15 +55,6 @@ std::vector<std::string> engine_sockets() {
   return sockets;
 }
 
-std::vector<std::string> expand(const char* pattern) {
-  glob_t found{};
-  std::vector<std::string> paths;
-  if (::glob(pattern, 0, nullptr, &found) == 0)
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  ::globfree(&found);
-  return paths;
-}
-
 }  // namespace
 
 Sources::Sources() : mount_points_(posix::mount_points()), sockets_(engine_sockets()) {}
@@ -118,15 +108,12 @@ std::vector<policy::Placed> Sources::system() const {
       placed.push_back({describe(fs::path(folder), "image"), folder});
     }
   }
-  for (const char* pattern :
-       {"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ssl/openssl.cnf",
-        "/etc/pki/ca-trust", "/etc/crypto-policies", "/etc/java-*-openjdk", "/etc/maven/m2.conf"}) {
-    for (const std::string& path : expand(pattern)) {
-      const auto status = host::status_of(path);
-      if (status && (status->st_mode & S_IROTH) != 0) {
-        placed.push_back({describe(fs::path(path), "image"), path});
-      }
-    }
+  for (const char* path :
+       {"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/pki/ca-trust",
+        "/etc/ca-certificates/extracted", "/var/lib/ca-certificates"}) {
+    const auto status = host::status_of(path);
+    if (status && (status->st_mode & S_IROTH) != 0)
+      placed.push_back({describe(fs::path(path), "image"), path});
   }
   return placed;
 }

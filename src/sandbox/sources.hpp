@@ -19,7 +19,7 @@ class Sources {
   /// Whoever reaches an engine's socket controls the host, and read-only does not stop a connect.
   void refuse_engine_sockets(const policy::Source& source, std::string_view field) const;
 
-  /// /usr and the entries of /etc that programs need, none of them secret.
+  /// /usr, and the public entries of /etc that are too large or change too often to be copied.
   std::vector<policy::Placed> system() const;
 
   /// Whether `path` is a mount point of the kernel's own, such as /proc.

@@ -43,6 +43,9 @@ void separate_namespaces(Argv& argv, const Plan& plan, const EngineFacts& engine
   const bool podman_default = plan.keep_id && plan.policy.network == Network::bridge;
   argv.push_back(cat("--network=", podman_default ? "private" : to_string(plan.policy.network)));
   append(argv, {"--ipc=private", "--cgroupns=private", "--hostname=localhost"});
+  // Docker before 26 switches IPv6 off, even for the ::1 that its /etc/hosts names.
+  if (!is_podman(engine) && engine.has_ipv6 && plan.policy.network != Network::host)
+    argv.emplace_back("--sysctl=net.ipv6.conf.lo.disable_ipv6=0");
   // containers.conf can change these defaults. Docker has no other, and rejects the flags.
   if (is_podman(engine)) append(argv, {"--pid=private", "--uts=private"});
 }
@@ -98,6 +101,8 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   // Files in a tmpfs count against the memory limit.
   add_tmpfs(argv, plan, engine, "/tmp", plan.policy.limits.memory.count / 2, "1777");
   add_tmpfs(argv, plan, engine, inside::home, plan.policy.limits.memory.count / 4, "0700");
+  // The engine's own has 64M, and from Podman 4.7 it is read-only like the root.
+  add_tmpfs(argv, plan, engine, "/dev/shm", plan.policy.limits.memory.count / 2, "1777");
   for (const std::string& folder : plan.setup.alias_folders)
     add_tmpfs(argv, plan, engine, folder, 65536, "0755");
   if (plan.mode() == Mode::scratch) add_scratch_volume(argv, plan, engine);

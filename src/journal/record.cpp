@@ -84,7 +84,9 @@ SandboxReport read_sandbox(const Field& field) {
           .enforcement = optional_choice<Enforcement>(field, "enforcement"),
           .unenforced = field.require("unenforced").texts(),
           .denied = optional_choice<Denial>(field, "denied"),
-          .cleanup = field.require("cleanup").choice<Cleanup>()};
+          .cleanup = field.require("cleanup").choice<Cleanup>(),
+          .network = optional_choice<Network>(field, "network"),
+          .limit = optional_choice<Limit>(field, "limit")};
 }
 
 }  // namespace

@@ -30,7 +30,9 @@ Value to_value(const SandboxReport& report) {
                  {"enforcement", name_or_null(report.enforcement)},
                  {"unenforced", report.unenforced},
                  {"denied", name_or_null(report.denied)},
-                 {"cleanup", to_string(report.cleanup)}});
+                 {"cleanup", to_string(report.cleanup)},
+                 {"network", name_or_null(report.network)},
+                 {"limit", name_or_null(report.limit)}});
 }
 
 }  // namespace

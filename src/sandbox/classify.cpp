@@ -21,11 +21,42 @@ Ending classify(const wire::Exit& exit, const Limits& limits,
       return OutputLimit{cat("its scratch copy outgrew ", format_size(limits.disk))};
     case Cause::host: return host_reason.value_or(Lost{"the supervisor stopped it unasked"});
     case Cause::none:
-      if (exit.oom_killed) return OutOfMemory{};
+      if (exit.oom_killed && (exit.code != 0 || exit.signal != 0)) return OutOfMemory{};
       if (exit.signal != 0) return Signaled{exit.signal};
       return Exited{exit.code};
   }
   return Lost{"the supervisor reported an unknown ending"};
+}
+
+std::optional<Limit> limit_hit(const wire::Exit& exit) {
+  using Cause = wire::Exit::Cause;
+  if (exit.cause == Cause::output) return Limit::output;
+  if (exit.cause == Cause::disk) return Limit::disk;
+  // A command that lost a process, or could not start one, often waits for it until the deadline.
+  if (exit.oom_killed) return Limit::memory;
+  if (exit.hit_pids_limit) return Limit::pids;
+  if (exit.cause == Cause::deadline) return Limit::timeout;
+  return std::nullopt;
+}
+
+std::string limit_warning(Limit limit, const Limits& limits, const wire::Exec& exec) {
+  const auto say = [](const std::string& what, const char* flag) {
+    return cat("the command hit the ", what, "; ", flag, " raises it");
+  };
+  switch (limit) {
+    case Limit::pids: return say(cat("limit of ", limits.pids, " processes and threads"), "--pids");
+    case Limit::memory: return say("memory limit of " + format_size(limits.memory), "--memory");
+    case Limit::disk: return say("disk limit of " + format_size(limits.disk), "--disk");
+    case Limit::output:
+      return say("output limit of " + format_size(limits.kill_after_output.value_or(Bytes())),
+                 "--kill-after-output");
+    case Limit::timeout: break;
+  }
+  if (exec.timeout < limits.timeout) {
+    return cat("the command hit the timeout of ", format_duration(exec.timeout),
+               " that was asked for it; --timeout allows up to ", format_duration(limits.timeout));
+  }
+  return say("timeout of " + format_duration(exec.timeout), "--timeout");
 }
 
 Reason classify(const wire::ExecFailed& failure, const wire::Exec& exec, const policy::Plan& plan) {

@@ -10,6 +10,11 @@ namespace cordon::sandbox {
 Ending classify(const wire::Exit& exit, const Limits& limits,
                 const std::optional<Ending>& host_reason);
 
+/// From the kernel's counters and the supervisor's own stops, which no command can forge.
+std::optional<Limit> limit_hit(const wire::Exit& exit);
+/// Names the flag that raises it.
+std::string limit_warning(Limit limit, const Limits& limits, const wire::Exec& exec);
+
 Reason classify(const wire::ExecFailed& failure, const wire::Exec& exec, const policy::Plan& plan);
 
 }  // namespace cordon::sandbox

@@ -133,6 +133,9 @@ class Exchange {
                         : classify(exit, plan_.policy.limits, stop_reason_);
     result.duration = exit.duration;
     result.usage = {exit.cpu, {exit.peak_memory}};
+    result.sandbox.limit = limit_hit(exit);
+    if (const auto limit = result.sandbox.limit)
+      result.warnings.push_back(limit_warning(*limit, plan_.policy.limits, exec_));
     done_.is_settled = exit.tree_is_dead;
   }
 

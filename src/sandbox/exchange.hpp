@@ -10,7 +10,7 @@
 namespace cordon::sandbox {
 
 struct Exchanged {
-  Result result;  ///< Without the sandbox's facts.
+  Result result;  ///< Of the sandbox's facts it has only the limit.
   /// The supervisor answered, and said that no process is left.
   bool is_settled = false;
 };

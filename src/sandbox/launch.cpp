@@ -209,6 +209,7 @@ Launched launch(const Policy& policy, const policy::Additions& additions, Sandbo
                 const std::stop_token& stop) {
   Policy resolved = resolve_with_workspace(policy);
   report.mode = resolved.mode;
+  report.network = resolved.mode == Mode::danger_full_access ? Network::host : resolved.network;
   if (stop.stop_requested()) throw Interrupted();
   if (resolved.mode == Mode::danger_full_access) return launch_on_host(resolved, report, stop);
   return Launcher(std::move(resolved), additions, report, stop).launch();

@@ -111,7 +111,9 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   if (!done.is_settled) remove(Health::silent);
   if (closing_.stop_requested()) remove(Health::answering);
   Result& result = done.result;
+  const auto limit = result.sandbox.limit;
   result.sandbox = report();
+  result.sandbox.limit = limit;
   result.sandbox.denied =
       policy::guess_denial(result.ending, result.err,
                            {.filesystem = plan().mode() != Mode::danger_full_access,

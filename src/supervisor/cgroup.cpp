@@ -42,4 +42,11 @@ std::uint64_t oom_kills() {
   return to_number<std::uint64_t>(posix::keyed_value(events, "oom_kill")).value_or(0);
 }
 
+std::uint64_t refused_forks() {
+  // Without a limit here, the cgroup is one that the container shares with others.
+  if (!pids_limit()) return 0;
+  const std::string events = read_either("pids.events", "pids/pids.events");
+  return to_number<std::uint64_t>(posix::keyed_value(events, "max")).value_or(0);
+}
+
 }  // namespace cordon::supervisor::cgroup

@@ -10,5 +10,7 @@ std::optional<std::uint64_t> memory_limit();
 std::optional<std::uint64_t> pids_limit();
 std::optional<std::uint64_t> millicpus();
 std::uint64_t oom_kills();
+/// How often the pids limit refused a new process or thread.
+std::uint64_t refused_forks();
 
 }  // namespace cordon::supervisor::cgroup

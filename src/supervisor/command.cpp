@@ -185,10 +185,9 @@ void run_command(const Surroundings& around, const wire::Exec& exec) {
     link.outbox().add(wire::ExecFailed{wire::ExecFailed::Step::confine});
     return;
   }
-  const auto oom_kills = [&] {
-    return processes.place() == Place::container ? cgroup::oom_kills() : 0;
-  };
-  const std::uint64_t oom_kills_before = oom_kills();
+  const bool has_cgroup = processes.place() == Place::container;
+  const std::uint64_t oom_kills = has_cgroup ? cgroup::oom_kills() : 0;
+  const std::uint64_t refused_forks = has_cgroup ? cgroup::refused_forks() : 0;
   const auto began = Clock::now();
   auto spawned = spawn(exec, around.setup.workspace, processes.place());
   if (const auto* failure = std::get_if<wire::ExecFailed>(&spawned)) {
@@ -208,7 +207,8 @@ void run_command(const Surroundings& around, const wire::Exec& exec) {
   exit.cause = command.cause();
   exit.code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   exit.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  exit.oom_killed = status != 0 && oom_kills() > oom_kills_before;
+  exit.oom_killed = has_cgroup && cgroup::oom_kills() > oom_kills;
+  exit.hit_pids_limit = has_cgroup && cgroup::refused_forks() > refused_forks;
   exit.cpu = duration_cast<milliseconds>(harvest.cpu);
   exit.peak_memory = harvest.peak_memory;
   link.outbox().add(exit);

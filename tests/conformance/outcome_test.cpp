@@ -33,6 +33,8 @@ TEST_P(EachEngine, OnlyARealKillForMemoryIsOutOfMemory) {
   const Result killed = sandbox.run(shell("python3 -c 'b = b\"x\" * (256 << 20)'"));
   EXPECT_EQ(brief(killed), "out_of_memory");
   EXPECT_EQ(exit_status(killed.ending), 137);
+  EXPECT_EQ(killed.sandbox.limit, Limit::memory);
+  EXPECT_TRUE(has(join(killed.warnings, "\n"), "64M; --memory"));
   EXPECT_EQ(brief(sandbox.run(shell("exit 137"))), "exited 137");
   EXPECT_EQ(brief(sandbox.run(shell("python3 -c 'b = b\"x\" * (256 << 20)'; true"))), "exited 0");
 }

@@ -92,5 +92,17 @@ TEST_F(HostMode, ACallbackCanCloseItsSandboxButNotRunInIt) {
   EXPECT_EQ(sandbox->close(), Cleanup::confirmed);
 }
 
+TEST_F(HostMode, ALimitAndTheNetworkReachTheJsonAndTheJournal) {
+  const json::Value flooded = result_of("yes", on_host + Argv{"--kill-after-output", "1K"});
+  EXPECT_EQ(flooded["sandbox"]["limit"].text(), "output");
+  EXPECT_TRUE(has(json::serialize(flooded["warnings"]), "--kill-after-output raises it"));
+  const std::string id =
+      detach(Argv{"start", "--timeout", "50ms"} + on_host + Argv{"--", "sleep", "100"});
+  const json::Value stored = cordon({"wait", "--json", id}).json();
+  EXPECT_EQ(stored["sandbox"]["limit"].text(), "timeout");
+  EXPECT_EQ(stored["sandbox"]["network"].text(), "host");
+  EXPECT_TRUE(has(json::serialize(stored["warnings"]), "--timeout raises it"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -4,13 +4,16 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 #include "background/connection.hpp"
 #include "background/owner.hpp"
 #include "host/environment.hpp"
+#include "host/files.hpp"
 #include "host/stop.hpp"
 #include "journal/reader.hpp"
 #include "policy/validate.hpp"
+#include "posix/proc.hpp"
 #include "sandbox/container.hpp"
 #include "sandbox/launch.hpp"
 
@@ -62,9 +65,31 @@ Detached spawn_owner(std::filesystem::path executable, background::Charter chart
                 "check that the executable is Cordon " CORDON_VERSION);
 }
 
+/// A stopped owner reads no request. It is the one process that has the control pipe open for
+/// reading.
+void resume_owner(const Entry& entry) {
+  const auto control = host::status_of(entry.folder() / journal::names::control);
+  if (!control) return;
+  std::error_code gone;
+  for (const auto& process : std::filesystem::directory_iterator("/proc", gone)) {
+    const auto pid = to_number<pid_t>(process.path().filename().native());
+    if (!pid || !posix::process_status(*pid).value_or(posix::ProcessStatus()).stopped) continue;
+    for (const auto& fd : std::filesystem::directory_iterator(process.path() / "fd", gone)) {
+      struct stat link {};
+      const auto file = host::status_of(fd.path());
+      // The mode of the link itself says how the descriptor was opened.
+      if (file && file->st_dev == control->st_dev && file->st_ino == control->st_ino &&
+          ::lstat(fd.path().c_str(), &link) == 0 && (link.st_mode & S_IRUSR) != 0)
+        ::kill(*pid, SIGCONT);
+    }
+  }
+}
+
 /// Asks the owner to stop. If it does not answer, the container is removed without its help.
 void stop_owner(const Entry& entry) {
   entry.request_stop();
+  if (entry.wait_for_end(Clock::now() + 500ms)) return;
+  resume_owner(entry);
   if (entry.wait_for_end(Clock::now() + 15s)) return;
   const SandboxReport& sandbox = entry.meta().if_lost.sandbox;
   using EngineKind = policy::EngineFacts::Kind;

@@ -123,6 +123,10 @@ std::optional<int> Process::wait_until(posix::Clock::time_point deadline) {
   return status_;
 }
 
+void Process::resume() const {
+  ::syscall(SYS_pidfd_send_signal, handle_.get(), SIGCONT, nullptr, 0);
+}
+
 void Process::kill() {
   if (status_ || pid_ <= 1) return;
   ::kill(-pid_, SIGKILL);

@@ -46,6 +46,9 @@ class Process {
   /// the program that hosts the library reaps children itself.
   std::optional<int> wait_until(posix::Clock::time_point deadline);
 
+  /// Lets it go on, if it has been stopped.
+  void resume() const;
+
   /// Kills its whole process group and reaps it.
   void kill();
 

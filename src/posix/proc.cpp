@@ -54,6 +54,7 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
   if (fields.size() < 20) return std::nullopt;
   return ProcessStatus{.parent = to_number<pid_t>(fields[1]).value_or(0),
                        .zombie = fields[0] == "Z",
+                       .stopped = fields[0] == "T",
                        .start_time = to_number<std::uint64_t>(fields[19]).value_or(0)};
 }
 

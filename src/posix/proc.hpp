@@ -26,6 +26,7 @@ mode_t own_umask();
 struct ProcessStatus {
   pid_t parent = 0;
   bool zombie = false;
+  bool stopped = false;
   std::uint64_t start_time = 0;  ///< Tells a process from a later one with the same pid.
 };
 std::optional<ProcessStatus> process_status(pid_t pid);

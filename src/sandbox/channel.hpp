@@ -35,6 +35,7 @@ class Channel {
 
   /// Closes the supervisor's stdin, and returns the process's status if it ends in time.
   std::optional<int> hang_up(posix::Clock::time_point deadline);
+  void resume() const { process_.resume(); }
   void kill() { process_.kill(); }
 
   /// The end of the process's stderr.

@@ -40,6 +40,13 @@ Cleanup Container::remove(Health health) {
 Cleanup Container::remove_once(Health health) {
   channel_.wait(Clock::now());
   const bool was_answering = health == Health::answering && !channel_.has_ended();
+  if (!engine_) {
+    // On the host nothing but the supervisor ends the command, so it must get the time for that.
+    channel_.resume();
+    const bool ended_tree = channel_.hang_up(Clock::now() + 5s) == 0;
+    channel_.kill();
+    return ended_tree ? Cleanup::confirmed : Cleanup::unconfirmed;
+  }
   // Deleting a large scratch copy takes a while. A silent client gets a moment to say why.
   const auto patience = health == Health::silent && !channel_.has_ended() ? 0s
                         : was_answering && has_volume_                    ? 60s
@@ -51,7 +58,7 @@ Cleanup Container::remove_once(Health health) {
     return Cleanup::confirmed;
   }
   channel_.kill();
-  return engine_ ? force_remove(*engine_, run_id_) : Cleanup::unconfirmed;
+  return force_remove(*engine_, run_id_);
 }
 
 Cleanup force_remove(const EngineFacts& engine, const std::string& run_id) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstring>
 
+#include "host/ctrl_c.hpp"
 #include "host/stop.hpp"
 #include "journal/entry.hpp"
 #include "journal/record.hpp"
@@ -122,6 +123,10 @@ std::optional<Result> Connection::receive_result(const Io& io, const std::stop_t
   const host::StopFd stopped(stop);
   auto deadline = posix::never;
   const auto cancel = [&] {
+    if (host::ctrl_c_was_pressed && deadline == posix::never) {
+      link_.outbox().add(wire::Type::interrupt);
+      link_.push();
+    }
     ::shutdown(fd(), SHUT_WR);
     deadline = std::min(deadline, Clock::now() + patience);
   };

@@ -45,6 +45,9 @@ class Guest {
   pollfd hangup() const { return {is_cancelled_ ? -1 : connection_.fd(), POLLRDHUP, 0}; }
   void cancel() {
     is_cancelled_ = true;
+    wire::Type last_word{};
+    is_interrupt_ = ::recv(connection_.fd(), &last_word, 1, MSG_PEEK | MSG_DONTWAIT) == 1 &&
+                    last_word == wire::Type::interrupt;
     thread_.request_stop();
   }
 
@@ -70,7 +73,7 @@ class Guest {
         return relay(stream == Stream::out ? wire::Type::out : wire::Type::err, bytes, stop);
       };
     }
-    return session.run(call.request, io, stop, std::move(place));
+    return session.run(call.request, io, stop, std::move(place), is_interrupt_);
   }
 
   bool relay(wire::Type type, std::string_view bytes, const std::stop_token& stop) {
@@ -84,6 +87,7 @@ class Guest {
 
   Connection connection_;
   std::atomic<bool> is_done_ = false;
+  std::atomic<bool> is_interrupt_ = false;
   bool is_cancelled_ = false;
   std::jthread thread_;
 };
@@ -96,6 +100,7 @@ void serve_calls(sandbox::Session& session, posix::Fd listener, int control,
   const host::StopFd stopped(stop);
   const posix::Fd done = posix::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
   std::list<Guest> guests;
+  session.mark_as_warned();  // Whoever opened it has been told.
   while (session.is_open()) {
     std::vector<pollfd> entries{{control, POLLIN, 0},
                                 {stopped.get(), POLLIN, 0},

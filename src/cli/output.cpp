@@ -16,6 +16,29 @@ namespace cordon::cli {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+bool has_more_to_say(const Result& result) {
+  const auto* cancelled = std::get_if<Cancelled>(&result.ending);
+  return !result.warnings.empty() || result.sandbox.cleanup == Cleanup::unconfirmed ||
+         (!std::holds_alternative<Exited>(result.ending) &&
+          (cancelled == nullptr || !cancelled->output_closed));
+}
+
+/// So that Cordon's message does not continue the command's last line.
+void finish_line(const Result& result) {
+  const auto is_open = [](const Captured& stream) {
+    return stream.bytes() > 0 && !stream.text().ends_with('\n');
+  };
+  const auto out = host::status_of("/dev/stdout");
+  const auto err = host::status_of("/dev/stderr");
+  const bool are_one = out && err && out->st_dev == err->st_dev && out->st_ino == err->st_ino;
+  if (is_open(result.err) || (are_one && is_open(result.out)))
+    posix::write_some(STDERR_FILENO, "\n");
+}
+
+}  // namespace
+
 void print(std::string_view text) {
   try {
     posix::write_all(STDOUT_FILENO, text, "cannot write to stdout");
@@ -91,6 +114,7 @@ int conclude(const Result& result, bool as_json) {
   if (as_json) {
     print_line(to_json(result));
   } else {
+    if (has_more_to_say(result)) finish_line(result);
     for (const std::string& warning : result.warnings) log::warn(warning);
     if (const auto* refused = std::get_if<NotStarted>(&result.ending)) {
       log_refusal(refused->reason);

@@ -7,6 +7,8 @@
 #include <csignal>
 #include <thread>
 
+#include "host/ctrl_c.hpp"
+
 namespace cordon::cli {
 namespace {
 
@@ -16,6 +18,7 @@ void await_signals(sigset_t set, std::stop_source& source) {
   int signal = 0;
   ::sigwait(&set, &signal);
   first_signal = signal;
+  host::ctrl_c_was_pressed = signal == SIGINT;
   source.request_stop();
   // timeout(1) and the like signal both the process and its group, which is still one request.
   const auto earliest = std::chrono::steady_clock::now() + std::chrono::seconds(1);

@@ -4,6 +4,7 @@
 
 #include "cordon/sandbox.hpp"
 #include "host/files.hpp"
+#include "policy/enforcement.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/engines.hpp"
 #include "text/strings.hpp"
@@ -38,15 +39,6 @@ for process in /proc/[0-9]*; do
   case "$process" in /proc/1|/proc/$$) ;; *) echo 'a process outlived its command';; esac
 done
 )sh";
-
-std::string fix_for(const std::string& unenforced) {
-  if (unenforced == "non-root") return "run as an ordinary user, or pass --user";
-  if (unenforced == "seccomp") return "switch the engine's default seccomp profile back on";
-  if (unenforced == "selinux")
-    return "none: a bind mount needs SELinux labelling off for the container";
-  return cat("use cgroup v2 with the ", unenforced == "cpus" ? "cpu" : unenforced,
-             " controller delegated to this user, or an engine that runs as root");
-}
 
 class SelfTest {
  public:
@@ -93,7 +85,7 @@ class SelfTest {
     for (const std::string& name : unenforced) {
       report_.findings.push_back(
           {name + " is in force", require_full_ ? Status::fail : Status::warn,
-           "the engine does not enforce it, so results say 'partial'", fix_for(name)});
+           "the engine does not enforce it, so results say 'partial'", policy::fix_for(name)});
     }
   }
 

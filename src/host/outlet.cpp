@@ -1,6 +1,7 @@
 #include "host/outlet.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,16 +14,25 @@
 
 namespace cordon::host {
 
+bool is_terminal_master(int fd) {
+  unsigned number = 0;
+  return ::ioctl(fd, TIOCGPTN, &number) == 0;
+}
+
 Outlet::Outlet(int fd) : fd_(fd) {
   struct stat found {};
   if (::fstat(fd, &found) != 0) return;
   if (S_ISSOCK(found.st_mode)) {
     kind_ = Kind::socket;
+  } else if (S_ISCHR(found.st_mode) && is_terminal_master(fd)) {
+    kind_ = Kind::shared_terminal;  // Opening it anew would make another terminal.
   } else if (S_ISFIFO(found.st_mode) || ::isatty(fd) != 0) {
     // Opening it anew gives flags of our own. That fails if another user made it.
     own_.reset(
         ::open(cat("/proc/self/fd/", fd).c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-    kind_ = own_ ? Kind::reopened : Kind::shared;
+    kind_ = own_                      ? Kind::reopened
+            : S_ISFIFO(found.st_mode) ? Kind::shared_pipe
+                                      : Kind::shared_terminal;
   }
 }
 
@@ -32,17 +42,17 @@ std::optional<std::size_t> Outlet::write_now(std::string_view bytes) const {
     if (count < 0 && errno != EAGAIN && errno != EINTR) return std::nullopt;
     return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
   }
-  if (kind_ == Kind::shared) {
-    // A pipe that polls as writable takes this much at once.
+  if (kind_ == Kind::shared_pipe || kind_ == Kind::shared_terminal) {
+    // What polls as writable takes this much at once.
     pollfd entry{fd_, POLLOUT, 0};
     if (::poll(&entry, 1, 0) <= 0) return 0;
-    bytes = bytes.substr(0, PIPE_BUF);
+    bytes = bytes.substr(0, kind_ == Kind::shared_pipe ? PIPE_BUF : 256);
   }
   return posix::write_some(own_ ? own_.get() : fd_, bytes);
 }
 
-Outlet::Outcome Outlet::write(std::string_view bytes, int stop_fd,
-                              posix::Clock::time_point deadline) {
+Outlet::Outcome Outlet::write_from(std::string_view& bytes, int stop_fd,
+                                   posix::Clock::time_point deadline) {
   while (!bytes.empty()) {
     const auto count = write_now(bytes);
     if (!count) return errno == EPIPE || errno == ECONNRESET ? Outcome::closed : Outcome::failed;

@@ -97,6 +97,7 @@ json::Value to_record(const Result& result) {
       .add("stdout_tail", to_base64(result.out.tail));
   exact.add("stderr_head", to_base64(result.err.head))
       .add("stderr_tail", to_base64(result.err.tail));
+  exact.add("interference", result.interference);
   json::Value record = json::to_value(result);
   record.add("exact", std::move(exact));
   return record;
@@ -112,7 +113,8 @@ Result from_record(const Field& record) {
           .usage = {milliseconds(usage.require("cpu_ms").integer(0, any_count)),
                     {usage.require("peak_memory_bytes").integer(0, any_count)}},
           .sandbox = read_sandbox(record.require("sandbox")),
-          .warnings = record.require("warnings").texts()};
+          .warnings = record.require("warnings").texts(),
+          .interference = text_at(exact, "interference")};
 }
 
 }  // namespace cordon::journal

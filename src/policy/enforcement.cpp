@@ -104,8 +104,19 @@ std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const E
   return unenforced;
 }
 
+std::string fix_for(const std::string& unenforced) {
+  if (unenforced == "non-root") return "run as an ordinary user, or pass --user";
+  if (unenforced == "seccomp") return "switch the engine's default seccomp profile back on";
+  if (unenforced == "selinux")
+    return "none: a bind mount needs SELinux labelling off for the container";
+  return cat("use cgroup v2 with the ", unenforced == "cpus" ? "cpu" : unenforced,
+             " controller delegated to this user, or an engine that runs as root");
+}
+
 std::string partial_warning(const std::vector<std::string>& unenforced) {
-  return cat("enforcement is partial; not in force: ", join(unenforced, ", "));
+  std::string text = cat("enforcement is partial; not in force: ", join(unenforced, ", "));
+  for (const std::string& name : unenforced) text += cat("; fix for ", name, ": ", fix_for(name));
+  return text;
 }
 
 }  // namespace cordon::policy

@@ -10,7 +10,10 @@ namespace cordon::policy {
 std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
                                 const wire::Attestation& found);
 
-/// One line that says what `unenforced` means for this run.
+/// How to get one entry of that list into force.
+std::string fix_for(const std::string& unenforced);
+
+/// One line that says what is not in force, and the fixes.
 std::string partial_warning(const std::vector<std::string>& unenforced);
 
 }  // namespace cordon::policy

@@ -8,6 +8,8 @@
 #include "host/stop.hpp"
 #include "sandbox/classify.hpp"
 #include "sandbox/head_tail.hpp"
+#include "sandbox/input_feed.hpp"
+#include "sandbox/interference.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::sandbox {
@@ -22,20 +24,21 @@ constexpr auto answer_patience = 5s;
 class Exchange {
  public:
   Exchange(Channel& channel, const policy::Plan& plan, wire::Exec exec, const Io& io,
-           const std::stop_token& stop)
+           const std::stop_token& stop, const std::atomic<bool>& stop_is_interrupt)
       : channel_(channel),
         plan_(plan),
         exec_(std::move(exec)),
         io_(io),
         stop_(stop),
+        stop_is_interrupt_(stop_is_interrupt),
+        input_(io.input, outbox()),
+        stalls_(exec_.timeout),
         due_(Clock::now() + exec_.timeout + wire::stop_grace),
         out_{Stream::out, HeadTail(plan.policy.limits.max_output)},
         err_{Stream::err, HeadTail(plan.policy.limits.max_output)} {
     if (io.out) out_.outlet.emplace(io.out->fd);
     if (io.err) err_.outlet.emplace(io.err->fd);
-    if (const auto* bytes = std::get_if<std::string>(&io.input)) input_bytes_ = *bytes;
-    if (const auto* descriptor = std::get_if<Descriptor>(&io.input)) input_fd_ = descriptor->fd;
-    exec_.has_input = has_input_ = input_fd_ >= 0 || !input_bytes_.empty();
+    exec_.has_input = input_.is_open();
     outbox().add(exec_);
   }
 
@@ -55,6 +58,7 @@ class Exchange {
     }
     done_.result.out = std::move(out_.kept).finish();
     done_.result.err = std::move(err_.kept).finish();
+    if (exit_) finish(*exit_);
     return std::move(done_);
   }
 
@@ -75,20 +79,22 @@ class Exchange {
       const std::string said = engine::gist(channel_.complaints());
       throw std::runtime_error(cat("the sandbox went away", said.empty() ? "" : ": ", said));
     }
-    send_input_bytes();
+    input_.send_bytes();
     channel_.link().push();
 
-    const bool wants_input = has_input_ && in_flight_ < wire::input_window;
-    std::array others{pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0},
-                      pollfd{wants_input ? input_fd_ : -1, POLLIN, 0},
+    std::array others{pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0}, input_.interest(),
                       pollfd{out_.watch_fd(), 0, 0}, pollfd{err_.watch_fd(), 0, 0}};
     // Time spent in a slow reader of the caller's is not the supervisor's silence.
-    if (!channel_.wait(std::max(due_, last_frame_) + answer_patience, others)) {
+    const auto last_chance = std::max(due_, last_frame_) + answer_patience;
+    const auto until = std::min(last_chance, stalls_.next_look());
+    if (!channel_.wait(until, others) && until == last_chance) {
       throw std::runtime_error("the sandbox stopped answering");
     }
+    stalls_.waited();
     const auto& [stopped, input, out_closed, err_closed] = others;
     if (stopped.revents != 0) request_stop(Cancelled{.started = true});
-    if (input.revents != 0) send_input_from_descriptor();
+    if (const int error = input.revents != 0 ? input_.send_from_descriptor() : 0)
+      request_stop(Lost{"its input could not be read: " + posix::error_text(error)});
     if (out_closed.revents != 0) reader_left(out_);
     if (err_closed.revents != 0) reader_left(err_);
   }
@@ -106,13 +112,11 @@ class Exchange {
           deliver(out_, take_from_fifo(frame->as<wire::OutInFifo>().count));
           break;
         case wire::Type::err: deliver(err_, frame->payload); break;
-        case wire::Type::input_taken:
-          in_flight_ -= std::min<std::size_t>(in_flight_, frame->as<wire::InputTaken>().count);
-          break;
+        case wire::Type::input_taken: input_.taken(frame->as<wire::InputTaken>().count); break;
         case wire::Type::exec_failed: refuse(frame->as<wire::ExecFailed>()); return true;
         case wire::Type::fault:
           throw std::runtime_error("the supervisor gave up: " + engine::gist(frame->payload));
-        default: finish(frame->as<wire::Exit>()); return true;
+        default: exit_ = frame->as<wire::Exit>(); return true;
       }
       last_frame_ = Clock::now();
     }
@@ -131,7 +135,10 @@ class Exchange {
     result.ending = output_was_cut_ && stop_reason_
                         ? *stop_reason_
                         : classify(exit, plan_.policy.limits, stop_reason_);
-    result.duration = exit.duration;
+    const auto lost = time_lost(exit, stalls_.total(), input_.is_at_hand());
+    result.duration = exit.duration - lost;
+    result.interference = find_interference(result, exit, lost, exec_.timeout);
+    if (!result.interference.empty()) result.warnings.push_back(result.interference);
     result.usage = {exit.cpu, {exit.peak_memory}};
     result.sandbox.limit = limit_hit(exit);
     if (const auto limit = result.sandbox.limit)
@@ -155,9 +162,19 @@ class Exchange {
       callback_declined_ = true;
       cut_output(sink, Cancelled{.started = true});
     }
-    if (!sink.outlet) return;
+    if (sink.outlet) write_out(sink, *sink.outlet, bytes);
+    stalls_.delivered(bytes.size());
+  }
+
+  void write_out(Sink& sink, host::Outlet& outlet, std::string_view bytes) {
     using Outcome = host::Outlet::Outcome;
-    switch (sink.outlet->write(bytes, stop_.get(), due_)) {
+    Outcome outcome = outlet.write_from(bytes, stop_.get(), due_);
+    if (outcome == Outcome::timed_out && Clock::now() > due_ + 250ms) {
+      // The time ran out while Cordon was stopped, so the reader has not had its chance.
+      due_ = Clock::now() + wire::stop_grace;
+      outcome = outlet.write_from(bytes, stop_.get(), due_);
+    }
+    switch (outcome) {
       case Outcome::written: break;
       case Outcome::closed: reader_left(sink); break;
       case Outcome::stopped: cut_output(sink, Cancelled{.started = true}); break;
@@ -186,30 +203,10 @@ class Exchange {
   void request_stop(Ending reason) {
     if (stop_reason_) return;
     stop_reason_ = std::move(reason);
-    outbox().add(wire::Type::stop);
-    has_input_ = false;
-    due_ = Clock::now() + wire::stop_grace;
-  }
-
-  void send_input(std::string_view bytes) {
-    outbox().add(bytes.empty() ? wire::Type::input_end : wire::Type::input, bytes);
-    in_flight_ += bytes.size();
-    has_input_ = !bytes.empty();
-  }
-
-  void send_input_bytes() {
-    while (has_input_ && input_fd_ < 0 && in_flight_ < wire::input_window) {
-      const std::string_view piece = input_bytes_.substr(0, wire::chunk_size);
-      input_bytes_.remove_prefix(piece.size());
-      send_input(piece);
-    }
-  }
-
-  void send_input_from_descriptor() {
-    if (!has_input_) return;
-    buffer_.resize(wire::chunk_size);
-    if (const auto count = posix::read_some(input_fd_, buffer_))
-      send_input({buffer_.data(), *count});
+    const bool interrupts = stop_is_interrupt_;
+    outbox().add(interrupts ? wire::Type::interrupt : wire::Type::stop);
+    input_.abandon();
+    due_ = Clock::now() + wire::stop_grace + (interrupts ? wire::interrupt_grace : 0s);
   }
 
   Channel& channel_;
@@ -217,28 +214,27 @@ class Exchange {
   wire::Exec exec_;
   const Io& io_;
   host::StopFd stop_;
+  const std::atomic<bool>& stop_is_interrupt_;
+  InputFeed input_;
+  StallClock stalls_;
   Clock::time_point due_;  ///< When the supervisor should have killed the command.
   Clock::time_point last_frame_;
   Sink out_;
   Sink err_;
   Exchanged done_;
+  std::optional<wire::Exit> exit_;
   bool started_ = false;
   std::optional<Ending> stop_reason_;
   bool output_was_cut_ = false;
   bool callback_declined_ = false;
-
-  bool has_input_ = false;
-  std::string_view input_bytes_;
-  int input_fd_ = -1;
-  std::size_t in_flight_ = 0;
   std::string buffer_;
 };
 
 }  // namespace
 
 Exchanged exchange(Channel& channel, const policy::Plan& plan, wire::Exec exec, const Io& io,
-                   const std::stop_token& stop) {
-  return Exchange(channel, plan, std::move(exec), io, stop).run();
+                   const std::stop_token& stop, const std::atomic<bool>& stop_is_interrupt) {
+  return Exchange(channel, plan, std::move(exec), io, stop, stop_is_interrupt).run();
 }
 
 }  // namespace cordon::sandbox

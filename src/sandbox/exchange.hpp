@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stop_token>
 
 #include "cordon/request.hpp"
@@ -19,6 +20,6 @@ struct Exchanged {
 /// command may have run: so this throws only before that, and then only the supervisor can say
 /// "not started".
 Exchanged exchange(Channel& channel, const policy::Plan& plan, wire::Exec exec, const Io& io,
-                   const std::stop_token& stop);
+                   const std::stop_token& stop, const std::atomic<bool>& stop_is_interrupt);
 
 }  // namespace cordon::sandbox

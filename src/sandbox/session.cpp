@@ -88,8 +88,8 @@ Channel& Session::live_channel(const std::stop_token& stop) {
   throw Refusal(Code::start_failed, "the sandbox is no longer open", "open a new one");
 }
 
-Result Session::run(const Request& request, const Io& io, const std::stop_token& stop,
-                    Place place) {
+Result Session::run(const Request& request, const Io& io, const std::stop_token& stop, Place place,
+                    const std::atomic<bool>& stop_is_interrupt) {
   const Place turn = place ? std::move(place) : line_up();
   Exchanged done;
   try {
@@ -102,7 +102,8 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
     const host::EitherStop either(stop, was_open ? closing_.get_token() : std::stop_token());
     if (!turn->await(either.token())) throw Interrupted();
     const Runner mark(runner_);
-    done = exchange(live_channel(either.token()), plan(), std::move(exec), io, either.token());
+    done = exchange(live_channel(either.token()), plan(), std::move(exec), io, either.token(),
+                    stop_is_interrupt);
     last_heard_ = posix::Clock::now();
   } catch (const std::exception& error) {
     return refused(error);
@@ -120,6 +121,8 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
                             .network = plan().policy.network == Network::none,
                             .spawn = plan().policy.no_spawn || request.no_spawn});
   result.warnings.insert(result.warnings.begin(), plan().warnings.begin(), plan().warnings.end());
+  if (has_warned_.exchange(true))
+    std::erase(result.warnings, policy::partial_warning(result.sandbox.unenforced));
   if (tripwire_) append(result.warnings, tripwire_->check());
   return std::move(result);
 }

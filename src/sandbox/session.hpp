@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "host/ctrl_c.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/turns.hpp"
 #include "sandbox/workspace.hpp"
@@ -30,7 +31,10 @@ class Session {
   /// Commands run in the order of their places. Without one, a command lines up when it is called.
   using Place = std::unique_ptr<Turns::Turn>;
   Place line_up() { return std::make_unique<Turns::Turn>(turns_); }
-  Result run(const Request& request, const Io& io, const std::stop_token& stop, Place place = {});
+  Result run(const Request& request, const Io& io, const std::stop_token& stop, Place place = {},
+             const std::atomic<bool>& stop_is_interrupt = host::ctrl_c_was_pressed);
+  /// Only the first result warns of partial enforcement. After this call, none does.
+  void mark_as_warned() { has_warned_ = true; }
 
   /// Copies matching files of the workspace into `folder`.
   Fetched fetch(const wire::Fetch& wanted, const fs::path& folder, const std::stop_token& stop);
@@ -61,6 +65,7 @@ class Session {
   posix::Clock::time_point last_heard_;  ///< From the supervisor.
   std::stop_source closing_;
   std::atomic<bool> is_open_ = false;
+  std::atomic<bool> has_warned_ = false;
   std::atomic<std::thread::id> runner_;
   mutable std::mutex report_mutex_;
   SandboxReport report_;

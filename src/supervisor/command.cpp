@@ -8,8 +8,9 @@
 #include <csignal>
 
 #include "supervisor/cgroup.hpp"
-#include "supervisor/disk_meter.hpp"
+#include "supervisor/files.hpp"
 #include "supervisor/spawn.hpp"
+#include "supervisor/wait_meter.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -28,9 +29,9 @@ class Command {
         fifo_(around.fifo),
         child_(std::move(child)),
         deadline_(Clock::now() + exec.timeout),
-        output_left_(exec.output_limit.value_or(~0ULL)) {
+        output_left_(exec.output_limit.value_or(~0ULL)),
+        disk_(around.disk) {
     processes_.begin(child_.pid);
-    if (const auto limit = around.setup.disk_limit) disk_.emplace(around.setup.workspace, *limit);
   }
 
   /// False if the host has gone.
@@ -54,31 +55,40 @@ class Command {
     }
   }
 
-  Cause cause() const { return cause_; }
+  void report(wire::Exit& exit) const {
+    exit.cause = cause_;
+    waits_.report(exit);
+  }
 
  private:
   /// A stopped command's whole tree gets the grace. One that ended by itself gets none.
   bool is_over() const {
     if (cause_ == Cause::none) return processes_.harvest().leader_status.has_value();
-    return none_left_ || Clock::now() >= deadline_;
+    return none_left_ || (last_signal_ == SIGTERM && Clock::now() >= deadline_);
   }
 
-  /// The one stop path: TERM now, and KILL once the grace has passed.
-  void stop(Cause cause) {
+  /// The one stop path: INT if that comes first, then TERM, then KILL, with a grace after each.
+  void stop(Cause cause, int signal = SIGTERM) {
     if (cause_ != Cause::none) return;
     none_left_ = processes_.reap();
     // Only too much output counts against a command that has already ended.
     if (processes_.harvest().leader_status && cause != Cause::output) return;
     cause_ = cause;
-    deadline_ = Clock::now() + wire::stop_grace;
-    processes_.signal_all(SIGTERM);
+    send(signal);
+  }
+
+  void send(int signal) {
+    last_signal_ = signal;
+    deadline_ = Clock::now() + (signal == SIGINT ? wire::interrupt_grace : wire::stop_grace);
+    processes_.signal_all(signal);
     processes_.signal_all(SIGCONT);
   }
 
   void check_limits() {
+    if (Clock::now() >= deadline_ && last_signal_ == SIGINT) send(SIGTERM);
     if (Clock::now() >= deadline_) stop(Cause::deadline);
-    if (disk_ && Clock::now() >= disk_->next_step() && disk_->step()) {
-      disk_.reset();
+    if (disk_ != nullptr && Clock::now() >= disk_->next_step() && disk_->step()) {
+      disk_ = nullptr;
       stop(Cause::disk);
     }
   }
@@ -87,6 +97,8 @@ class Command {
     while (const auto frame = link_.next()) {
       if (frame->type == wire::Type::stop) {
         stop(Cause::host);
+      } else if (frame->type == wire::Type::interrupt) {
+        stop(Cause::host, SIGINT);
       } else if (frame->type == wire::Type::input_end) {
         input_ended_ = true;
       } else if (frame->type == wire::Type::input) {
@@ -110,7 +122,11 @@ class Command {
                        pollfd{has_room && !fifo_is_full_ ? child_.out.get() : -1, POLLIN, 0},
                        pollfd{has_room ? child_.err.get() : -1, POLLIN, 0},
                        pollfd{fifo_is_full_ ? fifo_ : -1, POLLOUT, 0}};
-    posix::poll_until(entries, std::min(deadline_, disk_ ? disk_->next_step() : posix::never));
+    const auto next_look =
+        waits_.begin(child_, !has_room || fifo_is_full_, child_.input && input_.empty());
+    posix::poll_until(entries, std::min({deadline_, next_look,
+                                         disk_ != nullptr ? disk_->next_step() : posix::never}));
+    waits_.end();
     const auto& [from_host, to_host, children, mount_table, input, out, err, fifo] = entries;
 
     if (mounts_.lost_a_mount(mount_table)) {
@@ -126,7 +142,7 @@ class Command {
   }
 
   /// An engine relays a few KiB at a time, which is slower than most commands can write. False if
-  /// the pipe must be read instead: at its end, near the limit, or without a FIFO.
+  /// the pipe must be read instead: near the limit, or without a FIFO.
   bool move_to_fifo() {
     if (fifo_ < 0 || output_left_ <= wire::chunk_size) return false;
     const ssize_t count =
@@ -138,10 +154,9 @@ class Command {
     return true;
   }
 
-  bool forward(posix::Fd& pipe, wire::Type type) {
+  bool forward(const posix::Fd& pipe, wire::Type type) {
     static std::array<char, wire::chunk_size> buffer;
-    const auto count = pipe ? posix::read_some(pipe.get(), buffer) : std::nullopt;
-    if (count == 0U) pipe.reset();
+    const auto count = posix::read_some(pipe.get(), buffer);
     if (count.value_or(0) == 0) return false;
     const std::size_t allowed = std::min<std::uint64_t>(*count, output_left_);
     output_left_ -= allowed;
@@ -169,8 +184,10 @@ class Command {
   Child child_;
   Clock::time_point deadline_;  ///< Of the command, then of its grace.
   std::uint64_t output_left_;
-  std::optional<DiskMeter> disk_;
+  DiskMeter* disk_;
+  WaitMeter waits_;
   Cause cause_ = Cause::none;
+  int last_signal_ = 0;
   bool none_left_ = false;
   std::string input_;
   bool input_ended_ = false;
@@ -185,9 +202,11 @@ void run_command(const Surroundings& around, const wire::Exec& exec) {
     link.outbox().add(wire::ExecFailed{wire::ExecFailed::Step::confine});
     return;
   }
-  const bool has_cgroup = processes.place() == Place::container;
-  const std::uint64_t oom_kills = has_cgroup ? cgroup::oom_kills() : 0;
-  const std::uint64_t refused_forks = has_cgroup ? cgroup::refused_forks() : 0;
+  const bool is_confined = processes.place() == Place::container;
+  const std::uint64_t oom_kills = is_confined ? cgroup::oom_kills() : 0;
+  const std::uint64_t refused_forks = is_confined ? cgroup::refused_forks() : 0;
+  const WayToWorkdir way(around.setup.workspace, exec.workdir);
+  if (around.disk != nullptr) around.disk->begin_command();
   const auto began = Clock::now();
   auto spawned = spawn(exec, around.setup.workspace, processes.place());
   if (const auto* failure = std::get_if<wire::ExecFailed>(&spawned)) {
@@ -204,11 +223,16 @@ void run_command(const Surroundings& around, const wire::Exec& exec) {
 
   const auto& harvest = processes.harvest();
   const int status = harvest.leader_status.value_or(SIGKILL);
-  exit.cause = command.cause();
+  command.report(exit);
+  if (is_confined) way.reopen();
+  if (around.disk != nullptr) {
+    if (around.disk->end_command() && exit.cause == Cause::none) exit.cause = Cause::disk;
+    exit.least_free_space = around.disk->least_free_space();
+  }
   exit.code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   exit.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  exit.oom_killed = has_cgroup && cgroup::oom_kills() > oom_kills;
-  exit.hit_pids_limit = has_cgroup && cgroup::refused_forks() > refused_forks;
+  exit.oom_killed = is_confined && cgroup::oom_kills() > oom_kills;
+  exit.hit_pids_limit = is_confined && cgroup::refused_forks() > refused_forks;
   exit.cpu = duration_cast<milliseconds>(harvest.cpu);
   exit.peak_memory = harvest.peak_memory;
   link.outbox().add(exit);

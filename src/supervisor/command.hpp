@@ -1,6 +1,7 @@
 #pragma once
 
 #include "posix/link.hpp"
+#include "supervisor/disk_meter.hpp"
 #include "supervisor/mount_watch.hpp"
 #include "supervisor/process_tree.hpp"
 #include "wire/messages.hpp"
@@ -13,7 +14,8 @@ struct Surroundings {
   ProcessTree& processes;
   const MountWatch& mounts;
   const wire::Setup& setup;
-  int fifo = -1;  ///< Shared with the host, or -1.
+  int fifo = -1;              ///< Shared with the host, or -1.
+  DiskMeter* disk = nullptr;  ///< Of a scratch copy.
 };
 
 /// Runs one command to its end and reports it. Returns early if the host has gone.

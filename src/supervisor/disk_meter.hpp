@@ -8,25 +8,44 @@
 
 namespace cordon::supervisor {
 
-/// Watches the size of a tree in short steps, so that it never holds up the deadline. Engines
-/// offer no quota for a volume, so this is best effort: it misses what it cannot list.
+struct TreeSize {
+  std::uint64_t bytes = 0;
+  std::uint64_t entries = 0;
+};
+
+/// Watches the size of a scratch copy for as long as its sandbox lives. While a command runs it
+/// works in short steps, so that it never holds up the deadline. Engines offer no quota for a
+/// volume, so a fast writer can overshoot.
 class DiskMeter {
  public:
-  DiskMeter(std::string root, std::uint64_t limit);
+  DiskMeter(std::string root, std::uint64_t limit, TreeSize at_first);
 
+  void begin_command();
   posix::Clock::time_point next_step() const { return next_step_; }
-  /// True if the tree is over the limit.
+  /// These two are true if the command has taken the copy past the limit. One that finds it there
+  /// already is blamed only for making it larger.
   bool step();
+  /// Call it once no process is left.
+  bool end_command();
+
+  /// Of the whole disk, during the last command.
+  std::uint64_t least_free_space() const { return least_free_; }
 
  private:
-  std::uint64_t free_space() const;
-  bool walk_is_due() const;
+  void sample_free_space();
+  void begin_walk();
+  void walk_until(posix::Clock::time_point deadline, bool opens_closed_folders);
 
   std::string root_;
   std::uint64_t limit_;
+  std::uint64_t ceiling_;  ///< For this command.
+  TreeSize size_;          ///< When it was last measured with no process alive.
+  TreeSize counted_;       ///< By the latest walk, which may be under way.
   std::vector<std::string> unvisited_;
-  std::uint64_t size_ = 0;
-  std::uint64_t free_at_walk_ = 0;
+  std::uint64_t free_ = 0;
+  std::uint64_t least_free_ = 0;
+  std::uint64_t taken_ = 0;  ///< From the disk, by anybody, since `size_` was measured.
+  std::uint64_t taken_at_walk_ = 0;
   posix::Clock::time_point walk_began_;
   posix::Clock::time_point next_walk_;
   posix::Clock::time_point next_step_;

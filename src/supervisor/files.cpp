@@ -70,7 +70,7 @@ void write_home_files(const wire::Setup& setup) {
   }
 }
 
-bool receive_tree(posix::Link& link, int fifo, const std::string& workspace) {
+std::optional<TreeSize> receive_tree(posix::Link& link, int fifo, const std::string& workspace) {
   std::optional<posix::Link> bypass;
   if (fifo >= 0) bypass.emplace(posix::duplicate(fifo), posix::Fd());
   posix::Link& source = bypass ? *bypass : link;
@@ -79,24 +79,52 @@ bool receive_tree(posix::Link& link, int fifo, const std::string& workspace) {
   if (const auto stayed = empty_volume(workspace))
     throw std::runtime_error(cat("the image has its own ", *stayed, ", which cannot be removed"));
   tree::Receiver receiver(workspace);
+  TreeSize size;
   const mode_t mask = ::umask(0);
   while (const auto frame = receive_from(source, link)) {
     if (frame->type == wire::Type::tree_data) {
       receiver.write(frame->payload);
+      size.bytes += frame->payload.size();
     } else if (frame->type == wire::Type::tree_end) {
       receiver.finish();
       ::umask(mask);
       link.outbox().add(wire::Type::tree_stored);
-      return true;
+      return size;
     } else {
       receiver.begin(frame->as<wire::TreeEntry>());
+      ++size.entries;
+      size.bytes += 4096;  // The rest of its last block, at most.
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 void discard_tree(const std::string& workspace) {
   empty_volume(workspace);
+}
+
+WayToWorkdir::WayToWorkdir(const std::string& workspace, const std::string& workdir) {
+  std::string path = workspace;
+  const auto add = [&] {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) == 0) folders_.emplace_back(path, status);
+  };
+  add();
+  for (const auto name : split(workdir, '/')) {
+    path = child_path(path, name);
+    add();
+  }
+}
+
+void WayToWorkdir::reopen() const {
+  for (const auto& [path, before] : folders_) {
+    struct stat now {};
+    if (::stat(path.c_str(), &now) != 0 || now.st_ino != before.st_ino ||
+        now.st_dev != before.st_dev)
+      return;
+    const mode_t lost = before.st_mode & ~now.st_mode & (S_IRUSR | S_IXUSR);
+    if (lost != 0) ::chmod(path.c_str(), (now.st_mode | lost) & 07777U);
+  }
 }
 
 void send_matching_files(posix::Link& link, const std::string& workspace,

@@ -2,18 +2,31 @@
 #pragma once
 
 #include "posix/link.hpp"
+#include "supervisor/disk_meter.hpp"
 #include "wire/messages.hpp"
 
 namespace cordon::supervisor {
 
 void write_home_files(const wire::Setup& setup);
 
-/// Through `fifo`, unless that is -1. False if the host went away first.
-bool receive_tree(posix::Link& link, int fifo, const std::string& workspace);
+/// Through `fifo`, unless that is -1. Returns about its size on the disk, or nothing if the host
+/// went away first.
+std::optional<TreeSize> receive_tree(posix::Link& link, int fifo, const std::string& workspace);
 
 /// Docker flushes the whole disk when it unmounts a container, and only then deletes the volume.
 /// Files that are deleted before that are never written.
 void discard_tree(const std::string& workspace);
+
+/// The folders from the workspace down to a command's workdir. One that the command closed, as with
+/// `chmod 644 .`, is opened again, since no later command could start there to mend it.
+class WayToWorkdir {
+ public:
+  WayToWorkdir(const std::string& workspace, const std::string& workdir);
+  void reopen() const;
+
+ private:
+  std::vector<std::pair<std::string, struct stat>> folders_;
+};
 
 void send_matching_files(posix::Link& link, const std::string& workspace, const wire::Fetch& fetch);
 

@@ -33,7 +33,7 @@ void serve(posix::Link& link, Place place) {
   link.outbox().add(wire::Hello{});
   const auto first = link.receive(posix::Clock::now() + setup_patience);
   if (!first) return;
-  auto setup = first->as<wire::Setup>();
+  const auto setup = first->as<wire::Setup>();
 
   wire::Attestation attestation;
   MountWatch mounts;
@@ -53,13 +53,19 @@ void serve(posix::Link& link, Place place) {
   if (!answer) return;
   const auto accepted = answer->as<wire::Accepted>();
   if (!accepted.fifo_is_shared) fifo.reset();
-  if (setup.disk_limit) *setup.disk_limit += accepted.borrowed_bytes;
-  if (setup.receive_tree && !receive_tree(link, fifo.get(), setup.workspace)) return;
+  std::optional<DiskMeter> disk;
+  if (setup.receive_tree) {
+    const auto size = receive_tree(link, fifo.get(), setup.workspace);
+    if (!size) return;
+    if (setup.disk_limit)
+      disk.emplace(setup.workspace, *setup.disk_limit + accepted.borrowed_bytes, *size);
+  }
 
   ProcessTree processes(place);
   while (const auto frame = link.receive()) {
     if (frame->type == wire::Type::exec) {
-      run_command({link, processes, mounts, setup, fifo.get()}, frame->as<wire::Exec>());
+      run_command({link, processes, mounts, setup, fifo.get(), disk ? &*disk : nullptr},
+                  frame->as<wire::Exec>());
     } else if (frame->type == wire::Type::fetch) {
       send_matching_files(link, setup.workspace, frame->as<wire::Fetch>());
     } else if (frame->type == wire::Type::ping) {

@@ -120,7 +120,11 @@ std::variant<Child, wire::ExecFailed> spawn(const wire::Exec& exec, const std::s
     ::waitpid(pid, nullptr, 0);
     return wire::decode<wire::ExecFailed>(report);
   }
-  Child child{pid, std::move(input.write), std::move(out.read), std::move(err.read)};
+  Child child{pid,
+              std::move(input.write),
+              std::move(out.read),
+              std::move(err.read),
+              {std::move(out.write), std::move(err.write)}};
   for (const posix::Fd* end : {&child.input, &child.out, &child.err}) {
     if (*end) posix::set_nonblocking(end->get());
   }

@@ -135,5 +135,18 @@ TEST_P(EachEngine, DoctorPassesAndNamesAFixWhenItDoesNot) {
   EXPECT_TRUE(has(broken.out, "fix: "));
 }
 
+TEST_P(EachEngine, PartialEnforcementIsSaidOnceOnALineOfItsOwnWithTheFix) {
+  const std::string engine = wrapper("[[ $a == --memory* ]] && continue");
+  const std::string said = cordon({"run", "--engine", engine, "-c", "printf half >&2"}).err;
+  EXPECT_TRUE(said.starts_with("half\ncordon: warning: enforcement is partial")) << said;
+  EXPECT_TRUE(has(said, "fix for memory: use cgroup v2"));
+
+  const Ran opened = cordon({"open", "--engine", engine});
+  const std::string id(trim(opened.out));
+  EXPECT_TRUE(has(opened.err, "enforcement is partial"));
+  EXPECT_EQ(cordon({"run", "--in", id, "--", "true"}).err, "");
+  EXPECT_EQ(cordon({"close", id}).status, 0);
+}
+
 }  // namespace
 }  // namespace cordon::test

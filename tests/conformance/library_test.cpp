@@ -47,7 +47,7 @@ TEST_P(EachEngine, TasksQueueInOrderAndKeepTheirOwnFacts) {
   for (int i = 0; i < 8; ++i)
     tasks.push_back(
         sandbox.start(shell(cat("printf ", i, " >> /tmp/log; cat /tmp/log; exit ", i))));
-  first.read();
+  ASSERT_EQ(first.read().value().bytes, "up\n");
   dropped.cancel();
   EXPECT_FALSE(std::get<Cancelled>(dropped.wait().ending).started);
   stop.request_stop();
@@ -70,7 +70,7 @@ TEST_P(EachEngine, DestroyingATaskOrASandboxEndsIt) {
     }
     EXPECT_TRUE(heart.is_frozen());
     survivor = sandbox.start(shell("yes"));  // Nobody reads the most of it.
-    survivor->read();
+    ASSERT_TRUE(survivor->read());
   }
   EXPECT_EQ(containers(), "");
   EXPECT_EQ(brief(survivor->wait()), "cancelled");
@@ -111,7 +111,7 @@ TEST_P(EachEngine, OverlappingRunsReportTheirOwnModeDenialAndEnforcement) {
     auto result = std::async(std::launch::async, [&started, own, request] {
       return run(own, request, {.on_started = [&] { started.set_value(); }});
     });
-    started.get_future().wait_for(hang_limit);
+    EXPECT_EQ(started.get_future().wait_for(hang_limit), std::future_status::ready);
     return result;
   };
   std::promise<void> started[3];
@@ -122,12 +122,12 @@ TEST_P(EachEngine, OverlappingRunsReportTheirOwnModeDenialAndEnforcement) {
   // One line at a time, since the three share the gate.
   for (int left = 3; left > 0; --left) {
     gate.open_gate();
-    eventually([&] {
+    EXPECT_TRUE(eventually([&] {
       const auto waits = [](auto& future) {
         return future.wait_for(0s) == std::future_status::ready ? 0 : 1;
       };
       return waits(read_only) + waits(scratch) + waits(on_host) < left;
-    });
+    }));
   }
   const Result denied = read_only.get();
   const Result copied = scratch.get();

@@ -1,4 +1,6 @@
 // Promise 4: nothing outlives its run.
+#include <fcntl.h>
+
 #include <csignal>
 
 #include "support/each_engine.hpp"
@@ -21,9 +23,16 @@ TEST_P(EachEngine, TimeoutEndsAStubbornTree) {
 }
 
 TEST_P(EachEngine, TimeoutLeavesNoLateMarker) {
-  const json::Value result = result_of("trap '' TERM; sleep 5; touch marker",
-                                       {"--mode", "workspace-write", "--timeout", "1s"});
+  // A command that had survived would hold the gate open, on its way to the marker.
+  const fs::path gate = workspace / "gate";
+  sh("mkfifo -m 666 gate", workspace);
+  const json::Value result =
+      result_of("trap '' TERM; exec 3<> gate; touch early; read x <&3; touch marker",
+                {"--mode", "workspace-write", "--timeout", "1s"});
   EXPECT_EQ(brief(result), "timed_out");
+  EXPECT_TRUE(fs::exists(workspace / "early"));
+  const posix::Fd opened(::open(gate.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  EXPECT_TRUE(!opened && errno == ENXIO) << "the command still waits at the gate";
   EXPECT_FALSE(fs::exists(workspace / "marker"));
 }
 

@@ -104,5 +104,39 @@ TEST_F(HostMode, ALimitAndTheNetworkReachTheJsonAndTheJournal) {
   EXPECT_TRUE(has(json::serialize(stored["warnings"]), "--timeout raises it"));
 }
 
+TEST_F(HostMode, TheCommandEndsWhenACallbackThrows) {
+  Fifo heart(root / "heart");
+  const Result result = run(policy, shell(stubborn_heartbeat(heart.path())), {.on_started = [&] {
+                              heart.expect_ticking();
+                              throw std::runtime_error("mine");
+                            }});
+  EXPECT_EQ(brief(result), "lost");
+  EXPECT_TRUE(heart.is_frozen());
+  EXPECT_EQ(result.sandbox.cleanup, Cleanup::confirmed);
+}
+
+TEST_F(HostMode, CtrlCReachesTheCommandAsItself) {
+  const Argv command{"--", "python3", "-uc",
+                     "import time\ntry: print('up'); time.sleep(100)\n"
+                     "except KeyboardInterrupt: print('report')"};
+  const std::string warm = detach(Argv{"open"} + on_host);
+  for (const Argv& where : {on_host, Argv{"--in", warm}}) {
+    Running running = start_cordon(Argv{"run"} + where + command);
+    ASSERT_EQ(running.read_line(), "up");
+    running.signal(SIGINT);
+    const Ran ran = running.finish();
+    EXPECT_EQ(ran.out, "report\n") << where[0];
+    EXPECT_EQ(ran.status, 130);
+  }
+}
+
+TEST_F(HostMode, KillDoesNotWaitForAnOwnerThatWasStopped) {
+  const std::string id = detach(Argv{"start"} + on_host + Argv{"--", "sleep", "100"});
+  ASSERT_EQ(::kill(owner_of(id), SIGSTOP), 0);
+  const Ran ran = cordon({"kill", "--json", id});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(brief(ran.json()), "cancelled");
+}
+
 }  // namespace
 }  // namespace cordon::test

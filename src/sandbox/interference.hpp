@@ -1,0 +1,41 @@
+// What this machine did to a command, as opposed to what the command did.
+#pragma once
+
+#include "cordon/result.hpp"
+#include "posix/fd.hpp"
+#include "wire/messages.hpp"
+
+namespace cordon::sandbox {
+
+/// The time in which Cordon took no output: it was stopped, or it waited for a slow reader. A
+/// library cannot catch SIGCONT, so a stop shows only as a wait that took too long.
+class StallClock {
+ public:
+  explicit StallClock(std::chrono::milliseconds timeout);
+
+  /// No wait may last longer.
+  posix::Clock::time_point next_look() const { return mark_ + slice_; }
+  /// Call these after each wait, and after each delivery to the caller.
+  void waited() { lap(slice_); }
+  void delivered(std::size_t bytes);
+
+  std::chrono::milliseconds total() const;
+
+ private:
+  void lap(posix::Clock::duration allowed);
+
+  posix::Clock::duration slice_;
+  posix::Clock::time_point mark_ = posix::Clock::now();
+  posix::Clock::duration total_{};
+};
+
+/// The part of a stall in which the command could not go on. Waiting for stdin counts only if
+/// Cordon had all of it at hand.
+std::chrono::milliseconds time_lost(const wire::Exit& exit, std::chrono::milliseconds stalled,
+                                    bool input_was_ready);
+
+/// A clause with the remedy, or nothing. `result` is complete but for this.
+std::string find_interference(const Result& result, const wire::Exit& exit,
+                              std::chrono::milliseconds lost, std::chrono::milliseconds timeout);
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "supervisor/spawn.hpp"
+
+namespace cordon::supervisor {
+
+/// Adds up the time in which a command could not go on because of the host.
+class WaitMeter {
+ public:
+  /// Before each wait. Returns when to look again.
+  posix::Clock::time_point begin(const Child& child, bool host_is_behind, bool lacks_input);
+  void end();
+
+  void report(wire::Exit& exit) const;
+
+ private:
+  posix::Clock::time_point began_;
+  bool is_blocked_ = false;
+  bool lacks_input_ = false;
+  posix::Clock::duration blocked_{};
+  posix::Clock::duration without_input_{};
+};
+
+}  // namespace cordon::supervisor

@@ -19,22 +19,24 @@ int doctor_main(const Arguments& arguments) {
 }  // namespace
 
 Subcommand doctor_subcommand() {
-  return {.name = "doctor",
-          .summary = "check the engines, and test each promise in a real sandbox",
-          .usage = "[options]",
-          .description =
-              "Reports each engine's version, rootless state and cgroups, then tests the\n"
-              "sandbox live and names a fix for each failure. Exits with 1 if no engine is\n"
-              "usable, or if a test fails.",
-          .groups = {{"Options",
-                      {json_option,
-                       {"mode", "MODE", "test in read-only (the default) or scratch"},
-                       {"require-full", "", "count a limit that is not in force as a failure"}}},
-                     engine_options()},
-          .run = doctor_main,
-          .refusal_json = [](const Reason& reason) {
-            return to_json(doctor::Report{.refusal = reason});
-          }};
+  return {
+      .name = "doctor",
+      .summary = "check the engines, and test each promise in a real sandbox",
+      .usage = "[options]",
+      .description =
+          "Reports each engine's version, rootless state and cgroups, then tests the\n"
+          "sandbox live and names a fix for each failure. Exits with 1 if no engine is\n"
+          "usable, or if a test fails.",
+      .groups = {{"Options",
+                  {json_option,
+                   {"mode", "MODE", "test in read-only (the default) or scratch"},
+                   {"network", "NETWORK", "also start a sandbox with this network: bridge or host"},
+                   {"require-full", "", "count a limit that is not in force as a failure"}}},
+                 engine_options()},
+      .run = doctor_main,
+      .refusal_json = [](const Reason& reason) {
+        return to_json(doctor::Report{.refusal = reason});
+      }};
 }
 
 }  // namespace cordon::cli

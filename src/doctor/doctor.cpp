@@ -51,11 +51,13 @@ class SelfTest {
     fs::create_symlink(folder_.get() / "secret", policy_.workspace / "link");
   }
 
-  void run() {
+  void run(Network network) {
     auto opened = Sandbox::open(policy_, stop_);
     if (!opened) {
+      const Reason& reason = opened.error();
       report_.findings.push_back(
-          {"a sandbox starts", Status::fail, opened.error().message, opened.error().remedy});
+          {"a sandbox starts", Status::fail, reason.message,
+           contains(reason.remedy, "cordon doctor") ? engine_fix : reason.remedy});
       return;
     }
     Sandbox& sandbox = *opened;
@@ -71,9 +73,23 @@ class SelfTest {
                          "link leads to the host'"));
     record("nothing outlives its run", nothing_outlives(sandbox));
     record_limits(sandbox.report().unenforced);
+    if (network != Network::none) try_network(network);
   }
 
  private:
+  void try_network(Network network) {
+    Policy open = policy_;
+    open.network = network;
+    const std::string name = cat("a sandbox starts with --network ", to_string(network));
+    const auto opened = Sandbox::open(open, stop_);
+    if (stop_.stop_requested()) throw Interrupted();
+    report_.findings.push_back(
+        opened ? Finding{name}
+               : Finding{name, Status::fail, opened.error().message,
+                         "repair the engine's networking: rootless Podman needs pasta or "
+                         "slirp4netns and /dev/net/tun, and other engines a bridge"});
+  }
+
   void record(const char* name, const std::string& problem) {
     if (stop_.stop_requested()) throw Interrupted();
     report_.findings.push_back(problem.empty() ? Finding{name}
@@ -179,7 +195,7 @@ Report examine(const Policy& policy, const std::stop_token& stop) {
     }
     Policy closed = closed_version_of(policy);
     closed.engine = name;
-    if (engine.facts) SelfTest(closed, engine, stop).run();
+    if (engine.facts) SelfTest(closed, engine, stop).run(policy.network);
     report.engines.push_back(std::move(engine));
   }
   return report;

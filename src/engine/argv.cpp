@@ -34,6 +34,7 @@ void drop_privileges(Argv& argv, const Plan& plan, const EngineFacts& engine) {
                        ? "--userns=keep-id"
                        : cat("--userns=keep-id:uid=", plan.user.uid, ",gid=", plan.user.gid));
   }
+  if (plan.host_user_ids) argv.emplace_back("--userns=host");
   // The alternative, relabelling, would change the host's tree.
   if (engine.selinux) argv.emplace_back("--security-opt=label=disable");
 }
@@ -66,7 +67,9 @@ void refuse_extras(Argv& argv, const EngineFacts& engine) {
   if (!is_podman(engine)) return;
   append(argv, {"--image-volume=ignore", "--systemd=false", "--sdnotify=ignore", "--no-hosts",
                 "--read-only-tmpfs=false"});
-  if (!engine.through_service) append(argv, {"--http-proxy=false", "--env-host=false"});
+  if (engine.through_service) return;
+  // mounts.conf names files of the host's for every container.
+  append(argv, {"--http-proxy=false", "--env-host=false", "--default-mounts-file=/dev/null"});
 }
 
 /// Docker 29 refuses a value that ends in a blank.

@@ -44,7 +44,9 @@ std::optional<EngineFacts> parse_info(std::string_view reply) {
                      .cgroups = info["CgroupVersion"].text() == "2" ? "v2" : "v1",
                      .runtime = info["DefaultRuntime"].text(),
                      .rootless = contains(security, "name=rootless"),
-                     .selinux = contains(security, "name=selinux")};
+                     .selinux = contains(security, "name=selinux"),
+                     .remaps_users = contains(security, "name=userns"),
+                     .is_snap = contains(info["DockerRootDir"].text(), "/snap/")};
 }
 
 std::string server_errors(std::string_view reply) {
@@ -142,6 +144,7 @@ const policy::Bind* missing_source(const policy::Plan& plan, std::string_view er
     const bool named =
         contains(text, "bind source path does not exist: " + bind.source) ||
         contains(text, cat("statfs ", bind.source, ": no such file")) ||
+        contains(text, cat(bind.source, " is not shared from")) ||
         // As from a network home folder that is closed to root, or one that is mounted noexec.
         (says_access_denied(text) &&
          (contains(text, bind.source + ": ") ||
@@ -149,6 +152,41 @@ const policy::Bind* missing_source(const policy::Plan& plan, std::string_view er
     if (named && (found == nullptr || bind.source.size() > found->source.size())) found = &bind;
   }
   return found;
+}
+
+std::optional<Refusal> known_obstacle(const policy::Plan& plan, const EngineFacts& engine,
+                                      std::string_view err) {
+  if (engine.kind != EngineFacts::Kind::docker) return std::nullopt;
+  if (contains(err, "mount option") && contains(err, "uid=")) {
+    return Refusal(
+        Code::start_failed,
+        "the Docker client is connected to Podman, which takes other options than Docker",
+        "use Podman's own client with --engine podman, and CONTAINER_HOST for a service");
+  }
+  // From a bound file, the same words may only mean a cache from which nothing may run.
+  if (contains(lowercase(err), "operation not permitted") && contains(err, "exec ") &&
+      (engine.is_snap ||
+       (plan.needs_prepared_image && contains(err, policy::inside::supervisor)))) {
+    return Refusal(
+        Code::start_failed,
+        cat("docker starts no program under no-new-privileges, as happens with its Snap "
+            "package and AppArmor: ",
+            err),
+        "install Docker from docker.com or your distribution in place of the Snap, or use Podman");
+  }
+  const policy::Bind* bind = missing_source(plan, err);
+  if (contains(lowercase(err), "mounts denied") &&
+      (bind == nullptr || bind->role != policy::Bind::Role::own)) {
+    const Reason usual = policy::invisible(bind != nullptr ? *bind : policy::Bind()).reason();
+    return Refusal(
+        usual.code,
+        cat("Docker Desktop does not share ",
+            bind != nullptr ? quote(bind->source) : "a mounted path", " with its virtual machine"),
+        bind != nullptr && bind->role == policy::Bind::Role::system
+            ? usual.remedy
+            : "add it under Settings, Resources, File sharing; or " + usual.remedy);
+  }
+  return std::nullopt;
 }
 
 }  // namespace cordon::engine

@@ -42,4 +42,8 @@ bool says_no_such_image(std::string_view err);
 /// The bind whose source the engine says is missing, or closed to it.
 const policy::Bind* missing_source(const policy::Plan& plan, std::string_view err);
 
+/// For a failed start whose message points to a kind of engine that needs a step of the user's.
+std::optional<Refusal> known_obstacle(const policy::Plan& plan, const policy::EngineFacts& engine,
+                                      std::string_view err);
+
 }  // namespace cordon::engine

@@ -22,7 +22,7 @@ bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::str
   // The engine's own, which hold nothing of the host and go with the container.
   return is_within(point, "/proc") || is_within(point, "/dev") ||
          is_one_of(point, {"/tmp", inside::home, "/etc/hostname", "/etc/hosts", "/etc/resolv.conf",
-                           "/run/.containerenv", "/run/secrets"});
+                           "/run/.containerenv"});
 }
 
 std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& host,
@@ -52,6 +52,8 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
       std::find_if(found.writable_mounts.begin(), found.writable_mounts.end(),
                    [&](const std::string& point) { return !may_be_writable(plan, engine, point); });
   if (writable != found.writable_mounts.end()) missing.push_back(quote(*writable) + " is writable");
+  if (!found.missing_mounts.empty())
+    missing.push_back(quote(found.missing_mounts[0]) + " is not mounted or covered as planned");
   return missing;
 }
 

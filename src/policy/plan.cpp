@@ -66,11 +66,6 @@ void add_workspace(Plan& plan, const HostFacts& host, const EngineFacts& engine)
 
   if (workspace.writable) {
     plan.setup.umask = host.umask;
-    if ((host.workspace.mode & S_ISGID) != 0) {
-      plan.warnings.emplace_back(
-          "the workspace's folders inherit the setgid bit, which the sandbox lets no command set: "
-          "chmod and 'cp -a' may fail on them");
-    }
     for (const Placed& pinned : host.tree.pinned) add_bind(plan, pinned, Role::workspace);
     for (const Placed& guarded : host.tree.guarded) add_bind(plan, guarded, Role::workspace);
   }
@@ -91,16 +86,17 @@ void add_kit(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
   if (engine.kind == EngineFacts::Kind::podman) {
     plan.kit["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
   }
+  const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
   plan.needs_prepared_image =
-      plan.mode() == Mode::scratch || !engine.sees_cache || !plan.image_links.empty();
+      plan.mode() == Mode::scratch || !binds_cache || !plan.image_links.empty();
   if (!plan.needs_prepared_image) {
     plan.binds[inside::supervisor] = {.source = host.supervisor_path};
     for (const auto& [target, content] : plan.kit) {
       if (!plan.binds.contains(target)) add_generated(plan, host, target, content);
     }
   }
-  if (engine.sees_cache) {
+  if (binds_cache) {
     plan.binds[inside::fifo] = {.source = host.fifo_path};
     plan.setup.fifo = inside::fifo;
   }
@@ -125,6 +121,13 @@ void cover_kernel_mounts(Plan& plan, const HostFacts& host, const EngineFacts& e
   for (const std::string& point : host.kernel_mounts) {
     if (engine.cgroups == "v1" || !is_within(point, "/sys/fs/cgroup")) cover(plan, point);
   }
+}
+
+/// Under Docker's userns-remap the host's files belong to strangers. A scratch copy needs none.
+void plan_for_remapped_users(Plan& plan, const HostFacts& host) {
+  plan.host_user_ids = plan.mode() != Mode::scratch || !host.mounts.empty();
+  // That daemon always mounts the cgroup writable, and the real uid 0 owns its limits.
+  if (plan.host_user_ids && plan.user.uid == 0) cover(plan, "/sys/fs/cgroup");
 }
 
 void find_user_folders(Plan& plan) {
@@ -171,8 +174,11 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   setup.home_files[cat(inside::home, "/.gitconfig")] += "[safe]\n\tdirectory = *\n";
   for (const auto& [target, bind] : plan.binds) {
     setup.identify.push_back(plan.real(target));
+    if (const auto made = plan.generated.find(bind.source); made != plan.generated.end())
+      setup.replaced[plan.real(target)] = wire::checksum(made->second);
     setup.forbid_setid = setup.forbid_setid || bind.writable;
   }
+  for (const std::string& folder : plan.covered) setup.covers.push_back(plan.real(folder));
   if (plan.binds.size() + plan.covered.size() > most_mounts) {
     throw Refusal(Code::invalid_request, cat("the run needs more than ", most_mounts, " mounts"),
                   "hide whole folders rather than their files");
@@ -227,6 +233,9 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   plan.labels["cordon.owner"] = host.owner_token;
 
   if (engine.kind == EngineFacts::Kind::docker) cover_image_volumes(plan, image);
+  // Podman fills it with the host's files, such as Red Hat's subscription keys.
+  if (engine.kind == EngineFacts::Kind::podman) cover(plan, "/run/secrets");
+  if (engine.remaps_users) plan_for_remapped_users(plan, host);
   for (const Placed& placed : host.system) add_bind(plan, placed, Role::system);
   if (plan.mode() != Mode::scratch) add_workspace(plan, host, engine);
   for (const Placed& placed : mounts_with_aliases(host)) {

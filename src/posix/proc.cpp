@@ -1,6 +1,7 @@
 #include "posix/proc.hpp"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "posix/fd.hpp"
 #include "text/strings.hpp"
@@ -40,6 +41,16 @@ std::uint64_t namespace_id(std::string_view kind) {
 
 std::string boot_id() {
   return std::string(trim(read_pseudo_file("/proc/sys/kernel/random/boot_id")));
+}
+
+bool kernel_is_at_least(int major, int minor) {
+  utsname system{};
+  if (::uname(&system) != 0) return false;
+  const auto parts = split(system.release, '.');
+  if (parts.size() < 2) return false;
+  const auto second = parts[1].substr(0, parts[1].find_first_not_of("0123456789"));
+  return std::pair(to_number<int>(parts[0]).value_or(0), to_number<int>(second).value_or(0)) >=
+         std::pair(major, minor);
 }
 
 mode_t own_umask() {

@@ -20,6 +20,8 @@ std::uint64_t namespace_id(std::string_view kind);
 /// Changes each time the kernel starts.
 std::string boot_id();
 
+bool kernel_is_at_least(int major, int minor);
+
 /// Without setting it, which other threads would see.
 mode_t own_umask();
 

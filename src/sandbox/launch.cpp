@@ -55,6 +55,12 @@ Launched launch_on_host(const Policy& policy, SandboxReport& report, const std::
   return launched;
 }
 
+bool lost_own_file(const policy::Plan& plan) {
+  return std::any_of(plan.binds.begin(), plan.binds.end(), [](const auto& entry) {
+    return entry.second.role == policy::Bind::Role::own && !host::status_of(entry.second.source);
+  });
+}
+
 class Launcher {
  public:
   Launcher(Policy policy, const policy::Additions& additions, SandboxReport& report,
@@ -86,10 +92,12 @@ class Launcher {
         continue;
       }
       const bool is_new =
-          tried.insert(cat(engine_.program, plan.run_image, int{engine_.sees_cache})).second;
+          tried.insert(cat(engine_.program, plan.run_image, int{engine_.sees_cache}, vanished_))
+              .second;
       if (last_failure && (!is_new || tried.size() > 4)) throw Refusal(*last_failure);
       try {
         auto container = start(plan);
+        if (blindness_is_new_ || blindness_is_doubted_) remember_engine(policy_.engine, engine_);
         return {std::move(plan), host_.tree, std::move(container)};
       } catch (const StartFailure& failure) {
         last_failure = diagnose(plan, failure);
@@ -125,6 +133,10 @@ class Launcher {
     }
     host_.run_id = host::new_id();
     host_.fifo_path = fifo_.emplace().get();
+    // Covers need the cache. Rather than refuse them on an old failure, see if that still holds.
+    if (!engine_.sees_cache && !engine_.remote && !blindness_is_new_ &&
+        !host_.tree.replaced_files.empty())
+      engine_.sees_cache = blindness_is_doubted_ = true;
     policy::Plan plan = policy::make_plan(policy_, host_, engine_, *image);
     report_.image_id = plan.image_id;
     report_.user = plan.user;
@@ -169,17 +181,24 @@ class Launcher {
 
   /// Throws if the cause is certain. Otherwise returns what to say if another try is pointless.
   Refusal diagnose(const policy::Plan& plan, const StartFailure& failure) {
-    Refusal refusal(Code::start_failed,
-                    cat(engine_.name(), " did not start the container: ", failure.what()),
-                    "run 'cordon doctor' to find the cause");
+    Refusal refusal(
+        Code::start_failed, cat(engine_.name(), " did not start the container: ", failure.what()),
+        cat("run 'cordon doctor",
+            policy_.network == Network::none ? "" : cat(" --network ", to_string(policy_.network)),
+            "' to find the cause"));
     if (failure.hung()) {
       forget_engine(policy_.engine);
       throw Refusal(refusal);
     }
-    if (const policy::Bind* bind = engine::missing_source(plan, failure.what())) {
-      if (bind->role != policy::Bind::Role::own) throw policy::invisible(*bind);
+    if (const auto obstacle = engine::known_obstacle(plan, engine_, failure.what()))
+      throw Refusal(*obstacle);
+    const policy::Bind* bind = engine::missing_source(plan, failure.what());
+    if (bind != nullptr && bind->role != policy::Bind::Role::own) throw policy::invisible(*bind);
+    if (vanished_ == 0 && lost_own_file(plan)) {
+      ++vanished_;  // That says nothing of the engine, and the next try writes it again.
+    } else if (bind != nullptr) {
       engine_.sees_cache = false;
-      remember_engine(policy_.engine, engine_);
+      blindness_is_new_ = true;
     } else {
       engine_ = find_engine(policy_.engine, Freshness::probed, stop_);
     }
@@ -192,6 +211,10 @@ class Launcher {
   policy::HostFacts host_;
   EngineFacts engine_;
   bool name_may_have_moved_ = false;
+  /// That the engine does not see the cache is remembered only once a start has borne it out.
+  bool blindness_is_new_ = false;
+  bool blindness_is_doubted_ = false;
+  int vanished_ = 0;  ///< The starts during which somebody emptied the cache.
   std::optional<host::TemporaryPath> fifo_;
   std::optional<ScratchCopy> copy_;
 };

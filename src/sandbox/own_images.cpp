@@ -149,8 +149,9 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
 std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
              content_hash(cat(plan.image_id, supervisor_hash(), to_string(plan.user),
-                              wire::encode(plan.kit), join(plan.user_folders, "\n"), '\0',
-                              plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
+                              int{plan.host_user_ids}, wire::encode(plan.kit),
+                              join(plan.user_folders, "\n"), '\0', plan.setup.workspace, '\0',
+                              join(plan.image_links, "\n"))));
 }
 
 // By create, cp and commit: a build would run the image's ONBUILD instructions.
@@ -163,7 +164,9 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
     layer.file(policy::inside::supervisor, supervisor_bytes(), 0755);
     // Rootless Podman stores only the ids of its subordinate range. Directory logins lie above it.
     constexpr std::uint32_t usual_range = 65536;
-    const bool storable = !plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range;
+    // A Docker that remaps users shifts every id that it stores.
+    const bool storable = !plan.host_user_ids &&
+                          (!plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range);
     for (const std::string& folder : plan.user_folders)
       layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
     for (const auto& [path, content] : plan.kit) layer.file(path, content);
@@ -182,7 +185,8 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
                       "--label=cordon.owner=" + plan.labels.at("cordon.owner"),
                       cat("--entrypoint=", policy::inside::supervisor)};
     if (podman) append(create, {"--image-volume=ignore", "--no-hosts"});
-    if (podman && !engine.through_service) create.emplace_back("--env-host=false");
+    if (podman && !engine.through_service)
+      append(create, {"--env-host=false", "--default-mounts-file=/dev/null"});
     append(create, engine::no_proxy_arguments(engine, "--env"));
     create.push_back(plan.image_id);
     host::Argv copy{"cp", "-", container + ":/"};

@@ -1,22 +1,16 @@
 #include "supervisor/attest.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <net/if.h>
 #include <sys/resource.h>
-#include <sys/statvfs.h>
-#include <sys/utsname.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <climits>
-#include <cstdlib>
 
 #include "posix/fd.hpp"
 #include "posix/proc.hpp"
 #include "supervisor/cgroup.hpp"
+#include "supervisor/mounts.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
@@ -56,36 +50,6 @@ std::vector<std::string> live_interfaces() {
   return live;
 }
 
-/// As the mount table has it. An image may have a link on the way.
-std::string without_links(const std::string& path) {
-  std::array<char, PATH_MAX> real{};
-  return ::realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
-}
-
-bool is_tmpfs(const std::string& path) {
-  struct statfs found {};
-  return ::statfs(path.c_str(), &found) == 0 && found.f_type == TMPFS_MAGIC;
-}
-
-/// Asks each mount point itself, because the table also lists mounts that others cover.
-std::vector<std::string> writable_mounts(const wire::Setup& setup) {
-  auto points = posix::mount_points();
-  if (points.empty()) return {"/"};
-  for (const std::string& folder : setup.alias_folders) {
-    if (is_tmpfs(folder)) std::erase(points, without_links(folder));
-  }
-  // A planned mount that the engine left out is as writable as the mount around it.
-  append(points, setup.identify);
-  std::vector<std::string> writable;
-  for (const std::string& point : points) {
-    struct statvfs found {};
-    if (::statvfs(point.c_str(), &found) == 0 && (found.f_flag & ST_RDONLY) == 0) {
-      writable.push_back(point);
-    }
-  }
-  return writable;
-}
-
 std::map<std::string, wire::FileId> identify(const std::vector<std::string>& paths) {
   std::map<std::string, wire::FileId> identities;
   for (const std::string& path : paths) {
@@ -99,21 +63,11 @@ std::map<std::string, wire::FileId> identify(const std::vector<std::string>& pat
   return identities;
 }
 
-/// From 5.14 RLIMIT_NPROC counts within a user namespace. Before, it counts the uid's processes on
-/// the whole machine, so it would fail commands that are within their limit.
-bool kernel_counts_processes_by_namespace() {
-  utsname system{};
-  if (::uname(&system) != 0) return false;
-  const auto parts = split(system.release, '.');
-  if (parts.size() < 2) return false;
-  const auto minor = parts[1].substr(0, parts[1].find_first_not_of("0123456789"));
-  return std::pair(to_number<int>(parts[0]).value_or(0), to_number<int>(minor).value_or(0)) >=
-         std::pair(5, 14);
-}
-
 void hold_pids_with_rlimit(wire::Attestation& found, std::uint32_t limit) {
   if (found.pids_limit.value_or(~0ULL) <= limit) return;
-  if (!found.root_is_remapped || !kernel_counts_processes_by_namespace()) return;
+  // From 5.14 RLIMIT_NPROC counts within a user namespace. Before, it counts the uid's processes on
+  // the whole machine, so it would fail commands that are within their limit.
+  if (!found.root_is_remapped || !posix::kernel_is_at_least(5, 14)) return;
   rlimit current{};
   ::getrlimit(RLIMIT_NPROC, &current);
   const rlim_t lowered = std::min<rlim_t>(limit, current.rlim_max);
@@ -136,7 +90,8 @@ wire::Attestation attest(const wire::Setup& setup) {
                           .identities = identify(setup.identify),
                           .memory_limit = cgroup::memory_limit(),
                           .pids_limit = cgroup::pids_limit(),
-                          .millicpus = cgroup::millicpus()};
+                          .millicpus = cgroup::millicpus(),
+                          .missing_mounts = missing_mounts(setup)};
   read_privileges(found);
   if (setup.nproc_fallback) hold_pids_with_rlimit(found, *setup.nproc_fallback);
   return found;

@@ -11,6 +11,8 @@
 #include <memory>
 
 #include "posix/fd.hpp"
+#include "posix/proc.hpp"
+#include "supervisor/setid_guard.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -43,10 +45,14 @@ class Filter {
   }
 
   void deny(int call, std::initializer_list<scmp_arg_cmp> when = {}, int error = EPERM) {
-    if (error_ != 0) return;
-    note(::seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(error), call,
-                                  static_cast<unsigned>(when.size()), when.begin()));
+    add(SCMP_ACT_ERRNO(error), call, when);
   }
+
+  /// The call waits until whoever holds listener() has answered.
+  void ask(int call, std::initializer_list<scmp_arg_cmp> when = {}) {
+    add(SCMP_ACT_NOTIFY, call, when);
+  }
+  int listener() const { return ::seccomp_notify_fd(context_.get()); }
 
   /// For calls whose arguments a filter cannot see. Programs fall back to the older call.
   void hide(int call) { deny(call, {}, ENOSYS); }
@@ -57,6 +63,12 @@ class Filter {
   }
 
  private:
+  void add(std::uint32_t action, int call, std::initializer_list<scmp_arg_cmp> when) {
+    if (error_ != 0) return;
+    note(::seccomp_rule_add_array(context_.get(), action, call, static_cast<unsigned>(when.size()),
+                                  when.begin()));
+  }
+
   void note(int status) {
     if (error_ == 0) error_ = -status;
   }
@@ -65,16 +77,21 @@ class Filter {
   int error_ = 0;
 };
 
-void shield_supervisor(Filter& filter) {
+void shield_thread(Filter& filter, std::uint32_t id) {
   for (const int call : {SCMP_SYS(prlimit64), SCMP_SYS(sched_setaffinity), SCMP_SYS(sched_setattr),
                          SCMP_SYS(sched_setparam), SCMP_SYS(sched_setscheduler)}) {
-    filter.deny(call, {equals(0, 1)});
+    filter.deny(call, {equals(0, id)});
   }
-  // These two aim at a process, a process group or every process of a user.
+  filter.deny(SCMP_SYS(setpriority), {equals(1, id)});
+  filter.deny(SCMP_SYS(ioprio_set), {equals(1, id)});
+}
+
+void shield_supervisor(Filter& filter, pid_t guard) {
+  shield_thread(filter, 1);
+  if (guard != 0) shield_thread(filter, guard);
+  // These two can also aim at every process of a user.
   constexpr std::uint32_t ioprio_who_user = 3;
-  filter.deny(SCMP_SYS(setpriority), {equals(1, 1)});
   filter.deny(SCMP_SYS(setpriority), {equals(0, PRIO_USER)});
-  filter.deny(SCMP_SYS(ioprio_set), {equals(1, 1)});
   filter.deny(SCMP_SYS(ioprio_set), {equals(0, ioprio_who_user)});
 }
 
@@ -85,36 +102,50 @@ void forbid_user_namespaces(Filter& filter) {
 }
 
 /// A set-id file left in the host's tree would lend its owner's rights to whoever runs it.
-void forbid_setid_bits(Filter& filter, int fchmodat2) {
+void forbid_setid_bits(Filter& filter, bool asks_guard) {
+  const auto judge = [&](int call, scmp_arg_cmp when) {
+    asks_guard ? filter.ask(call, {when}) : filter.deny(call, {when});
+  };
   for (const std::uint32_t bit : {S_ISUID, S_ISGID}) {
-    for (const int call : {SCMP_SYS(chmod), SCMP_SYS(fchmod), SCMP_SYS(creat), SCMP_SYS(mknod)}) {
-      filter.deny(call, {has_bit(1, bit)});
-    }
-    for (const int call : {SCMP_SYS(fchmodat), fchmodat2, SCMP_SYS(mknodat)}) {
-      filter.deny(call, {has_bit(2, bit)});
-    }
+    for (const int call : {SCMP_SYS(chmod), SCMP_SYS(fchmod)}) judge(call, has_bit(1, bit));
+    for (const int call : {SCMP_SYS(fchmodat), fchmodat2_number}) judge(call, has_bit(2, bit));
+    for (const int call : {SCMP_SYS(creat), SCMP_SYS(mknod)}) filter.deny(call, {has_bit(1, bit)});
+    filter.deny(SCMP_SYS(mknodat), {has_bit(2, bit)});
     // Without one of these flags the mode argument is whatever its register happened to hold.
     for (const std::uint32_t creates : {O_CREAT, O_TMPFILE & ~O_DIRECTORY}) {
       filter.deny(SCMP_SYS(open), {has_bit(1, creates), has_bit(2, bit)});
       filter.deny(SCMP_SYS(openat), {has_bit(2, creates), has_bit(3, bit)});
     }
   }
-  filter.hide(SCMP_SYS(openat2));
+  // The guard relies on every way of filling a file to clear the bits. Before 6.0 fallocate did
+  // not.
+  if (asks_guard && posix::kernel_is_at_least(6, 0)) {
+    filter.ask(SCMP_SYS(openat2));
+  } else {
+    filter.hide(SCMP_SYS(openat2));
+  }
   filter.hide(SCMP_SYS(io_uring_setup));
 }
 
 }  // namespace
 
-std::string load_base_filter(bool forbid_setid) {
+std::string load_base_filter(bool forbid_setid, bool can_spare_thread) {
   // A libseccomp older than fchmodat2 takes its number but cannot translate it for 32-bit
   // programs. Those then do not run, rather than run with a way round the rule.
-  constexpr int fchmodat2 = 452;
-  const bool translates = ::seccomp_syscall_resolve_name("fchmodat2") == fchmodat2;
-  Filter filter(translates || !forbid_setid ? Filter::Abi::with_32_bit : Filter::Abi::native_only);
-  shield_supervisor(filter);
-  forbid_user_namespaces(filter);
-  if (forbid_setid) forbid_setid_bits(filter, fchmodat2);
-  const int error = filter.load();
+  const bool translates = ::seccomp_syscall_resolve_name("fchmodat2") == fchmodat2_number;
+  const pid_t guard = forbid_setid && can_spare_thread ? start_setid_guard() : 0;
+  const auto load = [&](bool asks_guard) {
+    Filter filter(translates || !forbid_setid ? Filter::Abi::with_32_bit
+                                              : Filter::Abi::native_only);
+    shield_supervisor(filter, guard);
+    forbid_user_namespaces(filter);
+    if (forbid_setid) forbid_setid_bits(filter, asks_guard);
+    const int error = filter.load();
+    if (error == 0 && asks_guard) hand_to_setid_guard(filter.listener());
+    return error;
+  };
+  // A process can have one listener only, and a runtime may have taken that or offer none.
+  const int error = guard != 0 && load(true) == 0 ? 0 : load(false);
   return error == 0 ? "" : posix::error_text(error);
 }
 

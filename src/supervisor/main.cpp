@@ -43,7 +43,8 @@ void serve(posix::Link& link, Place place) {
     attestation = attest(setup);
     attestation.missing_aliases = make_aliases(setup);
     ::umask(setup.umask);
-    attestation.filter_error = load_base_filter(setup.forbid_setid);
+    attestation.filter_error =
+        load_base_filter(setup.forbid_setid, attestation.pids_limit.value_or(~0ULL) >= 16);
   }
   posix::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   attestation.fifo_is_open = static_cast<bool>(fifo);

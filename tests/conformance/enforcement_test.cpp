@@ -148,5 +148,36 @@ TEST_P(EachEngine, PartialEnforcementIsSaidOnceOnALineOfItsOwnWithTheFix) {
   EXPECT_EQ(cordon({"close", id}).status, 0);
 }
 
+TEST_P(EachEngine, DoctorTriesTheNetworkThatFailed) {
+  const std::string engine =
+      wrapper("[[ $a == --network=bridge || $a == --network=private ]] && a=--network=absent");
+  const json::Value failed = result_of("true", {"--engine", engine, "--network", "bridge"});
+  EXPECT_TRUE(has(failed["reason"]["remedy"].text(), "'cordon doctor --network bridge'"));
+  const Ran ran = cordon({"doctor", "--engine", engine, "--network", "bridge"});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_TRUE(has(ran.out, "fail  a sandbox starts with --network bridge"));
+}
+
+TEST_P(EachEngine, ADaemonThatRemapsUsersRunsEveryMode) {
+  NEEDS(run_own_daemon);
+  write("file", "content\n");
+  // The daemon reads the ranges from its own view of /etc.
+  const OwnDockerd daemon(root,
+                          "echo nobody:500000:65536 > ids; echo nogroup:500000:65536 >> ids; "
+                          "mount --bind ids /etc/subuid; mount --bind ids /etc/subgid; "
+                          "echo '{\"userns-remap\": \"nobody:nogroup\"}' > daemon.json");
+  const auto output = [&](const char* mode, const char* script) {
+    const Ran ran = cordon({"run", "--image", busybox, "--mode", mode, "-c", script},
+                           {.env = {{"DOCKER_HOST", daemon.address()}}});
+    EXPECT_EQ(ran.status, 0) << ran;
+    return ran.out;
+  };
+  EXPECT_EQ(output("scratch", "touch made && cat file && grep -c 500000 /proc/self/uid_map"),
+            "content\n1\n");
+  EXPECT_EQ(output("read-only", "cat file"), "content\n");
+  EXPECT_EQ(output("workspace-write", "touch made && ls"), "file\nmade\n");
+  EXPECT_EQ(sh("stat -c %u made", workspace), "0");
+}
+
 }  // namespace
 }  // namespace cordon::test

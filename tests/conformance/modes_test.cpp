@@ -228,11 +228,10 @@ TEST_P(EachEngine, ACommandCannotRedirectTheResultFile) {
   EXPECT_EQ(brief(json::parse(read_file(workspace / "result.json"))), "exited 3");
 }
 
-TEST_P(EachEngine, AGroupSharedTreeKeepsTheCallersUmaskAndGetsAWarning) {
-  const std::string said = sh(cat("chmod g+s .; umask 007; ", shell_word(cordon_path()),
-                                  " run --mode workspace-write -- touch made 2>&1"),
-                              workspace);
-  EXPECT_TRUE(has(said, "setgid"));
+TEST_P(EachEngine, AGroupSharedTreeKeepsTheCallersUmask) {
+  sh(cat("chmod g+s .; umask 007; ", shell_word(cordon_path()),
+         " run --mode workspace-write -- touch made 2>&1"),
+     workspace);
   EXPECT_EQ(sh("stat -c %a made", workspace), "660");
 }
 

@@ -144,5 +144,23 @@ TEST_F(FaultyEngine, DoctorFailsWithoutAnEngine) {
   EXPECT_TRUE(has(ran.out, "fix: install Podman or Docker"));
 }
 
+TEST_F(FaultyEngine, KindsOfDockerThatCannotStartASandboxAreNamed) {
+  const auto reason_after = [&](const std::string& said) {
+    const json::Value result = run_with(fake(cat("run) echo '", said, "' >&2; exit 125;;")));
+    return cat(brief(result), ": ", result["reason"]["message"].text(), "; ",
+               result["reason"]["remedy"].text());
+  };
+  EXPECT_TRUE(has(reason_after("exec /.cordon/supervisor: operation not permitted"),
+                  "in place of the Snap"));
+  EXPECT_TRUE(
+      has(reason_after("container create: unknown mount option \"uid=1000\": invalid mount option"),
+          "--engine podman"));
+  const std::string desktop =
+      reason_after(cat("Error response from daemon: Mounts denied: \nThe path ", workspace,
+                       " is not shared from the host and is not known to Docker."));
+  EXPECT_TRUE(has(desktop, "not_started workspace-invisible: Docker Desktop does not share"));
+  EXPECT_TRUE(has(desktop, "File sharing; or use --mode scratch"));
+}
+
 }  // namespace
 }  // namespace cordon::test

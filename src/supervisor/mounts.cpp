@@ -1,0 +1,111 @@
+#include "supervisor/mounts.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+
+#include "posix/beneath.hpp"
+#include "posix/proc.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+/// As the mount table has it. An image may have a link on the way.
+std::string without_links(const std::string& path) {
+  std::array<char, PATH_MAX> real{};
+  return ::realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
+}
+
+long type_of_mount(const std::string& path) {
+  struct statfs found {};
+  return ::statfs(path.c_str(), &found) == 0 ? found.f_type : 0;
+}
+
+std::vector<posix::FolderEntry> entries_if_readable(const std::string& path) {
+  posix::Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder ? posix::list_folder(std::move(folder)) : std::vector<posix::FolderEntry>();
+}
+
+/// Under userns-remap Docker mounts the cgroup writable, and relies on who owns its files.
+bool is_cgroup_with_closed_limits(const std::string& point) {
+  const long type = type_of_mount(point);
+  if (type != CGROUP_SUPER_MAGIC && type != CGROUP2_SUPER_MAGIC) return false;
+  const auto entries = entries_if_readable(point);
+  return !entries.empty() && std::all_of(entries.begin(), entries.end(), [&](const auto& entry) {
+    // These are open to everybody, or handed to the container's user, and raise no limit.
+    if (is_one_of(entry.name, {"cgroup.event_control", "cgroup.procs", "cgroup.threads",
+                               "cgroup.subtree_control", "memory.oom.group", "memory.reclaim"}))
+      return true;
+    const std::string path = child_path(point, entry.name);
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0 && status.st_uid != ::geteuid() &&
+           ::access(path.c_str(), W_OK) != 0;
+  });
+}
+
+/// It may hold the way to another planned mount, and nothing else.
+bool is_empty_cover(const std::string& folder, const std::vector<std::string>& planned) {
+  const auto entries = entries_if_readable(folder);
+  return std::all_of(entries.begin(), entries.end(), [&](const auto& entry) {
+    const std::string path = child_path(folder, entry.name);
+    return std::any_of(planned.begin(), planned.end(),
+                       [&](const std::string& point) { return is_within(point, path); });
+  });
+}
+
+bool has_checksum(const std::string& path, std::uint64_t sum) {
+  const posix::Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file) return errno == EACCES;
+  struct stat status {};
+  return ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+         wire::checksum(posix::read_up_to(file.get(), 64U << 20U, path)) == sum;
+}
+
+}  // namespace
+
+// Asks each mount point itself, because the table also lists mounts that others cover.
+std::vector<std::string> writable_mounts(const wire::Setup& setup) {
+  auto points = posix::mount_points();
+  if (points.empty()) return {"/"};
+  for (const std::string& folder : setup.alias_folders) {
+    if (type_of_mount(folder) == TMPFS_MAGIC) std::erase(points, without_links(folder));
+  }
+  // A planned mount that the engine left out is as writable as the mount around it.
+  append(points, setup.identify);
+  std::erase_if(points, [](const std::string& point) {
+    struct statvfs found {};
+    return ::statvfs(point.c_str(), &found) != 0 || (found.f_flag & ST_RDONLY) != 0 ||
+           is_cgroup_with_closed_limits(point);
+  });
+  return points;
+}
+
+std::vector<std::string> missing_mounts(const wire::Setup& setup) {
+  const auto points = posix::mount_points();
+  std::vector<std::string> planned = setup.identify;
+  append(planned, setup.covers);
+  std::vector<std::string> missing;
+  // The table also tells of what lies below a closed folder, which a command may be able to open.
+  for (const std::string& path : planned) {
+    if (!std::binary_search(points.begin(), points.end(), path) &&
+        !std::binary_search(points.begin(), points.end(), without_links(path)))
+      missing.push_back(path);
+  }
+  for (const std::string& folder : setup.covers) {
+    if (!is_empty_cover(folder, planned)) missing.push_back(folder);
+  }
+  for (const auto& [path, sum] : setup.replaced) {
+    if (!has_checksum(path, sum)) missing.push_back(path);
+  }
+  return missing;
+}
+
+}  // namespace cordon::supervisor

@@ -6,9 +6,12 @@ cordon_add_unit(cordon_supervisor wire posix tree)
 cordon_add_unit(cordon_supervisor supervisor)
 cordon_configure(cordon_supervisor)
 target_include_directories(cordon_supervisor SYSTEM PRIVATE ${cordon_seccomp_INCLUDE_DIRS})
-target_compile_options(cordon_supervisor PRIVATE -O2 -g0 -fno-sanitize=all)
 target_link_libraries(cordon_supervisor PRIVATE ${CORDON_STATIC_SECCOMP})
-target_link_options(cordon_supervisor PRIVATE -static -s -fno-sanitize=all LINKER:--gc-sections)
+# ASan cannot be linked statically. Such a supervisor serves the tests that need no container.
+if(NOT CORDON_SANITIZE MATCHES address)
+  target_compile_options(cordon_supervisor PRIVATE -O2 -g0)
+  target_link_options(cordon_supervisor PRIVATE -static -s LINKER:--gc-sections)
+endif()
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_supervisor.cpp)
 add_custom_command(
@@ -39,8 +42,9 @@ std::string_view cordon::embedded_text(std::string_view path) {
 add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.cpp)
 cordon_add_unit(cordon wire posix tree)
 cordon_add_unit(cordon sandbox model text git policy engine doctor)
-cordon_add_unit(cordon verify project deps check journal background mcp)
-# These two hold Boost, spdlog and yaml-cpp, which stay out of the other units.
+cordon_add_unit(cordon verify environment library project deps check journal background mcp)
+cordon_add_unit(cordon ecosystems)
+# These two hold Boost, spdlog and the parsers, which stay out of the other units.
 cordon_add_unit(cordon host)
 cordon_add_unit(cordon json)
 add_library(cordon::cordon ALIAS cordon)
@@ -48,9 +52,14 @@ cordon_configure(cordon)
 set_target_properties(cordon PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(cordon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:include>)
-target_link_libraries(cordon PRIVATE ${CORDON_BOOST_LIBRARIES} ${CORDON_YAML_LIBRARY}
+target_link_libraries(cordon PRIVATE ${CORDON_BOOST_LIBRARIES} ${CORDON_YAML_LIBRARY} ${CORDON_XML_LIBRARY}
                                      spdlog::spdlog_header_only PkgConfig::cordon_sodium Threads::Threads)
 target_compile_definitions(cordon PRIVATE FMT_HEADER_ONLY)
+# From its headers alone, since distributions have no archive of it for the static executable.
+find_package(tomlplusplus CONFIG REQUIRED)
+target_include_directories(cordon SYSTEM PRIVATE
+                           $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(cordon PRIVATE TOML_HEADER_ONLY=1 TOML_ENABLE_FORMATTERS=0)
 
 find_package(cxxopts CONFIG REQUIRED)
 add_executable(cordon_cli)

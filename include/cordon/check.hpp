@@ -19,6 +19,7 @@ struct CheckOptions {
   std::string env_name{};  ///< The value of CORDON_ENV.
   ConfigSource config{};
   DependencyOptions dependencies{};
+  std::optional<std::chrono::milliseconds> overall_timeout{};  ///< For all checks together.
 };
 
 struct Diagnostic {
@@ -39,6 +40,7 @@ struct CheckReport {
   std::optional<Basis> basis;  ///< Set for not_run.
   std::optional<Reason> reason;
   std::string detail;
+  /// At most 20,000 and 4 MiB of them, errors before others. The status counts them all.
   std::vector<Diagnostic> diagnostics;
   std::vector<std::string> warnings;
 };

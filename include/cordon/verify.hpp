@@ -30,7 +30,7 @@ struct DependencyOptions {
   std::map<std::string, std::string> mirrors{};  ///< By "npm", "pip", "go" or "cargo".
   std::filesystem::path ca_file{};
   bool allow_source = false;  ///< Python packages whose code runs while they are fetched.
-  std::filesystem::path host_project{};  ///< Lends its node_modules when there is no such image.
+  std::filesystem::path host_project{};  ///< Lends the dependencies that the workspace lacks.
 };
 
 struct CommandResult {
@@ -52,6 +52,15 @@ struct VerifyOptions {
       on_command{};
   std::function<void(Stream, std::string_view)> on_output{};
   std::function<void(const CommandResult&)> on_result{};
+  /// As on_command, for the profile's setup. The two callbacks above serve that too.
+  std::function<void(std::size_t number, std::size_t total, const std::string& command)> on_setup{};
+
+  /// Uses the profile that `cordon init` would write, and reads no config.
+  bool automatic = false;
+  bool control = false;  ///< After a fail, runs the profile on the merge base of `base` too.
+  /// With the default `max_output`, the commands before the last share 1 MiB of kept output. This,
+  /// or another `max_output`, gives each its own.
+  bool keep_all_output = false;
 };
 
 /// Why nothing can be said about the change.
@@ -68,6 +77,11 @@ enum class Basis {
   dependency_drift,
   sandbox_lost,
   cancelled,
+  tool_missing,
+  dependencies_missing,
+  setup_failed,
+  no_tests,
+  interference,
 };
 
 /// Paths relative to the workspace, sorted.
@@ -79,8 +93,31 @@ struct Changes {
   std::vector<std::string> production_files;  ///< Added, modified or deleted.
 };
 
+struct TestCase {
+  enum class Outcome { passed, failed, skipped };
+  std::string suite;
+  std::string name;
+  Outcome outcome = Outcome::passed;
+  std::string message;  ///< For one that failed.
+  std::chrono::milliseconds duration{};
+};
+
+/// What the profile's reports say.
+struct Tests {
+  std::size_t total = 0;
+  std::size_t failed = 0;
+  std::size_t skipped = 0;
+  std::vector<TestCase> cases;
+};
+
 struct Verdict {
   enum class Status { pass, fail, not_run };
+  /// The same profile on the merge base.
+  struct Control {
+    Status status = Status::not_run;
+    std::string detail;
+  };
+
   Status status = Status::not_run;
   std::optional<Basis> basis;    ///< Set for not_run.
   std::optional<Reason> reason;  ///< The refusal behind the basis, if there was one.
@@ -93,6 +130,11 @@ struct Verdict {
   std::optional<Changes> changes;
   std::vector<std::string> artifacts;  ///< Relative to the artifacts folder.
   std::vector<std::string> warnings;
+  std::optional<Mode> mode{};  ///< These two are unset if the policy was refused.
+  std::optional<Network> network{};
+  std::vector<CommandResult> setup{};
+  std::optional<Tests> tests{};  ///< Unset without a report.
+  std::optional<Control> control{};
 };
 
 std::string_view to_string(Basis basis);
@@ -105,5 +147,7 @@ Verdict verify(const Policy& policy, const VerifyOptions& options = {},
 int exit_status(const Verdict& verdict);
 std::string to_json(const Verdict& verdict);
 std::string to_junit(const Verdict& verdict);
+/// For the page of a CI job. Text from the repository stays text.
+std::string to_markdown(const Verdict& verdict);
 
 }  // namespace cordon

@@ -8,6 +8,7 @@ if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)
 endif()
 find_package(spdlog CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+find_package(pugixml CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cordon_sodium REQUIRED QUIET IMPORTED_TARGET libsodium)
 
@@ -16,3 +17,10 @@ set(CORDON_YAML_LIBRARY yaml-cpp)
 if(TARGET yaml-cpp::yaml-cpp)
   set(CORDON_YAML_LIBRARY yaml-cpp::yaml-cpp)
 endif()
+
+# pugixml::pugixml only points to one of these, which has a file.
+foreach(target pugixml::static pugixml::shared pugixml)
+  if(TARGET ${target} AND NOT CORDON_XML_LIBRARY)
+    set(CORDON_XML_LIBRARY ${target})
+  endif()
+endforeach()

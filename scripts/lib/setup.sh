@@ -56,7 +56,8 @@ install_boost() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config git \
-    libcxxopts-dev libspdlog-dev libyaml-cpp-dev libseccomp-dev libsodium-dev
+    libcxxopts-dev libspdlog-dev libyaml-cpp-dev libseccomp-dev libsodium-dev \
+    libpugixml-dev libtomlplusplus-dev
   install_boost
 }
 

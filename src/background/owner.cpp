@@ -7,6 +7,7 @@
 #include "background/connection.hpp"
 #include "background/warm_server.hpp"
 #include "cordon/json.hpp"
+#include "environment/supplies.hpp"
 #include "host/output_file.hpp"
 #include "host/stop.hpp"
 #include "journal/writer.hpp"
@@ -43,9 +44,10 @@ class Owner {
     if (!charter_.result_file.empty()) result_file_.emplace(charter_.result_file);
     // Until the caller has its answer, nobody else knows the id.
     while_starting_.emplace(caller_->fd(), POLLRDHUP, stop_);
-    session_.open(charter_.request ? sandbox::policy_for(charter_.policy, *charter_.request)
-                                   : charter_.policy,
-                  stop_.token());
+    environment::open(session_,
+                      charter_.request ? sandbox::policy_for(charter_.policy, *charter_.request)
+                                       : charter_.policy,
+                      stop_.token());
     journal::Meta meta{.kind = charter_.request ? journal::Kind::run : journal::Kind::sandbox,
                        .started = std::chrono::system_clock::now(),
                        .workspace = session_.plan().policy.workspace,

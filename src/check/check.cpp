@@ -2,11 +2,13 @@
 
 #include "check/answer.hpp"
 #include "check/input.hpp"
-#include "deps/provision.hpp"
+#include "check/report.hpp"
+#include "environment/provision.hpp"
 #include "policy/denial.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
+#include "text/units.hpp"
 #include "text/utf8.hpp"
 
 namespace cordon {
@@ -54,9 +56,11 @@ class Checking {
       const NotRun not_run = NotRun::from(error);
       report_.basis = not_run.basis();
       report_.reason = not_run.reason();
-      problems_.insert(problems_.begin(), not_run.what());
-      report_.detail = join(problems_, "\n");
+      report_.detail = cat(not_run.what(), problems_.empty() ? "" : "\n", problems());
     }
+    if (const auto left_out = found_ - report_.diagnostics.size(); left_out > 0)
+      report_.warnings.push_back(
+          cat("the report leaves out the ", left_out, " least severe of ", found_, " diagnostics"));
     if (session_.close() != Cleanup::confirmed)
       report_.warnings.emplace_back("the container was not seen to go");
     return std::move(report_);
@@ -65,34 +69,70 @@ class Checking {
  private:
   void run_checks(const Policy& policy) {
     deps::validate(options_.dependencies);
+    if (options_.overall_timeout && options_.overall_timeout->count() <= 0)
+      throw Refusal(Code::invalid_request, "overall-timeout: must be longer than zero",
+                    "correct that option");
     const project::Config config = project::load_config(policy, options_.config, stop_);
     const Input input(options_.input, stop_);
     if (!config.checks.empty()) {
-      const deps::Provision provision =
-          deps::provision(policy, config, options_.dependencies, stop_);
+      const environment::Provision provision =
+          environment::provision(policy, config, options_.dependencies, stop_);
       report_.warnings = provision.warnings;
       provision.open(session_, stop_);
       append(report_.warnings, session_.plan().warnings);
     }
-    for (const project::Check& check : config.checks) run_check(check, input);
+    std::size_t done = 0;
+    while (done < config.checks.size() && time_left().count() > 0)
+      run_check(config.checks[done++], input);
+    if (options_.overall_timeout && time_left().count() <= 0 &&
+        (done < config.checks.size() || !problems_.empty())) {
+      problems_.insert(0, cat("the overall budget of ", format_duration(*options_.overall_timeout),
+                              " ran out, with ", counted(config.checks.size() - done, "check"),
+                              " not reached\n"));
+    }
 
-    const auto errors = std::count_if(
-        report_.diagnostics.begin(), report_.diagnostics.end(),
-        [](const Diagnostic& found) { return found.severity == Diagnostic::Severity::error; });
-    report_.status = !problems_.empty() ? Status::error : errors > 0 ? Status::fail : Status::pass;
-    report_.detail = !problems_.empty() ? join(problems_, "\n")
+    report_.status = !problems_.empty() ? Status::error : errors_ > 0 ? Status::fail : Status::pass;
+    report_.detail = !problems_.empty() ? problems()
                      : config.checks.empty()
                          ? "no checks are declared"
                          : cat(counted(config.checks.size(), "check"), " gave ",
-                               counted(report_.diagnostics.size(), "diagnostic"), ", with ",
-                               counted(errors, "error"));
+                               counted(found_, "diagnostic"), ", with ", counted(errors_, "error"));
+  }
+
+  std::chrono::milliseconds time_left() const {
+    return options_.overall_timeout.value_or(std::chrono::milliseconds::max()) - spent_;
+  }
+
+  void add_problem(const std::string& problem) {
+    constexpr std::size_t most_bytes = 256U << 10U;
+    if (problems_.size() < most_bytes) {
+      problems_ += cat(problem.substr(0, 4096), '\n');
+    } else {
+      ++more_problems_;
+    }
+  }
+
+  std::string problems() const {
+    return more_problems_ > 0 ? cat(problems_, "and ", counted(more_problems_, "more problem"))
+                              : problems_.substr(0, problems_.size() - 1);
+  }
+
+  void add_answer(Answer answer) {
+    for (const std::string& problem : answer.problems) add_problem(problem);
+    for (Diagnostic& found : answer.diagnostics) {
+      ++found_;
+      if (found.severity == Diagnostic::Severity::error) ++errors_;
+      report_.diagnostics.push_back(std::move(found));
+    }
+    keep_most_severe(report_.diagnostics, 20'000, 4_MiB);
   }
 
   void run_check(const project::Check& check, const Input& input) {
     const auto allowed = session_.plan().policy.limits.timeout;
-    const Request request{.argv = check.command,
-                          .timeout = std::min(check.timeout.value_or(allowed), allowed),
-                          .no_spawn = !check.allow_spawn};
+    const Request request{
+        .argv = check.command,
+        .timeout = std::min({check.timeout.value_or(allowed), allowed, time_left()}),
+        .no_spawn = !check.allow_spawn};
     std::string output;
     const auto keep = [&output](Stream stream, std::string_view bytes) {
       if (stream == Stream::out) output += bytes;
@@ -100,15 +140,14 @@ class Checking {
     };
     const Result result =
         session_.run(request, {.input = input.from_the_start(), .on_output = keep}, stop_);
+    spent_ += std::holds_alternative<TimedOut>(result.ending) ? *request.timeout : result.duration;
     if (output.size() > largest_answer) {
-      problems_.push_back(check.name + " printed more than 4 MiB");
+      add_problem(check.name + " printed more than 4 MiB");
     } else if (!result.succeeded()) {
-      if (!names_no_program(result.ending)) project::throw_unless_it_ran(check.name, result.ending);
-      problems_.push_back(crash_detail(check.name, result));
+      if (!names_no_program(result.ending)) project::throw_unless_it_ran(check.name, result);
+      add_problem(crash_detail(check.name, result));
     } else {
-      const Answer answer = read_answer(check.name, output);
-      append(report_.diagnostics, answer.diagnostics);
-      append(problems_, answer.problems);
+      add_answer(read_answer(check.name, output));
     }
   }
 
@@ -116,7 +155,11 @@ class Checking {
   std::stop_token stop_;
   sandbox::Session session_;
   CheckReport report_;
-  std::vector<std::string> problems_;
+  std::string problems_;  ///< Each with its newline.
+  std::size_t more_problems_ = 0;
+  std::size_t found_ = 0;
+  std::size_t errors_ = 0;
+  std::chrono::milliseconds spent_{};
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "json/documents.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
+#include "text/utf8.hpp"
 
 namespace cordon {
 
@@ -32,13 +33,44 @@ json::Value checking::to_value(const CheckReport& report) {
     if (found.line) item.add("line", found.line);
     diagnostics.push(std::move(item));
   }
-  return json::object({{"schema", json::schema_version},
-                       {"status", to_string(report.status)},
-                       {"basis", report.basis ? json::Value(to_string(*report.basis)) : nullptr},
-                       {"detail", report.detail},
-                       {"reason", report.reason ? json::to_value(*report.reason) : nullptr},
-                       {"diagnostics", diagnostics},
-                       {"warnings", report.warnings}});
+  json::Value document =
+      json::object({{"schema", json::schema_version},
+                    {"status", to_string(report.status)},
+                    {"basis", report.basis ? json::Value(to_string(*report.basis)) : nullptr},
+                    {"detail", report.detail},
+                    {"reason", report.reason ? json::to_value(*report.reason) : nullptr}});
+  document.add("diagnostics", std::move(diagnostics)).add("warnings", report.warnings);
+  return document;
+}
+
+void checking::keep_most_severe(std::vector<Diagnostic>& diagnostics, std::size_t count,
+                                Bytes bytes) {
+  using enum Diagnostic::Severity;
+  // No one text may be so long that its diagnostic could never be kept.
+  const auto fitted_size = [longest = bytes.count / 5](std::string& text) {
+    if (text.size() > longest) text = cat(valid_utf8(text.substr(0, longest - 8)), "...");
+    return text.size();
+  };
+  std::vector<bool> is_kept(diagnostics.size());
+  for (const auto severity : {error, warning, info}) {
+    for (std::size_t i = 0; i < diagnostics.size() && count > 0; ++i) {
+      Diagnostic& found = diagnostics[i];
+      if (found.severity != severity) continue;
+      const std::size_t size = fitted_size(found.check) + fitted_size(found.check_id) +
+                               fitted_size(found.message) +
+                               (found.entity ? fitted_size(*found.entity) : 0) +
+                               (found.file ? fitted_size(*found.file) : 0);
+      if (size > bytes.count) continue;
+      is_kept[i] = true;
+      bytes.count -= size;
+      --count;
+    }
+  }
+  std::vector<Diagnostic> kept;
+  for (std::size_t i = 0; i < diagnostics.size(); ++i) {
+    if (is_kept[i]) kept.push_back(std::move(diagnostics[i]));
+  }
+  diagnostics = std::move(kept);
 }
 
 CheckReport checking::refused_report(const Reason& reason) {

@@ -7,6 +7,10 @@ namespace cordon::checking {
 
 json::Value to_value(const CheckReport& report);
 
+/// Removes the diagnostics that do not fit, the least severe first, and keeps the order of the
+/// rest.
+void keep_most_severe(std::vector<Diagnostic>& diagnostics, std::size_t count, Bytes bytes);
+
 /// For an option that was refused before check() could be called.
 CheckReport refused_report(const Reason& reason);
 

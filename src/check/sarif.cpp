@@ -1,5 +1,6 @@
 #include <array>
 #include <map>
+#include <set>
 
 #include "cordon/check.hpp"
 #include "json/value.hpp"
@@ -37,57 +38,85 @@ std::string uri_of(std::string_view file) {
   return uri.empty() ? "." : uri;
 }
 
+/// GitHub refuses a result without a file, so such a one points to where its check is declared.
 Value location_of(const Diagnostic& diagnostic) {
-  Value location = object();
-  if (diagnostic.file) {
-    Value physical =
-        object({{"artifactLocation",
-                 object({{"uri", uri_of(*diagnostic.file)}, {"uriBaseId", "%SRCROOT%"}})}});
-    if (diagnostic.line) physical.add("region", object({{"startLine", diagnostic.line}}));
-    location.add("physicalLocation", physical);
-  }
+  Value physical =
+      object({{"artifactLocation", object({{"uri", uri_of(diagnostic.file.value_or(".cordon.yml"))},
+                                           {"uriBaseId", "%SRCROOT%"}})}});
+  if (const auto line = diagnostic.file ? diagnostic.line : 1)
+    physical.add("region", object({{"startLine", line}}));
+  Value location = object({{"physicalLocation", physical}});
   if (diagnostic.entity)
     location.add("logicalLocations", array({object({{"name", diagnostic.entity}})}));
   return location;
 }
 
+/// A rule is one check's `check_id`. Where checks share one, the rule's id is "CHECK/CHECK_ID".
+class Rules {
+ public:
+  void declare(const Diagnostic& diagnostic) {
+    users_[diagnostic.check_id].insert(diagnostic.check);
+  }
+
+  std::size_t index_of(const Diagnostic& diagnostic) {
+    const auto [rule, is_new] =
+        index_.emplace(std::pair(diagnostic.check, diagnostic.check_id), index_.size());
+    if (!is_new) return rule->second;
+    std::string id = diagnostic.check_id;
+    if (users_[id].size() > 1) {
+      while (!users_.try_emplace(id).second) id = cat(diagnostic.check, "/", id);
+    }
+    list.push(object({{"id", id}}));
+    return rule->second;
+  }
+
+  Value list = array();
+
+ private:
+  std::map<std::string, std::set<std::string>> users_;
+  std::map<std::pair<std::string, std::string>, std::size_t> index_;
+};
+
+Value result_of(const Diagnostic& diagnostic, Rules& rules) {
+  const std::size_t rule = rules.index_of(diagnostic);
+  return object({{"ruleId", rules.list.items()[rule]["id"]},
+                 {"ruleIndex", rule},
+                 {"level", std::array{"error", "warning", "note"}.at(
+                               static_cast<std::size_t>(diagnostic.severity))},
+                 {"message", message(diagnostic.message)},
+                 {"properties", object({{"check", diagnostic.check}})},
+                 {"locations", array({location_of(diagnostic)})}});
+}
+
 }  // namespace
 
 std::string to_sarif(const CheckReport& report) {
-  Value rules = array();
-  Value results = array();
-  std::map<std::string, std::size_t> rule_index;
-  for (const Diagnostic& diagnostic : report.diagnostics) {
-    const auto [rule, is_new] = rule_index.emplace(diagnostic.check_id, rule_index.size());
-    if (is_new) rules.push(object({{"id", diagnostic.check_id}}));
-    Value result = object({{"ruleId", diagnostic.check_id},
-                           {"ruleIndex", rule->second},
-                           {"level", std::array{"error", "warning", "note"}.at(
-                                         static_cast<std::size_t>(diagnostic.severity))},
-                           {"message", message(diagnostic.message)},
-                           {"properties", object({{"check", diagnostic.check}})}});
-    if (diagnostic.file || diagnostic.entity)
-      result.add("locations", array({location_of(diagnostic)}));
-    results.push(std::move(result));
-  }
   const bool completed =
       report.status == CheckReport::Status::pass || report.status == CheckReport::Status::fail;
+  // GitHub wants a list, and an empty one would say that everything was looked at and is well.
+  const Diagnostic incomplete{
+      .check = "cordon",
+      .check_id = "cordon/incomplete",
+      .message = "Not every check gave an answer: " + report.detail.substr(0, 1000)};
+  std::vector<const Diagnostic*> all;
+  for (const Diagnostic& diagnostic : report.diagnostics) all.push_back(&diagnostic);
+  if (!completed) all.push_back(&incomplete);
+  Rules rules;
+  for (const Diagnostic* diagnostic : all) rules.declare(*diagnostic);
+  // One at a time, since a tree of them all would take many times the memory of their text.
+  std::string results;
+  for (const Diagnostic* diagnostic : all)
+    results += cat(results.empty() ? "" : ",", json::serialize(result_of(*diagnostic, rules)));
   Value invocation = object({{"executionSuccessful", completed}});
   if (!completed)
     invocation.add("toolExecutionNotifications",
                    array({object({{"level", "error"}, {"message", message(report.detail)}})}));
-  Value run = object(
-      {{"tool",
-        object({{"driver",
-                 object({{"name", "cordon"}, {"version", CORDON_VERSION}, {"rules", rules}})}})},
-       {"invocations", array({invocation})}});
-  // An empty list would say that everything was looked at and nothing found.
-  if (completed || !report.diagnostics.empty()) run.add("results", results);
-  return json::serialize(object({{"$schema",
-                                  "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/"
-                                  "schemas/sarif-schema-2.1.0.json"},
-                                 {"version", "2.1.0"},
-                                 {"runs", array({run})}}));
+  const Value driver =
+      object({{"name", "cordon"}, {"version", CORDON_VERSION}, {"rules", rules.list}});
+  return cat(R"({"$schema":"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/)",
+             R"(sarif-schema-2.1.0.json","version":"2.1.0","runs":[{"tool":{"driver":)",
+             json::serialize(driver), R"(},"invocations":[)", json::serialize(invocation),
+             R"(],"results":[)", results, "]}]}");
 }
 
 }  // namespace cordon

@@ -20,7 +20,8 @@ CheckReport check_as_asked(const Arguments& arguments) {
   arguments.operands(0);
   CheckOptions options{.env_name = arguments.text("env-name").value_or(""),
                        .config = read_config_source(arguments),
-                       .dependencies = read_dependency_options(arguments)};
+                       .dependencies = read_dependency_options(arguments),
+                       .overall_timeout = arguments.duration("overall-timeout")};
   Policy policy = read_policy(arguments);
   // Only the flag gives checks a copy, which a daemon that cannot see the workspace needs.
   policy.mode = arguments.choice<Mode>("mode");
@@ -60,22 +61,27 @@ int check_main(const Arguments& arguments) {
   if (!arguments.has("json")) {
     for (const std::string& warning : report.warnings) log::warn(warning);
   }
-  print(arguments.has("json") ? to_json(report) + '\n' : summary(report));
-  if (sarif) write_output(sarif, to_sarif(report) + '\n');
+  const int text_fd = reports_on_stdout(arguments, {"sarif"}) ? STDERR_FILENO : STDOUT_FILENO;
+  write_each({[&] {
+                arguments.has("json") ? print_line(to_json(report))
+                                      : print(summary(report), text_fd);
+              },
+              [&] { write_output(sarif, sarif ? to_sarif(report) + '\n' : ""); }});
   return exit_status(report);
 }
 
 }  // namespace
 
 Subcommand check_subcommand() {
-  auto groups =
-      with_policy_options({{"Input and output",
-                            {{"input", "FILE", "give each check this on its stdin; - is stdin"},
-                             {"env-name", "NAME", "the value of CORDON_ENV"},
-                             json_option,
-                             {"sarif", "FILE", "write the diagnostics as SARIF 2.1.0"}}},
-                           config_options(),
-                           dependency_options()});
+  auto groups = with_policy_options(
+      {{"Input and output",
+        {{"input", "FILE", "give each check this on its stdin; - is stdin"},
+         {"env-name", "NAME", "the value of CORDON_ENV"},
+         {"overall-timeout", "DURATION", "for all checks together (default: none)"},
+         json_option,
+         {"sarif", "FILE", "write the diagnostics as SARIF 2.1.0"}}},
+       config_options(),
+       dependency_options()});
   for (OptionGroup& group : groups) {
     std::erase_if(group.options, [](const Option& option) {
       return is_one_of(option.name, {"network", "env", "mount-rw"});
@@ -85,21 +91,20 @@ Subcommand check_subcommand() {
         option.help = "read-only (the default), or scratch (a writable copy)";
     }
   }
-  return {
-      .name = "check",
-      .summary = "run the project's policy checks, and get diagnostics as data",
-      .usage = "[options]",
-      .description =
-          "Runs the checks of .cordon.yml in order, read-only and without a network. Exits\n"
-          "with 0 (pass), 1 (fail), 2 (a check gave no valid answer) or 125 (not_run).\n\n"
-          "  cordon check --input plan.json --env-name production --sarif checks.sarif",
-      .groups = groups,
-      .run = check_main,
-      .refusal_json =
-          [](const Reason& reason) { return to_json(checking::refused_report(reason)); },
-      .report_option = "sarif",
-      .refusal_report =
-          [](const Reason& reason) { return to_sarif(checking::refused_report(reason)) + '\n'; }};
+  return {.name = "check",
+          .summary = "run the project's policy checks, and get diagnostics as data",
+          .usage = "[options]",
+          .description =
+              "Runs the checks of .cordon.yml in order, read-only and without a network. Exits\n"
+              "with 0 (pass), 1 (fail), 2 (a check gave no valid answer) or 125 (not_run).\n\n"
+              "  cordon check --input plan.json --env-name production --sarif checks.sarif",
+          .groups = groups,
+          .run = check_main,
+          .refusal_json =
+              [](const Reason& reason) { return to_json(checking::refused_report(reason)); },
+          .reports = {{"sarif", [](const Reason& reason) {
+                         return to_sarif(checking::refused_report(reason)) + '\n';
+                       }}}};
 }
 
 }  // namespace cordon::cli

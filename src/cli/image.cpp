@@ -5,7 +5,7 @@
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
 #include "deps/inventory.hpp"
-#include "deps/provision.hpp"
+#include "environment/provision.hpp"
 #include "host/log.hpp"
 #include "json/documents.hpp"
 #include "project/not_run.hpp"
@@ -19,7 +19,7 @@ int build(const Arguments& arguments, const Policy& policy) {
   std::string detail =
       "there is no package-lock.json, requirements.txt, go.mod or Cargo.lock to build from";
   try {
-    built = deps::build_for(policy, options, stop_on_signals());
+    built = environment::build_for(policy, options, stop_on_signals());
     if (built)
       detail = built->was_present ? "it is up to date, and nothing was built" : "it was built";
   } catch (const project::NotRun& failure) {
@@ -61,9 +61,10 @@ int image_main(const Arguments& arguments) {
   const Policy policy = read_policy(arguments);
   if (action == "build") return build(arguments, policy);
   const auto stop = stop_on_signals();
-  const auto keep =
-      action == "ls" || arguments.has("all") ? std::nullopt : deps::current_prefix(policy, stop);
-  deps::with_engine(policy, stop, [&](const auto& engine) {
+  const auto keep = action == "ls" || arguments.has("all")
+                        ? std::nullopt
+                        : environment::current_prefix(policy, stop);
+  environment::with_engine(policy, stop, [&](const auto& engine) {
     show(action == "ls" ? deps::list_images(engine, stop) : deps::prune_images(engine, keep, stop),
          arguments.has("json"));
   });

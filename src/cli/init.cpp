@@ -26,8 +26,9 @@ Subcommand init_subcommand() {
           .summary = "write a first .cordon.yml",
           .usage = "[options]",
           .description =
-              "Writes .cordon.yml for a CMake, Make, npm, Python, Go or Rust project, and lists\n"
-              "the tools that it needs and the sandbox lacks. It overwrites nothing.",
+              "Writes .cordon.yml for an npm, pnpm, yarn, Python, Go, Cargo, CMake, Meson, Make,\n"
+              "Maven or Gradle project, and lists the tools and packages that it needs and the\n"
+              "sandbox lacks. It overwrites nothing.",
           .groups = {{"Options", {workspace_option, toolchain_option}}, engine_options()},
           .run = init_main};
 }

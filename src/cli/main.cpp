@@ -54,9 +54,8 @@ int show(const std::string& text) {
 /// An earlier run's report must not be left to stand for this one.
 [[noreturn]] void refuse_usage(const Subcommand& subcommand, const Arguments& arguments) {
   const Reason reason = usage_reason(arguments.mistake().value_or(""));
-  if (subcommand.refusal_report != nullptr)
-    write_output(claim_output(arguments, subcommand.report_option),
-                 subcommand.refusal_report(reason));
+  for (const Report& report : subcommand.reports)
+    write_output(claim_output(arguments, report.option), report.of_refusal(reason));
   throw Refusal(reason);
 }
 

@@ -14,7 +14,7 @@ namespace {
 int mcp_main(const Arguments& arguments) {
   arguments.operands(0);
   mcp::ServerOptions options{read_policy(arguments), read_config_source(arguments),
-                             read_dependency_options(arguments)};
+                             read_dependency_options(arguments), arguments.has("max-output")};
   // The operator's mistakes are told to the operator, now, and not to a model later.
   policy::resolve(options.policy);
   deps::validate(options.dependencies);

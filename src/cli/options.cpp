@@ -63,7 +63,9 @@ void read_access(const Arguments& arguments, Policy& policy) {
   for (const auto& text : arguments.all("mount")) policy.mounts.push_back(parse_mount(text, false));
   for (const auto& text : arguments.all("mount-rw"))
     policy.mounts.push_back(parse_mount(text, true));
-  const auto toolchains = arguments.all("toolchain");
+  auto toolchains = arguments.all("toolchain");
+  if (std::erase(toolchains, "auto") > 0) policy.auto_toolchains = true;
+  set_if_given(policy.workspace_path, arguments.choice<WorkspacePath>("workspace-path"));
   policy.toolchains.insert(policy.toolchains.begin(), toolchains.begin(), toolchains.end());
   policy.no_spawn = policy.no_spawn || arguments.has("no-spawn");
   policy.require_full = policy.require_full || arguments.has("require-full");
@@ -115,6 +117,8 @@ OptionGroup engine_options() {
 OptionGroup access_options() {
   return {"Access",
           {workspace_option,
+           {"workspace-path", "WHERE",
+            "/workspace (the default) or host: its real path inside. The other is a link to it"},
            {"mode", "MODE",
             "read-only, scratch (a writable copy), workspace-write, or danger-full-access (no "
             "container)"},

@@ -14,8 +14,10 @@ inline constexpr Option workspace_option{
     "the folder seen at /workspace (default: the enclosing git root, else the current folder)",
     'w'};
 
-inline constexpr Option toolchain_option{"toolchain", "DIR",
-                                         "mount DIR read-only and add DIR/bin to PATH; repeatable"};
+inline constexpr Option toolchain_option{
+    "toolchain", "DIR",
+    "mount DIR read-only and add DIR/bin to PATH; repeatable. 'auto' finds your own node, python, "
+    "cargo, go and java, and the packages that the project locks"};
 
 OptionGroup command_options();
 OptionGroup run_output_options();

@@ -39,9 +39,10 @@ void finish_line(const Result& result) {
 
 }  // namespace
 
-void print(std::string_view text) {
+void print(std::string_view text, int fd) {
   try {
-    posix::write_all(STDOUT_FILENO, text, "cannot write to stdout");
+    posix::write_all(fd, text,
+                     fd == STDOUT_FILENO ? "cannot write to stdout" : "cannot write to stderr");
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::broken_pipe) throw OutputFailure(error.what());
   }
@@ -98,6 +99,24 @@ void write_output(const std::optional<host::OutputFile>& file, std::string_view 
   } catch (const std::system_error& error) {
     throw OutputFailure(error.what());
   }
+}
+
+bool reports_on_stdout(const Arguments& arguments, std::initializer_list<const char*> flags) {
+  return std::any_of(flags.begin(), flags.end(), [&](const char* flag) {
+    return is_one_of(arguments.text(flag).value_or(""), {"-", "/dev/stdout"});
+  });
+}
+
+void write_each(std::initializer_list<std::function<void()>> writes) {
+  std::exception_ptr first;
+  for (const auto& write : writes) {
+    try {
+      write();
+    } catch (const OutputFailure&) {
+      if (!first) first = std::current_exception();
+    }
+  }
+  if (first) std::rethrow_exception(first);
 }
 
 std::string refused_result(const Reason& reason) {

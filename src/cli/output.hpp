@@ -1,6 +1,9 @@
 // What the subcommands print.
 #pragma once
 
+#include <unistd.h>
+
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -10,8 +13,8 @@
 
 namespace cordon::cli {
 
-/// To stdout. A reader that has gone is no error; any other failure throws OutputFailure.
-void print(std::string_view text);
+/// A reader that has gone is no error; any other failure throws OutputFailure.
+void print(std::string_view text, int fd = STDOUT_FILENO);
 void print_line(std::string_view text);
 
 /// Raised after the work is done, so it must never be reported as "nothing was executed".
@@ -28,6 +31,11 @@ std::filesystem::path operator_path(const Arguments& arguments, std::string_view
 /// Claims the file that `flag` names, if it was given.
 std::optional<host::OutputFile> claim_output(const Arguments& arguments, std::string_view flag);
 void write_output(const std::optional<host::OutputFile>& file, std::string_view content);
+
+/// Whether one of these flags sends its report to stdout, which then has room for nothing else.
+bool reports_on_stdout(const Arguments& arguments, std::initializer_list<const char*> flags);
+/// Tries each write, so that one which fails does not cost the others. Throws the first failure.
+void write_each(std::initializer_list<std::function<void()>> writes);
 
 /// The JSON line of a result that says not_started.
 std::string refused_result(const Reason& reason);

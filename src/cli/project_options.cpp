@@ -28,8 +28,8 @@ OptionGroup dependency_options() {
   group.options.insert(
       group.options.begin(),
       {"build", "", "build the image if it is missing; grants the network to that build"});
-  group.options.push_back(
-      {"host-project", "DIR", "without such an image, mount this project's node_modules"});
+  group.options.push_back({"host-project", "DIR",
+                           "borrow this project's installed dependencies, as for a git worktree"});
   return group;
 }
 

@@ -84,8 +84,7 @@ Subcommand run_subcommand() {
           .groups = with_policy_options({command, run_output_options()}),
           .takes_command = true,
           .run = run_main,
-          .report_option = "result",
-          .refusal_report = refused_result};
+          .reports = {{"result", refused_result}}};
 }
 
 }  // namespace cordon::cli

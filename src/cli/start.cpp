@@ -52,8 +52,7 @@ Subcommand start_subcommand() {
                  {"max-journal", "SIZE", "stop a run whose output outgrows this (default: 1G)"}}}}),
           .takes_command = true,
           .run = start_main,
-          .report_option = "result",
-          .refusal_report = refused_result};
+          .reports = {{"result", refused_result}}};
 }
 
 }  // namespace cordon::cli

@@ -3,25 +3,11 @@
 #include <unistd.h>
 
 #include "host/environment.hpp"
+#include "text/colour.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
 namespace cordon::cli {
-namespace {
-
-/// Colour codes would be unreadable as escapes.
-std::string without_colour(std::string_view line) {
-  std::string plain;
-  for (auto at = line.find("\033["); at != std::string_view::npos; at = line.find("\033[")) {
-    const auto end = line.find_first_not_of("0123456789;", at + 2);
-    const bool is_colour = end != std::string_view::npos && (line[end] == 'm' || line[end] == 'K');
-    plain += line.substr(0, is_colour ? at : at + 2);
-    line.remove_prefix(is_colour ? end + 1 : at + 2);
-  }
-  return plain.append(line);
-}
-
-}  // namespace
 
 std::string coloured(Colour colour, std::string_view text) {
   if (::isatty(STDOUT_FILENO) == 0 || host::variable("NO_COLOR") ||

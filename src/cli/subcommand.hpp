@@ -9,6 +9,12 @@
 
 namespace cordon::cli {
 
+/// An option that names a file for a report, and what that file says of a refusal.
+struct Report {
+  std::string_view option;
+  std::string (*of_refusal)(const Reason&) = nullptr;
+};
+
 struct Subcommand {
   std::string_view name;
   std::string_view summary;  ///< Empty for one that only Cordon itself calls.
@@ -20,9 +26,7 @@ struct Subcommand {
   int (*run)(const Arguments&) = nullptr;
   /// What --json prints for a refusal. Unset: a result that says not_started.
   std::string (*refusal_json)(const Reason&) = nullptr;
-  /// The option that names a file for its report, and what that file says of a refusal.
-  std::string_view report_option;
-  std::string (*refusal_report)(const Reason&) = nullptr;
+  std::vector<Report> reports;
   /// False for one that only asks about earlier runs, whose failure says nothing about a command.
   bool executes = true;
 };

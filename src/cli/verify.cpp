@@ -1,57 +1,35 @@
+#include <unistd.h>
+
 #include <array>
-#include <utility>
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
 #include "host/log.hpp"
 #include "model/refusal.hpp"
-#include "text/units.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::cli {
 namespace {
 
-/// Shows a line for each command as it starts and ends and, with -v, its output.
-class Progress {
- public:
-  void attach(VerifyOptions& options, bool show_output) {
-    options.on_command = [](std::size_t number, std::size_t total, const std::string& command) {
-      show(cat("[", number, "/", total, "] ", paragraph(trim(command))));
-    };
-    options.on_result = [this](const CommandResult& done) {
-      for (std::string& line : partial_) show(quoted_lines(std::exchange(line, {})));
-      const Result& result = done.result;
-      show(cat("      ",
-               result.succeeded() ? coloured(Colour::green, "passed")
-                                  : coloured(Colour::red, printable(describe(result.ending))),
-               " (", format_duration(result.duration), ")\n"));
-    };
-    if (!show_output) return;
-    options.on_output = [this](Stream stream, std::string_view bytes) {
-      std::string& line = partial_.at(static_cast<std::size_t>(stream));
-      line += bytes;
-      const std::size_t whole = line.size() > 65536 ? line.size() : line.rfind('\n') + 1;
-      show(quoted_lines(line.substr(0, whole)));
-      line.erase(0, whole);
-    };
+std::string failed_tests(const Tests& tests) {
+  constexpr std::size_t shown = 20;
+  std::string text =
+      cat("tests: ", tests.total, ", of which ", tests.failed, " failed",
+          tests.skipped > 0 ? cat(" and ", tests.skipped, " were skipped") : "", '\n');
+  for (const TestCase* test : verification::first_failures(tests, shown)) {
+    const std::string cause =
+        test->message.substr(0, std::min<std::size_t>(test->message.find('\n'), 200));
+    text +=
+        cat("  ", coloured(Colour::red, "failed"), " ",
+            printable(cat(verification::full_name(*test), cause.empty() ? "" : ": ", cause)), '\n');
   }
-
- private:
-  /// A stdout that fails must not change the verdict. The summary will report it.
-  static void show(const std::string& text) {
-    try {
-      print(text);
-    } catch (const OutputFailure& failure) {
-      log::debug(failure.what());
-    }
-  }
-
-  std::array<std::string, 2> partial_;
-};
+  return tests.failed > shown ? cat(text, "  and ", tests.failed - shown, " more\n") : text;
+}
 
 std::string summary(const Verdict& verdict) {
   std::string text;
@@ -64,11 +42,17 @@ std::string summary(const Verdict& verdict) {
       text += printable("deleted tests: " + join(changes->deleted_tests, ", ")) + '\n';
   }
   if (!verdict.artifacts.empty()) text += cat("artifacts: ", verdict.artifacts.size(), " copied\n");
+  if (verdict.tests) text += failed_tests(*verdict.tests);
   const Colour colour = std::array{Colour::green, Colour::red, Colour::yellow}.at(
       static_cast<std::size_t>(verdict.status));
   return cat(text, coloured(colour, to_string(verdict.status)),
              verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "", ": ",
-             paragraph(verdict.detail));
+             paragraph(verdict.detail),
+             verdict.control ? paragraph("control: " + verdict.control->detail) : "");
+}
+
+int text_fd(const Arguments& arguments) {
+  return reports_on_stdout(arguments, {"junit", "summary"}) ? STDERR_FILENO : STDOUT_FILENO;
 }
 
 Verdict verify_as_asked(const Arguments& arguments) {
@@ -80,14 +64,22 @@ Verdict verify_as_asked(const Arguments& arguments) {
   options.overall_timeout = arguments.duration("overall-timeout").value_or(options.overall_timeout);
   if (arguments.has("artifacts"))
     options.artifacts = operator_path(arguments, "artifacts", LastName::followed);
-  Progress progress;
+  options.automatic = arguments.has("auto");
+  options.control = arguments.has("control");
+  options.keep_all_output = arguments.has("max-output");
+  Progress progress(text_fd(arguments));
   if (!arguments.has("json")) progress.attach(options, arguments.has("verbose"));
-  const Policy policy = read_policy(arguments);
+  Policy policy = read_policy(arguments);
+  // The operator's config is shared with `run`, for which it may allow more.
+  policy.mode = arguments.choice<Mode>("mode");
+  policy.network = arguments.choice<Network>("network").value_or(Network::none);
+  if (!policy.mode && policy.max_mode == Mode::read_only) policy.mode = Mode::read_only;
   return verify(policy, options, stop_on_signals());
 }
 
 int verify_main(const Arguments& arguments) {
   const auto junit = claim_output(arguments, "junit");
+  const auto markdown = claim_output(arguments, "summary");
   Verdict verdict;
   try {
     verdict = verify_as_asked(arguments);
@@ -97,8 +89,12 @@ int verify_main(const Arguments& arguments) {
   if (!arguments.has("json")) {
     for (const std::string& warning : verdict.warnings) log::warn(warning);
   }
-  print(arguments.has("json") ? to_json(verdict) + '\n' : summary(verdict));
-  if (junit) write_output(junit, to_junit(verdict));
+  write_each({[&] {
+                arguments.has("json") ? print_line(to_json(verdict))
+                                      : print(summary(verdict), text_fd(arguments));
+              },
+              [&] { write_output(junit, junit ? to_junit(verdict) : ""); },
+              [&] { write_output(markdown, markdown ? to_markdown(verdict) : ""); }});
   return exit_status(verdict);
 }
 
@@ -113,11 +109,15 @@ Subcommand verify_subcommand() {
               "until one does not pass. Exits with 0 (pass), 1 (fail) or 125 (not_run: nothing\n"
               "is known about the change). With -v it shows the commands' output.\n\n"
               "  cordon verify\n"
+              "  cordon verify --auto --toolchain auto\n"
               "  cordon verify --config-from origin/main --base origin/main --junit report.xml",
           .groups = with_policy_options(
               {{"Verdict",
                 {json_option,
                  {"junit", "FILE", "write the verdict as JUnit XML"},
+                 {"summary", "FILE", "write the verdict as Markdown, for a CI page"},
+                 {"auto", "", "use the profile that 'cordon init' would write, and no file"},
+                 {"control", "", "after a fail, say whether the merge base with --base fails too"},
                  {"artifacts", "DIR", "copy the profile's artifacts into DIR"},
                  {"base", "GITREF",
                   "tell the commands which files differ from the merge base with GITREF"},
@@ -128,9 +128,13 @@ Subcommand verify_subcommand() {
           .run = verify_main,
           .refusal_json =
               [](const Reason& reason) { return to_json(verification::refused_verdict(reason)); },
-          .report_option = "junit",
-          .refusal_report =
-              [](const Reason& reason) { return to_junit(verification::refused_verdict(reason)); }};
+          .reports = {{"junit",
+                       [](const Reason& reason) {
+                         return to_junit(verification::refused_verdict(reason));
+                       }},
+                      {"summary", [](const Reason& reason) {
+                         return to_markdown(verification::refused_verdict(reason));
+                       }}}};
 }
 
 }  // namespace cordon::cli

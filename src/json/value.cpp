@@ -21,7 +21,14 @@ const Value* Value::find(std::string_view key) const {
 const Value& Value::operator[](std::string_view key) const {
   static const Value null;
   const Value* found = find(key);
+  if (found == nullptr && requires_keys_) throw Invalid(cat("there is no key '", key, "'"));
   return found != nullptr ? *found : null;
+}
+
+void Value::require_keys() {
+  requires_keys_ = kind_ == Kind::object;
+  for (Value& item : items_) item.require_keys();
+  for (Member& member : members_) member.value.require_keys();
 }
 
 Value& Value::push(Value item) {

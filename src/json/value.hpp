@@ -1,4 +1,4 @@
-// A JSON or YAML document in memory. It keeps Boost.JSON and yaml-cpp each in one source file.
+// A JSON, YAML, TOML or XML document in memory. It keeps each library for those in one source file.
 #pragma once
 
 #include <cstdint>
@@ -63,6 +63,8 @@ class Value {
   const Value* find(std::string_view key) const;
   /// Null if there is no such member, so that look-ups can be chained.
   const Value& operator[](std::string_view key) const;
+  /// From now on that throws Invalid instead, in each object of this document and of its copies.
+  void require_keys();
 
   Value& push(Value item);
   /// Does not look for an earlier member with the same key.
@@ -72,6 +74,7 @@ class Value {
 
  private:
   Kind kind_ = Kind::null;
+  bool requires_keys_ = false;
   std::string text_;
   std::vector<Value> items_;
   std::vector<Member> members_;
@@ -102,6 +105,13 @@ std::string serialize(const Value& value);
 
 /// Throws Invalid. Takes one document, with anchors and merge keys, within a budget of nodes.
 Value parse_yaml(std::string_view file_content);
+
+/// Throws Invalid. Fractions and dates, which no reader needs, become null.
+Value parse_toml(std::string_view file_content);
+
+/// Throws Invalid. An element is an object with "@NAME" for each attribute, "#text", and a member
+/// for each child, so keys can repeat. No entity of a DTD is expanded.
+Value parse_xml(std::string_view file_content);
 
 /// The largest config file or request.
 inline constexpr std::size_t max_document = 1U << 20U;

@@ -61,9 +61,9 @@ std::string shell_description(const Policy& policy) {
 }  // namespace
 
 Value tool_catalogue(const Policy& policy) {
-  const bool changes_host = policy.mode >= Mode::workspace_write ||
-                            std::any_of(policy.mounts.begin(), policy.mounts.end(),
-                                        [](const Mount& m) { return m.writable; });
+  const bool has_writable_mount = std::any_of(policy.mounts.begin(), policy.mounts.end(),
+                                              [](const Mount& m) { return m.writable; });
+  const bool changes_host = policy.mode >= Mode::workspace_write || has_writable_mount;
   const bool has_network =
       policy.network != Network::none || policy.mode == Mode::danger_full_access;
   const Value as_policy =
@@ -80,16 +80,17 @@ Value tool_catalogue(const Policy& policy) {
                                             format_duration(policy.limits.timeout), "."))}}),
            json::array({"command"}), "result", as_policy),
        tool("verify",
-            "Runs a verification profile of the repository's .cordon.yml in a fresh sandbox, on "
-            "the files as they are on "
-            "the host. The verdict is pass, fail, or not_run, which says nothing about the code.",
+            "Runs a verification profile of the repository's .cordon.yml in a fresh sandbox "
+            "without a network, on the files as they are on the host. The verdict is pass, fail, "
+            "or not_run, which says nothing about the code.",
             object({{"profile",
                      parameter("string",
                                "Needed only if there are several, and none is named default.")},
                     {"base",
                      parameter("string",
                                "A git ref. The profile is told which files differ from it.")}}),
-            json::array(), "verify", as_policy),
+            json::array(), "verify",
+            object({{"readOnlyHint", !has_writable_mount}, {"openWorldHint", false}})),
        tool(
            "check",
            "Runs the policy checks of the repository's .cordon.yml, and returns their diagnostics.",

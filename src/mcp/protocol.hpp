@@ -1,7 +1,7 @@
 // JSON-RPC messages of the Model Context Protocol. Pure.
 //
 // Revision 2026-07-28 names its version in each request. The earlier ones agree on it once, in
-// `initialize`. Nothing else differs for a server that has only tools, so it keeps no state.
+// `initialize`, and differ in their batches and in the id of an error.
 #pragma once
 
 #include <optional>
@@ -45,15 +45,25 @@ struct Message {
   bool names_its_version = false;
 };
 
-/// Empty for a blank line or a response. Throws RpcError.
-std::optional<Message> parse_message(std::string_view line);
+/// The messages of one line.
+struct Line {
+  std::vector<json::Value> messages;
+  bool is_batch = false;
+};
+
+/// `agreed` is the revision of the handshake, or empty. Throws RpcError.
+Line parse_line(std::string_view text, std::string_view agreed);
+/// Empty for a response. Throws RpcError.
+std::optional<Message> read_message(const json::Value& document);
+
+/// The revision with which the server answers this `initialize`.
+std::string agreed_version(const Message& request);
 
 /// The result of `initialize`, `server/discover`, `ping` or `tools/list`. Throws RpcError for any
 /// other method.
 json::Value describe_server(const Message& request, const json::Value& tools);
 
-/// Each is one line, with its newline.
 std::string response(const Message& request, json::Value result);
-std::string response(const RpcError& error);
+std::string response(const RpcError& error, std::string_view agreed);
 
 }  // namespace cordon::mcp

@@ -57,13 +57,36 @@ class Server {
     std::future<void> done;  ///< Waits for the call when it is destroyed.
   };
 
+  /// Gathers the answers to one line, and sends them when its last holder lets go.
+  class Reply {
+   public:
+    Reply(Server& server, bool is_batch) : server_(server), is_batch_(is_batch) {}
+    Reply(const Reply&) = delete;
+    Reply& operator=(const Reply&) = delete;
+    ~Reply() {
+      if (!answers_.empty()) server_.send(is_batch_ ? cat('[', answers_, ']') : answers_);
+    }
+
+    void add(const std::string& answer) {
+      const std::lock_guard lock(mutex_);
+      answers_ += cat(answers_.empty() ? "" : ",", answer);
+    }
+
+   private:
+    Server& server_;
+    bool is_batch_;
+    std::mutex mutex_;
+    std::string answers_;
+  };
+
   void take(std::string_view bytes) {
     while (!bytes.empty()) {
       const auto end = bytes.find('\n');
       if (!is_skipping_) line_ += bytes.substr(0, end);
       if (line_.size() > largest_message) {
         send(response(RpcError({}, ErrorCode::invalid_request,
-                               "Invalid request: the message is larger than 4 MiB")));
+                               "Invalid request: the message is larger than 4 MiB"),
+                      agreed_));
         line_.clear();
         is_skipping_ = true;
       }
@@ -74,21 +97,32 @@ class Server {
     }
   }
 
-  void handle(const std::string& line) {
+  void handle(const std::string& text) {
     calls_.remove_if(
         [](const Call& call) { return call.done.wait_for(0s) == std::future_status::ready; });
     try {
-      const auto message = parse_message(line);
+      const Line line = parse_line(text, agreed_);
+      const auto reply = std::make_shared<Reply>(*this, line.is_batch);
+      for (const json::Value& document : line.messages) handle(document, reply);
+    } catch (const RpcError& error) {
+      send(response(error, agreed_));
+    }
+  }
+
+  void handle(const json::Value& document, const std::shared_ptr<Reply>& reply) {
+    try {
+      const auto message = read_message(document);
       if (!message) return;
       if (message->id.is_null()) {
         if (message->method == "notifications/cancelled") cancel(message->params["requestId"]);
       } else if (message->method == "tools/call") {
-        start_call(*message);
+        start_call(*message, reply);
       } else {
-        send(response(*message, describe_server(*message, catalogue_)));
+        if (message->method == "initialize") agreed_ = agreed_version(*message);
+        reply->add(response(*message, describe_server(*message, catalogue_)));
       }
     } catch (const RpcError& error) {
-      send(response(error));
+      reply->add(response(error, agreed_));
     }
   }
 
@@ -98,7 +132,7 @@ class Server {
     }
   }
 
-  void start_call(const Message& request) {
+  void start_call(const Message& request, std::shared_ptr<Reply> reply) {
     if (calls_.size() >= most_calls) {
       throw RpcError(request.id, ErrorCode::internal,
                      cat("Nothing was executed: ", most_calls, " calls are already waiting"));
@@ -108,23 +142,25 @@ class Server {
     if (!work)
       throw RpcError(request.id, ErrorCode::invalid_params, "Unknown tool: " + quote(name));
     const std::stop_source stop;
-    auto done = std::async(
-        std::launch::async, [this, request, work = std::move(work), token = stop.get_token()] {
+    auto done =
+        std::async(std::launch::async, [request, work = std::move(work), token = stop.get_token(),
+                                        reply = std::move(reply)]() mutable {
+          const auto held = std::move(reply);
           std::string answer;
           try {
             answer = response(request, work(token));
           } catch (const std::exception& error) {
-            answer = response(RpcError(request.id, ErrorCode::internal, error.what()));
+            answer = response(RpcError(request.id, ErrorCode::internal, error.what()), {});
           }
           // The protocol wants no answer to a call that was cancelled.
-          if (!token.stop_requested()) send(answer);
+          if (!token.stop_requested()) held->add(answer);
         });
     calls_.push_back({json::serialize(request.id), stop, std::move(done)});
   }
 
   void send(const std::string& line) {
     const std::lock_guard lock(output_mutex_);
-    if (outlet_.write(line, ended_.get(), posix::never) != host::Outlet::Outcome::written)
+    if (outlet_.write(line + '\n', ended_.get(), posix::never) != host::Outlet::Outcome::written)
       ending_.request_stop();
   }
 
@@ -134,6 +170,7 @@ class Server {
   host::Outlet outlet_;
   json::Value catalogue_;
   Tools tools_;
+  std::string agreed_;  ///< The revision of the handshake, if there was one.
   std::string line_;
   bool is_skipping_ = false;
   std::list<Call> calls_;  ///< Last, so that they end before what they use.

@@ -1,12 +1,18 @@
 #include "mcp/texts.hpp"
 
+#include <utility>
+
 #include "check/report.hpp"
 #include "policy/denial.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
+#include "verify/kept_output.hpp"
+#include "verify/verdict.hpp"
 
 namespace cordon::mcp {
 namespace {
+
+constexpr std::size_t most_failures = 20;
 
 std::string notes(const std::vector<std::string>& warnings) {
   std::string text;
@@ -24,11 +30,10 @@ std::string section(const char* name, const Captured& stream) {
 
 }  // namespace
 
-// Cordon's own words come first, so that no output can pass for them.
-std::string text_for(const Result& result) {
+Text text_for(const Result& result) {
   if (const auto* refused = std::get_if<NotStarted>(&result.ending)) {
-    return cat("Nothing was executed: ", refused->reason.message, "; ", refused->reason.remedy,
-               ".\n", notes(result.warnings));
+    return {cat("Nothing was executed: ", refused->reason.message, "; ", refused->reason.remedy,
+                ".\n", notes(result.warnings))};
   }
   std::string text =
       cat("The command ", describe(result.ending), " (", format_duration(result.duration), ").\n");
@@ -40,29 +45,70 @@ std::string text_for(const Result& result) {
     text += cat("It seems that ", policy::explain(*result.sandbox.denied), ".\n");
   if (result.sandbox.cleanup == Cleanup::unconfirmed)
     text += "Cleanup is unconfirmed: its processes may still be running.\n";
-  return cat(text, notes(result.warnings), section("stdout", result.out),
-             section("stderr", result.err));
+  return {text + notes(result.warnings),
+          section("stdout", result.out) + section("stderr", result.err)};
 }
 
-std::string text_for(const Verdict& verdict) {
-  const bool nothing_ran = verdict.status == Verdict::Status::not_run && verdict.commands.empty();
-  return cat("Verdict: ", to_string(verdict.status),
-             verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "", ".",
-             nothing_ran ? " Nothing was executed.\n" : "\n", notes(verdict.warnings),
-             verdict.detail, "\n");
-}
-
-std::string text_for(const CheckReport& report) {
-  constexpr std::size_t most_shown = 200;
-  std::string text =
-      cat("Status: ", to_string(report.status), ".\n", notes(report.warnings), report.detail, "\n");
-  for (std::size_t i = 0; i < report.diagnostics.size(); ++i) {
-    if (i == most_shown)
-      return cat(text, "The list was truncated: ", report.diagnostics.size() - i,
-                 " more are in the structured result.\n");
-    text += checking::one_line(report.diagnostics[i]) + '\n';
+Text text_for(const Verdict& verdict) {
+  Text text{cat("Verdict: ", to_string(verdict.status),
+                verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "", "."),
+            verdict.detail + '\n'};
+  if (verdict.status == Verdict::Status::not_run) {
+    text.summary +=
+        verdict.commands.empty() && verdict.setup.empty() ? " Nothing was executed." : "";
+    text.summary +=
+        " This says nothing about the code. Only the operator can pass a flag to Cordon.";
   }
+  text.summary += '\n' + notes(verdict.warnings);
+  if (!verdict.tests) return text;
+  for (const TestCase* test : verification::first_failures(*verdict.tests, most_failures))
+    text.rest += cat("Failed test: ", verification::full_name(*test), '\n');
   return text;
+}
+
+Text text_for(const CheckReport& report) {
+  constexpr std::size_t most_shown = 200;
+  Text text{cat("Status: ", to_string(report.status), ".\n", notes(report.warnings)),
+            report.detail + '\n'};
+  for (std::size_t i = 0; i < std::min(most_shown, report.diagnostics.size()); ++i)
+    text.rest += checking::one_line(report.diagnostics[i]) + '\n';
+  if (report.diagnostics.size() > most_shown)
+    text.rest += cat("The list was truncated: ", report.diagnostics.size() - most_shown,
+                     " more are in the structured result.\n");
+  return text;
+}
+
+void shorten(Verdict& verdict, bool keeps_all_output) {
+  constexpr std::size_t most_warnings = 30;
+  if (const std::size_t count = verdict.warnings.size(); count > most_warnings) {
+    verdict.warnings.resize(most_warnings);
+    verdict.warnings.push_back(cat(count - most_warnings, " more warnings are left out"));
+  }
+  if (verdict.tests) {
+    std::vector<TestCase> failures;
+    for (const TestCase* test : verification::first_failures(*verdict.tests, most_failures))
+      failures.push_back(*test);
+    verdict.tests->cases = std::move(failures);
+  }
+  if (keeps_all_output) return;
+  verification::KeptOutput earlier(16_KiB);
+  bool is_last = true;
+  for (auto* list : {&verdict.commands, &verdict.setup}) {
+    for (auto done = list->rbegin(); done != list->rend(); ++done) {
+      if (!std::exchange(is_last, false)) earlier.fit(done->result);
+    }
+  }
+}
+
+void shorten(CheckReport& report) {
+  constexpr std::size_t longest_detail = 16U << 10U;
+  const std::size_t count = report.diagnostics.size();
+  checking::keep_most_severe(report.diagnostics, 1000, 128_KiB);
+  if (report.diagnostics.size() < count)
+    report.warnings.push_back(cat("this reply has the ", report.diagnostics.size(),
+                                  " most severe of ", count, " diagnostics"));
+  if (report.detail.size() > longest_detail)
+    report.detail = valid_utf8(report.detail.substr(0, longest_detail)) + "\n[truncated]";
 }
 
 void withhold_remedy(Reason& reason) {

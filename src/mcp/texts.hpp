@@ -6,9 +6,18 @@
 
 namespace cordon::mcp {
 
-std::string text_for(const Result& result);
-std::string text_for(const Verdict& verdict);
-std::string text_for(const CheckReport& report);
+struct Text {
+  std::string summary;  ///< Cordon's own words. They come first, so no output can pass for them.
+  std::string rest;     ///< What the structured result also has in its fields.
+};
+
+Text text_for(const Result& result);
+Text text_for(const Verdict& verdict);
+Text text_for(const CheckReport& report);
+
+/// Each cuts a report down to what a model can read.
+void shorten(Verdict& verdict, bool keeps_all_output);
+void shorten(CheckReport& report);
 
 /// Most remedies are flags, which are the operator's and may widen access. A model gets none.
 void withhold_remedy(Reason& reason);

@@ -1,10 +1,12 @@
 #include "mcp/tools.hpp"
 
 #include "check/report.hpp"
+#include "environment/supplies.hpp"
 #include "json/documents.hpp"
 #include "json/field.hpp"
 #include "mcp/texts.hpp"
 #include "policy/validate.hpp"
+#include "verify/kept_output.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::mcp {
@@ -13,9 +15,12 @@ namespace {
 using json::Field;
 using json::Value;
 
-Value tool_result(const std::string& text, Value structured, bool is_error) {
-  return json::object({{"content", json::array({json::object({{"type", "text"}, {"text", text}})})},
-                       {"isError", is_error}})
+/// Some clients show the model only the structured result, so that starts with the summary too.
+Value tool_result(const Text& text, const Value& document, bool is_error) {
+  Value structured = json::object({{"summary", trim(text.summary)}});
+  for (const json::Member& member : document.members()) structured.add(member.key, member.value);
+  const Value content = json::object({{"type", "text"}, {"text", text.summary + text.rest}});
+  return json::object({{"content", json::array({content})}, {"isError", is_error}})
       .add("structuredContent", std::move(structured));
 }
 
@@ -61,6 +66,7 @@ Tools::Work Tools::prepare(const std::string& name, const Value& arguments) {
 Policy Tools::policy_in(Mode mode) const {
   Policy policy = options_.policy;
   policy.mode = std::min(mode, policy.max_mode.value_or(mode));
+  policy.network = Network::none;
   return policy;
 }
 
@@ -89,7 +95,7 @@ Result Tools::run_in_warm_sandbox(const Request& request, const std::stop_token&
     is_new = !session_;
     if (is_new) {
       auto session = std::make_unique<sandbox::Session>();
-      session->open(options_.policy, stop);
+      environment::open(*session, options_.policy, stop);
       session_ = std::move(session);
     }
     result = session_->run(request, {}, stop);
@@ -110,7 +116,9 @@ Result Tools::run_in_warm_sandbox(const Request& request, const std::stop_token&
 }
 
 Value Tools::verify(const Value& arguments, const std::stop_token& stop) const {
-  VerifyOptions options{.config = options_.config, .dependencies = options_.dependencies};
+  VerifyOptions options{.config = options_.config,
+                        .dependencies = options_.dependencies,
+                        .keep_all_output = options_.keep_all_output};
   Verdict verdict;
   try {
     const Field field(arguments);
@@ -122,6 +130,7 @@ Value Tools::verify(const Value& arguments, const std::stop_token& stop) const {
     verdict = verification::refused_verdict(bad_arguments(error));
   }
   withhold_remedy_from(verdict);
+  shorten(verdict, verification::keeps_all_output(options_.policy, options));
   return tool_result(text_for(verdict), verification::to_value(verdict),
                      verdict.status == Verdict::Status::not_run);
 }
@@ -143,6 +152,7 @@ Value Tools::check(const Value& arguments, const std::stop_token& stop) const {
     report = checking::refused_report(bad_arguments(error));
   }
   withhold_remedy_from(report);
+  shorten(report);
   return tool_result(text_for(report), checking::to_value(report),
                      report.status >= CheckReport::Status::error);
 }

@@ -14,6 +14,7 @@ struct ServerOptions {
   Policy policy;
   ConfigSource config;
   DependencyOptions dependencies;
+  bool keep_all_output = false;  ///< As in VerifyOptions.
 };
 
 class Tools {
@@ -29,7 +30,7 @@ class Tools {
   json::Value run_shell(const json::Value& arguments, const sandbox::Turns::Turn& turn,
                         const std::stop_token& stop);
   Result run_in_warm_sandbox(const Request& request, const std::stop_token& stop);
-  /// The operator's mode is the shell's. The other tools have their own.
+  /// The operator's mode and network are the shell's. The other tools have their own.
   Policy policy_in(Mode mode) const;
   json::Value verify(const json::Value& arguments, const std::stop_token& stop) const;
   json::Value check(const json::Value& arguments, const std::stop_token& stop) const;

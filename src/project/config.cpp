@@ -6,6 +6,11 @@
 #include "model/refusal.hpp"
 #include "policy/validate.hpp"
 
+template <>
+struct cordon::Names<cordon::project::TestRule> {
+  static constexpr std::array all{"optional", "required", "none"};
+};
+
 namespace cordon::project {
 namespace {
 
@@ -35,16 +40,36 @@ std::vector<std::string> relative_paths(const Field& field) {
   return paths;
 }
 
-Profile read_profile(const Field& field) {
-  field.allow_keys({"commands", "environment", "timeout", "env", "artifacts"});
-  Profile profile{.name = field.key()};
-  if (const auto commands = field.get("commands")) {
-    for (const Field& item : commands->items()) {
-      if (item.value().is_null() || trim(item.text()).empty()) continue;
-      check_executable(item, shell(item.text()));
-      profile.commands.push_back(item.text());
-    }
+std::vector<std::string> shell_commands(const Field& field) {
+  std::vector<std::string> commands;
+  for (const Field& item : field.items()) {
+    if (item.value().is_null() || trim(item.text()).empty()) continue;
+    check_executable(item, shell(item.text()));
+    commands.push_back(item.text());
   }
+  return commands;
+}
+
+std::vector<std::string> program_names(const Field& field) {
+  for (const Field& item : field.items()) {
+    const std::string name = item.text();
+    if (name.empty() || name.size() > 4096 || name.starts_with('-') || contains(name, " ") ||
+        has_control_character(name))
+      item.fail(cat(quote(name), " is not a program's name; give each alone, without a version"));
+  }
+  if (field.items().size() > 100) field.fail("lists more than 100 programs");
+  return field.texts();
+}
+
+Profile read_profile(const Field& field) {
+  field.allow_keys({"requires", "setup", "commands", "tests", "reports", "environment", "timeout",
+                    "env", "artifacts"});
+  Profile profile{.name = field.key()};
+  if (const auto programs = field.get("requires")) profile.programs = program_names(*programs);
+  if (const auto setup = field.get("setup")) profile.setup = shell_commands(*setup);
+  if (const auto commands = field.get("commands")) profile.commands = shell_commands(*commands);
+  if (const auto tests = field.get("tests")) profile.tests = tests->choice<TestRule>();
+  if (const auto reports = field.get("reports")) profile.reports = relative_paths(*reports);
   if (const auto environment = field.get("environment")) profile.environment = environment->text();
   if (const auto timeout = field.get("timeout")) profile.timeout = timeout->duration();
   if (const auto env = field.get("env")) {

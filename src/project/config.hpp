@@ -11,9 +11,16 @@
 
 namespace cordon::project {
 
+/// What a profile says about its tests. `none`: it is known to run none.
+enum class TestRule { optional, required, none };
+
 struct Profile {
   std::string name;
+  std::vector<std::string> programs;  ///< Its `requires`.
+  std::vector<std::string> setup;
   std::vector<std::string> commands;  ///< Without the blank ones.
+  TestRule tests = TestRule::optional;
+  std::vector<std::string> reports;
   std::string environment = "none";
   std::optional<std::chrono::milliseconds> timeout;
   Environment env;

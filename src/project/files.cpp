@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "git/command.hpp"
 #include "host/files.hpp"
 #include "json/value.hpp"
 #include "posix/beneath.hpp"
@@ -10,6 +11,26 @@
 #include "text/utf8.hpp"
 
 namespace cordon::project {
+namespace {
+
+bool is_installed(std::string_view path) {
+  const auto names = split(path, '/');
+  return std::any_of(names.begin(), names.end(), [](std::string_view name) {
+    return is_one_of(name, {".git", "node_modules", ".venv", "site-packages", ".tox"});
+  });
+}
+
+json::Value parsed(const Files& files, const std::string& path,
+                   json::Value (*parse)(std::string_view)) {
+  const auto content = files.read(path);
+  try {
+    return content ? parse(*content) : json::Value();
+  } catch (const json::Invalid& error) {
+    throw json::Invalid(cat(path, ": ", error.what()));
+  }
+}
+
+}  // namespace
 
 Files Files::of(const Policy& policy) {
   return Files(policy.workspace, sandbox::hide_globs(policy));
@@ -17,17 +38,41 @@ Files Files::of(const Policy& policy) {
 
 bool Files::has(const std::string& path) const {
   struct stat found {};
-  return ::lstat((root_ / path).c_str(), &found) == 0;
+  return ::lstat((root_ / folder_ / path).c_str(), &found) == 0;
 }
 
-std::vector<std::string> Files::list(std::initializer_list<std::string_view> folders) const {
+bool Files::has_any(std::initializer_list<const char*> paths) const {
+  return std::any_of(paths.begin(), paths.end(), [this](const char* path) { return has(path); });
+}
+
+bool Files::has_folder(const std::string& path) const {
+  const std::string whole = child_path(folder_, path);
+  const auto status = posix::Beneath(root_).status(whole);
+  return status && S_ISDIR(status->st_mode) && !any_covers(hidden_, whole);
+}
+
+const std::vector<std::string>& Files::list() const {
+  if (listed_) return *listed_;
   std::vector<std::string> paths;
-  posix::Beneath(root_).walk("", [&](const std::string& path, bool is_folder) {
-    if (any_covers(hidden_, path)) return false;
-    if (!is_folder) paths.push_back(path);
-    return contains(path, "/") || is_one_of(path, folders);
-  });
+  const auto add = [&](const std::string& path, bool is_folder) {
+    if (is_installed(path) || any_covers(hidden_, path)) return false;
+    if (!is_folder) paths.push_back(path.substr(folder_.empty() ? 0 : folder_.size() + 1));
+    return true;
+  };
+  if (const auto repository = git::open_enclosing(root_)) {
+    git::list_files(*repository, root_ / folder_, git::Listing::both, {},
+                    [&](std::string_view path) { add(child_path(folder_, path), false); });
+  }
+  // A folder that the repository around it ignores is outside git too.
+  if (paths.empty()) posix::Beneath(root_).walk(folder_, add);
   std::sort(paths.begin(), paths.end());
+  return listed_.emplace(std::move(paths));
+}
+
+std::vector<std::string> Files::named(std::string_view name) const {
+  std::vector<std::string> paths;
+  std::copy_if(list().begin(), list().end(), std::back_inserter(paths),
+               [&](const std::string& path) { return base_name(path) == name; });
   return paths;
 }
 
@@ -36,7 +81,7 @@ std::optional<std::string> Files::read(const std::string& path, std::size_t limi
   const auto fail = [&](std::string_view problem) {
     return json::Invalid(cat(quote(path), " ", problem));
   };
-  const auto real = host::real_path(root_ / path);
+  const auto real = host::real_path(root_ / folder_ / path);
   if (!real || !is_within(real->native(), root_.native()))
     throw fail("does not resolve inside the repository");
   const std::string target = real->lexically_relative(root_);
@@ -58,6 +103,31 @@ std::string Files::require(const std::string& path) const {
   auto content = read(path);
   if (!content) throw json::Invalid(cat(quote(path), " does not exist"));
   return *std::move(content);
+}
+
+std::string Files::text(const std::string& path) const {
+  try {
+    return replace_all(decode_text_file(read(path).value_or("")), "\r\n", "\n");
+  } catch (const json::Invalid&) {
+    return "";
+  }
+}
+
+json::Value Files::json(const std::string& path) const {
+  return parsed(*this, path, [](std::string_view content) {
+    return json::parse(decode_text_file(content), json::Comments::refuse, json::Duplicates::keep);
+  });
+}
+
+json::Value Files::toml(const std::string& path) const {
+  return parsed(*this, path, json::parse_toml);
+}
+
+Files Files::below(const std::string& folder) const {
+  if (folder.empty()) return *this;
+  Files moved(root_, hidden_);
+  moved.folder_ = child_path(folder_, folder);
+  return moved;
 }
 
 }  // namespace cordon::project

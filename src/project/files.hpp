@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cordon/policy.hpp"
+#include "json/value.hpp"
 #include "text/glob.hpp"
 
 namespace cordon::project {
@@ -19,16 +20,33 @@ class Files {
   static Files of(const Policy& policy);
 
   bool has(const std::string& path) const;
-  /// The paths, in order, of all but folders: at the root, and anywhere below `folders`.
-  std::vector<std::string> list(std::initializer_list<std::string_view> folders) const;
+  bool has_any(std::initializer_list<const char*> paths) const;
+  /// Whether it is a folder, reached through no link and not hidden.
+  bool has_folder(const std::string& path) const;
+  /// The paths, in order, of the files that git does not ignore, without installed dependencies.
+  const std::vector<std::string>& list() const;
+  /// Those of them with this name.
+  std::vector<std::string> named(std::string_view name) const;
   /// Empty if there is no such entry. Throws json::Invalid if it cannot be read, or is too large.
   std::optional<std::string> read(const std::string& path, std::size_t limit = 64U << 20U) const;
   /// As read(), but it must exist.
   std::string require(const std::string& path) const;
 
+  /// As UTF-8 with Unix line ends. Empty if it is absent or cannot be read.
+  std::string text(const std::string& path) const;
+  /// Null if there is no such file. They throw json::Invalid, which names it.
+  json::Value json(const std::string& path) const;
+  json::Value toml(const std::string& path) const;
+
+  /// The same files, as seen from one of their folders.
+  Files below(const std::string& folder) const;
+  const std::filesystem::path& root() const { return root_; }
+
  private:
   std::filesystem::path root_;
   std::vector<Glob> hidden_;
+  std::string folder_;  ///< Where paths start, below the root.
+  mutable std::optional<std::vector<std::string>> listed_;
 };
 
 }  // namespace cordon::project

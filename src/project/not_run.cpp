@@ -21,12 +21,15 @@ NotRun NotRun::from(const std::exception& error) {
   return from(reason_of(error));
 }
 
-void throw_unless_it_ran(const std::string& name, const Ending& ending) {
+void throw_unless_it_ran(const std::string& name, const Result& result) {
+  const Ending& ending = result.ending;
   const std::string detail = cat(name, " ", describe(ending));
   if (const auto* refused = std::get_if<NotStarted>(&ending))
     throw NotRun(Basis::sandbox_unavailable, detail, refused->reason);
   if (std::holds_alternative<Lost>(ending)) throw NotRun(Basis::sandbox_lost, detail);
   if (std::holds_alternative<Cancelled>(ending)) throw NotRun(Basis::cancelled, detail);
+  if (!result.succeeded() && !result.interference.empty())
+    throw NotRun(Basis::interference, cat(detail, ", but ", result.interference));
 }
 
 }  // namespace cordon::project

@@ -25,7 +25,7 @@ class NotRun : public std::runtime_error {
   std::optional<Reason> reason_;
 };
 
-/// Throws NotRun for an ending that says nothing about the command that `name` describes.
-void throw_unless_it_ran(const std::string& name, const Ending& ending);
+/// Throws NotRun for a result that says nothing about the command that `name` describes.
+void throw_unless_it_ran(const std::string& name, const Result& result);
 
 }  // namespace cordon::project

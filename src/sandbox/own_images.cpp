@@ -203,7 +203,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
         Layer link(stop);
         link.link(path, plan.setup.workspace);
         const auto copied = ask(engine, copy, {.timeout = patience, .input = link.pack().get()});
-        if (!contains(copied.err, "directory")) must_succeed(copied, "cp");
+        if (!contains_any(copied.err, {"directory", "file exists"})) must_succeed(copied, "cp");
       }
       must_succeed(ask(engine, {"commit", container, name}, {.timeout = patience}), "commit");
     } catch (const std::exception&) {

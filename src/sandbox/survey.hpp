@@ -11,6 +11,6 @@ std::uint64_t open_files_limit();
 std::uint64_t process_limit();
 
 /// Gathers the host's facts for a resolved policy. Refuses a mount that is missing or dangerous.
-policy::HostFacts survey(const Policy& policy, const std::stop_token& stop);
+policy::HostFacts survey(const Policy& given, const std::stop_token& stop);
 
 }  // namespace cordon::sandbox

@@ -94,6 +94,12 @@ int run(Place place) {
 }  // namespace
 }  // namespace cordon::supervisor
 
+// In a build with ASan: its search for leaks needs ptrace, which a non-dumpable process denies.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __lsan_is_turned_off() {
+  return 1;
+}
+
 int main(int argc, char** argv) {
   using cordon::supervisor::Place;
   const std::string_view role = argc == 2 ? argv[1] : "";

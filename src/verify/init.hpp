@@ -1,4 +1,4 @@
-// A first .cordon.yml, from what a project's files show.
+// Writing a first .cordon.yml, and saying what the sandbox lacks for it.
 #pragma once
 
 #include <stop_token>

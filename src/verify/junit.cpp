@@ -34,6 +34,23 @@ std::string stream(const char* tag, const Captured& captured) {
   return cat("      <", tag, ">", escaped(captured.head + gap + captured.tail), "</", tag, ">\n");
 }
 
+/// A second suite, with each test of the profile's own reports.
+std::string tests_suite(const std::string& suite, const Tests& tests) {
+  std::string cases;
+  for (const TestCase& test : tests.cases) {
+    cases += cat("    <testcase classname=\"", escaped(test.suite), "\" name=\"",
+                 escaped(test.name), "\" time=\"", seconds(test.duration), "\">");
+    if (test.outcome == TestCase::Outcome::skipped) cases += "<skipped/>";
+    if (test.outcome == TestCase::Outcome::failed)
+      cases += cat("<failure message=\"", escaped(test.message.substr(0, test.message.find('\n'))),
+                   "\">", escaped(test.message), "</failure>");
+    cases += "</testcase>\n";
+  }
+  return cat("  <testsuite name=\"", suite, ".tests\" tests=\"", tests.total, "\" failures=\"",
+             tests.failed, "\" errors=\"0\" skipped=\"", tests.skipped, "\">\n", cases,
+             "  </testsuite>\n");
+}
+
 }  // namespace
 
 std::string to_junit(const Verdict& verdict) {
@@ -56,19 +73,24 @@ std::string to_junit(const Verdict& verdict) {
     ++count;
     total += time;
   };
-  for (const auto& [command, result] : verdict.commands) {
-    add(command, result.duration,
-        cat(result.succeeded() ? "" : problem, stream("system-out", result.out),
-            stream("system-err", result.err)));
+  // The problem goes with the last command that ran, unless that one passed.
+  const auto& last_list = verdict.commands.empty() ? verdict.setup : verdict.commands;
+  const bool is_told = !last_list.empty() && !last_list.back().result.succeeded();
+  for (const auto* list : {&verdict.setup, &verdict.commands}) {
+    for (const CommandResult& done : *list) {
+      add(cat(list == &verdict.setup ? "setup: " : "", done.command), done.result.duration,
+          cat(is_told && &done == &last_list.back() ? problem : "",
+              stream("system-out", done.result.out), stream("system-err", done.result.err)));
+    }
   }
   // A report with only passed and skipped cases would read as green.
-  const bool is_told = !verdict.commands.empty() && !verdict.commands.back().result.succeeded();
   if ((failed || not_run) && !is_told) add("cordon verify", {}, problem);
   for (const std::string& command : verdict.not_reached) add(command, {}, "      <skipped/>\n");
   return cat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"",
              suite, "\" tests=\"", count, "\" failures=\"", int{failed}, "\" errors=\"",
              int{not_run}, "\" skipped=\"", verdict.not_reached.size(), "\" time=\"",
-             seconds(total), "\">\n", cases, "  </testsuite>\n</testsuites>\n");
+             seconds(total), "\">\n", cases, "  </testsuite>\n",
+             verdict.tests ? tests_suite(suite, *verdict.tests) : "", "</testsuites>\n");
 }
 
 }  // namespace cordon

@@ -4,6 +4,7 @@
 
 #include "json/documents.hpp"
 #include "project/not_run.hpp"
+#include "text/strings.hpp"
 
 namespace cordon {
 
@@ -19,7 +20,12 @@ std::string_view to_string(Basis basis) {
                                     "sandbox-image-build-failed",
                                     "dependency-drift",
                                     "sandbox-lost",
-                                    "cancelled"};
+                                    "cancelled",
+                                    "tool-missing",
+                                    "dependencies-missing",
+                                    "setup-failed",
+                                    "no-tests",
+                                    "interference"};
   return names.at(static_cast<std::size_t>(basis));
 }
 
@@ -35,10 +41,46 @@ std::string to_json(const Verdict& verdict) {
   return json::serialize(verification::to_value(verdict));
 }
 
+namespace {
+
+json::Value commands_value(const std::vector<CommandResult>& commands) {
+  json::Value list = json::array();
+  for (const CommandResult& done : commands)
+    list.push(json::to_value(done.result).add("command", done.command));
+  return list;
+}
+
+json::Value tests_value(const Tests& tests) {
+  json::Value failures = json::array();
+  for (const TestCase* test : verification::first_failures(tests, 100))
+    failures.push(
+        json::object({{"suite", test->suite}, {"name", test->name}, {"message", test->message}}));
+  return json::object({{"total", tests.total},
+                       {"failed", tests.failed},
+                       {"skipped", tests.skipped},
+                       {"failures", failures}});
+}
+
+}  // namespace
+
+std::vector<const TestCase*> verification::first_failures(const Tests& tests, std::size_t most) {
+  std::vector<const TestCase*> failed;
+  for (const TestCase& test : tests.cases) {
+    if (test.outcome == TestCase::Outcome::failed && failed.size() < most) failed.push_back(&test);
+  }
+  return failed;
+}
+
+std::string verification::full_name(const TestCase& test) {
+  return test.suite.empty() || test.suite == test.name ? test.name
+                                                       : cat(test.suite, ": ", test.name);
+}
+
 json::Value verification::to_value(const Verdict& verdict) {
-  json::Value commands = json::array();
-  for (const CommandResult& done : verdict.commands)
-    commands.push(json::to_value(done.result).add("command", done.command));
+  json::Value control;
+  if (verdict.control)
+    control = json::object(
+        {{"status", to_string(verdict.control->status)}, {"detail", verdict.control->detail}});
   json::Value changes;
   if (verdict.changes) {
     changes = json::object({{"merge_base", verdict.changes->merge_base},
@@ -47,19 +89,25 @@ json::Value verification::to_value(const Verdict& verdict) {
                             {"deleted_tests", verdict.changes->deleted_tests},
                             {"production_files", verdict.changes->production_files}});
   }
-  return json::object({{"schema", json::schema_version},
-                       {"status", to_string(verdict.status)},
-                       {"basis", verdict.basis ? json::Value(to_string(*verdict.basis)) : nullptr},
-                       {"detail", verdict.detail},
-                       {"reason", verdict.reason ? json::to_value(*verdict.reason) : nullptr},
-                       {"profile", json::or_null(verdict.profile)},
-                       {"image", json::or_null(verdict.image)},
-                       {"image_reason", json::or_null(verdict.image_reason)},
-                       {"commands", commands},
-                       {"not_reached", verdict.not_reached},
-                       {"changes", changes},
-                       {"artifacts", verdict.artifacts},
-                       {"warnings", verdict.warnings}});
+  return json::object(
+      {{"schema", json::schema_version},
+       {"status", to_string(verdict.status)},
+       {"basis", verdict.basis ? json::Value(to_string(*verdict.basis)) : nullptr},
+       {"detail", verdict.detail},
+       {"reason", verdict.reason ? json::to_value(*verdict.reason) : nullptr},
+       {"profile", json::or_null(verdict.profile)},
+       {"image", json::or_null(verdict.image)},
+       {"image_reason", json::or_null(verdict.image_reason)},
+       {"mode", verdict.mode ? json::Value(to_string(*verdict.mode)) : nullptr},
+       {"network", verdict.network ? json::Value(to_string(*verdict.network)) : nullptr},
+       {"setup", commands_value(verdict.setup)},
+       {"commands", commands_value(verdict.commands)},
+       {"tests", verdict.tests ? tests_value(*verdict.tests) : nullptr},
+       {"control", control},
+       {"not_reached", verdict.not_reached},
+       {"changes", changes},
+       {"artifacts", verdict.artifacts},
+       {"warnings", verdict.warnings}});
 }
 
 Verdict verification::refused_verdict(const Reason& reason) {

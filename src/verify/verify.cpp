@@ -1,14 +1,14 @@
 #include "cordon/verify.hpp"
 
-#include "deps/provision.hpp"
+#include "ecosystems/draft.hpp"
 #include "host/files.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
-#include "text/units.hpp"
 #include "text/utf8.hpp"
 #include "verify/changes.hpp"
-#include "verify/host_tools.hpp"
+#include "verify/control.hpp"
+#include "verify/profile_run.hpp"
 
 namespace cordon {
 namespace verification {
@@ -17,12 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 using project::NotRun;
 using project::Profile;
-using std::chrono::milliseconds;
-using Status = Verdict::Status;
-
-constexpr std::size_t shown_characters = 400;
-constexpr Bytes most_artifact_bytes = 1_GiB;
-constexpr std::uint32_t most_artifacts = 10'000;
 
 const Profile& choose_profile(const project::Config& config,
                               const std::optional<std::string>& wanted) {
@@ -65,149 +59,70 @@ void prepare_artifacts_folder(const fs::path& folder, const fs::path& workspace)
       "name a folder of their own");
 }
 
-class Verification {
- public:
-  Verification(const VerifyOptions& options, std::stop_token stop)
-      : options_(options), stop_(std::move(stop)) {}
+void validate(const VerifyOptions& options) {
+  const auto require = [](bool holds, const char* message, const char* remedy) {
+    if (!holds) throw Refusal(Code::invalid_request, message, remedy);
+  };
+  deps::validate(options.dependencies);
+  require(options.overall_timeout.count() > 0, "overall-timeout: must be longer than zero",
+          "correct that option");
+  require(!options.control || !options.base.empty(), "control: there is no base to compare with",
+          "add --base GITREF");
+  require(!options.automatic || (options.config.file.empty() && options.config.git_ref.empty()),
+          "auto: it reads no config", "leave out --auto, or --config and --config-from");
+}
 
-  Verdict run(const Policy& policy) {
-    try {
-      prepare(policy);
-      run_commands();
-    } catch (const std::exception& error) {
-      const NotRun not_run = NotRun::from(error);
-      verdict_.basis = not_run.basis();
-      verdict_.reason = not_run.reason();
-      verdict_.detail = not_run.what();
-    }
-    if (verdict_.status != Status::not_run) fetch_artifacts();
-    if (session_.close() != Cleanup::confirmed && !verdict_.commands.empty()) {
-      verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
-      verdict_.warnings.emplace_back("the container was not seen to go");
-    }
-    verdict_.not_reached.assign(profile_.commands.begin() + std::ssize(verdict_.commands),
-                                profile_.commands.end());
-    return std::move(verdict_);
+project::Config drafted_config(const Policy& policy, Verdict& verdict) {
+  const auto files = project::Files::of(policy);
+  for (const char* name : sandbox::config_names) {
+    if (files.has(name)) verdict.warnings.push_back(cat("--auto does not read ", name));
   }
-
- private:
-  void prepare(const Policy& operators) {
-    Policy policy = project::sandboxed_policy(operators, Mode::scratch);
-    deps::validate(options_.dependencies);
-    if (options_.overall_timeout <= milliseconds(0)) {
-      throw Refusal(Code::invalid_request, "overall-timeout: must be longer than zero",
-                    "correct that option");
-    }
-    const project::Config config = project::load_config(policy, options_.config, stop_);
-    profile_ = choose_profile(config, options_.profile);
-    verdict_.profile = profile_.name;
-    check_runnable(profile_);
-    if (!options_.base.empty()) verdict_.changes = find_changes(policy, options_.base, stop_);
-    for (const auto& [name, value] : change_variables(verdict_.changes.value_or(Changes())))
-      policy.env[name] = value;
-    policy.env["CORDON_VERIFICATION"] = "1";
-    if (!options_.job.empty()) policy.labels["cordon.job"] = options_.job;
-    if (!options_.artifacts.empty()) prepare_artifacts_folder(options_.artifacts, policy.workspace);
-
-    const deps::Provision provision = deps::provision(policy, config, options_.dependencies, stop_);
-    verdict_.image = provision.policy.image.value_or("");
-    verdict_.image_reason = provision.why;
-    verdict_.warnings = provision.warnings;
-    provision.open(session_, stop_);
+  try {
+    const ecosystems::Draft draft = ecosystems::draft_config(files);
+    append(verdict.warnings, draft.notes);
+    return project::parse_config(draft.text);
+  } catch (const Refusal& unknown) {
+    throw NotRun(Basis::no_config, cat(unknown.what(), "; ", unknown.reason().remedy));
   }
+}
 
-  void run_commands() {
-    const milliseconds allowed = session_.plan().policy.limits.timeout;
-    const milliseconds each = std::min(profile_.timeout.value_or(allowed), allowed);
-    const auto began = posix::Clock::now();
-    const std::size_t total = profile_.commands.size();
-    for (std::size_t number = 1; number <= total; ++number) {
-      const std::string& command = profile_.commands[number - 1];
-      const std::string name =
-          cat("command ", number, " of ", total, " (", quote(trim(command)), ")");
-      const std::string budget =
-          cat("the overall budget of ", format_duration(options_.overall_timeout), " ran out");
-      const auto left =
-          options_.overall_timeout - std::chrono::floor<milliseconds>(posix::Clock::now() - began);
-      if (left <= milliseconds(0)) return conclude(Status::fail, cat(budget, " before ", name));
-
-      if (options_.on_command) options_.on_command(number, total, command);
-      const Result& result = run_command(command, std::min(each, left));
-      if (result.succeeded()) continue;
-      project::throw_unless_it_ran(name, result.ending);
-      const std::string limit = left < each ? ": " + budget : " after " + format_duration(each);
-      return conclude(
-          Status::fail,
-          cat(name, " ", describe(result.ending),
-              std::holds_alternative<TimedOut>(result.ending) ? limit : "", ".", evidence(result)));
-    }
-    conclude(Status::pass, counted(total, "command") + " passed");
-  }
-
-  const Result& run_command(const std::string& command, milliseconds timeout) {
-    Request request = shell(command);
-    request.env = profile_.env;
-    request.timeout = timeout;
-    output_tail_.clear();
-    const auto watch = [this](Stream stream, std::string_view bytes) {
-      host::keep_tail(output_tail_, bytes);
-      if (options_.on_output) options_.on_output(stream, bytes);
-      return true;
-    };
-    verdict_.commands.push_back({command, session_.run(request, {.on_output = watch}, stop_)});
-    const CommandResult& done = verdict_.commands.back();
-    for (const std::string& warning : done.result.warnings) {
-      if (std::count(verdict_.warnings.begin(), verdict_.warnings.end(), warning) == 0)
-        verdict_.warnings.push_back(warning);
-    }
-    if (options_.on_result) options_.on_result(done);
-    return done.result;
-  }
-
-  std::string evidence(const Result& result) const {
-    std::string text;
-    if (const auto advice = tool_advice(output_tail_, session_.plan().policy.workspace))
-      text += cat(" ", *advice, ".");
-    if (const auto dropped = result.out.dropped + result.err.dropped; dropped > 0) {
-      text += cat(" ", dropped, " bytes of its output were dropped from the middle.");
-    }
-    if (output_tail_.empty()) return text + " It printed nothing.";
-    return cat(text, " Its output ends with:\n", last_characters(output_tail_, shown_characters));
-  }
-
-  void conclude(Status status, std::string detail) {
-    verdict_.status = status;
-    verdict_.detail = std::move(detail);
-  }
-
-  /// A verdict stands whether or not its artifacts could be copied.
-  void fetch_artifacts() {
-    if (options_.artifacts.empty() || profile_.artifacts.empty()) return;
-    try {
-      const auto fetched =
-          session_.fetch({profile_.artifacts, most_artifact_bytes.count, most_artifacts},
-                         options_.artifacts, stop_);
-      verdict_.artifacts = fetched.paths;
-      for (const std::string& note : fetched.notes)
-        verdict_.warnings.push_back("artifacts: " + note);
-    } catch (const std::exception& error) {
-      verdict_.warnings.push_back(cat("artifacts: not all were copied: ", error.what()));
-    }
-  }
-
-  const VerifyOptions& options_;
-  std::stop_token stop_;
-  Profile profile_;
-  sandbox::Session session_;
-  Verdict verdict_;
-  std::string output_tail_;  ///< Of both streams, in the order in which they arrived.
-};
+/// Throws what keeps it from reaching a sandbox.
+Job prepare(const Policy& operators, const VerifyOptions& options, Verdict& verdict,
+            const std::stop_token& stop) {
+  Job job{.policy = project::sandboxed_policy(operators, Mode::scratch)};
+  Policy& policy = job.policy;
+  verdict.mode = policy.mode;
+  verdict.network = policy.network;
+  validate(options);
+  job.config = options.automatic ? drafted_config(policy, verdict)
+                                 : project::load_config(policy, options.config, stop);
+  job.profile = choose_profile(job.config, options.profile);
+  verdict.profile = job.profile.name;
+  verdict.not_reached = job.profile.commands;
+  check_runnable(job.profile);
+  if (!options.base.empty()) verdict.changes = find_changes(policy, options.base, stop);
+  for (const auto& [name, value] : change_variables(verdict.changes.value_or(Changes())))
+    policy.env[name] = value;
+  policy.env["CORDON_VERIFICATION"] = "1";
+  if (!options.job.empty()) policy.labels["cordon.job"] = options.job;
+  if (!options.artifacts.empty()) prepare_artifacts_folder(options.artifacts, policy.workspace);
+  return job;
+}
 
 }  // namespace
 }  // namespace verification
 
 Verdict verify(const Policy& policy, const VerifyOptions& options, const std::stop_token& stop) {
-  return verification::Verification(options, stop).run(policy);
+  Verdict verdict;
+  try {
+    const verification::Job job = verification::prepare(policy, options, verdict, stop);
+    verification::run_profile(job, options, verdict, stop);
+    if (options.control && verdict.status == Verdict::Status::fail && verdict.changes)
+      verdict.control = verification::run_control(job, options, verdict.changes->merge_base, stop);
+  } catch (const std::exception& error) {
+    verification::conclude_not_run(verdict, error);
+  }
+  return verdict;
 }
 
 }  // namespace cordon

@@ -1,6 +1,6 @@
 #include "cordon/sandbox.hpp"
 
-#include "sandbox/session.hpp"
+#include "environment/supplies.hpp"
 
 namespace cordon {
 
@@ -8,7 +8,7 @@ Result run(const Policy& policy, const Request& request, const Io& io,
            const std::stop_token& stop) {
   sandbox::Session session;
   try {
-    session.open(sandbox::policy_for(policy, request), stop);
+    environment::open(session, sandbox::policy_for(policy, request), stop);
   } catch (const std::exception& error) {
     return session.refused(error);
   }
@@ -19,7 +19,8 @@ Result run(const Policy& policy, const Request& request, const Io& io,
 
 Expected<Preview> plan(const Policy& policy, const Request& request, const std::stop_token& stop) {
   return guarded([&] {
-    Preview preview = sandbox::preview(sandbox::policy_for(policy, request), stop);
+    const auto supplies = environment::supply(sandbox::policy_for(policy, request), {}, stop);
+    Preview preview = sandbox::preview(supplies.policy, stop, supplies.additions);
     preview.policy.limits.timeout = request.timeout.value_or(policy.limits.timeout);
     return preview;
   });
@@ -30,7 +31,7 @@ Sandbox::Sandbox(std::shared_ptr<sandbox::Session> session) : session_(std::move
 Expected<Sandbox> Sandbox::open(const Policy& policy, const std::stop_token& stop) {
   return guarded([&] {
     auto session = std::make_shared<sandbox::Session>();
-    session->open(policy, stop);
+    environment::open(*session, policy, stop);
     return Sandbox(std::move(session));
   });
 }

@@ -1,0 +1,127 @@
+#include "ecosystems/ecosystem.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "text/hash.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::ecosystems {
+namespace for_cargo {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool detect(const Files& files) {
+  return files.has("Cargo.toml");
+}
+
+Suggestion suggest(const Files& /*files*/) {
+  return {.programs = {"cargo", "cc"}, .commands = {"cargo test --workspace --offline"}};
+}
+
+void inspect(Inspection& inspection) {
+  const json::Value manifest = inspection.files.toml("Cargo.toml");
+  const Answer starts = inspection.ask({"cargo", "--version"}, {{"RUSTUP_AUTO_INSTALL", "0"}});
+  if (!starts.ok) {
+    if (inspection.calls_program("cargo") && contains(starts.err, "rustup"))
+      inspection.findings.push_back(
+          {.kind = Finding::Kind::tool,
+           .problem = "rustup has no toolchain in the sandbox for this project",
+           .program = "cargo"});
+    return;
+  }
+  for (const json::Value* package : {&manifest["package"], &manifest["workspace"]["package"]}) {
+    if (const std::string& version = (*package)["rust-version"].text(); !version.empty())
+      inspection.check_version(Finding::Kind::tool, "cargo", ">=" + version, "Cargo.toml");
+  }
+  const json::Value toolchain = inspection.files.toml("rust-toolchain.toml");
+  const std::string& channel = toolchain["toolchain"]["channel"].text();
+  inspection.check_version(Finding::Kind::note, "cargo", channel, "rust-toolchain.toml");
+  if (channel.starts_with("nightly") && !contains(starts.out, "nightly")) {
+    inspection.report_missing({channel}, "rust-toolchain.toml",
+                              "install it with rustup, and pass --toolchain auto");
+  }
+  if (!inspection.is_offline) return;
+  inspection.env.emplace("CARGO_NET_OFFLINE", "true");
+  // It unpacks what a build needs, and runs no build script.
+  const Answer tree = inspection.ask({"cargo", "tree", "--offline", "--workspace", "--quiet"});
+  if (tree.ok) return;
+  if (contains_any(tree.err, {"is required", "requires `-Z", "this version of Cargo is older"})) {
+    inspection.findings.push_back(
+        {.kind = Finding::Kind::tool,
+         .problem = cat("the sandbox's ", trim(starts.out), " is too old for the project"),
+         .program = "cargo"});
+  } else if (contains_any(tree.err,
+                          {"offline", "failed to download", "no matching package", Loan::place})) {
+    const auto pieces = split(tree.err, '`');
+    inspection.report_missing({pieces.size() > 1 ? std::string(pieces[1]) : "packages"},
+                              "Cargo.toml", "run 'cargo fetch', and pass --toolchain auto");
+  }
+}
+
+/// Libraries often have git ignore it.
+void borrow(const Files& /*files*/, const std::string& path, Installed& installed) {
+  if (path == "Cargo.lock") installed.paths.insert(path);
+}
+
+std::string index_path(const std::string& name) {
+  if (name.size() < 3) return cat(name.size(), "/", name);
+  if (name.size() == 3) return cat("3/", name[0], "/", name);
+  return cat(name.substr(0, 2), "/", name.substr(2, 2), "/", name);
+}
+
+/// The locked crates become a "local registry": their archives, and their lines of the index. Each
+/// is lent only for its checksum, so that a project cannot ask for a private one by its name alone.
+void lend(const Files& files, Loan& loan) {
+  const fs::path registry =
+      fs::path(
+          host::variable("CARGO_HOME").value_or(host::home_folder().value_or("/") / ".cargo")) /
+      "registry";
+  const json::Value lock = files.toml("Cargo.lock");
+  const std::size_t before = loan.written.size();
+  for (const json::Value& package : lock["package"].items()) {
+    const std::string& name = package["name"].text();
+    const std::string& checksum = package["checksum"].text();
+    const std::string archive = cat(name, "-", package["version"].text(), ".crate");
+    if (checksum.size() != 64 || name.empty() || contains_any(archive, {"/", ".."}) ||
+        has_control_character(archive))
+      continue;
+    const std::string entry = index_path(lowercase(name));
+    std::error_code absent;
+    for (const auto& index : fs::directory_iterator(registry / "index", absent)) {
+      // Cargo's copy of the index has a NUL after each version and each line.
+      const std::string cached =
+          host::read_file_if_readable(index.path() / ".cache" / entry, 64U << 20U).value_or("");
+      const auto lines = split(cached, '\0');
+      const auto line = std::find_if(lines.begin(), lines.end(), [&](auto text) {
+        return text.starts_with('{') && contains(text, cat('"', checksum, '"'));
+      });
+      if (line == lines.end()) continue;
+      std::string& listed = loan.written["cargo/index/" + entry];
+      if (!contains(listed, *line)) listed += cat(*line, '\n');
+      const fs::path source = registry / "cache" / index.path().filename() / archive;
+      const auto content = host::read_file_if_readable(source, 1U << 30U);
+      if (content && checksum.starts_with(content_hash(*content)))
+        loan.copied["cargo/" + archive] = source;
+    }
+  }
+  if (loan.written.size() == before) return;
+  loan.written["cargo-settings/config.toml"] =
+      cat("[source.crates-io]\nreplace-with = \"lent\"\n[source.lent]\nlocal-registry = \"",
+          Loan::place, "/cargo\"\n");
+  // Cargo reads the config of each folder above the workspace.
+  loan.mounts.push_back({"cargo-settings", "/.cargo"});
+}
+
+}  // namespace
+}  // namespace for_cargo
+
+const Ecosystem cargo{.name = "Cargo",
+                      .programs = {"cargo", "rustc"},
+                      .detect = for_cargo::detect,
+                      .suggest = for_cargo::suggest,
+                      .inspect = for_cargo::inspect,
+                      .borrow = for_cargo::borrow,
+                      .lend = for_cargo::lend};
+
+}  // namespace cordon::ecosystems

@@ -1,0 +1,144 @@
+#include <set>
+
+#include "ecosystems/ecosystem.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+#include "text/version.hpp"
+
+namespace cordon::ecosystems {
+namespace for_go {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The words after `keyword`, on its own lines and in its blocks.
+Words directives(std::string_view text, std::string_view keyword) {
+  Words found;
+  bool in_block = false;
+  for (auto line : split(text, '\n')) {
+    line = trim(line.substr(0, line.find("//")));
+    const bool opens = line.starts_with(cat(keyword, " "));
+    if (opens) line = trim(line.substr(keyword.size()));
+    if (line == "(" || line == ")") {
+      in_block = opens;
+    } else if ((opens || in_block) && !line.empty()) {
+      found.push_back(replace_all(line, "\"", ""));
+    }
+  }
+  return found;
+}
+
+Words module_folders(const Files& files) {
+  Words folders = directives(files.text("go.work"), "use");
+  for (std::string& folder : folders) folder = path_from("", folder);
+  return folders.empty() ? Words{""} : folders;
+}
+
+Words package_patterns(const Files& files) {
+  Words patterns = module_folders(files);
+  for (std::string& pattern : patterns) pattern = "./" + child_path(pattern, "...");
+  return patterns;
+}
+
+bool detect(const Files& files) {
+  return files.has_any({"go.mod", "go.work"});
+}
+
+// `go test` runs the checks of `go vet` that are sure. The others fail many a sound project.
+Suggestion suggest(const Files& files) {
+  std::string command = "go test";
+  for (const std::string& pattern : package_patterns(files)) command += " " + shell_word(pattern);
+  Suggestion made{.programs = {"go"}, .commands = {command}, .has_runner = true};
+  if (std::none_of(files.list().begin(), files.list().end(),
+                   [](const std::string& path) { return path.ends_with("_test.go"); }))
+    made.no_tests = "no Go test was found";
+  return made;
+}
+
+void inspect(Inspection& inspection) {
+  const Files& files = inspection.files;
+  if (!inspection.is_offline) return;
+  inspection.env.emplace("GOTOOLCHAIN", "local");
+  inspection.env.emplace("GOPROXY", "off");
+  // Before 1.21, Go tries whatever the module asks for.
+  const bool refuses = compare_versions(inspection.version_of("go"), "1.21") >= 0;
+  bool has_requirements = false;
+  for (const std::string& folder : module_folders(files)) {
+    const std::string manifest = files.text(child_path(folder, "go.mod"));
+    for (const std::string& version : directives(manifest, "go"))
+      inspection.check_version(refuses ? Finding::Kind::tool : Finding::Kind::missing, "go",
+                               ">=" + version, "go.mod");
+    has_requirements = has_requirements || !directives(manifest, "require").empty();
+  }
+  if (!has_requirements) return;
+  // An import that go.mod does not provide for has another message, and is the change's fault.
+  Words argv{"go",
+             "list",
+             "-e",
+             "-deps",
+             "-test",
+             "-f",
+             "{{with .Error}}{{$.ImportPath}}: {{.Err}}{{end}}"};
+  append(argv, package_patterns(files));
+  const Answer answer = inspection.ask(argv);
+  const std::string said = answer.out + answer.err;
+  std::set<std::string> absent;
+  for (auto line : split(said, '\n')) {
+    if (line.starts_with("go: ")) line.remove_prefix(4);
+    if (contains_any(line, {"GOPROXY=off", "reading file://"}))
+      absent.emplace(trim(line.substr(0, line.find(':'))));
+  }
+  inspection.report_missing({absent.begin(), absent.end()}, "go.mod",
+                            "run 'go mod download', and pass --toolchain auto");
+}
+
+/// As the module cache spells a capital letter.
+std::string escaped(std::string_view path) {
+  std::string text;
+  for (const char c : path) text += c >= 'A' && c <= 'Z' ? "!" + lowercase({&c, 1}) : cat(c);
+  return text;
+}
+
+/// The cache's download folder has the layout of a proxy. A module's code is lent only for the hash
+/// that it has, so that a project cannot ask for a private one by its name alone.
+void lend(const Files& files, Loan& loan) {
+  const std::string paths =
+      host::variable("GOPATH").value_or(host::home_folder().value_or("/") / "go");
+  const fs::path cache =
+      fs::path(
+          host::variable("GOMODCACHE").value_or(paths.substr(0, paths.find(':')) + "/pkg/mod")) /
+      "cache/download";
+  std::string sums = files.text("go.work.sum");
+  for (const std::string& folder : module_folders(files))
+    sums += '\n' + files.text(child_path(folder, "go.sum"));
+  const std::size_t before = loan.copied.size();
+  for (const auto line : split(sums, '\n')) {
+    const auto words = split(trim(line), ' ');
+    if (words.size() != 3 || contains(line, "..") || line.starts_with('/')) continue;
+    const auto version = words[1].substr(0, words[1].find('/'));
+    const std::string stem = escaped(cat(words[0], "/@v/", version));
+    const auto hash = host::read_file_if_readable(cache / (stem + ".ziphash"), 256);
+    for (const std::string ending : {".mod", ".info", ".zip"}) {
+      if ((ending != ".zip" || (hash && trim(*hash) == words[2])) &&
+          fs::is_regular_file(cache / (stem + ending)))
+        loan.copied[cat("go/", stem, ending)] = cache / (stem + ending);
+    }
+  }
+  if (loan.copied.size() == before) return;
+  loan.env["GOPROXY"] = cat("file://", Loan::place, "/go");
+  loan.env["GOSUMDB"] = "off";
+}
+
+}  // namespace
+}  // namespace for_go
+
+const Ecosystem go{.name = "Go",
+                   .programs = {"go", "gotestsum"},
+                   .detect = for_go::detect,
+                   .suggest = for_go::suggest,
+                   .inspect = for_go::inspect,
+                   .lend = for_go::lend};
+
+}  // namespace cordon::ecosystems

@@ -1,0 +1,106 @@
+#include "ecosystems/inspection.hpp"
+
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+#include "text/version.hpp"
+
+namespace cordon::ecosystems {
+
+Answer Inspection::ask(const std::vector<std::string>& argv, const Environment& more) const {
+  Environment all = more;
+  all.insert(env.begin(), env.end());
+  return ask_(argv, all);
+}
+
+Answer Inspection::ask_shell(const std::string& script,
+                             const std::vector<std::string>& arguments) const {
+  std::vector<std::string> argv{"/bin/sh", "-c", script, "sh"};
+  append(argv, arguments);
+  return ask(argv);
+}
+
+std::map<std::string, std::string> Inspection::read(const std::vector<std::string>& paths) const {
+  constexpr std::ptrdiff_t batch = 500;
+  std::map<std::string, std::string> contents;
+  for (auto next = paths.begin(); next != paths.end();) {
+    std::vector<std::string> argv{"head", "-v", "-c", "33554432", "--"};
+    const auto end = next + std::min(batch, paths.end() - next);
+    std::copy_if(next, end, std::back_inserter(argv), [](const std::string& path) {
+      return path.size() < 1024 && !has_control_character(path);
+    });
+    next = end;
+    // Each file comes after a line "==> NAME <==".
+    const std::string out = "\n" + ask(argv).out;
+    for (auto at = out.find("\n==> "); at != std::string::npos;) {
+      const auto name_end = out.find(" <==\n", at);
+      if (name_end == std::string::npos) break;
+      const std::string name = out.substr(at + 5, name_end - at - 5);
+      at = out.find("\n==> ", name_end + 5);
+      contents[name] = out.substr(name_end + 5, at - name_end - 5);
+    }
+  }
+  return contents;
+}
+
+std::vector<std::string> version_command(const std::string& program) {
+  const std::string_view name = base_name(program);
+  return {program, name == "go"                         ? "version"
+                   : is_one_of(name, {"java", "javac"}) ? "-version"
+                                                        : "--version"};
+}
+
+std::string Inspection::version_of(const std::string& program) const {
+  const Answer answer = ask(version_command(program));
+  return answer.ok ? find_version(answer.out.empty() ? answer.err : answer.out) : "";
+}
+
+bool Inspection::calls_program(std::string_view name) const {
+  return std::any_of(calls.begin(), calls.end(),
+                     [&](const Call& call) { return call.name() == name; });
+}
+
+void Inspection::check_version(Finding::Kind kind, const std::string& program,
+                               const std::string& range, std::string_view source) {
+  if (trim(range).empty()) return;
+  const std::string version = version_of(program);
+  if (!violates(version, range)) return;
+  findings.push_back({.kind = kind,
+                      .problem = cat(source, " asks for ", program, " ", quote(trim(range)),
+                                     ", and the sandbox has ", version),
+                      .program = program,
+                      .wanted_version = std::string(trim(range))});
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr std::size_t shown = 3;
+  std::vector<std::string> first;
+  for (std::size_t i = 0; i < std::min(shown, names.size()); ++i)
+    first.push_back(printable(names[i].substr(0, 200)));
+  return cat(join(first, ", "),
+             names.size() > shown ? cat(" and ", names.size() - shown, " more") : "");
+}
+
+std::string difference(std::string_view name, std::string_view installed, std::string_view locked) {
+  return cat(name, " ", installed, " (locked: ", locked, ")");
+}
+
+void Inspection::report_missing(const std::vector<std::string>& names, std::string_view source,
+                                std::string remedy, std::function<bool(const Call&)> affects) {
+  if (names.empty()) return;
+  findings.push_back({.kind = Finding::Kind::missing,
+                      .problem = cat(child_path(folder, source), " declares ", some_of(names),
+                                     ", which the sandbox lacks"),
+                      .remedy = std::move(remedy),
+                      .affects = std::move(affects)});
+}
+
+void Inspection::report_drift(const std::vector<std::string>& differences,
+                              std::string_view lockfile, std::string remedy) {
+  if (differences.empty()) return;
+  findings.push_back({.kind = Finding::Kind::drift,
+                      .problem = cat("what is installed differs from ",
+                                     child_path(folder, lockfile), ": ", some_of(differences)),
+                      .remedy = std::move(remedy)});
+}
+
+}  // namespace cordon::ecosystems

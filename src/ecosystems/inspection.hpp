@@ -1,0 +1,84 @@
+// What an ecosystem can ask a sandbox in which nothing of the repository has run, and what it
+// finds.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ecosystems/calls.hpp"
+#include "project/files.hpp"
+
+namespace cordon::ecosystems {
+
+struct Finding {
+  enum class Kind {
+    tool,     ///< A program is absent, or has a version that is refused. Nothing runs.
+    drift,    ///< Another version than the locked one is installed. Nothing runs.
+    missing,  ///< Something declared is absent. That counts once a command fails.
+    note,     ///< It is named beside a failure.
+  };
+  Kind kind = Kind::note;
+  std::string problem;
+  std::string remedy;
+  /// For `tool`: the program. Without a remedy, one is worked out from where the caller has it.
+  std::string program;
+  std::string wanted_version;
+  /// Python packages that are absent. The caller's own Python may have them.
+  std::vector<std::string> python_packages;
+  /// For `missing`: which of the ecosystem's calls it can make fail. Unset: all.
+  std::function<bool(const Call&)> affects;
+};
+
+struct Answer {
+  bool ok = false;
+  std::string out;
+  std::string err;
+};
+
+class Inspection {
+ public:
+  using Ask = std::function<Answer(const std::vector<std::string>& argv, const Environment& env)>;
+
+  Inspection(project::Files project_files, Ask ask)
+      : files(std::move(project_files)), ask_(std::move(ask)) {}
+
+  project::Files files;     ///< From the folder in which questions are asked.
+  std::string folder;       ///< That folder, relative to the workspace.
+  std::vector<Call> calls;  ///< The profile's calls of this ecosystem's programs.
+  Environment env;          ///< What commands get. What is added here, they get too.
+  bool is_offline = true;
+  std::vector<Finding> findings;
+
+  Answer ask(const std::vector<std::string>& argv, const Environment& more = {}) const;
+  Answer ask_shell(const std::string& script, const std::vector<std::string>& arguments) const;
+  /// The content of those that exist.
+  std::map<std::string, std::string> read(const std::vector<std::string>& paths) const;
+  /// Empty if the program is absent or does not say.
+  std::string version_of(const std::string& program) const;
+  bool calls_program(std::string_view name) const;
+
+  /// Reports a tool whose version is outside the range that `source` declares.
+  void check_version(Finding::Kind kind, const std::string& program, const std::string& range,
+                     std::string_view source);
+  /// Each does nothing for an empty list.
+  void report_missing(const std::vector<std::string>& names, std::string_view source,
+                      std::string remedy, std::function<bool(const Call&)> affects = {});
+  void report_drift(const std::vector<std::string>& differences, std::string_view lockfile,
+                    std::string remedy);
+
+ private:
+  Ask ask_;
+};
+
+/// The arguments that make a program print its version.
+std::vector<std::string> version_command(const std::string& program);
+
+/// "a, b, c and 2 more"
+std::string some_of(const std::vector<std::string>& names);
+
+/// For a report of drift.
+std::string difference(std::string_view name, std::string_view installed, std::string_view locked);
+
+}  // namespace cordon::ecosystems

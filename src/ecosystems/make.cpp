@@ -1,0 +1,153 @@
+#include <set>
+
+#include "ecosystems/ecosystem.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::ecosystems {
+namespace for_make {
+namespace {
+
+struct Rule {
+  Words prerequisites;
+  Words recipe;  ///< Without the lines below a condition, and those whose failure is ignored.
+};
+
+struct Makefile {
+  std::string first_target;
+  std::map<std::string, Rule> rules;
+  std::set<std::string> declared;  ///< By .PHONY, as for a rule in an included file.
+  Environment variables{{"CC", "cc"}, {"CXX", "g++"}, {"MAKE", "make"}};
+
+  bool has(const std::string& target) const {
+    return rules.contains(target) || declared.contains(target);
+  }
+};
+
+Words words_of(std::string_view text) {
+  const std::string spaced = replace_all(text, "\t", " ");
+  const auto words = split(spaced, ' ');
+  return {words.begin(), words.end()};
+}
+
+std::string makefile_text(const Files& files) {
+  for (const char* name : {"GNUmakefile", "makefile", "Makefile"}) {
+    if (files.has(name)) return replace_all(files.text(name), "\\\n", " ");
+  }
+  return "";
+}
+
+Makefile read_makefile(const Files& files) {
+  const std::string text = makefile_text(files);
+  Makefile made;
+  Words targets;
+  int conditions = 0;
+  for (auto line : split(text, '\n')) {
+    if (line.starts_with('\t')) {
+      line.remove_prefix(std::min(line.find_first_not_of("\t @+"), line.size()));
+      for (const std::string& target : targets) {
+        if (conditions == 0 && !line.starts_with('-')) made.rules[target].recipe.emplace_back(line);
+      }
+      continue;
+    }
+    line = trim(line.substr(0, line.find('#')));
+    const auto keyword = line.substr(0, line.find_first_of(" ("));
+    conditions += is_one_of(keyword, {"ifeq", "ifneq", "ifdef", "ifndef"}) ? 1
+                  : keyword == "endif"                                     ? -1
+                                                                           : 0;
+    const auto colon = line.find(':');
+    const auto equals = line.find('=');
+    if (equals != std::string_view::npos &&
+        (colon == std::string_view::npos || equals < colon + 3)) {
+      const auto name = line.substr(0, line.find_first_of(" \t:?+!="));
+      // A value that depends on anything is not known.
+      const bool is_known =
+          conditions == 0 && !contains_any(line.substr(0, equals + 1), {"+=", "!="});
+      made.variables[std::string(name)] = is_known ? trim(line.substr(equals + 1)) : "$unknown";
+    } else if (line.starts_with(".PHONY") && colon != std::string_view::npos) {
+      for (const std::string& name : words_of(line.substr(colon + 1))) made.declared.insert(name);
+    } else if (colon != std::string_view::npos) {
+      targets = words_of(line.substr(0, colon));
+      for (const std::string& target : targets) {
+        if (made.first_target.empty() && !target.starts_with('.')) made.first_target = target;
+        append(made.rules[target].prerequisites, words_of(line.substr(colon + 1)));
+      }
+    }
+  }
+  return made;
+}
+
+/// Puts in the value of a variable that stands for the program, as in "$(PYTHON) -m pytest".
+std::string with_program(const std::string& line, const Makefile& makefile) {
+  const auto end = line.find_first_of(")}");
+  if (!line.starts_with('$') || end == std::string::npos || end < 2) return line;
+  const auto value = makefile.variables.find(line.substr(2, end - 2));
+  return value == makefile.variables.end() ? line : value->second + line.substr(end + 1);
+}
+
+bool detect(const Files& files) {
+  return files.has_any({"GNUmakefile", "makefile", "Makefile"});
+}
+
+Suggestion suggest(const Files& files) {
+  const Makefile makefile = read_makefile(files);
+  Suggestion made{.programs = {"make"},
+                  .no_tests = "the Makefile has no target such as 'test' or 'check'"};
+  // A first target of such a name builds nothing, and may reach for the network.
+  const bool builds_first = !is_one_of(
+      makefile.first_target,
+      {"help", "install", "init", "setup", "clean", "deps", "venv", "test", "check", "lint"});
+  if (builds_first) made.commands.emplace_back("make");
+  for (const char* target : {"test", "check", "tests", "run-tests", "run_tests", "runtests",
+                             "unittest", "unit-test", "unit-tests"}) {
+    if (made.no_tests.empty() || !makefile.has(target)) continue;
+    made.commands.push_back(cat("make ", target));
+    made.no_tests.clear();
+  }
+  if (made.commands.empty()) made.commands.emplace_back("make");
+  for (const std::string& word : words_of(replace_all(makefile_text(files), "\n", " "))) {
+    const char* compiler = word.ends_with(".c") || word == "$(CC)" ? "cc"
+                           : word.ends_with(".cpp") || word.ends_with(".cc") || word == "$(CXX)"
+                               ? "c++"
+                               : "make";
+    if (std::count(made.programs.begin(), made.programs.end(), compiler) == 0)
+      made.programs.emplace_back(compiler);
+  }
+  return made;
+}
+
+std::vector<Call> expand(const Files& files, const Call& call) {
+  if (call.has("-f") || std::any_of(call.words.begin(), call.words.end(),
+                                    [](auto& word) { return contains(word, "="); }))
+    return {};
+  const std::string folder = path_from(call.folder, call.value_of("-C"));
+  const Makefile makefile = read_makefile(files.below(folder));
+  Words waiting = call.operands();
+  std::erase_if(waiting, [&](const std::string& word) { return !makefile.has(word); });
+  if (waiting.empty()) waiting.push_back(makefile.first_target);
+  std::set<std::string> seen;
+  std::vector<Call> calls;
+  while (!waiting.empty()) {
+    const auto rule = makefile.rules.find(waiting.back());
+    waiting.pop_back();
+    if (rule == makefile.rules.end() || !seen.insert(rule->first).second) continue;
+    // A file that is there may well be up to date.
+    if (files.below(folder).has(rule->first) && !makefile.declared.contains(rule->first) &&
+        !files.below(folder).has_folder(rule->first))
+      continue;
+    append(waiting, rule->second.prerequisites);
+    for (const std::string& line : rule->second.recipe)
+      append(calls, find_calls(with_program(line, makefile), folder));
+  }
+  return calls;
+}
+
+}  // namespace
+}  // namespace for_make
+
+const Ecosystem make{.name = "Make",
+                     .programs = {"make", "gmake"},
+                     .detect = for_make::detect,
+                     .suggest = for_make::suggest,
+                     .expand = for_make::expand};
+
+}  // namespace cordon::ecosystems

@@ -1,0 +1,114 @@
+#include <set>
+
+#include "ecosystems/ecosystem.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::ecosystems {
+namespace for_maven {
+namespace {
+
+const std::string& child_text(const json::Value& element, std::string_view name) {
+  return element[name]["#text"].text();
+}
+
+/// The folders that the local repository must have, as "group/path/artifact[/version]".
+std::set<std::string> declared_artifacts(const Files& files) {
+  std::set<std::string> own;
+  std::map<std::string, std::string> wanted{{"org/apache/maven/plugins/maven-surefire-plugin", ""}};
+  Words modules{""};
+  for (std::size_t i = 0; i < modules.size() && i < 1000; ++i) {
+    const json::Value document =
+        json::parse_xml(files.read(child_path(modules[i], "pom.xml")).value_or("<project/>"));
+    const json::Value& project = document["project"];
+    own.insert(child_text(project, "artifactId"));
+    for (const json::Member& module : project["modules"].members()) {
+      if (module.key == "module")
+        modules.push_back(path_from(modules[i], module.value["#text"].text()));
+    }
+    std::vector<const json::Value*> needs{&project["parent"]};
+    for (const json::Member& dependency : project["dependencies"].members())
+      needs.push_back(&dependency.value);
+    for (const json::Value* need : needs) {
+      const std::string path = cat(replace_all(child_text(*need, "groupId"), ".", "/"), "/",
+                                   child_text(*need, "artifactId"));
+      std::string version = child_text(*need, "version");
+      if (version.starts_with("${"))
+        version = child_text(project["properties"], version.substr(2, version.size() - 3));
+      if (path.starts_with('/') || contains(path, "$") || child_text(*need, "scope") == "system")
+        continue;
+      wanted[path] = contains_any(version, {"$", "[", "("}) ? "" : version;
+    }
+  }
+  std::set<std::string> folders;
+  for (const auto& [path, version] : wanted) {
+    if (!own.contains(std::string(base_name(path)))) folders.insert(child_path(path, version));
+  }
+  return folders;
+}
+
+bool detect(const Files& files) {
+  return files.has("pom.xml");
+}
+
+Suggestion suggest(const Files& /*files*/) {
+  return {.programs = {"mvn", "javac"},
+          .commands = {"mvn --batch-mode --offline test"},
+          .reports = {"**/target/surefire-reports/*.xml"}};
+}
+
+void inspect(Inspection& inspection) {
+  const json::Value document = json::parse_xml(inspection.files.require("pom.xml"));
+  for (const char* key :
+       {"maven.compiler.release", "maven.compiler.source", "maven.compiler.target"}) {
+    if (const std::string& release = child_text(document["project"]["properties"], key);
+        !release.empty())
+      inspection.check_version(Finding::Kind::tool, "javac", ">=" + release, "pom.xml");
+  }
+  if (!inspection.is_offline) return;
+  if (inspection.calls_program("mvnw")) {
+    inspection.report_missing({"a Maven to download"}, ".mvn/wrapper",
+                              "call 'mvn' in place of './mvnw'");
+  }
+  std::string options =
+      inspection.env["MAVEN_OPTS"] + " " + inspection.files.text(".mvn/maven.config");
+  for (const Call& call : inspection.calls) options += " " + join(call.words, " ");
+  // A settings file can put the repository anywhere.
+  if (contains_any(options, {" -s ", " --settings"})) return;
+  constexpr std::string_view option = "-Dmaven.repo.local=";
+  const auto at = options.rfind(option);
+  const std::string named = at == std::string::npos ? "" : options.substr(at + option.size());
+  Words arguments{named.empty() ? inspection.env["HOME"] + "/.m2/repository"
+                                : named.substr(0, named.find_first_of(" \n"))};
+  for (const std::string& folder : declared_artifacts(inspection.files))
+    arguments.push_back(folder);
+  const Answer answer = inspection.ask_shell(
+      R"(top=$1; shift; for f; do [ -d "$top/$f" ] || echo "$f"; done)", arguments);
+  const auto absent = split(answer.out, '\n');
+  inspection.report_missing(
+      {absent.begin(), absent.end()}, "pom.xml",
+      "run 'mvn test' once where you trust the project, and pass --toolchain auto");
+}
+
+/// Maven locks nothing, so the whole repository is lent. The settings beside it are not.
+void lend(const Files& /*files*/, Loan& loan) {
+  const auto repository = host::real_path(host::home_folder().value_or("/") / ".m2/repository");
+  if (!repository) return;
+  loan.mounts.push_back({*repository, "/.m2"});
+  // Without the settings, Maven would not know the mirror that it noted for each file.
+  loan.env["MAVEN_OPTS"] =
+      "-Dmaven.repo.local=/.m2 -Daether.enhancedLocalRepository.trackingFilename=none";
+}
+
+}  // namespace
+}  // namespace for_maven
+
+const Ecosystem maven{.name = "Maven",
+                      .programs = {"mvn", "mvnw"},
+                      .detect = for_maven::detect,
+                      .suggest = for_maven::suggest,
+                      .inspect = for_maven::inspect,
+                      .lend = for_maven::lend};
+
+}  // namespace cordon::ecosystems

@@ -1,0 +1,110 @@
+#include <set>
+
+#include "ecosystems/ecosystem.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::ecosystems {
+namespace for_meson {
+namespace {
+
+/// Without comments and blanks, so that `name('a', key: 1)` can be searched for.
+std::string packed(const std::string& source) {
+  std::string text;
+  for (const auto line : split(source, '\n')) text += cat(line.substr(0, line.find('#')), '\n');
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\t'; });
+  return text;
+}
+
+std::string build_files(const Files& files) {
+  std::string text;
+  for (const std::string& path : files.named("meson.build")) {
+    if (!path.starts_with("subprojects/")) text += packed(files.text(path));
+  }
+  return text;
+}
+
+struct Use {
+  std::string first;  ///< Its first argument, if that is a string.
+  std::string rest;
+};
+
+std::vector<Use> uses_of(const std::string& text, const std::string& function) {
+  std::vector<Use> uses;
+  for (auto at = text.find(function + '('); at != std::string::npos;
+       at = text.find(function + '(', at + 1)) {
+    if (at > 0 && !contains("\n=[(,:", text.substr(at - 1, 1))) continue;
+    const auto start = at + function.size() + 1;
+    const std::string arguments =
+        replace_all(text.substr(start, text.find(')', start) - start), "\n", "");
+    uses.push_back(
+        {arguments.starts_with('\'') ? arguments.substr(1, arguments.find('\'', 1) - 1) : "",
+         arguments});
+  }
+  return uses;
+}
+
+bool detect(const Files& files) {
+  return files.has("meson.build");
+}
+
+Suggestion suggest(const Files& files) {
+  const std::string text = build_files(files);
+  std::string setup = "meson setup build-cordon";
+  for (const Use& option :
+       uses_of(packed(files.text("meson.options") + files.text("meson_options.txt")), "option")) {
+    const std::string name = replace_all(option.first, "-", "_");
+    if (!is_one_of(name, {"test", "tests", "build_tests", "enable_tests", "unit_tests",
+                          "with_tests", "testing"}))
+      continue;
+    if (contains(option.rest, "value:false")) setup += cat(" -D", option.first, "=true");
+    if (contains(option.rest, "value:'disabled'")) setup += cat(" -D", option.first, "=enabled");
+  }
+  Suggestion made{.programs = {"meson", "ninja"},
+                  .commands = {setup, "meson compile -C build-cordon"}};
+  if (contains(text, "'c'")) made.programs.emplace_back("cc");
+  if (contains(text, "'cpp'")) made.programs.emplace_back("c++");
+  if (uses_of(text, "test").empty()) {
+    made.no_tests = "no meson.build defines a test";
+  } else {
+    made.commands.emplace_back("meson test -C build-cordon --print-errorlogs");
+    made.reports = {"build-cordon/meson-logs/testlog.junit.xml"};
+  }
+  return made;
+}
+
+void inspect(Inspection& inspection) {
+  const std::string text = build_files(inspection.files);
+  const std::string top = packed(inspection.files.text("meson.build"));
+  if (const auto at = top.find("meson_version:'"); at != std::string::npos) {
+    const std::string range = top.substr(at + 15, top.find('\'', at + 15) - at - 15);
+    inspection.check_version(Finding::Kind::tool, "meson", range, "meson.build");
+  }
+  std::set<std::string> wanted;
+  for (const Use& use : uses_of(text, "dependency")) {
+    const bool is_optional =
+        contains(use.rest, "required:") && !contains(use.rest, "required:true");
+    if (!is_optional &&
+        !is_one_of(use.first, {"", "threads", "dl", "openmp", "iconv", "intl", "boost"}) &&
+        !inspection.files.has_folder("subprojects/" + use.first))
+      wanted.insert(use.first);
+  }
+  const Answer answer =
+      inspection.ask_shell(R"(for name; do pkg-config --exists -- "$name" || echo "$name"; done)",
+                           {wanted.begin(), wanted.end()});
+  const auto absent = split(answer.out, '\n');
+  inspection.report_missing(
+      {absent.begin(), absent.end()}, "meson.build",
+      "install the development packages, or pass --image with an image that has them",
+      [](const Call& call) { return !call.has("compile") && !call.has("test"); });
+}
+
+}  // namespace
+}  // namespace for_meson
+
+const Ecosystem meson{.name = "Meson",
+                      .programs = {"meson"},
+                      .detect = for_meson::detect,
+                      .suggest = for_meson::suggest,
+                      .inspect = for_meson::inspect};
+
+}  // namespace cordon::ecosystems

@@ -1,0 +1,63 @@
+// What npm, pnpm and yarn share: package.json, its workspaces and node_modules.
+#pragma once
+
+#include <set>
+
+#include "ecosystems/ecosystem.hpp"
+
+namespace cordon::ecosystems::node {
+
+std::vector<std::string_view> programs();
+
+/// "npm", "pnpm" or "yarn". Empty without a package.json.
+std::string manager(const Files& files);
+/// The version that `packageManager` pins, or empty.
+std::string pinned_version(const json::Value& manifest);
+
+struct Package {
+  std::string folder;
+  json::Value manifest;
+};
+/// The root, then the packages of its workspace.
+std::vector<Package> packages(const Files& files);
+
+/// How one package manager spells things.
+struct Spelling {
+  std::string program;
+  /// The command that runs a script in these packages of the workspace, which all have it.
+  std::function<std::string(const std::string& script, const std::vector<Package>&)> in_packages;
+};
+Suggestion suggest(const Files& files, const Spelling& spelling);
+
+std::vector<Call> expand(const Files& files, const Call& call);
+void borrow(const Files& files, const std::string& path, Installed& installed);
+
+/// The versions of the packages in these folders, such as "node_modules/a", for those that exist.
+std::map<std::string, std::string> installed_versions(const Inspection& inspection,
+                                                      const Words& folders);
+
+struct Dependency {
+  std::string folder;  ///< Of the package that declares it.
+  std::string name;
+  std::string range;
+  std::string installed;  ///< Empty if it is not.
+  bool is_optional = false;
+};
+/// What the packages declare themselves, and the version that Node would find for each.
+std::vector<Dependency> direct_dependencies(const Inspection& inspection);
+/// Those that are absent or, where there is no lockfile to say more, outside their range.
+Words absent(const std::vector<Dependency>& dependencies, bool is_locked);
+
+/// Whether the profile installs the packages itself, so that what is there now says nothing.
+bool installs_itself(const Inspection& inspection);
+std::string install_advice(const Inspection& inspection, const std::string& command);
+
+/// `engines` and .nvmrc. `refuses` says whether the package manager would refuse another Node.
+void check_engines(Inspection& inspection, const json::Value& manifest, bool refuses);
+/// That pnpm or yarn starts without a network, in the version that the project pins.
+void check_pinned_manager(Inspection& inspection, const std::string& program,
+                          const json::Value& manifest);
+/// Lends that version from the caller's Corepack, if it is there.
+void lend_from_corepack(const Files& files, const std::string& program, Loan& loan);
+
+}  // namespace cordon::ecosystems::node

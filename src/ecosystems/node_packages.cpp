@@ -1,0 +1,117 @@
+// package.json: its package manager, its workspace and its scripts.
+#include "ecosystems/node.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::ecosystems::node {
+namespace {
+
+Words workspace_patterns(const Files& files, const json::Value& manifest) {
+  json::Value list = manifest["workspaces"];
+  if (list.kind() == json::Value::Kind::object) list = json::Value(list["packages"]);
+  if (const auto yaml = files.read("pnpm-workspace.yaml"); yaml && manager(files) == "pnpm")
+    list = json::parse_yaml(*yaml)["packages"];
+  Words patterns;
+  for (const json::Value& item : list.items()) patterns.push_back(item.text());
+  return patterns;
+}
+
+bool has_script(const Package& package, const std::string& script) {
+  const json::Value& text = package.manifest["scripts"][script];
+  return !trim(text.text()).empty() && !contains(lowercase(text.text()), "no test specified");
+}
+
+std::string directory_of(const std::string& path) {
+  return std::filesystem::path(path).parent_path();
+}
+
+}  // namespace
+
+std::vector<std::string_view> programs() {
+  return {"node",     "npm",  "npx",   "pnpm",   "pnpx", "yarn",
+          "corepack", "jest", "mocha", "vitest", "tsc"};
+}
+
+std::string manager(const Files& files) {
+  if (!files.has("package.json")) return "";
+  try {
+    const std::string pin = files.json("package.json")["packageManager"].text();
+    std::string name = pin.substr(0, pin.find('@'));
+    if (is_one_of(name, {"npm", "pnpm", "yarn"})) return name;
+  } catch (const json::Invalid&) {
+    // The lockfiles still tell, and whatever reads the manifest next names the mistake.
+  }
+  if (files.has_any({"pnpm-lock.yaml", "pnpm-workspace.yaml"})) return "pnpm";
+  return files.has("yarn.lock") && !files.has("package-lock.json") ? "yarn" : "npm";
+}
+
+std::string pinned_version(const json::Value& manifest) {
+  const std::string pin = manifest["packageManager"].text();
+  const auto at = pin.find('@');
+  const std::string version =
+      at == std::string::npos ? "" : pin.substr(at + 1, pin.find('+') - at - 1);
+  const bool is_plain =
+      !version.starts_with('.') &&
+      version.find_first_not_of("0123456789.-abcdefghijklmnopqrstuvwxyz") == std::string::npos;
+  return is_plain ? version : "";
+}
+
+std::vector<Package> packages(const Files& files) {
+  std::vector<Package> found{{"", files.json("package.json")}};
+  std::vector<Glob> wanted;
+  std::vector<Glob> unwanted;
+  for (const std::string& pattern : workspace_patterns(files, found[0].manifest)) {
+    const bool is_negated = pattern.starts_with('!');
+    (is_negated ? unwanted : wanted)
+        .push_back(Glob::anchored(path_from(pattern.substr(is_negated ? 1 : 0), "package.json")));
+  }
+  if (wanted.empty()) return found;
+  for (const std::string& path : files.named("package.json")) {
+    if (contains(path, "/") && any_covers(wanted, path) && !any_covers(unwanted, path))
+      found.push_back({directory_of(path), files.json(path)});
+  }
+  return found;
+}
+
+Suggestion suggest(const Files& files, const Spelling& spelling) {
+  const std::vector<Package> all = packages(files);
+  Suggestion made{.programs = {"node", spelling.program}};
+  const auto add = [&](const std::string& script) {
+    if (has_script(all[0], script)) {
+      made.commands.push_back(cat(spelling.program, script == "test" ? " " : " run ", script));
+      return true;
+    }
+    std::vector<Package> members(all.begin() + 1, all.end());
+    std::erase_if(members, [&](const Package& package) { return !has_script(package, script); });
+    if (!members.empty()) made.commands.push_back(spelling.in_packages(script, members));
+    return !members.empty();
+  };
+  add("build");
+  if (add("test") || add("test:unit") || add("test:ci") || add("tests")) return made;
+  made.no_tests = "package.json has no test script";
+  made.has_runner = made.commands.empty();
+  if (made.has_runner) made.commands.emplace_back("node --test");
+  return made;
+}
+
+std::vector<Call> expand(const Files& files, const Call& call) {
+  Words words = call.operands();
+  if (!is_one_of(call.name(), {"npm", "pnpm", "yarn"}) || words.empty() ||
+      std::any_of(call.words.begin(), call.words.end(), [](const std::string& word) {
+        return word.starts_with('-') && !is_one_of(word, {"--", "-s", "--silent"});
+      }))
+    return {};
+  if (is_one_of(words[0], {"run", "run-script"})) words.erase(words.begin());
+  if (words.empty()) return {};
+  const json::Value scripts = files.below(call.folder).json("package.json")["scripts"];
+  std::vector<Call> calls;
+  for (const char* prefix : {"pre", "", "post"})
+    append(calls, find_calls(scripts[prefix + words[0]].text(), call.folder));
+  return calls;
+}
+
+void borrow(const Files& files, const std::string& path, Installed& installed) {
+  if (base_name(path) == "node_modules" && files.has_folder(path)) installed.paths.insert(path);
+}
+
+}  // namespace cordon::ecosystems::node

@@ -1,0 +1,111 @@
+#include "ecosystems/node.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::ecosystems {
+namespace for_pnpm {
+namespace {
+
+using Versions = std::map<std::string, std::set<std::string>>;
+
+/// The keys below "packages:". They are "name@1.0.0", or in older formats "/name@1.0.0(peers)" and
+/// "/name/1.0.0_peers". pnpm writes one a line, and a YAML parser would take seconds over them.
+Versions listed_packages(std::string_view lock) {
+  const bool has_slashes = contains_any(lock.substr(0, 22), {"Version: 5", "Version: '5"});
+  Versions versions;
+  bool in_packages = false;
+  for (const auto line : split(lock, '\n')) {
+    if (line[0] != ' ') in_packages = trim(line) == "packages:";
+    if (!in_packages || line.find_first_not_of(' ') != 2) continue;
+    std::string key = replace_all(replace_all(trim(line), "'", ""), "\"", "");
+    key = key.substr(key.starts_with('/') ? 1 : 0);
+    key = key.substr(0, std::min(key.find('('), key.rfind(':')));
+    const auto cut = has_slashes ? key.rfind('/') : key.find('@', 1);
+    if (cut != std::string::npos)
+      versions[key.substr(0, cut)].insert(key.substr(cut + 1, key.find('_', cut) - cut - 1));
+  }
+  return versions;
+}
+
+bool detect(const Files& files) {
+  return node::manager(files) == "pnpm";
+}
+
+Suggestion suggest(const Files& files) {
+  return node::suggest(files, {"pnpm", [](const std::string& script, const auto& packages) {
+                                 std::string command = "pnpm";
+                                 for (const node::Package& package : packages)
+                                   command += " --filter " + shell_word("./" + package.folder);
+                                 return cat(command, " run ", script);
+                               }});
+}
+
+void inspect(Inspection& inspection) {
+  const json::Value manifest = inspection.files.json("package.json");
+  node::check_engines(inspection, manifest, false);
+  node::check_pinned_manager(inspection, "pnpm", manifest);
+  inspection.check_version(Finding::Kind::tool, "pnpm", manifest["engines"]["pnpm"].text(),
+                           "package.json");
+  if (node::installs_itself(inspection)) return;
+
+  const std::string remedy = node::install_advice(inspection, "pnpm install --ignore-scripts");
+  const Versions locked = listed_packages(inspection.files.text("pnpm-lock.yaml"));
+  const auto dependencies = node::direct_dependencies(inspection);
+  // pnpm keeps the lockfile of what it installed.
+  const std::string record = "node_modules/.pnpm/lock.yaml";
+  Versions installed = listed_packages(inspection.read({record})[record]);
+  for (const node::Dependency& dependency : dependencies) {
+    const bool is_from_registry = !contains_any(dependency.range, {":", "/"});
+    if (is_from_registry && !is_one_of(dependency.installed, {"", "?"}))
+      installed[dependency.name].insert(dependency.installed);
+  }
+  for (const node::Package& own : node::packages(inspection.files))
+    installed.erase(own.manifest["name"].text());
+  Words differences;
+  for (const auto& [name, versions] : installed) {
+    const auto wanted = locked.find(name);
+    for (const std::string& version : versions) {
+      if (wanted != locked.end() && !wanted->second.contains(version))
+        differences.push_back(difference(name, version, join(wanted->second, ", ")));
+    }
+  }
+  inspection.report_drift(differences, "pnpm-lock.yaml", remedy);
+  inspection.report_missing(node::absent(dependencies, false), "package.json", remedy);
+}
+
+void borrow(const Files& files, const std::string& path, Installed& installed) {
+  node::borrow(files, path, installed);
+  // pnpm would take the copy for another project than the one that it installed, and start again.
+  if (path == "node_modules" && files.has_folder("node_modules/.pnpm"))
+    installed.env["pnpm_config_verify_deps_before_run"] = "false";
+}
+
+void lend(const Files& files, Loan& loan) {
+  namespace fs = std::filesystem;
+  node::lend_from_corepack(files, "pnpm", loan);
+  // pnpm keeps here the versions that it switches to.
+  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const fs::path data =
+      host::variable("XDG_DATA_HOME").value_or(host::home_folder().value_or("/") / ".local/share");
+  const fs::path home = host::variable("PNPM_HOME").value_or(data / "pnpm");
+  for (const char* package : {"pnpm", "@pnpm+linux-x64", "@pnpm+linux-arm64"}) {
+    const fs::path program = home / ".tools" / package / pinned / "bin/pnpm";
+    if (!pinned.empty() && host::status_of(program)) loan.programs.push_back(program);
+  }
+}
+
+}  // namespace
+}  // namespace for_pnpm
+
+const Ecosystem pnpm{.name = "pnpm",
+                     .programs = node::programs(),
+                     .detect = for_pnpm::detect,
+                     .suggest = for_pnpm::suggest,
+                     .inspect = for_pnpm::inspect,
+                     .expand = node::expand,
+                     .borrow = for_pnpm::borrow,
+                     .lend = for_pnpm::lend};
+
+}  // namespace cordon::ecosystems

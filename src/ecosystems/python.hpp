@@ -1,0 +1,40 @@
+// What pip, uv and Poetry share: the manifests, the test runners and the interpreter.
+#pragma once
+
+#include "ecosystems/ecosystem.hpp"
+
+namespace cordon::ecosystems::python {
+
+std::vector<std::string_view> programs();
+
+/// "uv", "poetry" or "pip". Empty if the project is not Python's.
+std::string manager(const Files& files);
+
+/// As PyPI compares names: "Foo_Bar" is "foo-bar".
+std::string normal_name(std::string_view name);
+
+struct Requirement {
+  std::string name;
+  std::string range;
+  std::string marker;
+  std::string source;  ///< The file that declares it.
+  /// The extra or group for tests that it is in. Empty for what the code itself needs.
+  std::string group;
+  bool is_extra = false;
+};
+/// What the code and its tests need. Linters and the like are left out.
+std::vector<Requirement> requirements(const Files& files);
+Words requirement_files(const Files& files);
+
+/// Whether an environment marker holds on Linux with this Python. False if that cannot be told.
+bool marker_holds(std::string_view marker, const std::string& python_version);
+
+Words test_files(const Files& files);
+Suggestion suggest(const Files& files);
+void borrow(const Files& files, const std::string& path, Installed& installed);
+
+/// `install` gives the command that brings the absent requirements. `lockfile` may be empty.
+void inspect(Inspection& inspection, const std::string& lockfile,
+             const std::function<std::string(const std::vector<Requirement>&)>& install);
+
+}  // namespace cordon::ecosystems::python

@@ -1,0 +1,213 @@
+// The requirements in pyproject.toml, setup.cfg, setup.py and requirements files.
+#include <set>
+
+#include "ecosystems/python.hpp"
+#include "text/strings.hpp"
+#include "text/version.hpp"
+
+namespace cordon::ecosystems::python {
+namespace {
+
+constexpr std::string_view name_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+
+/// People list these beside what tests import, and tests run without them.
+bool is_development_tool(const std::string& name) {
+  for (const char* family :
+       {"sphinx", "mkdocs", "flake8", "types-", "tox", "pre-commit", "pylint", "mypy", "pip-"}) {
+    if (name.starts_with(family)) return true;
+  }
+  return name.ends_with("-stubs") ||
+         is_one_of(name, {"ruff",         "black",      "isort",    "pyright",       "basedpyright",
+                          "ty",           "nox",        "twine",    "build",         "wheel",
+                          "pip",          "setuptools", "coverage", "coveralls",     "codecov",
+                          "ipython",      "ipdb",       "bandit",   "codespell",     "pyflakes",
+                          "pycodestyle",  "pydocstyle", "furo",     "myst-parser",   "towncrier",
+                          "bump2version", "invoke",     "hatch",    "flit",          "poetry",
+                          "uv",           "yapf",       "autopep8", "check-manifest"});
+}
+
+class RequirementReader {
+ public:
+  explicit RequirementReader(const Files& files) : files_(files) {}
+
+  std::vector<Requirement> run() {
+    read_pyproject();
+    read_setup_cfg();
+    read_setup_py();
+    for (const std::string& path : requirement_files(files_))
+      read_file(path, {.group = path == "requirements.txt" ? "" : "test"});
+    return std::move(found_);
+  }
+
+ private:
+  /// `line` is as in PEP 508: "name[extra] >=1 ; marker".
+  void add(std::string_view line, Requirement made) {
+    line = trim(line.substr(0, line.find(" --")));
+    const auto name = line.substr(0, line.find_first_not_of(name_characters));
+    auto rest = trim(line.substr(name.size()));
+    if (name.empty() || contains(".-", name.substr(0, 1)) ||
+        contains_any(rest.substr(0, 1), {":", "/", "+"}))
+      return;
+    if (rest.starts_with('[')) rest.remove_prefix(std::min(rest.find(']'), rest.size() - 1) + 1);
+    const auto semicolon = rest.find(';');
+    if (semicolon != std::string_view::npos) made.marker = trim(rest.substr(semicolon + 1));
+    made.range = trim(replace_all(replace_all(rest.substr(0, semicolon), "(", ""), ")", ""));
+    made.name = normal_name(name);
+    if (made.name != own_name_ && (made.group.empty() || !is_development_tool(made.name)))
+      found_.push_back(std::move(made));
+  }
+
+  void add_list(const json::Value& list, const Requirement& kind) {
+    for (const json::Value& item : list.items()) add(item.text(), kind);
+  }
+
+  /// The groups with a name for tests or, where there is none, the one for development.
+  static std::vector<const json::Member*> for_tests(const json::Value& groups) {
+    std::vector<const json::Member*> chosen;
+    for (const json::Member& group : groups.members()) {
+      if (is_one_of(group.key, {"test", "tests", "testing"})) chosen.push_back(&group);
+    }
+    for (const json::Member& group : groups.members()) {
+      if (chosen.empty() && group.key == "dev") chosen.push_back(&group);
+    }
+    return chosen;
+  }
+
+  void add_poetry_table(const json::Value& table, const Requirement& kind) {
+    for (const json::Member& entry : table.members()) {
+      const json::Value& value = entry.value;
+      if (entry.key == "python" || value["optional"].is_true()) continue;
+      // One that depends on the platform may rightly be absent.
+      if (!value.items().empty() || value.find("python") != nullptr ||
+          value.find("platform") != nullptr)
+        continue;
+      add(cat(entry.key, " ", value.text(), value["version"].text(), ";", value["markers"].text()),
+          kind);
+    }
+  }
+
+  void read_pyproject() {
+    const std::string source = "pyproject.toml";
+    const json::Value all = files_.toml(source);
+    const json::Value& poetry_table = all["tool"]["poetry"];
+    own_name_ = normal_name(all["project"]["name"].text());
+    add_list(all["project"]["dependencies"], {.source = source});
+    for (const auto* extra : for_tests(all["project"]["optional-dependencies"]))
+      add_list(extra->value, {.source = source, .group = extra->key, .is_extra = true});
+    for (const auto* group : for_tests(all["dependency-groups"]))
+      add_list(group->value, {.source = source, .group = group->key});
+    add_list(all["tool"]["uv"]["dev-dependencies"], {.source = source, .group = "dev"});
+    add_poetry_table(poetry_table["dependencies"], {.source = source});
+    add_poetry_table(poetry_table["dev-dependencies"], {.source = source, .group = "dev"});
+    for (const auto* group : for_tests(poetry_table["group"]))
+      add_poetry_table(group->value["dependencies"], {.source = source, .group = group->key});
+  }
+
+  void read_setup_cfg() {
+    const std::string text = files_.text("setup.cfg");
+    std::optional<Requirement> kind;
+    std::string_view section;
+    for (auto line : split(text, '\n')) {
+      if (line[0] == '[') section = trim(line);
+      if (line[0] != ' ' && line[0] != '\t') {
+        const auto key = trim(line.substr(0, line.find('=')));
+        kind.reset();
+        if (key == "install_requires") kind = {.source = "setup.cfg"};
+        if (key == "tests_require" ||
+            (section == "[options.extras_require]" && is_one_of(key, {"test", "tests", "testing"})))
+          kind = {.source = "setup.cfg", .group = "test"};
+        line.remove_prefix(std::min(line.find('='), line.size() - 1) + 1);
+      }
+      if (kind) add(line.substr(0, line.find('#')), *kind);
+    }
+  }
+
+  /// Only a list of plain strings can be read without running the file.
+  void read_setup_py() {
+    const std::string text = replace_all(files_.text("setup.py"), " ", "");
+    for (const auto& [key, group] :
+         {std::pair("install_requires=[", ""), {"tests_require=[", "test"}}) {
+      const auto start = text.find(key);
+      std::size_t at = start == std::string::npos ? start : start + std::string_view(key).size();
+      while ((at = text.find_first_not_of(",\n\t", at)) != std::string::npos &&
+             (text[at] == '"' || text[at] == '\'')) {
+        const auto end = text.find(text[at], at + 1);
+        if (end == std::string::npos) break;
+        add(text.substr(at + 1, end - at - 1), {.source = "setup.py", .group = group});
+        at = end + 1;
+      }
+    }
+  }
+
+  void read_file(const std::string& path, Requirement kind) {
+    if (seen_.size() > 100 || !seen_.insert(path).second) return;
+    kind.source = path;
+    const std::string text = replace_all(files_.text(path), "\\\n", " ");
+    for (auto line : split(text, '\n')) {
+      line = trim(line.substr(0, line.find('#')));
+      if (line.starts_with("-r")) {
+        read_file(path_from(std::filesystem::path(path).parent_path(), trim(line.substr(2))), kind);
+      } else {
+        add(line, kind);
+      }
+    }
+  }
+
+  const Files& files_;
+  std::string own_name_;
+  std::set<std::string> seen_;
+  std::vector<Requirement> found_;
+};
+
+bool comparison_holds(std::string_view comparison, const std::string& python_version) {
+  const auto sign_at = comparison.find_first_of("<>=!~");
+  const auto value_at = comparison.find_first_of("'\"");
+  if (sign_at > value_at || value_at == std::string_view::npos) return false;
+  const auto variable = trim(comparison.substr(0, sign_at));
+  const auto sign = trim(comparison.substr(sign_at, value_at - sign_at));
+  const auto value = comparison.substr(value_at + 1, comparison.find_last_of("'\"") - value_at - 1);
+  if (is_one_of(variable, {"python_version", "python_full_version"})) {
+    const auto own = variable == "python_version"
+                         ? python_version.substr(0, python_version.rfind('.'))
+                         : python_version;
+    return satisfies(own, cat(sign, value)).value_or(false);
+  }
+  return is_one_of(variable, {"sys_platform", "platform_system", "os_name", "implementation_name",
+                              "platform_python_implementation"}) &&
+         is_one_of(lowercase(value), {"linux", "posix", "cpython"}) == (sign == "==");
+}
+
+}  // namespace
+
+std::string normal_name(std::string_view name) {
+  return replace_all(replace_all(lowercase(name), "_", "-"), ".", "-");
+}
+
+Words requirement_files(const Files& files) {
+  Words found{"requirements.txt",       "requirements-dev.txt",   "requirements-test.txt",
+              "requirements-tests.txt", "requirements_test.txt",  "requirements_dev.txt",
+              "test-requirements.txt",  "test_requirements.txt",  "dev-requirements.txt",
+              "requirements/test.txt",  "requirements/tests.txt", "requirements/dev.txt",
+              "tests/requirements.txt"};
+  std::erase_if(found, [&](const std::string& name) { return !files.has(name); });
+  return found;
+}
+
+std::vector<Requirement> requirements(const Files& files) {
+  return RequirementReader(files).run();
+}
+
+bool marker_holds(std::string_view marker, const std::string& python_version) {
+  if (contains(marker, "(")) return false;
+  const std::string text = replace_all(replace_all(marker, " or ", "|"), " and ", "&");
+  const auto choices = split(text, '|');
+  return text.empty() || std::any_of(choices.begin(), choices.end(), [&](std::string_view choice) {
+           const auto terms = split(choice, '&');
+           return std::all_of(terms.begin(), terms.end(), [&](std::string_view term) {
+             return comparison_holds(term, python_version);
+           });
+         });
+}
+
+}  // namespace cordon::ecosystems::python

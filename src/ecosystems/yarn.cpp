@@ -1,0 +1,207 @@
+// Yarn 1, and the later ones with node_modules or with Plug'n'Play.
+#include "ecosystems/node.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+#include "text/version.hpp"
+
+namespace cordon::ecosystems {
+namespace for_yarn {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// For each name, the version that each of its ranges is locked to.
+using Locked = std::map<std::string, std::map<std::string, std::string>>;
+
+/// Both formats have lines `a@^1, a@^1.2:`, each with an indented `version` below it.
+Locked locked_packages(std::string_view lock) {
+  Locked locked;
+  std::string keys;
+  for (const auto line : split(lock, '\n')) {
+    if (line[0] != ' ') keys = replace_all(line.substr(0, line.rfind(':')), "\"", "");
+    if (!line.starts_with("  version")) continue;
+    const std::string version =
+        replace_all(trim(line.substr(std::min(line.size(), {10}))), "\"", "");
+    for (auto key : split(keys, ',')) {
+      key = trim(key);
+      const auto at = key.find('@', 1);
+      if (at == std::string_view::npos || contains(version, "use.local")) continue;
+      auto range = key.substr(at + 1);
+      if (range.starts_with("npm:")) range.remove_prefix(4);
+      locked[std::string(key.substr(0, at))][std::string(range)] =
+          version.substr(0, version.find('+'));
+    }
+  }
+  return locked;
+}
+
+bool is_berry(const Files& files) {
+  const std::string pinned = node::pinned_version(files.json("package.json"));
+  if (!pinned.empty()) return major_version(pinned) != "1";
+  return contains(files.text("yarn.lock"), "\n__metadata:");
+}
+
+/// What is between each `opening` and the next double quote.
+Words quoted_after(std::string_view text, std::string_view opening) {
+  Words found;
+  for (auto at = text.find(opening); at != std::string_view::npos; at = text.find(opening)) {
+    text.remove_prefix(at + opening.size());
+    found.emplace_back(text.substr(0, text.find('"')));
+  }
+  return found;
+}
+
+Words archives_of(std::string_view loader) {
+  std::set<std::string> archives;
+  for (const std::string& location : quoted_after(loader, "\"packageLocation\": \"")) {
+    const auto end = location.find(".zip/");
+    if (end != std::string::npos && !contains(location, "__virtual__"))
+      archives.insert(location.substr(0, end + 4));
+  }
+  return {archives.begin(), archives.end()};
+}
+
+/// The loader lists each package as ["name", "npm:1.0.0"], and names the archive that holds it.
+void inspect_loader(Inspection& inspection, const Locked& locked, const std::string& remedy) {
+  const std::string loader = inspection.read({".pnp.cjs"})[".pnp.cjs"];
+  Words differences;
+  Words missing;
+  for (const auto& [name, ranges] : locked) {
+    const Words found = quoted_after(loader, cat("[\"", name, "\", \"npm:"));
+    const auto is_locked = [&, &wanted = ranges](const std::string& version) {
+      return std::any_of(wanted.begin(), wanted.end(),
+                         [&](const auto& entry) { return version.starts_with(entry.second); });
+    };
+    const auto other = std::find_if_not(found.begin(), found.end(), is_locked);
+    if (other != found.end())
+      differences.push_back(difference(name, *other, ranges.begin()->second));
+  }
+  for (const node::Package& package : node::packages(inspection.files)) {
+    for (const char* key : {"dependencies", "devDependencies"}) {
+      for (const json::Member& member : package.manifest[key].members()) {
+        if (!contains(loader, cat("[\"", member.key, "\", "))) missing.push_back(member.key);
+      }
+    }
+  }
+  inspection.report_drift(differences, "yarn.lock", remedy);
+  inspection.report_missing(missing, "package.json", remedy);
+  // Those for other platforms are never fetched, so one that is there shows that the cache is.
+  const Words archives = archives_of(loader);
+  if (!archives.empty() &&
+      !inspection.ask_shell(R"(for f; do [ -e "$f" ] && exit 0; done; exit 1)", archives).ok)
+    inspection.report_missing({"packages in Yarn's global cache"}, ".pnp.cjs",
+                              "pass --toolchain auto");
+}
+
+void inspect_node_modules(Inspection& inspection, const Locked& locked, const std::string& remedy) {
+  const auto dependencies = node::direct_dependencies(inspection);
+  std::map<std::string, std::string> differences;
+  Words folders;
+  for (const auto& entry : locked) folders.push_back("node_modules/" + entry.first);
+  for (const auto& [folder, version] : node::installed_versions(inspection, folders)) {
+    const auto ranges = locked.find(folder.substr(folder.find('/') + 1));
+    if (ranges == locked.end() || version == "?" ||
+        std::any_of(ranges->second.begin(), ranges->second.end(),
+                    [&, &found = version](const auto& entry) { return entry.second == found; }))
+      continue;
+    differences[ranges->first] = difference(ranges->first, version, ranges->second.begin()->second);
+  }
+  for (const node::Dependency& dependency : dependencies) {
+    const auto ranges = locked.find(dependency.name);
+    if (ranges == locked.end() || is_one_of(dependency.installed, {"", "?"})) continue;
+    const auto wanted = ranges->second.find(dependency.range);
+    if (wanted != ranges->second.end() && wanted->second != dependency.installed)
+      differences[dependency.name] =
+          difference(dependency.name, dependency.installed, wanted->second);
+  }
+  const json::Value manifest = inspection.files.json("package.json");
+  for (const json::Member& forced : manifest["resolutions"].members())
+    differences.erase(forced.key);
+  for (const node::Package& own : node::packages(inspection.files))
+    differences.erase(own.manifest["name"].text());
+  Words texts;
+  for (const auto& entry : differences) texts.push_back(entry.second);
+  inspection.report_drift(texts, "yarn.lock", remedy);
+  inspection.report_missing(node::absent(dependencies, !locked.empty()), "package.json", remedy);
+}
+
+bool detect(const Files& files) {
+  return node::manager(files) == "yarn";
+}
+
+Suggestion suggest(const Files& files) {
+  const bool sorts_itself = is_berry(files);
+  return node::suggest(
+      files,
+      {"yarn", [sorts_itself](const std::string& script, const auto& packages) {
+         if (sorts_itself) return "yarn workspaces foreach --all --topological-dev run " + script;
+         // Yarn 1 has no way to pass over a package that lacks the script.
+         Words commands;
+         for (const node::Package& package : packages)
+           commands.push_back(cat("yarn --cwd ", shell_word(package.folder), " run ", script));
+         return join(commands, " && ");
+       }});
+}
+
+void inspect(Inspection& inspection) {
+  const Files& files = inspection.files;
+  const json::Value manifest = files.json("package.json");
+  const bool berry = is_berry(files);
+  node::check_engines(inspection, manifest,
+                      !berry && inspection.calls_program("yarn") &&
+                          !contains(files.text(".yarnrc"), "ignore-engines"));
+  // The project then brings its own Yarn, which is its code and so cannot be asked.
+  if (!contains(files.text(".yarnrc.yml"), "yarnPath:") &&
+      !contains(files.text(".yarnrc"), "yarn-path"))
+    node::check_pinned_manager(inspection, "yarn", manifest);
+  if (node::installs_itself(inspection)) return;
+  const std::string remedy = node::install_advice(
+      inspection, berry ? "yarn install --mode=skip-build" : "yarn install --ignore-scripts");
+  const Locked locked = locked_packages(files.text("yarn.lock"));
+  (files.has(".pnp.cjs") ? inspect_loader : inspect_node_modules)(inspection, locked, remedy);
+}
+
+void borrow(const Files& files, const std::string& path, Installed& installed) {
+  node::borrow(files, path, installed);
+  if (is_one_of(path, {".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json", ".yarn", ".yarn/cache",
+                       ".yarn/unplugged", ".yarn/releases", ".yarn/install-state.gz"}))
+    installed.paths.insert(path);
+}
+
+/// The loader knows each archive in the global cache by its path relative to the project.
+void lend(const Files& files, Loan& loan) {
+  node::lend_from_corepack(files, "yarn", loan);
+  const auto home = host::home_folder().value_or("/");
+  const auto data = host::variable("XDG_DATA_HOME");
+  const fs::path global =
+      host::variable("YARN_GLOBAL_FOLDER")
+          .value_or(data ? fs::path(*data) / "yarn/berry" : home / ".yarn/berry");
+  const auto cache = host::real_path(global / "cache");
+  if (!cache) return;
+  bool any = false;
+  for (const std::string& archive : archives_of(files.text(".pnp.cjs"))) {
+    const fs::path source = *cache / base_name(archive);
+    if (path_from(files.root(), archive) != source || !fs::is_regular_file(source)) continue;
+    loan.copied[cat("yarn/", base_name(archive))] = source;
+    any = true;
+  }
+  if (!any) return;
+  loan.mounts.push_back({"yarn", *cache});
+  loan.needs_host_path = true;
+}
+
+}  // namespace
+}  // namespace for_yarn
+
+const Ecosystem yarn{.name = "yarn",
+                     .programs = node::programs(),
+                     .detect = for_yarn::detect,
+                     .suggest = for_yarn::suggest,
+                     .inspect = for_yarn::inspect,
+                     .expand = node::expand,
+                     .borrow = for_yarn::borrow,
+                     .lend = for_yarn::lend};
+
+}  // namespace cordon::ecosystems

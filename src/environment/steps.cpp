@@ -1,0 +1,105 @@
+#include "environment/steps.hpp"
+
+#include <set>
+
+#include "text/strings.hpp"
+
+namespace cordon::environment {
+namespace {
+
+using ecosystems::Call;
+using project::Files;
+
+std::string script_at(const Files& files, const std::string& folder, const std::string& name) {
+  const std::string path = ecosystems::path_from(folder, name);
+  std::error_code absent;
+  if (name.empty() || path.starts_with('/') ||
+      std::filesystem::file_size(files.root() / path, absent) > (1U << 20U))
+    return "";
+  return files.text(path);
+}
+
+/// The program that a script's first line names.
+std::optional<Call> interpreter_of(const Files& files, const Call& call) {
+  const std::string text =
+      contains(call.program(), "/") ? script_at(files, call.folder, call.program()) : "";
+  if (!text.starts_with("#!")) return std::nullopt;
+  const std::string line = text.substr(2, text.find('\n') - 2);
+  auto words = split(trim(line), ' ');
+  if (words.size() > 1 && base_name(words[0]) == "env") words.erase(words.begin());
+  if (words.empty() || words[0].starts_with('-') || contains(words[0], "=")) return std::nullopt;
+  Call made = call;
+  made.words = {std::string(words[0]), call.program()};
+  return made;
+}
+
+std::vector<Call> called_by(const Files& files, const Call& call) {
+  if (is_one_of(call.name(), {"sh", "bash", "dash"})) {
+    const auto operands = call.operands();
+    if (operands.empty()) return {};
+    return ecosystems::find_calls(
+        call.has("-c") ? operands[0] : script_at(files, call.folder, operands[0]), call.folder);
+  }
+  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
+    try {
+      if (ecosystem->expand != nullptr && ecosystem->owns(call))
+        return ecosystem->expand(files, call);
+    } catch (const json::Invalid&) {
+      break;  // The command will say what is wrong with that file.
+    }
+  }
+  // A wrapper such as ./gradlew is known by its name, and its text tells nothing more.
+  const auto& known = ecosystems::all();
+  if (std::any_of(known.begin(), known.end(),
+                  [&](auto* ecosystem) { return ecosystem->owns(call); }))
+    return {};
+  const auto interpreter = interpreter_of(files, call);
+  return interpreter ? std::vector{*interpreter} : std::vector<Call>();
+}
+
+Step read_step(const std::string& command, const Files& files) {
+  constexpr std::size_t most_calls = 500;
+  Step step{.direct = ecosystems::find_calls(command)};
+  std::vector<Call> all = step.direct;
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < all.size() && all.size() < most_calls; ++i) {
+    const Call call = all[i];
+    if (!seen.insert(cat(call.folder, '\n', join(call.words, "\n"))).second) continue;
+    for (Call inner : called_by(files, call)) {
+      inner.is_vital = false;
+      inner.is_conditional = inner.is_conditional || call.is_conditional;
+      all.push_back(inner);
+      step.indirect.push_back(std::move(inner));
+    }
+  }
+  step.indirect.resize(std::min(step.indirect.size(), most_calls));
+  return step;
+}
+
+}  // namespace
+
+std::vector<Call> Step::calls() const {
+  std::vector<Call> all = direct;
+  append(all, indirect);
+  return all;
+}
+
+bool Step::may_use(const ecosystems::Ecosystem& ecosystem) const {
+  const std::vector<Call> all = calls();
+  const auto is_called = [&](const ecosystems::Ecosystem* candidate) {
+    return std::any_of(all.begin(), all.end(),
+                       [&](const Call& call) { return candidate->owns(call); });
+  };
+  return is_called(&ecosystem) ||
+         std::none_of(ecosystems::all().begin(), ecosystems::all().end(), is_called);
+}
+
+std::vector<Step> read_steps(const project::Profile& profile, const Files& files) {
+  std::vector<Step> steps;
+  for (const auto* commands : {&profile.setup, &profile.commands}) {
+    for (const std::string& command : *commands) steps.push_back(read_step(command, files));
+  }
+  return steps;
+}
+
+}  // namespace cordon::environment

@@ -1,0 +1,36 @@
+// What a sandbox gets from the host so that a project runs as it does there.
+#pragma once
+
+#include <stop_token>
+
+#include "sandbox/session.hpp"
+
+namespace cordon::environment {
+
+struct Lending {
+  std::filesystem::path project;   ///< Lends what the workspace lacks, as for --host-project.
+  std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.
+  bool is_for_project = false;     ///< For verify and check, which lend in the bound modes too.
+  bool image_has_node_modules = false;
+};
+
+struct Supplies {
+  Policy policy;  ///< With the mounts of the toolchains.
+  policy::Additions additions;
+  /// The borrowed virtual environment that comes first on PATH, by its path on the host.
+  std::filesystem::path virtualenv;
+  /// The folders that the repository controls, in which no program of the caller's is looked for.
+  std::vector<std::filesystem::path> untrusted;
+};
+
+/// Throws a Refusal, or project::NotRun if the lender has other lockfiles.
+Supplies supply(const Policy& policy, const Lending& lending, const std::stop_token& stop);
+
+/// Opens a sandbox with the supplies of its own workspace.
+void open(sandbox::Session& session, const Policy& policy, const std::stop_token& stop);
+
+/// The two halves of supply().
+void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::stop_token& stop);
+void add_toolchains(Supplies& supplies);
+
+}  // namespace cordon::environment

@@ -1,0 +1,25 @@
+// Version numbers, and the ranges in which manifests ask for them. Pure.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cordon {
+
+/// The first dotted number in a tool's answer: "go version go1.22.3 linux" gives "1.22.3".
+std::string find_version(std::string_view text);
+
+/// By their numbers alone; a number that is left out is 0. Negative, zero or positive.
+int compare_versions(std::string_view first, std::string_view second);
+
+std::string major_version(std::string_view version);
+
+/// Reads the ranges of npm, Poetry and PEP 440, such as "^18 || >=20.1" and ">=3.9,!=3.10.*".
+/// A bare "18.4" stands for any 18.4.x. Empty if `range` is none of those.
+std::optional<bool> satisfies(std::string_view version, std::string_view range);
+
+/// True only if the version is known and the range can be read.
+bool violates(std::string_view version, std::string_view range);
+
+}  // namespace cordon

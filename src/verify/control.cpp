@@ -1,0 +1,62 @@
+#include "verify/control.hpp"
+
+#include "git/checkout.hpp"
+#include "host/files.hpp"
+#include "host/log.hpp"
+#include "project/load.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::verification {
+namespace {
+
+Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& given,
+                   const std::stop_token& stop) {
+  Verdict verdict;
+  try {
+    const git::Repository repository = project::require_repository(job.policy, "--control");
+    const host::TemporaryPath folder;
+    std::filesystem::create_directories(folder.get());
+    git::check_out(repository, commit, folder.get(), stop);
+    job.checkout = job.policy.workspace;
+    // A pattern that is a whole path names the user's checkout, and must hold in this one too.
+    for (const std::string& pattern : std::vector(job.policy.hide)) {
+      const std::filesystem::path given_path = pattern;
+      const std::string real =
+          host::real_path(given_path.parent_path()).value_or(given_path.parent_path()) /
+          given_path.filename();
+      if (pattern.starts_with('/') && is_within(real, job.checkout.native()))
+        job.policy.hide.push_back(real.substr(job.checkout.native().size()));
+    }
+    job.policy.workspace = sandbox::find_workspace(
+        folder.get() / job.checkout.lexically_relative(repository.work_tree));
+    job.policy.mode = std::min(job.policy.mode.value_or(Mode::scratch), Mode::scratch);
+    VerifyOptions options{.overall_timeout = given.overall_timeout,
+                          .dependencies = given.dependencies};
+    if (options.dependencies.host_project.empty()) options.dependencies.host_project = job.checkout;
+    run_profile(job, options, verdict, stop);
+  } catch (const std::exception& error) {
+    conclude_not_run(verdict, error);
+  }
+  return verdict;
+}
+
+}  // namespace
+
+Verdict::Control run_control(const Job& job, const VerifyOptions& options,
+                             const std::string& commit, const std::stop_token& stop) {
+  const std::string base = cat("the merge base (", commit.substr(0, 12), ")");
+  log::progress("running the profile on " + base);
+  const Verdict verdict = verdict_on(commit, job, options, stop);
+  log::progress("");
+  switch (verdict.status) {
+    case Verdict::Status::pass:
+      return {verdict.status, base + " passes, so the change brought this failure"};
+    case Verdict::Status::fail: return {verdict.status, cat(base, " fails too: ", verdict.detail)};
+    case Verdict::Status::not_run: break;
+  }
+  return {verdict.status,
+          cat(base, " could not be run (", to_string(verdict.basis.value_or(Basis::config_error)),
+              "): ", verdict.detail)};
+}
+
+}  // namespace cordon::verification

@@ -1,0 +1,95 @@
+// Whatever may hold the repository's words goes into code, where no markup, link or mention works.
+#include "cordon/verify.hpp"
+#include "text/colour.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+#include "text/utf8.hpp"
+#include "verify/verdict.hpp"
+
+namespace cordon {
+namespace {
+
+/// Longer than any run of backticks in the text, so that the text cannot close it.
+std::string fence_for(std::string_view text, std::size_t least) {
+  std::size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    least = std::max(least, run + 1);
+  }
+  std::string fence(least, '`');
+  return fence;
+}
+
+std::string inline_code(std::string_view bytes) {
+  const std::string text = printable(trim(bytes).substr(0, 300));
+  const std::string fence = fence_for(text, 1);
+  return cat(fence, " ", text, " ", fence);
+}
+
+std::string code_block(std::string_view bytes) {
+  const std::string plain = replace_all(without_colour(bytes), "\r\n", "\n");
+  std::string text;
+  for (const auto line : split(plain, '\n')) text += printable(line) + '\n';
+  const std::string fence = fence_for(text, 3);
+  return cat(fence, "text\n", text, fence, "\n\n");
+}
+
+std::string command_list(const Verdict& verdict) {
+  constexpr std::size_t most = 200;
+  std::vector<std::string> lines;
+  for (const auto* list : {&verdict.setup, &verdict.commands}) {
+    for (const auto& [command, result] : *list) {
+      const auto* exited = std::get_if<Exited>(&result.ending);
+      const std::string outcome = result.succeeded()  ? "passed"
+                                  : exited != nullptr ? cat("**", describe(result.ending), "**")
+                                                      : inline_code(describe(result.ending));
+      lines.push_back(cat("- ", list == &verdict.setup ? "setup " : "", inline_code(command), ": ",
+                          outcome, " (", format_duration(result.duration), ")\n"));
+    }
+  }
+  if (lines.size() > most) lines.erase(lines.begin(), lines.end() - most);
+  for (std::size_t i = 0; i < std::min(most, verdict.not_reached.size()); ++i)
+    lines.push_back(cat("- ", inline_code(verdict.not_reached[i]), ": not reached\n"));
+  return lines.empty() ? "" : cat("### Commands\n\n", join(lines, ""), "\n");
+}
+
+std::string test_list(const Tests& tests) {
+  constexpr std::size_t most = 20;
+  std::string text = cat("### Tests\n\n", tests.total, " in all, ", tests.failed, " failed, ",
+                         tests.skipped, " skipped.\n\n");
+  for (const TestCase* test : verification::first_failures(tests, most))
+    text += cat("Failed: ", inline_code(verification::full_name(*test)), "\n\n",
+                test->message.empty() ? "" : code_block(test->message));
+  return tests.failed > most ? cat(text, "And ", tests.failed - most, " more.\n\n") : text;
+}
+
+std::string text_list(std::string_view title, const std::vector<std::string>& items) {
+  const std::vector<std::string> first(
+      items.begin(), items.begin() + std::min<std::ptrdiff_t>(std::ssize(items), 100));
+  return items.empty() ? "" : cat("### ", title, "\n\n", code_block(join(first, "\n")));
+}
+
+}  // namespace
+
+std::string to_markdown(const Verdict& verdict) {
+  std::string text = cat("## Cordon: ", to_string(verdict.status),
+                         verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "", "\n\n");
+  if (!verdict.profile.empty()) text += cat("Profile ", inline_code(verdict.profile));
+  if (!verdict.image.empty()) text += cat(", image ", inline_code(verdict.image));
+  if (!verdict.profile.empty() && verdict.mode && verdict.network)
+    text += cat(", mode ", to_string(*verdict.mode), ", network ", to_string(*verdict.network));
+  if (!verdict.profile.empty()) text += ".\n\n";
+  text += code_block(verdict.detail);
+  if (verdict.control)
+    text += cat("### Control: ", to_string(verdict.control->status), "\n\n",
+                code_block(verdict.control->detail));
+  if (verdict.tests) text += test_list(*verdict.tests);
+  text += command_list(verdict);
+  if (verdict.changes) {
+    text += text_list("Modified tests", verdict.changes->modified_tests);
+    text += text_list("Deleted tests", verdict.changes->deleted_tests);
+  }
+  return text + text_list("Warnings", verdict.warnings);
+}
+
+}  // namespace cordon

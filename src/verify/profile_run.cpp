@@ -1,0 +1,244 @@
+#include "verify/profile_run.hpp"
+
+#include "environment/preflight.hpp"
+#include "sandbox/head_tail.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+#include "text/utf8.hpp"
+#include "verify/excerpt.hpp"
+#include "verify/kept_output.hpp"
+#include "verify/reports.hpp"
+#include "verify/runners.hpp"
+
+namespace cordon::verification {
+namespace {
+
+using project::NotRun;
+using project::TestRule;
+using std::chrono::milliseconds;
+using Status = Verdict::Status;
+
+constexpr Bytes most_artifact_bytes = 1_GiB;
+constexpr std::uint32_t most_artifacts = 10'000;
+
+struct Ran {
+  std::string name;                ///< As in "command 2 of 3 ('make')".
+  std::string outcome;             ///< As in "exited with 2".
+  Captured output;                 ///< Both streams, in the order in which they arrived.
+  const Result* result = nullptr;  ///< Null if there was no time left for it.
+
+  bool passed() const { return result != nullptr && result->succeeded(); }
+};
+
+class ProfileRun {
+ public:
+  ProfileRun(const Job& job, const VerifyOptions& options, Verdict& verdict, std::stop_token stop)
+      : job_(job),
+        profile_(job.profile),
+        options_(options),
+        verdict_(verdict),
+        stop_(std::move(stop)) {}
+
+  void run() {
+    try {
+      open();
+      run_setup();
+      run_commands();
+    } catch (const std::exception& error) {
+      conclude_not_run(verdict_, error);
+    }
+    if (verdict_.status != Status::not_run) fetch_artifacts();
+    if (session_.close() != Cleanup::confirmed && !verdict_.commands.empty()) {
+      verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
+      warn("the container was not seen to go");
+    }
+    verdict_.not_reached.assign(profile_.commands.begin() + std::ssize(verdict_.commands),
+                                profile_.commands.end());
+  }
+
+ private:
+  void open() {
+    if (profile_.tests == TestRule::none)
+      warn(
+          "the profile has no test command ('tests: none'), so a pass says only that its commands "
+          "ran");
+    provision_ = environment::provision(job_.policy, job_.config, options_.dependencies, stop_,
+                                        job_.checkout);
+    verdict_.image = provision_.supplies.policy.image.value_or("");
+    verdict_.image_reason = provision_.why;
+    for (const std::string& warning : provision_.warnings) warn(warning);
+    provision_.open(session_, stop_);
+    for (const std::string& warning : session_.plan().warnings) warn(warning);
+    preflight_.emplace(session_, provision_.supplies, profile_, stop_);
+    for (const std::string& warning : preflight_->warnings()) warn(warning);
+    if (const auto refusal = preflight_->refusal()) throw NotRun(*refusal);
+  }
+
+  void run_setup() {
+    for (std::size_t i = 0; i < profile_.setup.size(); ++i) {
+      const Ran ran =
+          run_one("setup command", profile_.setup, i, options_.on_setup, verdict_.setup);
+      if (ran.passed()) continue;
+      const auto excuse = preflight_->excuse(i);
+      throw NotRun(Basis::setup_failed,
+                   cat(ran.name, " ", ran.outcome, excuse ? cat(": ", excuse->what()) : "", ".",
+                       evidence(ran, i)));
+    }
+  }
+
+  void run_commands() {
+    std::string empty_run;
+    for (std::size_t i = 0; i < profile_.commands.size(); ++i) {
+      const Ran ran =
+          run_one("command", profile_.commands, i, options_.on_command, verdict_.commands);
+      const auto words =
+          ran.result == nullptr ? std::nullopt : says_no_test_ran(ran.output, ran.result->ending);
+      if (words && profile_.tests != TestRule::none) {
+        const std::string said = cat(ran.name, " ran no test: it said ", quote(*words));
+        if (profile_.tests == TestRule::optional)
+          warn(said + "; with 'tests: required' that is not_run");
+        // A later command may yet fail, and that says more.
+        if (profile_.tests == TestRule::required) {
+          empty_run = empty_run.empty() ? said : empty_run;
+          continue;
+        }
+      }
+      if (!ran.passed()) return conclude_failed(ran, profile_.setup.size() + i);
+    }
+    read_tests();
+    if (!empty_run.empty())
+      throw NotRun(Basis::no_tests, empty_run + "; correct that command, or add a test");
+    if (verdict_.tests && verdict_.tests->failed > 0)
+      warn(cat("every command passed, but the reports name ",
+               counted(verdict_.tests->failed, "failed test")));
+    verdict_.status = Status::pass;
+    verdict_.detail = cat(counted(profile_.commands.size(), "command"), " passed",
+                          profile_.tests == TestRule::none ? ", and no test was run" : "");
+  }
+
+  void conclude_failed(const Ran& ran, std::size_t step) {
+    const std::string what = cat(ran.name, " ", ran.outcome);
+    if (ran.result != nullptr) {
+      if (const auto excuse = preflight_->excuse(step))
+        throw NotRun(excuse->basis(),
+                     cat(excuse->what(), ". Without that, ", what, ". ", excerpt(ran.output, 8)));
+    }
+    read_tests();
+    verdict_.status = Status::fail;
+    verdict_.detail = cat(what, ".", evidence(ran, step));
+  }
+
+  /// Throws NotRun for an ending that says nothing about the command.
+  Ran run_one(std::string_view kind, const std::vector<std::string>& commands, std::size_t index,
+              const decltype(VerifyOptions::on_command)& announce,
+              std::vector<CommandResult>& results) {
+    const std::string& command = commands[index];
+    Ran ran{.name = cat(kind, " ", index + 1, " of ", commands.size(), " (", quote(trim(command)),
+                        ")")};
+    const std::string budget =
+        cat("the overall budget of ", format_duration(options_.overall_timeout), " ran out");
+    // Only the commands' own time counts, and not what a slow reader or a stopped Cordon takes.
+    const milliseconds left = options_.overall_timeout - spent_;
+    if (left <= milliseconds(0)) {
+      ran.outcome = "was not reached: " + budget;
+      return ran;
+    }
+    const milliseconds allowed = session_.plan().policy.limits.timeout;
+    const milliseconds each = std::min(profile_.timeout.value_or(allowed), allowed);
+    Request request = shell(command);
+    request.env = preflight_->env();
+    request.timeout = std::min(each, left);
+    // Only the last command can have decided the verdict.
+    if (!results.empty() && !keeps_all_output(job_.policy, options_))
+      kept_.fit(results.back().result);
+    if (announce) announce(index + 1, commands.size(), command);
+
+    sandbox::HeadTail output(4_MiB);
+    const auto watch = [&](Stream stream, std::string_view bytes) {
+      output.add(bytes);
+      if (options_.on_output) options_.on_output(stream, bytes);
+      return true;
+    };
+    Result& result = results
+                         .emplace_back(CommandResult{
+                             command, session_.run(request, {.on_output = watch}, stop_)})
+                         .result;
+    spent_ += result.duration;
+    for (const std::string& warning : result.warnings) warn(warning);
+    if (options_.on_result) options_.on_result(results.back());
+    project::throw_unless_it_ran(ran.name, result);
+    const std::string limit = left < each ? ": " + budget : " after " + format_duration(each);
+    ran.outcome =
+        describe(result.ending) + (std::holds_alternative<TimedOut>(result.ending) ? limit : "");
+    ran.output = std::move(output).finish();
+    ran.result = &result;
+    return ran;
+  }
+
+  std::string evidence(const Ran& ran, std::size_t step) const {
+    if (ran.result == nullptr) return "";
+    std::string text;
+    if (const auto limit = ran.result->sandbox.limit;
+        limit && limit != Limit::timeout && limit != Limit::output)
+      text += cat(" It hit the sandbox's ", to_string(*limit), " limit, which --",
+                  to_string(*limit), " raises.");
+    for (const std::string& note : preflight_->notes(step)) text += cat(" Note that ", note, ".");
+    if (const auto dropped = ran.result->out.dropped + ran.result->err.dropped; dropped > 0)
+      text += cat(" ", dropped, " bytes of its output were dropped from the middle.");
+    return cat(text, " ", excerpt(ran.output));
+  }
+
+  void read_tests() {
+    if (profile_.reports.empty()) return;
+    const Reports reports = read_reports(session_, profile_.reports, stop_);
+    verdict_.tests = reports.tests;
+    for (const std::string& warning : reports.warnings) warn("reports: " + warning);
+  }
+
+  /// A verdict stands whether or not its artifacts could be copied.
+  void fetch_artifacts() {
+    if (options_.artifacts.empty() || profile_.artifacts.empty()) return;
+    try {
+      const auto fetched =
+          session_.fetch({profile_.artifacts, most_artifact_bytes.count, most_artifacts},
+                         options_.artifacts, stop_);
+      verdict_.artifacts = fetched.paths;
+      for (const std::string& note : fetched.notes) warn("artifacts: " + note);
+    } catch (const std::exception& error) {
+      warn(cat("artifacts: not all were copied: ", error.what()));
+    }
+  }
+
+  void warn(const std::string& warning) {
+    if (std::count(verdict_.warnings.begin(), verdict_.warnings.end(), warning) == 0)
+      verdict_.warnings.push_back(warning);
+  }
+
+  const Job& job_;
+  const project::Profile& profile_;
+  const VerifyOptions& options_;
+  Verdict& verdict_;
+  std::stop_token stop_;
+  environment::Provision provision_;
+  sandbox::Session session_;
+  std::optional<environment::Preflight> preflight_;
+  KeptOutput kept_{1_MiB};
+  milliseconds spent_{};
+};
+
+}  // namespace
+
+void run_profile(const Job& job, const VerifyOptions& options, Verdict& verdict,
+                 const std::stop_token& stop) {
+  ProfileRun(job, options, verdict, stop).run();
+}
+
+void conclude_not_run(Verdict& verdict, const std::exception& error) {
+  const NotRun not_run = NotRun::from(error);
+  verdict.status = Status::not_run;
+  verdict.basis = not_run.basis();
+  verdict.reason = not_run.reason();
+  verdict.detail = not_run.what();
+}
+
+}  // namespace cordon::verification

@@ -7,8 +7,8 @@ build=${1:-build}
 mapfile -t sources < <(find include src tests -name '*.[ch]pp' -not -path '*/node_modules/*' | sort)
 clang-format --dry-run --Werror "${sources[@]}"
 shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh
-flake8 --max-line-length=120 tests/images
-mypy --cache-dir=/dev/null --check-untyped-defs tests/images
+flake8 --max-line-length=120 tests/support
+mypy --cache-dir=/dev/null --check-untyped-defs tests/support
 (cd tests/clients && node_modules/.bin/eslint .)
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | grep -v /embedded_ | sort -u |
   xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$build" \

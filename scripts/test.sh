@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds everything, starts engines of its own, and runs lint and every
-# test through CTest. Its arguments go to CTest: test.sh -R docker
+# Installs what is missing, builds everything, starts engines of its own, and runs lint and the
+# tests through CTest.
+#
+#   test.sh [--quick | --all] [CTEST OPTION...]
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
@@ -15,21 +17,36 @@ from_conda_forge() {
     { rm -rf "$folder" && die "micromamba failed"; }
 }
 
+selection=(--label-exclude slow) engines=()
+case ${1:-} in
+  --quick) selection=(--label-regex quick) && engines=(--only-podman) && shift ;;
+  --all) selection=() && shift ;;
+esac
+
 install_test_packages
 install_clang
 install_packages clang-format clang-tidy shellcheck flake8 mypy make python3 openssl \
   mmdebstrap debian-archive-keyring dpkg-dev file groff-base zsh
+# The real tools of tests/projects. Debian 12 has a current Cargo only under another name.
+install_packages python3-pytest python3-venv python3-poetry meson maven default-jdk-headless golang-go
+if [[ ! -x /usr/bin/cargo ]]; then
+  refresh_package_lists
+  install_packages "$(apt-cache pkgnames cargo | grep -x cargo-web || echo cargo)"
+fi
 command -v npm >/dev/null || install_packages nodejs npm
-npm --prefix "$root/tests/clients" ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+[[ $root/tests/clients/node_modules/.package-lock.json -nt $root/tests/clients/package-lock.json ]] ||
+  npm --prefix "$root/tests/clients" ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
 if command -v micromamba >/dev/null; then
   from_conda_forge engines podman=5 docker-cli=29
   from_conda_forge boost libboost-devel
+  from_conda_forge git git
+  from_conda_forge tools uv
 else
-  say "there is no micromamba, so Podman 5, the Docker 29 client and a new Boost are not tested"
+  say "there is no micromamba, so Podman 5, the Docker 29 client, uv, a new git and a new Boost are not tested"
 fi
 
 build_tests "$root/build" all
 # One more than there are cores, because the suites also wait for engines and deadlines.
-as_root env "PATH=$PATH:/usr/sbin" "$root/scripts/with-engines.sh" \
+as_root env "PATH=$PATH:/usr/sbin" "$root/scripts/with-engines.sh" "${engines[@]}" \
   ctest --test-dir "$root/build" --output-on-failure --no-tests=error \
-  --parallel "$(($(nproc) + 1))" "$@"
+  --parallel "$(($(nproc) + 1))" "${selection[@]}" "$@"

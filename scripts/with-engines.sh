@@ -2,7 +2,7 @@
 # Starts engines with stores of their own, runs a command, then stops them and deletes all that
 # they stored. Needs root. Inside the command, on-engine.sh runs a program against one of them.
 #
-#   with-engines.sh COMMAND...
+#   with-engines.sh [--only-podman] COMMAND...
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
@@ -93,14 +93,19 @@ describe_newer_engines() {
   engines+=(podman5)
 }
 
-engines=(podman podman-rootless docker)
-id cordon-test >/dev/null 2>&1 || useradd --no-create-home --shell /usr/sbin/nologin cordon-test
+start_other_engines() {
+  engines+=(podman-rootless docker)
+  id cordon-test >/dev/null 2>&1 || useradd --no-create-home --shell /usr/sbin/nologin cordon-test
+  # Podman 4.3 never finishes a run if the path of its run folder is longer than 50 characters.
+  install -d -o cordon-test -m 700 "$state/xdg"
+  describe podman-rootless cordon-test CORDON_ENGINE=podman "XDG_RUNTIME_DIR=$state/xdg"
+  start_docker
+  describe_newer_engines
+}
+
+engines=(podman)
 describe_rootful_podman podman
-# Podman 4.3 never finishes a run if the path of its run folder is longer than 50 characters.
-install -d -o cordon-test -m 700 "$state/xdg"
-describe podman-rootless cordon-test CORDON_ENGINE=podman "XDG_RUNTIME_DIR=$state/xdg"
-start_docker
-describe_newer_engines
+if [[ $1 == --only-podman ]]; then shift; else start_other_engines; fi
 for name in "${engines[@]}"; do
   log=$(on "$name" --copy "$root/scripts" scripts/setup-sandbox.sh \
     --busybox --tag localhost/cordon-test-busybox 2>&1) || die "$name does not work: $log"

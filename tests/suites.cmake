@@ -1,4 +1,5 @@
-# What CTest runs. Those with an engine need scripts/with-engines.sh around them.
+# What CTest runs. Those with an engine need scripts/with-engines.sh around them. The labels `quick`
+# and `slow` are for the options of scripts/test.sh.
 set(scripts ${PROJECT_SOURCE_DIR}/scripts)
 set(conda ${PROJECT_BINARY_DIR}/conda)
 
@@ -35,17 +36,29 @@ cordon_suite(fuzz 50 ${scripts}/fuzz.sh --unoptimized -runs=1000 -seed=1)
 set_tests_properties(fuzz PROPERTIES DEPENDS sanitize.address)
 
 set(copy_cordon --copy $<TARGET_FILE:cordon_cli>)
-foreach(engine podman podman-rootless docker podman5 docker29)
-  set(cases *)
-  if(NOT engine MATCHES "^(podman|docker)$")
-    # These two are long, and put their load on Cordon rather than on the engine.
-    set(cases -*FiveThousandCommands*:*TheLargestInput*)
-  endif()
-  cordon_engine_suite(conformance ${engine} 150 ${copy_cordon} --copy $<TARGET_FILE:conformance_tests>
+function(cordon_conformance name engine cost cases)
+  cordon_engine_suite(${name} ${engine} ${cost} ${copy_cordon} --copy $<TARGET_FILE:conformance_tests>
                       ./conformance_tests --gtest_filter=${cases})
+  if(engine MATCHES "podman5|docker29")
+    cordon_needs_conda(${name}.${engine} engines)
+  endif()
+endfunction()
+
+foreach(engine podman podman-rootless docker podman5 docker29)
+  cordon_conformance(core ${engine} 40 On/Core.*)
 endforeach()
-cordon_needs_conda(conformance.podman5 engines)
-cordon_needs_conda(conformance.docker29 engines)
+cordon_conformance(conformance podman 200 On/EachEngine.*:On/AnyEngine.*)
+cordon_conformance(conformance docker 180 On/EachEngine.*)
+foreach(engine podman-rootless podman5 docker29)
+  cordon_conformance(conformance ${engine} 180 On/EachEngine.*)
+  list(APPEND slow conformance.${engine})
+endforeach()
+foreach(engine podman docker)
+  cordon_conformance(load ${engine} 60 On/Load.*)
+  list(APPEND slow load.${engine})
+endforeach()
+cordon_engine_suite(projects podman 20 $<TARGET_FILE:projects_tests> --gtest_filter=On/Project.*)
+cordon_engine_suite(projects docker 120 $<TARGET_FILE:projects_tests>)
 
 cordon_suite(images.base 600 ${scripts}/make-test-base.sh ${test_base})
 cordon_suite(package.make 550 ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake
@@ -67,3 +80,8 @@ set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
 cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packages)
 cordon_suite(package.fetched 60 ${package}/fetched.sh ${conda}/boost)
+cordon_suite(separate 400 ${scripts}/build-separately.sh)
+
+set_tests_properties(unit process core.podman PROPERTIES LABELS quick)
+set_tests_properties(${slow} sanitize.thread separate package.fetched images.docker soak.docker
+                     PROPERTIES LABELS slow)

@@ -50,6 +50,9 @@ test('verdicts', (t) => {
   assert.equal(status('--image', 'localhost/absent'), 'not_run');
   write('.cordon.yml', 'verification: {default: {commands: ["false", "true"]}}');
   assert.equal(status(), 'fail');
+  write('tests', '<testsuite><testcase name="a"><failure/></testcase></testsuite>');
+  write('.cordon.yml', 'verification: {default: {setup: [cp tests a.xml], commands: ["false"], reports: [a.xml]}}');
+  assert.equal(status('--base', 'HEAD', '--control'), 'fail');
 });
 
 test('reports of checks, also as SARIF', (t) => {

@@ -5,7 +5,7 @@
 namespace cordon::test {
 namespace {
 
-TEST_P(EachEngine, AScriptThatNamesTheHostPathRuns) {
+TEST_P(Core, AScriptThatNamesTheHostPathRuns) {
   write(".venv/bin/interpreter", "#!/bin/sh\necho ran in $(pwd -P)\n", 0755);
   write(".venv/bin/tool", cat("#!", workspace / ".venv/bin/interpreter\n"), 0755);
   write(".venv/secret", "dummy");

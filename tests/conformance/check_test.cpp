@@ -9,7 +9,7 @@ std::string python_check(const std::string& name, const std::string& more = "") 
   return cat("  - {name: ", name, ", command: [python3, ", name, ".py]", more, "}\n");
 }
 
-TEST_P(EachEngine, APolicySetsItsMarkerOnTheHostButNotUnderCheck) {
+TEST_P(AnyEngine, APolicySetsItsMarkerOnTheHostButNotUnderCheck) {
   write("tls.py", cat(R"(import json, os, sys, threading
 try:
     open(")",
@@ -54,7 +54,7 @@ TEST_P(EachEngine, WhatACheckMayNotDoFailsUnderItsName) {
   EXPECT_FALSE(fs::exists(workspace / "report.txt"));
 }
 
-TEST_P(EachEngine, ACheckThatMaySpawnIsNotHeldUpByItsChild) {
+TEST_P(AnyEngine, ACheckThatMaySpawnIsNotHeldUpByItsChild) {
   write("spawns.py", "import subprocess; subprocess.Popen(['sleep', '600']); print('[]')");
   write(".cordon.yml", "checks:\n" + python_check("spawns", ", allow_spawn: true"));
   EXPECT_EQ(cordon({"check"}).status, 0);
@@ -63,7 +63,7 @@ TEST_P(EachEngine, ACheckThatMaySpawnIsNotHeldUpByItsChild) {
   EXPECT_TRUE(has(overridden.out, "spawn denied"));
 }
 
-TEST_P(EachEngine, NoBrokenAnswerIsAPass) {
+TEST_P(AnyEngine, NoBrokenAnswerIsAPass) {
   write(".cordon.yml", R"(checks:
   - {name: good, command: [echo, '[{"check_id": "a", "severity": "info", "message": "::error::x"}]']}
   - {name: silent, command: ["true"]}
@@ -80,7 +80,7 @@ TEST_P(EachEngine, NoBrokenAnswerIsAPass) {
     EXPECT_TRUE(has(ran.out, part));
 }
 
-TEST_P(EachEngine, EveryCheckGetsAllOfTheLargestInput) {
+TEST_P(AnyEngine, EveryCheckGetsAllOfTheLargestInput) {
   write("size.py",
         "import sys; assert sum(map(len, iter(lambda: sys.stdin.buffer.read(1 << 20), b''))) == "
         "256 << 20; print('[]')");
@@ -93,7 +93,7 @@ TEST_P(EachEngine, EveryCheckGetsAllOfTheLargestInput) {
   EXPECT_TRUE(has(refused.out, "larger than 256 MiB"));
 }
 
-TEST_P(EachEngine, AMissingProgramIsAnErrorAndTheOtherChecksStillRun) {
+TEST_P(AnyEngine, AMissingProgramIsAnErrorAndTheOtherChecksStillRun) {
   write(".cordon.yml",
         "checks: [{name: typo, command: [policy/absent]}, {name: next, command: [cat, answer]}]");
   write("answer", R"([{"check_id": "a", "severity": "error", "message": "found"}])");

@@ -22,7 +22,7 @@ TEST_P(EachEngine, ACoverThatTheEngineDroppedRefusesTheRun) {
   }
 }
 
-TEST_P(EachEngine, PodmansSubscriptionsStayOutside) {
+TEST_P(Core, PodmansSubscriptionsStayOutside) {
   write_file(root / "subscription/key", "dummy");
   write_file(root / "mounts.conf", cat(root / "subscription", ":/run/secrets\n"));
   // The flag stands for /etc/containers/mounts.conf, which a test may not write. Docker has
@@ -46,7 +46,7 @@ TEST_P(EachEngine, ACacheThatIsEmptiedDuringAStartCostsNoLaterRun) {
   EXPECT_TRUE(fs::exists(root / "once"));
 }
 
-TEST_P(EachEngine, FoldersMayBeSetgidAndOpenat2WorksButNoFileGetsTheBits) {
+TEST_P(Core, FoldersMayBeSetgidAndOpenat2WorksButNoFileGetsTheBits) {
   write("open.py", R"(
 import ctypes, os, struct
 def openat2(path, flags, mode):

@@ -5,7 +5,7 @@
 namespace cordon::test {
 namespace {
 
-TEST_P(EachEngine, EnforcementSaysWhatTheEngineReallyDoes) {
+TEST_P(Core, EnforcementSaysWhatTheEngineReallyDoes) {
   const bool drops_limits = declared_inability(Ability::limit_memory).has_value();
   const json::Value result = result_of("true", {"--cpus", "0.5"});
   EXPECT_EQ(result["sandbox"]["enforcement"].text(), drops_limits ? "partial" : "full");
@@ -29,7 +29,7 @@ TEST_P(EachEngine, StrippedConfinementRefusesTheRun) {
   commit();
   const std::pair<const char*, const char*> edits[] = {
 
-      {"a=${a/--network=none/--network=host}", "network"},
+      {"[[ $a == --sysctl=net.* ]] && continue; a=${a/--network=none/--network=host}", "network"},
       {"[[ $a == --cap-drop* ]] && continue", "capabilities"},
       {"a=${a/readonly,/}", "is writable"},
       {"[[ $a == --read-only ]] && continue", "'/' is writable"},
@@ -135,7 +135,7 @@ TEST_P(EachEngine, DoctorPassesAndNamesAFixWhenItDoesNot) {
   EXPECT_TRUE(has(broken.out, "fix: "));
 }
 
-TEST_P(EachEngine, PartialEnforcementIsSaidOnceOnALineOfItsOwnWithTheFix) {
+TEST_P(Core, PartialEnforcementIsSaidOnceOnALineOfItsOwnWithTheFix) {
   const std::string engine = wrapper("[[ $a == --memory* ]] && continue");
   const std::string said = cordon({"run", "--engine", engine, "-c", "printf half >&2"}).err;
   EXPECT_TRUE(said.starts_with("half\ncordon: warning: enforcement is partial")) << said;

@@ -8,7 +8,7 @@ namespace {
 const Argv in_a_copy{"--mode", "scratch"};
 const Argv in_the_tree{"--mode", "workspace-write"};
 
-TEST_P(EachEngine, GitSeesTheSameChangesInAScratchCopy) {
+TEST_P(Core, GitSeesTheSameChangesInAScratchCopy) {
   sh("echo a | tee old new disguised; touch -d '1 hour ago' old disguised", workspace);
   commit();
   sh("echo b > ../other; touch -r disguised ../other; cp -p ../other disguised", workspace);
@@ -17,7 +17,7 @@ TEST_P(EachEngine, GitSeesTheSameChangesInAScratchCopy) {
       "disguised\n M disguised\n M new");
 }
 
-TEST_P(EachEngine, ATreeWithFiltersIsCleanInsideAndShowsRealChanges) {
+TEST_P(AnyEngine, ATreeWithFiltersIsCleanInsideAndShowsRealChanges) {
   const std::string filter = script("upper", "tr a-z A-Z");  // Which is not there inside.
   write_file(root / "gitconfig",
              cat("[core]\nautocrlf = true\nexcludesFile = ", root / "ignore",

@@ -36,7 +36,7 @@ TEST_P(EachEngine, GitWorksInSubmodulesAndLinkedWorktrees) {
   }
 }
 
-TEST_P(EachEngine, GitWorksUnderAnotherUid) {
+TEST_P(Core, GitWorksUnderAnotherUid) {
   write("file", "");
   commit();
   EXPECT_EQ(output_of("git status --short; git ls-files", {"--user", "4242:4242"}), "file");
@@ -65,7 +65,7 @@ TEST_P(EachEngine, AForgedGitPointerExposesNothing) {
   }
 }
 
-TEST_P(EachEngine, WorkspaceWriteKeepsGitAndTheConfigReadOnly) {
+TEST_P(Core, WorkspaceWriteKeepsGitAndTheConfigReadOnly) {
   write(".cordon.yml", "# one\n");
   write(".cordon.yaml", "# two\n");
   commit();
@@ -84,7 +84,7 @@ TEST_P(EachEngine, WorkspaceWriteKeepsGitAndTheConfigReadOnly) {
   EXPECT_TRUE(has(json::serialize(swapped["warnings"]), "replaced 'deps/library/.git'"));
 }
 
-TEST_P(EachEngine, CreatingGitOrTheConfigAtTheRootWarns) {
+TEST_P(AnyEngine, CreatingGitOrTheConfigAtTheRootWarns) {
   const Argv mode{"--mode", "workspace-write"};
   EXPECT_TRUE(lacks(json::serialize(result_of("true", mode)["warnings"]), "created"));
   EXPECT_TRUE(fs::is_empty(workspace));
@@ -122,7 +122,7 @@ TEST_P(EachEngine, NoCredentialOfAGitConfigIsVisible) {
   EXPECT_TRUE(has(read_file(workspace / ".git/config"), "dummy-token"));
 }
 
-TEST_P(EachEngine, GitOnTheHostRunsNoProgramOfTheRepository) {
+TEST_P(AnyEngine, GitOnTheHostRunsNoProgramOfTheRepository) {
   write("file", "");
   commit();
   sh(cat("git config core.fsmonitor ", script("monitor", cat("touch ", root / "marker"))),

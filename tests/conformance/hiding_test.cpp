@@ -6,7 +6,7 @@ namespace {
 
 const Argv writing{"--mode", "workspace-write"};
 
-TEST_P(EachEngine, HiddenPathsAreNotSeen) {
+TEST_P(Core, HiddenPathsAreNotSeen) {
   write("tracked.pem", "dummy secret");
   write("kept", "kept");
   commit();
@@ -93,7 +93,7 @@ TEST_P(EachEngine, HidingReachesIntoAMountedNodeModules) {
   EXPECT_EQ(verdict["commands"].items().at(0)["stdout"]["text"].text(), "kept");
 }
 
-TEST_P(EachEngine, PathsWithOddNamesAreHidden) {
+TEST_P(Core, PathsWithOddNamesAreHidden) {
   sh(R"sh(for name in 'caf\351' 'a\tb' 'a\r\nb'; do
             name=$(printf "$name"); mkdir -p "$name/secrets"
             echo dummy-secret | tee "$name.pem" "$name/secrets/key"; echo kept > "$name/kept"
@@ -119,7 +119,7 @@ TEST_P(EachEngine, HidingALinkHidesItsTargetAlsoOnceACommandHasRemovedIt) {
   EXPECT_EQ(output_of("find .", hide + Argv{"--mode", "scratch"}), ".\n./conf");
 }
 
-TEST_P(EachEngine, APatternMayBeGivenFromTheCallersFolder) {
+TEST_P(AnyEngine, APatternMayBeGivenFromTheCallersFolder) {
   write("[id]/kept", "kept");
   commit();
   write("[id]/b.pem", "dummy-secret");

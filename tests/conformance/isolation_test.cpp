@@ -26,7 +26,7 @@ struct Listener {
   int port = 0;
 };
 
-TEST_P(EachEngine, OnlyLoopbackExistsAndTheHostsIsOutOfReach) {
+TEST_P(Core, OnlyLoopbackExistsAndTheHostsIsOutOfReach) {
   const Listener listener;
   const std::string connect = cat("bash -c ': > /dev/tcp/127.0.0.1/", listener.port, "'");
   EXPECT_EQ(output_of("ls /sys/class/net"), "lo");
@@ -36,19 +36,19 @@ TEST_P(EachEngine, OnlyLoopbackExistsAndTheHostsIsOutOfReach) {
   EXPECT_TRUE(listener.was_reached());
 }
 
-TEST_P(EachEngine, BridgeNetworkAddsAnInterface) {
+TEST_P(Core, BridgeNetworkAddsAnInterface) {
   NEEDS(make_network);
   EXPECT_NE(output_of("ls /sys/class/net", {"--network", "bridge"}), "lo");
 }
 
-TEST_P(EachEngine, NoCapabilitiesAndNoNewPrivileges) {
+TEST_P(Core, NoCapabilitiesAndNoNewPrivileges) {
   EXPECT_EQ(output_of("grep ^Cap /proc/self/status | cut -f2 | sort -u; grep NoNewPrivs "
                       "/proc/self/status | cut -f2"),
             "0000000000000000\n1");
   EXPECT_NE(output_of("id -u"), "0");
 }
 
-TEST_P(EachEngine, OnlyTmpAndHomeCanBeWritten) {
+TEST_P(Core, OnlyTmpAndHomeCanBeWritten) {
   fs::permissions(workspace, fs::perms::all);
   EXPECT_EQ(
       output_of(
@@ -58,7 +58,7 @@ TEST_P(EachEngine, OnlyTmpAndHomeCanBeWritten) {
   EXPECT_TRUE(fs::is_empty(workspace));
 }
 
-TEST_P(EachEngine, NoHostVariableIsSeenProxiesIncluded) {
+TEST_P(Core, NoHostVariableIsSeenProxiesIncluded) {
   const std::string proxy = "http://user:dummy-password@127.0.0.1:9";
   write_file(root / "docker/config.json",
              cat(R"({"proxies": {"default": {"httpProxy": ")", proxy, "\"}}}"));
@@ -105,7 +105,7 @@ TEST_P(EachEngine, AVariableIsInNoArgvOnTheHost) {
   EXPECT_EQ(running.finish().status, 0);
 }
 
-TEST_P(EachEngine, TheSupervisorIsOutOfTheCommandsReach) {
+TEST_P(Core, TheSupervisorIsOutOfTheCommandsReach) {
   write("try.py", R"(
 import os, resource, signal
 for number in (signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM):
@@ -134,7 +134,7 @@ print(open("/proc/self/oom_score_adj").read())
             "own-nice\n1000\n\nno-userns");
 }
 
-TEST_P(EachEngine, ForksStopAtThePidsLimit) {
+TEST_P(Core, ForksStopAtThePidsLimit) {
   write("fork.py", R"(
 import os, signal
 for count in range(200):
@@ -167,8 +167,8 @@ TEST_P(EachEngine, NoSpawnDeniesProcessesButNotThreads) {
   EXPECT_EQ(result_of("ls; ls", {"--no-spawn"})["sandbox"]["denied"].text(), "spawn");
 }
 
-TEST_P(EachEngine, AnImagesVolumesEntrypointAndUserChangeNothing) {
-  const std::string image = load_image(json::parse(
+TEST_P(Core, AnImagesVolumesEntrypointAndUserChangeNothing) {
+  const std::string image = load_image(parse_json(
       R"({"Volumes": {"/data": {}}, "Entrypoint": ["/bin/false"], "User": "nosuchuser", "WorkingDir": "/nowhere",
           "Env": ["PATH=/bin", "HOME=/root", "FROM_IMAGE=1", "BOTH=image"]})"));
   for (const char* mode : {"read-only", "scratch"}) {

@@ -11,13 +11,13 @@ namespace {
 
 /// The exact bytes behind one record of `logs --json`.
 std::string bytes_of(const json::Value& record) {
-  const std::string line = record["base64"].is_null()
+  const std::string line = record.find("base64") == nullptr
                                ? record["line"].text()
                                : from_base64(record["base64"].text()).value();
-  return record["newline"].is_null() ? line + '\n' : line;
+  return record.find("newline") == nullptr ? line + '\n' : line;
 }
 
-TEST_P(EachEngine, AFollowerSeesALineWhileTheCommandWaitsForIt) {
+TEST_P(AnyEngine, AFollowerSeesALineWhileTheCommandWaitsForIt) {
   Fifo gate(workspace / "gate");
   const std::string id =
       detach({"start", "-c", "echo first; read x < gate; echo second; echo apart >&2; exit 125"});
@@ -51,7 +51,7 @@ TEST_P(EachEngine, KillFreezesABackgroundedGrandchild) {
   EXPECT_EQ(cordon({"wait", id}).status, 130);
 }
 
-TEST_P(EachEngine, AReaderKilledAtRandomResumesToTheSameBytes) {
+TEST_P(AnyEngine, AReaderKilledAtRandomResumesToTheSameBytes) {
   std::mt19937 random(5);
   const std::vector<std::string> pieces{"text", "\n",       "\n\n", "\r\n", "日本",
                                         "\xff", "\xe6\x97", {'\0'}, "\"\\"};
@@ -71,8 +71,8 @@ TEST_P(EachEngine, AReaderKilledAtRandomResumesToTheSameBytes) {
   for (; exit.is_null(); ++readers) {
     Running reader = start_cordon({"logs", id, "--follow", "--json", "--from-byte", end});
     for (auto left = 1 + random() % 300; left > 0 && exit.is_null(); --left) {
-      const json::Value record = json::parse(reader.read_line());
-      exit = record["exit"];
+      const json::Value record = parse_json(reader.read_line());
+      if (record.find("exit") != nullptr) exit = record["exit"];
       if (!exit.is_null()) break;
       const bool was_early = seen.size() < 9000;
       seen += bytes_of(record);
@@ -113,7 +113,7 @@ TEST_P(EachEngine, AStartThatFailsSaysWhyAndLeavesNoEntry) {
   EXPECT_TRUE(cordon({"ps", "--json"}).json()["runs"].items().empty());
 }
 
-TEST_P(EachEngine, AJournalPastItsLimitStopsTheRun) {
+TEST_P(AnyEngine, AJournalPastItsLimitStopsTheRun) {
   const std::string id = detach({"start", "--max-journal", "100K", "--", "yes"});
   const json::Value result = cordon({"wait", id, "--json"}).json();
   EXPECT_EQ(brief(result), "output_limit");
@@ -121,7 +121,7 @@ TEST_P(EachEngine, AJournalPastItsLimitStopsTheRun) {
   EXPECT_EQ(cordon({"logs", id}).out.size(), 100U << 10U);
 }
 
-TEST_P(EachEngine, AFullDiskStopsTheRunAndSaysSo) {
+TEST_P(AnyEngine, AFullDiskStopsTheRunAndSaysSo) {
   NEEDS(act_as_root);
   sh("mkdir state; mount -t tmpfs -o size=256k,mode=700 full state", root);
   const Ran started = cordon({"start", "--", "yes"});

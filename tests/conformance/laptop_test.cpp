@@ -14,7 +14,7 @@ mvn -B -v >/dev/null 2>&1 && echo maven starts || echo no maven)";
   EXPECT_EQ(output_of(probe), sh(probe));
 }
 
-TEST_P(EachEngine, SharedMemoryFollowsTheMemoryLimitAndLoopbackHasIpv6) {
+TEST_P(Core, SharedMemoryFollowsTheMemoryLimitAndLoopbackHasIpv6) {
   write("t.py", R"(
 import multiprocessing, os, socket
 from multiprocessing.shared_memory import SharedMemory
@@ -30,7 +30,7 @@ if os.path.exists("/proc/sys/net/ipv6"):
   EXPECT_EQ(output_of("python3 t.py", {"--memory", "512M"}), "256");
 }
 
-TEST_P(EachEngine, ALimitThatWasHitIsNamedWithItsFlag) {
+TEST_P(Core, ALimitThatWasHitIsNamedWithItsFlag) {
   Policy small = policy();
   small.limits.pids = 32;
   Sandbox sandbox = value_or_throw(Sandbox::open(small));

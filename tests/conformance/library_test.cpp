@@ -9,7 +9,7 @@
 namespace cordon::test {
 namespace {
 
-TEST_P(EachEngine, FilesLastBetweenCommandsAndProcessesDoNot) {
+TEST_P(Core, FilesLastBetweenCommandsAndProcessesDoNot) {
   Sandbox sandbox = value_or_throw(Sandbox::open(policy(Mode::scratch)));
   EXPECT_TRUE(sandbox.run(shell("echo a > /tmp/a; echo b > b; setsid sleep 600 &")).succeeded());
   EXPECT_EQ(brief(sandbox.run({.argv = {"missing"}})), "not_started command-not-found");
@@ -24,7 +24,7 @@ TEST_P(EachEngine, FilesLastBetweenCommandsAndProcessesDoNot) {
   EXPECT_EQ(brief(sandbox.run(shell("true"))), "not_started start-failed");
 }
 
-TEST_P(EachEngine, ATaskGivesItsOutputAsItComes) {
+TEST_P(AnyEngine, ATaskGivesItsOutputAsItComes) {
   Fifo gate(workspace / "gate");
   Sandbox sandbox = value_or_throw(Sandbox::open(policy()));
   Task task = sandbox.start(shell("cat; read x < gate; echo second >&2; exit 3"), "first\n");
@@ -37,7 +37,7 @@ TEST_P(EachEngine, ATaskGivesItsOutputAsItComes) {
   EXPECT_EQ(brief(task.wait()), "exited 3");
 }
 
-TEST_P(EachEngine, TasksQueueInOrderAndKeepTheirOwnFacts) {
+TEST_P(AnyEngine, TasksQueueInOrderAndKeepTheirOwnFacts) {
   Sandbox sandbox = value_or_throw(Sandbox::open(policy()));
   std::stop_source stop;
   Task first = sandbox.start(shell("echo up; sleep 600"), "", stop.get_token());

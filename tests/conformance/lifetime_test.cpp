@@ -47,7 +47,7 @@ TEST_P(EachEngine, SigintEndsAStubbornTree) {
   EXPECT_EQ(ran.status, 130);
 }
 
-TEST_P(EachEngine, SigtermGivesTheCommandItsGrace) {
+TEST_P(Core, SigtermGivesTheCommandItsGrace) {
   Running running =
       start_cordon({"run", "-c", "trap 'echo last words; exit 0' TERM; echo up; sleep 100 & wait"});
   ASSERT_EQ(running.read_line(), "up");
@@ -57,7 +57,7 @@ TEST_P(EachEngine, SigtermGivesTheCommandItsGrace) {
   EXPECT_EQ(ran.status, 143);
 }
 
-TEST_P(EachEngine, SigkillOfCordonEndsAStubbornTree) {
+TEST_P(Core, SigkillOfCordonEndsAStubbornTree) {
   // The second has filled every pipe on the way out by the time that Cordon dies.
   for (const std::string also : {"", "yes & "}) {
     Fifo heart(root / cat("heart", also.size()));

@@ -18,7 +18,7 @@ TEST_P(EachEngine, McpReopensALostSandboxAndSaysWhatThatCost) {
   EXPECT_EQ(client.wait(), 0);
 }
 
-TEST_P(EachEngine, McpVerifiesACopyWhateverTheShellsMode) {
+TEST_P(AnyEngine, McpVerifiesACopyWhateverTheShellsMode) {
   write(".cordon.yml", profile("[touch made]"));
   for (const char* mode : {"read-only", "workspace-write"}) {
     McpClient client({"--mode", mode}, in_workspace());

@@ -23,7 +23,7 @@ std::string snapshot(const fs::path& folder) {
       folder);
 }
 
-TEST_P(EachEngine, ACProjectBuildsAsItsModeAllows) {
+TEST_P(Core, ACProjectBuildsAsItsModeAllows) {
   write_c_project(workspace);
   commit();
   const std::string before = snapshot(workspace);
@@ -61,7 +61,7 @@ TEST_P(EachEngine, ARootCallerRunsAsTheTreesOwner) {
   EXPECT_EQ(output_of("git status --short", scratch), "?? made");
 }
 
-TEST_P(EachEngine, OddFolderNamesMountExactlyThatFolderReadOnly) {
+TEST_P(Core, OddFolderNamesMountExactlyThatFolderReadOnly) {
   write_file(root / "x/name", "the wrong folder");
   for (const std::string name :
        {"Acme, Inc", "x,readonly=false", "a \"b\" 'c':d", "naïve 日本 ", "-x\\y=$z"}) {
@@ -74,7 +74,7 @@ TEST_P(EachEngine, OddFolderNamesMountExactlyThatFolderReadOnly) {
   }
 }
 
-TEST_P(EachEngine, ASubMountOfAReadOnlyWorkspaceCannotBeWritten) {
+TEST_P(Core, ASubMountOfAReadOnlyWorkspaceCannotBeWritten) {
   fs::create_directories(workspace / "sub mount");
   // Without root, Podman's own namespace is where a mount can be made that it will see.
   const Argv enter = ::geteuid() == 0 ? Argv() : Argv{"podman", "unshare"};
@@ -96,7 +96,7 @@ TEST_P(EachEngine, ASubMountOfAReadOnlyWorkspaceCannotBeWritten) {
   }
 }
 
-TEST_P(EachEngine, ScratchKeepsModesTimesLinksAndOddNames) {
+TEST_P(Core, ScratchKeepsModesTimesLinksAndOddNames) {
   write_file(root / "secret", "dummy secret");
   sh(R"sh(mkdir -p dir/deep locked; echo 1 > dir/deep/file; echo 2 > "$(printf 'new\nline \377')"; echo 3 > ' -x,"y'
       echo 4 > tool; chmod 4751 tool; echo 5 > locked/file; chmod 444 locked/file; chmod 555 locked; chmod 750 dir
@@ -113,7 +113,7 @@ TEST_P(EachEngine, ScratchKeepsModesTimesLinksAndOddNames) {
   EXPECT_EQ(output_of(list, scratch), expected);
 }
 
-TEST_P(EachEngine, ScratchHoldsWhatGitTracksOrDoesNotIgnore) {
+TEST_P(AnyEngine, ScratchHoldsWhatGitTracksOrDoesNotIgnore) {
   write(".gitignore", "*.log\nbuild/\n");
   for (const char* name : {"tracked", "deleted", "forced.log", "dir/file"}) write(name, "");
   sh("git init -q; git add -f forced.log", workspace);
@@ -147,7 +147,7 @@ TEST_P(EachEngine, ASparseFileStaysSparseInAScratchCopy) {
             "21474836484\n1073741824\nstart\nend");
 }
 
-TEST_P(EachEngine, ADeepTreeIsCopiedWhole) {
+TEST_P(AnyEngine, ADeepTreeIsCopiedWhole) {
   const std::string deep = join(std::vector<std::string>(300, "d"), "/");
   sh(cat("mkdir -p ", deep, "; touch ", deep, "/file ", deep, "/ignored"), workspace);
   const std::string find = cat("ulimit -n 256; ", shell_word(cordon_path()),
@@ -156,7 +156,7 @@ TEST_P(EachEngine, ADeepTreeIsCopiedWhole) {
   EXPECT_EQ(sh("git init -q; echo ignored > .gitignore; " + find, workspace), "file 300");
 }
 
-TEST_P(EachEngine, RunStartsInTheCallersFolder) {
+TEST_P(AnyEngine, RunStartsInTheCallersFolder) {
   write("a/b/file", "");
   commit();
   EXPECT_EQ(cordon({"run", "--", "pwd"}, {.cwd = workspace / "a/b"}).out, "/workspace/a/b\n");
@@ -204,7 +204,7 @@ TEST_P(EachEngine, DiscardingAScratchCopyLeavesItsMountsAlone) {
   EXPECT_EQ(sh("find . -type f | sort", root / "out"), "./deep/kept\n./made");
 }
 
-TEST_P(EachEngine, ScratchWorksForAUidFromADirectoryService) {
+TEST_P(Core, ScratchWorksForAUidFromADirectoryService) {
   write("file", "file\n");
   EXPECT_EQ(output_of("touch made; cat file; id -u", scratch + Argv{"--user", "1234567:1234567"}),
             "file\n1234567");
@@ -225,7 +225,7 @@ TEST_P(EachEngine, ACommandCannotRedirectTheResultFile) {
                          Argv{"-c", "ln -s ../victim result.json; exit 3"});
   EXPECT_EQ(ran.status, 3);
   EXPECT_EQ(read_file(root / "victim"), "untouched");
-  EXPECT_EQ(brief(json::parse(read_file(workspace / "result.json"))), "exited 3");
+  EXPECT_EQ(brief(parse_json(read_file(workspace / "result.json"))), "exited 3");
 }
 
 TEST_P(EachEngine, AGroupSharedTreeKeepsTheCallersUmask) {

@@ -25,7 +25,7 @@ TEST_P(EachEngine, ASignalIsNamed) {
   EXPECT_EQ(brief(result_of("kill -KILL $$")), "signaled SIGKILL");
 }
 
-TEST_P(EachEngine, OnlyARealKillForMemoryIsOutOfMemory) {
+TEST_P(Core, OnlyARealKillForMemoryIsOutOfMemory) {
   NEEDS(limit_memory);
   Policy small = policy();
   small.limits.memory = 64_MiB;
@@ -64,7 +64,7 @@ TEST_P(EachEngine, ArgumentsArriveExactly) {
   EXPECT_EQ(ran.out, "[a,b][][--json][$(id)][x\ny][\xff'\"]");
 }
 
-TEST_P(EachEngine, ARequestDocumentRuns) {
+TEST_P(AnyEngine, ARequestDocumentRuns) {
   write("sub/file", "");
   const Ran ran = cordon({"run", "--request", "-"},
                          {.input = "\xEF\xBB\xBF{\"shell\": \"echo $PWD $A\",\r\n \"workdir\": "
@@ -72,7 +72,7 @@ TEST_P(EachEngine, ARequestDocumentRuns) {
   EXPECT_EQ(ran.out, "/workspace/sub $HOME\n") << ran;
 }
 
-TEST_P(EachEngine, ADeadDaemonIsNotStartedEvenWithCachedFacts) {
+TEST_P(Core, ADeadDaemonIsNotStartedEvenWithCachedFacts) {
   const std::string flag = root / "dead";
   const std::string nowhere = cat("unix://", root / "nobody.sock");
   const std::string program =
@@ -96,7 +96,7 @@ TEST_P(EachEngine, AutoMovesOnFromAnEngineThatIsUnusable) {
   EXPECT_EQ(ran.json()["sandbox"]["engine"].text(), engine_name());
 }
 
-TEST_P(EachEngine, AMissingImageIsNotStarted) {
+TEST_P(Core, AMissingImageIsNotStarted) {
   const json::Value result = result_of("true", {"--image", "localhost/no-such-image"});
   EXPECT_EQ(brief(result), "not_started image-missing");
   EXPECT_TRUE(has(result["reason"]["remedy"].text(), "--pull missing"));
@@ -123,7 +123,7 @@ TEST_P(EachEngine, ANameThatMovedRunsItsNewImage) {
   EXPECT_EQ(brief(result_of("true", {"--image", name})), "not_started image-missing");
 }
 
-TEST_P(EachEngine, SixteenFirstRunsAtOnceAllSucceed) {
+TEST_P(Load, SixteenFirstRunsAtOnceAllSucceed) {
   for (const char* mode : {"read-only", "scratch"}) {
     const std::string own =
         engine({"images", "--quiet", "--filter=reference=localhost/cordon-host*",
@@ -160,9 +160,8 @@ TEST_P(EachEngine, UnsafeAndForeignImagesAreRefused) {
   EXPECT_EQ(brief(foreign), "not_started image-refused");
   EXPECT_TRUE(has(foreign["reason"]["message"].text(), "linux/s390x"));
   EXPECT_TRUE(has(foreign["reason"]["message"].text(), engine::own_platform()));
-  EXPECT_EQ(
-      brief(result_of("env", {"--image", load_image(json::parse(R"({"Env": ["SECRET*"]})"))})),
-      "not_started image-refused");
+  EXPECT_EQ(brief(result_of("env", {"--image", load_image(parse_json(R"({"Env": ["SECRET*"]})"))})),
+            "not_started image-refused");
 }
 
 TEST_P(EachEngine, AFailedStartIsNotStartedWhateverTheEnginesCode) {
@@ -177,13 +176,13 @@ TEST_P(EachEngine, AFailedStartIsNotStartedWhateverTheEnginesCode) {
   EXPECT_EQ(brief(result_of("true", {"--oci-runtime", "runc"})), "exited 0");
 }
 
-TEST_P(EachEngine, RemovingTheContainerIsLost) {
+TEST_P(Core, RemovingTheContainerIsLost) {
   Running running = start_cordon(
       {"run", "--mode", "scratch", "--result", root / "result", "-c", "echo up; sleep 100"});
   ASSERT_EQ(running.read_line(), "up");
   run_program({engine_name(), "rm", "--force", containers()});
   EXPECT_EQ(running.finish().status, 125);
-  const json::Value result = json::parse(read_file(root / "result"));
+  const json::Value result = parse_json(read_file(root / "result"));
   EXPECT_EQ(brief(result), "lost");
   EXPECT_EQ(result["stdout"]["text"].text(), "up\n");
   EXPECT_EQ(result["sandbox"]["cleanup"].text(), "confirmed");
@@ -195,7 +194,7 @@ TEST_P(EachEngine, KillingTheClientIsLost) {
   ASSERT_EQ(running.read_line(), "up");
   ::kill(-children_of(running.pid()).at(0), SIGKILL);
   EXPECT_EQ(running.finish().status, 125);
-  EXPECT_EQ(brief(json::parse(read_file(root / "result"))), "lost");
+  EXPECT_EQ(brief(parse_json(read_file(root / "result"))), "lost");
 }
 
 TEST_P(EachEngine, PlanPrintsWhatRunRuns) {

@@ -7,7 +7,7 @@
 namespace cordon::test {
 namespace {
 
-TEST_P(EachEngine, BinaryInputComesBackByteForByte) {
+TEST_P(Core, BinaryInputComesBackByteForByte) {
   std::mt19937 random(1);
   std::string input = "\x10\x11";  // Podman's detach keys.
   while (input.size() < (5U << 20U)) input += static_cast<char>(random());
@@ -45,7 +45,7 @@ TEST_P(EachEngine, OutputArrivesWhileTheCommandRuns) {
   EXPECT_EQ(running.finish().out, "second\n");
 }
 
-TEST_P(EachEngine, CaptureKeepsHeadAndTailAndCountsTheRest) {
+TEST_P(AnyEngine, CaptureKeepsHeadAndTailAndCountsTheRest) {
   const json::Value err = result_of(
       "{ echo first; head -c 20000000 /dev/zero | tr '\\0' x; echo; echo 'the last error'; } >&2")
       ["stderr"];
@@ -84,7 +84,7 @@ TEST_P(EachEngine, AStalledReaderHoldsBackTheCommandButNotTheDeadline) {
   Running running = start_cordon({"run", "--timeout", "1s", "--result", root / "result", "-c",
                                   "head -c 200M /dev/zero; echo through >&2"});
   EXPECT_EQ(running.wait(), 124);
-  const json::Value result = json::parse(read_file(root / "result"));
+  const json::Value result = parse_json(read_file(root / "result"));
   EXPECT_EQ(brief(result), "timed_out");
   EXPECT_EQ(result["stderr"]["text"].text(), "");
 }

@@ -7,7 +7,7 @@
 namespace cordon::test {
 namespace {
 
-TEST_P(EachEngine, AProfilePassesInOneContainerOnACopy) {
+TEST_P(Core, AProfilePassesInOneContainerOnACopy) {
   write(".cordon.yml", profile("['echo $A $CORDON_VERIFICATION \"[$CORDON_CHANGED_TEST_FILES]\" > "
                                "made', ' ', null, cat made, true]",
                                "env: {A: $HOME, CORDON_VERIFICATION: 0}"));
@@ -20,7 +20,7 @@ TEST_P(EachEngine, AProfilePassesInOneContainerOnACopy) {
   EXPECT_FALSE(fs::exists(workspace / "made"));
 }
 
-TEST_P(EachEngine, EachKindOfFailNamesItsCommand) {
+TEST_P(AnyEngine, EachKindOfFailNamesItsCommand) {
   const std::tuple<const char*, Argv, const char*> cases[] = {
       {"exit 125", {}, "exited with 125"},
       {"kill -ABRT $$", {}, "was killed by SIGABRT"},
@@ -30,12 +30,12 @@ TEST_P(EachEngine, EachKindOfFailNamesItsCommand) {
   };
   for (const auto& [command, options, words] : cases) {
     // The file cannot raise the operator's timeout.
-    write(".cordon.yml", profile(cat("[true, '", command, "', never]"), "timeout: 1h"));
+    write(".cordon.yml", profile(cat("[true, '", command, "', echo never]"), "timeout: 1h"));
     const json::Value verdict = verdict_of(options);
     EXPECT_EQ(verdict["status"].text(), "fail") << command;
     EXPECT_TRUE(has(verdict["detail"].text(), "command 2 of 3"));
     EXPECT_TRUE(has(verdict["detail"].text(), words));
-    EXPECT_EQ(json::serialize(verdict["not_reached"]), R"(["never"])");
+    EXPECT_EQ(json::serialize(verdict["not_reached"]), R"(["echo never"])");
   }
   write(".cordon.yml", profile("[sleep 100]", "timeout: 200ms"));
   EXPECT_TRUE(has(verdict_of({})["detail"].text(), "timed out after 200ms"));
@@ -49,21 +49,21 @@ TEST_P(EachEngine, RunningOutOfMemoryIsFail) {
   EXPECT_TRUE(has(verdict["detail"].text(), "ran out of memory"));
 }
 
-TEST_P(EachEngine, DetailHasTheRealEndOfTheOutput) {
+TEST_P(AnyEngine, DetailHasTheRealEndOfTheOutput) {
   write(".cordon.yml", profile("['yes é | head -c 300000; echo the end; false']"));
   const std::string detail = verdict_of({})["detail"].text();
   std::string end;
-  for (int i = 0; i < 196; ++i) end += "é\n";
+  for (int i = 0; i < 24; ++i) end += "é\n";
   EXPECT_TRUE(detail.ends_with("ends with:\n" + end + "the end\n")) << detail;
   EXPECT_TRUE(has(detail, "bytes of its output were dropped"));
 }
 
-TEST_P(EachEngine, AToolThatOnlyTheHostHasIsNamedWithItsRemedy) {
+TEST_P(AnyEngine, AToolThatOnlyTheHostHasIsNamedWithItsRemedy) {
   write_file(root / "sdk/bin/mytool", "#!/bin/sh\n", 0755);
   write(".cordon.yml", profile("[mytool]"));
   const json::Value verdict =
       verdict_of({}, {.env = {{"PATH", cat(root / "sdk/bin", ":", std::getenv("PATH"))}}});
-  EXPECT_EQ(verdict["status"].text(), "fail");
+  EXPECT_EQ(verdict["basis"].text(), "tool-missing");
   EXPECT_TRUE(has(verdict["detail"].text(), cat("--toolchain ", root / "sdk", ", or --image")));
   EXPECT_EQ(verdict_of({"--toolchain", root / "sdk"})["status"].text(), "pass");
 }
@@ -86,7 +86,7 @@ TEST_P(EachEngine, ALostOrCancelledSandboxIsNotRunAndListsWhatPassed) {
   }
 }
 
-TEST_P(EachEngine, TheImageIsChosenInOrderAndTheChoiceIsExplained) {
+TEST_P(AnyEngine, TheImageIsChosenInOrderAndTheChoiceIsExplained) {
   write(".cordon.yml", cat("image: ", busybox, "\n", profile("[true]")));
   const json::Value own = verdict_of({});
   EXPECT_EQ(own["commands"].items().at(0)["sandbox"]["image"].text(), busybox);
@@ -100,7 +100,7 @@ TEST_P(EachEngine, TheImageIsChosenInOrderAndTheChoiceIsExplained) {
   EXPECT_EQ(verdict_of({})["reason"]["code"].text(), "image-missing");
 }
 
-TEST_P(EachEngine, AChangeCannotWeakenAConfigFromARef) {
+TEST_P(AnyEngine, AChangeCannotWeakenAConfigFromARef) {
   write(".cordon.yml", profile("[test -e required]"));
   commit();
   write(".cordon.yml", profile("[true]"));
@@ -110,7 +110,7 @@ TEST_P(EachEngine, AChangeCannotWeakenAConfigFromARef) {
   EXPECT_EQ(verdict_of({"--config", root / "operators.yml"})["status"].text(), "fail");
 }
 
-TEST_P(EachEngine, BaseTellsTheCommandsWhatChanged) {
+TEST_P(AnyEngine, BaseTellsTheCommandsWhatChanged) {
   for (const char* name : {"a_test.go", "gone.spec.ts", "same_test.go", "lib.c"}) write(name, name);
   write(".cordon.yml",
         profile(
@@ -160,8 +160,9 @@ TEST_P(EachEngine, ArtifactsComeOutWithoutFollowingALink) {
   }
 }
 
-TEST_P(EachEngine, ReportsKeepOutputAsText) {
-  write(".cordon.yml", profile(R"(['printf "::error::a\n]]><&\"\0\377\033[2J"; false', never])"));
+TEST_P(AnyEngine, ReportsKeepOutputAsText) {
+  write(".cordon.yml",
+        profile(R"(['printf "::error::a\n]]><&\"\0\377\033[2J"; false', echo never])"));
   const Ran ran = cordon({"verify", "--junit", root / "junit.xml"});
   EXPECT_EQ(ran.status, 1);
   EXPECT_TRUE(has(ran.out, "[1/2] printf"));
@@ -182,7 +183,7 @@ TEST_P(EachEngine, ReportsKeepOutputAsText) {
       "\033[1"));
 }
 
-TEST_P(EachEngine, BisectFindsTheBadCommitAndSkipsABrokenConfig) {
+TEST_P(AnyEngine, BisectFindsTheBadCommitAndSkipsABrokenConfig) {
   std::string first_bad;
   for (int number = 1; number <= 7; ++number) {
     write(".cordon.yml", number == 4 ? "verification: [" : profile("['test $(cat number) -lt 6']"));
@@ -197,19 +198,18 @@ TEST_P(EachEngine, BisectFindsTheBadCommitAndSkipsABrokenConfig) {
   EXPECT_TRUE(has(log, "git bisect skip"));
 }
 
-TEST_P(EachEngine, AnInstalledNodeModulesIsMountedReadOnly) {
+TEST_P(EachEngine, AnInstalledNodeModulesIsBorrowedAndItsWritesAreThrownAway) {
   write(".gitignore", "node_modules\n");
   write("package-lock.json", "{}\n");
   write("package.json", "{}\n");
-  write(
-      ".cordon.yml",
-      profile("[cat node_modules/module own/a/node_modules/module, '! touch node_modules/made']"));
+  write(".cordon.yml",
+        profile("[cat node_modules/module own/a/node_modules/module, touch node_modules/made]"));
   write("own/a/package.json", "{}\n");
   commit();
   write("own/a/node_modules/module", "");
   write("node_modules/module", "");
-  fs::permissions(workspace / "node_modules", fs::perms::all);
   EXPECT_EQ(verdict_of({})["status"].text(), "pass");
+  EXPECT_FALSE(fs::exists(workspace / "node_modules/made"));
 
   sh("git worktree add -q ../linked", workspace);
   const Argv lent{"-w", root / "linked", "--host-project", workspace};
@@ -226,7 +226,7 @@ TEST_P(EachEngine, AnInstalledNodeModulesIsMountedReadOnly) {
   EXPECT_TRUE(has(json::serialize(linked["warnings"]), "is a link"));
 }
 
-TEST_P(EachEngine, InitWritesAProfileThatPasses) {
+TEST_P(AnyEngine, InitWritesAProfileThatPasses) {
   const std::map<std::string, std::map<std::string, std::string>> projects{
       {"Make", {{"Makefile", "all:\n\ttouch built\ncheck:\n\ttest -e built\n"}}},
       {"CMake",

@@ -21,7 +21,7 @@ Holdings holdings(pid_t pid) {
           status_number(pid, "Threads:"), children_of(pid).size()};
 }
 
-TEST_P(EachEngine, AWarmSandboxKeepsFilesButNoProcess) {
+TEST_P(Core, AWarmSandboxKeepsFilesButNoProcess) {
   Fifo heart(root / "heart");
   const std::string id =
       detach({"open", "--mode", "scratch", "--mount", cat(heart.path(), ":/heart")});
@@ -42,7 +42,7 @@ TEST_P(EachEngine, AWarmSandboxKeepsFilesButNoProcess) {
   EXPECT_EQ(brief(result_of("true", in)), "not_started invalid-request");
 }
 
-TEST_P(EachEngine, AWarmSandboxRefusesAChangeOfPolicy) {
+TEST_P(AnyEngine, AWarmSandboxRefusesAChangeOfPolicy) {
   const std::string id = detach({"open", "--timeout", "1m", "-e", "A=1"});
   for (const Argv& change : {Argv{"--mode", "workspace-write"},
                              {"--mode", "danger-full-access"},
@@ -68,10 +68,10 @@ TEST_P(EachEngine, ACallersEndEndsOnlyItsOwnCommand) {
     Running first =
         start_cordon({"run", "--in", id, "-c", stubborn_heartbeat(heart.path().filename())});
     heart.expect_ticking();
-    Running queued = start_cordon({"run", "--in", id, "--", "ls", "/tmp"});
+    Running queued = start_cordon({"run", "--in", id, "--", "ls", "/tmp/kept"});
     first.signal(signal);
     EXPECT_EQ(first.wait(), 128 + signal);
-    EXPECT_EQ(queued.finish().out, "kept\n");
+    EXPECT_EQ(queued.finish().out, "/tmp/kept\n");
     EXPECT_TRUE(heart.is_frozen());
   }
   cordon({"close", id});
@@ -88,12 +88,12 @@ TEST_P(EachEngine, AWarmSandboxGoesWhenIdleOrWhenItsOwnerDies) {
   caller.read_line();
   ::kill(owner_of(id), SIGKILL);
   EXPECT_EQ(caller.wait(), 125);
-  EXPECT_EQ(brief(json::parse(read_file(root / "result"))), "lost");
+  EXPECT_EQ(brief(parse_json(read_file(root / "result"))), "lost");
   EXPECT_EQ(brief(result_of("true", {"--in", id})), "not_started start-failed");
   EXPECT_TRUE(eventually([] { return containers().empty(); }));
 }
 
-TEST_P(EachEngine, TheSocketServesOnlyItsOwnUser) {
+TEST_P(AnyEngine, TheSocketServesOnlyItsOwnUser) {
   NEEDS(act_as_root);
   const std::string id = detach({"open"});
   EXPECT_EQ(sh("stat -c %a state/cordon state/cordon/runs/*", root), "700\n700");
@@ -110,7 +110,7 @@ TEST_P(EachEngine, TheSocketServesOnlyItsOwnUser) {
   cordon({"close", id});
 }
 
-TEST_P(EachEngine, FiveThousandCommandsLeaveEverythingFlat) {
+TEST_P(Load, FiveThousandCommandsLeaveEverythingFlat) {
   const std::string id = value_or_throw(open_warm(policy(), {.executable = cordon_path()})).id;
   const pid_t owner = owner_of(id);
   // Measured while a command waits, so that both times find the same work under way.

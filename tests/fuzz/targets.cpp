@@ -5,6 +5,7 @@
 
 #include "check/answer.hpp"
 #include "cordon/json.hpp"
+#include "ecosystems/python.hpp"
 #include "git/config.hpp"
 #include "host/files.hpp"
 #include "journal/entry.hpp"
@@ -14,7 +15,11 @@
 #include "policy/operator_config.hpp"
 #include "project/config.hpp"
 #include "text/hash.hpp"
+#include "text/version.hpp"
 #include "tree/receiver.hpp"
+#include "verify/excerpt.hpp"
+#include "verify/reports.hpp"
+#include "verify/runners.hpp"
 #include "wire/messages.hpp"
 
 namespace cordon::fuzz {
@@ -147,15 +152,35 @@ void journals(std::string_view input) {
 }
 
 void mcp_messages(std::string_view input) {
-  std::string answer = "{}\n";
+  const auto check = [](const std::string& answer) {
+    require(!contains(answer, "\n"));
+    json::parse(answer);
+  };
   try {
-    if (const auto message = mcp::parse_message(input))
-      answer = mcp::response(*message, mcp::describe_server(*message, json::array()));
+    for (const json::Value& document : mcp::parse_line(input, "").messages) {
+      if (const auto message = mcp::read_message(document))
+        check(mcp::response(*message, mcp::describe_server(*message, json::array())));
+    }
   } catch (const mcp::RpcError& error) {
-    answer = mcp::response(error);
+    check(mcp::response(error, ""));
   }
-  require(answer.find('\n') == answer.size() - 1);
-  json::parse(answer);
+}
+
+void commands(std::string_view input) {
+  for (const ecosystems::Call& call : ecosystems::find_calls(input))
+    require(!call.program().empty());
+  satisfies(find_version(input), input);
+  ecosystems::python::marker_holds(input, "3.11.2");
+}
+
+void reports(std::string_view input) {
+  const Captured output{.head = std::string(input)};
+  Verdict verdict{.detail = verification::excerpt(output), .tests = Tests()};
+  verification::says_no_test_ran(output, Exited{0});
+  refusing_with<json::Invalid>([&] { verification::add_report(*verdict.tests, input); });
+  json::parse(to_json(verdict));
+  json::parse_xml(to_junit(verdict));
+  to_markdown(verdict);
 }
 
 auto chosen_target() {
@@ -163,7 +188,8 @@ auto chosen_target() {
       {"frames", frames},    {"config", config},
       {"request", request},  {"diagnostics", diagnostics},
       {"journal", journals}, {"mcp", mcp_messages},
-      {"tree", trees}};
+      {"tree", trees},       {"commands", commands},
+      {"reports", reports}};
   const char* name = std::getenv("CORDON_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

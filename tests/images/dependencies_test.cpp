@@ -2,19 +2,17 @@
 #include "deps/recipe.hpp"
 #include "host/environment.hpp"
 #include "support/each_engine.hpp"
+#include "support/package_source.hpp"
 
 namespace cordon::test {
 namespace {
 
 constexpr const char* base = "localhost/cordon-test-tools";
 
-class PackageSource {
+/// The registry, and the base image to build on.
+class BuildSource : PackageSource {
  public:
-  explicit PackageSource(const fs::path& folder)
-      : folder_(folder),
-        server_({"python3", CORDON_SOURCE_DIR "/tests/images/package_source.py", folder}, {},
-                posix::make_pipe()),
-        url_(server_.read_line()) {
+  explicit BuildSource(const fs::path& folder) : PackageSource(folder) {
     const std::string engine = host::variable("CORDON_ENGINE").value();
     if (run_program({engine, "image", "inspect", base}).status != 0)
       sh(cat(engine, " import ", shell_word(CORDON_TEST_BASE), " ", base));
@@ -22,18 +20,13 @@ class PackageSource {
 
   Argv build_options() const {
     return {"--build-network", "host",
-            "--ca-file",       folder_ / "ca.pem",
-            "--mirror",        cat("npm=", url_, "/npm/"),
-            "--mirror",        cat("pip=", url_, "/pip/"),
-            "--mirror",        cat("go=", url_, "/go"),
-            "--mirror",        cat("cargo=sparse+", url_, "/cargo/")};
+            "--ca-file",       certificate,
+            "--mirror",        "npm=" + url("npm/"),
+            "--mirror",        "pip=" + url("pip/"),
+            "--mirror",        "go=" + url("go"),
+            "--mirror",        "cargo=sparse+" + url("cargo/")};
   }
   Argv options() const { return build_options() + Argv{"--build", "--base-image", base}; }
-
- private:
-  fs::path folder_;
-  Running server_;
-  std::string url_;
 };
 
 void expect_pass(const json::Value& verdict, const std::string& reason) {
@@ -42,7 +35,7 @@ void expect_pass(const json::Value& verdict, const std::string& reason) {
 }
 
 TEST_P(EachEngine, PythonGoAndRustBuildOnceForEachLockfile) {
-  const PackageSource source(root);
+  const BuildSource source(root);
   for (const char* kind : {"pip", "go", "cargo"}) {
     SCOPED_TRACE(kind);
     workspace = root / cat(kind, "-1.0.0");
@@ -57,7 +50,7 @@ TEST_P(EachEngine, PythonGoAndRustBuildOnceForEachLockfile) {
 }
 
 TEST_P(EachEngine, ARealNpmProjectBuildsAndPassesOffline) {
-  const PackageSource makes_the_base(root);
+  const BuildSource makes_the_base(root);
   // The registry and certificates that this machine's npm uses.
   const Argv options{"--build",
                      "--base-image",
@@ -92,7 +85,7 @@ TEST_P(EachEngine, ARealNpmProjectBuildsAndPassesOffline) {
 }
 
 TEST_P(EachEngine, TheInstalledPackageWorksWithoutTheCheckout) {
-  const PackageSource source(root);
+  const BuildSource source(root);
   workspace = root / "npm-1.0.0";
   sh(cat("dpkg-deb --extract ", shell_word(CORDON_BINARY_DIR), "/packages/*.deb installed"), root);
   // In this mount namespace the checkout and the build folder are empty.
@@ -122,7 +115,7 @@ TEST_P(EachEngine, TheInstalledPackageWorksWithoutTheCheckout) {
 }
 
 TEST_P(EachEngine, LayersCombineAndKeepNothingOfTheOperators) {
-  const PackageSource source(root);
+  const BuildSource source(root);
   sh("cp -r ../npm-1.0.0/. ../pip-1.0.0/. .", workspace);
   // No registry is in reach, so the test's base stands in for the default ones.
   for (const char* recipe : {"node", "python"}) engine({"tag", base, deps::default_base(recipe)});
@@ -133,7 +126,7 @@ TEST_P(EachEngine, LayersCombineAndKeepNothingOfTheOperators) {
   ASSERT_EQ(cordon({"init"}).status, 0);
   const json::Value verdict = verdict_of(source.build_options() + Argv{"--build"}, with_proxy);
   expect_pass(verdict, "built now");
-  EXPECT_EQ(verdict["commands"].items().size(), 3U);
+  EXPECT_EQ(verdict["commands"].items().size(), 2U);
 
   const std::string image = verdict["image"].text();
   EXPECT_TRUE(lacks(engine({"history", "--no-trunc", image}) + engine({"image", "inspect", image}),
@@ -152,8 +145,28 @@ TEST_P(EachEngine, LayersCombineAndKeepNothingOfTheOperators) {
   EXPECT_TRUE(has(engine({"images"}), base));
 }
 
+TEST_P(EachEngine, AnotherCheckoutsBuildDoesNotChangeTheVerdict) {
+  const BuildSource source(root);
+  sh("cp -r pip-1.0.0 other", root);
+  workspace = root / "pip-1.0.0";
+  write(".cordon.yml", profile("['test -z \"$OTHER\"']"));
+  const json::Value own = verdict_of(source.options());
+  const std::string other = "localhost/cordon-test-other";
+  const std::string container = engine({"create", base, "true"});
+  engine({"commit", "--change", "ENV OTHER=1", container, other});
+  engine({"rm", container});
+  const Ran built = cordon(Argv{"image", "build", "-w", root / "other", "--base-image", other} +
+                           source.build_options());
+  ASSERT_EQ(built.status, 0) << built;
+  const json::Value again = verdict_of({});
+  expect_pass(again, "built earlier");
+  EXPECT_EQ(again["image"].text(), own["image"].text());
+  EXPECT_TRUE(has(json::serialize(verdict_of({"--build", "--image", "host"})["warnings"]),
+                  "nothing was built"));
+}
+
 TEST_P(EachEngine, AFailedBuildIsNotRunAndLeavesNoImage) {
-  const PackageSource source(root);
+  const BuildSource source(root);
   // Docker lists images of the same second in any order.
   const auto images = [] { return sh(engine_name() + " images --all --quiet | sort"); };
   const std::string before = images();

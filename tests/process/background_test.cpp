@@ -38,12 +38,12 @@ TEST_F(HostMode, StartTakesInputATimeoutAndAResultFile) {
   const Ran started = cordon(
       start + Argv{"--json", "-i", "--timeout", "1s", "-c", "cat; sleep 100"}, {.input = "given"});
   EXPECT_EQ(cordon({"wait", started.json()["id"].text()}).status, 124);
-  const json::Value result = json::parse(read_file(workspace / "result.json"));
+  const json::Value result = parse_json(read_file(workspace / "result.json"));
   EXPECT_EQ(brief(result), "timed_out");
   EXPECT_EQ(result["stdout"]["text"].text(), "given");
 
   EXPECT_EQ(cordon(start + Argv{"--", "no-such-program"}).status, 125);
-  EXPECT_EQ(brief(json::parse(read_file(workspace / "result.json"))),
+  EXPECT_EQ(brief(parse_json(read_file(workspace / "result.json"))),
             "not_started command-not-found");
 }
 

@@ -29,13 +29,46 @@ TEST_F(Mcp, BadMessagesGetErrorsAndTheServerGoesOn) {
   EXPECT_TRUE(has(client.shell("echo alive"), "alive"));
 }
 
+TEST_F(Mcp, BatchesAndUnknownIdsFollowTheRevision) {
+  McpClient client(on_host, in_workspace());
+  const auto answer_to = [&](const std::string& line) {
+    client.write(line + "\n");
+    return client.next();
+  };
+  const auto agree_on = [&](const char* revision) {
+    client.send(0, "initialize", cat(R"({"protocolVersion": ")", revision, "\"}"));
+    client.next();
+  };
+  const std::string note = R"({"jsonrpc": "2.0", "method": "notifications/initialized"})";
+  const std::string batch = cat(
+      R"([{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "run_shell", )",
+      R"("arguments": {"command": "echo hello"}}}, {"jsonrpc": "2.0", "id": 2, "method": "ping"}, )",
+      note, ", 7]");
+  EXPECT_EQ(answer_to("{").find("id"), nullptr);
+
+  agree_on("2025-03-26");
+  EXPECT_TRUE(answer_to("{")["id"].is_null());
+  client.write(cat("[", note, "]\n"));
+  const json::Value all = answer_to(batch);
+  std::map<std::string, json::Value> answers;
+  for (const json::Value& answer : all.items()) answers[answer["id"].text()] = answer;
+  ASSERT_EQ(answers.size(), 3U);
+  EXPECT_TRUE(has(McpClient::text_of(answers["1"]), "hello"));
+  EXPECT_EQ(answers[""]["error"]["code"].text(), "-32600");
+
+  agree_on("2025-11-25");
+  const json::Value refused = answer_to(batch);
+  EXPECT_EQ(refused["error"]["code"].text(), "-32600");
+  EXPECT_EQ(refused.find("id"), nullptr);
+}
+
 TEST_F(Mcp, ACallCannotWidenAnythingAndIsNotInvitedTo) {
   McpClient client(on_host + Argv{"--timeout", "1m"}, in_workspace());
   for (const char* more :
        {R"("mode": "workspace-write")", R"("network": "host")", R"("env": {"A": "1"})",
         R"("timeout": "2m")", R"("workdir": "..")", R"("workdir": "/")"}) {
     client.send_shell(
-        1, json::parse(cat(R"({"command": "touch )", root / "marker", "\", ", more, "}")));
+        1, parse_json(cat(R"({"command": "touch )", root / "marker", "\", ", more, "}")));
     const json::Value response = client.next();
     const std::string text = McpClient::text_of(response);
     EXPECT_TRUE(response["result"]["isError"].is_true()) << more;
@@ -50,6 +83,7 @@ TEST_F(Mcp, TheModelIsToldHowItEnded) {
   const json::Value failed = client.next();
   EXPECT_FALSE(failed["result"]["isError"].is_true());
   EXPECT_EQ(brief(failed["result"]["structuredContent"]), "exited 3");
+  EXPECT_TRUE(has(failed["result"]["structuredContent"]["summary"].text(), "exited with 3"));
   EXPECT_TRUE(has(client.shell("head -c 5120 /dev/zero"), "truncated: 4096 bytes were dropped"));
   client.send_shell(2, json::object({{"command", "sleep 100"}, {"timeout", "100ms"}}));
   EXPECT_TRUE(has(McpClient::text_of(client.next()), "timed out"));

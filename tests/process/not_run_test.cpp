@@ -107,8 +107,19 @@ TEST_F(NotRun, CheckNeedsAnEngineOnlyIfChecksAreDeclared) {
   EXPECT_FALSE(fs::exists(root / "marker"));
 }
 
+TEST_F(NotRun, AReportSurvivesAFullStdoutAndHasStdoutToItself) {
+  for (const std::string command : {"verify --junit", "verify --summary", "check --sarif"}) {
+    write("report", "old");
+    const std::string start = cat(shell_word(cordon_path()), " ", command);
+    EXPECT_EQ(run_program({"sh", "-c", start + " report > /dev/full"}, in_workspace()).status, 125);
+    EXPECT_TRUE(has(read_file(workspace / "report"), "there is no .cordon.yml"));
+    EXPECT_EQ(run_program({"sh", "-c", start + " -"}, in_workspace()).out,
+              read_file(workspace / "report"));
+  }
+}
+
 TEST_F(NotRun, InitOverwritesNothing) {
-  EXPECT_TRUE(has(cordon({"init"}).err, "holds no CMake"));
+  EXPECT_TRUE(has(cordon({"init"}).err, "holds no npm, "));
   write("Makefile", "all:\n");
   write(".cordon.yaml", "mine");
   EXPECT_EQ(cordon({"init"}).status, 125);

@@ -169,7 +169,7 @@ TEST_F(Refusals, PeopleAreToldThatNothingRanAndTheirTextStaysText) {
 TEST_F(Refusals, ARefusalReplacesAnEarlierResultFile) {
   write("result", "an earlier pass");
   cordon({"run", "--result", "result", "--memory", "x", "--", "true"});
-  EXPECT_EQ(brief(json::parse(read_file(workspace / "result"))), "not_started invalid-request");
+  EXPECT_EQ(brief(parse_json(read_file(workspace / "result"))), "not_started invalid-request");
 }
 
 TEST_F(Refusals, AMistypedFlagReplacesAnEarlierReport) {

@@ -139,7 +139,7 @@ class Soak : public EachEngine {
     running.wait();
     running.close_stdout();
     trial.ran = running.finish();
-    if (fs::exists(result)) trial.result = json::parse(read_file(result));
+    if (fs::exists(result)) trial.result = parse_json(read_file(result));
     if (trial.fault == Fault::none && trial.moment < 0.8 &&
         trial.result["outcome"].text() == "exited")
       usual_ = std::min<posix::Clock::duration>(posix::Clock::now() - start, 10s);

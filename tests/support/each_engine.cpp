@@ -28,11 +28,22 @@ const Declaration declarations[] = {
 
 }  // namespace
 
-INSTANTIATE_TEST_SUITE_P(
-    On, EachEngine, testing::Values(host::variable("CORDON_TEST_ENGINE").value_or("no engine")),
-    [](const auto& named) { return replace_all(replace_all(named.param, "-", "_"), " ", "_"); });
+std::string engine_under_test() {
+  return host::variable("CORDON_TEST_ENGINE").value_or("no engine");
+}
+
+std::string name_of_engine(const testing::TestParamInfo<std::string>& named) {
+  return replace_all(replace_all(named.param, "-", "_"), " ", "_");
+}
+
 // Programs without such cases link this file too.
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EachEngine);
+#define ON_THE_ENGINE(suite)                                                                 \
+  INSTANTIATE_TEST_SUITE_P(On, suite, testing::Values(engine_under_test()), name_of_engine); \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(suite)
+ON_THE_ENGINE(EachEngine);
+ON_THE_ENGINE(Core);
+ON_THE_ENGINE(AnyEngine);
+ON_THE_ENGINE(Load);
 
 std::string EachEngine::engine_name() {
   const auto name = host::variable("CORDON_ENGINE");

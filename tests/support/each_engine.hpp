@@ -8,6 +8,10 @@ namespace cordon::test {
 
 inline constexpr const char* busybox = "localhost/cordon-test-busybox";
 
+/// The one parameter of each suite, and its name in those of the cases.
+std::string engine_under_test();
+std::string name_of_engine(const testing::TestParamInfo<std::string>& named);
+
 enum class Ability { limit_memory, act_as_root, run_own_daemon, make_network };
 
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {
@@ -31,6 +35,11 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
   /// Why this engine declares that it lacks `ability`. Fails the test if that is not true.
   std::optional<std::string> declared_inability(Ability ability) const;
 };
+
+// The fixture's name says where a case runs; see tests/suites.cmake.
+using Core = EachEngine;       ///< In --quick, and on the newer and the rootless engines too.
+using AnyEngine = EachEngine;  ///< It tests Cordon's own logic, so one engine is enough.
+using Load = EachEngine;       ///< Only in --all.
 
 /// An engine without a declaration must pass the case.
 #define NEEDS(ability) \

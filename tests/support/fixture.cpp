@@ -39,7 +39,7 @@ std::string brief(const json::Value& result) {
 }
 
 std::string brief(const Result& result) {
-  return brief(json::parse(to_json(result)));
+  return brief(parse_json(to_json(result)));
 }
 
 std::string refusal_of(const std::function<void()>& work) {

@@ -10,7 +10,7 @@ class McpClient : public Running {
   McpClient(const Argv& options, const Setting& setting)
       : Running(Argv{cordon_path(), "mcp"} + options, setting, posix::make_pipe()) {}
 
-  json::Value next() { return json::parse(read_line()); }
+  json::Value next() { return parse_json(read_line()); }
 
   void send(int id, const std::string& method, const std::string& params = "{}") const {
     write(cat(R"({"jsonrpc":"2.0","id":)", id, R"(,"method":")", method, R"(","params":)", params,

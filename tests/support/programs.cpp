@@ -33,9 +33,15 @@ Argv operator+(Argv first, const Argv& second) {
   return first;
 }
 
+json::Value parse_json(std::string_view text) {
+  json::Value value = json::parse(text);
+  value.require_keys();
+  return value;
+}
+
 json::Value Ran::json() const {
   try {
-    return json::parse(out);
+    return parse_json(out);
   } catch (const json::Invalid&) {
     throw std::runtime_error(cat("not JSON: ", out, "\nstderr: ", err));
   }

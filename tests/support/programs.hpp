@@ -25,6 +25,9 @@ struct Setting {
   std::string input;
 };
 
+/// A key that is missing throws, so that no assertion survives the renaming of a field.
+json::Value parse_json(std::string_view text);
+
 struct Ran {
   int status = -1;
   std::string out;

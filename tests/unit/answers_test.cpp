@@ -36,14 +36,30 @@ TEST(Answer, EveryOffendingKeyPathIsNamedAndNothingIsKept) {
     EXPECT_FALSE(checking::read_answer("tls", output).problems.empty()) << output;
 }
 
-TEST(Sarif, AChecksTextIsNoLinkAndABrokenRunHasNoEmptyList) {
+TEST(Sarif, AChecksTextIsNoLink) {
   const CheckReport failed{
       .status = CheckReport::Status::fail,
       .diagnostics = {{.check_id = "a", .message = "[x](y) {0}", .file = "https://host/a b"}}};
-  const json::Value result = json::parse(to_sarif(failed))["runs"].items()[0]["results"].items()[0];
+  const json::Value result = parse_json(to_sarif(failed))["runs"].items()[0]["results"].items()[0];
   EXPECT_EQ(result["message"]["text"].text(), "\\[x\\](y) {{0}}");
   EXPECT_TRUE(has(json::serialize(result), R"("uri":"https%3a/host/a%20b")"));
-  EXPECT_TRUE(lacks(to_sarif({.status = CheckReport::Status::error}), "\"results\""));
+}
+
+TEST(Sarif, EachResultHasAFileAndEachCheckItsOwnRules) {
+  const CheckReport broken{.status = CheckReport::Status::error,
+                           .diagnostics = {{.check = "a", .check_id = "shared", .entity = "e"},
+                                           {.check = "b", .check_id = "shared"},
+                                           {.check = "b", .check_id = "a/shared"}}};
+  const json::Value run = parse_json(to_sarif(broken))["runs"].items()[0];
+  Argv ids;
+  for (const json::Value& result : run["results"].items()) {
+    ids.push_back(result["ruleId"].text());
+    EXPECT_EQ(
+        result["locations"].items().at(0)["physicalLocation"]["artifactLocation"]["uri"].text(),
+        ".cordon.yml");
+  }
+  EXPECT_EQ(ids, (Argv{"a/a/shared", "b/shared", "a/shared", "cordon/incomplete"}));
+  EXPECT_EQ(parse_json(to_sarif({}))["runs"].items()[0]["results"].items().size(), 1U);
 }
 
 TEST(Record, EveryEndingAndEveryByteComesBack) {
@@ -56,7 +72,7 @@ TEST(Record, EveryEndingAndEveryByteComesBack) {
         .duration = 5ms,
         .sandbox = {.mode = Mode::scratch, .user = User{1, 2}, .unenforced = {"pids"}},
         .warnings = {"w"}};
-    const json::Value stored = json::parse(json::serialize(journal::to_record(result)));
+    const json::Value stored = parse_json(json::serialize(journal::to_record(result)));
     const Result read = journal::from_record(json::Field(stored));
     EXPECT_EQ(to_json(read), to_json(result));
     EXPECT_EQ(read.out.text(), result.out.text());
@@ -70,7 +86,7 @@ TEST(Lines, AHugeLineComesInPiecesOfWholeCharacters) {
   journal::LineRecords lines(10);
   const std::string records = lines.add(line + "\n");
   std::string joined;
-  for (const auto record : split(records, '\n')) joined += json::parse(record)["line"].text();
+  for (const auto record : split(records, '\n')) joined += parse_json(record)["line"].text();
   EXPECT_TRUE(joined == line);
   EXPECT_EQ(split(records, '\n').size(), 3U);
   EXPECT_TRUE(records.ends_with(cat("\"end\":", line.size() + 11, "}\n")));

@@ -3,8 +3,6 @@
 #include "deps/recipe.hpp"
 #include "support/fixture.hpp"
 #include "verify/changes.hpp"
-#include "verify/host_tools.hpp"
-#include "verify/kinds.hpp"
 
 namespace cordon::test {
 namespace {
@@ -34,6 +32,9 @@ TEST(ProjectConfig, MistakesNameLineAndKeyPath) {
       has(error(profile("\n      - echo a: b")),
           "line 4: verification.default.commands[0]: expected text, found a map; text that"));
   EXPECT_TRUE(has(error(profile("[a]", "artifacts: [../x]")), "artifacts[0]"));
+  EXPECT_TRUE(has(error(profile("[a]", "reports: [/x]")), "reports[0]"));
+  EXPECT_TRUE(has(error(profile("[a]", "requires: [node 18]")), "requires[0]"));
+  EXPECT_TRUE(has(error(profile("[a]", "tests: yes")), "line 4: verification.default.tests"));
   EXPECT_TRUE(has(error("image: oci:/tmp/x"), "line 1: image"));
   EXPECT_TRUE(has(error("checks:\n- {name: a, command: [x]}\n- {name: a, command: [x]}"),
                   "line 3: checks[1].name"));
@@ -59,16 +60,6 @@ TEST(Changes, OnePathALineAndNeverCutShort) {
             "\"a\\nb\"\nc");
   EXPECT_THROW(verification::change_variables({.added_tests = Argv(20'000, "tests/a.py")}),
                std::runtime_error);
-}
-
-TEST(HostTools, ReadsTheMissingProgramFromEachWording) {
-  for (const char* line : {"/bin/sh: 1: node: not found", "bash: line 2: node: command not found",
-                           "make: node: No such file or directory",
-                           "/usr/bin/env: ‘node’: No such file or directory"}) {
-    EXPECT_EQ(verification::missing_program(line), "node") << line;
-  }
-  EXPECT_FALSE(
-      verification::missing_program("cat: node: No such file or directory\nsh: ../x: not found"));
 }
 
 class Manifests : public Fixture {
@@ -127,35 +118,6 @@ TEST_F(Manifests, WhatWouldRunCodeDuringTheFetchIsNoticed) {
   write("package-lock.json",
         R"({"packages": {"node_modules/l": {"link": true, "resolved": "node_modules/a"}}})");
   EXPECT_TRUE(has(refusal_of([&] { layers(); }), "is a link to a package"));
-}
-
-TEST_F(Manifests, InitChoosesCommandsThatReachTheTests) {
-  const std::pair<std::map<std::string, std::string>, std::string> cases[] = {
-      {{{"package.json", R"({"workspaces": ["a"]})"}}, "npm test --workspaces"},
-      {{{"package.json", "{}"}}, "may pass without testing"},
-      {{{"setup.py", ""}, {"tests/test_a.py", "def test(): pass"}}, "-m pytest"},
-      {{{"setup.py", ""}, {"test/test_a.py", "import unittest"}}, "unittest discover -s test"},
-      {{{"setup.py", ""}, {"requirements-test.txt", "pytest"}},
-       "requirements: [requirements-test.txt]"},
-      {{{"requirements.txt", "a"}, {"conftest.py", ""}}, "no requirements file names pytest"},
-      {{{"pyproject.toml", ""}, {"Makefile", "test:"}}, "make test"},
-      {{{"Makefile", "lint test: all"}}, "make test"},
-      {{{"Makefile", ".PHONY: all check\r\ninclude rules.mk"}}, "make check"},
-      {{{"Makefile", "test := 1\n# test: old"}}, "may pass without testing"},
-      {{{"package.json", "{}"}, {"Makefile", "test:"}}, "make test"},
-      {{{"go.mod", ""}, {"Makefile", "test:"}}, "'make test' is left out"},
-      {{{"setup.py", ""},
-        {"tests/test_a.py", "import unittest"},
-        {"tests/unit/test_b.py", "import unittest"}},
-       "-m pytest"},
-      {{{"CMakeLists.txt", "include(CTest)"}}, "--no-tests=error"}};
-  for (const auto& [files, expected] : cases) {
-    fs::remove_all(workspace);
-    for (const auto& [name, content] : files) write(name, content);
-    const auto kind = verification::detect_kinds(project::Files(workspace)).back();
-    EXPECT_TRUE(
-        has(cat(join(kind.commands, "\n"), kind.settings, join(kind.notes, "\n")), expected));
-  }
 }
 
 TEST(ProjectConfig, AnAnchorAmongTheProfilesIsNoProfile) {

@@ -24,13 +24,16 @@ served: dict[str, bytes] = {}
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
+    def do_HEAD(self):
         body = served.get(self.path.removeprefix(f"/{SECRET}")) if SECRET in self.path else None
         self.send_response(404 if body is None else 200)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body or b"")))
         self.end_headers()
-        self.wfile.write(body or b"")
+        return body or b""
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
 
     def log_message(self, *_):
         pass
@@ -76,9 +79,14 @@ def npm(url):
     releases = {}
     for version, script in zip(VERSIONS, [look, "process.exit(3)"]):
         manifest = {"name": "greet", "version": version, "scripts": {"install": "node install.js"}}
-        tarball = tarred({"package/package.json": json.dumps(manifest), "package/install.js": script})
+        tarball = tarred({
+            "package/package.json": json.dumps(manifest),
+            "package/install.js": script,
+            "package/index.js": "module.exports = require('./package.json')",
+        })
         served[f"/npm/greet-{version}.tgz"] = tarball
-        releases[version] = manifest | {"dist": {"tarball": f"{url}/npm/greet-{version}.tgz"}}
+        releases[version] = manifest | {
+            "dist": {"tarball": f"{url}/npm/greet-{version}.tgz", "shasum": hashlib.sha1(tarball).hexdigest()}}
         own = {"name": "p", "dependencies": {"greet": version}, "workspaces": ["own/lib"]}
         library = {"name": "lib", "version": "1.0.0"}
         packages = {
@@ -94,7 +102,8 @@ def npm(url):
             "own/lib/package.json": json.dumps(library),
             "own/lib/index.js": "",
         })
-    served["/npm/greet"] = json.dumps({"name": "greet", "versions": releases}).encode()
+    served["/npm/greet"] = json.dumps(
+        {"name": "greet", "versions": releases, "dist-tags": {"latest": VERSIONS[-1]}}).encode()
 
 
 def pip():
@@ -167,7 +176,8 @@ def cargo(url):
 def main():
     subprocess.run(
         ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-days", "2",
-         "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", FOLDER / "key.pem", "-out", FOLDER / "ca.pem"],
+         "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=critical,CA:FALSE",
+         "-keyout", FOLDER / "key.pem", "-out", FOLDER / "ca.pem"],
         check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(FOLDER / "ca.pem", FOLDER / "key.pem")

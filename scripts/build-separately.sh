@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Compiles each source file by itself. The usual build joins them, which hides a missing #include.
+set -euo pipefail
+# shellcheck source=scripts/lib/setup.sh
+source "$(dirname "$0")/lib/setup.sh"
+
+build_tests "$root/build/separate" all -DCORDON_UNITY=OFF -DCMAKE_BUILD_TYPE=None

@@ -1,7 +1,7 @@
 # Writes the source file OUTPUT, which carries the executable INPUT and its hash.
 file(SHA256 "${INPUT}" hash)
 string(SUBSTRING "${hash}" 0 32 hash)
-file(WRITE "${OUTPUT}" "#include \"sandbox/supervisor_file.hpp\"
+file(WRITE "${OUTPUT}" "#include \"host/supervisor_file.hpp\"
 
 asm(R\"(
   .pushsection .rodata
@@ -12,8 +12,8 @@ cordon_supervisor_end:
 )\");
 extern \"C\" __attribute__((visibility(\"hidden\"))) const char cordon_supervisor_begin[], cordon_supervisor_end[];
 
-std::string_view cordon::sandbox::supervisor_bytes() {
+std::string_view cordon::host::supervisor_bytes() {
   return {cordon_supervisor_begin, cordon_supervisor_end};
 }
-std::string_view cordon::sandbox::supervisor_hash() { return \"${hash}\"; }
+std::string_view cordon::host::supervisor_hash() { return \"${hash}\"; }
 ")

@@ -6,15 +6,15 @@
 #include <array>
 #include <csignal>
 
+#include "backend/container.hpp"
 #include "background/connection.hpp"
 #include "background/owner.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "host/stop.hpp"
 #include "journal/reader.hpp"
+#include "os/proc.hpp"
 #include "policy/validate.hpp"
-#include "posix/proc.hpp"
-#include "sandbox/container.hpp"
 #include "sandbox/launch.hpp"
 
 #include "text/strings.hpp"
@@ -26,7 +26,7 @@ using namespace std::chrono_literals;
 using background::Connection;
 using journal::Entry;
 using journal::Kind;
-using posix::Clock;
+using os::Clock;
 
 Detached spawn_owner(std::filesystem::path executable, background::Charter charter,
                      const std::vector<int>& descriptors, const std::stop_token& stop) {
@@ -37,9 +37,9 @@ Detached spawn_owner(std::filesystem::path executable, background::Charter chart
   if (stop.stop_requested()) throw Interrupted();
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    posix::throw_errno("socketpair");
-  posix::Fd theirs(ends[1]);
-  Connection connection{posix::Fd(ends[0])};
+    os::throw_errno("socketpair");
+  os::Fd theirs(ends[1]);
+  Connection connection{os::Fd(ends[0])};
   // It forks and exits, so the owner is not a child of this program.
   host::Process(
       {.argv = {std::filesystem::absolute(executable), background::owner_subcommand}, .cwd = "."},
@@ -48,7 +48,7 @@ Detached spawn_owner(std::filesystem::path executable, background::Charter chart
   theirs.reset();
 
   charter.id = host::new_id();
-  const auto answer = connection.send_call(wire::encode(charter), descriptors)
+  const auto answer = connection.send_call(protocol::encode(charter), descriptors)
                           ? connection.receive_result({}, stop)
                           : std::nullopt;
   if (answer && std::holds_alternative<Exited>(answer->ending))
@@ -73,7 +73,7 @@ void resume_owner(const Entry& entry) {
   std::error_code gone;
   for (const auto& process : std::filesystem::directory_iterator("/proc", gone)) {
     const auto pid = to_number<pid_t>(process.path().filename().native());
-    if (!pid || !posix::process_status(*pid).value_or(posix::ProcessStatus()).stopped) continue;
+    if (!pid || !os::process_status(*pid).value_or(os::ProcessStatus()).stopped) continue;
     for (const auto& fd : std::filesystem::directory_iterator(process.path() / "fd", gone)) {
       struct stat link {};
       const auto file = host::status_of(fd.path());
@@ -95,7 +95,7 @@ void stop_owner(const Entry& entry) {
   using EngineKind = policy::EngineFacts::Kind;
   const bool removed =
       !sandbox.engine.empty() &&
-      sandbox::force_remove(
+      backend::force_remove(
           {.kind = sandbox.engine == "podman" ? EngineKind::podman : EngineKind::docker,
            .program = entry.meta().engine_program},
           sandbox.id) == Cleanup::confirmed;
@@ -106,23 +106,23 @@ void stop_owner(const Entry& entry) {
                 "end that process, then run 'cordon gc'");
 }
 
-posix::Fd memory_file(std::string_view bytes) {
-  posix::Fd file = posix::checked(::memfd_create("input", MFD_CLOEXEC), "memfd_create");
-  posix::write_all(file.get(), bytes, "cannot store the input");
+os::Fd memory_file(std::string_view bytes) {
+  os::Fd file = os::checked(::memfd_create("input", MFD_CLOEXEC), "memfd_create");
+  os::write_all(file.get(), bytes, "cannot store the input");
   ::lseek(file.get(), 0, SEEK_SET);
   return file;
 }
 
 Connection call_warm(const std::string& id, const Request& request, const Io& io) {
-  posix::Fd socket =
-      journal::is_id(id) ? background::connect_in(journal::entries_folder() / id) : posix::Fd();
+  os::Fd socket =
+      journal::is_id(id) ? background::connect_in(journal::entries_folder() / id) : os::Fd();
   const Refusal gone(Code::start_failed, "the warm sandbox is no longer open", "open a new one");
   if (!socket || !background::peer_is_same_user(socket.get())) {
     const Entry must_exist(id, Kind::sandbox);
     throw Refusal(gone);
   }
   const auto* bytes = std::get_if<std::string>(&io.input);
-  const posix::Fd stored = bytes != nullptr ? memory_file(*bytes) : posix::Fd();
+  const os::Fd stored = bytes != nullptr ? memory_file(*bytes) : os::Fd();
   std::vector<int> descriptors;
   if (stored) descriptors.push_back(stored.get());
   if (const auto* input = std::get_if<Descriptor>(&io.input)) descriptors.push_back(input->fd);
@@ -131,7 +131,7 @@ Connection call_warm(const std::string& id, const Request& request, const Io& io
   if (io.out) descriptors.push_back(io.out->fd);
   if (io.err) descriptors.push_back(io.err->fd);
   Connection connection(std::move(socket));
-  if (!connection.send_call(wire::encode(call), descriptors)) throw Refusal(gone);
+  if (!connection.send_call(protocol::encode(call), descriptors)) throw Refusal(gone);
   return connection;
 }
 
@@ -176,9 +176,8 @@ Expected<std::optional<Result>> read_journal(const std::string& id, const ReadOp
 Expected<std::optional<Result>> wait_detached(const std::string& id, const std::stop_token& stop) {
   return guarded([&] {
     const Entry entry(id, Kind::run);
-    return entry.wait_for_end(posix::never, host::StopFd(stop).get())
-               ? std::optional(entry.result())
-               : std::nullopt;
+    return entry.wait_for_end(os::never, host::StopFd(stop).get()) ? std::optional(entry.result())
+                                                                   : std::nullopt;
   });
 }
 

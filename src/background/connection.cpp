@@ -13,24 +13,24 @@
 #include "journal/entry.hpp"
 #include "journal/record.hpp"
 #include "model/refusal.hpp"
-#include "wire/messages.hpp"
+#include "protocol/messages.hpp"
 
 namespace cordon::background {
 namespace {
 
 using namespace std::chrono_literals;
-using posix::Clock;
+using os::Clock;
 
 constexpr auto patience = 30s;
 constexpr std::size_t most_descriptors = 3;
 
 template <class Attach>
-posix::Fd attach_in(const std::filesystem::path& folder, Attach attach) {
-  const posix::Fd place(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+os::Fd attach_in(const std::filesystem::path& folder, Attach attach) {
+  const os::Fd place(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   sockaddr_un address{.sun_family = AF_UNIX};
   cat("/proc/self/fd/", place.get(), "/", journal::names::socket)
       .copy(address.sun_path, sizeof address.sun_path - 1);
-  posix::Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  os::Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
     socket.reset();
   return socket;
@@ -52,14 +52,14 @@ struct Envelope {
 
 }  // namespace
 
-posix::Fd listen_in(const std::filesystem::path& folder) {
-  posix::Fd socket = attach_in(folder, ::bind);
+os::Fd listen_in(const std::filesystem::path& folder) {
+  os::Fd socket = attach_in(folder, ::bind);
   if (!socket || ::listen(socket.get(), SOMAXCONN) != 0)
-    posix::throw_errno("cannot listen on the sandbox's socket");
+    os::throw_errno("cannot listen on the sandbox's socket");
   return socket;
 }
 
-posix::Fd connect_in(const std::filesystem::path& folder) {
+os::Fd connect_in(const std::filesystem::path& folder) {
   return attach_in(folder, ::connect);
 }
 
@@ -70,13 +70,13 @@ bool peer_is_same_user(int socket) {
          peer.uid == ::geteuid();
 }
 
-Connection::Connection(posix::Fd socket)
+Connection::Connection(os::Fd socket)
     : socket_(std::move(socket)),
-      link_(posix::duplicate(socket_.get()), posix::duplicate(socket_.get())) {}
+      link_(os::duplicate(socket_.get()), os::duplicate(socket_.get())) {}
 
 bool Connection::send_call(const std::string& payload, const std::vector<int>& descriptors) {
-  link_.outbox().add(wire::Type::call,
-                     wire::encode(std::pair<std::string, std::string>(CORDON_VERSION, payload)));
+  link_.outbox().add(protocol::Type::call, protocol::encode(std::pair<std::string, std::string>(
+                                               CORDON_VERSION, payload)));
   Envelope envelope;
   cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
   const std::size_t size = descriptors.size() * sizeof(int);
@@ -87,10 +87,10 @@ bool Connection::send_call(const std::string& payload, const std::vector<int>& d
          link_.flush(Clock::now() + patience);
 }
 
-std::string Connection::receive_call(std::vector<posix::Fd>& descriptors) {
+std::string Connection::receive_call(std::vector<os::Fd>& descriptors) {
   Envelope envelope;
   const auto deadline = Clock::now() + patience;
-  if (!posix::wait_readable(fd(), deadline) ||
+  if (!os::wait_readable(fd(), deadline) ||
       ::recvmsg(fd(), &envelope.header, MSG_CMSG_CLOEXEC) != 1)
     throw Interrupted();
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
@@ -101,30 +101,31 @@ std::string Connection::receive_call(std::vector<posix::Fd>& descriptors) {
   }
   auto frame = link_.receive(deadline);
   if (!frame) throw Interrupted();
-  if (wire::take<std::string>(frame->payload) != CORDON_VERSION) {
+  if (protocol::take<std::string>(frame->payload) != CORDON_VERSION) {
     throw Refusal(Code::start_failed,
                   "the background process is Cordon " CORDON_VERSION
                   ", and its caller is another release",
                   "use one release for both; close a warm sandbox and open a new one");
   }
-  return wire::decode<std::string>(frame->payload);
+  return protocol::decode<std::string>(frame->payload);
 }
 
 void Connection::send_result(const Result& result) {
-  const std::string record = json::serialize(journal::to_record(result));
-  for (std::size_t at = 0; at < record.size(); at += wire::chunk_size) {
-    link_.outbox().add(wire::Type::reply, std::string_view(record).substr(at, wire::chunk_size));
+  const std::string record = document::serialize(journal::to_record(result));
+  for (std::size_t at = 0; at < record.size(); at += protocol::chunk_size) {
+    link_.outbox().add(protocol::Type::reply,
+                       std::string_view(record).substr(at, protocol::chunk_size));
   }
-  link_.outbox().add(wire::Type::reply);
+  link_.outbox().add(protocol::Type::reply);
   link_.flush(Clock::now() + patience);
 }
 
 std::optional<Result> Connection::receive_result(const Io& io, const std::stop_token& stop) {
   const host::StopFd stopped(stop);
-  auto deadline = posix::never;
+  auto deadline = os::never;
   const auto cancel = [&] {
-    if (host::ctrl_c_was_pressed && deadline == posix::never) {
-      link_.outbox().add(wire::Type::interrupt);
+    if (host::ctrl_c_was_pressed && deadline == os::never) {
+      link_.outbox().add(protocol::Type::interrupt);
       link_.push();
     }
     ::shutdown(fd(), SHUT_WR);
@@ -133,23 +134,23 @@ std::optional<Result> Connection::receive_result(const Io& io, const std::stop_t
   std::string record;
   for (;;) {
     while (const auto frame = link_.next()) {
-      if (frame->type == wire::Type::reply && frame->payload.empty()) {
-        const json::Value document = json::parse(record);
-        return journal::from_record(json::Field(document));
+      if (frame->type == protocol::Type::reply && frame->payload.empty()) {
+        const document::Value document = document::parse(record);
+        return journal::from_record(document::Field(document));
       }
-      if (frame->type == wire::Type::reply) {
+      if (frame->type == protocol::Type::reply) {
         record += frame->payload;
-      } else if (frame->type == wire::Type::started) {
+      } else if (frame->type == protocol::Type::started) {
         if (io.on_started) io.on_started();
       } else if (io.on_output &&
-                 !io.on_output(frame->type == wire::Type::out ? Stream::out : Stream::err,
+                 !io.on_output(frame->type == protocol::Type::out ? Stream::out : Stream::err,
                                frame->payload)) {
         cancel();
       }
     }
     std::array entries{link_.read_interest(),
-                       pollfd{deadline == posix::never ? stopped.get() : -1, POLLIN, 0}};
-    if (!link_.can_read() || !posix::poll_until(entries, deadline)) return std::nullopt;
+                       pollfd{deadline == os::never ? stopped.get() : -1, POLLIN, 0}};
+    if (!link_.can_read() || !os::poll_until(entries, deadline)) return std::nullopt;
     link_.transfer(entries[0], {});
     if (entries[1].revents != 0) cancel();
   }

@@ -6,36 +6,36 @@
 #include <vector>
 
 #include "background/messages.hpp"
-#include "posix/link.hpp"
+#include "protocol/link.hpp"
 
 namespace cordon::background {
 
 /// Through the folder's descriptor, so that the path's length does not matter.
-posix::Fd listen_in(const std::filesystem::path& folder);
+os::Fd listen_in(const std::filesystem::path& folder);
 /// Empty if nobody listens.
-posix::Fd connect_in(const std::filesystem::path& folder);
+os::Fd connect_in(const std::filesystem::path& folder);
 
 bool peer_is_same_user(int socket);
 
 class Connection {
  public:
-  explicit Connection(posix::Fd socket);
+  explicit Connection(os::Fd socket);
 
   int fd() const { return socket_.get(); }
-  posix::Link& link() { return link_; }
+  protocol::Link& link() { return link_; }
 
   /// False if the other side did not take all of it, and so cannot have acted on it.
   bool send_call(const std::string& payload, const std::vector<int>& descriptors);
   /// Throws a Refusal if the caller is another release.
-  std::string receive_call(std::vector<posix::Fd>& descriptors);
+  std::string receive_call(std::vector<os::Fd>& descriptors);
 
   void send_result(const Result& result);
   /// Empty if the other side went away first. `io` gets the frames that come before it.
   std::optional<Result> receive_result(const Io& io, const std::stop_token& stop);
 
  private:
-  posix::Fd socket_;
-  posix::Link link_;
+  os::Fd socket_;
+  protocol::Link link_;
 };
 
 }  // namespace cordon::background

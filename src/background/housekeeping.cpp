@@ -1,15 +1,15 @@
 // Listing what is in the background, and removing what is left of it.
 #include <set>
 
+#include "backend/argv.hpp"
+#include "backend/container.hpp"
+#include "backend/replies.hpp"
 #include "cordon/background.hpp"
-#include "engine/argv.hpp"
-#include "engine/replies.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "host/log.hpp"
 #include "journal/entry.hpp"
 #include "policy/validate.hpp"
-#include "sandbox/container.hpp"
 #include "text/strings.hpp"
 
 namespace cordon {
@@ -38,29 +38,29 @@ bool is_garbage(const std::string& id, std::chrono::milliseconds age) {
 }
 
 /// The run ids of the containers and volumes that a dead process of this user's owned.
-std::set<std::string> orphans(const sandbox::EngineFacts& engine, const std::stop_token& stop) {
+std::set<std::string> orphans(const backend::EngineFacts& engine, const std::stop_token& stop) {
   std::set<std::string> ids;
-  for (const auto what : {engine::Listed::containers, engine::Listed::volumes}) {
-    const auto listed = sandbox::ask(engine, engine::list_arguments(engine, what), {.stop = stop});
-    if (!listed.ok()) throw sandbox::engine_fault(engine.program, listed);
-    for (const engine::Marked& found : engine::parse_list(listed.out)) {
+  for (const auto what : {backend::Listed::containers, backend::Listed::volumes}) {
+    const auto listed = backend::ask(engine, backend::list_arguments(engine, what), {.stop = stop});
+    if (!listed.ok()) throw backend::engine_fault(engine.program, listed);
+    for (const backend::Marked& found : backend::parse_list(listed.out)) {
       // An image passes its labels on, so a container is Cordon's only if its name agrees.
       const bool is_own =
-          what == engine::Listed::volumes || found.name == engine::container_name(found.run_id);
+          what == backend::Listed::volumes || found.name == backend::container_name(found.run_id);
       if (is_own && host::is_dead_process_of_this_user(found.owner)) ids.insert(found.run_id);
     }
   }
   return ids;
 }
 
-void collect_containers(const sandbox::EngineFacts& engine, Collected& collected,
+void collect_containers(const backend::EngineFacts& engine, Collected& collected,
                         const std::stop_token& stop) {
   for (const std::string& id : orphans(engine, stop)) {
-    if (sandbox::force_remove(engine, id) == Cleanup::confirmed) {
-      collected.containers.push_back(engine::container_name(id));
+    if (backend::force_remove(engine, id) == Cleanup::confirmed) {
+      collected.containers.push_back(backend::container_name(id));
     } else {
       collected.warnings.push_back(
-          cat(engine.name(), " did not remove ", engine::container_name(id)));
+          cat(engine.name(), " did not remove ", backend::container_name(id)));
     }
   }
 }
@@ -107,9 +107,9 @@ Expected<Collected> collect_garbage(const Policy& policy, std::chrono::milliseco
       }
     }
     host::TemporaryPath::sweep();
-    for (const std::string& name : sandbox::engine_candidates(policy.engine)) {
+    for (const std::string& name : backend::engine_candidates(policy.engine)) {
       try {
-        collect_containers(sandbox::probe_engine(name, stop), collected, stop);
+        collect_containers(backend::probe_engine(name, stop), collected, stop);
       } catch (const Refusal& refusal) {
         if (policy.engine != "auto") throw;
         if (refusal.reason().code != Code::engine_missing)

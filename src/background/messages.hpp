@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cordon/background.hpp"
-#include "wire/frame.hpp"
+#include "protocol/frame.hpp"
 
-namespace cordon::wire {
+namespace cordon::protocol {
 
 template <>
 struct Fields<Bytes> {
@@ -41,7 +41,7 @@ struct Fields<Request> {
   }
 };
 
-}  // namespace cordon::wire
+}  // namespace cordon::protocol
 
 namespace cordon::background {
 

@@ -18,7 +18,7 @@ namespace {
 
 class Owner {
  public:
-  Owner(posix::Fd caller, const std::stop_token& stop)
+  Owner(os::Fd caller, const std::stop_token& stop)
       : stop_(stop, {}), caller_(std::in_place, std::move(caller)) {}
 
   void run() {
@@ -40,7 +40,7 @@ class Owner {
 
  private:
   void open() {
-    charter_ = wire::decode<Charter>(caller_->receive_call(input_));
+    charter_ = protocol::decode<Charter>(caller_->receive_call(input_));
     if (!charter_.result_file.empty()) result_file_.emplace(charter_.result_file);
     // Until the caller has its answer, nobody else knows the id.
     while_starting_.emplace(caller_->fd(), POLLRDHUP, stop_);
@@ -59,7 +59,7 @@ class Owner {
     meta.if_lost.sandbox.cleanup = Cleanup::unconfirmed;
     journal_.emplace(charter_.id, meta, charter_.max_journal);
     if (!charter_.request) listener_ = listen_in(journal_->folder());
-    if (::chdir("/") != 0) posix::throw_errno("chdir");
+    if (::chdir("/") != 0) os::throw_errno("chdir");
     if (stop_.token().stop_requested()) throw Interrupted();
   }
 
@@ -109,16 +109,16 @@ class Owner {
   std::optional<Connection> caller_;
   std::optional<host::StopOn> while_starting_;
   Charter charter_;
-  std::vector<posix::Fd> input_;
+  std::vector<os::Fd> input_;
   std::optional<journal::Writer> journal_;
   std::optional<host::OutputFile> result_file_;
-  posix::Fd listener_;
+  os::Fd listener_;
   sandbox::Session session_;
 };
 
 }  // namespace
 
-void own(posix::Fd caller, const std::stop_token& stop) {
+void own(os::Fd caller, const std::stop_token& stop) {
   Owner(std::move(caller), stop).run();
 }
 

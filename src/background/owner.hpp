@@ -3,13 +3,13 @@
 
 #include <stop_token>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::background {
 
 /// The hidden subcommand that starts it, with a socket to its caller as stdin.
 inline constexpr const char* owner_subcommand = "internal-owner";
 
-void own(posix::Fd caller, const std::stop_token& stop);
+void own(os::Fd caller, const std::stop_token& stop);
 
 }  // namespace cordon::background

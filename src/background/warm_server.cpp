@@ -15,7 +15,7 @@ namespace cordon::background {
 namespace {
 
 using namespace std::chrono_literals;
-using posix::Clock;
+using os::Clock;
 
 void refuse_changed_variables(const Policy& policy, const Request& request) {
   for (const auto& [name, value] : request.env) {
@@ -31,7 +31,7 @@ void refuse_changed_variables(const Policy& policy, const Request& request) {
 /// One caller, on a thread of its own. Destroying it cancels its command.
 class Guest {
  public:
-  Guest(sandbox::Session& session, posix::Fd socket, int on_done)
+  Guest(sandbox::Session& session, os::Fd socket, int on_done)
       : connection_(std::move(socket)),
         thread_([this, &session, on_done,
                  place = session.line_up()](const std::stop_token& stop) mutable {
@@ -45,20 +45,20 @@ class Guest {
   pollfd hangup() const { return {is_cancelled_ ? -1 : connection_.fd(), POLLRDHUP, 0}; }
   void cancel() {
     is_cancelled_ = true;
-    wire::Type last_word{};
+    protocol::Type last_word{};
     is_interrupt_ = ::recv(connection_.fd(), &last_word, 1, MSG_PEEK | MSG_DONTWAIT) == 1 &&
-                    last_word == wire::Type::interrupt;
+                    last_word == protocol::Type::interrupt;
     thread_.request_stop();
   }
 
  private:
   Result serve(sandbox::Session& session, sandbox::Session::Place place,
                const std::stop_token& stop) {
-    std::vector<posix::Fd> descriptors;
+    std::vector<os::Fd> descriptors;
     Call call;
     Io io;
     try {
-      call = wire::decode<Call>(connection_.receive_call(descriptors));
+      call = protocol::decode<Call>(connection_.receive_call(descriptors));
       refuse_changed_variables(session.plan().policy, call.request);
       std::size_t next = 0;
       if (call.has_input) io.input = Descriptor{descriptors.at(next++).get()};
@@ -68,16 +68,17 @@ class Guest {
       return session.refused(error);
     }
     if (call.wants_frames) {
-      io.on_started = [&] { relay(wire::Type::started, {}, stop); };
+      io.on_started = [&] { relay(protocol::Type::started, {}, stop); };
       io.on_output = [&](Stream stream, std::string_view bytes) {
-        return relay(stream == Stream::out ? wire::Type::out : wire::Type::err, bytes, stop);
+        return relay(stream == Stream::out ? protocol::Type::out : protocol::Type::err, bytes,
+                     stop);
       };
     }
     return session.run(call.request, io, stop, std::move(place), is_interrupt_);
   }
 
-  bool relay(wire::Type type, std::string_view bytes, const std::stop_token& stop) {
-    posix::Link& link = connection_.link();
+  bool relay(protocol::Type type, std::string_view bytes, const std::stop_token& stop) {
+    protocol::Link& link = connection_.link();
     link.outbox().add(type, bytes);
     while (!link.flush(Clock::now() + 100ms)) {
       if (!link.can_write() || stop.stop_requested()) return false;
@@ -94,11 +95,11 @@ class Guest {
 
 }  // namespace
 
-void serve_calls(sandbox::Session& session, posix::Fd listener, int control,
+void serve_calls(sandbox::Session& session, os::Fd listener, int control,
                  std::chrono::milliseconds idle_timeout, const std::stop_token& stop) {
   constexpr std::size_t most_guests = 100;  // Further callers wait in the socket's backlog.
   const host::StopFd stopped(stop);
-  const posix::Fd done = posix::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
+  const os::Fd done = os::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
   std::list<Guest> guests;
   session.mark_as_warned();  // Whoever opened it has been told.
   while (session.is_open()) {
@@ -109,8 +110,7 @@ void serve_calls(sandbox::Session& session, posix::Fd listener, int control,
                                 {guests.size() < most_guests ? listener.get() : -1, POLLIN, 0}};
     const std::size_t own_entries = entries.size();
     for (const Guest& guest : guests) entries.push_back(guest.hangup());
-    if (!posix::poll_until(entries, guests.empty() ? Clock::now() + idle_timeout : posix::never))
-      break;
+    if (!os::poll_until(entries, guests.empty() ? Clock::now() + idle_timeout : os::never)) break;
     if (entries[0].revents != 0 || entries[1].revents != 0 || entries[2].revents != 0) break;
 
     std::size_t index = own_entries;
@@ -121,15 +121,15 @@ void serve_calls(sandbox::Session& session, posix::Fd listener, int control,
     if (entries[3].revents != 0) ::eventfd_read(done.get(), &count);
     guests.remove_if([](const Guest& guest) { return guest.is_done(); });
     if (entries[4].revents == 0) continue;
-    posix::Fd socket(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    os::Fd socket(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket && peer_is_same_user(socket.get()))
       guests.emplace_back(session, std::move(socket), done.get());
   }
   // Those who are already in the backlog are told that nothing ran.
   ::shutdown(listener.get(), SHUT_RD);
-  posix::set_nonblocking(listener.get());
+  os::set_nonblocking(listener.get());
   for (auto guest = guests.rbegin(); guest != guests.rend(); ++guest) guest->cancel();
-  while (posix::Fd socket{::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+  while (os::Fd socket{::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
     Connection(std::move(socket))
         .send_result(session.refused(
             Refusal(Code::start_failed, "the sandbox is closing", "open a new one")));

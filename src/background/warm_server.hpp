@@ -5,7 +5,7 @@
 namespace cordon::background {
 
 /// Serves calls until `control` is readable, `stop` fires, or the sandbox is lost or idle.
-void serve_calls(sandbox::Session& session, posix::Fd listener, int control,
+void serve_calls(sandbox::Session& session, os::Fd listener, int control,
                  std::chrono::milliseconds idle_timeout, const std::stop_token& stop);
 
 }  // namespace cordon::background

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "json/field.hpp"
+#include "document/field.hpp"
 
 namespace cordon {
 
@@ -18,7 +18,7 @@ std::string_view to_string(Diagnostic::Severity severity) {
 namespace checking {
 namespace {
 
-using json::Field;
+using document::Field;
 
 constexpr std::size_t most_problems = 1000;
 
@@ -55,9 +55,9 @@ class Reader {
     attempt([&] {
       if (output.starts_with("\xEF\xBB\xBF")) output.remove_prefix(3);
       if (trim(output).empty())
-        throw json::Invalid("printed nothing; a check with nothing to say prints []");
-      const json::Value document =
-          json::parse(output, json::Comments::refuse, json::Duplicates::keep);
+        throw document::Invalid("printed nothing; a check with nothing to say prints []");
+      const document::Value document =
+          document::parse(output, document::Comments::refuse, document::Duplicates::keep);
       for (const Field& item : Field(document).items()) attempt([&] { read_item(item); });
     });
     if (count_ > most_problems)
@@ -72,13 +72,13 @@ class Reader {
   void attempt(const Step& step) {
     try {
       step();
-    } catch (const json::Invalid& error) {
+    } catch (const document::Invalid& error) {
       if (++count_ <= most_problems) answer_.problems.push_back(cat(name_, " ", error.what()));
     }
   }
 
   void read_item(const Field& item) {
-    if (item.value().kind() != json::Value::Kind::object) item.fail("expected an object");
+    if (item.value().kind() != document::Value::Kind::object) item.fail("expected an object");
     Diagnostic diagnostic{.check = name_};
     std::set<std::string> seen;
     for (const Field& member : item.members()) {

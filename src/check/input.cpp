@@ -25,7 +25,7 @@ Input::Input(const Stdin& given, const std::stop_token& stop) {
   if (const auto* bytes = std::get_if<std::string>(&given)) {
     check_size(bytes->size());
     start_spool();
-    posix::write_all(fd_, *bytes, cannot_store);
+    os::write_all(fd_, *bytes, cannot_store);
   }
   const auto* descriptor = std::get_if<Descriptor>(&given);
   if (descriptor == nullptr) return;
@@ -53,12 +53,12 @@ void Input::spool(int from, const std::stop_token& stop) {
   std::string buffer(256U << 10U, '\0');
   for (std::uint64_t total = 0;;) {
     std::array entries{pollfd{from, POLLIN, 0}, pollfd{stopped.get(), POLLIN, 0}};
-    posix::poll_until(entries, posix::never);
+    os::poll_until(entries, os::never);
     if (stop.stop_requested()) throw Interrupted();
-    const auto count = posix::read_some(from, buffer);
+    const auto count = os::read_some(from, buffer);
     if (count == 0U) return;
     check_size(total += count.value_or(0));
-    posix::write_all(fd_, {buffer.data(), count.value_or(0)}, cannot_store);
+    os::write_all(fd_, {buffer.data(), count.value_or(0)}, cannot_store);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cordon/check.hpp"
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::checking {
 
@@ -18,7 +18,7 @@ class Input {
   void spool(int from, const std::stop_token& stop);
 
   int fd_ = -1;
-  posix::Fd spooled_;
+  os::Fd spooled_;
   off_t start_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "json/documents.hpp"
+#include "document/documents.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -18,27 +18,27 @@ int exit_status(const CheckReport& report) {
 }
 
 std::string to_json(const CheckReport& report) {
-  return json::serialize(checking::to_value(report));
+  return document::serialize(checking::to_value(report));
 }
 
-json::Value checking::to_value(const CheckReport& report) {
-  json::Value diagnostics = json::array();
+document::Value checking::to_value(const CheckReport& report) {
+  document::Value diagnostics = document::array();
   for (const Diagnostic& found : report.diagnostics) {
-    json::Value item = json::object({{"check", found.check},
-                                     {"check_id", found.check_id},
-                                     {"severity", to_string(found.severity)},
-                                     {"message", found.message}});
+    document::Value item = document::object({{"check", found.check},
+                                             {"check_id", found.check_id},
+                                             {"severity", to_string(found.severity)},
+                                             {"message", found.message}});
     if (found.entity) item.add("entity", found.entity);
     if (found.file) item.add("file", found.file);
     if (found.line) item.add("line", found.line);
     diagnostics.push(std::move(item));
   }
-  json::Value document =
-      json::object({{"schema", json::schema_version},
-                    {"status", to_string(report.status)},
-                    {"basis", report.basis ? json::Value(to_string(*report.basis)) : nullptr},
-                    {"detail", report.detail},
-                    {"reason", report.reason ? json::to_value(*report.reason) : nullptr}});
+  document::Value document = document::object(
+      {{"schema", document::schema_version},
+       {"status", to_string(report.status)},
+       {"basis", report.basis ? document::Value(to_string(*report.basis)) : nullptr},
+       {"detail", report.detail},
+       {"reason", report.reason ? document::to_value(*report.reason) : nullptr}});
   document.add("diagnostics", std::move(diagnostics)).add("warnings", report.warnings);
   return document;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "cordon/check.hpp"
-#include "json/value.hpp"
+#include "document/value.hpp"
 
 namespace cordon::checking {
 
-json::Value to_value(const CheckReport& report);
+document::Value to_value(const CheckReport& report);
 
 /// Removes the diagnostics that do not fit, the least severe first, and keeps the order of the
 /// rest.

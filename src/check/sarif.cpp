@@ -3,7 +3,7 @@
 #include <set>
 
 #include "cordon/check.hpp"
-#include "json/value.hpp"
+#include "document/value.hpp"
 #include "policy/facts.hpp"
 #include "text/hash.hpp"
 #include "text/strings.hpp"
@@ -11,9 +11,9 @@
 namespace cordon {
 namespace {
 
-using json::array;
-using json::object;
-using json::Value;
+using document::array;
+using document::object;
+using document::Value;
 
 /// In SARIF, braces are placeholders and square brackets make links.
 Value message(std::string_view text) {
@@ -106,7 +106,7 @@ std::string to_sarif(const CheckReport& report) {
   // One at a time, since a tree of them all would take many times the memory of their text.
   std::string results;
   for (const Diagnostic* diagnostic : all)
-    results += cat(results.empty() ? "" : ",", json::serialize(result_of(*diagnostic, rules)));
+    results += cat(results.empty() ? "" : ",", document::serialize(result_of(*diagnostic, rules)));
   Value invocation = object({{"executionSuccessful", completed}});
   if (!completed)
     invocation.add("toolExecutionNotifications",
@@ -115,7 +115,7 @@ std::string to_sarif(const CheckReport& report) {
       object({{"name", "cordon"}, {"version", CORDON_VERSION}, {"rules", rules.list}});
   return cat(R"({"$schema":"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/)",
              R"(sarif-schema-2.1.0.json","version":"2.1.0","runs":[{"tool":{"driver":)",
-             json::serialize(driver), R"(},"invocations":[)", json::serialize(invocation),
+             document::serialize(driver), R"(},"invocations":[)", document::serialize(invocation),
              R"(],"results":[)", results, "]}]}");
 }
 

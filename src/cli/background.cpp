@@ -7,9 +7,9 @@
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
+#include "document/documents.hpp"
 #include "host/files.hpp"
 #include "host/log.hpp"
-#include "json/documents.hpp"
 #include "model/refusal.hpp"
 
 namespace cordon::cli {
@@ -18,7 +18,7 @@ namespace {
 int become_owner(const Arguments&) {
   // The caller waits for this process, and its child carries on as nobody's.
   if (const pid_t child = ::fork(); child != 0) return child < 0 ? 125 : 0;
-  posix::Fd caller = posix::duplicate(STDIN_FILENO);
+  os::Fd caller = os::duplicate(STDIN_FILENO);
   ::dup2(STDOUT_FILENO, STDIN_FILENO);  // That is /dev/null.
   background::own(std::move(caller), stop_on_signals());
   return 0;
@@ -44,8 +44,9 @@ int announce(const Detached& detached, const Arguments& arguments,
              const std::function<void()>& end) {
   std::string line = detached.id;
   if (arguments.has("json")) {
-    line = json::serialize(json::object(
-        {{"schema", json::schema_version}, {"id", detached.id}, {"warnings", detached.warnings}}));
+    line = document::serialize(document::object({{"schema", document::schema_version},
+                                                 {"id", detached.id},
+                                                 {"warnings", detached.warnings}}));
   } else {
     for (const std::string& warning : detached.warnings) log::warn(warning);
   }

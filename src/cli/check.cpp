@@ -27,15 +27,14 @@ CheckReport check_as_asked(const Arguments& arguments) {
   policy.mode = arguments.choice<Mode>("mode");
   if (policy.mode == Mode::workspace_write)
     usage_error("--mode: checks never write to the workspace");
-  posix::Fd file;
+  os::Fd file;
   if (arguments.text("input") == "-") {
     options.input = Descriptor{STDIN_FILENO};
   } else if (arguments.has("input")) {
     const auto path = operator_path(arguments, "input", LastName::followed);
     file.reset(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file)
-      usage_error(
-          cat("--input: cannot read ", quote(path.native()), ": ", posix::error_text(errno)));
+      usage_error(cat("--input: cannot read ", quote(path.native()), ": ", os::error_text(errno)));
     options.input = Descriptor{file.get()};
   }
   return check(policy, options, stop_on_signals());

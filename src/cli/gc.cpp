@@ -3,8 +3,8 @@
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
+#include "document/documents.hpp"
 #include "host/log.hpp"
-#include "json/documents.hpp"
 #include "model/refusal.hpp"
 
 namespace cordon::cli {
@@ -16,10 +16,10 @@ int gc_main(const Arguments& arguments) {
   const auto age = arguments.duration("older-than").value_or(default_journal_age);
   const Collected collected = value_or_throw(collect_garbage(policy, age, stop_on_signals()));
   if (arguments.has("json")) {
-    print_line(json::serialize(json::object({{"schema", json::schema_version},
-                                             {"journals", collected.journals},
-                                             {"containers", collected.containers},
-                                             {"warnings", collected.warnings}})));
+    print_line(document::serialize(document::object({{"schema", document::schema_version},
+                                                     {"journals", collected.journals},
+                                                     {"containers", collected.containers},
+                                                     {"warnings", collected.warnings}})));
     return 0;
   }
   for (const std::string& warning : collected.warnings) log::warn(warning);

@@ -5,9 +5,9 @@
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
 #include "deps/inventory.hpp"
+#include "document/documents.hpp"
 #include "environment/provision.hpp"
 #include "host/log.hpp"
-#include "json/documents.hpp"
 #include "project/not_run.hpp"
 
 namespace cordon::cli {
@@ -24,14 +24,15 @@ int build(const Arguments& arguments, const Policy& policy) {
       detail = built->was_present ? "it is up to date, and nothing was built" : "it was built";
   } catch (const project::NotRun& failure) {
     detail = failure.what();
-  } catch (const json::Invalid& failure) {
+  } catch (const document::Invalid& failure) {
     detail = failure.what();
   }
   if (arguments.has("json")) {
-    print_line(json::serialize(json::object({{"schema", json::schema_version},
-                                             {"image", built ? json::Value(built->name) : nullptr},
-                                             {"built", built && !built->was_present},
-                                             {"detail", detail}})));
+    print_line(document::serialize(
+        document::object({{"schema", document::schema_version},
+                          {"image", built ? document::Value(built->name) : nullptr},
+                          {"built", built && !built->was_present},
+                          {"detail", detail}})));
   } else {
     for (const auto line : split(detail, '\n')) log::info(line);
     if (built) print_line(built->name);
@@ -41,17 +42,18 @@ int build(const Arguments& arguments, const Policy& policy) {
 
 void show(const std::vector<deps::OwnImage>& images, bool as_json) {
   std::vector<std::vector<std::string>> rows{{"NAME", "KIND", "ID", "SIZE", "CREATED"}};
-  json::Value list = json::array();
+  document::Value list = document::array();
   for (const deps::OwnImage& image : images) {
     rows.push_back({image.name, image.kind, image.id, image.size, image.created});
-    list.push(json::object({{"name", image.name},
-                            {"kind", image.kind},
-                            {"id", image.id},
-                            {"size", image.size},
-                            {"created", image.created}}));
+    list.push(document::object({{"name", image.name},
+                                {"kind", image.kind},
+                                {"id", image.id},
+                                {"size", image.size},
+                                {"created", image.created}}));
   }
   if (!as_json) return print(table(rows));
-  print_line(json::serialize(json::object({{"schema", json::schema_version}, {"images", list}})));
+  print_line(document::serialize(
+      document::object({{"schema", document::schema_version}, {"images", list}})));
 }
 
 int image_main(const Arguments& arguments) {

@@ -1,4 +1,4 @@
-#include "verify/init.hpp"
+#include "init/init.hpp"
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -12,7 +12,7 @@ namespace {
 int init_main(const Arguments& arguments) {
   arguments.operands(0);
   const Policy policy = read_policy(arguments);
-  const auto done = verification::initialize(policy, stop_on_signals());
+  const auto done = init::initialize(policy, stop_on_signals());
   print(paragraph(cat("wrote ", done.file, " for ", join(done.kinds, ", "))));
   print(paragraph("it needs: " + join(done.tools, ", ")));
   for (const std::string& note : done.notes) print(paragraph(note));

@@ -24,7 +24,7 @@ int logs_main(const Arguments& arguments) {
   const host::StopOn reader_left(outlet.watch_fd(), 0, stop);
   int write_error = 0;
   const auto write = [&](std::string_view bytes) {
-    const auto outcome = outlet.write(bytes, stopped.get(), posix::never);
+    const auto outcome = outlet.write(bytes, stopped.get(), os::never);
     if (outcome == host::Outlet::Outcome::failed) write_error = errno;
     return outcome == host::Outlet::Outcome::written;
   };
@@ -36,7 +36,7 @@ int logs_main(const Arguments& arguments) {
       stop.token()));
   if (result && as_json) write(cat(lines.finish(), "{\"exit\":", to_json(*result), "}\n"));
   if (write_error != 0)
-    throw OutputFailure("cannot write to stdout: " + posix::error_text(write_error));
+    throw OutputFailure("cannot write to stdout: " + os::error_text(write_error));
   return interrupted_status(0);
 }
 

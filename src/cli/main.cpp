@@ -8,8 +8,8 @@
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
+#include "document/documents.hpp"
 #include "host/log.hpp"
-#include "json/documents.hpp"
 #include "model/refusal.hpp"
 
 namespace cordon::cli {
@@ -92,8 +92,8 @@ int run_or_refuse(const Words& words) {
       if (executes) log_refusal(reason);
       if (!executes) log::error(cat(reason.message, "; ", reason.remedy));
     } else if (!executes) {
-      print_line(json::serialize(
-          json::object({{"schema", json::schema_version}, {"reason", json::to_value(reason)}})));
+      print_line(document::serialize(document::object(
+          {{"schema", document::schema_version}, {"reason", document::to_value(reason)}})));
     } else if (subcommand && subcommand->refusal_json != nullptr) {
       print_line(subcommand->refusal_json(reason));
     } else {

@@ -18,7 +18,7 @@ int mcp_main(const Arguments& arguments) {
   // The operator's mistakes are told to the operator, now, and not to a model later.
   policy::resolve(options.policy);
   deps::validate(options.dependencies);
-  options.policy.workspace = sandbox::find_workspace(options.policy.workspace);
+  options.policy.workspace = workspace::find_workspace(options.policy.workspace);
   mcp::serve(options, STDIN_FILENO, STDOUT_FILENO, stop_on_signals());
   return interrupted_status(0);
 }

@@ -5,14 +5,14 @@
 #include <system_error>
 
 #include "cordon/json.hpp"
+#include "document/value.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
-#include "json/value.hpp"
 #include "model/refusal.hpp"
 #include "model/variables.hpp"
 #include "policy/validate.hpp"
-#include "sandbox/hiding.hpp"
 #include "text/units.hpp"
+#include "workspace/hiding.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -59,7 +59,7 @@ void read_access(const Arguments& arguments, Policy& policy) {
   set_if_given(policy.network, arguments.choice<Network>("network"));
   set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
   for (const auto& [name, value] : read_variables(arguments)) policy.env[name] = value;
-  append(policy.hide, sandbox::with_paths_from_here(arguments.all("hide")));
+  append(policy.hide, workspace::with_paths_from_here(arguments.all("hide")));
   for (const auto& text : arguments.all("mount")) policy.mounts.push_back(parse_mount(text, false));
   for (const auto& text : arguments.all("mount-rw"))
     policy.mounts.push_back(parse_mount(text, true));
@@ -186,7 +186,7 @@ Policy read_policy(const Arguments& arguments, Policy defaults) {
 
 std::string read_input(std::string_view flag, const std::string& file, std::size_t limit) {
   try {
-    return file == "-" ? posix::read_up_to(STDIN_FILENO, limit, "cannot read stdin")
+    return file == "-" ? os::read_up_to(STDIN_FILENO, limit, "cannot read stdin")
                        : host::read_file(file, limit);
   } catch (const std::system_error& error) {
     usage_error(cat("--", flag, ": ", error.what()));
@@ -208,7 +208,8 @@ Request read_request(const Arguments& arguments, const fs::path& workspace) {
   Request request{.argv = arguments.command().value_or(std::vector<std::string>())};
   if (!scripts.empty()) request = shell(scripts[0]);
   if (!files.empty())
-    request = value_or_throw(parse_request(read_input("request", files[0], json::max_document)));
+    request =
+        value_or_throw(parse_request(read_input("request", files[0], document::max_document)));
   if (request.workdir.empty()) {
     const std::string workdir = arguments.text("workdir").value_or("");
     request.workdir = workdir.empty()            ? below(workspace, ".").value_or("")

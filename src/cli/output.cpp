@@ -10,7 +10,7 @@
 #include "host/log.hpp"
 #include "model/refusal.hpp"
 #include "policy/denial.hpp"
-#include "sandbox/workspace.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::cli {
 
@@ -33,16 +33,15 @@ void finish_line(const Result& result) {
   const auto out = host::status_of("/dev/stdout");
   const auto err = host::status_of("/dev/stderr");
   const bool are_one = out && err && out->st_dev == err->st_dev && out->st_ino == err->st_ino;
-  if (is_open(result.err) || (are_one && is_open(result.out)))
-    posix::write_some(STDERR_FILENO, "\n");
+  if (is_open(result.err) || (are_one && is_open(result.out))) os::write_some(STDERR_FILENO, "\n");
 }
 
 }  // namespace
 
 void print(std::string_view text, int fd) {
   try {
-    posix::write_all(fd, text,
-                     fd == STDOUT_FILENO ? "cannot write to stdout" : "cannot write to stderr");
+    os::write_all(fd, text,
+                  fd == STDOUT_FILENO ? "cannot write to stdout" : "cannot write to stderr");
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::broken_pipe) throw OutputFailure(error.what());
   }
@@ -59,7 +58,7 @@ fs::path operator_path(const Arguments& arguments, std::string_view flag, LastNa
   fs::path path = fs::absolute(given);
   // A workspace that cannot be found is refused later, before anything runs.
   const auto workspace =
-      guarded([&] { return sandbox::find_workspace(arguments.text("workspace").value_or("")); });
+      guarded([&] { return workspace::find_workspace(arguments.text("workspace").value_or("")); });
   const auto is_inside = [&](const fs::path& real) {
     return workspace && is_within(real.native(), workspace->native());
   };

@@ -5,14 +5,14 @@
 #include "cordon/json.hpp"
 #include "host/log.hpp"
 #include "model/refusal.hpp"
-#include "sandbox/workspace.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::cli {
 namespace {
 
 int plan_main(const Arguments& arguments) {
   const Policy policy = read_policy(arguments);
-  const Request request = read_request(arguments, sandbox::find_workspace(policy.workspace));
+  const Request request = read_request(arguments, workspace::find_workspace(policy.workspace));
   const Preview preview = value_or_throw(plan(policy, request, stop_on_signals()));
   if (arguments.has("json")) {
     print_line(to_json(preview));

@@ -47,7 +47,7 @@ void Progress::attach(VerifyOptions& options, bool show_output) {
 void Progress::begin(const std::string& label, const std::string& command) {
   const std::lock_guard lock(mutex_);
   show(cat("[", label, "] ", paragraph(trim(command))));
-  began_ = posix::Clock::now();
+  began_ = os::Clock::now();
   recent_.clear();
 }
 
@@ -75,7 +75,7 @@ void Progress::end(const Result& result) {
 void Progress::show(const std::string& text) const {
   log::progress("");
   try {
-    posix::write_all(fd_, text, "cannot show the progress");
+    os::write_all(fd_, text, "cannot show the progress");
   } catch (const std::system_error& failure) {
     log::debug(failure.what());
   }
@@ -88,7 +88,7 @@ void Progress::keep_live_line(const std::stop_token& stop) {
     if (!began_) continue;
     const std::string plain = without_colour(recent_);
     const auto text = trim(plain);
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(posix::Clock::now() - *began_);
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(os::Clock::now() - *began_);
     log::progress(fit_to_terminal(
         cat(seconds.count(), "s  ", trim(text.substr(text.find_last_of("\r\n") + 1)))));
   }

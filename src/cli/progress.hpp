@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "cordon/verify.hpp"
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::cli {
 
@@ -27,7 +27,7 @@ class Progress {
   int fd_;
   std::mutex mutex_;
   std::condition_variable_any tick_;
-  std::optional<posix::Clock::time_point> began_;  ///< Of the command that is running.
+  std::optional<os::Clock::time_point> began_;  ///< Of the command that is running.
   std::string recent_;
   std::array<std::string, 2> partial_;
   std::jthread live_;  ///< Last, so that it ends before what it uses.

@@ -6,7 +6,7 @@
 #include "cli/output.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
-#include "json/documents.hpp"
+#include "document/documents.hpp"
 #include "model/refusal.hpp"
 
 namespace cordon::cli {
@@ -23,7 +23,7 @@ std::string in_utc(std::chrono::system_clock::time_point time) {
 int ps_main(const Arguments& arguments) {
   arguments.operands(0);
   std::vector<std::vector<std::string>> rows{{"ID", "KIND", "STATE", "STARTED", "COMMAND"}};
-  json::Value list = json::array();
+  document::Value list = document::array();
   for (const BackgroundEntry& entry : value_or_throw(list_background())) {
     const bool is_run = entry.kind == BackgroundEntry::Kind::run;
     const std::string kind = is_run ? "run" : "sandbox";
@@ -35,18 +35,20 @@ int ps_main(const Arguments& arguments) {
     for (const std::string& word : entry.argv) words.push_back(shell_word(word));
     rows.push_back({entry.id, kind, exited != nullptr ? cat(state, " ", exited->code) : state,
                     in_utc(entry.started), join(words, " ")});
-    list.push(json::object({{"id", entry.id},
-                            {"kind", kind},
-                            {"state", state},
-                            {"exit_code", exited != nullptr ? json::Value(exited->code) : nullptr},
-                            {"started", in_utc(entry.started)},
-                            {"workspace", entry.workspace.native()},
-                            {"argv", entry.argv},
-                            {"mode", to_string(entry.sandbox.mode.value_or(Mode::read_only))},
-                            {"sandbox_id", json::or_null(entry.sandbox.id)}}));
+    list.push(document::object(
+        {{"id", entry.id},
+         {"kind", kind},
+         {"state", state},
+         {"exit_code", exited != nullptr ? document::Value(exited->code) : nullptr},
+         {"started", in_utc(entry.started)},
+         {"workspace", entry.workspace.native()},
+         {"argv", entry.argv},
+         {"mode", to_string(entry.sandbox.mode.value_or(Mode::read_only))},
+         {"sandbox_id", document::or_null(entry.sandbox.id)}}));
   }
   if (arguments.has("json")) {
-    print_line(json::serialize(json::object({{"schema", json::schema_version}, {"runs", list}})));
+    print_line(document::serialize(
+        document::object({{"schema", document::schema_version}, {"runs", list}})));
   } else {
     print(table(rows));
   }

@@ -8,7 +8,7 @@
 #include "cordon/sandbox.hpp"
 #include "journal/entry.hpp"
 #include "model/refusal.hpp"
-#include "sandbox/workspace.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -25,7 +25,7 @@ Io io_for(const Arguments& arguments) {
 
 Result run_once(const Arguments& arguments) {
   const Policy policy = read_policy(arguments);
-  const Request request = read_request(arguments, sandbox::find_workspace(policy.workspace));
+  const Request request = read_request(arguments, workspace::find_workspace(policy.workspace));
   return cordon::run(policy, request, io_for(arguments), stop_on_signals());
 }
 

@@ -7,14 +7,14 @@
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
 #include "model/refusal.hpp"
-#include "sandbox/workspace.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::cli {
 namespace {
 
 Detached start_as_asked(const Arguments& arguments) {
   const Policy policy = read_policy(arguments, {.limits = {.timeout = std::chrono::hours(24)}});
-  const Request request = read_request(arguments, sandbox::find_workspace(policy.workspace));
+  const Request request = read_request(arguments, workspace::find_workspace(policy.workspace));
   DetachOptions options{.executable = own_executable()};
   options.max_journal = arguments.size("max-journal").value_or(options.max_journal);
   if (arguments.has("interactive")) options.input = Descriptor{STDIN_FILENO};

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "backend/engines.hpp"
 #include "cordon/sandbox.hpp"
 #include "host/files.hpp"
 #include "policy/enforcement.hpp"
 #include "policy/validate.hpp"
-#include "sandbox/engines.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::doctor {
@@ -183,13 +183,13 @@ bool Report::ok() const {
 Report examine(const Policy& policy, const std::stop_token& stop) {
   policy::validate(policy);
   // After a repair, the next run should not go on with what was known before.
-  sandbox::forget_engine(policy.engine);
+  backend::forget_engine(policy.engine);
   Report report;
-  for (const std::string& name : sandbox::engine_candidates(policy.engine)) {
+  for (const std::string& name : backend::engine_candidates(policy.engine)) {
     EngineReport engine{.name = name};
     try {
-      engine.facts = sandbox::probe_engine(name, stop);
-      sandbox::remember_engine(name, *engine.facts);
+      engine.facts = backend::probe_engine(name, stop);
+      backend::remember_engine(name, *engine.facts);
     } catch (const Refusal& refusal) {
       engine.unusable = refusal.reason();
     }

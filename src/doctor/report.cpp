@@ -1,7 +1,7 @@
 #include <array>
 
 #include "doctor/doctor.hpp"
-#include "json/documents.hpp"
+#include "document/documents.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
@@ -12,27 +12,28 @@ const char* status_name(Finding::Status status) {
   return std::array{"pass", "warn", "fail"}.at(static_cast<std::size_t>(status));
 }
 
-json::Value to_value(const EngineReport& engine) {
-  json::Value checks = json::array();
+document::Value to_value(const EngineReport& engine) {
+  document::Value checks = document::array();
   for (const Finding& finding : engine.findings) {
-    checks.push(json::object({{"name", finding.name},
-                              {"status", status_name(finding.status)},
-                              {"detail", json::or_null(finding.detail)},
-                              {"fix", json::or_null(finding.fix)}}));
+    checks.push(document::object({{"name", finding.name},
+                                  {"status", status_name(finding.status)},
+                                  {"detail", document::or_null(finding.detail)},
+                                  {"fix", document::or_null(finding.fix)}}));
   }
   const auto facts = engine.facts.value_or(policy::EngineFacts());
-  return json::object({{"name", engine.name},
-                       {"usable", engine.facts.has_value()},
-                       {"reason", engine.unusable ? json::to_value(*engine.unusable) : nullptr},
-                       {"kind", engine.facts ? json::Value(facts.name()) : nullptr},
-                       {"path", json::or_null(facts.program)},
-                       {"version", json::or_null(facts.version)},
-                       {"rootless", engine.facts ? json::Value(facts.rootless) : nullptr},
-                       {"cgroups", json::or_null(facts.cgroups)},
-                       {"runtime", json::or_null(facts.runtime)},
-                       {"image", json::or_null(engine.image)},
-                       {"image_id", json::or_null(engine.image_id)},
-                       {"checks", checks}});
+  return document::object(
+      {{"name", engine.name},
+       {"usable", engine.facts.has_value()},
+       {"reason", engine.unusable ? document::to_value(*engine.unusable) : nullptr},
+       {"kind", engine.facts ? document::Value(facts.name()) : nullptr},
+       {"path", document::or_null(facts.program)},
+       {"version", document::or_null(facts.version)},
+       {"rootless", engine.facts ? document::Value(facts.rootless) : nullptr},
+       {"cgroups", document::or_null(facts.cgroups)},
+       {"runtime", document::or_null(facts.runtime)},
+       {"image", document::or_null(engine.image)},
+       {"image_id", document::or_null(engine.image_id)},
+       {"checks", checks}});
 }
 
 }  // namespace
@@ -61,13 +62,13 @@ std::string to_text(const Report& report) {
 }
 
 std::string to_json(const Report& report) {
-  json::Value engines = json::array();
+  document::Value engines = document::array();
   for (const EngineReport& engine : report.engines) engines.push(to_value(engine));
-  return json::serialize(
-      json::object({{"schema", json::schema_version},
-                    {"ok", report.ok()},
-                    {"reason", report.refusal ? json::to_value(*report.refusal) : nullptr},
-                    {"engines", engines}}));
+  return document::serialize(
+      document::object({{"schema", document::schema_version},
+                        {"ok", report.ok()},
+                        {"reason", report.refusal ? document::to_value(*report.refusal) : nullptr},
+                        {"engines", engines}}));
 }
 
 }  // namespace cordon::doctor

@@ -20,7 +20,7 @@ Suggestion suggest(const Files& /*files*/) {
 }
 
 void inspect(Inspection& inspection) {
-  const json::Value manifest = inspection.files.toml("Cargo.toml");
+  const document::Value manifest = inspection.files.toml("Cargo.toml");
   const Answer starts = inspection.ask({"cargo", "--version"}, {{"RUSTUP_AUTO_INSTALL", "0"}});
   if (!starts.ok) {
     if (inspection.calls_program("cargo") && contains(starts.err, "rustup"))
@@ -30,11 +30,11 @@ void inspect(Inspection& inspection) {
            .program = "cargo"});
     return;
   }
-  for (const json::Value* package : {&manifest["package"], &manifest["workspace"]["package"]}) {
+  for (const document::Value* package : {&manifest["package"], &manifest["workspace"]["package"]}) {
     if (const std::string& version = (*package)["rust-version"].text(); !version.empty())
       inspection.check_version(Finding::Kind::tool, "cargo", ">=" + version, "Cargo.toml");
   }
-  const json::Value toolchain = inspection.files.toml("rust-toolchain.toml");
+  const document::Value toolchain = inspection.files.toml("rust-toolchain.toml");
   const std::string& channel = toolchain["toolchain"]["channel"].text();
   inspection.check_version(Finding::Kind::note, "cargo", channel, "rust-toolchain.toml");
   if (channel.starts_with("nightly") && !contains(starts.out, "nightly")) {
@@ -77,9 +77,9 @@ void lend(const Files& files, Loan& loan) {
       fs::path(
           host::variable("CARGO_HOME").value_or(host::home_folder().value_or("/") / ".cargo")) /
       "registry";
-  const json::Value lock = files.toml("Cargo.lock");
+  const document::Value lock = files.toml("Cargo.lock");
   const std::size_t before = loan.written.size();
-  for (const json::Value& package : lock["package"].items()) {
+  for (const document::Value& package : lock["package"].items()) {
     const std::string& name = package["name"].text();
     const std::string& checksum = package["checksum"].text();
     const std::string archive = cat(name, "-", package["version"].text(), ".crate");

@@ -59,7 +59,7 @@ std::string yaml_text(const std::string& text) {
   const bool is_plain = !contains_any(text, {": ", " #"}) && !text.ends_with(':') &&
                         !has_control_character(text) &&
                         !contains("*&!|>'\"%@`[]{},#?-:", text.substr(0, 1));
-  return is_plain ? text : json::serialize(text);
+  return is_plain ? text : document::serialize(text);
 }
 
 std::string yaml_list(std::string_view key, const Words& items) {

@@ -9,7 +9,7 @@ namespace cordon::ecosystems {
 namespace for_maven {
 namespace {
 
-const std::string& child_text(const json::Value& element, std::string_view name) {
+const std::string& child_text(const document::Value& element, std::string_view name) {
   return element[name]["#text"].text();
 }
 
@@ -19,18 +19,18 @@ std::set<std::string> declared_artifacts(const Files& files) {
   std::map<std::string, std::string> wanted{{"org/apache/maven/plugins/maven-surefire-plugin", ""}};
   Words modules{""};
   for (std::size_t i = 0; i < modules.size() && i < 1000; ++i) {
-    const json::Value document =
-        json::parse_xml(files.read(child_path(modules[i], "pom.xml")).value_or("<project/>"));
-    const json::Value& project = document["project"];
+    const document::Value document =
+        document::parse_xml(files.read(child_path(modules[i], "pom.xml")).value_or("<project/>"));
+    const document::Value& project = document["project"];
     own.insert(child_text(project, "artifactId"));
-    for (const json::Member& module : project["modules"].members()) {
+    for (const document::Member& module : project["modules"].members()) {
       if (module.key == "module")
         modules.push_back(path_from(modules[i], module.value["#text"].text()));
     }
-    std::vector<const json::Value*> needs{&project["parent"]};
-    for (const json::Member& dependency : project["dependencies"].members())
+    std::vector<const document::Value*> needs{&project["parent"]};
+    for (const document::Member& dependency : project["dependencies"].members())
       needs.push_back(&dependency.value);
-    for (const json::Value* need : needs) {
+    for (const document::Value* need : needs) {
       const std::string path = cat(replace_all(child_text(*need, "groupId"), ".", "/"), "/",
                                    child_text(*need, "artifactId"));
       std::string version = child_text(*need, "version");
@@ -59,7 +59,7 @@ Suggestion suggest(const Files& /*files*/) {
 }
 
 void inspect(Inspection& inspection) {
-  const json::Value document = json::parse_xml(inspection.files.require("pom.xml"));
+  const document::Value document = document::parse_xml(inspection.files.require("pom.xml"));
   for (const char* key :
        {"maven.compiler.release", "maven.compiler.source", "maven.compiler.target"}) {
     if (const std::string& release = child_text(document["project"]["properties"], key);

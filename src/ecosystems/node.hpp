@@ -12,11 +12,11 @@ std::vector<std::string_view> programs();
 /// "npm", "pnpm" or "yarn". Empty without a package.json.
 std::string manager(const Files& files);
 /// The version that `packageManager` pins, or empty.
-std::string pinned_version(const json::Value& manifest);
+std::string pinned_version(const document::Value& manifest);
 
 struct Package {
   std::string folder;
-  json::Value manifest;
+  document::Value manifest;
 };
 /// The root, then the packages of its workspace.
 std::vector<Package> packages(const Files& files);
@@ -53,10 +53,10 @@ bool installs_itself(const Inspection& inspection);
 std::string install_advice(const Inspection& inspection, const std::string& command);
 
 /// `engines` and .nvmrc. `refuses` says whether the package manager would refuse another Node.
-void check_engines(Inspection& inspection, const json::Value& manifest, bool refuses);
+void check_engines(Inspection& inspection, const document::Value& manifest, bool refuses);
 /// That pnpm or yarn starts without a network, in the version that the project pins.
 void check_pinned_manager(Inspection& inspection, const std::string& program,
-                          const json::Value& manifest);
+                          const document::Value& manifest);
 /// Lends that version from the caller's Corepack, if it is there.
 void lend_from_corepack(const Files& files, const std::string& program, Loan& loan);
 

@@ -6,18 +6,18 @@
 namespace cordon::ecosystems::node {
 namespace {
 
-Words workspace_patterns(const Files& files, const json::Value& manifest) {
-  json::Value list = manifest["workspaces"];
-  if (list.kind() == json::Value::Kind::object) list = json::Value(list["packages"]);
+Words workspace_patterns(const Files& files, const document::Value& manifest) {
+  document::Value list = manifest["workspaces"];
+  if (list.kind() == document::Value::Kind::object) list = document::Value(list["packages"]);
   if (const auto yaml = files.read("pnpm-workspace.yaml"); yaml && manager(files) == "pnpm")
-    list = json::parse_yaml(*yaml)["packages"];
+    list = document::parse_yaml(*yaml)["packages"];
   Words patterns;
-  for (const json::Value& item : list.items()) patterns.push_back(item.text());
+  for (const document::Value& item : list.items()) patterns.push_back(item.text());
   return patterns;
 }
 
 bool has_script(const Package& package, const std::string& script) {
-  const json::Value& text = package.manifest["scripts"][script];
+  const document::Value& text = package.manifest["scripts"][script];
   return !trim(text.text()).empty() && !contains(lowercase(text.text()), "no test specified");
 }
 
@@ -38,14 +38,14 @@ std::string manager(const Files& files) {
     const std::string pin = files.json("package.json")["packageManager"].text();
     std::string name = pin.substr(0, pin.find('@'));
     if (is_one_of(name, {"npm", "pnpm", "yarn"})) return name;
-  } catch (const json::Invalid&) {
+  } catch (const document::Invalid&) {
     // The lockfiles still tell, and whatever reads the manifest next names the mistake.
   }
   if (files.has_any({"pnpm-lock.yaml", "pnpm-workspace.yaml"})) return "pnpm";
   return files.has("yarn.lock") && !files.has("package-lock.json") ? "yarn" : "npm";
 }
 
-std::string pinned_version(const json::Value& manifest) {
+std::string pinned_version(const document::Value& manifest) {
   const std::string pin = manifest["packageManager"].text();
   const auto at = pin.find('@');
   const std::string version =
@@ -103,7 +103,7 @@ std::vector<Call> expand(const Files& files, const Call& call) {
     return {};
   if (is_one_of(words[0], {"run", "run-script"})) words.erase(words.begin());
   if (words.empty()) return {};
-  const json::Value scripts = files.below(call.folder).json("package.json")["scripts"];
+  const document::Value scripts = files.below(call.folder).json("package.json")["scripts"];
   std::vector<Call> calls;
   for (const char* prefix : {"pre", "", "post"})
     append(calls, find_calls(scripts[prefix + words[0]].text(), call.folder));

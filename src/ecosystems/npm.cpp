@@ -8,27 +8,27 @@ namespace for_npm {
 namespace {
 
 /// By folder, such as "node_modules/a/node_modules/b".
-using Locked = std::map<std::string, const json::Value*>;
+using Locked = std::map<std::string, const document::Value*>;
 
 /// A lockfile of version 1 has only this tree.
-void add_tree(const json::Value& dependencies, const std::string& folder, Locked& locked) {
-  for (const json::Member& entry : dependencies.members()) {
+void add_tree(const document::Value& dependencies, const std::string& folder, Locked& locked) {
+  for (const document::Member& entry : dependencies.members()) {
     const std::string path = child_path(folder, "node_modules/" + entry.key);
     locked[path] = &entry.value;
     add_tree(entry.value["dependencies"], path, locked);
   }
 }
 
-Locked locked_packages(const json::Value& lock) {
+Locked locked_packages(const document::Value& lock) {
   Locked locked;
-  for (const json::Member& entry : lock["packages"].members()) {
+  for (const document::Member& entry : lock["packages"].members()) {
     if (contains(entry.key, "node_modules/")) locked[entry.key] = &entry.value;
   }
   if (lock.find("packages") == nullptr) add_tree(lock["dependencies"], "", locked);
   return locked;
 }
 
-const json::Value* locked_for(const node::Dependency& dependency, const Locked& locked) {
+const document::Value* locked_for(const node::Dependency& dependency, const Locked& locked) {
   for (std::filesystem::path folder = dependency.folder;; folder = folder.parent_path()) {
     const auto found = locked.find(child_path(folder.native(), "node_modules/" + dependency.name));
     if (found != locked.end()) return found->second;
@@ -37,13 +37,13 @@ const json::Value* locked_for(const node::Dependency& dependency, const Locked& 
 }
 
 /// npm refuses to install such a lockfile unless it is told to overlook peers.
-bool has_peer_conflict(const Locked& locked, const json::Value& manifest) {
+bool has_peer_conflict(const Locked& locked, const document::Value& manifest) {
   for (const auto& [folder, entry] : locked) {
     const auto name = std::string_view(folder).substr(folder.find('/') + 1);
     if (manifest["dependencies"].find(name) == nullptr &&
         manifest["devDependencies"].find(name) == nullptr)
       continue;
-    for (const json::Member& peer : (*entry)["peerDependencies"].members()) {
+    for (const document::Member& peer : (*entry)["peerDependencies"].members()) {
       if (locked.contains(cat(folder, "/node_modules/", peer.key))) continue;
       const auto found = locked.find("node_modules/" + peer.key);
       if (found == locked.end() ? !(*entry)["peerDependenciesMeta"][peer.key]["optional"].is_true()
@@ -68,19 +68,19 @@ Suggestion suggest(const Files& files) {
 }
 
 void inspect(Inspection& inspection) {
-  const json::Value manifest = inspection.files.json("package.json");
+  const document::Value manifest = inspection.files.json("package.json");
   inspection.env.emplace("NPM_CONFIG_UPDATE_NOTIFIER", "false");
   node::check_engines(inspection, manifest, false);
   inspection.check_version(Finding::Kind::note, "npm", manifest["engines"]["npm"].text(),
                            "package.json");
-  if (const json::Value& runtime = manifest["devEngines"]["runtime"];
+  if (const document::Value& runtime = manifest["devEngines"]["runtime"];
       runtime["name"].text() == "node" && !is_one_of(runtime["onFail"].text(), {"warn", "ignore"}))
     inspection.check_version(Finding::Kind::tool, "node", runtime["version"].text(), "devEngines");
   if (node::installs_itself(inspection)) return;
 
   const std::string lockfile =
       inspection.files.has("npm-shrinkwrap.json") ? "npm-shrinkwrap.json" : "package-lock.json";
-  const json::Value lock = inspection.files.json(lockfile);
+  const document::Value lock = inspection.files.json(lockfile);
   const Locked locked = locked_packages(lock);
   Words folders;
   for (const auto& entry : locked) folders.push_back(entry.first);
@@ -88,7 +88,7 @@ void inspect(Inspection& inspection) {
   const auto dependencies = node::direct_dependencies(inspection);
   std::set<std::string> differences;
   const auto compare = [&](std::string_view name, const std::string& found,
-                           const json::Value& entry) {
+                           const document::Value& entry) {
     // Links, and the addresses that stand for versions in old lockfiles, have nothing to compare.
     const std::string& version = entry["version"].text();
     if (!is_one_of(found, {"", "?"}) && !version.empty() && !contains(version, ":") &&
@@ -101,7 +101,7 @@ void inspect(Inspection& inspection) {
   }
   // Another lockfile may have put a package where this one has none, and Node finds that first.
   for (const node::Dependency& dependency : dependencies) {
-    if (const json::Value* entry = locked_for(dependency, locked))
+    if (const document::Value* entry = locked_for(dependency, locked))
       compare(dependency.name, dependency.installed, *entry);
   }
   const std::string remedy = node::install_advice(

@@ -43,7 +43,7 @@ Suggestion suggest(const Files& files) {
 }
 
 void inspect(Inspection& inspection) {
-  const json::Value manifest = inspection.files.json("package.json");
+  const document::Value manifest = inspection.files.json("package.json");
   node::check_engines(inspection, manifest, false);
   node::check_pinned_manager(inspection, "pnpm", manifest);
   inspection.check_version(Finding::Kind::tool, "pnpm", manifest["engines"]["pnpm"].text(),

@@ -58,25 +58,25 @@ class RequirementReader {
       found_.push_back(std::move(made));
   }
 
-  void add_list(const json::Value& list, const Requirement& kind) {
-    for (const json::Value& item : list.items()) add(item.text(), kind);
+  void add_list(const document::Value& list, const Requirement& kind) {
+    for (const document::Value& item : list.items()) add(item.text(), kind);
   }
 
   /// The groups with a name for tests or, where there is none, the one for development.
-  static std::vector<const json::Member*> for_tests(const json::Value& groups) {
-    std::vector<const json::Member*> chosen;
-    for (const json::Member& group : groups.members()) {
+  static std::vector<const document::Member*> for_tests(const document::Value& groups) {
+    std::vector<const document::Member*> chosen;
+    for (const document::Member& group : groups.members()) {
       if (is_one_of(group.key, {"test", "tests", "testing"})) chosen.push_back(&group);
     }
-    for (const json::Member& group : groups.members()) {
+    for (const document::Member& group : groups.members()) {
       if (chosen.empty() && group.key == "dev") chosen.push_back(&group);
     }
     return chosen;
   }
 
-  void add_poetry_table(const json::Value& table, const Requirement& kind) {
-    for (const json::Member& entry : table.members()) {
-      const json::Value& value = entry.value;
+  void add_poetry_table(const document::Value& table, const Requirement& kind) {
+    for (const document::Member& entry : table.members()) {
+      const document::Value& value = entry.value;
       if (entry.key == "python" || value["optional"].is_true()) continue;
       // One that depends on the platform may rightly be absent.
       if (!value.items().empty() || value.find("python") != nullptr ||
@@ -89,8 +89,8 @@ class RequirementReader {
 
   void read_pyproject() {
     const std::string source = "pyproject.toml";
-    const json::Value all = files_.toml(source);
-    const json::Value& poetry_table = all["tool"]["poetry"];
+    const document::Value all = files_.toml(source);
+    const document::Value& poetry_table = all["tool"]["poetry"];
     own_name_ = normal_name(all["project"]["name"].text());
     add_list(all["project"]["dependencies"], {.source = source});
     for (const auto* extra : for_tests(all["project"]["optional-dependencies"]))

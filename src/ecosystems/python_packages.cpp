@@ -83,9 +83,9 @@ std::map<std::string, bool> absent_modules(const Inspection& inspection, const I
 std::map<std::string, std::set<std::string>> locked_versions(
     const Files& files, const std::string& lockfile, const std::vector<Requirement>& needed) {
   std::map<std::string, std::set<std::string>> locked;
-  const json::Value lock = lockfile.empty() ? json::Value() : files.toml(lockfile);
-  for (const json::Value& package : lock["package"].items()) {
-    const json::Value& source = package["source"];
+  const document::Value lock = lockfile.empty() ? document::Value() : files.toml(lockfile);
+  for (const document::Value& package : lock["package"].items()) {
+    const document::Value& source = package["source"];
     const bool is_own = source.find("editable") != nullptr || source.find("virtual") != nullptr ||
                         source.find("directory") != nullptr || source["type"].text() == "directory";
     if (!is_own) locked[normal_name(package["name"].text())].insert(package["version"].text());
@@ -123,8 +123,8 @@ void compare_with_lock(Inspection& inspection, const Interpreter& found,
 
 /// A package that reads its own version from what an install writes cannot be imported without.
 bool needs_own_install(const Files& files, const Interpreter& found) {
-  const json::Value pyproject = files.toml("pyproject.toml");
-  const json::Value& tool = pyproject["tool"];
+  const document::Value pyproject = files.toml("pyproject.toml");
+  const document::Value& tool = pyproject["tool"];
   for (const std::string& written :
        {tool["setuptools_scm"]["write_to"].text(), tool["setuptools_scm"]["version_file"].text(),
         tool["hatch"]["build"]["hooks"]["vcs"]["version-file"].text()}) {
@@ -157,7 +157,7 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   const std::string program = interpreter_name(inspection);
   const auto found = ask_interpreter(inspection, program);
   if (!found || installs_packages(inspection)) return;
-  const json::Value pyproject = files.toml("pyproject.toml");
+  const document::Value pyproject = files.toml("pyproject.toml");
   for (const std::string& range : {pyproject["project"]["requires-python"].text(),
                                    pyproject["tool"]["poetry"]["dependencies"]["python"].text()})
     inspection.check_version(Kind::tool, program, range, "pyproject.toml");

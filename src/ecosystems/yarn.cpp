@@ -80,7 +80,7 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
   }
   for (const node::Package& package : node::packages(inspection.files)) {
     for (const char* key : {"dependencies", "devDependencies"}) {
-      for (const json::Member& member : package.manifest[key].members()) {
+      for (const document::Member& member : package.manifest[key].members()) {
         if (!contains(loader, cat("[\"", member.key, "\", "))) missing.push_back(member.key);
       }
     }
@@ -116,8 +116,8 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked, const st
       differences[dependency.name] =
           difference(dependency.name, dependency.installed, wanted->second);
   }
-  const json::Value manifest = inspection.files.json("package.json");
-  for (const json::Member& forced : manifest["resolutions"].members())
+  const document::Value manifest = inspection.files.json("package.json");
+  for (const document::Member& forced : manifest["resolutions"].members())
     differences.erase(forced.key);
   for (const node::Package& own : node::packages(inspection.files))
     differences.erase(own.manifest["name"].text());
@@ -147,7 +147,7 @@ Suggestion suggest(const Files& files) {
 
 void inspect(Inspection& inspection) {
   const Files& files = inspection.files;
-  const json::Value manifest = files.json("package.json");
+  const document::Value manifest = files.json("package.json");
   const bool berry = is_berry(files);
   node::check_engines(inspection, manifest,
                       !berry && inspection.calls_program("yarn") &&

@@ -93,7 +93,7 @@ void lend_to_bound_tree(Supplies& supplies, const fs::path& project, const Insta
 
 void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::stop_token& stop) {
   Policy& policy = supplies.policy;
-  const std::vector<Glob> hidden = sandbox::hide_globs(policy);
+  const std::vector<Glob> hidden = workspace::hide_globs(policy);
   const auto find = [&](const fs::path& project) {
     Installed installed = installed_in(Files(project, hidden), supplies.additions.warnings, stop);
     if (policy.image != policy::host_image) installed.virtualenvs.clear();

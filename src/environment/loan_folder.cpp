@@ -2,9 +2,9 @@
 
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "protocol/codec.hpp"
 #include "text/hash.hpp"
 #include "text/strings.hpp"
-#include "wire/codec.hpp"
 
 namespace cordon::environment {
 namespace {
@@ -24,7 +24,7 @@ void remove_unused_loans(const fs::path& all) {
 fs::path fill_loan_folder(const ecosystems::Loan& loan,
                           const std::map<std::string, std::string>& links) {
   if (loan.copied.empty() && loan.written.empty() && links.empty()) return {};
-  std::string key = wire::encode(loan.written) + wire::encode(links);
+  std::string key = protocol::encode(loan.written) + protocol::encode(links);
   for (const auto& [name, source] : loan.copied)
     key += cat(name, '\0', source, '\0', fs::file_size(source), ' ',
                fs::last_write_time(source).time_since_epoch().count(), '\0');

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include "deps/last_built.hpp"
+#include "document/value.hpp"
 #include "ecosystems/ecosystem.hpp"
 #include "host/log.hpp"
-#include "json/value.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
@@ -37,7 +37,7 @@ void check_allowed(const Policy& policy, const std::string& image) {
 std::vector<Layer> layers_to_build(const Policy& policy, const project::Config& config) {
   try {
     return deps::find_layers(project::Files::of(policy), config);
-  } catch (const json::Invalid& error) {
+  } catch (const document::Invalid& error) {
     throw NotRun(Basis::sandbox_image_build_failed, error.what());
   }
 }
@@ -89,7 +89,7 @@ std::optional<std::string> dependency_image(const Policy& policy, const project:
   if (options.build) append(made.warnings, what_is_not_built(project::Files::of(policy), layers));
   if (layers.empty()) return std::nullopt;
   std::optional<std::string> image;
-  with_engine(policy, stop, [&](const sandbox::EngineFacts& engine) {
+  with_engine(policy, stop, [&](const backend::EngineFacts& engine) {
     const deps::LastBuilt last(engine, checkout, layers);
     if (options.build) {
       const deps::Built built = deps::build_image(engine, layers, options, stop);
@@ -116,12 +116,12 @@ std::optional<std::string> dependency_image(const Policy& policy, const project:
 }  // namespace
 
 void with_engine(const Policy& policy, const std::stop_token& stop,
-                 const std::function<void(const sandbox::EngineFacts&)>& work) {
-  const auto cached = sandbox::find_engine(policy.engine, sandbox::Freshness::cached, stop);
+                 const std::function<void(const backend::EngineFacts&)>& work) {
+  const auto cached = backend::find_engine(policy.engine, backend::Freshness::cached, stop);
   try {
     work(cached);
   } catch (const Refusal&) {
-    const auto probed = sandbox::find_engine(policy.engine, sandbox::Freshness::probed, stop);
+    const auto probed = backend::find_engine(policy.engine, backend::Freshness::probed, stop);
     if (probed.program == cached.program) throw;
     work(probed);
   }
@@ -177,7 +177,7 @@ std::optional<deps::Built> build_for(const Policy& policy, const DependencyOptio
   deps::Built built;
   with_engine(policy, stop, [&](const auto& engine) {
     built = deps::build_image(engine, layers, options, stop);
-    deps::LastBuilt(engine, sandbox::find_workspace(policy.workspace), layers).record(built.name);
+    deps::LastBuilt(engine, workspace::find_workspace(policy.workspace), layers).record(built.name);
   });
   return built;
 }

@@ -24,7 +24,7 @@ Provision provision(const Policy& policy, const project::Config& config,
 
 /// Gives `work` the engine that a run would use, and a newly probed one if the cached one fails it.
 void with_engine(const Policy& policy, const std::stop_token& stop,
-                 const std::function<void(const sandbox::EngineFacts&)>& work);
+                 const std::function<void(const backend::EngineFacts&)>& work);
 
 /// What `cordon image build` does. Empty if the repository has no lockfile.
 std::optional<deps::Built> build_for(const Policy& policy, const DependencyOptions& options,

@@ -44,7 +44,7 @@ std::vector<Call> called_by(const Files& files, const Call& call) {
     try {
       if (ecosystem->expand != nullptr && ecosystem->owns(call))
         return ecosystem->expand(files, call);
-    } catch (const json::Invalid&) {
+    } catch (const document::Invalid&) {
       break;  // The command will say what is wrong with that file.
     }
   }

@@ -14,7 +14,7 @@ Supplies supply(const Policy& policy, const Lending& lending, const std::stop_to
   if (policy.mode == Mode::danger_full_access || (!borrows && !policy.auto_toolchains))
     return supplies;
   supplies.policy = policy::resolve(policy);
-  supplies.policy.workspace = sandbox::find_workspace(policy.workspace);
+  supplies.policy.workspace = workspace::find_workspace(policy.workspace);
   supplies.additions.host_path = lending.checkout;
 
   Lending resolved = lending;

@@ -64,7 +64,7 @@ class Surveyor {
   void unless_unanswered(const std::string& what, const std::function<void()>& work) {
     try {
       work();
-    } catch (const json::Invalid& error) {
+    } catch (const document::Invalid& error) {
       made_.warnings.push_back(cat(what, " were not checked: ", error.what()));
     } catch (const Unanswered& error) {
       made_.warnings.push_back(cat(what, " were not checked: ", error.what()));

@@ -109,14 +109,14 @@ Loan borrow_from_caches(const Policy& policy, const project::Files& files,
   // A temporary checkout borrows from the user's own, and so needs what that refers to.
   std::vector<project::Files> projects{files};
   if (!additions.host_path.empty())
-    projects.emplace_back(additions.host_path, sandbox::hide_globs(policy));
+    projects.emplace_back(additions.host_path, workspace::hide_globs(policy));
   for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
     try {
       for (const project::Files& project : projects) {
         if (ecosystem->lend != nullptr && ecosystem->detect(project))
           ecosystem->lend(project, loan);
       }
-    } catch (const json::Invalid& error) {
+    } catch (const document::Invalid& error) {
       additions.warnings.push_back(
           cat("no package of ", ecosystem->name, " is lent: ", error.what()));
     }

@@ -5,7 +5,7 @@
 #include "git/stand_in.hpp"
 #include "host/files.hpp"
 #include "model/refusal.hpp"
-#include "posix/beneath.hpp"
+#include "os/beneath.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
@@ -50,7 +50,7 @@ Repository create_like(const Repository& source, const std::string& commit, cons
 
 /// A sandbox is shown only the alternates of its top-level repository, so a submodule needs copies.
 void copy_objects(const Repository& source, const Repository& made, const std::stop_token& stop) {
-  posix::Beneath(source.common_dir).walk("objects", [&](const std::string& path, bool is_folder) {
+  os::Beneath(source.common_dir).walk("objects", [&](const std::string& path, bool is_folder) {
     if (stop.stop_requested()) throw Interrupted();
     if (!holds_objects(path.substr(path.find('/') + 1))) return false;
     if (is_folder) {

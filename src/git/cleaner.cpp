@@ -4,7 +4,7 @@
 #include "git/command.hpp"
 #include "host/files.hpp"
 #include "model/refusal.hpp"
-#include "posix/beneath.hpp"
+#include "os/beneath.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
@@ -77,7 +77,7 @@ void Cleaner::add_config(const fs::path& file, Placement placement, int& budget)
 }
 
 void Cleaner::add_records(const fs::path& git_dir) {
-  posix::Beneath files(git_dir);
+  os::Beneath files(git_dir);
   files.walk("", [&](const std::string& path, bool is_folder) {
     if (stop_.stop_requested()) throw Interrupted();
     if (is_folder) {
@@ -99,7 +99,7 @@ void Cleaner::add_records(const fs::path& git_dir) {
 
 void Cleaner::add_reftables(const fs::path& git_dir) {
   if (!reflog_may_hold_a_secret(git_dir, stop_)) return;
-  posix::Beneath files(git_dir);
+  os::Beneath files(git_dir);
   files.walk("reftable", [&](const std::string& path, bool) {
     if (auto table = reftable_without_log(files.read(path, 1U << 30U).value_or("")))
       replacements_[git_dir / path] = std::move(*table);

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "git/binary.hpp"
-#include "posix/beneath.hpp"
+#include "os/beneath.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
@@ -95,8 +95,8 @@ bool IndexEntry::is_untouched(const struct stat& status) const {
 }
 
 Index::Index(const Repository& repository)
-    : file_(posix::Beneath(repository.git_dir).open_regular("index")) {
-  if (file_ && ::fstat(file_.get(), &status_.emplace()) != 0) posix::throw_errno("git's index");
+    : file_(os::Beneath(repository.git_dir).open_regular("index")) {
+  if (file_ && ::fstat(file_.get(), &status_.emplace()) != 0) os::throw_errno("git's index");
   const auto config = read_plain(repository.common_dir / "config", largest_config);
   for (const Setting& setting : parse_config(config.value_or("")).settings) {
     if (setting.section == "extensions" && setting.key == "objectformat" &&
@@ -130,7 +130,7 @@ bool Index::for_each(const std::function<void(const IndexEntry&)>& visit) const 
 
 std::string Index::without_times_at(const std::vector<std::uint64_t>& offsets) const {
   ::lseek(file_.get(), 0, SEEK_SET);
-  std::string bytes = posix::read_up_to(file_.get(), 1U << 30U, "cannot read git's index");
+  std::string bytes = os::read_up_to(file_.get(), 1U << 30U, "cannot read git's index");
   constexpr std::size_t both_times = 16;
   for (const std::uint64_t offset : offsets) bytes.replace(offset, both_times, both_times, '\0');
   bytes.resize(bytes.size() - std::min(hash_size_, bytes.size()));

@@ -43,7 +43,7 @@ class Index {
   std::string without_times_at(const std::vector<std::uint64_t>& offsets) const;
 
  private:
-  posix::Fd file_;
+  os::Fd file_;
   std::optional<struct stat> status_;
   std::size_t hash_size_ = 20;
 };

@@ -1,7 +1,7 @@
 #include "git/index_copy.hpp"
 
 #include "git/index.hpp"
-#include "posix/beneath.hpp"
+#include "os/beneath.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
@@ -13,7 +13,7 @@ std::optional<IndexCopy> index_for_copy(const Repository& repository,
   if (!original) return std::nullopt;
   const std::time_t written = original->st_mtim.tv_sec;
   const std::time_t now = std::time(nullptr);
-  posix::Beneath tree(repository.work_tree);
+  os::Beneath tree(repository.work_tree);
   const auto names_a_filter = [](const std::optional<std::string>& attributes) {
     return attributes && contains(*attributes, "filter=");
   };

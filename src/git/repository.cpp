@@ -2,8 +2,8 @@
 
 #include "git/index.hpp"
 #include "host/write_record.hpp"
-#include "posix/beneath.hpp"
-#include "posix/birth.hpp"
+#include "os/beneath.hpp"
+#include "os/birth.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
@@ -47,7 +47,7 @@ bool points_back(const Repository& repository) {
 /// --separate-git-dir leaves no pointer back. But the index holds the inodes and the times of
 /// change of the files that git saw, and no program can give those to other files.
 bool has_indexed(const Repository& repository) {
-  posix::Beneath tree(repository.work_tree);
+  os::Beneath tree(repository.work_tree);
   bool found = false;
   Index(repository).for_each([&](const IndexEntry& entry) {
     const auto status = found ? std::nullopt : tree.status(entry.path);
@@ -61,9 +61,9 @@ bool has_indexed(const Repository& repository) {
 bool was_made_for(const Repository& repository) {
   const fs::path pointer = repository.work_tree / ".git";
   struct stat status {};
-  const auto filled = posix::birth_time(repository.git_dir / "objects");
+  const auto filled = os::birth_time(repository.git_dir / "objects");
   if (!filled || ::lstat(pointer.c_str(), &status) != 0) return false;
-  const auto later = *filled - posix::file_time(status.st_ctim);
+  const auto later = *filled - os::file_time(status.st_ctim);
   return later.count() >= 0 && later < std::chrono::seconds(2) &&
          repository.git_dir.filename() != ".git" && !host::was_writable(pointer);
 }
@@ -81,7 +81,7 @@ bool within_any(const fs::path& path, const std::vector<fs::path>& areas) {
 }
 
 std::optional<std::string> read_plain(const fs::path& file, std::size_t limit) {
-  return posix::Beneath("/").read(file.relative_path().native(), limit);
+  return os::Beneath("/").read(file.relative_path().native(), limit);
 }
 
 std::optional<fs::path> enclosing_root(const fs::path& start) {

@@ -18,17 +18,17 @@ void keep_tail(std::string& tail, std::string_view more) {
 Capture::Capture(const Command& command, CaptureOptions options)
     : options_(std::move(options)),
       process_(command, {options_.input, out_.write.get(), err_.write.get()}),
-      deadline_(posix::Clock::now() + options_.timeout) {
+      deadline_(os::Clock::now() + options_.timeout) {
   log::debug(cat("running ", join(command.argv, " ")));
-  for (posix::Pipe* pipe : {&out_, &err_}) {
+  for (os::Pipe* pipe : {&out_, &err_}) {
     pipe->write.reset();
-    posix::set_nonblocking(pipe->read.get());
+    os::set_nonblocking(pipe->read.get());
   }
 }
 
-bool Capture::read_from(posix::Pipe& pipe, Completed& completed) {
+bool Capture::read_from(os::Pipe& pipe, Completed& completed) {
   std::array<char, 65536> buffer;
-  const auto count = pipe.read ? posix::read_some(pipe.read.get(), buffer) : std::nullopt;
+  const auto count = pipe.read ? os::read_some(pipe.read.get(), buffer) : std::nullopt;
   if (count == 0U) pipe.read.reset();
   if (count.value_or(0) == 0) return false;
   const std::string_view bytes(buffer.data(), *count);
@@ -52,14 +52,14 @@ Completed Capture::finish() {
     const bool had_more = read_from(err_, completed) || had_out;
     // The end of the process decides, not the end of its pipes: a daemon may have inherited them.
     if (ended && !had_more) {
-      completed.status = process_.wait_until(posix::never);
+      completed.status = process_.wait_until(os::never);
       break;
     }
     std::array entries{pollfd{process_.ended_fd(), POLLIN, 0}, pollfd{out_.read.get(), POLLIN, 0},
                        pollfd{err_.read.get(), POLLIN, 0}, pollfd{stop.get(), POLLIN, 0}};
-    posix::poll_until(entries, deadline_);
+    os::poll_until(entries, deadline_);
     ended = entries[0].revents != 0;
-    if (!ended && posix::Clock::now() >= deadline_) break;
+    if (!ended && os::Clock::now() >= deadline_) break;
   }
   process_.kill();
   return completed;

@@ -35,13 +35,13 @@ class Capture {
   Completed finish();
 
  private:
-  bool read_from(posix::Pipe& pipe, Completed& completed);
+  bool read_from(os::Pipe& pipe, Completed& completed);
 
   CaptureOptions options_;
-  posix::Pipe out_ = posix::make_pipe();
-  posix::Pipe err_ = posix::make_pipe();
+  os::Pipe out_ = os::make_pipe();
+  os::Pipe err_ = os::make_pipe();
   Process process_;
-  posix::Clock::time_point deadline_;
+  os::Clock::time_point deadline_;
 };
 
 Completed capture(const Command& command, CaptureOptions options = {});

@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "host/files.hpp"
-#include "posix/proc.hpp"
+#include "os/proc.hpp"
 #include "text/hash.hpp"
 #include "text/strings.hpp"
 
@@ -36,7 +36,7 @@ fs::path temporary_folder(std::string_view kind) {
 std::string machine_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
-  return content_hash(cat(posix::read_pseudo_file("/etc/machine-id"), name.data())).substr(0, 12);
+  return content_hash(cat(os::read_pseudo_file("/etc/machine-id"), name.data())).substr(0, 12);
 }
 
 }  // namespace
@@ -96,25 +96,25 @@ std::vector<fs::path> own_folders() {
 
 std::string new_id() {
   std::array<char, 8> bytes{};
-  if (::getentropy(bytes.data(), bytes.size()) != 0) posix::throw_errno("getentropy");
+  if (::getentropy(bytes.data(), bytes.size()) != 0) os::throw_errno("getentropy");
   return to_hex({bytes.data(), bytes.size()});
 }
 
 std::string process_token() {
-  const auto status = posix::process_status(::getpid());
-  return cat(::geteuid(), ":", machine_name(), ":", posix::boot_id(), ":",
-             posix::namespace_id("pid"), ":", ::getpid(), ":", status ? status->start_time : 0);
+  const auto status = os::process_status(::getpid());
+  return cat(::geteuid(), ":", machine_name(), ":", os::boot_id(), ":", os::namespace_id("pid"),
+             ":", ::getpid(), ":", status ? status->start_time : 0);
 }
 
 bool is_dead_process_of_this_user(const std::string& token) {
   const auto parts = split(token, ':');
   if (parts.size() != 6 || parts[0] != cat(::geteuid()) || parts[1] != machine_name()) return false;
-  if (parts[2] != posix::boot_id()) return true;
+  if (parts[2] != os::boot_id()) return true;
   // A pid of another namespace cannot be looked up from here.
-  if (parts[3] != cat(posix::namespace_id("pid"))) return false;
+  if (parts[3] != cat(os::namespace_id("pid"))) return false;
   const auto pid = to_number<pid_t>(parts[4]);
   if (!pid) return false;
-  const auto status = posix::process_status(*pid);
+  const auto status = os::process_status(*pid);
   return !status || status->zombie || parts[5] != cat(status->start_time);
 }
 

@@ -30,26 +30,26 @@ std::optional<fs::path> real_path(const fs::path& path) {
 
 std::string read_file(const fs::path& path, std::size_t limit) {
   const std::string what = cat("cannot read '", path, "'");
-  const posix::Fd file = posix::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), what);
-  return posix::read_up_to(file.get(), limit, what);
+  const os::Fd file = os::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), what);
+  return os::read_up_to(file.get(), limit, what);
 }
 
 std::optional<std::string> read_file_if_readable(const fs::path& path, std::size_t limit) {
-  const posix::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const os::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return std::nullopt;
-  return posix::read_up_to(file.get(), limit, cat("cannot read '", path, "'"));
+  return os::read_up_to(file.get(), limit, cat("cannot read '", path, "'"));
 }
 
 void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
   const std::string what = cat("cannot write '", path, "'");
   const std::string draft = cat(path, ".", new_id());
-  posix::Fd file =
-      posix::checked(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), what);
+  os::Fd file =
+      os::checked(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), what);
   try {
-    posix::write_all(file.get(), content, what);
-    if (::fchmod(file.get(), mode) != 0) posix::throw_errno(what);
+    os::write_all(file.get(), content, what);
+    if (::fchmod(file.get(), mode) != 0) os::throw_errno(what);
     file.reset();  // A file that is open for writing cannot be executed.
-    if (::rename(draft.c_str(), path.c_str()) != 0) posix::throw_errno(what);
+    if (::rename(draft.c_str(), path.c_str()) != 0) os::throw_errno(what);
   } catch (const std::system_error&) {
     ::unlink(draft.c_str());
     throw;
@@ -65,7 +65,7 @@ void ensure_file(const fs::path& path, std::string_view content, mode_t mode) {
   if (is_current()) return;
   // Replacing a file that another run has just mounted would fail that run, so writers take turns.
   fs::create_directories(path.parent_path());
-  const posix::Fd lock = lock_file(path.parent_path() / ".lock", {});
+  const os::Fd lock = lock_file(path.parent_path() / ".lock", {});
   if (!is_current()) replace_file(path, content, mode);
 }
 
@@ -74,37 +74,37 @@ fs::path make_private_folder(const fs::path& path) {
   auto found = status_of(path);
   if (!found) {
     fs::create_directories(path.parent_path());
-    if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) posix::throw_errno(what);
+    if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) os::throw_errno(what);
     found = status_of(path);
   }
   struct stat name {};
-  if (!found || ::lstat(path.c_str(), &name) != 0) posix::throw_errno(what);
+  if (!found || ::lstat(path.c_str(), &name) != 0) os::throw_errno(what);
   // In a shared folder such as /tmp, somebody else may have put a folder or a link there first.
   if (found->st_uid != ::geteuid() || name.st_uid != ::geteuid() || !S_ISDIR(found->st_mode)) {
     throw std::system_error(EACCES, std::generic_category(), what);
   }
-  if ((found->st_mode & 077U) != 0 && ::chmod(path.c_str(), 0700) != 0) posix::throw_errno(what);
-  if (::access(path.c_str(), W_OK) != 0) posix::throw_errno(what);
+  if ((found->st_mode & 077U) != 0 && ::chmod(path.c_str(), 0700) != 0) os::throw_errno(what);
+  if (::access(path.c_str(), W_OK) != 0) os::throw_errno(what);
   return fs::canonical(path);
 }
 
-posix::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
+os::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
   const std::string what = cat("cannot lock '", path, "'");
-  posix::Fd file = posix::checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), what);
+  os::Fd file = os::checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), what);
   const StopFd stopped(stop);
   while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) posix::throw_errno(what);
-    if (posix::wait_readable(stopped.get(), posix::Clock::now() + std::chrono::milliseconds(10))) {
+    if (errno != EWOULDBLOCK) os::throw_errno(what);
+    if (os::wait_readable(stopped.get(), os::Clock::now() + std::chrono::milliseconds(10))) {
       throw Interrupted();
     }
   }
   return file;
 }
 
-posix::Fd unnamed_file() {
+os::Fd unnamed_file() {
   const TemporaryPath name;
-  return posix::checked(::open(name.get().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
-                        "cannot create a temporary file");
+  return os::checked(::open(name.get().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+                     "cannot create a temporary file");
 }
 
 TemporaryPath::TemporaryPath()

@@ -1,4 +1,4 @@
-// Files at paths that the operator or Cordon chose. For a repository's paths see posix::Beneath.
+// Files at paths that the operator or Cordon chose. For a repository's paths see os::Beneath.
 #pragma once
 
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::host {
 
@@ -32,10 +32,10 @@ void ensure_file(const fs::path& path, std::string_view content, mode_t mode);
 fs::path make_private_folder(const fs::path& path);
 
 /// Held until the descriptor is closed. Waits for another holder, or throws Interrupted.
-posix::Fd lock_file(const fs::path& path, const std::stop_token& stop);
+os::Fd lock_file(const fs::path& path, const std::stop_token& stop);
 
 /// On disk, for reading and writing, and gone with its descriptor.
-posix::Fd unnamed_file();
+os::Fd unnamed_file();
 
 /// A path below the cache's tmp folder, removed with all that it holds at the end of the scope.
 class TemporaryPath {

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <deque>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::host {
 
@@ -35,7 +35,7 @@ Route follow_links(const std::filesystem::path& path) {
 void ensure_link(const std::filesystem::path& path, const std::filesystem::path& target) {
   std::filesystem::create_directories(path.parent_path());
   if (::symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST)
-    posix::throw_errno("cannot create " + path.native());
+    os::throw_errno("cannot create " + path.native());
 }
 
 }  // namespace cordon::host

@@ -48,18 +48,18 @@ std::optional<std::size_t> Outlet::write_now(std::string_view bytes) const {
     if (::poll(&entry, 1, 0) <= 0) return 0;
     bytes = bytes.substr(0, kind_ == Kind::shared_pipe ? PIPE_BUF : 256);
   }
-  return posix::write_some(own_ ? own_.get() : fd_, bytes);
+  return os::write_some(own_ ? own_.get() : fd_, bytes);
 }
 
 Outlet::Outcome Outlet::write_from(std::string_view& bytes, int stop_fd,
-                                   posix::Clock::time_point deadline) {
+                                   os::Clock::time_point deadline) {
   while (!bytes.empty()) {
     const auto count = write_now(bytes);
     if (!count) return errno == EPIPE || errno == ECONNRESET ? Outcome::closed : Outcome::failed;
     bytes.remove_prefix(*count);
     if (*count > 0) continue;
     std::array entries{pollfd{fd_, POLLOUT, 0}, pollfd{stop_fd, POLLIN, 0}};
-    if (!posix::poll_until(entries, deadline)) return Outcome::timed_out;
+    if (!os::poll_until(entries, deadline)) return Outcome::timed_out;
     if (entries[0].revents == 0) return Outcome::stopped;
   }
   return Outcome::written;

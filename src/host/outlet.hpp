@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::host {
 
@@ -17,11 +17,11 @@ class Outlet {
 
   enum class Outcome { written, closed, failed, stopped, timed_out };
   /// After `failed`, errno says why.
-  Outcome write(std::string_view bytes, int stop_fd, posix::Clock::time_point deadline) {
+  Outcome write(std::string_view bytes, int stop_fd, os::Clock::time_point deadline) {
     return write_from(bytes, stop_fd, deadline);
   }
   /// Leaves in `bytes` what was not written.
-  Outcome write_from(std::string_view& bytes, int stop_fd, posix::Clock::time_point deadline);
+  Outcome write_from(std::string_view& bytes, int stop_fd, os::Clock::time_point deadline);
 
   /// Poll it for no event: it reports an error once the reader has gone.
   int watch_fd() const { return kind_ == Kind::file ? -1 : fd_; }
@@ -31,7 +31,7 @@ class Outlet {
   std::optional<std::size_t> write_now(std::string_view bytes) const;
 
   int fd_;
-  posix::Fd own_;
+  os::Fd own_;
   Kind kind_ = Kind::file;
 };
 

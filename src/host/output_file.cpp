@@ -19,29 +19,28 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(std::filesyste
                          is_one_of(path_.parent_path().native(), {"/dev/fd", "/proc/self/fd"}) ||
                          (exists && !S_ISREG(found.st_mode) && !S_ISLNK(found.st_mode));
   if (is_stream) {
-    direct_ =
-        posix::checked(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), what);
+    direct_ = os::checked(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), what);
     return;
   }
   folder_ =
-      posix::checked(::open(path_.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), what);
+      os::checked(::open(path_.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), what);
   if (::faccessat(folder_.get(), ".", W_OK, 0) != 0 ||
       (exists && ::unlinkat(folder_.get(), path_.filename().c_str(), 0) != 0)) {
-    direct_ = posix::checked(
+    direct_ = os::checked(
         ::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666), what);
   }
 }
 
 void OutputFile::write(std::string_view content) const {
   const std::string what = cat("cannot write '", path_, "'");
-  if (direct_) return posix::write_all(direct_.get(), content, what);
+  if (direct_) return os::write_all(direct_.get(), content, what);
   const std::string draft = ".cordon-" + new_id();
-  const posix::Fd file = posix::checked(
+  const os::Fd file = os::checked(
       ::openat(folder_.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), what);
   try {
-    posix::write_all(file.get(), content, what);
+    os::write_all(file.get(), content, what);
     if (::renameat(folder_.get(), draft.c_str(), folder_.get(), path_.filename().c_str()) != 0) {
-      posix::throw_errno(what);
+      os::throw_errno(what);
     }
   } catch (const std::exception&) {
     ::unlinkat(folder_.get(), draft.c_str(), 0);

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::host {
 
@@ -18,8 +18,8 @@ class OutputFile {
 
  private:
   std::filesystem::path path_;
-  posix::Fd folder_;
-  posix::Fd direct_;  ///< For a pipe or a device, or a file whose folder is not writable.
+  os::Fd folder_;
+  os::Fd direct_;  ///< For a pipe or a device, or a file whose folder is not writable.
 };
 
 }  // namespace cordon::host

@@ -59,9 +59,9 @@ struct ChildSetup {
   }
 };
 
-posix::Fd for_child(int fd) {
-  const posix::Fd null(fd < 0 ? ::open("/dev/null", O_RDWR | O_CLOEXEC) : -1);
-  return posix::duplicate(fd < 0 ? null.get() : fd);
+os::Fd for_child(int fd) {
+  const os::Fd null(fd < 0 ? ::open("/dev/null", O_RDWR | O_CLOEXEC) : -1);
+  return os::duplicate(fd < 0 ? null.get() : fd);
 }
 
 }  // namespace
@@ -111,8 +111,8 @@ Process::~Process() {
   kill();
 }
 
-std::optional<int> Process::wait_until(posix::Clock::time_point deadline) {
-  if (!status_ && posix::wait_readable(handle_.get(), deadline)) {
+std::optional<int> Process::wait_until(os::Clock::time_point deadline) {
+  if (!status_ && os::wait_readable(handle_.get(), deadline)) {
     int status = 0;
     if (::waitpid(pid_, &status, WNOHANG) != pid_) {
       status_ = unknown_status;
@@ -131,7 +131,7 @@ void Process::kill() {
   if (status_ || pid_ <= 1) return;
   ::kill(-pid_, SIGKILL);
   // A child stuck in the kernel, or one that became another user, must not hang Cordon.
-  if (!wait_until(posix::Clock::now() + std::chrono::seconds(2))) status_ = unknown_status;
+  if (!wait_until(os::Clock::now() + std::chrono::seconds(2))) status_ = unknown_status;
 }
 
 std::optional<std::filesystem::path> find_program(const std::string& name) {

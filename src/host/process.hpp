@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::host {
 
@@ -44,7 +44,7 @@ class Process {
 
   /// The exit code, or 128 + the signal. Empty if it still runs at the deadline. unknown_status if
   /// the program that hosts the library reaps children itself.
-  std::optional<int> wait_until(posix::Clock::time_point deadline);
+  std::optional<int> wait_until(os::Clock::time_point deadline);
 
   /// Lets it go on, if it has been stopped.
   void resume() const;
@@ -54,7 +54,7 @@ class Process {
 
  private:
   pid_t pid_ = -1;
-  posix::Fd handle_;
+  os::Fd handle_;
   std::optional<int> status_;
 };
 

@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::host {
 
@@ -14,7 +14,7 @@ namespace cordon::host {
 class StopFd {
  public:
   explicit StopFd(const std::stop_token& stop)
-      : event_(posix::checked(::eventfd(0, EFD_CLOEXEC), "eventfd")),
+      : event_(os::checked(::eventfd(0, EFD_CLOEXEC), "eventfd")),
         callback_(stop, Signal{event_.get()}) {}
 
   int get() const { return event_.get(); }
@@ -24,7 +24,7 @@ class StopFd {
     int fd;
     void operator()() const { ::eventfd_write(fd, 1); }
   };
-  posix::Fd event_;
+  os::Fd event_;
   std::stop_callback<Signal> callback_;
 };
 
@@ -54,7 +54,7 @@ class StopOn {
       : thread_([fd, events, &target](const std::stop_token& done) {
           const StopFd finished(done);
           std::array entries{pollfd{fd, events, 0}, pollfd{finished.get(), POLLIN, 0}};
-          posix::poll_until(entries, posix::never);
+          os::poll_until(entries, os::never);
           if (entries[0].revents != 0) target.request_stop();
         }) {}
 

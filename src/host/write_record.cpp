@@ -4,7 +4,7 @@
 
 #include "host/environment.hpp"
 #include "host/files.hpp"
-#include "posix/birth.hpp"
+#include "os/birth.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::host {
@@ -14,8 +14,8 @@ namespace {
 std::optional<fs::path> record_name(const fs::path& path, std::string_view kind) {
   const auto status = status_of(path);
   if (!status) return std::nullopt;
-  return cat("written/", status->st_ino, "-",
-             posix::birth_time(path).value_or(posix::FileTime()).count(), ".", kind);
+  return cat("written/", status->st_ino, "-", os::birth_time(path).value_or(os::FileTime()).count(),
+             ".", kind);
 }
 
 void write_record(const fs::path& path, std::string_view kind, std::string_view content) {

@@ -22,14 +22,14 @@ std::string_view noun(Kind kind) {
   return kind == Kind::run ? "detached run" : "warm sandbox";
 }
 
-Refusal damaged(const fs::path& file, const json::Invalid& error) {
+Refusal damaged(const fs::path& file, const document::Invalid& error) {
   return {Code::invalid_request, cat(file, ": ", error.what()),
           "read it with the release that wrote it, or remove its folder"};
 }
 
 /// Both ends of a stream's file, as a result would have kept them.
 Captured ends_of(const fs::path& path) {
-  const posix::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const os::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const Bytes limit = Limits().max_output;
   const auto size = file ? static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END)) : 0;
   const auto part = [&](std::uint64_t from, std::uint64_t count) {
@@ -51,7 +51,7 @@ Captured ends_of(const fs::path& path) {
 }  // namespace
 
 std::string serialize(const Meta& meta) {
-  return json::serialize(json::object(
+  return document::serialize(document::object(
       {{"format", format_version},
        {"kind", meta.kind == Kind::run ? "run" : "sandbox"},
        {"started_ms",
@@ -63,9 +63,9 @@ std::string serialize(const Meta& meta) {
 }
 
 Meta parse_meta(std::string_view text) {
-  const json::Value document = json::parse(text);
-  const json::Field root(document);
-  const json::Field format = root.require("format");
+  const document::Value document = document::parse(text);
+  const document::Field root(document);
+  const document::Field format = root.require("format");
   if (format.integer(1, INT32_MAX) > format_version)
     format.fail("is newer than this release of Cordon");
   constexpr std::uint64_t last_representable_ms = INT64_MAX / 1'000'000;
@@ -95,8 +95,8 @@ std::vector<std::string> all_ids() {
   return ids;
 }
 
-posix::Fd open_control(const fs::path& folder) {
-  return posix::Fd(
+os::Fd open_control(const fs::path& folder) {
+  return os::Fd(
       ::open((folder / names::control).c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
 }
 
@@ -114,7 +114,7 @@ Entry::Entry(const std::string& id, std::optional<Kind> kind) : folder_(entries_
   }
   try {
     meta_ = parse_meta(*text);
-  } catch (const json::Invalid& error) {
+  } catch (const document::Invalid& error) {
     throw damaged(folder_ / names::meta, error);
   }
   if (kind && meta_.kind != *kind) {
@@ -125,21 +125,21 @@ Entry::Entry(const std::string& id, std::optional<Kind> kind) : folder_(entries_
   control_ = open_control(folder_);
 }
 
-bool Entry::wait_for_end(posix::Clock::time_point deadline, int stop_fd) const {
+bool Entry::wait_for_end(os::Clock::time_point deadline, int stop_fd) const {
   std::array entries{pollfd{control_.get(), 0, 0}, pollfd{stop_fd, POLLIN, 0}};
-  return !control_ || (posix::poll_until(entries, deadline) && entries[0].revents != 0);
+  return !control_ || (os::poll_until(entries, deadline) && entries[0].revents != 0);
 }
 
 void Entry::request_stop() const {
-  if (control_) posix::write_some(control_.get(), "s");
+  if (control_) os::write_some(control_.get(), "s");
 }
 
 Result Entry::result() const {
   if (const auto text = host::read_file_if_readable(folder_ / names::exit, largest_record)) {
     try {
-      const json::Value record = json::parse(*text);
-      return from_record(json::Field(record));
-    } catch (const json::Invalid& error) {
+      const document::Value record = document::parse(*text);
+      return from_record(document::Field(record));
+    } catch (const document::Invalid& error) {
       throw damaged(folder_ / names::exit, error);
     }
   }

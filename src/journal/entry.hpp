@@ -7,7 +7,7 @@
 #include <string>
 
 #include "cordon/background.hpp"
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::journal {
 
@@ -36,7 +36,7 @@ struct Meta {
 };
 
 std::string serialize(const Meta& meta);
-/// Throws json::Invalid, also for a format that is newer than this release.
+/// Throws document::Invalid, also for a format that is newer than this release.
 Meta parse_meta(std::string_view text);
 
 fs::path entries_folder();
@@ -45,7 +45,7 @@ std::vector<std::string> all_ids();
 
 /// The writing end of an entry's control pipe, which only its owner reads. So it cannot be opened
 /// once the owner is dead, it polls as an error when the owner dies, and a byte asks for a stop.
-posix::Fd open_control(const fs::path& folder);
+os::Fd open_control(const fs::path& folder);
 
 /// An entry, as anybody but its owner sees it. Failures are Refusals.
 class Entry {
@@ -58,8 +58,8 @@ class Entry {
   /// Poll it for no event. Negative if the owner was dead from the start.
   int death_fd() const { return control_.get(); }
   /// False if the owner still lives at the deadline, or once `stop_fd` is readable.
-  bool wait_for_end(posix::Clock::time_point deadline, int stop_fd = -1) const;
-  bool has_ended() const { return wait_for_end(posix::Clock::now()); }
+  bool wait_for_end(os::Clock::time_point deadline, int stop_fd = -1) const;
+  bool has_ended() const { return wait_for_end(os::Clock::now()); }
   void request_stop() const;
 
   /// Once it has ended: the exit record or, without one, a result that says "lost".
@@ -68,7 +68,7 @@ class Entry {
  private:
   fs::path folder_;
   Meta meta_;
-  posix::Fd control_;
+  os::Fd control_;
 };
 
 }  // namespace cordon::journal

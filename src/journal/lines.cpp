@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "json/value.hpp"
+#include "document/value.hpp"
 #include "text/hash.hpp"
 #include "text/utf8.hpp"
 
@@ -10,10 +10,10 @@ namespace cordon::journal {
 
 std::string LineRecords::record(std::string_view line, bool has_newline) {
   position_ += line.size() + (has_newline ? 1 : 0);
-  json::Value value = json::object({{"line", line}, {"end", position_}});
+  document::Value value = document::object({{"line", line}, {"end", position_}});
   if (!has_newline) value.add("newline", false);
   if (valid_utf8(line) != line) value.add("base64", to_base64(line));
-  return json::serialize(value) + '\n';
+  return document::serialize(value) + '\n';
 }
 
 std::string LineRecords::add(std::string_view bytes) {

@@ -15,15 +15,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-posix::Fd watch(const fs::path& file) {
-  posix::Fd events(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+os::Fd watch(const fs::path& file) {
+  os::Fd events(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   if (events && ::inotify_add_watch(events.get(), file.c_str(), IN_MODIFY) < 0) events.reset();
   return events;
 }
 
-posix::Fd open_at(const fs::path& path, std::uint64_t position) {
-  posix::Fd file =
-      posix::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), cat("cannot read '", path, "'"));
+os::Fd open_at(const fs::path& path, std::uint64_t position) {
+  os::Fd file =
+      os::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), cat("cannot read '", path, "'"));
   const auto size = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
   if (position > size) {
     throw Refusal(Code::invalid_request,
@@ -40,24 +40,23 @@ std::optional<Result> read(const Entry& entry, const ReadOptions& options,
                            const std::function<bool(std::string_view)>& on_bytes,
                            const std::stop_token& stop, Waking waking) {
   const fs::path path = entry.folder() / names::of(options.stream);
-  const posix::Fd file = open_at(path, options.from_byte);
-  const posix::Fd events =
-      options.follow && waking == Waking::by_events ? watch(path) : posix::Fd();
+  const os::Fd file = open_at(path, options.from_byte);
+  const os::Fd events = options.follow && waking == Waking::by_events ? watch(path) : os::Fd();
   const host::StopFd stopped(stop);
   std::string buffer(256U << 10U, '\0');
   while (!stop.stop_requested()) {
     // Asked before the read: if it had ended then, the read that finds nothing is the last.
     const bool had_ended = entry.has_ended();
     const ssize_t count = ::read(file.get(), buffer.data(), buffer.size());
-    if (count < 0 && errno != EINTR) posix::throw_errno(cat("cannot read '", path, "'"));
+    if (count < 0 && errno != EINTR) os::throw_errno(cat("cannot read '", path, "'"));
     if (count > 0 && !on_bytes({buffer.data(), static_cast<std::size_t>(count)})) break;
     if (count != 0) continue;
     if (had_ended) return entry.result();
     if (!options.follow) break;
     std::array entries{pollfd{events.get(), POLLIN, 0}, pollfd{entry.death_fd(), 0, 0},
                        pollfd{stopped.get(), POLLIN, 0}};
-    posix::poll_until(entries, events ? posix::never : posix::Clock::now() + 50ms);
-    if (entries[0].revents != 0) posix::read_some(events.get(), buffer);
+    os::poll_until(entries, events ? os::never : os::Clock::now() + 50ms);
+    if (entries[0].revents != 0) os::read_some(events.get(), buffer);
   }
   return std::nullopt;
 }

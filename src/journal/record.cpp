@@ -1,6 +1,6 @@
 #include "journal/record.hpp"
 
-#include "json/documents.hpp"
+#include "document/documents.hpp"
 #include "model/overloaded.hpp"
 #include "policy/validate.hpp"
 #include "text/hash.hpp"
@@ -8,27 +8,27 @@
 namespace cordon::journal {
 namespace {
 
-using json::Field;
+using document::Field;
 using std::chrono::milliseconds;
 
 constexpr std::uint64_t any_count = INT64_MAX;
 
-json::Value exact_ending(const Ending& ending) {
+document::Value exact_ending(const Ending& ending) {
   return std::visit(
       Overloaded{
           [](const Signaled& e) {
-            return json::object({{"signal", e.signal}});
+            return document::object({{"signal", e.signal}});
           },
           [](const OutputLimit& e) {
-            return json::object({{"detail", e.detail}});
+            return document::object({{"detail", e.detail}});
           },
           [](const Lost& e) {
-            return json::object({{"detail", e.detail}});
+            return document::object({{"detail", e.detail}});
           },
           [](const Cancelled& e) {
-            return json::object({{"started", e.started}, {"output_closed", e.output_closed}});
+            return document::object({{"started", e.started}, {"output_closed", e.output_closed}});
           },
-          [](const auto&) { return json::object(); },
+          [](const auto&) { return document::object(); },
       },
       ending);
 }
@@ -91,14 +91,14 @@ SandboxReport read_sandbox(const Field& field) {
 
 }  // namespace
 
-json::Value to_record(const Result& result) {
-  json::Value exact = exact_ending(result.ending);
+document::Value to_record(const Result& result) {
+  document::Value exact = exact_ending(result.ending);
   exact.add("stdout_head", to_base64(result.out.head))
       .add("stdout_tail", to_base64(result.out.tail));
   exact.add("stderr_head", to_base64(result.err.head))
       .add("stderr_tail", to_base64(result.err.tail));
   exact.add("interference", result.interference);
-  json::Value record = json::to_value(result);
+  document::Value record = document::to_value(result);
   record.add("exact", std::move(exact));
   return record;
 }

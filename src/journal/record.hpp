@@ -2,12 +2,12 @@
 #pragma once
 
 #include "cordon/result.hpp"
-#include "json/field.hpp"
+#include "document/field.hpp"
 
 namespace cordon::journal {
 
-json::Value to_record(const Result& result);
-/// Throws json::Invalid. Ignores keys that it does not know.
-Result from_record(const json::Field& record);
+document::Value to_record(const Result& result);
+/// Throws document::Invalid. Ignores keys that it does not know.
+Result from_record(const document::Field& record);
 
 }  // namespace cordon::journal

@@ -21,7 +21,7 @@ constexpr const char* cannot_write = "the journal cannot be written";
 Writer::Writer(const std::string& id, const Meta& meta, Bytes limit) : limit_(limit) {
   host::make_private_folder(host::state_folder());
   folder_ = host::make_private_folder(entries_folder()) / id;
-  if (::mkdir(folder_.c_str(), 0700) != 0) posix::throw_errno(cannot_write);
+  if (::mkdir(folder_.c_str(), 0700) != 0) os::throw_errno(cannot_write);
   try {
     create(meta);
   } catch (const std::exception&) {
@@ -32,9 +32,9 @@ Writer::Writer(const std::string& id, const Meta& meta, Bytes limit) : limit_(li
 
 void Writer::create(const Meta& meta) {
   const auto open = [this](const char* name, int flags) {
-    return posix::checked(::open((folder_ / name).c_str(), flags | O_CLOEXEC, 0600), cannot_write);
+    return os::checked(::open((folder_ / name).c_str(), flags | O_CLOEXEC, 0600), cannot_write);
   };
-  if (::mkfifo((folder_ / names::control).c_str(), 0600) != 0) posix::throw_errno(cannot_write);
+  if (::mkfifo((folder_ / names::control).c_str(), 0600) != 0) os::throw_errno(cannot_write);
   control_ = open(names::control, O_RDWR);
   const std::string text = serialize(meta);
   if (meta.kind == Kind::run) {
@@ -43,7 +43,7 @@ void Writer::create(const Meta& meta) {
     // A run that fills the disk must still be able to say so.
     reserved_ = open(reserved_name, O_WRONLY | O_CREAT);
     errno = ::posix_fallocate(reserved_.get(), 0, static_cast<off_t>(text.size() + (16U << 10U)));
-    if (errno != 0) posix::throw_errno(cannot_write);
+    if (errno != 0) os::throw_errno(cannot_write);
   }
   host::replace_file(folder_ / names::meta, text + '\n', 0600);
 }
@@ -52,8 +52,8 @@ bool Writer::append(Stream stream, std::string_view bytes) {
   if (problem_) return false;
   const std::string_view allowed = bytes.substr(0, limit_.count - written_);
   try {
-    posix::write_all(streams_.at(static_cast<std::size_t>(stream)).get(), allowed,
-                     "its journal cannot be written");
+    os::write_all(streams_.at(static_cast<std::size_t>(stream)).get(), allowed,
+                  "its journal cannot be written");
     written_ += allowed.size();
     if (allowed.size() < bytes.size())
       problem_ = "its journal reached the limit of " + format_size(limit_);
@@ -64,11 +64,11 @@ bool Writer::append(Stream stream, std::string_view bytes) {
 }
 
 void Writer::write_exit(const Result& result) {
-  const std::string text = json::serialize(to_record(result)) + '\n';
+  const std::string text = document::serialize(to_record(result)) + '\n';
   ::lseek(reserved_.get(), 0, SEEK_SET);
-  posix::write_all(reserved_.get(), text, cannot_write);
+  os::write_all(reserved_.get(), text, cannot_write);
   if (::ftruncate(reserved_.get(), static_cast<off_t>(text.size())) != 0)
-    posix::throw_errno(cannot_write);
+    os::throw_errno(cannot_write);
 }
 
 void Writer::finish(Result result) {
@@ -80,7 +80,7 @@ void Writer::finish(Result result) {
     write_exit(result);
   }
   // After a crash of the machine, an exit record must not vouch for output that never got to disk.
-  for (const posix::Fd& stream : streams_) ::fdatasync(stream.get());
+  for (const os::Fd& stream : streams_) ::fdatasync(stream.get());
   ::fdatasync(reserved_.get());
   fs::rename(folder_ / reserved_name, folder_ / names::exit);
 }

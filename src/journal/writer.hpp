@@ -31,9 +31,9 @@ class Writer {
   fs::path folder_;
   Bytes limit_;
   std::uint64_t written_ = 0;
-  posix::Fd control_;
-  posix::Fd reserved_;
-  std::array<posix::Fd, 2> streams_;
+  os::Fd control_;
+  os::Fd reserved_;
+  std::array<os::Fd, 2> streams_;
   std::optional<std::string> problem_;
 };
 

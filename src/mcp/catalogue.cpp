@@ -7,8 +7,8 @@
 namespace cordon::mcp {
 namespace {
 
-using json::object;
-using json::Value;
+using document::object;
+using document::Value;
 
 Value published_schema(const std::string& file);
 
@@ -17,14 +17,14 @@ Value self_contained(const Value& schema) {
   if (const Value* file = schema.find("$ref")) return published_schema(file->text());
   if (schema.kind() != Value::Kind::object) return schema;
   Value filled = object();
-  for (const json::Member& member : schema.members()) {
+  for (const document::Member& member : schema.members()) {
     if (member.key != "$schema") filled.add(member.key, self_contained(member.value));
   }
   return filled;
 }
 
 Value published_schema(const std::string& file) {
-  return self_contained(json::parse(embedded_text("docs/schemas/" + file)));
+  return self_contained(document::parse(embedded_text("docs/schemas/" + file)));
 }
 
 Value parameter(const char* type, const std::string& description) {
@@ -68,7 +68,7 @@ Value tool_catalogue(const Policy& policy) {
       policy.network != Network::none || policy.mode == Mode::danger_full_access;
   const Value as_policy =
       object({{"readOnlyHint", !changes_host && !has_network}, {"openWorldHint", has_network}});
-  return json::array(
+  return document::array(
       {tool(
            "run_shell", shell_description(policy),
            object({{"command", parameter("string", "The shell command.")},
@@ -78,7 +78,7 @@ Value tool_catalogue(const Policy& policy) {
                    {"timeout",
                     parameter("number", cat("In seconds. The default and the most is ",
                                             format_duration(policy.limits.timeout), "."))}}),
-           json::array({"command"}), "result", as_policy),
+           document::array({"command"}), "result", as_policy),
        tool("verify",
             "Runs a verification profile of the repository's .cordon.yml in a fresh sandbox "
             "without a network, on the files as they are on the host. The verdict is pass, fail, "
@@ -89,7 +89,7 @@ Value tool_catalogue(const Policy& policy) {
                     {"base",
                      parameter("string",
                                "A git ref. The profile is told which files differ from it.")}}),
-            json::array(), "verify",
+            document::array(), "verify",
             object({{"readOnlyHint", !has_writable_mount}, {"openWorldHint", false}})),
        tool(
            "check",
@@ -98,7 +98,8 @@ Value tool_catalogue(const Policy& policy) {
                                       "The JSON that each check gets on its stdin. A string is "
                                       "passed as it is."}})},
                    {"env_name", parameter("string", "The value of CORDON_ENV.")}}),
-           json::array(), "check", object({{"readOnlyHint", true}, {"openWorldHint", false}}))});
+           document::array(), "check",
+           object({{"readOnlyHint", true}, {"openWorldHint", false}}))});
 }
 
 }  // namespace cordon::mcp

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "cordon/policy.hpp"
-#include "json/value.hpp"
+#include "document/value.hpp"
 
 namespace cordon::mcp {
 
 /// The tools with their schemas, described for a model under this policy. Pure.
-json::Value tool_catalogue(const Policy& policy);
+document::Value tool_catalogue(const Policy& policy);
 
 }  // namespace cordon::mcp

@@ -6,8 +6,8 @@
 namespace cordon::mcp {
 namespace {
 
-using json::object;
-using json::Value;
+using document::object;
+using document::Value;
 using Kind = Value::Kind;
 
 constexpr const char* current_version = "2026-07-28";
@@ -26,9 +26,9 @@ void read_version(Message& request) {
   const Value* version = meta.find("io.modelcontextprotocol/protocolVersion");
   if (version == nullptr || request.method == "initialize") return;
   if (version->text() != current_version) {
-    throw RpcError(
-        request.id, ErrorCode::unsupported_version, "Unsupported protocol version",
-        object({{"supported", json::array({current_version})}, {"requested", version->text()}}));
+    throw RpcError(request.id, ErrorCode::unsupported_version, "Unsupported protocol version",
+                   object({{"supported", document::array({current_version})},
+                           {"requested", version->text()}}));
   }
   if (meta["io.modelcontextprotocol/clientCapabilities"].kind() != Kind::object) {
     throw RpcError(request.id, ErrorCode::invalid_params,
@@ -45,8 +45,8 @@ Line parse_line(std::string_view text, std::string_view agreed) {
   if (trim(text).empty()) return {};
   Value document;
   try {
-    document = json::parse(text);
-  } catch (const json::Invalid& error) {
+    document = document::parse(text);
+  } catch (const document::Invalid& error) {
     throw RpcError({}, ErrorCode::parse, cat("Parse error: ", error.what()));
   }
   Line line{.is_batch = document.kind() == Kind::array && agreed <= last_version_with_batches};
@@ -108,7 +108,7 @@ Value describe_server(const Message& request, const Value& tools) {
   if (request.method == "tools/list") {
     result = object({{"tools", tools}});
   } else if (request.method == "server/discover") {
-    result = object({{"supportedVersions", json::array({current_version})},
+    result = object({{"supportedVersions", document::array({current_version})},
                      {"capabilities", capabilities},
                      {"instructions", instructions}});
   } else {
@@ -125,7 +125,7 @@ std::string response(const Message& request, Value result) {
     result.add("resultType", "complete")
         .add("_meta", object({{"io.modelcontextprotocol/serverInfo", server_info()}}));
   }
-  return json::serialize(
+  return document::serialize(
       object({{"jsonrpc", "2.0"}, {"id", request.id}}).add("result", std::move(result)));
 }
 
@@ -136,7 +136,7 @@ std::string response(const RpcError& error, std::string_view agreed) {
   // For an id that is not known, JSON-RPC has null. The later revisions leave the key out.
   if (!error.id.is_null() || (!agreed.empty() && agreed < last_handshake_version))
     answer.add("id", error.id);
-  return json::serialize(answer.add("error", body));
+  return document::serialize(answer.add("error", body));
 }
 
 }  // namespace cordon::mcp

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "json/value.hpp"
+#include "document/value.hpp"
 
 namespace cordon::mcp {
 
@@ -26,44 +26,44 @@ enum class ErrorCode {
 
 class RpcError : public std::runtime_error {
  public:
-  RpcError(json::Value request_id, ErrorCode error_code, const std::string& message,
-           json::Value error_data = {})
+  RpcError(document::Value request_id, ErrorCode error_code, const std::string& message,
+           document::Value error_data = {})
       : std::runtime_error(message),
         id(std::move(request_id)),
         code(error_code),
         data(std::move(error_data)) {}
 
-  json::Value id;
+  document::Value id;
   ErrorCode code;
-  json::Value data;
+  document::Value data;
 };
 
 struct Message {
-  json::Value id;  ///< Null for a notification.
+  document::Value id;  ///< Null for a notification.
   std::string method;
-  json::Value params;
+  document::Value params;
   bool names_its_version = false;
 };
 
 /// The messages of one line.
 struct Line {
-  std::vector<json::Value> messages;
+  std::vector<document::Value> messages;
   bool is_batch = false;
 };
 
 /// `agreed` is the revision of the handshake, or empty. Throws RpcError.
 Line parse_line(std::string_view text, std::string_view agreed);
 /// Empty for a response. Throws RpcError.
-std::optional<Message> read_message(const json::Value& document);
+std::optional<Message> read_message(const document::Value& document);
 
 /// The revision with which the server answers this `initialize`.
 std::string agreed_version(const Message& request);
 
 /// The result of `initialize`, `server/discover`, `ping` or `tools/list`. Throws RpcError for any
 /// other method.
-json::Value describe_server(const Message& request, const json::Value& tools);
+document::Value describe_server(const Message& request, const document::Value& tools);
 
-std::string response(const Message& request, json::Value result);
+std::string response(const Message& request, document::Value result);
 std::string response(const RpcError& error, std::string_view agreed);
 
 }  // namespace cordon::mcp

@@ -38,15 +38,15 @@ class Server {
     std::string buffer(65536, '\0');
     for (;;) {
       std::array entries{pollfd{in, POLLIN, 0}, pollfd{ended_.get(), POLLIN, 0}};
-      posix::poll_until(entries, posix::never);
+      os::poll_until(entries, os::never);
       if (entries[1].revents != 0) return;
-      const auto count = posix::read_some(in, buffer);
+      const auto count = os::read_some(in, buffer);
       if (count == 0U) break;
       take({buffer.data(), count.value_or(0)});
     }
     take("\n");
     // A script may write its calls and close. Short ones still get their answers.
-    const auto deadline = posix::Clock::now() + 1500ms;
+    const auto deadline = os::Clock::now() + 1500ms;
     for (const Call& call : calls_) call.done.wait_until(deadline);
   }
 
@@ -103,13 +103,13 @@ class Server {
     try {
       const Line line = parse_line(text, agreed_);
       const auto reply = std::make_shared<Reply>(*this, line.is_batch);
-      for (const json::Value& document : line.messages) handle(document, reply);
+      for (const document::Value& document : line.messages) handle(document, reply);
     } catch (const RpcError& error) {
       send(response(error, agreed_));
     }
   }
 
-  void handle(const json::Value& document, const std::shared_ptr<Reply>& reply) {
+  void handle(const document::Value& document, const std::shared_ptr<Reply>& reply) {
     try {
       const auto message = read_message(document);
       if (!message) return;
@@ -126,9 +126,9 @@ class Server {
     }
   }
 
-  void cancel(const json::Value& id) {
+  void cancel(const document::Value& id) {
     for (Call& call : calls_) {
-      if (call.id == json::serialize(id)) call.stop.request_stop();
+      if (call.id == document::serialize(id)) call.stop.request_stop();
     }
   }
 
@@ -155,12 +155,12 @@ class Server {
           // The protocol wants no answer to a call that was cancelled.
           if (!token.stop_requested()) held->add(answer);
         });
-    calls_.push_back({json::serialize(request.id), stop, std::move(done)});
+    calls_.push_back({document::serialize(request.id), stop, std::move(done)});
   }
 
   void send(const std::string& line) {
     const std::lock_guard lock(output_mutex_);
-    if (outlet_.write(line + '\n', ended_.get(), posix::never) != host::Outlet::Outcome::written)
+    if (outlet_.write(line + '\n', ended_.get(), os::never) != host::Outlet::Outcome::written)
       ending_.request_stop();
   }
 
@@ -168,7 +168,7 @@ class Server {
   host::StopFd ended_;
   std::mutex output_mutex_;
   host::Outlet outlet_;
-  json::Value catalogue_;
+  document::Value catalogue_;
   Tools tools_;
   std::string agreed_;  ///< The revision of the handshake, if there was one.
   std::string line_;

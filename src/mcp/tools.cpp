@@ -1,9 +1,9 @@
 #include "mcp/tools.hpp"
 
 #include "check/report.hpp"
+#include "document/documents.hpp"
+#include "document/field.hpp"
 #include "environment/supplies.hpp"
-#include "json/documents.hpp"
-#include "json/field.hpp"
 #include "mcp/texts.hpp"
 #include "policy/validate.hpp"
 #include "verify/kept_output.hpp"
@@ -12,19 +12,20 @@
 namespace cordon::mcp {
 namespace {
 
-using json::Field;
-using json::Value;
+using document::Field;
+using document::Value;
 
 /// Some clients show the model only the structured result, so that starts with the summary too.
 Value tool_result(const Text& text, const Value& document, bool is_error) {
-  Value structured = json::object({{"summary", trim(text.summary)}});
-  for (const json::Member& member : document.members()) structured.add(member.key, member.value);
-  const Value content = json::object({{"type", "text"}, {"text", text.summary + text.rest}});
-  return json::object({{"content", json::array({content})}, {"isError", is_error}})
+  Value structured = document::object({{"summary", trim(text.summary)}});
+  for (const document::Member& member : document.members())
+    structured.add(member.key, member.value);
+  const Value content = document::object({{"type", "text"}, {"text", text.summary + text.rest}});
+  return document::object({{"content", document::array({content})}, {"isError", is_error}})
       .add("structuredContent", std::move(structured));
 }
 
-Reason bad_arguments(const json::Invalid& error) {
+Reason bad_arguments(const document::Invalid& error) {
   return {Code::invalid_request, error.what(), "correct the arguments"};
 }
 
@@ -36,7 +37,7 @@ Request read_shell_arguments(const Value& arguments) {
     if (const auto workdir = field.get("workdir")) request.workdir = workdir->text();
     if (const auto timeout = field.get("timeout")) request.timeout = timeout->duration();
     return request;
-  } catch (const json::Invalid& error) {
+  } catch (const document::Invalid& error) {
     throw Refusal(bad_arguments(error));
   }
 }
@@ -83,7 +84,7 @@ Value Tools::run_shell(const Value& arguments, const sandbox::Turns::Turn& turn,
   }
   auto* refused = std::get_if<NotStarted>(&result.ending);
   if (refused != nullptr) withhold_remedy(refused->reason);
-  return tool_result(text_for(result), json::to_value(result),
+  return tool_result(text_for(result), document::to_value(result),
                      refused != nullptr || std::holds_alternative<Lost>(result.ending));
 }
 
@@ -126,7 +127,7 @@ Value Tools::verify(const Value& arguments, const std::stop_token& stop) const {
     if (const auto profile = field.get("profile")) options.profile = profile->text();
     if (const auto base = field.get("base")) options.base = base->text();
     verdict = cordon::verify(policy_in(Mode::scratch), options, stop);
-  } catch (const json::Invalid& error) {
+  } catch (const document::Invalid& error) {
     verdict = verification::refused_verdict(bad_arguments(error));
   }
   withhold_remedy_from(verdict);
@@ -139,7 +140,7 @@ Value Tools::check(const Value& arguments, const std::stop_token& stop) const {
   const Value& given = arguments["input"];
   const std::string input = given.is_null() || given.kind() == Value::Kind::string
                                 ? given.text()
-                                : json::serialize(given);
+                                : document::serialize(given);
   CheckOptions options{
       .input = input, .config = options_.config, .dependencies = options_.dependencies};
   CheckReport report;
@@ -148,7 +149,7 @@ Value Tools::check(const Value& arguments, const std::stop_token& stop) const {
     field.allow_keys({"input", "env_name"});
     if (const auto name = field.get("env_name")) options.env_name = name->text();
     report = cordon::check(policy_in(Mode::read_only), options, stop);
-  } catch (const json::Invalid& error) {
+  } catch (const document::Invalid& error) {
     report = checking::refused_report(bad_arguments(error));
   }
   withhold_remedy_from(report);

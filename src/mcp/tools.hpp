@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cordon/verify.hpp"
-#include "json/value.hpp"
+#include "document/value.hpp"
 #include "sandbox/session.hpp"
 
 namespace cordon::mcp {
@@ -21,19 +21,19 @@ class Tools {
  public:
   explicit Tools(ServerOptions options) : options_(std::move(options)) {}
 
-  using Work = std::function<json::Value(const std::stop_token&)>;
+  using Work = std::function<document::Value(const std::stop_token&)>;
   /// Empty for an unknown name. The work may run on any thread; it keeps the order of these
   /// calls, in one line for the shell and one for the other tools.
-  Work prepare(const std::string& name, const json::Value& arguments);
+  Work prepare(const std::string& name, const document::Value& arguments);
 
  private:
-  json::Value run_shell(const json::Value& arguments, const sandbox::Turns::Turn& turn,
-                        const std::stop_token& stop);
+  document::Value run_shell(const document::Value& arguments, const sandbox::Turns::Turn& turn,
+                            const std::stop_token& stop);
   Result run_in_warm_sandbox(const Request& request, const std::stop_token& stop);
   /// The operator's mode and network are the shell's. The other tools have their own.
   Policy policy_in(Mode mode) const;
-  json::Value verify(const json::Value& arguments, const std::stop_token& stop) const;
-  json::Value check(const json::Value& arguments, const std::stop_token& stop) const;
+  document::Value verify(const document::Value& arguments, const std::stop_token& stop) const;
+  document::Value check(const document::Value& arguments, const std::stop_token& stop) const;
 
   ServerOptions options_;
   sandbox::Turns project_turns_;

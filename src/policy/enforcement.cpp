@@ -27,7 +27,7 @@ bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::str
 
 std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& host,
                                              const EngineFacts& engine,
-                                             const wire::Attestation& found) {
+                                             const protocol::Attestation& found) {
   std::vector<std::string> missing;
   const auto unless = [&](bool holds, std::string problem) {
     if (!holds) missing.push_back(std::move(problem));
@@ -59,7 +59,7 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
 
 /// A virtual machine that shares the host's files gives them other numbers but the same change
 /// time, which no copy can have. Numbers from another machine's disk can be equal by chance.
-bool is_same_file(const wire::FileId& meant, const wire::FileId& found, bool same_kernel,
+bool is_same_file(const protocol::FileId& meant, const protocol::FileId& found, bool same_kernel,
                   bool remote) {
   if (found.inode == 0) return false;
   const bool same_numbers = meant.device == found.device && meant.inode == found.inode;
@@ -70,7 +70,7 @@ bool is_same_file(const wire::FileId& meant, const wire::FileId& found, bool sam
 }  // namespace
 
 std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
-                                const wire::Attestation& found) {
+                                const protocol::Attestation& found) {
   if (const auto missing = missing_confinement(plan, host, engine, found); !missing.empty()) {
     throw Refusal(
         Code::not_enforced, cat("the container is not confined as planned: ", join(missing, "; ")),

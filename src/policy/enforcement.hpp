@@ -8,7 +8,7 @@ namespace cordon::policy {
 /// Throws a Refusal if confinement is missing or a mount is not the one meant. Returns the lesser
 /// protections that are not in force; with require_full those refuse too.
 std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
-                                const wire::Attestation& found);
+                                const protocol::Attestation& found);
 
 /// How to get one entry of that list into force.
 std::string fix_for(const std::string& unenforced);

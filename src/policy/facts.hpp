@@ -9,7 +9,7 @@
 
 #include "cordon/policy.hpp"
 #include "policy/additions.hpp"
-#include "wire/messages.hpp"
+#include "protocol/messages.hpp"
 
 namespace cordon::policy {
 
@@ -30,10 +30,10 @@ inline constexpr const char* host_image = "host";
 /// A host file or folder that will be mounted.
 struct Source {
   std::string path;  ///< Real: free of links.
-  wire::FileId id;
+  protocol::FileId id;
   User owner;
   std::uint32_t mode = 0;
-  std::map<std::string, wire::FileId> submounts;  ///< By path relative to this one.
+  std::map<std::string, protocol::FileId> submounts;  ///< By path relative to this one.
 };
 
 struct Placed {

@@ -1,13 +1,13 @@
 #include "policy/operator_config.hpp"
 
-#include "json/field.hpp"
+#include "document/field.hpp"
 #include "model/refusal.hpp"
 #include "policy/validate.hpp"
 
 namespace cordon::policy {
 namespace {
 
-using json::Field;
+using document::Field;
 
 /// A relative path would mean another folder in each repository, which could then choose it.
 std::filesystem::path absolute_path(const Field& field) {
@@ -91,7 +91,7 @@ const Key keys[] = {
 }  // namespace
 
 Policy apply_operator_config(Policy policy, std::string_view file_content) {
-  const json::Value document = json::parse_yaml(file_content);
+  const document::Value document = document::parse_yaml(file_content);
   const Field root(document);
   std::vector<std::string_view> names;
   for (const Key& key : keys) names.push_back(key.name);

@@ -167,7 +167,7 @@ Environment base_environment(const Plan& plan, const ImageFacts& image,
 }
 
 void finish_setup(Plan& plan, const HostFacts& host) {
-  wire::Setup& setup = plan.setup;
+  protocol::Setup& setup = plan.setup;
   for (const auto& [name, content] : host.home_files)
     setup.home_files[child_path(inside::home, name)] = content;
   // Git refuses a repository of another owner, a danger that the sandbox already contains.
@@ -175,7 +175,7 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   for (const auto& [target, bind] : plan.binds) {
     setup.identify.push_back(plan.real(target));
     if (const auto made = plan.generated.find(bind.source); made != plan.generated.end())
-      setup.replaced[plan.real(target)] = wire::checksum(made->second);
+      setup.replaced[plan.real(target)] = protocol::checksum(made->second);
     setup.forbid_setid = setup.forbid_setid || bind.writable;
   }
   for (const std::string& folder : plan.covered) setup.covers.push_back(plan.real(folder));
@@ -265,7 +265,7 @@ Plan make_host_plan(const Policy& policy, Environment host_env) {
   return plan;
 }
 
-wire::Exec make_exec(const Plan& plan, const Request& request) {
+protocol::Exec make_exec(const Plan& plan, const Request& request) {
   const Policy& policy = plan.policy;
   validate(request, policy);
   if (request.mode.value_or(plan.mode()) != plan.mode()) {
@@ -273,11 +273,11 @@ wire::Exec make_exec(const Plan& plan, const Request& request) {
                   cat("mode: this sandbox was opened as ", to_string(plan.mode()), " and stays so"),
                   "leave the mode out of the request");
   }
-  wire::Exec exec{.argv = request.argv,
-                  .env = plan.env,
-                  .workdir = normal_workdir(request.workdir),
-                  .timeout = request.timeout.value_or(policy.limits.timeout),
-                  .no_spawn = policy.no_spawn || request.no_spawn};
+  protocol::Exec exec{.argv = request.argv,
+                      .env = plan.env,
+                      .workdir = normal_workdir(request.workdir),
+                      .timeout = request.timeout.value_or(policy.limits.timeout),
+                      .no_spawn = policy.no_spawn || request.no_spawn};
   for (const auto& [name, value] : request.env) exec.env[name] = value;
   for (const auto& [name, value] : policy.env) exec.env[name] = value;
   if (const auto& limit = policy.limits.kill_after_output) exec.output_limit = limit->count;

@@ -18,7 +18,7 @@ struct Bind {
   std::string source;
   Role role = Role::own;
   bool writable = false;
-  std::optional<wire::FileId> id;
+  std::optional<protocol::FileId> id;
 };
 
 struct Plan {
@@ -49,7 +49,7 @@ struct Plan {
   std::vector<Borrowed> borrowed;
 
   Environment env;  ///< Below a request's variables.
-  wire::Setup setup;
+  protocol::Setup setup;
   std::vector<std::string> warnings;
 
   Mode mode() const { return policy.mode.value_or(Mode::read_only); }
@@ -65,7 +65,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
 Plan make_host_plan(const Policy& policy, Environment host_env);
 
 /// Checks the request against the plan's policy.
-wire::Exec make_exec(const Plan& plan, const Request& request);
+protocol::Exec make_exec(const Plan& plan, const Request& request);
 
 /// What to say when the engine cannot see the source of `bind`.
 Refusal invisible(const Bind& bind);

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "json/field.hpp"
+#include "document/field.hpp"
 #include "model/refusal.hpp"
 #include "policy/validate.hpp"
 
@@ -14,7 +14,7 @@ struct cordon::Names<cordon::project::TestRule> {
 namespace cordon::project {
 namespace {
 
-using json::Field;
+using document::Field;
 
 /// What could not be executed is a mistake in this file, and is reported with its line.
 void check_executable(const Field& field, const Request& request) {
@@ -103,7 +103,7 @@ std::vector<Check> read_checks(const Field& list) {
 }  // namespace
 
 Config parse_config(std::string_view file_content) {
-  const json::Value document = json::parse_yaml(file_content);
+  const document::Value document = document::parse_yaml(file_content);
   const Field root(document);
   root.allow_keys({"version", "image", "environment", "verification", "checks"});
   if (const auto version = root.get("version")) version->integer(1, 1);

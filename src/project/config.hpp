@@ -41,7 +41,7 @@ struct Config {
   std::vector<Check> checks;
 };
 
-/// Pure. Throws json::Invalid, which names the line and the key path.
+/// Pure. Throws document::Invalid, which names the line and the key path.
 Config parse_config(std::string_view file_content);
 
 }  // namespace cordon::project

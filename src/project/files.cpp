@@ -2,13 +2,13 @@
 
 #include <cerrno>
 
+#include "document/value.hpp"
 #include "git/command.hpp"
 #include "host/files.hpp"
-#include "json/value.hpp"
-#include "posix/beneath.hpp"
-#include "sandbox/workspace.hpp"
+#include "os/beneath.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::project {
 namespace {
@@ -20,20 +20,20 @@ bool is_installed(std::string_view path) {
   });
 }
 
-json::Value parsed(const Files& files, const std::string& path,
-                   json::Value (*parse)(std::string_view)) {
+document::Value parsed(const Files& files, const std::string& path,
+                       document::Value (*parse)(std::string_view)) {
   const auto content = files.read(path);
   try {
-    return content ? parse(*content) : json::Value();
-  } catch (const json::Invalid& error) {
-    throw json::Invalid(cat(path, ": ", error.what()));
+    return content ? parse(*content) : document::Value();
+  } catch (const document::Invalid& error) {
+    throw document::Invalid(cat(path, ": ", error.what()));
   }
 }
 
 }  // namespace
 
 Files Files::of(const Policy& policy) {
-  return Files(policy.workspace, sandbox::hide_globs(policy));
+  return Files(policy.workspace, workspace::hide_globs(policy));
 }
 
 bool Files::has(const std::string& path) const {
@@ -47,7 +47,7 @@ bool Files::has_any(std::initializer_list<const char*> paths) const {
 
 bool Files::has_folder(const std::string& path) const {
   const std::string whole = child_path(folder_, path);
-  const auto status = posix::Beneath(root_).status(whole);
+  const auto status = os::Beneath(root_).status(whole);
   return status && S_ISDIR(status->st_mode) && !any_covers(hidden_, whole);
 }
 
@@ -64,7 +64,7 @@ const std::vector<std::string>& Files::list() const {
                     [&](std::string_view path) { add(child_path(folder_, path), false); });
   }
   // A folder that the repository around it ignores is outside git too.
-  if (paths.empty()) posix::Beneath(root_).walk(folder_, add);
+  if (paths.empty()) os::Beneath(root_).walk(folder_, add);
   std::sort(paths.begin(), paths.end());
   return listed_.emplace(std::move(paths));
 }
@@ -79,7 +79,7 @@ std::vector<std::string> Files::named(std::string_view name) const {
 std::optional<std::string> Files::read(const std::string& path, std::size_t limit) const {
   if (!has(path)) return std::nullopt;
   const auto fail = [&](std::string_view problem) {
-    return json::Invalid(cat(quote(path), " ", problem));
+    return document::Invalid(cat(quote(path), " ", problem));
   };
   const auto real = host::real_path(root_ / folder_ / path);
   if (!real || !is_within(real->native(), root_.native()))
@@ -87,40 +87,41 @@ std::optional<std::string> Files::read(const std::string& path, std::size_t limi
   const std::string target = real->lexically_relative(root_);
   // Hiding the config from commands does not hide it from Cordon.
   const bool is_config =
-      std::count(sandbox::config_names.begin(), sandbox::config_names.end(), target) > 0;
+      std::count(workspace::config_names.begin(), workspace::config_names.end(), target) > 0;
   if (Glob::floating(".git").covers(target) || (!is_config && any_covers(hidden_, target))) {
     throw fail("resolves to a file that the sandbox does not show");
   }
-  auto content = posix::Beneath(root_).read(target, limit);
+  auto content = os::Beneath(root_).read(target, limit);
   if (!content)
     throw fail(errno == EINVAL ? "is not a regular file"
-                               : "cannot be read: " + posix::error_text(errno));
+                               : "cannot be read: " + os::error_text(errno));
   if (content->size() > limit) throw fail(cat("is larger than ", limit >> 20U, " MiB"));
   return content;
 }
 
 std::string Files::require(const std::string& path) const {
   auto content = read(path);
-  if (!content) throw json::Invalid(cat(quote(path), " does not exist"));
+  if (!content) throw document::Invalid(cat(quote(path), " does not exist"));
   return *std::move(content);
 }
 
 std::string Files::text(const std::string& path) const {
   try {
     return replace_all(decode_text_file(read(path).value_or("")), "\r\n", "\n");
-  } catch (const json::Invalid&) {
+  } catch (const document::Invalid&) {
     return "";
   }
 }
 
-json::Value Files::json(const std::string& path) const {
+document::Value Files::json(const std::string& path) const {
   return parsed(*this, path, [](std::string_view content) {
-    return json::parse(decode_text_file(content), json::Comments::refuse, json::Duplicates::keep);
+    return document::parse(decode_text_file(content), document::Comments::refuse,
+                           document::Duplicates::keep);
   });
 }
 
-json::Value Files::toml(const std::string& path) const {
-  return parsed(*this, path, json::parse_toml);
+document::Value Files::toml(const std::string& path) const {
+  return parsed(*this, path, document::parse_toml);
 }
 
 Files Files::below(const std::string& folder) const {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cordon/policy.hpp"
-#include "json/value.hpp"
+#include "document/value.hpp"
 #include "text/glob.hpp"
 
 namespace cordon::project {
@@ -27,16 +27,17 @@ class Files {
   const std::vector<std::string>& list() const;
   /// Those of them with this name.
   std::vector<std::string> named(std::string_view name) const;
-  /// Empty if there is no such entry. Throws json::Invalid if it cannot be read, or is too large.
+  /// Empty if there is no such entry. Throws document::Invalid if it cannot be read, or is too
+  /// large.
   std::optional<std::string> read(const std::string& path, std::size_t limit = 64U << 20U) const;
   /// As read(), but it must exist.
   std::string require(const std::string& path) const;
 
   /// As UTF-8 with Unix line ends. Empty if it is absent or cannot be read.
   std::string text(const std::string& path) const;
-  /// Null if there is no such file. They throw json::Invalid, which names it.
-  json::Value json(const std::string& path) const;
-  json::Value toml(const std::string& path) const;
+  /// Null if there is no such file. They throw document::Invalid, which names it.
+  document::Value json(const std::string& path) const;
+  document::Value toml(const std::string& path) const;
 
   /// The same files, as seen from one of their folders.
   Files below(const std::string& folder) const;

@@ -2,16 +2,16 @@
 
 #include <system_error>
 
+#include "document/value.hpp"
 #include "git/command.hpp"
 #include "host/files.hpp"
-#include "json/value.hpp"
 #include "model/refusal.hpp"
 #include "policy/validate.hpp"
 #include "project/files.hpp"
 #include "project/not_run.hpp"
-#include "sandbox/workspace.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::project {
 namespace {
@@ -27,13 +27,13 @@ Reader commit_reader(const Policy& policy, const std::string& ref, const std::st
         (policy.workspace / path).lexically_normal().lexically_relative(repository.work_tree);
     auto blob =
         host::capture(git::command(repository, {"cat-file", "blob", cat(commit, ":", below)}),
-                      {.stop = stop, .max_out = json::max_document});
+                      {.stop = stop, .max_out = document::max_document});
     // One that is too large is refused by the parser.
-    if (blob.ok() || blob.out.size() > json::max_document) return std::move(blob.out);
+    if (blob.ok() || blob.out.size() > document::max_document) return std::move(blob.out);
     const auto listed =
         host::capture(git::command(repository, {"ls-tree", commit, "--", below}), {.stop = stop});
     if (listed.ok() && listed.out.empty()) return std::nullopt;
-    throw json::Invalid(
+    throw document::Invalid(
         cat("git cannot read ", quote(path), " at ", quote(ref), ": ", trim(blob.err)));
   };
 }
@@ -41,12 +41,12 @@ Reader commit_reader(const Policy& policy, const std::string& ref, const std::st
 Reader tree_reader(const Policy& policy) {
   return [files = Files::of(policy)](const std::string& path) -> std::optional<std::string> {
     // Only the operator can name a file outside the workspace.
-    if (!path.starts_with('/')) return files.read(path, json::max_document);
+    if (!path.starts_with('/')) return files.read(path, document::max_document);
     if (!host::status_of(path)) return std::nullopt;
     try {
-      return host::read_file(path, json::max_document);
+      return host::read_file(path, document::max_document);
     } catch (const std::system_error& error) {
-      throw json::Invalid(error.what());
+      throw document::Invalid(error.what());
     }
   };
 }
@@ -69,7 +69,7 @@ Policy sandboxed_policy(Policy policy, Mode default_mode) {
   }
   policy::resolve(policy);
   try {
-    policy.workspace = sandbox::find_workspace(policy.workspace);
+    policy.workspace = workspace::find_workspace(policy.workspace);
   } catch (const Refusal& refusal) {
     throw NotRun(Basis::no_worktree, refusal.what(), refusal.reason());
   }
@@ -79,7 +79,7 @@ Policy sandboxed_policy(Policy policy, Mode default_mode) {
 Config load_config(const Policy& policy, const ConfigSource& source, const std::stop_token& stop) {
   const Reader read =
       source.git_ref.empty() ? tree_reader(policy) : commit_reader(policy, source.git_ref, stop);
-  std::vector<std::string> names(sandbox::config_names.begin(), sandbox::config_names.end());
+  std::vector<std::string> names(workspace::config_names.begin(), workspace::config_names.end());
   if (!source.file.empty()) names = {config_path(policy, source.file)};
   const std::string where = source.git_ref.empty() ? "" : " at " + quote(source.git_ref);
 
@@ -87,7 +87,8 @@ Config load_config(const Policy& policy, const ConfigSource& source, const std::
   for (const std::string& name : names) {
     auto content = read(name);
     if (content && found)
-      throw json::Invalid(cat("both ", found->first, " and ", name, " exist", where, "; keep one"));
+      throw document::Invalid(
+          cat("both ", found->first, " and ", name, " exist", where, "; keep one"));
     if (content) found.emplace(name, *std::move(content));
   }
   if (!found) {
@@ -97,8 +98,8 @@ Config load_config(const Policy& policy, const ConfigSource& source, const std::
   }
   try {
     return parse_config(found->second);
-  } catch (const json::Invalid& error) {
-    throw json::Invalid(cat(found->first, where, ": ", error.what()));
+  } catch (const document::Invalid& error) {
+    throw document::Invalid(cat(found->first, where, ": ", error.what()));
   }
 }
 

@@ -1,6 +1,6 @@
 #include "project/not_run.hpp"
 
-#include "json/value.hpp"
+#include "document/value.hpp"
 #include "model/refusal.hpp"
 #include "text/strings.hpp"
 
@@ -16,7 +16,7 @@ NotRun NotRun::from(const Reason& reason) {
 NotRun NotRun::from(const std::exception& error) {
   if (const auto* known = dynamic_cast<const NotRun*>(&error)) return *known;
   if (dynamic_cast<const Interrupted*>(&error) != nullptr) return {Basis::cancelled, error.what()};
-  if (dynamic_cast<const json::Invalid*>(&error) != nullptr)
+  if (dynamic_cast<const document::Invalid*>(&error) != nullptr)
     return {Basis::config_error, error.what()};
   return from(reason_of(error));
 }

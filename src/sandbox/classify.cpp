@@ -2,16 +2,16 @@
 
 #include <cerrno>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
 #include "text/utf8.hpp"
 
 namespace cordon::sandbox {
 
-Ending classify(const wire::Exit& exit, const Limits& limits,
+Ending classify(const protocol::Exit& exit, const Limits& limits,
                 const std::optional<Ending>& host_reason) {
-  using Cause = wire::Exit::Cause;
+  using Cause = protocol::Exit::Cause;
   switch (exit.cause) {
     case Cause::deadline: return TimedOut{};
     case Cause::output:
@@ -28,8 +28,8 @@ Ending classify(const wire::Exit& exit, const Limits& limits,
   return Lost{"the supervisor reported an unknown ending"};
 }
 
-std::optional<Limit> limit_hit(const wire::Exit& exit) {
-  using Cause = wire::Exit::Cause;
+std::optional<Limit> limit_hit(const protocol::Exit& exit) {
+  using Cause = protocol::Exit::Cause;
   if (exit.cause == Cause::output) return Limit::output;
   if (exit.cause == Cause::disk) return Limit::disk;
   // A command that lost a process, or could not start one, often waits for it until the deadline.
@@ -39,7 +39,7 @@ std::optional<Limit> limit_hit(const wire::Exit& exit) {
   return std::nullopt;
 }
 
-std::string limit_warning(Limit limit, const Limits& limits, const wire::Exec& exec) {
+std::string limit_warning(Limit limit, const Limits& limits, const protocol::Exec& exec) {
   const auto say = [](const std::string& what, const char* flag) {
     return cat("the command hit the ", what, "; ", flag, " raises it");
   };
@@ -59,12 +59,13 @@ std::string limit_warning(Limit limit, const Limits& limits, const wire::Exec& e
   return say("timeout of " + format_duration(exec.timeout), "--timeout");
 }
 
-Reason classify(const wire::ExecFailed& failure, const wire::Exec& exec, const policy::Plan& plan) {
-  using Step = wire::ExecFailed::Step;
-  const std::string error = posix::error_text(failure.error);
+Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
+                const policy::Plan& plan) {
+  using Step = protocol::ExecFailed::Step;
+  const std::string error = os::error_text(failure.error);
   const std::string program = quote(exec.argv.at(0));
   if (failure.step == Step::confine)
-    return {Code::not_enforced, cat(wire::uncovered_text, ", so it has been closed"),
+    return {Code::not_enforced, cat(protocol::uncovered_text, ", so it has been closed"),
             "open a new one"};
   if (failure.step == Step::workdir) {
     const bool not_copied = failure.error == ENOENT && plan.mode() == Mode::scratch;

@@ -7,14 +7,15 @@
 namespace cordon::sandbox {
 
 /// `host_reason` is why the host asked for a stop, if it did.
-Ending classify(const wire::Exit& exit, const Limits& limits,
+Ending classify(const protocol::Exit& exit, const Limits& limits,
                 const std::optional<Ending>& host_reason);
 
 /// From the kernel's counters and the supervisor's own stops, which no command can forge.
-std::optional<Limit> limit_hit(const wire::Exit& exit);
+std::optional<Limit> limit_hit(const protocol::Exit& exit);
 /// Names the flag that raises it.
-std::string limit_warning(Limit limit, const Limits& limits, const wire::Exec& exec);
+std::string limit_warning(Limit limit, const Limits& limits, const protocol::Exec& exec);
 
-Reason classify(const wire::ExecFailed& failure, const wire::Exec& exec, const policy::Plan& plan);
+Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
+                const policy::Plan& plan);
 
 }  // namespace cordon::sandbox

@@ -3,7 +3,7 @@
 #include <array>
 #include <cerrno>
 
-#include "engine/replies.hpp"
+#include "backend/replies.hpp"
 #include "host/outlet.hpp"
 #include "host/stop.hpp"
 #include "sandbox/classify.hpp"
@@ -16,14 +16,14 @@ namespace cordon::sandbox {
 namespace {
 
 using namespace std::chrono_literals;
-using posix::Clock;
+using os::Clock;
 
 /// How long the supervisor may be silent after its grace should have ended.
 constexpr auto answer_patience = 5s;
 
 class Exchange {
  public:
-  Exchange(Channel& channel, const policy::Plan& plan, wire::Exec exec, const Io& io,
+  Exchange(backend::Channel& channel, const policy::Plan& plan, protocol::Exec exec, const Io& io,
            const std::stop_token& stop, const std::atomic<bool>& stop_is_interrupt)
       : channel_(channel),
         plan_(plan),
@@ -33,7 +33,7 @@ class Exchange {
         stop_is_interrupt_(stop_is_interrupt),
         input_(io.input, outbox()),
         stalls_(exec_.timeout),
-        due_(Clock::now() + exec_.timeout + wire::stop_grace),
+        due_(Clock::now() + exec_.timeout + protocol::stop_grace),
         out_{Stream::out, HeadTail(plan.policy.limits.max_output)},
         err_{Stream::err, HeadTail(plan.policy.limits.max_output)} {
     if (io.out) out_.outlet.emplace(io.out->fd);
@@ -71,12 +71,12 @@ class Exchange {
     int watch_fd() const { return outlet ? outlet->watch_fd() : -1; }
   };
 
-  wire::Outbox& outbox() { return channel_.link().outbox(); }
+  protocol::Outbox& outbox() { return channel_.link().outbox(); }
 
   void wait() {
     if (channel_.has_ended()) {
       channel_.hang_up(Clock::now() + 1s);
-      const std::string said = engine::gist(channel_.complaints());
+      const std::string said = backend::gist(channel_.complaints());
       throw std::runtime_error(cat("the sandbox went away", said.empty() ? "" : ": ", said));
     }
     input_.send_bytes();
@@ -94,7 +94,7 @@ class Exchange {
     const auto& [stopped, input, out_closed, err_closed] = others;
     if (stopped.revents != 0) request_stop(Cancelled{.started = true});
     if (const int error = input.revents != 0 ? input_.send_from_descriptor() : 0)
-      request_stop(Lost{"its input could not be read: " + posix::error_text(error)});
+      request_stop(Lost{"its input could not be read: " + os::error_text(error)});
     if (out_closed.revents != 0) reader_left(out_);
     if (err_closed.revents != 0) reader_left(err_);
   }
@@ -103,33 +103,35 @@ class Exchange {
   bool take_frames() {
     while (const auto frame = channel_.link().next()) {
       switch (frame->type) {
-        case wire::Type::started:
+        case protocol::Type::started:
           started_ = true;
           if (io_.on_started) io_.on_started();
           break;
-        case wire::Type::out: deliver(out_, frame->payload); break;
-        case wire::Type::out_in_fifo:
-          deliver(out_, take_from_fifo(frame->as<wire::OutInFifo>().count));
+        case protocol::Type::out: deliver(out_, frame->payload); break;
+        case protocol::Type::out_in_fifo:
+          deliver(out_, take_from_fifo(frame->as<protocol::OutInFifo>().count));
           break;
-        case wire::Type::err: deliver(err_, frame->payload); break;
-        case wire::Type::input_taken: input_.taken(frame->as<wire::InputTaken>().count); break;
-        case wire::Type::exec_failed: refuse(frame->as<wire::ExecFailed>()); return true;
-        case wire::Type::fault:
-          throw std::runtime_error("the supervisor gave up: " + engine::gist(frame->payload));
-        default: exit_ = frame->as<wire::Exit>(); return true;
+        case protocol::Type::err: deliver(err_, frame->payload); break;
+        case protocol::Type::input_taken:
+          input_.taken(frame->as<protocol::InputTaken>().count);
+          break;
+        case protocol::Type::exec_failed: refuse(frame->as<protocol::ExecFailed>()); return true;
+        case protocol::Type::fault:
+          throw std::runtime_error("the supervisor gave up: " + backend::gist(frame->payload));
+        default: exit_ = frame->as<protocol::Exit>(); return true;
       }
       last_frame_ = Clock::now();
     }
     return false;
   }
 
-  void refuse(const wire::ExecFailed& failure) {
-    if (started_) throw wire::Malformed("a frame came out of turn");
+  void refuse(const protocol::ExecFailed& failure) {
+    if (started_) throw protocol::Malformed("a frame came out of turn");
     done_.result.ending = NotStarted{classify(failure, exec_, plan_)};
-    done_.is_settled = failure.step != wire::ExecFailed::Step::confine;
+    done_.is_settled = failure.step != protocol::ExecFailed::Step::confine;
   }
 
-  void finish(const wire::Exit& exit) {
+  void finish(const protocol::Exit& exit) {
     Result& result = done_.result;
     // A command may end well while its output is still on the way. Losing that is no success.
     result.ending = output_was_cut_ && stop_reason_
@@ -148,11 +150,11 @@ class Exchange {
 
   /// The bytes were put there before their frame was sent.
   std::string_view take_from_fifo(std::size_t count) {
-    if (count > wire::chunk_size || channel_.fifo() < 0)
-      throw wire::Malformed("a frame came out of turn");
+    if (count > protocol::chunk_size || channel_.fifo() < 0)
+      throw protocol::Malformed("a frame came out of turn");
     if (buffer_.size() < count) buffer_.resize(count);
-    if (posix::read_some(channel_.fifo(), {buffer_.data(), count}) != count)
-      throw wire::Malformed("output is missing");
+    if (os::read_some(channel_.fifo(), {buffer_.data(), count}) != count)
+      throw protocol::Malformed("output is missing");
     return {buffer_.data(), count};
   }
 
@@ -171,7 +173,7 @@ class Exchange {
     Outcome outcome = outlet.write_from(bytes, stop_.get(), due_);
     if (outcome == Outcome::timed_out && Clock::now() > due_ + 250ms) {
       // The time ran out while Cordon was stopped, so the reader has not had its chance.
-      due_ = Clock::now() + wire::stop_grace;
+      due_ = Clock::now() + protocol::stop_grace;
       outcome = outlet.write_from(bytes, stop_.get(), due_);
     }
     switch (outcome) {
@@ -179,8 +181,7 @@ class Exchange {
       case Outcome::closed: reader_left(sink); break;
       case Outcome::stopped: cut_output(sink, Cancelled{.started = true}); break;
       case Outcome::failed:
-        cut_output(sink,
-                   OutputLimit{"its output could not be written: " + posix::error_text(errno)});
+        cut_output(sink, OutputLimit{"its output could not be written: " + os::error_text(errno)});
         break;
       case Outcome::timed_out:
         done_.result.warnings.emplace_back("the reader of its output stalled, and missed some");
@@ -204,14 +205,14 @@ class Exchange {
     if (stop_reason_) return;
     stop_reason_ = std::move(reason);
     const bool interrupts = stop_is_interrupt_;
-    outbox().add(interrupts ? wire::Type::interrupt : wire::Type::stop);
+    outbox().add(interrupts ? protocol::Type::interrupt : protocol::Type::stop);
     input_.abandon();
-    due_ = Clock::now() + wire::stop_grace + (interrupts ? wire::interrupt_grace : 0s);
+    due_ = Clock::now() + protocol::stop_grace + (interrupts ? protocol::interrupt_grace : 0s);
   }
 
-  Channel& channel_;
+  backend::Channel& channel_;
   const policy::Plan& plan_;
-  wire::Exec exec_;
+  protocol::Exec exec_;
   const Io& io_;
   host::StopFd stop_;
   const std::atomic<bool>& stop_is_interrupt_;
@@ -222,7 +223,7 @@ class Exchange {
   Sink out_;
   Sink err_;
   Exchanged done_;
-  std::optional<wire::Exit> exit_;
+  std::optional<protocol::Exit> exit_;
   bool started_ = false;
   std::optional<Ending> stop_reason_;
   bool output_was_cut_ = false;
@@ -232,8 +233,9 @@ class Exchange {
 
 }  // namespace
 
-Exchanged exchange(Channel& channel, const policy::Plan& plan, wire::Exec exec, const Io& io,
-                   const std::stop_token& stop, const std::atomic<bool>& stop_is_interrupt) {
+Exchanged exchange(backend::Channel& channel, const policy::Plan& plan, protocol::Exec exec,
+                   const Io& io, const std::stop_token& stop,
+                   const std::atomic<bool>& stop_is_interrupt) {
   return Exchange(channel, plan, std::move(exec), io, stop, stop_is_interrupt).run();
 }
 

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <stop_token>
 
+#include "backend/channel.hpp"
 #include "cordon/request.hpp"
 #include "cordon/result.hpp"
 #include "policy/plan.hpp"
-#include "sandbox/channel.hpp"
 
 namespace cordon::sandbox {
 
@@ -19,7 +19,8 @@ struct Exchanged {
 /// Sends one command to an idle supervisor and follows it to its end. From the first byte sent, the
 /// command may have run: so this throws only before that, and then only the supervisor can say
 /// "not started".
-Exchanged exchange(Channel& channel, const policy::Plan& plan, wire::Exec exec, const Io& io,
-                   const std::stop_token& stop, const std::atomic<bool>& stop_is_interrupt);
+Exchanged exchange(backend::Channel& channel, const policy::Plan& plan, protocol::Exec exec,
+                   const Io& io, const std::stop_token& stop,
+                   const std::atomic<bool>& stop_is_interrupt);
 
 }  // namespace cordon::sandbox

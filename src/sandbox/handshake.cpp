@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "engine/replies.hpp"
-#include "posix/proc.hpp"
+#include "backend/replies.hpp"
+#include "os/proc.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
 
@@ -14,7 +14,7 @@ namespace cordon::sandbox {
 namespace {
 
 using namespace std::chrono_literals;
-using posix::Clock;
+using os::Clock;
 
 std::chrono::milliseconds start_patience(const policy::Plan& plan) {
   // On an image's first use, keep-id may copy all of it to change the owners.
@@ -29,24 +29,25 @@ BypassFifo::BypassFifo(const policy::Plan& plan) {
   if (bind == plan.binds.end()) return;
   const char* path = bind->second.source.c_str();
   // Its folder is private, so the mode only lets the container's user in.
-  if (::mkfifo(path, 0600) != 0 || ::chmod(path, 0666) != 0) posix::throw_errno("mkfifo");
-  fd_ = posix::checked(::open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC), "cannot open a named pipe");
-  posix::widen_pipe(fd_.get());
+  if (::mkfifo(path, 0600) != 0 || ::chmod(path, 0666) != 0) os::throw_errno("mkfifo");
+  fd_ = os::checked(::open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC), "cannot open a named pipe");
+  os::widen_pipe(fd_.get());
   if (plan.setup.receive_tree) ::fcntl(fd_.get(), F_SETPIPE_SZ, 1 << 20);
 }
 
-posix::Fd BypassFifo::take_if_shared(const wire::Attestation& found) {
+os::Fd BypassFifo::take_if_shared(const protocol::Attestation& found) {
   const auto seen = found.identities.find(policy::inside::fifo);
   // Its bind is read-only, so not even a command with its owner's uid can undo this.
-  if (fd_ && ::fchmod(fd_.get(), 0) != 0) posix::throw_errno("cannot close a named pipe");
+  if (fd_ && ::fchmod(fd_.get(), 0) != 0) os::throw_errno("cannot close a named pipe");
   struct stat own {};
   const bool shared = fd_ && found.fifo_is_open && seen != found.identities.end() &&
-                      found.boot_id == posix::boot_id() && ::fstat(fd_.get(), &own) == 0 &&
+                      found.boot_id == os::boot_id() && ::fstat(fd_.get(), &own) == 0 &&
                       own.st_dev == seen->second.device && own.st_ino == seen->second.inode;
-  return shared ? std::move(fd_) : posix::Fd();
+  return shared ? std::move(fd_) : os::Fd();
 }
 
-Handshake::Handshake(Container& container, const policy::Plan& plan, const std::stop_token& stop)
+Handshake::Handshake(backend::Container& container, const policy::Plan& plan,
+                     const std::stop_token& stop)
     : channel_(container.channel()), patience_(start_patience(plan)), stop_(stop) {
   channel_.link().outbox().add(plan.setup);
   channel_.link().push();
@@ -57,40 +58,40 @@ void Handshake::fail_silent() {
     throw StartFailure(cat("no answer in ", format_duration(patience_)), true);
   // No command was sent, so whatever the client's exit code, nothing ran. It only explains why.
   const auto status = channel_.hang_up(Clock::now() + 5s);
-  const std::string said = engine::gist(channel_.complaints());
+  const std::string said = backend::gist(channel_.complaints());
   throw StartFailure(!said.empty() ? said
                      : status      ? cat("it exited with ", *status)
                                    : "it closed its output");
 }
 
-wire::Frame Handshake::expect(wire::Type type) {
+protocol::Frame Handshake::expect(protocol::Type type) {
   try {
     const auto frame = channel_.receive(Clock::now() + patience_, stop_.get());
     if (!frame) fail_silent();
-    if (frame->type == wire::Type::fault) throw StartFailure(engine::gist(frame->payload));
-    if (frame->type != type) throw wire::Malformed("a frame came out of turn");
+    if (frame->type == protocol::Type::fault) throw StartFailure(backend::gist(frame->payload));
+    if (frame->type != type) throw protocol::Malformed("a frame came out of turn");
     return *frame;
-  } catch (const wire::Malformed&) {
+  } catch (const protocol::Malformed&) {
     channel_.hang_up(Clock::now() + 5s);
     throw StartFailure(
-        cat("its output is not the supervisor's. ", engine::gist(channel_.complaints())));
+        cat("its output is not the supervisor's. ", backend::gist(channel_.complaints())));
   }
 }
 
-wire::Attestation Handshake::attest() {
-  if (expect(wire::Type::hello).as<wire::Hello>().version != wire::protocol_version) {
+protocol::Attestation Handshake::attest() {
+  if (expect(protocol::Type::hello).as<protocol::Hello>().version != protocol::protocol_version) {
     throw StartFailure("the supervisor speaks another version of the protocol");
   }
-  return expect(wire::Type::attestation).as<wire::Attestation>();
+  return expect(protocol::Type::attestation).as<protocol::Attestation>();
 }
 
-void Handshake::accept(posix::Fd shared_fifo, std::uint64_t borrowed_bytes) {
-  channel_.link().outbox().add(wire::Accepted{static_cast<bool>(shared_fifo), borrowed_bytes});
+void Handshake::accept(os::Fd shared_fifo, std::uint64_t borrowed_bytes) {
+  channel_.link().outbox().add(protocol::Accepted{static_cast<bool>(shared_fifo), borrowed_bytes});
   channel_.link().push();
   channel_.set_fifo(std::move(shared_fifo));
 }
 
-void Handshake::drain(posix::Link& link) {
+void Handshake::drain(protocol::Link& link) {
   const bool is_channel = &link == &channel_.link();
   const auto deadline = Clock::now() + patience_;
   // At least one look at the channel and the stop, even when the pipe takes everything at once.
@@ -101,17 +102,17 @@ void Handshake::drain(posix::Link& link) {
     channel_.wait(link.outbox().empty() ? Clock::now() : deadline, others);
     if (others[0].revents != 0) throw Interrupted();
     // The supervisor has nothing to say yet but a fault, such as a full disk.
-    if (channel_.has_ended()) expect(wire::Type::fault);
+    if (channel_.has_ended()) expect(protocol::Type::fault);
     if (Clock::now() >= deadline) fail_silent();
   }
 }
 
-void Handshake::send_tree(const ScratchCopy& copy) {
-  std::optional<posix::Link> bypass;
-  if (channel_.fifo() >= 0) bypass.emplace(posix::Fd(), posix::duplicate(channel_.fifo()));
-  posix::Link& link = bypass ? *bypass : channel_.link();
+void Handshake::send_tree(const workspace::ScratchCopy& copy) {
+  std::optional<protocol::Link> bypass;
+  if (channel_.fifo() >= 0) bypass.emplace(os::Fd(), os::duplicate(channel_.fifo()));
+  protocol::Link& link = bypass ? *bypass : channel_.link();
   copy.send(link.outbox(), [&] { drain(link); });
-  expect(wire::Type::tree_stored);
+  expect(protocol::Type::tree_stored);
 }
 
 }  // namespace cordon::sandbox

@@ -3,9 +3,9 @@
 
 #include <stdexcept>
 
+#include "backend/container.hpp"
 #include "host/stop.hpp"
-#include "sandbox/container.hpp"
-#include "sandbox/scratch.hpp"
+#include "workspace/scratch.hpp"
 
 namespace cordon::sandbox {
 
@@ -27,26 +27,26 @@ class BypassFifo {
   explicit BypassFifo(const policy::Plan& plan);
   /// Closes it to commands, and returns it if the supervisor holds this very pipe. A virtual
   /// machine's would be a copy.
-  posix::Fd take_if_shared(const wire::Attestation& found);
+  os::Fd take_if_shared(const protocol::Attestation& found);
 
  private:
-  posix::Fd fd_;
+  os::Fd fd_;
 };
 
 class Handshake {
  public:
-  Handshake(Container& container, const policy::Plan& plan, const std::stop_token& stop);
+  Handshake(backend::Container& container, const policy::Plan& plan, const std::stop_token& stop);
 
-  wire::Attestation attest();
-  void accept(posix::Fd shared_fifo = {}, std::uint64_t borrowed_bytes = 0);
-  void send_tree(const ScratchCopy& copy);
+  protocol::Attestation attest();
+  void accept(os::Fd shared_fifo = {}, std::uint64_t borrowed_bytes = 0);
+  void send_tree(const workspace::ScratchCopy& copy);
 
  private:
-  wire::Frame expect(wire::Type type);
-  void drain(posix::Link& link);
+  protocol::Frame expect(protocol::Type type);
+  void drain(protocol::Link& link);
   [[noreturn]] void fail_silent();
 
-  Channel& channel_;
+  backend::Channel& channel_;
   std::chrono::milliseconds patience_;
   host::StopFd stop_;
 };

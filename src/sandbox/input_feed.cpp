@@ -7,7 +7,7 @@
 
 #include "host/outlet.hpp"
 #include "model/refusal.hpp"
-#include "wire/messages.hpp"
+#include "protocol/messages.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -24,7 +24,7 @@ void require_readable(int fd) {
 
 }  // namespace
 
-InputFeed::InputFeed(const Stdin& input, wire::Outbox& outbox) : outbox_(outbox) {
+InputFeed::InputFeed(const Stdin& input, protocol::Outbox& outbox) : outbox_(outbox) {
   if (const auto* bytes = std::get_if<std::string>(&input)) bytes_ = *bytes;
   if (const auto* descriptor = std::get_if<Descriptor>(&input)) fd_ = descriptor->fd;
   if (fd_ >= 0) require_readable(fd_);
@@ -32,26 +32,26 @@ InputFeed::InputFeed(const Stdin& input, wire::Outbox& outbox) : outbox_(outbox)
 }
 
 void InputFeed::send(std::string_view bytes) {
-  outbox_.add(bytes.empty() ? wire::Type::input_end : wire::Type::input, bytes);
+  outbox_.add(bytes.empty() ? protocol::Type::input_end : protocol::Type::input, bytes);
   in_flight_ += bytes.size();
   is_open_ = !bytes.empty();
 }
 
 void InputFeed::send_bytes() {
-  while (is_open_ && fd_ < 0 && in_flight_ < wire::input_window) {
-    const std::string_view piece = bytes_.substr(0, wire::chunk_size);
+  while (is_open_ && fd_ < 0 && in_flight_ < protocol::input_window) {
+    const std::string_view piece = bytes_.substr(0, protocol::chunk_size);
     bytes_.remove_prefix(piece.size());
     send(piece);
   }
 }
 
 pollfd InputFeed::interest() const {
-  return {is_open_ && in_flight_ < wire::input_window ? fd_ : -1, POLLIN, 0};
+  return {is_open_ && in_flight_ < protocol::input_window ? fd_ : -1, POLLIN, 0};
 }
 
 int InputFeed::send_from_descriptor() {
   if (!is_open_) return 0;
-  buffer_.resize(wire::chunk_size);
+  buffer_.resize(protocol::chunk_size);
   const ssize_t count = ::read(fd_, buffer_.data(), buffer_.size());
   const int error = count < 0 ? errno : 0;
   if (error == EAGAIN || error == EINTR) return 0;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cordon/request.hpp"
-#include "posix/fd.hpp"
-#include "wire/frame.hpp"
+#include "os/fd.hpp"
+#include "protocol/frame.hpp"
 
 namespace cordon::sandbox {
 
@@ -10,7 +10,7 @@ namespace cordon::sandbox {
 class InputFeed {
  public:
   /// Throws a Refusal for a descriptor that cannot be read at all.
-  InputFeed(const Stdin& input, wire::Outbox& outbox);
+  InputFeed(const Stdin& input, protocol::Outbox& outbox);
 
   bool is_open() const { return is_open_; }
   /// It never has to wait for the caller.
@@ -28,7 +28,7 @@ class InputFeed {
  private:
   void send(std::string_view bytes);
 
-  wire::Outbox& outbox_;
+  protocol::Outbox& outbox_;
   std::string_view bytes_;
   int fd_ = -1;
   bool is_open_ = false;

@@ -9,8 +9,8 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-bool disk_was_full(const Result& result, const wire::Exit& exit) {
-  if (!exit.least_free_space || exit.cause == wire::Exit::Cause::disk) return false;
+bool disk_was_full(const Result& result, const protocol::Exit& exit) {
+  if (!exit.least_free_space || exit.cause == protocol::Exit::Cause::disk) return false;
   if (*exit.least_free_space < (1_MiB).count) return true;
   // A quick writer can fill the rest and delete its file between two samples. Its word counts only
   // on a disk that was seen to be that nearly full.
@@ -30,8 +30,8 @@ void StallClock::delivered(std::size_t bytes) {
   lap(1ms + std::chrono::microseconds(bytes / 5));
 }
 
-void StallClock::lap(posix::Clock::duration allowed) {
-  const auto now = posix::Clock::now();
+void StallClock::lap(os::Clock::duration allowed) {
+  const auto now = os::Clock::now();
   total_ += std::max(now - mark_, allowed) - allowed;
   mark_ = now;
 }
@@ -40,17 +40,17 @@ milliseconds StallClock::total() const {
   return std::chrono::duration_cast<milliseconds>(total_);
 }
 
-milliseconds time_lost(const wire::Exit& exit, milliseconds stalled, bool input_was_ready) {
+milliseconds time_lost(const protocol::Exit& exit, milliseconds stalled, bool input_was_ready) {
   const milliseconds held =
       std::max(exit.output_blocked, input_was_ready ? exit.input_awaited : 0ms);
   return std::max(0ms, std::min({held, stalled, exit.duration}));
 }
 
-std::string find_interference(const Result& result, const wire::Exit& exit, milliseconds lost,
+std::string find_interference(const Result& result, const protocol::Exit& exit, milliseconds lost,
                               milliseconds timeout) {
   if (result.succeeded() || std::holds_alternative<Cancelled>(result.ending)) return {};
   if (std::holds_alternative<TimedOut>(result.ending)) {
-    if (exit.cause != wire::Exit::Cause::deadline)
+    if (exit.cause != protocol::Exit::Cause::deadline)
       return "the command ended in time, but its output was not read; read it, or send it to a "
              "file";
     if (lost >= std::min(timeout / 4, std::max<milliseconds>(1s, timeout / 20))) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cordon/result.hpp"
-#include "posix/fd.hpp"
-#include "wire/messages.hpp"
+#include "os/fd.hpp"
+#include "protocol/messages.hpp"
 
 namespace cordon::sandbox {
 
@@ -14,7 +14,7 @@ class StallClock {
   explicit StallClock(std::chrono::milliseconds timeout);
 
   /// No wait may last longer.
-  posix::Clock::time_point next_look() const { return mark_ + slice_; }
+  os::Clock::time_point next_look() const { return mark_ + slice_; }
   /// Call these after each wait, and after each delivery to the caller.
   void waited() { lap(slice_); }
   void delivered(std::size_t bytes);
@@ -22,20 +22,20 @@ class StallClock {
   std::chrono::milliseconds total() const;
 
  private:
-  void lap(posix::Clock::duration allowed);
+  void lap(os::Clock::duration allowed);
 
-  posix::Clock::duration slice_;
-  posix::Clock::time_point mark_ = posix::Clock::now();
-  posix::Clock::duration total_{};
+  os::Clock::duration slice_;
+  os::Clock::time_point mark_ = os::Clock::now();
+  os::Clock::duration total_{};
 };
 
 /// The part of a stall in which the command could not go on. Waiting for stdin counts only if
 /// Cordon had all of it at hand.
-std::chrono::milliseconds time_lost(const wire::Exit& exit, std::chrono::milliseconds stalled,
+std::chrono::milliseconds time_lost(const protocol::Exit& exit, std::chrono::milliseconds stalled,
                                     bool input_was_ready);
 
 /// A clause with the remedy, or nothing. `result` is complete but for this.
-std::string find_interference(const Result& result, const wire::Exit& exit,
+std::string find_interference(const Result& result, const protocol::Exit& exit,
                               std::chrono::milliseconds lost, std::chrono::milliseconds timeout);
 
 }  // namespace cordon::sandbox

@@ -4,16 +4,16 @@
 #include <memory>
 #include <stop_token>
 
+#include "backend/container.hpp"
 #include "cordon/sandbox.hpp"
 #include "policy/plan.hpp"
-#include "sandbox/container.hpp"
 
 namespace cordon::sandbox {
 
 struct Launched {
   policy::Plan plan;
   policy::TreeFacts tree;
-  std::unique_ptr<Container> container;
+  std::unique_ptr<backend::Container> container;
 };
 
 /// The policy of a sandbox for just `request`. Finds whatever is wrong with that before a launch.

@@ -5,15 +5,15 @@
 #include "host/stop.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
+#include "protocol/tree_receiver.hpp"
 #include "sandbox/exchange.hpp"
 #include "text/strings.hpp"
-#include "tree/receiver.hpp"
 
 namespace cordon::sandbox {
 namespace {
 
 using namespace std::chrono_literals;
-using Health = Container::Health;
+using Health = backend::Container::Health;
 
 /// Names this thread for as long as it lives.
 class Runner {
@@ -30,24 +30,25 @@ class Runner {
 };
 
 /// The supervisor was asked to keep these bounds, but its frames are not trusted.
-Fetched receive_files(Channel& channel, wire::Fetch left, const fs::path& folder, int stop_fd) {
-  tree::Receiver receiver(folder);
+Fetched receive_files(backend::Channel& channel, protocol::Fetch left, const std::filesystem::path& folder,
+                      int stop_fd) {
+  protocol::TreeReceiver receiver(folder);
   std::set<std::string> paths;
-  while (const auto frame = channel.receive(posix::Clock::now() + 60s, stop_fd)) {
-    if (frame->type == wire::Type::tree_end) {
+  while (const auto frame = channel.receive(os::Clock::now() + 60s, stop_fd)) {
+    if (frame->type == protocol::Type::tree_end) {
       receiver.finish();
-      return {{paths.begin(), paths.end()}, frame->as<wire::TreeEnd>().notes};
+      return {{paths.begin(), paths.end()}, frame->as<protocol::TreeEnd>().notes};
     }
-    if (frame->type == wire::Type::tree_data) {
-      if (frame->payload.size() > left.max_bytes) throw wire::Malformed("too many bytes came");
+    if (frame->type == protocol::Type::tree_data) {
+      if (frame->payload.size() > left.max_bytes) throw protocol::Malformed("too many bytes came");
       left.max_bytes -= frame->payload.size();
       receiver.write(frame->payload);
       continue;
     }
-    auto entry = frame->as<wire::TreeEntry>();
-    if (entry.kind != wire::TreeEntry::Kind::file || left.max_files-- == 0 ||
+    auto entry = frame->as<protocol::TreeEntry>();
+    if (entry.kind != protocol::TreeEntry::Kind::file || left.max_files-- == 0 ||
         Glob::floating(".git").covers(entry.path)) {
-      throw wire::Malformed("an entry came that was not asked for");
+      throw protocol::Malformed("an entry came that was not asked for");
     }
     entry.mode = (entry.mode & 0111U) != 0 ? 0755 : 0644;
     receiver.begin(entry);
@@ -69,16 +70,16 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())
     launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced));
-  last_heard_ = posix::Clock::now();
+  last_heard_ = os::Clock::now();
   is_open_ = true;
 }
 
 // A container can be dead long before its engine's client says so, and a command sent meanwhile
 // would be lost. One that follows the start or another command at once is spared the round trip.
-Channel& Session::live_channel(const std::stop_token& stop) {
+backend::Channel& Session::live_channel(const std::stop_token& stop) {
   if (is_open_) {
-    Channel& channel = launched_.container->channel();
-    const auto now = posix::Clock::now();
+    backend::Channel& channel = launched_.container->channel();
+    const auto now = os::Clock::now();
     channel.wait(now);
     if (!channel.has_ended() &&
         (now < last_heard_ + 5ms || channel.answers(now + 20s, host::StopFd(stop).get())))
@@ -97,14 +98,14 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
       throw Refusal(Code::invalid_request, "a callback cannot run a command in its own sandbox",
                     "run it once this command has ended");
     }
-    wire::Exec exec = policy::make_exec(plan(), request);
+    protocol::Exec exec = policy::make_exec(plan(), request);
     const bool was_open = is_open_;
     const host::EitherStop either(stop, was_open ? closing_.get_token() : std::stop_token());
     if (!turn->await(either.token())) throw Interrupted();
     const Runner mark(runner_);
     done = exchange(live_channel(either.token()), plan(), std::move(exec), io, either.token(),
                     stop_is_interrupt);
-    last_heard_ = posix::Clock::now();
+    last_heard_ = os::Clock::now();
   } catch (const std::exception& error) {
     return refused(error);
   }
@@ -127,11 +128,11 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   return std::move(result);
 }
 
-Fetched Session::fetch(const wire::Fetch& wanted, const fs::path& folder,
+Fetched Session::fetch(const protocol::Fetch& wanted, const std::filesystem::path& folder,
                        const std::stop_token& stop) {
   const Turns::Turn turn(turns_);
   if (!turn.await(stop)) throw Interrupted();
-  Channel& channel = live_channel(stop);
+  backend::Channel& channel = live_channel(stop);
   const host::StopFd stopped(stop);
   try {
     channel.link().outbox().add(wanted);

@@ -7,7 +7,7 @@
 #include "host/ctrl_c.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/turns.hpp"
-#include "sandbox/workspace.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::sandbox {
 
@@ -37,7 +37,7 @@ class Session {
   void mark_as_warned() { has_warned_ = true; }
 
   /// Copies matching files of the workspace into `folder`.
-  Fetched fetch(const wire::Fetch& wanted, const fs::path& folder, const std::stop_token& stop);
+  Fetched fetch(const protocol::Fetch& wanted, const std::filesystem::path& folder, const std::stop_token& stop);
 
   Cleanup close();
   std::stop_token closing() const { return closing_.get_token(); }
@@ -56,13 +56,13 @@ class Session {
   bool is_in_callback() const { return runner_.load() == std::this_thread::get_id(); }
 
   /// These two are called only by the holder of the turn.
-  Channel& live_channel(const std::stop_token& stop);
-  void remove(Container::Health health);
+  backend::Channel& live_channel(const std::stop_token& stop);
+  void remove(backend::Container::Health health);
 
   Launched launched_;
-  std::optional<Tripwire> tripwire_;
+  std::optional<workspace::Tripwire> tripwire_;
   Turns turns_;
-  posix::Clock::time_point last_heard_;  ///< From the supervisor.
+  os::Clock::time_point last_heard_;  ///< From the supervisor.
   std::stop_source closing_;
   std::atomic<bool> is_open_ = false;
   std::atomic<bool> has_warned_ = false;

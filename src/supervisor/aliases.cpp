@@ -21,7 +21,7 @@ bool leads_to(const std::string& path, const std::string& target) {
 
 }  // namespace
 
-std::vector<std::string> make_aliases(const wire::Setup& setup) {
+std::vector<std::string> make_aliases(const protocol::Setup& setup) {
   // A tmpfs takes the mode of the image's folder below it.
   for (const std::string& folder : setup.alias_folders) ::chmod(folder.c_str(), 0755);
   std::vector<std::string> missing;

@@ -7,8 +7,8 @@
 
 #include <cerrno>
 
-#include "posix/fd.hpp"
-#include "posix/proc.hpp"
+#include "os/fd.hpp"
+#include "os/proc.hpp"
 #include "supervisor/cgroup.hpp"
 #include "supervisor/mounts.hpp"
 #include "text/strings.hpp"
@@ -16,26 +16,26 @@
 namespace cordon::supervisor {
 namespace {
 
-void read_privileges(wire::Attestation& found) {
-  const std::string status = posix::read_pseudo_file("/proc/self/status");
+void read_privileges(protocol::Attestation& found) {
+  const std::string status = os::read_pseudo_file("/proc/self/status");
   for (const auto* set : {"CapInh:", "CapPrm:", "CapEff:", "CapBnd:", "CapAmb:"}) {
     // A set that cannot be read counts as full.
     found.capabilities |=
-        to_number<std::uint64_t>(posix::keyed_value(status, set), 16).value_or(~0ULL);
+        to_number<std::uint64_t>(os::keyed_value(status, set), 16).value_or(~0ULL);
   }
-  found.no_new_privileges = posix::keyed_value(status, "NoNewPrivs:") == "1";
-  found.engine_seccomp = posix::keyed_value(status, "Seccomp:") == "2";
+  found.no_new_privileges = os::keyed_value(status, "NoNewPrivs:") == "1";
+  found.engine_seccomp = os::keyed_value(status, "Seccomp:") == "2";
 }
 
 bool root_is_remapped() {
-  const std::string map = posix::read_pseudo_file("/proc/self/uid_map");
+  const std::string map = os::read_pseudo_file("/proc/self/uid_map");
   const auto words = split(trim(map), ' ');
   return words.size() >= 3 && !(words[0] == "0" && words[1] == "0" && words[2] == "4294967295");
 }
 
 /// Some kernels put idle tunnel devices into every namespace. Nobody here can bring them up.
 std::vector<std::string> live_interfaces() {
-  const std::string table = posix::read_pseudo_file("/proc/net/dev");
+  const std::string table = os::read_pseudo_file("/proc/net/dev");
   if (table.empty()) return {"(unknown)"};
   std::vector<std::string> live;
   for (const auto line : split(table, '\n')) {
@@ -43,19 +43,19 @@ std::vector<std::string> live_interfaces() {
     if (colon == std::string_view::npos) continue;
     const std::string name(trim(line.substr(0, colon)));
     if (name == "lo") continue;
-    const std::string text = posix::read_pseudo_file(cat("/sys/class/net/", name, "/flags"));
+    const std::string text = os::read_pseudo_file(cat("/sys/class/net/", name, "/flags"));
     const auto flags = to_number<unsigned>(replace_all(trim(text), "0x", ""), 16);
     if (!flags || (*flags & IFF_UP) != 0) live.push_back(name);
   }
   return live;
 }
 
-std::map<std::string, wire::FileId> identify(const std::vector<std::string>& paths) {
-  std::map<std::string, wire::FileId> identities;
+std::map<std::string, protocol::FileId> identify(const std::vector<std::string>& paths) {
+  std::map<std::string, protocol::FileId> identities;
   for (const std::string& path : paths) {
     struct stat found {};
     if (::stat(path.c_str(), &found) == 0) {
-      identities[path] = wire::file_id(found);
+      identities[path] = protocol::file_id(found);
     } else if (errno != EACCES) {
       identities[path] = {};
     }
@@ -63,11 +63,11 @@ std::map<std::string, wire::FileId> identify(const std::vector<std::string>& pat
   return identities;
 }
 
-void hold_pids_with_rlimit(wire::Attestation& found, std::uint32_t limit) {
+void hold_pids_with_rlimit(protocol::Attestation& found, std::uint32_t limit) {
   if (found.pids_limit.value_or(~0ULL) <= limit) return;
   // From 5.14 RLIMIT_NPROC counts within a user namespace. Before, it counts the uid's processes on
   // the whole machine, so it would fail commands that are within their limit.
-  if (!found.root_is_remapped || !posix::kernel_is_at_least(5, 14)) return;
+  if (!found.root_is_remapped || !os::kernel_is_at_least(5, 14)) return;
   rlimit current{};
   ::getrlimit(RLIMIT_NPROC, &current);
   const rlim_t lowered = std::min<rlim_t>(limit, current.rlim_max);
@@ -77,21 +77,21 @@ void hold_pids_with_rlimit(wire::Attestation& found, std::uint32_t limit) {
 
 }  // namespace
 
-wire::Attestation attest(const wire::Setup& setup) {
-  wire::Attestation found{.pid = ::getpid(),
-                          .uid = ::geteuid(),
-                          .gid = ::getegid(),
-                          .root_is_remapped = root_is_remapped(),
-                          .boot_id = posix::boot_id(),
-                          .net_namespace = posix::namespace_id("net"),
-                          .ipc_namespace = posix::namespace_id("ipc"),
-                          .interfaces = live_interfaces(),
-                          .writable_mounts = writable_mounts(setup),
-                          .identities = identify(setup.identify),
-                          .memory_limit = cgroup::memory_limit(),
-                          .pids_limit = cgroup::pids_limit(),
-                          .millicpus = cgroup::millicpus(),
-                          .missing_mounts = missing_mounts(setup)};
+protocol::Attestation attest(const protocol::Setup& setup) {
+  protocol::Attestation found{.pid = ::getpid(),
+                              .uid = ::geteuid(),
+                              .gid = ::getegid(),
+                              .root_is_remapped = root_is_remapped(),
+                              .boot_id = os::boot_id(),
+                              .net_namespace = os::namespace_id("net"),
+                              .ipc_namespace = os::namespace_id("ipc"),
+                              .interfaces = live_interfaces(),
+                              .writable_mounts = writable_mounts(setup),
+                              .identities = identify(setup.identify),
+                              .memory_limit = cgroup::memory_limit(),
+                              .pids_limit = cgroup::pids_limit(),
+                              .millicpus = cgroup::millicpus(),
+                              .missing_mounts = missing_mounts(setup)};
   read_privileges(found);
   if (setup.nproc_fallback) hold_pids_with_rlimit(found, *setup.nproc_fallback);
   return found;

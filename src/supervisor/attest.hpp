@@ -1,10 +1,10 @@
 #pragma once
 
-#include "wire/messages.hpp"
+#include "protocol/messages.hpp"
 
 namespace cordon::supervisor {
 
 /// Measures the confinement that is really in force. The host decides whether it is enough.
-wire::Attestation attest(const wire::Setup& setup);
+protocol::Attestation attest(const protocol::Setup& setup);
 
 }  // namespace cordon::supervisor

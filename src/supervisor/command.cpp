@@ -15,14 +15,14 @@
 namespace cordon::supervisor {
 namespace {
 
-using posix::Clock;
+using os::Clock;
 using std::chrono::duration_cast;
 using std::chrono::milliseconds;
-using Cause = wire::Exit::Cause;
+using Cause = protocol::Exit::Cause;
 
 class Command {
  public:
-  Command(const Surroundings& around, const wire::Exec& exec, Child child)
+  Command(const Surroundings& around, const protocol::Exec& exec, Child child)
       : link_(around.link),
         processes_(around.processes),
         mounts_(around.mounts),
@@ -50,12 +50,12 @@ class Command {
   /// that could not be killed.
   void drain_output() {
     for (int round = 0; round < 64; ++round) {
-      const bool from_out = forward(child_.out, wire::Type::out);
-      if (!forward(child_.err, wire::Type::err) && !from_out) return;
+      const bool from_out = forward(child_.out, protocol::Type::out);
+      if (!forward(child_.err, protocol::Type::err) && !from_out) return;
     }
   }
 
-  void report(wire::Exit& exit) const {
+  void report(protocol::Exit& exit) const {
     exit.cause = cause_;
     waits_.report(exit);
   }
@@ -79,7 +79,8 @@ class Command {
 
   void send(int signal) {
     last_signal_ = signal;
-    deadline_ = Clock::now() + (signal == SIGINT ? wire::interrupt_grace : wire::stop_grace);
+    deadline_ =
+        Clock::now() + (signal == SIGINT ? protocol::interrupt_grace : protocol::stop_grace);
     processes_.signal_all(signal);
     processes_.signal_all(SIGCONT);
   }
@@ -95,16 +96,16 @@ class Command {
 
   void take_frames() {
     while (const auto frame = link_.next()) {
-      if (frame->type == wire::Type::stop) {
+      if (frame->type == protocol::Type::stop) {
         stop(Cause::host);
-      } else if (frame->type == wire::Type::interrupt) {
+      } else if (frame->type == protocol::Type::interrupt) {
         stop(Cause::host, SIGINT);
-      } else if (frame->type == wire::Type::input_end) {
+      } else if (frame->type == protocol::Type::input_end) {
         input_ended_ = true;
-      } else if (frame->type == wire::Type::input) {
+      } else if (frame->type == protocol::Type::input) {
         if (child_.input) input_ += frame->payload;
       } else {
-        throw wire::Malformed("a frame came out of turn");
+        throw protocol::Malformed("a frame came out of turn");
       }
     }
     if (input_ended_ && input_.empty()) child_.input.reset();
@@ -113,7 +114,7 @@ class Command {
   void wait_and_transfer() {
     if (is_over()) return;
     // Back-pressure: while the host is behind, the command's pipes are left to fill.
-    const bool has_room = link_.outbox().pending().size() < wire::chunk_size;
+    const bool has_room = link_.outbox().pending().size() < protocol::chunk_size;
     std::array entries{link_.read_interest(),
                        link_.write_interest(),
                        pollfd{processes_.events(), POLLIN, 0},
@@ -124,39 +125,39 @@ class Command {
                        pollfd{fifo_is_full_ ? fifo_ : -1, POLLOUT, 0}};
     const auto next_look =
         waits_.begin(child_, !has_room || fifo_is_full_, child_.input && input_.empty());
-    posix::poll_until(entries, std::min({deadline_, next_look,
-                                         disk_ != nullptr ? disk_->next_step() : posix::never}));
+    os::poll_until(entries, std::min({deadline_, next_look,
+                                      disk_ != nullptr ? disk_->next_step() : os::never}));
     waits_.end();
     const auto& [from_host, to_host, children, mount_table, input, out, err, fifo] = entries;
 
     if (mounts_.lost_a_mount(mount_table)) {
       processes_.kill_all();
-      throw std::runtime_error(wire::uncovered_text);
+      throw std::runtime_error(protocol::uncovered_text);
     }
     link_.transfer(from_host, to_host);
     if (children.revents != 0) none_left_ = processes_.reap();
     if (fifo.revents != 0) fifo_is_full_ = false;
-    if (out.revents != 0 && !move_to_fifo()) forward(child_.out, wire::Type::out);
-    if (err.revents != 0) forward(child_.err, wire::Type::err);
+    if (out.revents != 0 && !move_to_fifo()) forward(child_.out, protocol::Type::out);
+    if (err.revents != 0) forward(child_.err, protocol::Type::err);
     if (input.revents != 0) feed_input();
   }
 
   /// An engine relays a few KiB at a time, which is slower than most commands can write. False if
   /// the pipe must be read instead: near the limit, or without a FIFO.
   bool move_to_fifo() {
-    if (fifo_ < 0 || output_left_ <= wire::chunk_size) return false;
-    const ssize_t count =
-        ::splice(child_.out.get(), nullptr, fifo_, nullptr, wire::chunk_size, SPLICE_F_NONBLOCK);
+    if (fifo_ < 0 || output_left_ <= protocol::chunk_size) return false;
+    const ssize_t count = ::splice(child_.out.get(), nullptr, fifo_, nullptr, protocol::chunk_size,
+                                   SPLICE_F_NONBLOCK);
     fifo_is_full_ = count < 0 && errno == EAGAIN;
     if (count <= 0) return fifo_is_full_;
     output_left_ -= static_cast<std::uint64_t>(count);
-    link_.outbox().add(wire::OutInFifo{static_cast<std::uint32_t>(count)});
+    link_.outbox().add(protocol::OutInFifo{static_cast<std::uint32_t>(count)});
     return true;
   }
 
-  bool forward(const posix::Fd& pipe, wire::Type type) {
-    static std::array<char, wire::chunk_size> buffer;
-    const auto count = posix::read_some(pipe.get(), buffer);
+  bool forward(const os::Fd& pipe, protocol::Type type) {
+    static std::array<char, protocol::chunk_size> buffer;
+    const auto count = os::read_some(pipe.get(), buffer);
     if (count.value_or(0) == 0) return false;
     const std::size_t allowed = std::min<std::uint64_t>(*count, output_left_);
     output_left_ -= allowed;
@@ -166,9 +167,9 @@ class Command {
   }
 
   void feed_input() {
-    if (const auto count = posix::write_some(child_.input.get(), input_)) {
+    if (const auto count = os::write_some(child_.input.get(), input_)) {
       input_.erase(0, *count);
-      link_.outbox().add(wire::InputTaken{static_cast<std::uint32_t>(*count)});
+      link_.outbox().add(protocol::InputTaken{static_cast<std::uint32_t>(*count)});
     } else {
       // The command closed its stdin. With nothing more acknowledged, the host stops sending.
       child_.input.reset();
@@ -176,7 +177,7 @@ class Command {
     }
   }
 
-  posix::Link& link_;
+  protocol::Link& link_;
   ProcessTree& processes_;
   const MountWatch& mounts_;
   int fifo_;
@@ -195,11 +196,11 @@ class Command {
 
 }  // namespace
 
-void run_command(const Surroundings& around, const wire::Exec& exec) {
-  posix::Link& link = around.link;
+void run_command(const Surroundings& around, const protocol::Exec& exec) {
+  protocol::Link& link = around.link;
   ProcessTree& processes = around.processes;
   if (around.mounts.lost_a_mount()) {
-    link.outbox().add(wire::ExecFailed{wire::ExecFailed::Step::confine});
+    link.outbox().add(protocol::ExecFailed{protocol::ExecFailed::Step::confine});
     return;
   }
   const bool is_confined = processes.place() == Place::container;
@@ -209,15 +210,15 @@ void run_command(const Surroundings& around, const wire::Exec& exec) {
   if (around.disk != nullptr) around.disk->begin_command();
   const auto began = Clock::now();
   auto spawned = spawn(exec, around.setup.workspace, processes.place());
-  if (const auto* failure = std::get_if<wire::ExecFailed>(&spawned)) {
+  if (const auto* failure = std::get_if<protocol::ExecFailed>(&spawned)) {
     link.outbox().add(*failure);
     return;
   }
-  link.outbox().add(wire::Type::started);
+  link.outbox().add(protocol::Type::started);
 
   Command command(around, exec, std::get<Child>(std::move(spawned)));
   if (!command.run_to_end()) return;
-  wire::Exit exit{.duration = duration_cast<milliseconds>(Clock::now() - began)};
+  protocol::Exit exit{.duration = duration_cast<milliseconds>(Clock::now() - began)};
   exit.tree_is_dead = processes.kill_all();
   command.drain_output();
 

@@ -1,24 +1,24 @@
 #pragma once
 
-#include "posix/link.hpp"
+#include "protocol/link.hpp"
+#include "protocol/messages.hpp"
 #include "supervisor/disk_meter.hpp"
 #include "supervisor/mount_watch.hpp"
 #include "supervisor/process_tree.hpp"
-#include "wire/messages.hpp"
 
 namespace cordon::supervisor {
 
 /// What lasts from one command to the next.
 struct Surroundings {
-  posix::Link& link;
+  protocol::Link& link;
   ProcessTree& processes;
   const MountWatch& mounts;
-  const wire::Setup& setup;
+  const protocol::Setup& setup;
   int fifo = -1;              ///< Shared with the host, or -1.
   DiskMeter* disk = nullptr;  ///< Of a scratch copy.
 };
 
 /// Runs one command to its end and reports it. Returns early if the host has gone.
-void run_command(const Surroundings& around, const wire::Exec& exec);
+void run_command(const Surroundings& around, const protocol::Exec& exec);
 
 }  // namespace cordon::supervisor

@@ -5,14 +5,14 @@
 #include <set>
 #include <system_error>
 
-#include "posix/proc.hpp"
+#include "os/proc.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 using namespace std::chrono_literals;
-using posix::Clock;
+using os::Clock;
 
 constexpr auto tick = 200ms;
 constexpr auto tick_when_nearly_full = 10ms;
@@ -28,9 +28,9 @@ std::uint64_t bytes_of(const struct stat& status) {
 }
 
 /// A folder that goes away or is closed meanwhile has no entries.
-std::vector<posix::FolderEntry> entries_of(posix::Beneath& tree, const std::string& folder) {
+std::vector<os::FolderEntry> entries_of(os::Beneath& tree, const std::string& folder) {
   try {
-    return posix::list_folder(tree.open_folder(folder));
+    return os::list_folder(tree.open_folder(folder));
   } catch (const std::system_error&) {
     return {};
   }
@@ -41,7 +41,7 @@ std::uint64_t unlinked_bytes(const std::string& root) {
   struct stat disk {};
   if (::stat(root.c_str(), &disk) != 0) return 0;
   const auto deadline = Clock::now() + 10 * longest_step;
-  posix::Beneath proc("/proc");
+  os::Beneath proc("/proc");
   std::set<ino_t> seen;
   std::uint64_t bytes = 0;
   for (const auto& process : entries_of(proc, "")) {
@@ -57,7 +57,7 @@ std::uint64_t unlinked_bytes(const std::string& root) {
   return bytes;
 }
 
-bool set_mode(posix::Beneath& tree, const std::string& path, mode_t mode) {
+bool set_mode(os::Beneath& tree, const std::string& path, mode_t mode) {
   const auto place = tree.locate(path);
   return ::fchmodat(place.folder, place.name.c_str(), mode & 07777U, 0) == 0;
 }
@@ -94,16 +94,16 @@ void DiskMeter::begin_walk() {
 }
 
 void DiskMeter::walk_until(Clock::time_point deadline, bool opens_closed_folders) {
-  std::optional<posix::Beneath> opened;
+  std::optional<os::Beneath> opened;
   try {
     opened.emplace(root_);
   } catch (const std::system_error&) {
     unvisited_.clear();  // The command has closed the root. It is open again for the last walk.
     return;
   }
-  posix::Beneath& tree = *opened;
+  os::Beneath& tree = *opened;
   // A mount below the root, such as node_modules, is not part of the copy.
-  const auto mounts = posix::mount_points();
+  const auto mounts = os::mount_points();
   std::vector<std::pair<std::string, mode_t>> closed;
   while (!unvisited_.empty() && Clock::now() < deadline) {
     const std::string folder = std::move(unvisited_.back());

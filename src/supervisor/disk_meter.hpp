@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "posix/beneath.hpp"
+#include "os/beneath.hpp"
 
 namespace cordon::supervisor {
 
@@ -21,7 +21,7 @@ class DiskMeter {
   DiskMeter(std::string root, std::uint64_t limit, TreeSize at_first);
 
   void begin_command();
-  posix::Clock::time_point next_step() const { return next_step_; }
+  os::Clock::time_point next_step() const { return next_step_; }
   /// These two are true if the command has taken the copy past the limit. One that finds it there
   /// already is blamed only for making it larger.
   bool step();
@@ -34,7 +34,7 @@ class DiskMeter {
  private:
   void sample_free_space();
   void begin_walk();
-  void walk_until(posix::Clock::time_point deadline, bool opens_closed_folders);
+  void walk_until(os::Clock::time_point deadline, bool opens_closed_folders);
 
   std::string root_;
   std::uint64_t limit_;
@@ -46,9 +46,9 @@ class DiskMeter {
   std::uint64_t least_free_ = 0;
   std::uint64_t taken_ = 0;  ///< From the disk, by anybody, since `size_` was measured.
   std::uint64_t taken_at_walk_ = 0;
-  posix::Clock::time_point walk_began_;
-  posix::Clock::time_point next_walk_;
-  posix::Clock::time_point next_step_;
+  os::Clock::time_point walk_began_;
+  os::Clock::time_point next_walk_;
+  os::Clock::time_point next_step_;
 };
 
 }  // namespace cordon::supervisor

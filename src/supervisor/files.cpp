@@ -6,25 +6,25 @@
 #include <array>
 #include <cerrno>
 
-#include "posix/proc.hpp"
+#include "os/proc.hpp"
+#include "protocol/tree_receiver.hpp"
+#include "protocol/tree_sender.hpp"
 #include "text/glob.hpp"
 #include "text/strings.hpp"
-#include "tree/receiver.hpp"
-#include "tree/sender.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 /// Deletes all that it can of a scratch volume, and returns a file that stayed.
 std::optional<std::string> empty_volume(const std::string& workspace) {
-  const auto mounts = posix::mount_points();
+  const auto mounts = os::mount_points();
   const auto is_mount = [&](const std::string& path) {
     return std::binary_search(mounts.begin(), mounts.end(), path);
   };
   // What is mounted below is the host's, so without the table nothing is safe to delete.
   if (!is_mount(workspace)) throw std::runtime_error("the scratch volume is not mounted");
 
-  posix::Beneath tree(workspace);
+  os::Beneath tree(workspace);
   const auto unlink = [&](const std::string& path, int flags) {
     const auto place = tree.locate(path);
     return ::unlinkat(place.folder, place.name.c_str(), flags) == 0;
@@ -46,13 +46,13 @@ std::optional<std::string> empty_volume(const std::string& workspace) {
 }
 
 /// Like source.receive(), but also ends when the host closes the channel.
-std::optional<wire::Frame> receive_from(posix::Link& source, posix::Link& channel) {
+std::optional<protocol::Frame> receive_from(protocol::Link& source, protocol::Link& channel) {
   if (&source == &channel) return channel.receive();
   for (;;) {
     if (auto frame = source.next()) return frame;
     if (!source.can_read() || !channel.can_read()) return std::nullopt;
     std::array entries{source.read_interest(), channel.read_interest()};
-    posix::poll_until(entries, posix::never);
+    os::poll_until(entries, os::never);
     source.transfer(entries[0], {});
     channel.transfer(entries[1], {});
   }
@@ -60,38 +60,38 @@ std::optional<wire::Frame> receive_from(posix::Link& source, posix::Link& channe
 
 }  // namespace
 
-void write_home_files(const wire::Setup& setup) {
+void write_home_files(const protocol::Setup& setup) {
   for (const auto& [path, content] : setup.home_files) {
     const std::string what = cat("cannot write ", path);
     const int fd = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (fd < 0 && errno == EEXIST) continue;  // The operator has mounted one.
-    const posix::Fd file = posix::checked(fd, what);
-    posix::write_all(file.get(), content, what);
+    const os::Fd file = os::checked(fd, what);
+    os::write_all(file.get(), content, what);
   }
 }
 
-std::optional<TreeSize> receive_tree(posix::Link& link, int fifo, const std::string& workspace) {
-  std::optional<posix::Link> bypass;
-  if (fifo >= 0) bypass.emplace(posix::duplicate(fifo), posix::Fd());
-  posix::Link& source = bypass ? *bypass : link;
+std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const std::string& workspace) {
+  std::optional<protocol::Link> bypass;
+  if (fifo >= 0) bypass.emplace(os::duplicate(fifo), os::Fd());
+  protocol::Link& source = bypass ? *bypass : link;
 
   // Engines fill a new volume with what the image has at its path.
   if (const auto stayed = empty_volume(workspace))
     throw std::runtime_error(cat("the image has its own ", *stayed, ", which cannot be removed"));
-  tree::Receiver receiver(workspace);
+  protocol::TreeReceiver receiver(workspace);
   TreeSize size;
   const mode_t mask = ::umask(0);
   while (const auto frame = receive_from(source, link)) {
-    if (frame->type == wire::Type::tree_data) {
+    if (frame->type == protocol::Type::tree_data) {
       receiver.write(frame->payload);
       size.bytes += frame->payload.size();
-    } else if (frame->type == wire::Type::tree_end) {
+    } else if (frame->type == protocol::Type::tree_end) {
       receiver.finish();
       ::umask(mask);
-      link.outbox().add(wire::Type::tree_stored);
+      link.outbox().add(protocol::Type::tree_stored);
       return size;
     } else {
-      receiver.begin(frame->as<wire::TreeEntry>());
+      receiver.begin(frame->as<protocol::TreeEntry>());
       ++size.entries;
       size.bytes += 4096;  // The rest of its last block, at most.
     }
@@ -127,24 +127,24 @@ void WayToWorkdir::reopen() const {
   }
 }
 
-void send_matching_files(posix::Link& link, const std::string& workspace,
-                         const wire::Fetch& fetch) {
+void send_matching_files(protocol::Link& link, const std::string& workspace,
+                         const protocol::Fetch& fetch) {
   std::vector<Glob> globs;
   globs.reserve(fetch.patterns.size());
   for (const std::string& pattern : fetch.patterns) globs.push_back(Glob::anchored(pattern));
   std::vector<bool> matched(globs.size());
-  wire::TreeEnd end;
+  protocol::TreeEnd end;
   const auto note = [&end](const std::string& text) {
     constexpr std::size_t most_notes = 20;
     if (end.notes.size() < most_notes) end.notes.push_back(text.substr(0, 4096));
   };
   std::uint64_t bytes_left = fetch.max_bytes;
   std::uint32_t files_left = fetch.max_files;
-  tree::Sender sender(link.outbox(), [&link] {
+  protocol::TreeSender sender(link.outbox(), [&link] {
     if (!link.flush()) throw std::runtime_error("the host has gone");
   });
 
-  posix::Beneath tree(workspace);
+  os::Beneath tree(workspace);
   tree.walk("", [&](const std::string& path, bool is_folder) {
     // On the host, git would take it for a repository's and obey its config.
     if (base_name(path) == ".git") return false;
@@ -154,7 +154,7 @@ void send_matching_files(posix::Link& link, const std::string& workspace,
       if (is_folder && globs[i].reaches_into(path)) wanted = true;
     }
     if (is_folder || !wanted) return wanted;
-    const posix::Fd file = tree.open_regular(path);
+    const os::Fd file = tree.open_regular(path);
     struct stat status {};
     if (!file || ::fstat(file.get(), &status) != 0) {
       note(cat("'", path, "' is not a readable regular file"));

@@ -1,17 +1,17 @@
 // Files that cross the channel: the home folder's, the scratch copy and artifacts.
 #pragma once
 
-#include "posix/link.hpp"
+#include "protocol/link.hpp"
+#include "protocol/messages.hpp"
 #include "supervisor/disk_meter.hpp"
-#include "wire/messages.hpp"
 
 namespace cordon::supervisor {
 
-void write_home_files(const wire::Setup& setup);
+void write_home_files(const protocol::Setup& setup);
 
 /// Through `fifo`, unless that is -1. Returns about its size on the disk, or nothing if the host
 /// went away first.
-std::optional<TreeSize> receive_tree(posix::Link& link, int fifo, const std::string& workspace);
+std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const std::string& workspace);
 
 /// Docker flushes the whole disk when it unmounts a container, and only then deletes the volume.
 /// Files that are deleted before that are never written.
@@ -28,6 +28,7 @@ class WayToWorkdir {
   std::vector<std::pair<std::string, struct stat>> folders_;
 };
 
-void send_matching_files(posix::Link& link, const std::string& workspace, const wire::Fetch& fetch);
+void send_matching_files(protocol::Link& link, const std::string& workspace,
+                         const protocol::Fetch& fetch);
 
 }  // namespace cordon::supervisor

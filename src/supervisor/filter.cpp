@@ -10,8 +10,8 @@
 #include <initializer_list>
 #include <memory>
 
-#include "posix/fd.hpp"
-#include "posix/proc.hpp"
+#include "os/fd.hpp"
+#include "os/proc.hpp"
 #include "supervisor/setid_guard.hpp"
 
 namespace cordon::supervisor {
@@ -119,7 +119,7 @@ void forbid_setid_bits(Filter& filter, bool asks_guard) {
   }
   // The guard relies on every way of filling a file to clear the bits. Before 6.0 fallocate did
   // not.
-  if (asks_guard && posix::kernel_is_at_least(6, 0)) {
+  if (asks_guard && os::kernel_is_at_least(6, 0)) {
     filter.ask(SCMP_SYS(openat2));
   } else {
     filter.hide(SCMP_SYS(openat2));
@@ -146,7 +146,7 @@ std::string load_base_filter(bool forbid_setid, bool can_spare_thread) {
   };
   // A process can have one listener only, and a runtime may have taken that or offer none.
   const int error = guard != 0 && load(true) == 0 ? 0 : load(false);
-  return error == 0 ? "" : posix::error_text(error);
+  return error == 0 ? "" : os::error_text(error);
 }
 
 int load_no_spawn_filter() {

@@ -21,21 +21,21 @@ namespace {
 /// An engine can start a container whose client has already died, and never close its stdin.
 constexpr std::chrono::seconds setup_patience{30};
 
-posix::Link take_channel() {
-  posix::Fd in = posix::duplicate(STDIN_FILENO);
-  posix::Fd out = posix::duplicate(STDOUT_FILENO);
-  posix::widen_pipe(in.get());
-  posix::widen_pipe(out.get());
+protocol::Link take_channel() {
+  os::Fd in = os::duplicate(STDIN_FILENO);
+  os::Fd out = os::duplicate(STDOUT_FILENO);
+  os::widen_pipe(in.get());
+  os::widen_pipe(out.get());
   return {std::move(in), std::move(out)};
 }
 
-void serve(posix::Link& link, Place place) {
-  link.outbox().add(wire::Hello{});
-  const auto first = link.receive(posix::Clock::now() + setup_patience);
+void serve(protocol::Link& link, Place place) {
+  link.outbox().add(protocol::Hello{});
+  const auto first = link.receive(os::Clock::now() + setup_patience);
   if (!first) return;
-  const auto setup = first->as<wire::Setup>();
+  const auto setup = first->as<protocol::Setup>();
 
-  wire::Attestation attestation;
+  protocol::Attestation attestation;
   MountWatch mounts;
   if (place == Place::container) {
     mounts.start();
@@ -46,13 +46,13 @@ void serve(posix::Link& link, Place place) {
     attestation.filter_error =
         load_base_filter(setup.forbid_setid, attestation.pids_limit.value_or(~0ULL) >= 16);
   }
-  posix::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  os::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   attestation.fifo_is_open = static_cast<bool>(fifo);
   link.outbox().add(attestation);
   write_home_files(setup);
   const auto answer = link.receive();
   if (!answer) return;
-  const auto accepted = answer->as<wire::Accepted>();
+  const auto accepted = answer->as<protocol::Accepted>();
   if (!accepted.fifo_is_shared) fifo.reset();
   std::optional<DiskMeter> disk;
   if (setup.receive_tree) {
@@ -64,13 +64,13 @@ void serve(posix::Link& link, Place place) {
 
   ProcessTree processes(place);
   while (const auto frame = link.receive()) {
-    if (frame->type == wire::Type::exec) {
+    if (frame->type == protocol::Type::exec) {
       run_command({link, processes, mounts, setup, fifo.get(), disk ? &*disk : nullptr},
-                  frame->as<wire::Exec>());
-    } else if (frame->type == wire::Type::fetch) {
-      send_matching_files(link, setup.workspace, frame->as<wire::Fetch>());
-    } else if (frame->type == wire::Type::ping) {
-      link.outbox().add(wire::Type::ping);
+                  frame->as<protocol::Exec>());
+    } else if (frame->type == protocol::Type::fetch) {
+      send_matching_files(link, setup.workspace, frame->as<protocol::Fetch>());
+    } else if (frame->type == protocol::Type::ping) {
+      link.outbox().add(protocol::Type::ping);
     }
     // Anything else is input or a stop for a command that ended while the frame was on its way.
   }
@@ -79,14 +79,14 @@ void serve(posix::Link& link, Place place) {
 
 int run(Place place) {
   // Commands run under the same uid. This closes /proc/1 and ptrace to them.
-  if (::prctl(PR_SET_DUMPABLE, 0) != 0) posix::throw_errno("cannot become non-dumpable");
+  if (::prctl(PR_SET_DUMPABLE, 0) != 0) os::throw_errno("cannot become non-dumpable");
   std::signal(SIGPIPE, SIG_IGN);
-  posix::Link link = take_channel();
+  protocol::Link link = take_channel();
   try {
     serve(link, place);
   } catch (const std::exception& error) {
-    link.outbox().add(wire::Type::fault, error.what());
-    link.flush(posix::Clock::now() + wire::stop_grace);
+    link.outbox().add(protocol::Type::fault, error.what());
+    link.flush(os::Clock::now() + protocol::stop_grace);
   }
   return 0;
 }

@@ -2,22 +2,22 @@
 
 #include <fcntl.h>
 
-#include "posix/proc.hpp"
+#include "os/proc.hpp"
 
 namespace cordon::supervisor {
 
 void MountWatch::start() {
-  table_ = posix::checked(::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "mountinfo");
-  count_ = posix::mount_points().size();
+  table_ = os::checked(::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "mountinfo");
+  count_ = os::mount_points().size();
 }
 
 bool MountWatch::lost_a_mount(const pollfd& polled) const {
-  return polled.revents != 0 && posix::mount_points().size() < count_;
+  return polled.revents != 0 && os::mount_points().size() < count_;
 }
 
 bool MountWatch::lost_a_mount() const {
   pollfd entry = interest();
-  posix::poll_until({&entry, 1}, posix::Clock::now());
+  os::poll_until({&entry, 1}, os::Clock::now());
   return lost_a_mount(entry);
 }
 

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::supervisor {
 
@@ -19,7 +19,7 @@ class MountWatch {
   bool lost_a_mount() const;
 
  private:
-  posix::Fd table_;
+  os::Fd table_;
   std::size_t count_ = 0;
 };
 

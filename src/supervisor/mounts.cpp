@@ -11,8 +11,8 @@
 #include <climits>
 #include <cstdlib>
 
-#include "posix/beneath.hpp"
-#include "posix/proc.hpp"
+#include "os/beneath.hpp"
+#include "os/proc.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
@@ -29,9 +29,9 @@ long type_of_mount(const std::string& path) {
   return ::statfs(path.c_str(), &found) == 0 ? found.f_type : 0;
 }
 
-std::vector<posix::FolderEntry> entries_if_readable(const std::string& path) {
-  posix::Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return folder ? posix::list_folder(std::move(folder)) : std::vector<posix::FolderEntry>();
+std::vector<os::FolderEntry> entries_if_readable(const std::string& path) {
+  os::Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder ? os::list_folder(std::move(folder)) : std::vector<os::FolderEntry>();
 }
 
 /// Under userns-remap Docker mounts the cgroup writable, and relies on who owns its files.
@@ -62,18 +62,18 @@ bool is_empty_cover(const std::string& folder, const std::vector<std::string>& p
 }
 
 bool has_checksum(const std::string& path, std::uint64_t sum) {
-  const posix::Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const os::Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file) return errno == EACCES;
   struct stat status {};
   return ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
-         wire::checksum(posix::read_up_to(file.get(), 64U << 20U, path)) == sum;
+         protocol::checksum(os::read_up_to(file.get(), 64U << 20U, path)) == sum;
 }
 
 }  // namespace
 
 // Asks each mount point itself, because the table also lists mounts that others cover.
-std::vector<std::string> writable_mounts(const wire::Setup& setup) {
-  auto points = posix::mount_points();
+std::vector<std::string> writable_mounts(const protocol::Setup& setup) {
+  auto points = os::mount_points();
   if (points.empty()) return {"/"};
   for (const std::string& folder : setup.alias_folders) {
     if (type_of_mount(folder) == TMPFS_MAGIC) std::erase(points, without_links(folder));
@@ -88,8 +88,8 @@ std::vector<std::string> writable_mounts(const wire::Setup& setup) {
   return points;
 }
 
-std::vector<std::string> missing_mounts(const wire::Setup& setup) {
-  const auto points = posix::mount_points();
+std::vector<std::string> missing_mounts(const protocol::Setup& setup) {
+  const auto points = os::mount_points();
   std::vector<std::string> planned = setup.identify;
   append(planned, setup.covers);
   std::vector<std::string> missing;

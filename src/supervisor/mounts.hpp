@@ -1,13 +1,13 @@
 // The container's mounts against those that were planned.
 #pragma once
 
-#include "wire/messages.hpp"
+#include "protocol/messages.hpp"
 
 namespace cordon::supervisor {
 
-std::vector<std::string> writable_mounts(const wire::Setup& setup);
+std::vector<std::string> writable_mounts(const protocol::Setup& setup);
 
 /// Planned mounts that are not there, covers that are not empty, and files with other content.
-std::vector<std::string> missing_mounts(const wire::Setup& setup);
+std::vector<std::string> missing_mounts(const protocol::Setup& setup);
 
 }  // namespace cordon::supervisor

@@ -12,8 +12,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "posix/beneath.hpp"
-#include "posix/proc.hpp"
+#include "os/beneath.hpp"
+#include "os/proc.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
@@ -25,9 +25,9 @@ constexpr auto kill_patience = 3s;
 
 std::vector<pid_t> descendants() {
   std::multimap<pid_t, pid_t> children;
-  for (const auto& entry : posix::list_folder(posix::Beneath("/proc").open_folder(""))) {
+  for (const auto& entry : os::list_folder(os::Beneath("/proc").open_folder(""))) {
     const auto pid = to_number<pid_t>(entry.name);
-    const auto status = pid ? posix::process_status(*pid) : std::nullopt;
+    const auto status = pid ? os::process_status(*pid) : std::nullopt;
     if (status) children.emplace(status->parent, *pid);
   }
   std::vector<pid_t> found{::getpid()};
@@ -50,14 +50,14 @@ ProcessTree::ProcessTree(Place place) : place_(place) {
   }
   // Orphans come to a subreaper as they come to PID 1.
   if (place == Place::host && ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
-    posix::throw_errno("cannot become a subreaper");
+    os::throw_errno("cannot become a subreaper");
   }
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t set;
   sigemptyset(&set);
   sigaddset(&set, SIGCHLD);
   ::sigprocmask(SIG_BLOCK, &set, nullptr);
-  events_ = posix::checked(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd");
+  events_ = os::checked(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd");
 }
 
 ProcessTree::~ProcessTree() {
@@ -76,7 +76,7 @@ void ProcessTree::begin(pid_t leader) {
 
 bool ProcessTree::reap() {
   std::array<char, sizeof(signalfd_siginfo)> event{};
-  posix::read_some(events_.get(), event);
+  os::read_some(events_.get(), event);
   // Bounded, so that a stream of dying orphans cannot hold off the deadline.
   for (int round = 0; round < 4096; ++round) {
     int status = 0;
@@ -108,11 +108,11 @@ void ProcessTree::signal_all(int signal) const {
 }
 
 bool ProcessTree::kill_all() {
-  const auto deadline = posix::Clock::now() + kill_patience;
+  const auto deadline = os::Clock::now() + kill_patience;
   while (!reap()) {
-    if (posix::Clock::now() >= deadline) return false;
+    if (os::Clock::now() >= deadline) return false;
     signal_all(SIGKILL);
-    posix::wait_readable(events_.get(), posix::Clock::now() + 50ms);
+    os::wait_readable(events_.get(), os::Clock::now() + 50ms);
   }
   return true;
 }

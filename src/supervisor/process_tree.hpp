@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 
 namespace cordon::supervisor {
 
@@ -41,7 +41,7 @@ class ProcessTree {
 
  private:
   Place place_;
-  posix::Fd events_;
+  os::Fd events_;
   pid_t leader_ = 0;
   Harvest harvest_;
 };

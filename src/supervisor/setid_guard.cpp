@@ -14,7 +14,7 @@
 #include <climits>
 #include <csignal>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 #include "supervisor/filter.hpp"
 #include "text/strings.hpp"
 
@@ -43,7 +43,7 @@ class HeldCall {
   }
 
   std::size_t read_memory(std::uint64_t address, void* into, std::size_t size) const {
-    const posix::Fd memory(::open((process_ + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
+    const os::Fd memory(::open((process_ + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
     const ssize_t count = ::pread(memory.get(), into, size, static_cast<off_t>(address));
     return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
   }
@@ -74,7 +74,7 @@ class HeldCall {
     if (!path.starts_with('/'))
       path = child_path(fd == AT_FDCWD ? process_ + "/cwd" : cat(process_, "/fd/", fd), path);
 
-    const posix::Fd folder(
+    const os::Fd folder(
         ::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW)));
     if (!folder) return errno == ENOTDIR ? EPERM : errno;
     // Otherwise its pid may be another process's by now.

@@ -16,7 +16,7 @@
 namespace cordon::supervisor {
 namespace {
 
-using Step = wire::ExecFailed::Step;
+using Step = protocol::ExecFailed::Step;
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -27,7 +27,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 }
 
 /// Like execvp, but with the command's PATH and no shell for a file of unknown format.
-int execute(const wire::Exec& exec) {
+int execute(const protocol::Exec& exec) {
   std::vector<std::string> arguments = exec.argv;
   std::vector<std::string> variables;
   variables.reserve(exec.env.size());
@@ -65,12 +65,12 @@ void volunteer_for_oom_kill() {
   // The file belongs to root while the process is non-dumpable. No other command is alive to
   // make use of the moment.
   ::prctl(PR_SET_DUMPABLE, 1);
-  const posix::Fd score(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
-  if (score) posix::write_some(score.get(), "1000");
+  const os::Fd score(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+  if (score) os::write_some(score.get(), "1000");
 }
 
-wire::ExecFailed become(const wire::Exec& exec, const std::string& workspace, Place place,
-                        const std::array<int, 3>& stdio) {
+protocol::ExecFailed become(const protocol::Exec& exec, const std::string& workspace, Place place,
+                            const std::array<int, 3>& stdio) {
   ::setsid();
   for (int fd = 0; fd < 3; ++fd) {
     if (::dup2(stdio.at(fd), fd) < 0) return {Step::prepare, errno};
@@ -87,46 +87,46 @@ wire::ExecFailed become(const wire::Exec& exec, const std::string& workspace, Pl
 
 }  // namespace
 
-std::variant<Child, wire::ExecFailed> spawn(const wire::Exec& exec, const std::string& workspace,
-                                            Place place) {
-  posix::Pipe input;
+std::variant<Child, protocol::ExecFailed> spawn(const protocol::Exec& exec,
+                                                const std::string& workspace, Place place) {
+  os::Pipe input;
   if (exec.has_input) {
-    input = posix::make_pipe();
-    posix::widen_pipe(input.write.get());
+    input = os::make_pipe();
+    os::widen_pipe(input.write.get());
   } else {
-    input.read = posix::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
+    input.read = os::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
   }
-  posix::Pipe out = posix::make_pipe();
-  posix::Pipe err = posix::make_pipe();
-  posix::widen_pipe(out.write.get());
+  os::Pipe out = os::make_pipe();
+  os::Pipe err = os::make_pipe();
+  os::widen_pipe(out.write.get());
   // Closed by a successful exec, so nothing that the command does can write to it.
-  posix::Pipe verdict = posix::make_pipe();
+  os::Pipe verdict = os::make_pipe();
 
   const pid_t pid = ::fork();
-  if (pid < 0) return wire::ExecFailed{Step::prepare, errno};
+  if (pid < 0) return protocol::ExecFailed{Step::prepare, errno};
   if (pid == 0) {
-    wire::ExecFailed failure{Step::prepare, ENOMEM};
+    protocol::ExecFailed failure{Step::prepare, ENOMEM};
     try {
       failure =
           become(exec, workspace, place, {input.read.get(), out.write.get(), err.write.get()});
     } catch (const std::exception&) {
       // Only an allocation can throw, and this copy of the supervisor must not unwind.
     }
-    posix::write_some(verdict.write.get(), wire::encode(failure));
+    os::write_some(verdict.write.get(), protocol::encode(failure));
     ::_exit(1);
   }
   verdict.write.reset();
-  if (const auto report = posix::read_up_to(verdict.read.get(), 64, "exec"); !report.empty()) {
+  if (const auto report = os::read_up_to(verdict.read.get(), 64, "exec"); !report.empty()) {
     ::waitpid(pid, nullptr, 0);
-    return wire::decode<wire::ExecFailed>(report);
+    return protocol::decode<protocol::ExecFailed>(report);
   }
   Child child{pid,
               std::move(input.write),
               std::move(out.read),
               std::move(err.read),
               {std::move(out.write), std::move(err.write)}};
-  for (const posix::Fd* end : {&child.input, &child.out, &child.err}) {
-    if (*end) posix::set_nonblocking(end->get());
+  for (const os::Fd* end : {&child.input, &child.out, &child.err}) {
+    if (*end) os::set_nonblocking(end->get());
   }
   return child;
 }

@@ -8,17 +8,17 @@ namespace cordon::supervisor {
 class WaitMeter {
  public:
   /// Before each wait. Returns when to look again.
-  posix::Clock::time_point begin(const Child& child, bool host_is_behind, bool lacks_input);
+  os::Clock::time_point begin(const Child& child, bool host_is_behind, bool lacks_input);
   void end();
 
-  void report(wire::Exit& exit) const;
+  void report(protocol::Exit& exit) const;
 
  private:
-  posix::Clock::time_point began_;
+  os::Clock::time_point began_;
   bool is_blocked_ = false;
   bool lacks_input_ = false;
-  posix::Clock::duration blocked_{};
-  posix::Clock::duration without_input_{};
+  os::Clock::duration blocked_{};
+  os::Clock::duration without_input_{};
 };
 
 }  // namespace cordon::supervisor

@@ -27,7 +27,7 @@ Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& give
       if (pattern.starts_with('/') && is_within(real, job.checkout.native()))
         job.policy.hide.push_back(real.substr(job.checkout.native().size()));
     }
-    job.policy.workspace = sandbox::find_workspace(
+    job.policy.workspace = workspace::find_workspace(
         folder.get() / job.checkout.lexically_relative(repository.work_tree));
     job.policy.mode = std::min(job.policy.mode.value_or(Mode::scratch), Mode::scratch);
     VerifyOptions options{.overall_timeout = given.overall_timeout,

@@ -1,7 +1,7 @@
 #include "verify/reports.hpp"
 
+#include "document/value.hpp"
 #include "host/files.hpp"
-#include "json/value.hpp"
 #include "text/colour.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -22,13 +22,13 @@ std::string start_of(std::string_view text, std::size_t bytes) {
   return start;
 }
 
-void add_case(Tests& tests, const json::Value& element, const std::string& suite) {
+void add_case(Tests& tests, const document::Value& element, const std::string& suite) {
   const std::string& own_suite = element["@classname"].text();
   const double seconds = std::min(parse_decimal(element["@time"].text()).value_or(0), 1e9);
   TestCase test{.suite = start_of(own_suite.empty() ? suite : own_suite, 200),
                 .name = start_of(element["@name"].text(), 300),
                 .duration = std::chrono::milliseconds(static_cast<std::int64_t>(seconds * 1000))};
-  const json::Value* problem =
+  const document::Value* problem =
       element.find(element.find("failure") != nullptr ? "failure" : "error");
   if (problem != nullptr) {
     test.outcome = TestCase::Outcome::failed;
@@ -50,8 +50,8 @@ void add_case(Tests& tests, const json::Value& element, const std::string& suite
     tests.cases.push_back(std::move(test));
 }
 
-void add_suites(Tests& tests, const json::Value& parent, const std::string& suite) {
-  for (const json::Member& child : parent.members()) {
+void add_suites(Tests& tests, const document::Value& parent, const std::string& suite) {
+  for (const document::Member& child : parent.members()) {
     if (child.key == "testcase") add_case(tests, child.value, suite);
     if (is_one_of(child.key, {"testsuite", "testsuites"}))
       add_suites(tests, child.value, child.value["@name"].text());
@@ -68,9 +68,9 @@ bool is_stale(const std::filesystem::path& fetched, const std::filesystem::path&
 }  // namespace
 
 void add_report(Tests& tests, std::string_view file_content) {
-  const json::Value document = json::parse_xml(file_content);
+  const document::Value document = document::parse_xml(file_content);
   if (document.find("testsuites") == nullptr && document.find("testsuite") == nullptr)
-    throw json::Invalid("it is not a JUnit report");
+    throw document::Invalid("it is not a JUnit report");
   add_suites(tests, document, "");
 }
 
@@ -89,13 +89,13 @@ Reports read_reports(sandbox::Session& session, const std::vector<std::string>& 
       try {
         if (session.plan().mode() == Mode::scratch &&
             is_stale(folder.get() / path, session.plan().policy.workspace / path))
-          throw json::Invalid("no command wrote it");
+          throw document::Invalid("no command wrote it");
         const std::string content = host::read_file(folder.get() / path, largest_report.count);
         if (content.size() > largest_report.count)
-          throw json::Invalid("it is larger than " + format_size(largest_report));
+          throw document::Invalid("it is larger than " + format_size(largest_report));
         add_report(tests, content);
         read_any = true;
-      } catch (const json::Invalid& error) {
+      } catch (const document::Invalid& error) {
         if (reports.warnings.size() < 20)
           reports.warnings.push_back(cat(quote(path), " was left out: ", error.what()));
       }

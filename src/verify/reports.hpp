@@ -15,7 +15,7 @@ struct Reports {
 Reports read_reports(sandbox::Session& session, const std::vector<std::string>& patterns,
                      const std::stop_token& stop);
 
-/// Adds the tests of one file. Throws json::Invalid. Pure.
+/// Adds the tests of one file. Throws document::Invalid. Pure.
 void add_report(Tests& tests, std::string_view file_content);
 
 }  // namespace cordon::verification

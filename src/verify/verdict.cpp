@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "json/documents.hpp"
+#include "document/documents.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
 
@@ -38,27 +38,27 @@ int exit_status(const Verdict& verdict) {
 }
 
 std::string to_json(const Verdict& verdict) {
-  return json::serialize(verification::to_value(verdict));
+  return document::serialize(verification::to_value(verdict));
 }
 
 namespace {
 
-json::Value commands_value(const std::vector<CommandResult>& commands) {
-  json::Value list = json::array();
+document::Value commands_value(const std::vector<CommandResult>& commands) {
+  document::Value list = document::array();
   for (const CommandResult& done : commands)
-    list.push(json::to_value(done.result).add("command", done.command));
+    list.push(document::to_value(done.result).add("command", done.command));
   return list;
 }
 
-json::Value tests_value(const Tests& tests) {
-  json::Value failures = json::array();
+document::Value tests_value(const Tests& tests) {
+  document::Value failures = document::array();
   for (const TestCase* test : verification::first_failures(tests, 100))
-    failures.push(
-        json::object({{"suite", test->suite}, {"name", test->name}, {"message", test->message}}));
-  return json::object({{"total", tests.total},
-                       {"failed", tests.failed},
-                       {"skipped", tests.skipped},
-                       {"failures", failures}});
+    failures.push(document::object(
+        {{"suite", test->suite}, {"name", test->name}, {"message", test->message}}));
+  return document::object({{"total", tests.total},
+                           {"failed", tests.failed},
+                           {"skipped", tests.skipped},
+                           {"failures", failures}});
 }
 
 }  // namespace
@@ -76,30 +76,30 @@ std::string verification::full_name(const TestCase& test) {
                                                        : cat(test.suite, ": ", test.name);
 }
 
-json::Value verification::to_value(const Verdict& verdict) {
-  json::Value control;
+document::Value verification::to_value(const Verdict& verdict) {
+  document::Value control;
   if (verdict.control)
-    control = json::object(
+    control = document::object(
         {{"status", to_string(verdict.control->status)}, {"detail", verdict.control->detail}});
-  json::Value changes;
+  document::Value changes;
   if (verdict.changes) {
-    changes = json::object({{"merge_base", verdict.changes->merge_base},
-                            {"added_tests", verdict.changes->added_tests},
-                            {"modified_tests", verdict.changes->modified_tests},
-                            {"deleted_tests", verdict.changes->deleted_tests},
-                            {"production_files", verdict.changes->production_files}});
+    changes = document::object({{"merge_base", verdict.changes->merge_base},
+                                {"added_tests", verdict.changes->added_tests},
+                                {"modified_tests", verdict.changes->modified_tests},
+                                {"deleted_tests", verdict.changes->deleted_tests},
+                                {"production_files", verdict.changes->production_files}});
   }
-  return json::object(
-      {{"schema", json::schema_version},
+  return document::object(
+      {{"schema", document::schema_version},
        {"status", to_string(verdict.status)},
-       {"basis", verdict.basis ? json::Value(to_string(*verdict.basis)) : nullptr},
+       {"basis", verdict.basis ? document::Value(to_string(*verdict.basis)) : nullptr},
        {"detail", verdict.detail},
-       {"reason", verdict.reason ? json::to_value(*verdict.reason) : nullptr},
-       {"profile", json::or_null(verdict.profile)},
-       {"image", json::or_null(verdict.image)},
-       {"image_reason", json::or_null(verdict.image_reason)},
-       {"mode", verdict.mode ? json::Value(to_string(*verdict.mode)) : nullptr},
-       {"network", verdict.network ? json::Value(to_string(*verdict.network)) : nullptr},
+       {"reason", verdict.reason ? document::to_value(*verdict.reason) : nullptr},
+       {"profile", document::or_null(verdict.profile)},
+       {"image", document::or_null(verdict.image)},
+       {"image_reason", document::or_null(verdict.image_reason)},
+       {"mode", verdict.mode ? document::Value(to_string(*verdict.mode)) : nullptr},
+       {"network", verdict.network ? document::Value(to_string(*verdict.network)) : nullptr},
        {"setup", commands_value(verdict.setup)},
        {"commands", commands_value(verdict.commands)},
        {"tests", verdict.tests ? tests_value(*verdict.tests) : nullptr},

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "cordon/verify.hpp"
-#include "json/value.hpp"
+#include "document/value.hpp"
 
 namespace cordon::verification {
 
-json::Value to_value(const Verdict& verdict);
+document::Value to_value(const Verdict& verdict);
 
 std::vector<const TestCase*> first_failures(const Tests& tests, std::size_t most);
 std::string full_name(const TestCase& test);

@@ -74,7 +74,7 @@ void validate(const VerifyOptions& options) {
 
 project::Config drafted_config(const Policy& policy, Verdict& verdict) {
   const auto files = project::Files::of(policy);
-  for (const char* name : sandbox::config_names) {
+  for (const char* name : workspace::config_names) {
     if (files.has(name)) verdict.warnings.push_back(cat("--auto does not read ", name));
   }
   try {

@@ -35,11 +35,11 @@ class Benchmark {
                                  program(bare({busybox, "true"}))});
     row("cold run, named image", named[0], named[1], "bare run");
     // The bare run gets the same image, and the binds without which it has no programs.
-    const json::Value plan =
+    const document::Value plan =
         run_program({cordon_, "plan", "--json", "--", "true"}, {.cwd = root_ / "small"}).json();
     const auto& argv = plan["argv"].items();
     Argv host;
-    for (const json::Value& word : argv) {
+    for (const document::Value& word : argv) {
       if (contains(word.text(), "source=/usr") || contains(word.text(), "source=/etc"))
         host.push_back(word.text());
     }
@@ -160,7 +160,7 @@ class Benchmark {
     Fifo done(root_ / host::new_id());
     Running running(Argv{cordon_, "run", "-i", "--mount", cat(done.path(), ":/done")} + options +
                         Argv{"-c", script + "; yes > /done & cat"},
-                    {.cwd = root_ / "small"}, posix::make_pipe());
+                    {.cwd = root_ / "small"}, os::make_pipe());
     std::jthread reader([&] {
       while (!running.read_some().empty()) {
       }

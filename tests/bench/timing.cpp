@@ -8,15 +8,15 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::bench {
 
 double milliseconds_of(const std::function<void()>& work) {
-  const auto start = posix::Clock::now();
+  const auto start = os::Clock::now();
   work();
-  return std::chrono::duration<double, std::milli>(posix::Clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(os::Clock::now() - start).count();
 }
 
 // With posix_spawn, whose own cost is small even next to a millisecond.
@@ -24,7 +24,7 @@ Contender program(std::vector<std::string> argv) {
   return [argv = std::move(argv), buffer = std::string(1U << 20U, '\0')]() mutable {
     std::vector<char*> words(argv.size() + 1);
     std::transform(argv.begin(), argv.end(), words.begin(), [](auto& word) { return word.data(); });
-    posix::Pipe out = posix::make_pipe();
+    os::Pipe out = os::make_pipe();
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, out.write.get(), STDOUT_FILENO);

@@ -42,7 +42,7 @@ TEST_P(EachEngine, TheHostPathCanBeTheRealOne) {
 TEST_P(EachEngine, AliasesReachAnyPartOfAnImageAndCoverNothing) {
   write("file", "content\n");
   Policy named = policy();
-  named.image = load_image(json::object());
+  named.image = load_image(document::object());
   sandbox::Session session;
   session.open(named, {},
                {.host_path = "/home/ann/a, \"b\"/project", .aliases = {"/bin/project", "/data"}});

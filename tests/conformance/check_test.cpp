@@ -27,10 +27,11 @@ thread.start()
   EXPECT_EQ(checked.status, 1);
   EXPECT_FALSE(fs::exists(root / "marker"));
 
-  const json::Value direct = run_program({"python3", "tls.py"}, in_workspace(setting)).json();
+  const document::Value direct = run_program({"python3", "tls.py"}, in_workspace(setting)).json();
   EXPECT_TRUE(fs::exists(root / "marker"));
-  EXPECT_EQ(replace_all(json::serialize(checked.json()["diagnostics"]), R"("check":"tls",)", ""),
-            json::serialize(direct));
+  EXPECT_EQ(
+      replace_all(document::serialize(checked.json()["diagnostics"]), R"("check":"tls",)", ""),
+      document::serialize(direct));
 }
 
 TEST_P(EachEngine, WhatACheckMayNotDoFailsUnderItsName) {

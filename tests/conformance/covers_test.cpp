@@ -1,5 +1,5 @@
 // Covers are attested, and the engine adds nothing of the host's.
-#include "posix/proc.hpp"
+#include "os/proc.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {
@@ -15,7 +15,7 @@ TEST_P(EachEngine, ACoverThatTheEngineDroppedRefusesTheRun) {
            workspace / "secret", ",target=/workspace/secret"),
        "/workspace/secret"}};
   for (const auto& [edit, named] : edits) {
-    const json::Value result = result_of(
+    const document::Value result = result_of(
         "cat secret keys/key", {"--engine", wrapper(edit), "--hide", "secret", "--hide", "keys"});
     EXPECT_EQ(brief(result), "not_started not-enforced") << edit;
     EXPECT_TRUE(has(result["reason"]["message"].text(), named));
@@ -66,7 +66,7 @@ print(openat2(b"setuid", os.O_CREAT | os.O_WRONLY, 0o4755))
   EXPECT_EQ(
       said,
       cat("2770\n2770\nrefused\nrefused\n",
-          posix::kernel_is_at_least(6, 0)
+          os::kernel_is_at_least(6, 0)
               ? "opened\nopened\nOperation not permitted"
               : "Function not implemented\nFunction not implemented\nFunction not implemented"));
 }

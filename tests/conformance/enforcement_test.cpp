@@ -7,9 +7,9 @@ namespace {
 
 TEST_P(Core, EnforcementSaysWhatTheEngineReallyDoes) {
   const bool drops_limits = declared_inability(Ability::limit_memory).has_value();
-  const json::Value result = result_of("true", {"--cpus", "0.5"});
+  const document::Value result = result_of("true", {"--cpus", "0.5"});
   EXPECT_EQ(result["sandbox"]["enforcement"].text(), drops_limits ? "partial" : "full");
-  EXPECT_EQ(json::serialize(result["sandbox"]["unenforced"]),
+  EXPECT_EQ(document::serialize(result["sandbox"]["unenforced"]),
             drops_limits ? R"(["memory","cpus"])" : "[]");
   EXPECT_EQ(contains(cordon({"run", "--", "true"}).err, "warning: enforcement is partial"),
             drops_limits);
@@ -19,8 +19,9 @@ TEST_P(Core, EnforcementSaysWhatTheEngineReallyDoes) {
 
 TEST_P(EachEngine, ADroppedLimitIsPartial) {
   const std::string engine = wrapper("[[ $a == --memory* ]] && continue");
-  EXPECT_TRUE(has(json::serialize(result_of("true", {"--engine", engine})["sandbox"]["unenforced"]),
-                  "memory"));
+  EXPECT_TRUE(
+      has(document::serialize(result_of("true", {"--engine", engine})["sandbox"]["unenforced"]),
+          "memory"));
   EXPECT_EQ(brief(result_of("true", {"--engine", engine, "--require-full"})),
             "not_started not-enforced");
 }
@@ -38,7 +39,7 @@ TEST_P(EachEngine, StrippedConfinementRefusesTheRun) {
       {"a=${a/#--user=*/--user=77:77}", "user"},
   };
   for (const auto& [edit, named] : edits) {
-    const json::Value result =
+    const document::Value result =
         result_of("touch marker", {"--engine", wrapper(edit), "--mode", "workspace-write"});
     EXPECT_EQ(brief(result), "not_started not-enforced") << edit;
     EXPECT_TRUE(has(result["reason"]["message"].text(), named)) << edit;
@@ -48,7 +49,7 @@ TEST_P(EachEngine, StrippedConfinementRefusesTheRun) {
 
 TEST_P(EachEngine, AStrippedNetworkFlagRefusesTheRun) {
   const std::string engine = wrapper("[[ $a == --network=none ]] && continue");
-  const json::Value result =
+  const document::Value result =
       result_of("touch marker", {"--engine", engine, "--mode", "workspace-write"});
   EXPECT_FALSE(fs::exists(workspace / "marker"));
   EXPECT_EQ(brief(result), declared_inability(Ability::make_network) ? "not_started start-failed"
@@ -61,7 +62,7 @@ TEST_P(EachEngine, AnotherFolderInTheWorkspacesPlaceIsInvisible) {
   const std::string engine =
       wrapper(cat("a=${a/source=", replace_all(workspace.native(), "/", "\\/"),
                   ",/source=", root / "decoy", ",}"));
-  const json::Value result = result_of("true", {"--engine", engine});
+  const document::Value result = result_of("true", {"--engine", engine});
   EXPECT_EQ(brief(result), "not_started workspace-invisible");
   EXPECT_TRUE(has(result["reason"]["remedy"].text(), "scratch"));
 }
@@ -90,9 +91,9 @@ TEST_P(EachEngine, ADaemonThatSeesNoHostFileStillRunsScratch) {
   // The daemon has no folder at the first path, and an empty one at the second.
   write_file(hidden / "empty/file", "");
   for (const fs::path& folder : {workspace, hidden / "empty"}) {
-    const json::Value result =
+    const document::Value result =
         cordon({"run", "--json", "--image", busybox, "-w", folder, "--", "ls"}, blind).json();
-    EXPECT_EQ(brief(result), "not_started workspace-invisible") << json::serialize(result);
+    EXPECT_EQ(brief(result), "not_started workspace-invisible") << document::serialize(result);
     EXPECT_TRUE(has(result["reason"]["remedy"].text(), "scratch"));
   }
   EXPECT_EQ(run_program({"docker", "ps", "-aq"}, blind).out, "");
@@ -123,7 +124,7 @@ TEST_P(EachEngine, DenialsAreHintedOnlyForWhatTheSandboxCaused) {
 TEST_P(EachEngine, DoctorPassesAndNamesAFixWhenItDoesNot) {
   const Ran healthy = cordon({"doctor", "--json"});
   EXPECT_EQ(healthy.status, 0) << healthy;
-  const json::Value report = healthy.json()["engines"].items().at(0);
+  const document::Value report = healthy.json()["engines"].items().at(0);
   EXPECT_EQ(report["rootless"].is_true(), GetParam() == "podman-rootless");
   EXPECT_NE(report["version"].text(), "");
   EXPECT_GE(report["checks"].items().size(), 7U);
@@ -151,7 +152,7 @@ TEST_P(Core, PartialEnforcementIsSaidOnceOnALineOfItsOwnWithTheFix) {
 TEST_P(EachEngine, DoctorTriesTheNetworkThatFailed) {
   const std::string engine =
       wrapper("[[ $a == --network=bridge || $a == --network=private ]] && a=--network=absent");
-  const json::Value failed = result_of("true", {"--engine", engine, "--network", "bridge"});
+  const document::Value failed = result_of("true", {"--engine", engine, "--network", "bridge"});
   EXPECT_TRUE(has(failed["reason"]["remedy"].text(), "'cordon doctor --network bridge'"));
   const Ran ran = cordon({"doctor", "--engine", engine, "--network", "bridge"});
   EXPECT_EQ(ran.status, 1);

@@ -51,10 +51,11 @@ TEST_P(EachEngine, ACloneThatBorrowsObjectsHasItsHistory) {
      workspace);
   // First in workspace-write, which must not cost the clone its trust.
   for (const char* mode : {"workspace-write", "scratch", "read-only"}) {
-    const json::Value result = result_of("git log --format=%s; git show HEAD:file; git fsck 2>&1",
-                                         {"--mode", mode, "-w", root / "second"});
+    const document::Value result =
+        result_of("git log --format=%s; git show HEAD:file; git fsck 2>&1",
+                  {"--mode", mode, "-w", root / "second"});
     EXPECT_EQ(result["stdout"]["text"].text(), "second\nchange\ntext\n") << mode;
-    EXPECT_TRUE(lacks(json::serialize(result["warnings"]), "objects")) << mode;
+    EXPECT_TRUE(lacks(document::serialize(result["warnings"]), "objects")) << mode;
   }
 }
 
@@ -65,9 +66,9 @@ TEST_P(EachEngine, ACommandCannotPrepareAlternatesForALaterRun) {
       cat("git init -q; echo ", root / "private/.git/objects", " > .git/objects/info/alternates"),
       in_the_tree);
   for (const char* mode : {"read-only", "scratch"}) {
-    const json::Value result = result_of("git cat-file -p " + blob, {"--mode", mode});
+    const document::Value result = result_of("git cat-file -p " + blob, {"--mode", mode});
     EXPECT_EQ(brief(result) + result["stdout"]["text"].text(), "exited 128") << mode;
-    EXPECT_TRUE(has(json::serialize(result["warnings"]), "git may miss objects"));
+    EXPECT_TRUE(has(document::serialize(result["warnings"]), "git may miss objects"));
   }
 }
 

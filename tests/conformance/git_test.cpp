@@ -79,17 +79,17 @@ TEST_P(Core, WorkspaceWriteKeepsGitAndTheConfigReadOnly) {
                       "echo $f; done; true",
                       {"--mode", "workspace-write"}),
             "deps/library/code");
-  const json::Value swapped =
+  const document::Value swapped =
       result_of("mv deps old; mkdir -p deps/library/.git", {"--mode", "workspace-write"});
-  EXPECT_TRUE(has(json::serialize(swapped["warnings"]), "replaced 'deps/library/.git'"));
+  EXPECT_TRUE(has(document::serialize(swapped["warnings"]), "replaced 'deps/library/.git'"));
 }
 
 TEST_P(AnyEngine, CreatingGitOrTheConfigAtTheRootWarns) {
   const Argv mode{"--mode", "workspace-write"};
-  EXPECT_TRUE(lacks(json::serialize(result_of("true", mode)["warnings"]), "created"));
+  EXPECT_TRUE(lacks(document::serialize(result_of("true", mode)["warnings"]), "created"));
   EXPECT_TRUE(fs::is_empty(workspace));
   const std::string warnings =
-      json::serialize(result_of("git init -q; touch .cordon.yaml", mode)["warnings"]);
+      document::serialize(result_of("git init -q; touch .cordon.yaml", mode)["warnings"]);
   EXPECT_TRUE(has(warnings, "created '.git'"));
   EXPECT_TRUE(has(warnings, "created '.cordon.yaml'"));
 }

@@ -13,18 +13,19 @@ TEST_P(Core, HiddenPathsAreNotSeen) {
   write("deep/.env", "dummy secret");
   write("secrets/key", "dummy secret");
   for (const char* mode : {"read-only", "scratch", "workspace-write"}) {
-    const json::Value result =
+    const document::Value result =
         result_of("cat kept tracked.pem deep/.env secrets/key",
                   {"--mode", mode, "--hide", "*.pem", "--hide", ".env", "--hide", "secrets/"});
     EXPECT_EQ(result["stdout"]["text"].text(), "kept") << mode;
-    EXPECT_TRUE(has(json::serialize(result["warnings"]), "'tracked.pem' is hidden but tracked"));
+    EXPECT_TRUE(
+        has(document::serialize(result["warnings"]), "'tracked.pem' is hidden but tracked"));
   }
   EXPECT_EQ(read_file(workspace / "deep/.env"), "dummy secret");
 }
 
 TEST_P(EachEngine, CordonsOwnFoldersAreHiddenInAWiderWorkspace) {
   write_operator_config("max_mode: workspace-write\n");
-  const json::Value result =
+  const document::Value result =
       result_of("cd ..; mv config moved; ls config/cordon; echo > config/cordon/config.yml",
                 writing + Argv{"-w", root});
   EXPECT_EQ(brief(result) + result["stdout"]["text"].text(), "exited 2");
@@ -88,7 +89,7 @@ TEST_P(EachEngine, HidingReachesIntoAMountedNodeModules) {
   write("node_modules/a/kept", "kept");
   for (const char* name : {"node_modules/a/key.pem", "node_modules/b/c", "secret"})
     write(name, "dummy secret");
-  const json::Value verdict =
+  const document::Value verdict =
       verdict_of({"--hide", "*.pem", "--hide", "node_modules/b", "--hide", workspace / "secret"});
   EXPECT_EQ(verdict["commands"].items().at(0)["stdout"]["text"].text(), "kept");
 }
@@ -113,9 +114,10 @@ TEST_P(EachEngine, HidingALinkHidesItsTargetAlsoOnceACommandHasRemovedIt) {
   write("conf/live", "dummy-secret");
   fs::create_symlink("conf/live", workspace / ".env");
   const Argv hide{"--hide", ".env"};
-  const json::Value first = result_of("cat .env conf/live; rm .env; mv conf moved", writing + hide);
+  const document::Value first =
+      result_of("cat .env conf/live; rm .env; mv conf moved", writing + hide);
   EXPECT_EQ(first["stdout"]["text"].text(), "");
-  EXPECT_TRUE(has(json::serialize(first["warnings"]), "'conf/live' is hidden too"));
+  EXPECT_TRUE(has(document::serialize(first["warnings"]), "'conf/live' is hidden too"));
   EXPECT_EQ(output_of("find .", hide + Argv{"--mode", "scratch"}), ".\n./conf");
 }
 

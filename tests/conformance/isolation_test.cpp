@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "posix/fd.hpp"
+#include "os/fd.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {
@@ -16,13 +16,13 @@ struct Listener {
     auto* generic = reinterpret_cast<sockaddr*>(&address);
     if (::bind(fd.get(), generic, size) != 0 || ::listen(fd.get(), 8) != 0 ||
         ::getsockname(fd.get(), generic, &size) != 0) {
-      posix::throw_errno("listen");
+      os::throw_errno("listen");
     }
     port = ntohs(address.sin_port);
   }
-  bool was_reached() const { return posix::wait_readable(fd.get(), posix::Clock::now()); }
+  bool was_reached() const { return os::wait_readable(fd.get(), os::Clock::now()); }
 
-  posix::Fd fd{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  os::Fd fd{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   int port = 0;
 };
 
@@ -98,7 +98,7 @@ TEST_P(EachEngine, AVariableIsInNoArgvOnTheHost) {
       {.env = {{"PASSED", token}}});
   EXPECT_EQ(running.read_line(), token + " " + token);
   for (const auto& process : fs::directory_iterator("/proc")) {
-    EXPECT_TRUE(lacks(posix::read_pseudo_file(process.path() / "cmdline"), token));
+    EXPECT_TRUE(lacks(os::read_pseudo_file(process.path() / "cmdline"), token));
   }
   EXPECT_TRUE(lacks(engine({"inspect", containers()}), token));
   gate.open_gate();
@@ -145,11 +145,11 @@ for count in range(200):
         break
 print(count)
 )");
-  const json::Value result = result_of("python3 fork.py", {"--pids", "32"});
+  const document::Value result = result_of("python3 fork.py", {"--pids", "32"});
   const int forks = std::stoi(result["stdout"]["text"].text());
   EXPECT_GT(forks, 20);
   EXPECT_LT(forks, 32);
-  EXPECT_TRUE(lacks(json::serialize(result["sandbox"]["unenforced"]), "pids"));
+  EXPECT_TRUE(lacks(document::serialize(result["sandbox"]["unenforced"]), "pids"));
 }
 
 TEST_P(EachEngine, NoSpawnDeniesProcessesButNotThreads) {
@@ -161,7 +161,7 @@ TEST_P(EachEngine, NoSpawnDeniesProcessesButNotThreads) {
           "import threading; threading.Thread(target=print, args=['ok']).start()")["stdout"]["text"]
           .text(),
       "ok\n");
-  const json::Value spawned = python("import subprocess; subprocess.run(['true'])");
+  const document::Value spawned = python("import subprocess; subprocess.run(['true'])");
   EXPECT_EQ(brief(spawned), "exited 1");
   EXPECT_EQ(spawned["sandbox"]["denied"].text(), "spawn");
   EXPECT_EQ(result_of("ls; ls", {"--no-spawn"})["sandbox"]["denied"].text(), "spawn");

@@ -10,7 +10,7 @@ namespace cordon::test {
 namespace {
 
 /// The exact bytes behind one record of `logs --json`.
-std::string bytes_of(const json::Value& record) {
+std::string bytes_of(const document::Value& record) {
   const std::string line = record.find("base64") == nullptr
                                ? record["line"].text()
                                : from_base64(record["base64"].text()).value();
@@ -66,12 +66,12 @@ TEST_P(AnyEngine, AReaderKilledAtRandomResumesToTheSameBytes) {
                                  "tail -c +10002 stream | dd bs=7 status=none; exit 3"});
   std::string seen;
   std::string end = "0";
-  json::Value exit;
+  document::Value exit;
   int readers = 0;
   for (; exit.is_null(); ++readers) {
     Running reader = start_cordon({"logs", id, "--follow", "--json", "--from-byte", end});
     for (auto left = 1 + random() % 300; left > 0 && exit.is_null(); --left) {
-      const json::Value record = parse_json(reader.read_line());
+      const document::Value record = parse_json(reader.read_line());
       if (record.find("exit") != nullptr) exit = record["exit"];
       if (!exit.is_null()) break;
       const bool was_early = seen.size() < 9000;
@@ -115,7 +115,7 @@ TEST_P(EachEngine, AStartThatFailsSaysWhyAndLeavesNoEntry) {
 
 TEST_P(AnyEngine, AJournalPastItsLimitStopsTheRun) {
   const std::string id = detach({"start", "--max-journal", "100K", "--", "yes"});
-  const json::Value result = cordon({"wait", id, "--json"}).json();
+  const document::Value result = cordon({"wait", id, "--json"}).json();
   EXPECT_EQ(brief(result), "output_limit");
   EXPECT_TRUE(has(result["detail"].text(), "journal reached the limit of 100K"));
   EXPECT_EQ(cordon({"logs", id}).out.size(), 100U << 10U);
@@ -173,10 +173,10 @@ TEST_P(EachEngine, GcRemovesOnlyWhatIsCordonsAndDead) {
       engine({"create", "--network=none", "--label=cordon.run=" + host::new_id(),
               "--label=cordon.owner=" + owner, busybox, "true"});
 
-  const json::Value first = cordon({"gc", "--json"}).json();
-  EXPECT_EQ(json::serialize(first["containers"]), cat("[\"", label, "\"]"));
+  const document::Value first = cordon({"gc", "--json"}).json();
+  EXPECT_EQ(document::serialize(first["containers"]), cat("[\"", label, "\"]"));
   EXPECT_TRUE(first["journals"].items().empty());
-  EXPECT_EQ(json::serialize(cordon({"gc", "--json", "--older-than", "0s"}).json()["journals"]),
+  EXPECT_EQ(document::serialize(cordon({"gc", "--json", "--older-than", "0s"}).json()["journals"]),
             cat("[\"", ended, "\"]"));
   engine({"rm", foreign});
   EXPECT_EQ(brief(cordon({"kill", "--json", live}).json()), "cancelled");

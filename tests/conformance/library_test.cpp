@@ -88,7 +88,7 @@ TEST_P(EachEngine, TheLibraryLeavesNothingInItsProgram) {
     Sandbox sandbox = value_or_throw(Sandbox::open(policy(Mode::scratch)));
     EXPECT_TRUE(sandbox.start(shell("true")).wait().succeeded());
     // With SIGPIPE at its default, a careless write to this would end the test.
-    posix::Pipe closed = posix::make_pipe();
+    os::Pipe closed = os::make_pipe();
     closed.read.reset();
     EXPECT_EQ(brief(sandbox.run(shell("yes"), {.out = Descriptor{closed.write.get()}})),
               "cancelled");

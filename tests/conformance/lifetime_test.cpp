@@ -26,12 +26,12 @@ TEST_P(EachEngine, TimeoutLeavesNoLateMarker) {
   // A command that had survived would hold the gate open, on its way to the marker.
   const fs::path gate = workspace / "gate";
   sh("mkfifo -m 666 gate", workspace);
-  const json::Value result =
+  const document::Value result =
       result_of("trap '' TERM; exec 3<> gate; touch early; read x <&3; touch marker",
                 {"--mode", "workspace-write", "--timeout", "1s"});
   EXPECT_EQ(brief(result), "timed_out");
   EXPECT_TRUE(fs::exists(workspace / "early"));
-  const posix::Fd opened(::open(gate.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  const os::Fd opened(::open(gate.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
   EXPECT_TRUE(!opened && errno == ENXIO) << "the command still waits at the gate";
   EXPECT_FALSE(fs::exists(workspace / "marker"));
 }
@@ -90,7 +90,7 @@ TEST_P(EachEngine, AHungClientIsRemovedByForce) {
   heart.expect_ticking();
   ::kill(-children_of(running.pid()).at(0), SIGSTOP);
   running.signal(SIGINT);
-  const json::Value result = running.finish().json();
+  const document::Value result = running.finish().json();
   EXPECT_TRUE(heart.is_frozen());
   EXPECT_EQ(brief(result), "cancelled");
   EXPECT_EQ(result["sandbox"]["cleanup"].text(), "confirmed");

@@ -28,7 +28,7 @@ TEST_P(Core, ACProjectBuildsAsItsModeAllows) {
   commit();
   const std::string before = snapshot(workspace);
   EXPECT_EQ(output_of("make && git status --short", scratch), "built\n?? main");
-  const json::Value read_only = result_of("make");
+  const document::Value read_only = result_of("make");
   EXPECT_EQ(brief(read_only), "exited 2");
   EXPECT_EQ(read_only["sandbox"]["denied"].text(), "filesystem");
   EXPECT_EQ(snapshot(workspace), before);
@@ -44,11 +44,11 @@ TEST_P(EachEngine, ARootCallerWorksOnARootOwnedPrivateFolder) {
   fs::permissions(workspace, fs::perms::owner_all);
   EXPECT_EQ(result_of("make", scratch)["sandbox"]["user"].text(), "1000:1000");
   EXPECT_EQ(output_of("ls"), "Makefile\nmain.c");
-  const json::Value result =
+  const document::Value result =
       result_of("make && grep CapEff /proc/self/status && ! readlink /proc/1/fd/1", writable);
   EXPECT_EQ(result["stdout"]["text"].text(), "built\nCapEff:\t0000000000000000\n");
   EXPECT_EQ(brief(result), "exited 0");
-  EXPECT_EQ(json::serialize(result["sandbox"]["unenforced"]), R"(["non-root"])");
+  EXPECT_EQ(document::serialize(result["sandbox"]["unenforced"]), R"(["non-root"])");
 }
 
 TEST_P(EachEngine, ARootCallerRunsAsTheTreesOwner) {
@@ -83,7 +83,7 @@ TEST_P(Core, ASubMountOfAReadOnlyWorkspaceCannotBeWritten) {
                 .status,
             0);
   run_program(enter + Argv{"touch", workspace / "sub mount/there"});
-  const json::Value result = result_of("ls 'sub mount'; touch 'sub mount/made'");
+  const document::Value result = result_of("ls 'sub mount'; touch 'sub mount/made'");
   const Ran listed = run_program(enter + Argv{"ls", workspace / "sub mount"});
   run_program(enter + Argv{"umount", workspace / "sub mount"});
   EXPECT_EQ(listed.out, "there\n");
@@ -129,11 +129,11 @@ TEST_P(AnyEngine, ScratchHoldsWhatGitTracksOrDoesNotIgnore) {
 
 TEST_P(EachEngine, TheDiskLimitRefusesALargeTreeAndStopsAGrowingOne) {
   const Argv small = scratch + Argv{"--disk", "1M"};
-  const json::Value grown = result_of("head -c 3M /dev/zero > big; sleep 100", small);
+  const document::Value grown = result_of("head -c 3M /dev/zero > big; sleep 100", small);
   EXPECT_EQ(brief(grown), "output_limit");
   EXPECT_TRUE(has(grown["detail"].text(), "scratch copy"));
   write("big", std::string(2U << 20U, 'x'));
-  const json::Value refused = result_of("true", small);
+  const document::Value refused = result_of("true", small);
   EXPECT_EQ(brief(refused), "not_started invalid-request");
   EXPECT_TRUE(has(refused["reason"]["message"].text(), "--disk"));
 }

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <list>
 
-#include "engine/replies.hpp"
+#include "backend/replies.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {
@@ -40,7 +40,7 @@ TEST_P(Core, OnlyARealKillForMemoryIsOutOfMemory) {
 }
 
 TEST_P(EachEngine, UsageIsMeasured) {
-  const json::Value usage = result_of(
+  const document::Value usage = result_of(
       "python3 -c 'import time\nb = b\"x\" * (40 << 20)\nwhile time.process_time() < 0.1: pass'")
       ["usage"];
   EXPECT_GE(std::stoi(usage["cpu_ms"].text()), 90);
@@ -97,7 +97,7 @@ TEST_P(EachEngine, AutoMovesOnFromAnEngineThatIsUnusable) {
 }
 
 TEST_P(Core, AMissingImageIsNotStarted) {
-  const json::Value result = result_of("true", {"--image", "localhost/no-such-image"});
+  const document::Value result = result_of("true", {"--image", "localhost/no-such-image"});
   EXPECT_EQ(brief(result), "not_started image-missing");
   EXPECT_TRUE(has(result["reason"]["remedy"].text(), "--pull missing"));
 }
@@ -116,7 +116,8 @@ TEST_P(EachEngine, AnImageIsPulledOnlyWhenAllowed) {
 TEST_P(EachEngine, ANameThatMovedRunsItsNewImage) {
   const std::string name = "localhost/moving:" + root.filename().native();
   for (const std::string version : {"1", "2"}) {
-    engine({"tag", load_image(json::object({{"Env", json::array({"VERSION=" + version})}})), name});
+    engine({"tag", load_image(document::object({{"Env", document::array({"VERSION=" + version})}})),
+            name});
     EXPECT_EQ(output_of("echo $VERSION", {"--image", name}), version);
   }
   engine({"rmi", name});
@@ -156,10 +157,11 @@ TEST_P(EachEngine, TheHostImageIsMadeAgainAfterItWasRemoved) {
 }
 
 TEST_P(EachEngine, UnsafeAndForeignImagesAreRefused) {
-  const json::Value foreign = result_of("true", {"--image", load_image(json::object(), "s390x")});
+  const document::Value foreign =
+      result_of("true", {"--image", load_image(document::object(), "s390x")});
   EXPECT_EQ(brief(foreign), "not_started image-refused");
   EXPECT_TRUE(has(foreign["reason"]["message"].text(), "linux/s390x"));
-  EXPECT_TRUE(has(foreign["reason"]["message"].text(), engine::own_platform()));
+  EXPECT_TRUE(has(foreign["reason"]["message"].text(), backend::own_platform()));
   EXPECT_EQ(brief(result_of("env", {"--image", load_image(parse_json(R"({"Env": ["SECRET*"]})"))})),
             "not_started image-refused");
 }
@@ -182,7 +184,7 @@ TEST_P(Core, RemovingTheContainerIsLost) {
   ASSERT_EQ(running.read_line(), "up");
   run_program({engine_name(), "rm", "--force", containers()});
   EXPECT_EQ(running.finish().status, 125);
-  const json::Value result = parse_json(read_file(root / "result"));
+  const document::Value result = parse_json(read_file(root / "result"));
   EXPECT_EQ(brief(result), "lost");
   EXPECT_EQ(result["stdout"]["text"].text(), "up\n");
   EXPECT_EQ(result["sandbox"]["cleanup"].text(), "confirmed");
@@ -199,10 +201,10 @@ TEST_P(EachEngine, KillingTheClientIsLost) {
 
 TEST_P(EachEngine, PlanPrintsWhatRunRuns) {
   const std::string recorder = wrapper(cat("printf '%s\\n' \"$a\" >> ", root / "ran"));
-  const json::Value plan =
+  const document::Value plan =
       cordon({"plan", "--json", "--engine", recorder, "-e", "A=dummy-secret", "--", "true"}).json();
   EXPECT_FALSE(fs::exists(root / "ran"));
-  EXPECT_TRUE(lacks(json::serialize(plan), "dummy-secret"));
+  EXPECT_TRUE(lacks(document::serialize(plan), "dummy-secret"));
   EXPECT_EQ(plan["policy"]["mode"].text(), "read-only");
   ASSERT_EQ(brief(result_of("true", {"--engine", recorder})), "exited 0");
   const std::string ran = read_file(root / "ran");

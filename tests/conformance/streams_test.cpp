@@ -39,14 +39,14 @@ TEST_P(EachEngine, InputThatNobodyReadsHoldsNothingUp) {
 
 TEST_P(EachEngine, OutputArrivesWhileTheCommandRuns) {
   Running running({cordon_path(), "run", "-i", "-c", "echo first; read x; echo $x"}, in_workspace(),
-                  posix::make_pipe());
+                  os::make_pipe());
   EXPECT_EQ(running.read_line(), "first");
   running.write("second\n");
   EXPECT_EQ(running.finish().out, "second\n");
 }
 
 TEST_P(AnyEngine, CaptureKeepsHeadAndTailAndCountsTheRest) {
-  const json::Value err = result_of(
+  const document::Value err = result_of(
       "{ echo first; head -c 20000000 /dev/zero | tr '\\0' x; echo; echo 'the last error'; } >&2")
       ["stderr"];
   const std::string& text = err["text"].text();
@@ -84,7 +84,7 @@ TEST_P(EachEngine, AStalledReaderHoldsBackTheCommandButNotTheDeadline) {
   Running running = start_cordon({"run", "--timeout", "1s", "--result", root / "result", "-c",
                                   "head -c 200M /dev/zero; echo through >&2"});
   EXPECT_EQ(running.wait(), 124);
-  const json::Value result = parse_json(read_file(root / "result"));
+  const document::Value result = parse_json(read_file(root / "result"));
   EXPECT_EQ(brief(result), "timed_out");
   EXPECT_EQ(result["stderr"]["text"].text(), "");
 }

@@ -11,7 +11,7 @@ TEST_P(Core, AProfilePassesInOneContainerOnACopy) {
   write(".cordon.yml", profile("['echo $A $CORDON_VERIFICATION \"[$CORDON_CHANGED_TEST_FILES]\" > "
                                "made', ' ', null, cat made, true]",
                                "env: {A: $HOME, CORDON_VERIFICATION: 0}"));
-  const json::Value verdict = verdict_of({});
+  const document::Value verdict = verdict_of({});
   EXPECT_EQ(verdict["status"].text(), "pass");
   ASSERT_EQ(verdict["commands"].items().size(), 3U);
   EXPECT_EQ(verdict["commands"].items()[1]["command"].text(), "cat made");
@@ -31,11 +31,11 @@ TEST_P(AnyEngine, EachKindOfFailNamesItsCommand) {
   for (const auto& [command, options, words] : cases) {
     // The file cannot raise the operator's timeout.
     write(".cordon.yml", profile(cat("[true, '", command, "', echo never]"), "timeout: 1h"));
-    const json::Value verdict = verdict_of(options);
+    const document::Value verdict = verdict_of(options);
     EXPECT_EQ(verdict["status"].text(), "fail") << command;
     EXPECT_TRUE(has(verdict["detail"].text(), "command 2 of 3"));
     EXPECT_TRUE(has(verdict["detail"].text(), words));
-    EXPECT_EQ(json::serialize(verdict["not_reached"]), R"(["echo never"])");
+    EXPECT_EQ(document::serialize(verdict["not_reached"]), R"(["echo never"])");
   }
   write(".cordon.yml", profile("[sleep 100]", "timeout: 200ms"));
   EXPECT_TRUE(has(verdict_of({})["detail"].text(), "timed out after 200ms"));
@@ -44,7 +44,7 @@ TEST_P(AnyEngine, EachKindOfFailNamesItsCommand) {
 TEST_P(EachEngine, RunningOutOfMemoryIsFail) {
   NEEDS(limit_memory);
   write(".cordon.yml", profile(R"(["python3 -c 'b = b\"x\" * (256 << 20)'"])"));
-  const json::Value verdict = verdict_of({"--memory", "64M"});
+  const document::Value verdict = verdict_of({"--memory", "64M"});
   EXPECT_EQ(verdict["status"].text(), "fail");
   EXPECT_TRUE(has(verdict["detail"].text(), "ran out of memory"));
 }
@@ -61,7 +61,7 @@ TEST_P(AnyEngine, DetailHasTheRealEndOfTheOutput) {
 TEST_P(AnyEngine, AToolThatOnlyTheHostHasIsNamedWithItsRemedy) {
   write_file(root / "sdk/bin/mytool", "#!/bin/sh\n", 0755);
   write(".cordon.yml", profile("[mytool]"));
-  const json::Value verdict =
+  const document::Value verdict =
       verdict_of({}, {.env = {{"PATH", cat(root / "sdk/bin", ":", std::getenv("PATH"))}}});
   EXPECT_EQ(verdict["basis"].text(), "tool-missing");
   EXPECT_TRUE(has(verdict["detail"].text(), cat("--toolchain ", root / "sdk", ", or --image")));
@@ -88,7 +88,7 @@ TEST_P(EachEngine, ALostOrCancelledSandboxIsNotRunAndListsWhatPassed) {
 
 TEST_P(AnyEngine, TheImageIsChosenInOrderAndTheChoiceIsExplained) {
   write(".cordon.yml", cat("image: ", busybox, "\n", profile("[true]")));
-  const json::Value own = verdict_of({});
+  const document::Value own = verdict_of({});
   EXPECT_EQ(own["commands"].items().at(0)["sandbox"]["image"].text(), busybox);
   EXPECT_TRUE(has(own["image_reason"].text(), "repository"));
   EXPECT_EQ(verdict_of({}, {.env = {{"CORDON_IMAGE", "host"}}})["image"].text(), "host");
@@ -129,12 +129,12 @@ TEST_P(AnyEngine, BaseTellsTheCommandsWhatChanged) {
      workspace);
   const std::string index = read_file(workspace / ".git/index");
 
-  const json::Value verdict = verdict_of({"--base", "base"});
+  const document::Value verdict = verdict_of({"--base", "base"});
   EXPECT_EQ(verdict["commands"].items().at(0)["stdout"]["text"].text(),
             "a_test.go\ntests/new é.py\n");
   EXPECT_EQ(verdict["commands"].items().at(1)["stdout"]["text"].text(), "lib.c\nnew.c\n");
-  EXPECT_EQ(json::serialize(verdict["changes"]["modified_tests"]), R"(["a_test.go"])");
-  EXPECT_EQ(json::serialize(verdict["changes"]["deleted_tests"]), R"(["gone.spec.ts"])");
+  EXPECT_EQ(document::serialize(verdict["changes"]["modified_tests"]), R"(["a_test.go"])");
+  EXPECT_EQ(document::serialize(verdict["changes"]["deleted_tests"]), R"(["gone.spec.ts"])");
   EXPECT_FALSE(fs::exists(root / "marker")) << "git ran a program of the repository's";
   EXPECT_TRUE(read_file(workspace / ".git/index") == index);
 }
@@ -148,15 +148,15 @@ TEST_P(EachEngine, ArtifactsComeOutWithoutFollowingALink) {
   write_file(root / "victim", "untouched");
   fs::create_directories(root / "artifacts");
   fs::create_symlink(root / "victim", root / "artifacts/b.xml");
-  const json::Value verdict = verdict_of({"--artifacts", root / "artifacts"});
+  const document::Value verdict = verdict_of({"--artifacts", root / "artifacts"});
   EXPECT_EQ(verdict["status"].text(), "fail");
-  EXPECT_EQ(json::serialize(verdict["artifacts"]), R"(["b.xml","out/deep/a.xml"])");
+  EXPECT_EQ(document::serialize(verdict["artifacts"]), R"(["b.xml","out/deep/a.xml"])");
   EXPECT_EQ(sh("find . ! -type d -printf '%p %y %s\\n' | sort", root / "artifacts"),
             "./b.xml f 7\n./out/deep/a.xml f 7");
   EXPECT_EQ(read_file(root / "victim"), "untouched");
   for (const char* note :
        {"'out/link' is not", "'out/huge' is past the limit", "nothing matches 'etc/passwd'"}) {
-    EXPECT_TRUE(has(json::serialize(verdict["warnings"]), note));
+    EXPECT_TRUE(has(document::serialize(verdict["warnings"]), note));
   }
 }
 
@@ -219,11 +219,11 @@ TEST_P(EachEngine, AnInstalledNodeModulesIsBorrowedAndItsWritesAreThrownAway) {
   fs::remove(root / "linked/yarn.lock");
 
   sh("git add -f node_modules", workspace);
-  EXPECT_TRUE(has(json::serialize(verdict_of(lent)["warnings"]), "git tracks it"));
+  EXPECT_TRUE(has(document::serialize(verdict_of(lent)["warnings"]), "git tracks it"));
   fs::create_directory_symlink(workspace / "node_modules", root / "linked/node_modules");
-  const json::Value linked = verdict_of({"-w", root / "linked"});
+  const document::Value linked = verdict_of({"-w", root / "linked"});
   EXPECT_EQ(linked["status"].text(), "fail");
-  EXPECT_TRUE(has(json::serialize(linked["warnings"]), "is a link"));
+  EXPECT_TRUE(has(document::serialize(linked["warnings"]), "is a link"));
 }
 
 TEST_P(AnyEngine, InitWritesAProfileThatPasses) {

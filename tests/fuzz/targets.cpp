@@ -14,13 +14,13 @@
 #include "mcp/protocol.hpp"
 #include "policy/operator_config.hpp"
 #include "project/config.hpp"
+#include "protocol/messages.hpp"
+#include "protocol/tree_receiver.hpp"
 #include "text/hash.hpp"
 #include "text/version.hpp"
-#include "tree/receiver.hpp"
 #include "verify/excerpt.hpp"
 #include "verify/reports.hpp"
 #include "verify/runners.hpp"
-#include "wire/messages.hpp"
 
 namespace cordon::fuzz {
 namespace {
@@ -38,38 +38,40 @@ void refusing_with(const Work& work) {
 }
 
 template <class... Message>
-void decode_as_any(const wire::Frame& frame) {
-  (refusing_with<wire::Malformed>(
-       [&] { wire::decode<Message>(wire::encode(frame.as<Message>())); }),
+void decode_as_any(const protocol::Frame& frame) {
+  (refusing_with<protocol::Malformed>(
+       [&] { protocol::decode<Message>(protocol::encode(frame.as<Message>())); }),
    ...);
 }
 
 void frames(std::string_view input) {
-  refusing_with<wire::Malformed>([&] {
-    for (wire::Decoder decoder; !input.empty();) {
+  refusing_with<protocol::Malformed>([&] {
+    for (protocol::Decoder decoder; !input.empty();) {
       const std::size_t count = input.copy(decoder.space().data(), 1 + input.size() % 61);
       decoder.commit(count);
       input.remove_prefix(count);
       while (const auto frame = decoder.next()) {
-        decode_as_any<wire::Hello, wire::Setup, wire::Attestation, wire::Exec, wire::ExecFailed,
-                      wire::OutInFifo, wire::InputTaken, wire::Exit, wire::Accepted, wire::Fetch,
-                      wire::TreeEntry, wire::TreeEnd>(*frame);
+        decode_as_any<protocol::Hello, protocol::Setup, protocol::Attestation, protocol::Exec,
+                      protocol::ExecFailed, protocol::OutInFifo, protocol::InputTaken,
+                      protocol::Exit, protocol::Accepted, protocol::Fetch, protocol::TreeEntry,
+                      protocol::TreeEnd>(*frame);
       }
     }
   });
 }
 
 void config(std::string_view input) {
-  refusing_with<json::Invalid>([&] { project::parse_config(input); });
-  refusing_with<json::Invalid>([&] { policy::apply_operator_config({}, input); });
+  refusing_with<document::Invalid>([&] { project::parse_config(input); });
+  refusing_with<document::Invalid>([&] { policy::apply_operator_config({}, input); });
   git::clean_config(git::parse_config(input), git::Placement::moved);
   git::clean_record(input);
 }
 
 /// A line is a letter for its kind, a path and, after a blank, a link's target. Real frames would
 /// spend the fuzzer's time on their lengths, which `frames` covers.
-void receive_line(tree::Receiver& receiver, std::string_view line, const std::string& outside) {
-  using Kind = wire::TreeEntry::Kind;
+void receive_line(protocol::TreeReceiver& receiver, std::string_view line,
+                  const std::string& outside) {
+  using Kind = protocol::TreeEntry::Kind;
   if (line[0] == 'w') return receiver.write(line);
   const std::string text = replace_all(line.substr(1), "@", outside);
   const auto blank = std::min(text.find(' '), text.size());
@@ -103,14 +105,15 @@ void trees(std::string_view input) {
   };
   const std::string before = state();
 
-  tree::Receiver receiver(root);
+  protocol::TreeReceiver receiver(root);
   for (const auto line : split(input.substr(0, 1024), '\n')) {
-    refusing_with<std::system_error>(
-        [&] { refusing_with<wire::Malformed>([&] { receive_line(receiver, line, outside); }); });
+    refusing_with<std::system_error>([&] {
+      refusing_with<protocol::Malformed>([&] { receive_line(receiver, line, outside); });
+    });
   }
   receiver.finish();
   require(state() == before && host::read_file(outside / "file", 100) == "untouched");
-  posix::Beneath made(root);
+  os::Beneath made(root);
   made.walk("", [&](const std::string& path, bool) {
     require((made.status(path).value().st_mode & 06000U) == 0);
     return true;
@@ -119,7 +122,7 @@ void trees(std::string_view input) {
 
 void request(std::string_view input) {
   const auto parsed = parse_request(input);
-  if (!parsed) json::parse(to_json(Result{.ending = NotStarted{parsed.error()}}));
+  if (!parsed) document::parse(to_json(Result{.ending = NotStarted{parsed.error()}}));
 }
 
 void diagnostics(std::string_view input) {
@@ -127,15 +130,15 @@ void diagnostics(std::string_view input) {
   require(answer.diagnostics.empty() || answer.problems.empty());
   const CheckReport report{.detail = join(answer.problems, "\n"),
                            .diagnostics = answer.diagnostics};
-  json::parse(to_json(report));
-  json::parse(to_sarif(report));
+  document::parse(to_json(report));
+  document::parse(to_sarif(report));
 }
 
 void journals(std::string_view input) {
-  refusing_with<json::Invalid>([&] { journal::serialize(journal::parse_meta(input)); });
-  refusing_with<json::Invalid>([&] {
-    const json::Value record = json::parse(input);
-    exit_status(journal::from_record(json::Field(record)).ending);
+  refusing_with<document::Invalid>([&] { journal::serialize(journal::parse_meta(input)); });
+  refusing_with<document::Invalid>([&] {
+    const document::Value record = document::parse(input);
+    exit_status(journal::from_record(document::Field(record)).ending);
   });
   journal::LineRecords lines(0);
   std::string records = lines.add(input.substr(0, input.size() / 2));
@@ -143,7 +146,7 @@ void journals(std::string_view input) {
   records += lines.finish();
   std::string restored;
   for (const auto text : split(records, '\n')) {
-    const json::Value record = json::parse(text);
+    const document::Value record = document::parse(text);
     restored += record["base64"].is_null() ? record["line"].text()
                                            : from_base64(record["base64"].text()).value();
     if (record["newline"].is_null()) restored += '\n';
@@ -154,12 +157,12 @@ void journals(std::string_view input) {
 void mcp_messages(std::string_view input) {
   const auto check = [](const std::string& answer) {
     require(!contains(answer, "\n"));
-    json::parse(answer);
+    document::parse(answer);
   };
   try {
-    for (const json::Value& document : mcp::parse_line(input, "").messages) {
+    for (const document::Value& document : mcp::parse_line(input, "").messages) {
       if (const auto message = mcp::read_message(document))
-        check(mcp::response(*message, mcp::describe_server(*message, json::array())));
+        check(mcp::response(*message, mcp::describe_server(*message, document::array())));
     }
   } catch (const mcp::RpcError& error) {
     check(mcp::response(error, ""));
@@ -177,9 +180,9 @@ void reports(std::string_view input) {
   const Captured output{.head = std::string(input)};
   Verdict verdict{.detail = verification::excerpt(output), .tests = Tests()};
   verification::says_no_test_ran(output, Exited{0});
-  refusing_with<json::Invalid>([&] { verification::add_report(*verdict.tests, input); });
-  json::parse(to_json(verdict));
-  json::parse_xml(to_junit(verdict));
+  refusing_with<document::Invalid>([&] { verification::add_report(*verdict.tests, input); });
+  document::parse(to_json(verdict));
+  document::parse_xml(to_junit(verdict));
   to_markdown(verdict);
 }
 

@@ -29,7 +29,7 @@ class BuildSource : PackageSource {
   Argv options() const { return build_options() + Argv{"--build", "--base-image", base}; }
 };
 
-void expect_pass(const json::Value& verdict, const std::string& reason) {
+void expect_pass(const document::Value& verdict, const std::string& reason) {
   EXPECT_EQ(verdict["status"].text(), "pass") << verdict["detail"].text();
   EXPECT_TRUE(has(verdict["image_reason"].text(), reason));
 }
@@ -70,7 +70,7 @@ TEST_P(EachEngine, ARealNpmProjectBuildsAndPassesOffline) {
   };
   // The registry is the one thing here that the test does not control.
   const auto build_and_verify = [&] {
-    json::Value verdict = verdict_of(options);
+    document::Value verdict = verdict_of(options);
     if (contains(verdict["detail"].text(), "EAI_AGAIN")) verdict = verdict_of(options);
     return verdict;
   };
@@ -124,7 +124,7 @@ TEST_P(EachEngine, LayersCombineAndKeepNothingOfTheOperators) {
   const Setting with_proxy{
       .env = {{"FTP_PROXY", "http://dummy@127.0.0.1:9"}, {"DOCKER_CONFIG", root / "docker"}}};
   ASSERT_EQ(cordon({"init"}).status, 0);
-  const json::Value verdict = verdict_of(source.build_options() + Argv{"--build"}, with_proxy);
+  const document::Value verdict = verdict_of(source.build_options() + Argv{"--build"}, with_proxy);
   expect_pass(verdict, "built now");
   EXPECT_EQ(verdict["commands"].items().size(), 2U);
 
@@ -150,7 +150,7 @@ TEST_P(EachEngine, AnotherCheckoutsBuildDoesNotChangeTheVerdict) {
   sh("cp -r pip-1.0.0 other", root);
   workspace = root / "pip-1.0.0";
   write(".cordon.yml", profile("['test -z \"$OTHER\"']"));
-  const json::Value own = verdict_of(source.options());
+  const document::Value own = verdict_of(source.options());
   const std::string other = "localhost/cordon-test-other";
   const std::string container = engine({"create", base, "true"});
   engine({"commit", "--change", "ENV OTHER=1", container, other});
@@ -158,10 +158,10 @@ TEST_P(EachEngine, AnotherCheckoutsBuildDoesNotChangeTheVerdict) {
   const Ran built = cordon(Argv{"image", "build", "-w", root / "other", "--base-image", other} +
                            source.build_options());
   ASSERT_EQ(built.status, 0) << built;
-  const json::Value again = verdict_of({});
+  const document::Value again = verdict_of({});
   expect_pass(again, "built earlier");
   EXPECT_EQ(again["image"].text(), own["image"].text());
-  EXPECT_TRUE(has(json::serialize(verdict_of({"--build", "--image", "host"})["warnings"]),
+  EXPECT_TRUE(has(document::serialize(verdict_of({"--build", "--image", "host"})["warnings"]),
                   "nothing was built"));
 }
 
@@ -172,14 +172,14 @@ TEST_P(EachEngine, AFailedBuildIsNotRunAndLeavesNoImage) {
   const std::string before = images();
   workspace = root / "npm-1.0.1";
   write(".cordon.yml", profile("[true]"));
-  const json::Value script_failed = verdict_of(source.options());
+  const document::Value script_failed = verdict_of(source.options());
   EXPECT_EQ(script_failed["basis"].text(), "sandbox-image-build-failed");
   EXPECT_TRUE(has(script_failed["detail"].text(), "installing the node packages failed"));
 
   workspace = root / "pip-1.0.0";
   write(".cordon.yml", profile("[true]"));
   write("requirements.txt", "greet==9\n");
-  const json::Value absent = verdict_of(source.options());
+  const document::Value absent = verdict_of(source.options());
   EXPECT_EQ(absent["basis"].text(), "sandbox-image-build-failed");
   EXPECT_TRUE(has(absent["detail"].text(), "greet==9"));
   EXPECT_TRUE(lacks(absent["detail"].text(), "dummy-mirror-secret"));

@@ -38,7 +38,7 @@ TEST_F(HostMode, StartTakesInputATimeoutAndAResultFile) {
   const Ran started = cordon(
       start + Argv{"--json", "-i", "--timeout", "1s", "-c", "cat; sleep 100"}, {.input = "given"});
   EXPECT_EQ(cordon({"wait", started.json()["id"].text()}).status, 124);
-  const json::Value result = parse_json(read_file(workspace / "result.json"));
+  const document::Value result = parse_json(read_file(workspace / "result.json"));
   EXPECT_EQ(brief(result), "timed_out");
   EXPECT_EQ(result["stdout"]["text"].text(), "given");
 

@@ -1,9 +1,9 @@
 // Faults that a real engine cannot be made to show.
 #include <csignal>
 
-#include "engine/replies.hpp"
+#include "backend/replies.hpp"
+#include "protocol/messages.hpp"
 #include "support/fixture.hpp"
-#include "wire/messages.hpp"
 
 namespace cordon::test {
 namespace {
@@ -15,7 +15,7 @@ class FaultyEngine : public Fixture {
   /// Answers probes as a healthy Docker does, after `cases` of a bash `case` on its first argument.
   Argv fake(const std::string& cases) const {
     const std::string image = cat(R"([{"Id": "sha256:ab", "Os": "linux", "Architecture": ")",
-                                  base_name(engine::own_platform()), "\"}]");
+                                  base_name(backend::own_platform()), "\"}]");
     return {"run",
             "--json",
             "--image",
@@ -26,7 +26,7 @@ class FaultyEngine : public Fixture {
                                  image, "';;\nesac"))};
   }
 
-  json::Value run_with(const Argv& engine, const Setting& setting = {}) const {
+  document::Value run_with(const Argv& engine, const Setting& setting = {}) const {
     const Ran ran = cordon(engine + Argv{"--", "touch", root / "marker"}, setting);
     EXPECT_EQ(ran.status, 125) << ran;
     EXPECT_FALSE(fs::exists(root / "marker")) << "it ran on the host";
@@ -35,9 +35,9 @@ class FaultyEngine : public Fixture {
 
   /// A `run` that attests a perfect container, waits for the command, and then sends `after`.
   Argv supervisor_that_sends(const std::string& after) const {
-    wire::Outbox frames;
-    frames.add(wire::Hello{});
-    frames.add(wire::Attestation{.pid = 1, .uid = 7, .gid = 7, .no_new_privileges = true});
+    protocol::Outbox frames;
+    frames.add(protocol::Hello{});
+    frames.add(protocol::Attestation{.pid = 1, .uid = 7, .gid = 7, .no_new_privileges = true});
     write_file(root / "greeting", frames.pending());
     write_file(root / "after", after);
     return fake(cat("run) cat ", root / "greeting", "; grep -qzm1 touch; cat ", root / "after",
@@ -75,7 +75,7 @@ TEST_F(FaultyEngine, AFailedInspectionIsNotAMissingImage) {
 
 TEST_F(FaultyEngine, AnyExitBeforeTheCommandIsNotStarted) {
   for (const int code : {0, 1, 125, 126, 127}) {
-    const json::Value result =
+    const document::Value result =
         run_with(fake(cat("run) echo 'no space left on device' >&2; exit ", code, ";;")));
     EXPECT_EQ(brief(result), "not_started start-failed");
     EXPECT_TRUE(has(result["reason"]["message"].text(), "no space left on device"));
@@ -84,16 +84,16 @@ TEST_F(FaultyEngine, AnyExitBeforeTheCommandIsNotStarted) {
 }
 
 TEST_F(FaultyEngine, ARemoteEngineRefusesTheHostImage) {
-  const json::Value result = run_with(fake("") + Argv{"--image", "host"},
-                                      {.env = {{"DOCKER_HOST", "ssh://builder.invalid"}}});
+  const document::Value result = run_with(fake("") + Argv{"--image", "host"},
+                                          {.env = {{"DOCKER_HOST", "ssh://builder.invalid"}}});
   EXPECT_EQ(brief(result), "not_started image-refused");
   EXPECT_TRUE(has(result["reason"]["remedy"].text(), "--image"));
 }
 
 TEST_F(FaultyEngine, SilenceOrNonsenseAfterTheCommandIsLost) {
-  wire::Outbox forged;
-  forged.add(wire::Type::started);
-  forged.add(wire::ExecFailed{});
+  protocol::Outbox forged;
+  forged.add(protocol::Type::started);
+  forged.add(protocol::ExecFailed{});
   for (const std::string& after :
        {std::string(), std::string("junk"), std::string("\x8b\xff\xff\xff\xff"),
         std::string(forged.pending())}) {
@@ -114,7 +114,7 @@ TEST_F(FaultyEngine, EveryHangIsBounded) {
   Running start = hang_in("start", "run|rm|ps) exec sleep 200;;");
   EXPECT_EQ(brief(probe.finish().json()), "not_started engine-unreachable");
   EXPECT_EQ(brief(inspect.finish().json()), "not_started engine-unreachable");
-  const json::Value result = start.finish().json();
+  const document::Value result = start.finish().json();
   EXPECT_EQ(brief(result), "not_started start-failed");
   EXPECT_EQ(result["sandbox"]["cleanup"].text(), "unconfirmed");
 }
@@ -146,7 +146,7 @@ TEST_F(FaultyEngine, DoctorFailsWithoutAnEngine) {
 
 TEST_F(FaultyEngine, KindsOfDockerThatCannotStartASandboxAreNamed) {
   const auto reason_after = [&](const std::string& said) {
-    const json::Value result = run_with(fake(cat("run) echo '", said, "' >&2; exit 125;;")));
+    const document::Value result = run_with(fake(cat("run) echo '", said, "' >&2; exit 125;;")));
     return cat(brief(result), ": ", result["reason"]["message"].text(), "; ",
                result["reason"]["remedy"].text());
   };

@@ -8,8 +8,8 @@ namespace cordon::test {
 namespace {
 
 TEST_F(HostMode, RunsInTheTreeAndSaysSo) {
-  const json::Value result = result_of("touch ../outside; pwd; echo $XDG_STATE_HOME $A; exit 125",
-                                       on_host + Argv{"-eA=a,b"});
+  const document::Value result = result_of(
+      "touch ../outside; pwd; echo $XDG_STATE_HOME $A; exit 125", on_host + Argv{"-eA=a,b"});
   EXPECT_EQ(brief(result), "exited 125");
   EXPECT_EQ(result["stdout"]["text"].text(), cat(workspace, "\n", root / "state", " a,b\n"));
   EXPECT_EQ(result["sandbox"]["mode"].text(), "danger-full-access");
@@ -50,7 +50,7 @@ TEST_F(HostMode, CleanupIsUnconfirmedWhenTheTreeWasNotSeenToDie) {
 }
 
 TEST_F(HostMode, TheCommandInheritsNoDescriptorAndNoSignalMask) {
-  const posix::Fd leaky(::dup(0));
+  const os::Fd leaky(::dup(0));
   EXPECT_EQ(run(policy, shell("ls /proc/$$/fd; exec grep -E 'Sig(Blk|Ign)' /proc/self/status"))
                 .out.text(),
             "0\n1\n2\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
@@ -93,15 +93,15 @@ TEST_F(HostMode, ACallbackCanCloseItsSandboxButNotRunInIt) {
 }
 
 TEST_F(HostMode, ALimitAndTheNetworkReachTheJsonAndTheJournal) {
-  const json::Value flooded = result_of("yes", on_host + Argv{"--kill-after-output", "1K"});
+  const document::Value flooded = result_of("yes", on_host + Argv{"--kill-after-output", "1K"});
   EXPECT_EQ(flooded["sandbox"]["limit"].text(), "output");
-  EXPECT_TRUE(has(json::serialize(flooded["warnings"]), "--kill-after-output raises it"));
+  EXPECT_TRUE(has(document::serialize(flooded["warnings"]), "--kill-after-output raises it"));
   const std::string id =
       detach(Argv{"start", "--timeout", "50ms"} + on_host + Argv{"--", "sleep", "100"});
-  const json::Value stored = cordon({"wait", "--json", id}).json();
+  const document::Value stored = cordon({"wait", "--json", id}).json();
   EXPECT_EQ(stored["sandbox"]["limit"].text(), "timeout");
   EXPECT_EQ(stored["sandbox"]["network"].text(), "host");
-  EXPECT_TRUE(has(json::serialize(stored["warnings"]), "--timeout raises it"));
+  EXPECT_TRUE(has(document::serialize(stored["warnings"]), "--timeout raises it"));
 }
 
 TEST_F(HostMode, TheCommandEndsWhenACallbackThrows) {

@@ -24,7 +24,7 @@ TEST_F(HostMode, TimeLostToAReaderIsNotTheCommands) {
   EXPECT_LT(held.duration, 400ms);
   EXPECT_TRUE(has(join(held.warnings, "\n"), held.interference));
 
-  const posix::Pipe unread = posix::make_pipe();
+  const os::Pipe unread = os::make_pipe();
   const Io stalled{.out = Descriptor{unread.write.get()}};
   EXPECT_TRUE(has(run(policy, flood, stalled).interference, "held up"));
   const Result ended = run(policy, {.argv = {"echo"}, .timeout = 500ms}, stalled);
@@ -60,23 +60,23 @@ TEST_F(HostMode, TimeInWhichCordonWasStoppedIsNotTheCommands) {
   gate.open_gate();
   ASSERT_TRUE(heart.is_frozen(hang_limit));
   running.signal(SIGCONT);
-  const json::Value result = running.finish().json();
+  const document::Value result = running.finish().json();
   EXPECT_EQ(brief(result), "timed_out");
-  EXPECT_TRUE(has(json::serialize(result["warnings"]), "while Cordon was stopped"));
+  EXPECT_TRUE(has(document::serialize(result["warnings"]), "while Cordon was stopped"));
 }
 
 TEST_F(HostMode, InputThatCannotBeReadIsNotItsEnd) {
   const Request count{.argv = {"wc", "-c"}};
-  const posix::Fd folder(::open(workspace.c_str(), O_RDONLY | O_CLOEXEC));
+  const os::Fd folder(::open(workspace.c_str(), O_RDONLY | O_CLOEXEC));
   EXPECT_EQ(brief(run(policy, count, {.input = Descriptor{folder.get()}})),
             "not_started invalid-request");
 
   // A socket that is closed with bytes unread resets its peer, after the part that it had sent.
   std::array<int, 2> ends{};
   ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), 0);
-  const posix::Fd input(ends[0]);
-  posix::write_all(ends[0], "unread", "socket");
-  posix::write_all(posix::Fd(ends[1]).get(), "half", "socket");
+  const os::Fd input(ends[0]);
+  os::write_all(ends[0], "unread", "socket");
+  os::write_all(os::Fd(ends[1]).get(), "half", "socket");
   const Result result = run(policy, count, {.input = Descriptor{input.get()}});
   EXPECT_TRUE(has(describe(result.ending), "was lost: its input could not be read"));
   EXPECT_EQ(result.out.text(), "");
@@ -85,12 +85,12 @@ TEST_F(HostMode, InputThatCannotBeReadIsNotItsEnd) {
 TEST_F(HostMode, OutputReachesTheOtherSideOfATerminalsMaster) {
   std::array<int, 2> ends{};
   ASSERT_EQ(::openpty(ends.data(), &ends[1], nullptr, nullptr, nullptr), 0);
-  const posix::Fd master(ends[0]);
-  const posix::Fd other(ends[1]);
+  const os::Fd master(ends[0]);
+  const os::Fd other(ends[1]);
   ASSERT_TRUE(run(policy, shell("echo hello"), {.out = Descriptor{master.get()}}).succeeded());
-  ASSERT_TRUE(posix::wait_readable(other.get(), posix::Clock::now() + hang_limit));
+  ASSERT_TRUE(os::wait_readable(other.get(), os::Clock::now() + hang_limit));
   std::array<char, 16> line{};
-  EXPECT_EQ(std::string(line.data(), posix::read_some(other.get(), line).value()), "hello\n");
+  EXPECT_EQ(std::string(line.data(), os::read_some(other.get(), line).value()), "hello\n");
 }
 
 }  // namespace

@@ -49,15 +49,15 @@ TEST_F(Mcp, BatchesAndUnknownIdsFollowTheRevision) {
   agree_on("2025-03-26");
   EXPECT_TRUE(answer_to("{")["id"].is_null());
   client.write(cat("[", note, "]\n"));
-  const json::Value all = answer_to(batch);
-  std::map<std::string, json::Value> answers;
-  for (const json::Value& answer : all.items()) answers[answer["id"].text()] = answer;
+  const document::Value all = answer_to(batch);
+  std::map<std::string, document::Value> answers;
+  for (const document::Value& answer : all.items()) answers[answer["id"].text()] = answer;
   ASSERT_EQ(answers.size(), 3U);
   EXPECT_TRUE(has(McpClient::text_of(answers["1"]), "hello"));
   EXPECT_EQ(answers[""]["error"]["code"].text(), "-32600");
 
   agree_on("2025-11-25");
-  const json::Value refused = answer_to(batch);
+  const document::Value refused = answer_to(batch);
   EXPECT_EQ(refused["error"]["code"].text(), "-32600");
   EXPECT_EQ(refused.find("id"), nullptr);
 }
@@ -69,7 +69,7 @@ TEST_F(Mcp, ACallCannotWidenAnythingAndIsNotInvitedTo) {
         R"("timeout": "2m")", R"("workdir": "..")", R"("workdir": "/")"}) {
     client.send_shell(
         1, parse_json(cat(R"({"command": "touch )", root / "marker", "\", ", more, "}")));
-    const json::Value response = client.next();
+    const document::Value response = client.next();
     const std::string text = McpClient::text_of(response);
     EXPECT_TRUE(response["result"]["isError"].is_true()) << more;
     EXPECT_TRUE(text.starts_with("Nothing was executed") && lacks(text, "--")) << text;
@@ -80,12 +80,12 @@ TEST_F(Mcp, ACallCannotWidenAnythingAndIsNotInvitedTo) {
 TEST_F(Mcp, TheModelIsToldHowItEnded) {
   McpClient client(on_host + Argv{"--max-output", "1K"}, in_workspace());
   client.send_command(1, "exit 3");
-  const json::Value failed = client.next();
+  const document::Value failed = client.next();
   EXPECT_FALSE(failed["result"]["isError"].is_true());
   EXPECT_EQ(brief(failed["result"]["structuredContent"]), "exited 3");
   EXPECT_TRUE(has(failed["result"]["structuredContent"]["summary"].text(), "exited with 3"));
   EXPECT_TRUE(has(client.shell("head -c 5120 /dev/zero"), "truncated: 4096 bytes were dropped"));
-  client.send_shell(2, json::object({{"command", "sleep 100"}, {"timeout", "100ms"}}));
+  client.send_shell(2, document::object({{"command", "sleep 100"}, {"timeout", "100ms"}}));
   EXPECT_TRUE(has(McpClient::text_of(client.next()), "timed out"));
   EXPECT_TRUE(has(client.shell("kill -KILL $PPID"), "Cleanup is unconfirmed"));
 }

@@ -9,7 +9,7 @@ class NotRun : public Fixture {
   NotRun() { ::setenv("XDG_CACHE_HOME", (root / "cache").c_str(), 1); }
 
   void expect(const Argv& options, const std::string& basis, const std::string& named) const {
-    const json::Value verdict = verdict_of(options + Argv{"--engine", root / "no-engine"});
+    const document::Value verdict = verdict_of(options + Argv{"--engine", root / "no-engine"});
     EXPECT_EQ(verdict["status"].text(), "not_run");
     EXPECT_EQ(verdict["basis"].text(), basis) << verdict["detail"].text();
     EXPECT_TRUE(has(verdict["detail"].text(), named));
@@ -136,10 +136,10 @@ TEST_F(NotRun, ChangesReachIntoSubmodulesWithoutTheirFilters) {
   sh(cat("echo >> a.c; rm a_test.c; touch -d tomorrow same.c; git config filter.trap.clean 'touch ",
          root / "marker", "; cat'"),
      workspace / "lib");
-  const json::Value changes =
+  const document::Value changes =
       verdict_of({"--base", "HEAD", "--engine", root / "absent"})["changes"];
-  EXPECT_EQ(json::serialize(changes["production_files"]), R"(["lib/a.c"])");
-  EXPECT_EQ(json::serialize(changes["deleted_tests"]), R"(["lib/a_test.c"])");
+  EXPECT_EQ(document::serialize(changes["production_files"]), R"(["lib/a.c"])");
+  EXPECT_EQ(document::serialize(changes["deleted_tests"]), R"(["lib/a_test.c"])");
   EXPECT_FALSE(fs::exists(root / "marker"));
 }
 

@@ -15,11 +15,11 @@ class Refusals : public Fixture {
     setting.env.emplace("XDG_CACHE_HOME", root / "cache");
     const Ran ran = cordon(Argv{"run", "--json"} + arguments, setting);
     EXPECT_EQ(ran.status, 125) << ran;
-    const json::Value result = ran.json();
+    const document::Value result = ran.json();
     EXPECT_EQ(brief(result), "not_started " + code) << ran;
     EXPECT_TRUE(has(result["reason"]["message"].text(), named));
     EXPECT_NE(result["reason"]["remedy"].text(), "");
-    EXPECT_TRUE(lacks(json::serialize(result["reason"]), "danger"));
+    EXPECT_TRUE(lacks(document::serialize(result["reason"]), "danger"));
     EXPECT_FALSE(fs::exists(root / "spawned")) << ran;
   }
   void expect_invalid(const Argv& options, const std::string& named) {
@@ -84,7 +84,7 @@ TEST_F(Refusals, ALinkInTheWorkspaceCannotChooseWhatIsMounted) {
   fs::create_directories(root / "private/keys");
   fs::create_directory_symlink(root / "private", workspace / "out");
   for (const char* mount : {"out:/out", "./out/keys/:/out"}) {
-    const json::Value result = result_of("true", {"--mount-rw", mount});
+    const document::Value result = result_of("true", {"--mount-rw", mount});
     EXPECT_EQ(brief(result), "not_started invalid-request");
     EXPECT_TRUE(has(result["reason"]["message"].text(), "out' is a link"));
   }
@@ -146,7 +146,7 @@ TEST_F(Refusals, ABrokenOperatorFileNeverFallsBack) {
 TEST_F(Refusals, EngineSocketsCannotBeMountedEvenThroughAParent) {
   fs::create_directories(root / "run/deep");
   const std::string path = root / "run/deep/api.sock";
-  const posix::Fd listener(::socket(AF_UNIX, SOCK_STREAM, 0));
+  const os::Fd listener(::socket(AF_UNIX, SOCK_STREAM, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   ASSERT_EQ(::bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);

@@ -8,11 +8,11 @@
 #include "git/index_copy.hpp"
 #include "git/objects.hpp"
 #include "host/write_record.hpp"
-#include "posix/beneath.hpp"
-#include "sandbox/hiding.hpp"
-#include "sandbox/own_files.hpp"
+#include "os/beneath.hpp"
 #include "support/fixture.hpp"
 #include "text/hash.hpp"
+#include "workspace/hiding.hpp"
+#include "workspace/own_files.hpp"
 
 namespace cordon::test {
 namespace {
@@ -25,7 +25,7 @@ class Workspace : public HostMode {
   }
   std::string hidden_by(const std::string& pattern) const {
     return join(
-        sandbox::follow_hidden_links({.workspace = workspace, .hide = {pattern}}, {}).patterns,
+        workspace::follow_hidden_links({.workspace = workspace, .hide = {pattern}}, {}).patterns,
         " ");
   }
 };
@@ -120,7 +120,7 @@ TEST_F(Workspace, ALinkToNowhereOnTheWayToTheConfigRefusesTheRun) {
 
 TEST_F(Workspace, ARunThatCouldRedirectTheConfigIsRefused) {
   const auto outcome = [](const fs::path& writable) {
-    return refusal_of([&] { sandbox::find_own_files({writable}); });
+    return refusal_of([&] { workspace::find_own_files({writable}); });
   };
   fs::create_directories(root / "elsewhere/cordon");
   fs::create_symlink("elsewhere", root / "config");
@@ -131,9 +131,9 @@ TEST_F(Workspace, ARunThatCouldRedirectTheConfigIsRefused) {
 
 TEST_F(Workspace, AnErrorInAFolderIsNotItsEnd) {
   // A descriptor that can name a folder but not read it.
-  EXPECT_THROW(posix::list_folder(posix::Fd(::open("/", O_PATH | O_CLOEXEC))), std::system_error);
+  EXPECT_THROW(os::list_folder(os::Fd(::open("/", O_PATH | O_CLOEXEC))), std::system_error);
   write("a/file", "");
-  posix::Beneath tree(workspace);
+  os::Beneath tree(workspace);
   rlimit before{};
   ::getrlimit(RLIMIT_NOFILE, &before);
   const rlimit none{0, before.rlim_max};
@@ -148,7 +148,7 @@ TEST_F(Workspace, ClimbingADeepTreeNeverLeavesIt) {
   const std::string deep = "a/" + join(std::vector<std::string>(100, "d"), "/");
   write(deep + "/file", "");
   write_file(root / "outside/secret", "");
-  posix::Beneath tree(workspace);
+  os::Beneath tree(workspace);
   EXPECT_TRUE(tree.status(deep + "/file"));
   fs::rename(workspace / "a/d", root / "outside/d");
   EXPECT_FALSE(tree.status("a/secret"));

@@ -43,7 +43,7 @@ class Project : public EachEngine {
            << warnings();
   }
   const std::string& detail() const { return last["detail"].text(); }
-  std::string warnings() const { return json::serialize(last["warnings"]); }
+  std::string warnings() const { return document::serialize(last["warnings"]); }
 
   /// Runs the command that the last verdict advises, as in "run 'npm ci'".
   void follow_advice() const {
@@ -54,7 +54,7 @@ class Project : public EachEngine {
 
   const fs::path home = root / "home";
   Setting caller;
-  json::Value last;
+  document::Value last;
   const Argv drafted{"--auto"};
   const Argv with_own_tools{"--auto", "--toolchain", "auto"};
 };

@@ -28,7 +28,7 @@ TEST_P(AnyEngineProject, SetupRunsFirstAndItsFailureIsNotRun) {
   write(".cordon.yml", profile("[true]", "setup: ['echo the cause; exit 3']"));
   EXPECT_TRUE(gives("setup-failed"));
   EXPECT_TRUE(has(detail(), "the cause"));
-  EXPECT_EQ(json::serialize(last["not_reached"]), R"(["true"])");
+  EXPECT_EQ(document::serialize(last["not_reached"]), R"(["true"])");
 }
 
 TEST_P(Project, ControlSaysWhetherTheMergeBaseFailsToo) {
@@ -65,7 +65,7 @@ TEST_P(AnyEngineProject, ATerminalShowsTheRunningCommandsLastLine) {
   Running running(
       {"script", "-qec", cat(shell_word(cordon_path()), " verify --mount ", gate.path(), ":/gate"),
        "/dev/null"},
-      in_workspace({.env = {{"SHELL", "/bin/sh"}, {"TERM", "xterm"}}}), posix::make_pipe());
+      in_workspace({.env = {{"SHELL", "/bin/sh"}, {"TERM", "xterm"}}}), os::make_pipe());
   for (std::string shown; !contains(shown, "s  second");) {
     const std::string more = running.read_some();
     ASSERT_NE(more, "") << shown;
@@ -97,7 +97,7 @@ TEST_P(AnyEngineProject, ALongProfileKeepsLittleOutputButAllOfTheFailedCommands)
                                    ", printf %50000s; false]")));
   const auto kept = [&] {
     std::size_t sum = 0;
-    for (const json::Value& done : last["commands"].items())
+    for (const document::Value& done : last["commands"].items())
       sum += done["stdout"]["text"].text().size();
     return sum;
   };
@@ -120,7 +120,7 @@ print(json.dumps([{"check_id": "a", "severity": sys.argv[1], "message": "m"}] * 
   write(".cordon.yml",
         "checks:\n- {name: a, command: [python3, many.py, info, 20000]}\n"
         "- {name: b, command: [python3, many.py, error, 1]}\n");
-  const json::Value report = cordon({"check", "--json"}).json();
+  const document::Value report = cordon({"check", "--json"}).json();
   EXPECT_EQ(report["diagnostics"].items().size(), 20'000U);
   EXPECT_EQ(report["diagnostics"].items().back()["severity"].text(), "error");
   EXPECT_TRUE(has(report["detail"].text(), "20001 diagnostics"));

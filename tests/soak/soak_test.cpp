@@ -45,7 +45,7 @@ struct Trial {
   bool scratch = false;
 
   Ran ran;
-  json::Value result;  ///< Null if Cordon died before it wrote one.
+  document::Value result;  ///< Null if Cordon died before it wrote one.
 };
 
 std::vector<Trial> plan_trials(unsigned count, unsigned seed, bool has_daemon) {
@@ -119,7 +119,7 @@ class Soak : public EachEngine {
  private:
   void run(Trial& trial) {
     const fs::path result = root / "results" / trial.name;
-    const auto start = posix::Clock::now();
+    const auto start = os::Clock::now();
     Running running = start_cordon(
         {"run", "--mode", trial.scratch ? "scratch" : "read-only", "--label", "soak=" + trial.name,
          "--result", result, "--timeout", trial.fault == Fault::reader_stalls ? "1s" : "60s",
@@ -142,7 +142,7 @@ class Soak : public EachEngine {
     if (fs::exists(result)) trial.result = parse_json(read_file(result));
     if (trial.fault == Fault::none && trial.moment < 0.8 &&
         trial.result["outcome"].text() == "exited")
-      usual_ = std::min<posix::Clock::duration>(posix::Clock::now() - start, 10s);
+      usual_ = std::min<os::Clock::duration>(os::Clock::now() - start, 10s);
   }
 
   void inject(const Trial& trial, const Running& running) {
@@ -173,7 +173,7 @@ class Soak : public EachEngine {
   std::optional<OwnDockerd> daemon_;
   std::mutex daemon_mutex_;
   std::string shared_daemon_;
-  std::atomic<posix::Clock::duration> usual_{2s};
+  std::atomic<os::Clock::duration> usual_{2s};
 };
 INSTANTIATE_TEST_SUITE_P(On, Soak,
                          testing::Values(host::variable("CORDON_TEST_ENGINE").value_or("none")));
@@ -185,8 +185,8 @@ TEST_P(Soak, NoFaultMakesAResultUntrueOrLeavesAnything) {
   run_all(trials);
   // A container whose Cordon was killed goes by itself. Only what stays after that needs gc.
   EXPECT_TRUE(eventually([] { return engine({"ps", "--quiet"}).empty(); })) << engine({"ps"});
-  const json::Value collected = cordon({"gc", "--json"}).json();
-  EXPECT_EQ(json::serialize(collected["warnings"]), "[]");
+  const document::Value collected = cordon({"gc", "--json"}).json();
+  EXPECT_EQ(document::serialize(collected["warnings"]), "[]");
 
   std::map<std::string, std::map<std::string, int>> counts;
   for (const Trial& trial : trials) {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "engine/replies.hpp"
+#include "backend/replies.hpp"
 #include "host/environment.hpp"
 
 namespace cordon::test {
@@ -78,7 +78,7 @@ std::string EachEngine::wrapper(const std::string& edit) const {
                     edit, "\nargs+=(\"$a\")\ndone\nexec ", engine_name(), " \"${args[@]}\""));
 }
 
-std::string EachEngine::load_image(const json::Value& config,
+std::string EachEngine::load_image(const document::Value& config,
                                    const std::string& architecture) const {
   const fs::path folder = root / host::new_id();
   std::string name = "localhost/cordon-test:" + folder.filename().native();
@@ -89,15 +89,16 @@ std::string EachEngine::load_image(const json::Value& config,
       "mkdir files/tmp; mkdir -m 777 files/data; tar -C files --owner=0 --group=0 -cf layer.tar .\n"
       "sha256sum layer.tar | cut -c1-64",
       folder);
-  const std::string own(base_name(engine::own_platform()));
-  write_file(folder / "config.json",
-             json::serialize(json::object(
-                 {{"architecture", architecture.empty() ? own : architecture},
-                  {"os", "linux"},
-                  {"config", config},
-                  {"history", json::array({json::object({{"created_by", name}})})},
-                  {"rootfs", json::object({{"type", "layers"},
-                                           {"diff_ids", json::array({"sha256:" + layer})}})}})));
+  const std::string own(base_name(backend::own_platform()));
+  write_file(
+      folder / "config.json",
+      document::serialize(document::object(
+          {{"architecture", architecture.empty() ? own : architecture},
+           {"os", "linux"},
+           {"config", config},
+           {"history", document::array({document::object({{"created_by", name}})})},
+           {"rootfs", document::object({{"type", "layers"},
+                                        {"diff_ids", document::array({"sha256:" + layer})}})}})));
   write_file(folder / "manifest.json",
              cat(R"([{"Config": "config.json", "Layers": ["layer.tar"], "RepoTags": [")", name,
                  R"("]}])"));

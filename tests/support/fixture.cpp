@@ -9,7 +9,7 @@
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "journal/entry.hpp"
-#include "posix/proc.hpp"
+#include "os/proc.hpp"
 
 namespace cordon::test {
 
@@ -32,7 +32,7 @@ testing::AssertionResult lacks(std::string_view text, std::string_view part) {
   return testing::AssertionFailure() << "'" << part << "' is in: " << text.substr(0, 4000);
 }
 
-std::string brief(const json::Value& result) {
+std::string brief(const document::Value& result) {
   const std::string detail =
       result["exit_code"].text() + result["signal"].text() + result["reason"]["code"].text();
   return result["outcome"].text() + (detail.empty() ? "" : " " + detail);
@@ -47,7 +47,7 @@ std::string refusal_of(const std::function<void()>& work) {
     work();
   } catch (const Refusal& refusal) {
     return cat(to_string(refusal.reason().code), ": ", refusal.what());
-  } catch (const json::Invalid& invalid) {
+  } catch (const document::Invalid& invalid) {
     return invalid.what();
   }
   return "accepted";
@@ -59,15 +59,15 @@ std::string profile(const std::string& commands, const std::string& more) {
 
 Fifo::Fifo(fs::path path) : path_(std::move(path)) {
   if (::mkfifo(path_.c_str(), 0) != 0 || ::chmod(path_.c_str(), 0666) != 0)
-    posix::throw_errno("mkfifo");
-  fd_ = posix::checked(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), "fifo");
+    os::throw_errno("mkfifo");
+  fd_ = os::checked(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), "fifo");
 }
 
 void Fifo::expect_ticking() {
   std::array<char, 4096> ticks{};
   for (int round = 0; round < 2; ++round) {
-    if (!posix::wait_readable(fd_.get(), posix::Clock::now() + hang_limit) ||
-        posix::read_some(fd_.get(), ticks).value_or(0) == 0) {
+    if (!os::wait_readable(fd_.get(), os::Clock::now() + hang_limit) ||
+        os::read_some(fd_.get(), ticks).value_or(0) == 0) {
       throw std::runtime_error("no heartbeat was seen");
     }
   }
@@ -75,13 +75,13 @@ void Fifo::expect_ticking() {
 
 bool Fifo::is_frozen(std::chrono::seconds patience) {
   pollfd hangup{fd_.get(), 0, 0};
-  return posix::poll_until({&hangup, 1}, posix::Clock::now() + patience);
+  return os::poll_until({&hangup, 1}, os::Clock::now() + patience);
 }
 
 void Fifo::open_gate() {
   // Held open, so that the line waits for a reader that has not come yet.
-  fd_ = posix::checked(::open(path_.c_str(), O_RDWR | O_CLOEXEC), "fifo");
-  posix::write_all(fd_.get(), "go\n", "fifo");
+  fd_ = os::checked(::open(path_.c_str(), O_RDWR | O_CLOEXEC), "fifo");
+  os::write_all(fd_.get(), "go\n", "fifo");
 }
 
 std::string stubborn_heartbeat(const std::string& fifo) {
@@ -103,10 +103,10 @@ Fixture::Fixture()
 
 Fixture::~Fixture() {
   for (const std::string& id : journal::all_ids()) {
-    const posix::Fd control = journal::open_control(entry_folder(id));
+    const os::Fd control = journal::open_control(entry_folder(id));
     pollfd death{control.get(), 0, 0};
-    if (control && posix::write_some(control.get(), "s"))
-      posix::poll_until({&death, 1}, posix::Clock::now() + hang_limit);
+    if (control && os::write_some(control.get(), "s"))
+      os::poll_until({&death, 1}, os::Clock::now() + hang_limit);
   }
   run_program({"chmod", "-R", "u+rwX", root});
   std::error_code ignored;
@@ -126,19 +126,19 @@ Ran Fixture::cordon(const Argv& arguments, Setting setting) const {
   return start_cordon(arguments, std::move(setting)).finish();
 }
 
-json::Value Fixture::result_of(const std::string& script, const Argv& options) const {
+document::Value Fixture::result_of(const std::string& script, const Argv& options) const {
   return cordon(Argv{"run", "--json"} + options + Argv{"-c", script}).json();
 }
 
 std::string Fixture::output_of(const std::string& script, const Argv& options) const {
-  const json::Value result = result_of(script, options);
-  if (brief(result) != "exited 0") throw std::runtime_error(json::serialize(result));
+  const document::Value result = result_of(script, options);
+  if (brief(result) != "exited 0") throw std::runtime_error(document::serialize(result));
   return std::string(trim(result["stdout"]["text"].text()));
 }
 
-json::Value Fixture::verdict_of(const Argv& options, Setting setting) const {
+document::Value Fixture::verdict_of(const Argv& options, Setting setting) const {
   const Ran ran = cordon(Argv{"verify", "--json"} + options, std::move(setting));
-  json::Value verdict = ran.json();
+  document::Value verdict = ran.json();
   const std::string& status = verdict["status"].text();
   EXPECT_EQ(ran.status, status == "pass" ? 0 : status == "fail" ? 1 : 125) << ran;
   return verdict;
@@ -153,7 +153,7 @@ std::string Fixture::detach(const Argv& arguments) const {
 pid_t Fixture::owner_of(const std::string& id) const {
   for (const pid_t pid : all_processes()) {
     const fs::path process = cat("/proc/", pid);
-    if (!contains(posix::read_pseudo_file(process / "cmdline"), "internal-owner")) continue;
+    if (!contains(os::read_pseudo_file(process / "cmdline"), "internal-owner")) continue;
     std::error_code gone;
     for (const auto& fd : fs::directory_iterator(process / "fd", gone)) {
       if (fs::read_symlink(fd, gone) == entry_folder(id) / "control") return pid;

@@ -20,7 +20,7 @@ testing::AssertionResult has(std::string_view text, std::string_view part);
 testing::AssertionResult lacks(std::string_view text, std::string_view part);
 
 /// A result's JSON in brief: "exited 3", "signaled SIGSEGV", "not_started image-missing", "lost".
-std::string brief(const json::Value& result);
+std::string brief(const document::Value& result);
 std::string brief(const Result& result);
 
 /// Its code and message, as in "policy-denied: ...", or "accepted".
@@ -44,7 +44,7 @@ class Fifo {
 
  private:
   fs::path path_;
-  posix::Fd fd_;
+  os::Fd fd_;
 };
 
 /// Ignores TERM and starts a grandchild in a session of its own that ticks into `fifo`.
@@ -61,12 +61,12 @@ class Fixture : public testing::Test {
   Running start_cordon(const Argv& arguments, Setting setting = {}) const;
   Setting in_workspace(Setting setting = {}) const;
   /// The result of `cordon run --json OPTIONS -c SCRIPT`.
-  json::Value result_of(const std::string& script, const Argv& options = {}) const;
+  document::Value result_of(const std::string& script, const Argv& options = {}) const;
   /// The trimmed stdout of a script that must succeed.
   std::string output_of(const std::string& script, const Argv& options = {}) const;
 
   /// Of `cordon verify --json OPTIONS`. Also checks that the exit status goes with it.
-  json::Value verdict_of(const Argv& options, Setting setting = {}) const;
+  document::Value verdict_of(const Argv& options, Setting setting = {}) const;
 
   /// The id that `cordon start` or `cordon open` prints. What still lives after the test is ended.
   std::string detach(const Argv& arguments) const;

@@ -8,20 +8,20 @@ namespace cordon::test {
 class McpClient : public Running {
  public:
   McpClient(const Argv& options, const Setting& setting)
-      : Running(Argv{cordon_path(), "mcp"} + options, setting, posix::make_pipe()) {}
+      : Running(Argv{cordon_path(), "mcp"} + options, setting, os::make_pipe()) {}
 
-  json::Value next() { return parse_json(read_line()); }
+  document::Value next() { return parse_json(read_line()); }
 
   void send(int id, const std::string& method, const std::string& params = "{}") const {
     write(cat(R"({"jsonrpc":"2.0","id":)", id, R"(,"method":")", method, R"(","params":)", params,
               "}\n"));
   }
-  void send_shell(int id, const json::Value& arguments) const {
+  void send_shell(int id, const document::Value& arguments) const {
     send(id, "tools/call",
-         json::serialize(json::object({{"name", "run_shell"}, {"arguments", arguments}})));
+         document::serialize(document::object({{"name", "run_shell"}, {"arguments", arguments}})));
   }
   void send_command(int id, const std::string& command) const {
-    send_shell(id, json::object({{"command", command}}));
+    send_shell(id, document::object({{"command", command}}));
   }
   void cancel(int id) const {
     write(cat(R"({"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":)", id,
@@ -29,7 +29,7 @@ class McpClient : public Running {
   }
 
   /// The text that the model reads.
-  static std::string text_of(const json::Value& response) {
+  static std::string text_of(const document::Value& response) {
     return response["result"]["content"].items().at(0)["text"].text();
   }
   std::string shell(const std::string& command) {

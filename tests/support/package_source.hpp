@@ -11,7 +11,7 @@ class PackageSource {
   explicit PackageSource(const fs::path& folder)
       : certificate(folder / "ca.pem"),
         server_({"python3", CORDON_SOURCE_DIR "/tests/support/package_source.py", folder}, {},
-                posix::make_pipe()),
+                os::make_pipe()),
         url_(server_.read_line()) {}
 
   /// Of "npm/", "pip/", "go" or "cargo/".

@@ -9,19 +9,19 @@
 #include <thread>
 
 #include "host/environment.hpp"
-#include "posix/proc.hpp"
+#include "os/proc.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::test {
 namespace {
 
-posix::Clock::time_point deadline() {
-  return posix::Clock::now() + hang_limit;
+os::Clock::time_point deadline() {
+  return os::Clock::now() + hang_limit;
 }
 
-posix::Fd memory_file(std::string_view content) {
-  posix::Fd file = posix::checked(::memfd_create("test", MFD_CLOEXEC), "memfd_create");
-  posix::write_all(file.get(), content, "memfd");
+os::Fd memory_file(std::string_view content) {
+  os::Fd file = os::checked(::memfd_create("test", MFD_CLOEXEC), "memfd_create");
+  os::write_all(file.get(), content, "memfd");
   ::lseek(file.get(), 0, SEEK_SET);
   return file;
 }
@@ -33,16 +33,16 @@ Argv operator+(Argv first, const Argv& second) {
   return first;
 }
 
-json::Value parse_json(std::string_view text) {
-  json::Value value = json::parse(text);
+document::Value parse_json(std::string_view text) {
+  document::Value value = document::parse(text);
   value.require_keys();
   return value;
 }
 
-json::Value Ran::json() const {
+document::Value Ran::json() const {
   try {
     return parse_json(out);
-  } catch (const json::Invalid&) {
+  } catch (const document::Invalid&) {
     throw std::runtime_error(cat("not JSON: ", out, "\nstderr: ", err));
   }
 }
@@ -56,8 +56,7 @@ Running::Running(Argv argv, const Setting& setting) {
   start(std::move(argv), setting, memory_file(setting.input).get());
 }
 
-Running::Running(Argv argv, const Setting& setting, posix::Pipe input)
-    : in_(std::move(input.write)) {
+Running::Running(Argv argv, const Setting& setting, os::Pipe input) : in_(std::move(input.write)) {
   start(std::move(argv), setting, input.read.get());
 }
 
@@ -67,7 +66,7 @@ void Running::start(Argv argv, const Setting& setting, int input) {
   for (const auto& [name, value] : setting.env) env[name] = value;
   host::Command command{std::move(argv), Argv(), setting.cwd};
   for (const auto& [name, value] : env) command.env->push_back(cat(name, '=', value));
-  posix::Pipe out = posix::make_pipe();
+  os::Pipe out = os::make_pipe();
   err_ = memory_file("");
   process_.emplace(command, host::Stdio{input, out.write.get(), err_.get()});
   out_ = std::move(out.read);
@@ -78,14 +77,14 @@ void Running::signal(int signal) const {
 }
 
 void Running::write(std::string_view bytes) const {
-  posix::write_all(in_.get(), bytes, "cannot write to the program");
+  os::write_all(in_.get(), bytes, "cannot write to the program");
 }
 
 std::string Running::read_some() {
   if (!unread_.empty() || !out_) return std::exchange(unread_, {});
-  if (!posix::wait_readable(out_.get(), deadline())) throw std::runtime_error("the program hangs");
+  if (!os::wait_readable(out_.get(), deadline())) throw std::runtime_error("the program hangs");
   std::array<char, 65536> buffer;
-  return {buffer.data(), posix::read_some(out_.get(), buffer).value_or(0)};
+  return {buffer.data(), os::read_some(out_.get(), buffer).value_or(0)};
 }
 
 std::string Running::read_line() {
@@ -110,7 +109,7 @@ Ran Running::finish() {
   for (std::string more = read_some(); !more.empty(); more = read_some()) ran.out += more;
   ran.status = wait();
   ::lseek(err_.get(), 0, SEEK_SET);
-  ran.err = posix::read_up_to(err_.get(), 64U << 20U, "stderr");
+  ran.err = os::read_up_to(err_.get(), 64U << 20U, "stderr");
   return ran;
 }
 
@@ -136,7 +135,7 @@ std::string cordon_path() {
 }
 
 bool eventually(const std::function<bool()>& holds) {
-  for (const auto end = deadline(); posix::Clock::now() < end;) {
+  for (const auto end = deadline(); os::Clock::now() < end;) {
     if (holds()) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
@@ -154,15 +153,15 @@ std::vector<pid_t> all_processes() {
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
   for (const pid_t pid : all_processes()) {
-    const auto status = posix::process_status(pid);
+    const auto status = os::process_status(pid);
     if (status && status->parent == parent) children.push_back(pid);
   }
   return children;
 }
 
 std::uint64_t status_number(pid_t pid, std::string_view key) {
-  const std::string status = posix::read_pseudo_file(cat("/proc/", pid, "/status"));
-  return to_number<std::uint64_t>(split(posix::keyed_value(status, key), ' ').at(0)).value();
+  const std::string status = os::read_pseudo_file(cat("/proc/", pid, "/status"));
+  return to_number<std::uint64_t>(split(os::keyed_value(status, key), ' ').at(0)).value();
 }
 
 }  // namespace cordon::test

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "document/value.hpp"
 #include "host/process.hpp"
-#include "json/value.hpp"
 
 namespace cordon::test {
 
@@ -26,14 +26,14 @@ struct Setting {
 };
 
 /// A key that is missing throws, so that no assertion survives the renaming of a field.
-json::Value parse_json(std::string_view text);
+document::Value parse_json(std::string_view text);
 
 struct Ran {
   int status = -1;
   std::string out;
   std::string err;
 
-  json::Value json() const;
+  document::Value json() const;
 };
 std::ostream& operator<<(std::ostream& stream, const Ran& ran);
 
@@ -42,7 +42,7 @@ class Running {
  public:
   explicit Running(Argv argv, const Setting& setting = {});
   /// With a stdin that stays open for write().
-  Running(Argv argv, const Setting& setting, posix::Pipe input);
+  Running(Argv argv, const Setting& setting, os::Pipe input);
 
   pid_t pid() const { return process_->pid(); }
   void signal(int signal) const;
@@ -61,9 +61,9 @@ class Running {
  private:
   void start(Argv argv, const Setting& setting, int input);
 
-  posix::Fd in_;
-  posix::Fd out_;
-  posix::Fd err_;
+  os::Fd in_;
+  os::Fd out_;
+  os::Fd err_;
   std::string unread_;
   std::optional<host::Process> process_;
 };

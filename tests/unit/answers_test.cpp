@@ -40,9 +40,10 @@ TEST(Sarif, AChecksTextIsNoLink) {
   const CheckReport failed{
       .status = CheckReport::Status::fail,
       .diagnostics = {{.check_id = "a", .message = "[x](y) {0}", .file = "https://host/a b"}}};
-  const json::Value result = parse_json(to_sarif(failed))["runs"].items()[0]["results"].items()[0];
+  const document::Value result =
+      parse_json(to_sarif(failed))["runs"].items()[0]["results"].items()[0];
   EXPECT_EQ(result["message"]["text"].text(), "\\[x\\](y) {{0}}");
-  EXPECT_TRUE(has(json::serialize(result), R"("uri":"https%3a/host/a%20b")"));
+  EXPECT_TRUE(has(document::serialize(result), R"("uri":"https%3a/host/a%20b")"));
 }
 
 TEST(Sarif, EachResultHasAFileAndEachCheckItsOwnRules) {
@@ -50,9 +51,9 @@ TEST(Sarif, EachResultHasAFileAndEachCheckItsOwnRules) {
                            .diagnostics = {{.check = "a", .check_id = "shared", .entity = "e"},
                                            {.check = "b", .check_id = "shared"},
                                            {.check = "b", .check_id = "a/shared"}}};
-  const json::Value run = parse_json(to_sarif(broken))["runs"].items()[0];
+  const document::Value run = parse_json(to_sarif(broken))["runs"].items()[0];
   Argv ids;
-  for (const json::Value& result : run["results"].items()) {
+  for (const document::Value& result : run["results"].items()) {
     ids.push_back(result["ruleId"].text());
     EXPECT_EQ(
         result["locations"].items().at(0)["physicalLocation"]["artifactLocation"]["uri"].text(),
@@ -72,8 +73,8 @@ TEST(Record, EveryEndingAndEveryByteComesBack) {
         .duration = 5ms,
         .sandbox = {.mode = Mode::scratch, .user = User{1, 2}, .unenforced = {"pids"}},
         .warnings = {"w"}};
-    const json::Value stored = parse_json(json::serialize(journal::to_record(result)));
-    const Result read = journal::from_record(json::Field(stored));
+    const document::Value stored = parse_json(document::serialize(journal::to_record(result)));
+    const Result read = journal::from_record(document::Field(stored));
     EXPECT_EQ(to_json(read), to_json(result));
     EXPECT_EQ(read.out.text(), result.out.text());
     EXPECT_EQ(exit_status(read.ending), exit_status(ending));

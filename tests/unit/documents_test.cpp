@@ -9,7 +9,7 @@ namespace {
 std::string yaml(const std::string& text) {
   std::string converted;
   const std::string refusal =
-      refusal_of([&] { converted = json::serialize(json::parse_yaml(text)); });
+      refusal_of([&] { converted = document::serialize(document::parse_yaml(text)); });
   return refusal == "accepted" ? converted : refusal;
 }
 
@@ -42,7 +42,7 @@ TEST(Yaml, ExpansionAndDepthAreBounded) {
       yaml(cat("a: &a ", std::string(500'000, 'x'), "\nb: [", join(Argv(100, "*a"), ", "), "]")),
       "too much text"));
   EXPECT_TRUE(has(yaml(std::string(5000, '[')), "line 1"));
-  EXPECT_TRUE(has(yaml(std::string(json::max_document + 1, '#')), "1 MiB"));
+  EXPECT_TRUE(has(yaml(std::string(document::max_document + 1, '#')), "1 MiB"));
 }
 
 TEST(OperatorConfig, SetsThePolicy) {

@@ -1,8 +1,8 @@
 // Planning, argv and the judgement of what came back.
 #include <sys/stat.h>
 
-#include "engine/argv.hpp"
-#include "engine/replies.hpp"
+#include "backend/argv.hpp"
+#include "backend/replies.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
 #include "policy/user.hpp"
@@ -23,7 +23,7 @@ class Planning : public testing::Test {
   /// Set UPDATE_GOLDEN=1 to rewrite the file, then read the diff.
   void expect_golden(const std::string& name) const {
     const fs::path file = fs::path(CORDON_SOURCE_DIR) / "tests/golden" / (name + ".argv");
-    const std::string argv = join(engine::run_argv(plan(), engine), "\n") + "\n";
+    const std::string argv = join(backend::run_argv(plan(), engine), "\n") + "\n";
     if (std::getenv("UPDATE_GOLDEN") != nullptr) write_file(file, argv);
     EXPECT_EQ(argv, read_file(file));
   }
@@ -87,7 +87,7 @@ TEST_F(Planning, TheUserFollowsTheCallerThenTheTree) {
 
 TEST_F(Planning, TheOperatorsVariablesWinOverARequests) {
   wanted.env = {{"A", "operator"}};
-  const wire::Exec exec = policy::make_exec(
+  const protocol::Exec exec = policy::make_exec(
       plan(),
       {.argv = {"x"}, .workdir = "/workspace/a/../b/", .env = {{"A", "request"}, {"B", "b"}}});
   EXPECT_EQ(exec.env.at("A") + exec.env.at("B"), "operatorb");
@@ -121,19 +121,19 @@ TEST_F(Planning, AnAliasNeedsAPreparedImageOnlyWhereATmpfsCouldCoverSomething) {
 }
 
 TEST_F(Planning, AttestationIsComparedWithThePlan) {
-  const wire::Attestation perfect{.pid = 1,
-                                  .uid = 501,
-                                  .gid = 20,
-                                  .no_new_privileges = true,
-                                  .engine_seccomp = true,
-                                  .net_namespace = 1,
-                                  .ipc_namespace = 1,
-                                  .writable_mounts = {"/tmp", "/dev/shm"},
-                                  .identities = {{"/workspace", {1, 2, 9}}},
-                                  .memory_limit = 1,
-                                  .pids_limit = 4096};
-  const auto judge = [&](const std::function<void(wire::Attestation&)>& change) {
-    wire::Attestation found = perfect;
+  const protocol::Attestation perfect{.pid = 1,
+                                      .uid = 501,
+                                      .gid = 20,
+                                      .no_new_privileges = true,
+                                      .engine_seccomp = true,
+                                      .net_namespace = 1,
+                                      .ipc_namespace = 1,
+                                      .writable_mounts = {"/tmp", "/dev/shm"},
+                                      .identities = {{"/workspace", {1, 2, 9}}},
+                                      .memory_limit = 1,
+                                      .pids_limit = 4096};
+  const auto judge = [&](const std::function<void(protocol::Attestation&)>& change) {
+    protocol::Attestation found = perfect;
     change(found);
     std::string unenforced;
     const std::string refusal =
@@ -150,7 +150,7 @@ TEST_F(Planning, AttestationIsComparedWithThePlan) {
   EXPECT_EQ(judge([](auto& a) { a.writable_mounts = {"/workspace/late"}; }), "not-enforced");
   EXPECT_EQ(judge([](auto& a) { a.writable_mounts = {"/unplanned"}; }), "not-enforced");
   // Another folder can be changed in the same tick, so the time counts only in a virtual machine.
-  const wire::FileId same_time{9, 9, 3};
+  const protocol::FileId same_time{9, 9, 3};
   EXPECT_EQ(judge([&](auto& a) { a.identities["/workspace"] = same_time; }), "workspace-invisible");
   EXPECT_EQ(judge([&](auto& a) { a.identities["/workspace"] = same_time, a.boot_id = "other"; }),
             "");
@@ -160,13 +160,13 @@ TEST_F(Planning, AttestationIsComparedWithThePlan) {
 
 TEST(Replies, ACheckpointImageIsRefused) {
   auto image =
-      engine::parse_image(
+      backend::parse_image(
           R"([{"Id": "ab", "Annotations": {"io.podman.annotations.checkpoint.runtime.name": "runc"}}])")
           .value();
-  image.platform = engine::own_platform();
-  EXPECT_TRUE(has(refusal_of([&] { engine::check_image("x", image); }),
+  image.platform = backend::own_platform();
+  EXPECT_TRUE(has(refusal_of([&] { backend::check_image("x", image); }),
                   "image-refused: image 'x' is a checkpoint"));
-  EXPECT_FALSE(engine::parse_image(R"([{"Id": "--privileged"}])"));
+  EXPECT_FALSE(backend::parse_image(R"([{"Id": "--privileged"}])"));
 }
 
 TEST(Denial, IsConservative) {

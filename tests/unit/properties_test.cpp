@@ -1,10 +1,10 @@
 // Seeded property tests: framing, output capping and mount quoting.
 #include <random>
 
-#include "engine/argv.hpp"
+#include "backend/argv.hpp"
+#include "protocol/messages.hpp"
 #include "sandbox/head_tail.hpp"
 #include "support/fixture.hpp"
-#include "wire/messages.hpp"
 
 namespace cordon::test {
 namespace {
@@ -31,11 +31,11 @@ INSTANTIATE_TEST_SUITE_P(Seeds, Property, testing::Range(1U, 6U));
 
 TEST_P(Property, FramesSurviveAnySplitting) {
   std::vector<std::string> sent;
-  wire::Outbox outbox;
+  protocol::Outbox outbox;
   for (int i = 0; i < 200; ++i)
-    outbox.add(wire::Type::out, sent.emplace_back(bytes(i % 50 == 0 ? 300'000 : 40)));
+    outbox.add(protocol::Type::out, sent.emplace_back(bytes(i % 50 == 0 ? 300'000 : 40)));
   std::vector<std::string> received;
-  wire::Decoder decoder;
+  protocol::Decoder decoder;
   while (!outbox.empty()) {
     const auto space = decoder.space();
     const auto count = outbox.pending().copy(
@@ -48,17 +48,17 @@ TEST_P(Property, FramesSurviveAnySplitting) {
 }
 
 TEST_P(Property, AMessageDecodesWholeOrNotAtAll) {
-  const wire::Exec exec{.argv = {bytes(20), bytes(20)},
-                        .env = {{bytes(9), bytes(9)}},
-                        .timeout = 5s,
-                        .output_limit = below(99)};
-  const std::string payload = wire::encode(exec);
-  const auto decoded = wire::decode<wire::Exec>(payload);
-  EXPECT_TRUE(wire::Exec::fields(decoded) == wire::Exec::fields(exec));
+  const protocol::Exec exec{.argv = {bytes(20), bytes(20)},
+                            .env = {{bytes(9), bytes(9)}},
+                            .timeout = 5s,
+                            .output_limit = below(99)};
+  const std::string payload = protocol::encode(exec);
+  const auto decoded = protocol::decode<protocol::Exec>(payload);
+  EXPECT_TRUE(protocol::Exec::fields(decoded) == protocol::Exec::fields(exec));
   for (std::size_t size = 0; size < payload.size(); ++size) {
-    EXPECT_THROW(wire::decode<wire::Exec>(payload.substr(0, size)), wire::Malformed);
+    EXPECT_THROW(protocol::decode<protocol::Exec>(payload.substr(0, size)), protocol::Malformed);
   }
-  EXPECT_THROW(wire::decode<wire::Exec>(payload + "x"), wire::Malformed);
+  EXPECT_THROW(protocol::decode<protocol::Exec>(payload + "x"), protocol::Malformed);
 }
 
 TEST_P(Property, CappingKeepsBothEndsWholeCharactersAndAnExactCount) {
@@ -102,7 +102,8 @@ TEST_P(Property, NoPathAddsAFieldToAMount) {
                                           "é", "\\", "a"};
     const std::vector<std::string> fields{"source=/" + made_of(pieces, 8),
                                           "target=/" + made_of(pieces, 8)};
-    ASSERT_EQ(read_csv(engine::csv_field(fields[0]) + "," + engine::csv_field(fields[1])), fields);
+    ASSERT_EQ(read_csv(backend::csv_field(fields[0]) + "," + backend::csv_field(fields[1])),
+              fields);
   }
 }
 

@@ -1,5 +1,5 @@
 // What of /etc goes into the host image.
-#include "sandbox/public_etc.hpp"
+#include "backend/public_etc.hpp"
 
 #include "support/fixture.hpp"
 
@@ -22,7 +22,7 @@ TEST_F(EtcCopy, HoldsWhatProgramsReadAndNoSecret) {
      "find etc -type d -exec chmod 755 {} +; chmod 750 etc/php",
      workspace);
 
-  const sandbox::PublicEtc etc(workspace);
+  const backend::PublicEtc etc(workspace);
   const auto files = etc.files();
   EXPECT_EQ(files.at("/etc/mime.types"), "text/markdown md\n");
   EXPECT_EQ(files.at("/etc/java-17/net.properties"), "a=1\nempty.password=\nlast=2");
@@ -30,9 +30,9 @@ TEST_F(EtcCopy, HoldsWhatProgramsReadAndNoSecret) {
   EXPECT_EQ(etc.links().at("/etc/pki/tls/certs/ca-bundle.crt"), "../../ca-trust/x.pem");
   for (const auto& [path, content] : files) EXPECT_TRUE(lacks(content, "dummy")) << path;
 
-  EXPECT_EQ(sandbox::PublicEtc(workspace).stamp(), etc.stamp());
+  EXPECT_EQ(backend::PublicEtc(workspace).stamp(), etc.stamp());
   write("etc/mime.types", "changed");
-  EXPECT_NE(sandbox::PublicEtc(workspace).stamp(), etc.stamp());
+  EXPECT_NE(backend::PublicEtc(workspace).stamp(), etc.stamp());
 }
 
 }  // namespace

@@ -1,0 +1,38 @@
+// Plan -> the engine's command line. Pure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/plan.hpp"
+
+namespace cordon::backend {
+
+using Argv = std::vector<std::string>;
+using policy::EngineFacts;
+
+std::string container_name(const std::string& run_id);
+
+Argv run_argv(const policy::Plan& plan, const EngineFacts& engine);
+
+/// Starts the mark of a volume on Podman. The run's id and its owner follow.
+inline constexpr std::string_view podman_volume_mark = "cordon/";
+
+/// Without the program. Lists what may be Cordon's, for parse_list().
+enum class Listed { containers, volumes };
+Argv list_arguments(const EngineFacts& engine, Listed what);
+
+/// Without the program. Removes the container, running or not, and its volumes.
+Argv remove_arguments(const EngineFacts& engine, const std::string& container);
+
+/// Podman's defaults can exceed the caller's hard limits, and a start then fails.
+Argv ulimit_arguments(std::uint64_t open_files, std::uint64_t processes);
+
+/// Keeps the host's proxies, and so their passwords, out of a container or a build. Docker takes
+/// them from its config.json, and only an empty value given with `flag` stops that.
+Argv no_proxy_arguments(const EngineFacts& engine, std::string_view flag);
+
+/// One field of a --mount value, which both engines read as CSV.
+std::string csv_field(const std::string& text);
+
+}  // namespace cordon::backend

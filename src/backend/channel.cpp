@@ -1,0 +1,82 @@
+#include "backend/channel.hpp"
+
+#include <array>
+#include <vector>
+
+#include "host/capture.hpp"
+#include "model/refusal.hpp"
+
+namespace cordon::backend {
+
+Channel::Channel(const host::Command& command) : Channel(command, Pipes()) {}
+
+Channel::Channel(const host::Command& command, Pipes pipes)
+    : process_(command, {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get()}),
+      err_(std::move(pipes.err.read)) {
+  os::widen_pipe(pipes.in.write.get());
+  os::widen_pipe(pipes.out.read.get());
+  os::set_nonblocking(err_.get());
+  link_ = protocol::Link(std::move(pipes.out.read), std::move(pipes.in.write));
+}
+
+bool Channel::read_complaints() {
+  std::array<char, 16384> buffer;
+  const auto count = err_ ? os::read_some(err_.get(), buffer) : std::nullopt;
+  if (count == 0U) err_.reset();
+  host::keep_tail(complaints_, {buffer.data(), count.value_or(0)});
+  return count.value_or(0) > 0;
+}
+
+bool Channel::wait(os::Clock::time_point deadline, std::span<pollfd> others) {
+  // The process's end comes first, so that its last bytes are seen in the same call.
+  std::vector<pollfd> entries{{process_.ended_fd(), POLLIN, 0},
+                              link_.read_interest(),
+                              link_.write_interest(),
+                              {err_.get(), POLLIN, 0}};
+  entries.insert(entries.end(), others.begin(), others.end());
+  const bool ready = os::poll_until(entries, deadline);
+  std::copy(entries.end() - std::ssize(others), entries.end(), others.begin());
+  link_.transfer(entries[1], entries[2]);
+  if (entries[3].revents != 0) read_complaints();
+  // A helper of the engine may hold the pipe open after the client has gone.
+  if (entries[0].revents != 0 && entries[1].revents == 0) ended_ = true;
+  return ready;
+}
+
+std::optional<protocol::Frame> Channel::receive(os::Clock::time_point deadline, int stop_fd) {
+  for (;;) {
+    if (auto frame = link_.next()) return frame;
+    if (has_ended() || os::Clock::now() >= deadline) return std::nullopt;
+    link_.push();
+    pollfd stop{stop_fd, POLLIN, 0};
+    wait(deadline, {&stop, 1});
+    if (stop.revents != 0) throw Interrupted();
+  }
+}
+
+bool Channel::answers(os::Clock::time_point deadline, int stop_fd) {
+  link_.outbox().add(protocol::Type::ping);
+  try {
+    for (++open_pings_; open_pings_ > 0; --open_pings_) {
+      const auto frame = receive(deadline, stop_fd);
+      if (!frame || frame->type != protocol::Type::ping) return false;
+    }
+  } catch (const protocol::Malformed&) {
+    return false;
+  }
+  return true;
+}
+
+std::optional<int> Channel::hang_up(os::Clock::time_point deadline) {
+  link_.close_output();
+  // A client with output to deliver does not exit.
+  while (!ended_ && os::Clock::now() < deadline) {
+    link_.discard_input();
+    wait(deadline);
+  }
+  for (int round = 0; round < 16 && read_complaints(); ++round) {
+  }
+  return process_.wait_until(os::Clock::now());
+}
+
+}  // namespace cordon::backend

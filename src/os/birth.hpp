@@ -1,0 +1,29 @@
+// Times of files that no program can set.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+namespace cordon::os {
+
+using FileTime = std::chrono::nanoseconds;  ///< Since 1970.
+
+inline FileTime file_time(const timespec& time) {
+  return std::chrono::seconds(time.tv_sec) + FileTime(time.tv_nsec);
+}
+
+/// Empty where the file system does not keep it.
+inline std::optional<FileTime> birth_time(const std::string& path) {
+  struct statx found {};
+  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &found) != 0 ||
+      (found.stx_mask & STATX_BTIME) == 0) {
+    return std::nullopt;
+  }
+  return file_time({found.stx_btime.tv_sec, found.stx_btime.tv_nsec});
+}
+
+}  // namespace cordon::os

@@ -1,0 +1,39 @@
+// What /proc says about mounts, namespaces and processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon::os {
+
+/// Every mount point that this process sees, sorted, each once.
+std::vector<std::string> mount_points();
+
+/// Identifies this process's namespace of a kind such as "net". 0 if unknown.
+std::uint64_t namespace_id(std::string_view kind);
+
+/// Changes each time the kernel starts.
+std::string boot_id();
+
+bool kernel_is_at_least(int major, int minor);
+
+/// Without setting it, which other threads would see.
+mode_t own_umask();
+
+struct ProcessStatus {
+  pid_t parent = 0;
+  bool zombie = false;
+  bool stopped = false;
+  std::uint64_t start_time = 0;  ///< Tells a process from a later one with the same pid.
+};
+std::optional<ProcessStatus> process_status(pid_t pid);
+
+/// The word after `key` in text made of lines such as "oom_kill 3".
+std::string_view keyed_value(std::string_view text, std::string_view key);
+
+}  // namespace cordon::os

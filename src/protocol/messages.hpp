@@ -1,0 +1,222 @@
+// What the host and the supervisor say to each other. docs/architecture.md shows the order.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/frame.hpp"
+
+namespace cordon::protocol {
+
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// Between TERM and KILL.
+inline constexpr std::chrono::seconds stop_grace{2};
+/// Between INT and TERM.
+inline constexpr std::chrono::seconds interrupt_grace{2};
+
+/// The host never has more stdin than this in flight. So the supervisor can always read its
+/// channel, and a stop or the channel's end is never stuck behind input that nobody takes.
+inline constexpr std::size_t input_window = 1U << 20U;
+
+struct Hello {
+  static constexpr Type type = Type::hello;
+  std::uint32_t version = protocol_version;
+
+  static auto fields(auto& m) { return std::tie(m.version); }
+};
+
+struct Setup {
+  static constexpr Type type = Type::setup;
+  std::string workspace;
+  std::vector<std::string> identify;              ///< Paths whose FileId the host wants.
+  std::map<std::string, std::string> home_files;  ///< Absolute path, content.
+  std::uint32_t umask = 022;
+  bool forbid_setid = false;
+  bool receive_tree = false;
+  std::string fifo;  ///< A way past the engine's relay, for the tree and then for stdout.
+  std::optional<std::uint64_t> disk_limit;
+  std::optional<std::uint32_t> nproc_fallback;    ///< For when the pids cgroup is not in force.
+  std::vector<std::string> aliases;               ///< Links to the workspace.
+  std::vector<std::string> alias_folders;         ///< Small tmpfs mounts in which to make them.
+  std::vector<std::string> covers;                ///< Folders that must be empty mounts.
+  std::map<std::string, std::uint64_t> replaced;  ///< Files, and the checksum that each must have.
+
+  static auto fields(auto& m) {
+    return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
+                    m.fifo, m.disk_limit, m.nproc_fallback, m.aliases, m.alias_folders, m.covers,
+                    m.replaced);
+  }
+};
+
+/// FNV-1a. It tells a file from the one that should have covered it, and resists no attack.
+inline std::uint64_t checksum(std::string_view bytes) {
+  std::uint64_t sum = 0xcbf29ce484222325;
+  for (const unsigned char byte : bytes) sum = (sum ^ byte) * 0x100000001b3;
+  return sum;
+}
+
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::int64_t changed_ns = 0;
+
+  static auto fields(auto& m) { return std::tie(m.device, m.inode, m.changed_ns); }
+};
+
+inline FileId file_id(const struct stat& status) {
+  return {status.st_dev, status.st_ino,
+          status.st_ctim.tv_sec * std::int64_t{1'000'000'000} + status.st_ctim.tv_nsec};
+}
+
+struct Attestation {
+  static constexpr Type type = Type::attestation;
+  std::int32_t pid = 0;
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  bool root_is_remapped = false;   ///< Uid 0 inside is not uid 0 outside.
+  std::uint64_t capabilities = 0;  ///< All five sets together.
+  bool no_new_privileges = false;
+  bool engine_seccomp = false;
+  std::string filter_error;  ///< Why the supervisor's own filter is not loaded.
+  std::string boot_id;
+  std::uint64_t net_namespace = 0;
+  std::uint64_t ipc_namespace = 0;
+  std::vector<std::string> interfaces;  ///< Those that are up, other than loopback.
+  std::vector<std::string> writable_mounts;
+  /// A path that the user cannot reach is left out. One that does not exist has a zero FileId.
+  std::map<std::string, FileId> identities;
+  std::optional<std::uint64_t> memory_limit;
+  std::optional<std::uint64_t> pids_limit;
+  std::optional<std::uint64_t> millicpus;
+  bool fifo_is_open = false;
+  std::vector<std::string> missing_aliases;
+  std::vector<std::string> missing_mounts;  ///< Planned, and absent or with other content.
+
+  static auto fields(auto& m) {
+    return std::tie(m.pid, m.uid, m.gid, m.root_is_remapped, m.capabilities, m.no_new_privileges,
+                    m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
+                    m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
+                    m.millicpus, m.fifo_is_open, m.missing_aliases, m.missing_mounts);
+  }
+};
+
+/// The host has compared the attestation with its plan. The scratch copy, if any, comes next.
+struct Accepted {
+  static constexpr Type type = Type::accepted;
+  bool fifo_is_shared = false;       ///< Then the copy and stdout go through it.
+  std::uint64_t borrowed_bytes = 0;  ///< Of the copy. They do not count against the disk limit.
+
+  static auto fields(auto& m) { return std::tie(m.fifo_is_shared, m.borrowed_bytes); }
+};
+
+struct Exec {
+  static constexpr Type type = Type::exec;
+  std::vector<std::string> argv;
+  std::map<std::string, std::string> env;
+  std::string workdir;  ///< Relative to the workspace.
+  std::chrono::milliseconds timeout{};
+  std::optional<std::uint64_t> output_limit;
+  bool has_input = false;
+  bool no_spawn = false;
+
+  static auto fields(auto& m) {
+    return std::tie(m.argv, m.env, m.workdir, m.timeout, m.output_limit, m.has_input, m.no_spawn);
+  }
+};
+
+inline constexpr const char* uncovered_text =
+    "the host replaced or removed a path that the sandbox hid or kept read-only";
+
+struct ExecFailed {
+  static constexpr Type type = Type::exec_failed;
+  enum class Step : std::uint8_t { prepare, workdir, execute, confine };
+  Step step = Step::prepare;
+  std::int32_t error = 0;
+
+  static auto fields(auto& m) { return std::tie(m.step, m.error); }
+};
+
+/// Stands for an `out` frame whose payload has been put into the FIFO.
+struct OutInFifo {
+  static constexpr Type type = Type::out_in_fifo;
+  std::uint32_t count = 0;
+
+  static auto fields(auto& m) { return std::tie(m.count); }
+};
+
+struct InputTaken {
+  static constexpr Type type = Type::input_taken;
+  std::uint32_t count = 0;
+
+  static auto fields(auto& m) { return std::tie(m.count); }
+};
+
+struct Exit {
+  static constexpr Type type = Type::exit;
+  /// Why the supervisor stopped the command.
+  enum class Cause : std::uint8_t { none, deadline, host, output, disk };
+  Cause cause = Cause::none;
+  std::uint8_t code = 0;
+  std::uint8_t signal = 0;
+  bool oom_killed = false;
+  bool tree_is_dead = false;
+  std::chrono::milliseconds duration{};
+  std::chrono::milliseconds cpu{};
+  std::uint64_t peak_memory = 0;
+  bool hit_pids_limit = false;
+  std::chrono::milliseconds output_blocked{};  ///< With a full pipe, while the host was behind.
+  std::chrono::milliseconds input_awaited{};   ///< With stdin open, and nothing to put into it.
+  /// Of the disk that holds a scratch copy, in bytes. 0 if it ran out of inodes.
+  std::optional<std::uint64_t> least_free_space;
+
+  static auto fields(auto& m) {
+    return std::tie(m.cause, m.code, m.signal, m.oom_killed, m.tree_is_dead, m.duration, m.cpu,
+                    m.peak_memory, m.hit_pids_limit, m.output_blocked, m.input_awaited,
+                    m.least_free_space);
+  }
+};
+
+/// Asks for the workspace's regular files that match, as a tree.
+struct Fetch {
+  static constexpr Type type = Type::fetch;
+  std::vector<std::string> patterns;
+  std::uint64_t max_bytes = 0;
+  std::uint32_t max_files = 0;
+
+  static auto fields(auto& m) { return std::tie(m.patterns, m.max_bytes, m.max_files); }
+};
+
+/// A file's content follows its entry in tree_data frames.
+struct TreeEntry {
+  static constexpr Type type = Type::tree_entry;
+  /// A hole continues the file before it.
+  enum class Kind : std::uint8_t { file, folder, link, hole };
+  Kind kind = Kind::file;
+  std::string path;
+  std::uint16_t mode = 0;
+  std::int64_t modified_s = 0;
+  std::uint32_t modified_ns = 0;
+  std::string link_target;
+  std::uint64_t hole_size = 0;
+
+  static auto fields(auto& m) {
+    return std::tie(m.kind, m.path, m.mode, m.modified_s, m.modified_ns, m.link_target,
+                    m.hole_size);
+  }
+};
+
+struct TreeEnd {
+  static constexpr Type type = Type::tree_end;
+  std::vector<std::string> notes;  ///< What the sender left out.
+
+  static auto fields(auto& m) { return std::tie(m.notes); }
+};
+
+}  // namespace cordon::protocol

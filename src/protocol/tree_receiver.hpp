@@ -1,0 +1,31 @@
+// Turning frames into files. Nothing is written outside the root or through a link.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "os/beneath.hpp"
+#include "protocol/messages.hpp"
+
+namespace cordon::protocol {
+
+class TreeReceiver {
+ public:
+  explicit TreeReceiver(const std::string& root) : root_(root) {}
+
+  void begin(const TreeEntry& entry);
+  void write(std::string_view bytes);
+  void finish();
+
+ private:
+  void skip(std::uint64_t size);
+  void close_file();
+
+  os::Beneath root_;
+  os::Fd file_;
+  TreeEntry current_;
+  /// Their modes and times are set last, since filling a folder needs the one and moves the other.
+  std::map<std::string, TreeEntry, std::greater<>> folders_;
+};
+
+}  // namespace cordon::protocol

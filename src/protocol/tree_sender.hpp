@@ -1,0 +1,44 @@
+// Turning files into frames.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "protocol/messages.hpp"
+
+namespace cordon::protocol {
+
+/// Whether the file takes much less room than its size.
+bool may_have_holes(const struct stat& status);
+/// The file's size without its holes.
+std::uint64_t data_size(int fd, const struct stat& status);
+
+class TreeSender {
+ public:
+  /// `drain` must empty the outbox. It is called whenever that holds about one chunk.
+  TreeSender(Outbox& outbox, std::function<void()> drain);
+
+  /// Sends at most `status.st_size` bytes, so a growing file cannot outrun a size limit.
+  void file(const std::string& path, const struct stat& status, int fd);
+  void file(const std::string& path, const struct stat& status, std::string_view content);
+  /// Leaves out the holes of a sparse file.
+  void file_with_holes(const std::string& path, const struct stat& status, int fd);
+  void folder(const std::string& path, const struct stat& status);
+  void link(const std::string& path, const struct stat& status, const std::string& target);
+  void finish(const TreeEnd& end = {});
+
+ private:
+  void entry(TreeEntry::Kind kind, const std::string& path, const struct stat& status,
+             const std::string& target = {});
+  void data(const std::string& path, int fd, off_t begin, off_t end);
+  void drain_if_full();
+
+  Outbox& outbox_;
+  std::function<void()> drain_;
+  std::string buffer_;
+};
+
+}  // namespace cordon::protocol

@@ -1,0 +1,158 @@
+#include "workspace/copy_list.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "host/files.hpp"
+#include "protocol/link.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+#include "workspace/workspace.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+/// One line of the list. It is stored as a frame, for the sake of the frame reader.
+struct Listed {
+  static constexpr protocol::Type type = protocol::Type::tree_entry;
+  std::uint32_t origin = 0;
+  std::string path;
+
+  static auto fields(auto& m) { return std::tie(m.origin, m.path); }
+};
+
+/// Deleted since it was listed, or below what is now a file or a link.
+bool is_gone() {
+  return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
+}
+
+}  // namespace
+
+CopyList::CopyList(const policy::Plan& plan, const std::vector<fs::path>& git_areas,
+                   const std::stop_token& stop)
+    : limit_(plan.policy.limits.disk),
+      stop_(stop),
+      hide_(hide_globs(plan.policy)),
+      cleaner_(git_areas, stop),
+      list_(host::unnamed_file()) {
+  const std::string below = cat(policy::inside::workspace, '/');
+  for (const auto& entry : plan.binds) {
+    if (entry.first.starts_with(below)) mounted_.push_back(entry.first.substr(below.size()));
+  }
+}
+
+CopyList::Origin CopyList::add_origin(const fs::path& folder, const std::string& target,
+                                      Room room) {
+  places_.push_back({folder, target, room});
+  return {static_cast<std::uint32_t>(places_.size() - 1), os::Beneath(folder)};
+}
+
+bool CopyList::add(Origin& origin, const std::string& path) {
+  if (stop_.stop_requested()) throw Interrupted();
+  const Place& from = places_[origin.number];
+  if (is_left_out(child_path(from.target, path), from.room)) return false;
+  const auto status = origin.files.status(path);
+  if (!status && (is_gone() || errno == EXDEV)) return false;
+  if (!status) refuse_unreadable(child_path(from.folder, path));
+
+  auto size = static_cast<std::uint64_t>(status->st_size);
+  if (S_ISREG(status->st_mode) && protocol::may_have_holes(*status)) {
+    if (const auto file = origin.files.open_regular(path))
+      size = protocol::data_size(file.get(), *status);
+  }
+  if (from.room == Room::borrowed || S_ISREG(status->st_mode)) count(size, from.room);
+  if (!S_ISDIR(status->st_mode) && git::Cleaner::is_of_interest(path)) {
+    cleaner_.consider(child_path(from.folder, path),
+                      origin.number == 0 ? git::Placement::in_place : git::Placement::moved);
+  }
+  pending_.add(Listed{origin.number, path});
+  if (pending_.pending().size() > protocol::chunk_size) flush();
+  return S_ISDIR(status->st_mode);
+}
+
+void CopyList::add_below(Origin& origin, const std::string& start,
+                         const os::Beneath::Visitor& wanted) {
+  origin.files.walk(
+      start,
+      [&](const std::string& path, bool is_folder) {
+        return wanted(path, is_folder) && add(origin, path);
+      },
+      [&](const std::string& path) {
+        refuse_unreadable(child_path(places_[origin.number].folder, path));
+      });
+}
+
+void CopyList::add_made(const std::string& target, std::string content) {
+  if (!is_left_out(target, Room::limited)) made_[target] = std::move(content);
+}
+
+bool CopyList::is_left_out(const std::string& target, Room room) const {
+  const auto holds_it = [&](const std::string& folder) { return is_within(target, folder); };
+  return is_hidden(target) || std::any_of(mounted_.begin(), mounted_.end(), holds_it) ||
+         (room == Room::limited && std::any_of(reserved_.begin(), reserved_.end(), holds_it));
+}
+
+void CopyList::count(std::uint64_t size, Room room) {
+  constexpr std::uint64_t block = 4096;
+  if (room == Room::borrowed) {
+    borrowed_bytes_ += (size + block - 1) / block * block;
+  } else if ((bytes_ += size) > limit_.count) {
+    throw Refusal(Code::invalid_request,
+                  cat("workspace: its scratch copy would be larger than the --disk limit of ",
+                      format_size(limit_)),
+                  "have git ignore its large files, leave them out with --hide, or set --disk");
+  }
+}
+
+void CopyList::flush() {
+  os::write_all(list_.get(), pending_.pending(), "cannot write the list of files");
+  pending_ = {};
+}
+
+void CopyList::send(protocol::TreeSender& sender) const {
+  ::lseek(list_.get(), 0, SEEK_SET);
+  protocol::Link list(os::duplicate(list_.get()), {});
+  std::optional<os::Beneath> files;
+  const Place* place = nullptr;
+  while (const auto frame = list.receive()) {
+    const auto listed = frame->as<Listed>();
+    if (place != &places_.at(listed.origin)) {
+      place = &places_[listed.origin];
+      files.emplace(place->folder);
+    }
+    const std::string target = child_path(place->target, listed.path);
+    const auto status = files->status(listed.path);
+    if (!status) {
+      if (!is_gone()) refuse_unreadable(child_path(place->folder, listed.path));
+    } else if (S_ISDIR(status->st_mode)) {
+      sender.folder(target, *status);
+    } else if (S_ISLNK(status->st_mode)) {
+      if (const auto link = files->link_target(listed.path)) sender.link(target, *status, *link);
+    } else if (S_ISREG(status->st_mode)) {
+      send_file(sender, *files, *place, listed.path, *status);
+    }
+  }
+  struct stat plain {};
+  plain.st_mode = 0644;
+  for (const auto& [target, content] : made_) sender.file(target, plain, content);
+}
+
+void CopyList::send_file(protocol::TreeSender& sender, os::Beneath& files, const Place& place,
+                         const std::string& path, struct stat status) const {
+  const std::string target = child_path(place.target, path);
+  const std::string source = child_path(place.folder, path);
+  if (const auto found = edits_.find(target); found != edits_.end()) {
+    const Edit& edit = found->second;
+    if (edit.modified) status.st_mtim = {*edit.modified, 0};
+    if (edit.content) return sender.file(target, status, *edit.content);
+  }
+  const auto& cleaned = cleaner_.replacements();
+  if (const auto found = cleaned.find(source); found != cleaned.end())
+    return sender.file(target, status, found->second);
+  const os::Fd file = files.open_regular(path);
+  if (file) sender.file_with_holes(target, status, file.get());
+  if (!file && !is_gone()) refuse_unreadable(source);
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,157 @@
+#include "workspace/scratch.hpp"
+
+#include <thread>
+
+#include "git/caller.hpp"
+#include "git/command.hpp"
+#include "host/log.hpp"
+#include "text/strings.hpp"
+#include "text/units.hpp"
+#include "text/utf8.hpp"
+#include "workspace/copy_git.hpp"
+#include "workspace/workspace.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Chooses the workspace's files: in a repository those that git lists, and elsewhere all.
+class Lister {
+ public:
+  Lister(CopyList& list, const fs::path& workspace, const GitView& git, std::stop_token stop)
+      : list_(list),
+        workspace_(workspace),
+        git_(git),
+        stop_(std::move(stop)),
+        tree_(list.add_origin(workspace, "")) {}
+
+  /// Returns the second before which no command may start.
+  std::time_t run() {
+    if (git_.root) {
+      callers_attributes_ = git::caller_settings(*git_.root, stop_).attributes;
+      add_repository(*git_.root, "");
+    } else if (const auto root = git::enclosing_root(workspace_)) {
+      const auto outer = git::open_root(*root);
+      const auto count = outer ? add_listed(*outer, "") : add_unignored(*root, "");
+      // A workspace that the repository around it ignores is outside git too.
+      if (!count || (count == 0U && *root != workspace_)) add_everything("");
+    } else {
+      add_everything("");
+    }
+    while (!nested_.empty()) {
+      const std::string folder = std::move(nested_.back());
+      nested_.pop_back();
+      if (const auto repository = git::open_nested(workspace_ / folder, git_.areas)) {
+        add_repository(*repository, folder);
+      } else if (!add_unignored(workspace_ / folder, folder)) {
+        add_everything(folder);
+      }
+    }
+    return not_before_;
+  }
+
+ private:
+  void add_repository(const git::Repository& repository, const std::string& folder) {
+    add_listed(repository, folder);
+    not_before_ =
+        std::max(not_before_, add_git_folder(list_, repository, folder, callers_attributes_));
+  }
+
+  /// A .git that is not believed stays outside, but what its work tree ignores may well be secret.
+  std::optional<std::size_t> add_unignored(const fs::path& work_tree, const std::string& folder) {
+    const host::TemporaryPath empty;
+    const auto repository = git::open_for_ignoring(work_tree, empty.get());
+    return repository ? std::optional(add_listed(*repository, folder)) : std::nullopt;
+  }
+
+  std::size_t add_listed(const git::Repository& repository, const std::string& folder) {
+    std::size_t count = 0;
+    std::string previous = folder.empty() ? "" : folder + '/';
+    const auto visit = [&](std::string_view name) {
+      if (name == ".") return;
+      ++count;
+      const std::string path = child_path(folder, name);
+      // Git lists no folders, but their modes and times are kept too.
+      for (auto slash = path.find('/', os::shared_length(path, previous));
+           slash != std::string::npos; slash = path.find('/', slash + 1)) {
+        list_.add(tree_, path.substr(0, slash));
+      }
+      previous = path;
+      // Otherwise a listed folder is one that took the place of a tracked file.
+      if (list_.add(tree_, path) && has_dot_git(path)) nested_.push_back(path);
+    };
+    const auto unlisted = [&](const git::Unlisted& missed) {
+      const std::string path = child_path(folder, missed.folder);
+      if (list_.is_hidden(path)) return;
+      if (!missed.is_closed()) throw missed.refusal();
+      log::warn(cat(quote(path), " cannot be read, so its untracked files are not in the copy"));
+    };
+    git::list_files(repository, workspace_ / folder, git::Listing::both, stop_, visit, unlisted);
+    return count;
+  }
+
+  void add_everything(const std::string& start) {
+    list_.add_below(tree_, start, [&](const std::string& path, bool is_folder) {
+      if (base_name(path) == ".git") return false;
+      if (!is_folder || !has_dot_git(path)) return true;
+      if (list_.add(tree_, path)) nested_.push_back(path);
+      return false;
+    });
+  }
+
+  bool has_dot_git(const std::string& folder) {
+    return tree_.files.status(child_path(folder, ".git")).has_value();
+  }
+
+  CopyList& list_;
+  const fs::path& workspace_;
+  const GitView& git_;
+  std::stop_token stop_;
+  CopyList::Origin tree_;
+  std::string callers_attributes_;
+  std::vector<std::string> nested_;
+  std::time_t not_before_ = 0;
+};
+
+/// A copy, since a mount could not be written, and an overlay not by a user who does not own it.
+void add_borrowed(CopyList& list, const policy::Borrowed& borrowed) {
+  auto origin = list.add_origin(borrowed.project, "", CopyList::Room::borrowed);
+  if (!list.add(origin, borrowed.path)) return;
+  list.add_below(origin, borrowed.path,
+                 [](const std::string& path, bool) { return base_name(path) != ".git"; });
+}
+
+}  // namespace
+
+ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop)
+    : ScratchCopy(plan, view_git(plan.policy.workspace), stop) {}
+
+ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop)
+    : list_(plan, git.areas, stop) {
+  for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
+  not_before_ = Lister(list_, plan.policy.workspace, git, stop).run();
+  for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
+  list_.flush();
+}
+
+void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& drain) const {
+  std::uint64_t sent = 0;
+  auto next_report = os::Clock::now() + 1s;
+  protocol::TreeSender sender(outbox, [&] {
+    sent += outbox.pending().size();
+    drain();
+    if (os::Clock::now() < next_report) return;
+    next_report = os::Clock::now() + 200ms;
+    const std::uint64_t total = list_.bytes() + list_.borrowed_bytes();
+    log::progress(cat("copying the workspace: ", format_size({std::min(sent, total)}), " of ",
+                      format_size({total})));
+  });
+  list_.send(sender);
+  // The clock that stamps files lags by up to a tick.
+  std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
+  sender.finish();
+  log::progress("");
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,32 @@
+// The scratch copy: chosen and measured first, then streamed.
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+
+#include "policy/plan.hpp"
+#include "workspace/copy_list.hpp"
+
+namespace cordon::workspace {
+
+struct GitView;
+
+class ScratchCopy {
+ public:
+  /// Lists the files, and refuses a tree that is larger than the disk limit.
+  ScratchCopy(const policy::Plan& plan, const std::stop_token& stop);
+
+  /// `drain` empties the outbox.
+  void send(protocol::Outbox& outbox, const std::function<void()>& drain) const;
+
+  /// The room that the plan's borrowed dependencies take, and the objects that git borrows.
+  std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes(); }
+
+ private:
+  ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop);
+
+  CopyList list_;
+  std::time_t not_before_ = 0;
+};
+
+}  // namespace cordon::workspace

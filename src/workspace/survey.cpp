@@ -1,0 +1,168 @@
+#include "workspace/survey.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "git/caller.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "host/supervisor_file.hpp"
+#include "host/write_record.hpp"
+#include "model/refusal.hpp"
+#include "os/beneath.hpp"
+#include "os/proc.hpp"
+#include "policy/validate.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+#include "workspace/bound_tree.hpp"
+#include "workspace/workspace.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+namespace inside = policy::inside;
+
+std::uint64_t hard_limit(int resource) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  return limit.rlim_max;
+}
+
+/// The engine would create a missing mount point in the host's tree, and follow a link there.
+void check_target(const Policy& policy, const policy::Placed& placed, std::string_view field) {
+  const auto refuse = [&](std::string_view problem) {
+    throw Refusal(Code::invalid_request, cat(field, ": the target ", quote(placed.target), problem),
+                  "give another target, as in SRC:DST");
+  };
+  if (policy::is_reserved_target(placed.target)) refuse(" is part of the sandbox");
+  if (policy.mode == Mode::scratch || !is_within(placed.target, inside::workspace)) return;
+  const auto status = os::Beneath(policy.workspace)
+                          .status(placed.target.substr(std::strlen(inside::workspace) + 1));
+  if (!status || S_ISLNK(status->st_mode))
+    refuse(" must exist in the workspace, and not be a link");
+}
+
+/// A link in the workspace, or one named node_modules, is a repository's word, not the operator's.
+policy::Source describe_mount_source(const Policy& policy, const Sources& sources,
+                                     const fs::path& path, std::string_view field) {
+  const auto refuse = [&](const fs::path& link) {
+    throw Refusal(Code::invalid_request,
+                  cat(field, ": ", quote(link.native()), " is a link that a repository controls"),
+                  "name the path that you mean by its real name");
+  };
+  fs::path reached;
+  for (const fs::path& name : fs::absolute(path)) {
+    const auto next = host::real_path(reached / name);
+    if (!next) return sources.describe(path, field);  // Which says what is wrong.
+    const bool is_repositorys =
+        !reached.empty() &&
+        (is_within(reached.native(), policy.workspace.native()) || name == "node_modules");
+    if (is_repositorys && !is_one_of(name.native(), {"", ".", ".."}) && *next != reached / name)
+      refuse(reached / name);
+    reached = *next;
+  }
+  policy::Source source = sources.describe(reached, field);
+  if (source.path != reached) refuse(reached);  // It became one just now.
+  return source;
+}
+
+std::vector<policy::Placed> operator_mounts(const Policy& policy, const Sources& sources) {
+  std::vector<policy::Placed> all;
+  const auto add = [&](const Mount& mount, std::string_view field) {
+    const policy::Placed placed{
+        describe_mount_source(policy, sources, mount.source, field),
+        policy::normal_target(mount.target.empty() ? fs::absolute(mount.source) : mount.target),
+        mount.writable};
+    sources.refuse_engine_sockets(placed.source, field);
+    check_target(policy, placed, field);
+    for (const policy::Placed& earlier : all) {
+      if (earlier.target != placed.target) continue;
+      if (earlier.source.path == placed.source.path && earlier.writable == placed.writable) return;
+      throw Refusal(Code::invalid_request,
+                    cat(field, ": two mounts have the target ", quote(placed.target)),
+                    "keep one of them");
+    }
+    all.push_back(placed);
+  };
+  for (const Mount& mount : policy.mounts) add(mount, "mount");
+  for (const fs::path& toolchain : policy.toolchains) add({.source = toolchain / ""}, "toolchain");
+  return all;
+}
+
+std::vector<std::string> writable_paths(const Policy& policy, const policy::HostFacts& facts) {
+  std::vector<std::string> paths;
+  if (policy.mode == Mode::workspace_write) paths.push_back(facts.workspace.path);
+  for (const policy::Placed& mount : facts.mounts) {
+    if (mount.writable) paths.push_back(mount.source.path);
+  }
+  return paths;
+}
+
+void record_writable_paths(const Policy& policy, const policy::HostFacts& facts) {
+  for (const policy::Placed& mount : facts.mounts) {
+    if (mount.writable) host::record_writable(mount.source.path, host::Spared::nothing);
+  }
+  if (policy.mode != Mode::workspace_write) return;
+  const auto dot_git = os::Beneath(policy.workspace).status(".git");
+  const bool is_guarded = dot_git && (S_ISDIR(dot_git->st_mode) || S_ISREG(dot_git->st_mode));
+  host::record_writable(policy.workspace,
+                        is_guarded ? host::Spared::dot_git : host::Spared::nothing);
+}
+
+}  // namespace
+
+std::uint64_t open_files_limit() {
+  return hard_limit(RLIMIT_NOFILE);
+}
+
+// Podman lowers its own hard limit to the kernel's pid_max, and cannot then grant more.
+std::uint64_t process_limit() {
+  const std::string pid_max = os::read_pseudo_file("/proc/sys/kernel/pid_max");
+  return std::min(hard_limit(RLIMIT_NPROC),
+                  to_number<std::uint64_t>(trim(pid_max)).value_or(32768));
+}
+
+policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
+  Policy policy = given;
+  const Sources sources;
+  policy::HostFacts facts{.caller = {::geteuid(), ::getegid()},
+                          .umask = os::own_umask(),
+                          .max_open_files = open_files_limit(),
+                          .max_processes = process_limit(),
+                          .boot_id = os::boot_id(),
+                          .net_namespace = os::namespace_id("net"),
+                          .ipc_namespace = os::namespace_id("ipc"),
+                          .owner_token = host::process_token(),
+                          .cache_folder = host::cache_folder(),
+                          .supervisor_path = host::supervisor_path(),
+                          .workspace = sources.describe(policy.workspace, "workspace"),
+                          .mounts = operator_mounts(policy, sources)};
+  const OwnFiles own = find_own_files(writable_paths(policy, facts));
+  facts.own_folders = own.folders;
+  record_writable_paths(policy, facts);
+  protect_in_mounts(own, sources, facts.mounts);
+  const MoreHidden more = follow_hidden_links(policy, stop);
+  facts.more_hidden = more.patterns;
+  append(policy.hide, more.patterns);
+  if (const auto repository = git::open_root(policy.workspace))
+    facts.home_files = git::caller_settings(*repository, stop).home_files(inside::home);
+  if (policy.network == Network::host) {
+    facts.kernel_mounts = os::mount_points();
+    std::erase_if(facts.kernel_mounts,
+                  [](const std::string& point) { return !is_within(point, "/sys/fs"); });
+  }
+  for (policy::Placed& mount : facts.mounts) find_hidden(policy, mount, stop);
+  if (policy.image == policy::host_image) facts.system = sources.system();
+  if (policy.mode != Mode::scratch) {
+    policy::require_mountable(facts.workspace.path);
+    sources.refuse_engine_sockets(facts.workspace, "workspace");
+    facts.tree = survey_tree(policy, sources, own, stop);
+  }
+  facts.warnings = workspace_warnings(policy, stop);
+  append(facts.warnings, more.warnings);
+  return facts;
+}
+
+}  // namespace cordon::workspace

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Measures Cordon against what it replaces, side by side, on engines of its own.
 #
-#   [ENGINES='podman docker'] bench.sh [cold] [profile] [warm] [output] [memory] [copy] [large-copy]
+#   [ENGINES='podman docker'] [BASELINE=another/cordon] bench.sh [GROUP...]
+#
+# The groups are cold, profile, warm, output, memory, baseline, copy and large-copy.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
@@ -9,4 +11,6 @@ source "$(dirname "$0")/lib/setup.sh"
 install_test_packages
 install_packages bubblewrap
 build_tests "$root/build" bench
+rm -f "$root/build/baseline"
+[[ -z ${BASELINE:-} ]] || cp "$BASELINE" "$root/build/baseline"
 on_each_engine "${ENGINES:-podman podman-rootless docker}" bench "$@"

@@ -111,3 +111,9 @@ for name in "${engines[@]}"; do
     --busybox --tag localhost/cordon-test-busybox 2>&1) || die "$name does not work: $log"
 done
 "$@"
+# The cases see only what has their own label.
+for name in "${engines[@]}"; do
+  # shellcheck disable=SC2016
+  left=$(on "$name" sh -c '$CORDON_ENGINE ps --all --quiet; $CORDON_ENGINE volume ls --quiet' 2>/dev/null)
+  [[ -z $left ]] || die "containers or volumes were left on $name: $left"
+done

@@ -53,7 +53,8 @@ set_target_properties(cordon PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(cordon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:include>)
 target_link_libraries(cordon PRIVATE ${CORDON_BOOST_LIBRARIES} ${CORDON_YAML_LIBRARY} ${CORDON_XML_LIBRARY}
-                                     spdlog::spdlog_header_only PkgConfig::cordon_sodium Threads::Threads)
+                                     LibArchive::LibArchive spdlog::spdlog_header_only PkgConfig::cordon_sodium
+                                     Threads::Threads)
 target_compile_definitions(cordon PRIVATE FMT_HEADER_ONLY)
 # From its headers alone, since distributions have no archive of it for the static executable.
 find_package(tomlplusplus CONFIG REQUIRED)

@@ -10,14 +10,19 @@ function(cordon_suite name cost)
   set_tests_properties(${name} PROPERTIES COST ${cost} TIMEOUT 1200)
 endfunction()
 
-# Each case ends by checking that its engine holds no container, so an engine serves one at a time.
+# Each case labels its containers, so these suites share an engine. Any other has it to itself,
+# which it says by taking all of their locks.
+set(sharing core core29 conformance conformance29 projects clients)
 function(cordon_engine_suite name engine cost)
   string(REPLACE docker29 docker daemon ${engine})
-  if(daemon STREQUAL "docker")
-    math(EXPR cost "${cost} + 300")  # The line for this daemon is the longest.
+  string(REGEX MATCH 29 client ${engine})
+  set(locks ${name}${client})
+  if(NOT locks IN_LIST sharing)
+    set(locks ${sharing})
   endif()
+  list(TRANSFORM locks PREPEND ${daemon}.)
   cordon_suite(${name}.${engine} ${cost} ${scripts}/on-engine.sh ${engine} ${ARGN})
-  set_tests_properties(${name}.${engine} PROPERTIES RESOURCE_LOCK ${daemon})
+  set_tests_properties(${name}.${engine} PROPERTIES RESOURCE_LOCK "${locks}")
 endfunction()
 
 # CTest lists these as "Disabled" on a machine without micromamba.
@@ -51,9 +56,11 @@ cordon_conformance(conformance podman 200 On/EachEngine.*:On/AnyEngine.*)
 cordon_conformance(conformance docker 180 On/EachEngine.*)
 foreach(engine podman-rootless podman5 docker29)
   cordon_conformance(conformance ${engine} 180 On/EachEngine.*)
-  list(APPEND slow conformance.${engine})
+  cordon_conformance(alone ${engine} 30 On/Alone.*)
+  list(APPEND slow conformance.${engine} alone.${engine})
 endforeach()
 foreach(engine podman docker)
+  cordon_conformance(alone ${engine} 30 On/Alone.*)
   cordon_conformance(load ${engine} 60 On/Load.*)
   list(APPEND slow load.${engine})
 endforeach()
@@ -68,7 +75,7 @@ set_tests_properties(package.make PROPERTIES FIXTURES_SETUP packages)
 
 find_program(CORDON_NODE node)
 foreach(engine podman docker)
-  cordon_engine_suite(images ${engine} 180 $<TARGET_FILE:images_tests>)
+  cordon_engine_suite(images ${engine} 300 $<TARGET_FILE:images_tests>)
   set_tests_properties(images.${engine} PROPERTIES FIXTURES_REQUIRED "base;packages")
   cordon_engine_suite(soak ${engine} 40 $<TARGET_FILE:soak_tests>)
   cordon_engine_suite(clients ${engine} 15 env CORDON=$<TARGET_FILE:cordon_cli> ${CORDON_NODE} --test

@@ -50,12 +50,19 @@ Expected<std::optional<Result>> read_journal(const std::string& id, const ReadOp
 Expected<std::optional<Result>> wait_detached(const std::string& id,
                                               const std::stop_token& stop = {});
 
+/// Empty also if the run goes on after that time.
+Expected<std::optional<Result>> wait_detached_for(const std::string& id,
+                                                  std::chrono::milliseconds time,
+                                                  const std::stop_token& stop = {});
+
 /// Ends the run's processes, and returns its result. A run that had ended keeps its own.
 Expected<Result> kill_detached(const std::string& id);
 
 struct WarmOptions {
   std::filesystem::path executable{};  ///< As in DetachOptions.
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(30);
+  /// The default and the most for the timeout of start_in(). Unset: the policy's.
+  std::optional<std::chrono::milliseconds> lasting_timeout{};
 };
 
 Expected<Detached> open_warm(const Policy& policy, const WarmOptions& options = {},
@@ -64,6 +71,11 @@ Expected<Detached> open_warm(const Policy& policy, const WarmOptions& options = 
 /// Waits for the calls before it. A stop, or this process's death, ends only this command.
 Result run_in(const std::string& id, const Request& request, const Io& io = {},
               const std::stop_token& stop = {});
+
+/// A detached run in a warm sandbox, beside its other commands. It lasts until it ends or the
+/// sandbox closes. `options.executable` is not used.
+Expected<Detached> start_in(const std::string& id, const Request& request,
+                            const DetachOptions& options = {}, const std::stop_token& stop = {});
 
 Expected<Cleanup> close_warm(const std::string& id);
 
@@ -76,6 +88,7 @@ struct BackgroundEntry {
   std::vector<std::string> argv;
   SandboxReport sandbox;
   std::optional<Ending> ending;  ///< Empty while it lives.
+  std::string warm_id{};         ///< For a run of start_in(): its warm sandbox.
 };
 
 /// The oldest first.

@@ -1,10 +1,12 @@
 // Running commands. The library never exits the program and installs no signal handler.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cordon/policy.hpp"
@@ -48,19 +50,39 @@ class [[nodiscard]] Task {
   /// Blocks for the next output; empty once the command has ended and all was read. Unread output
   /// is bounded: the command waits for its reader.
   std::optional<Chunk> read();
+  /// From now on its output never holds it up. The result still has the head and the tail.
+  void discard_output();
   void cancel();
   /// Discards unread output and blocks until the end.
   Result wait();
+  /// Empty if it still runs after that time. Unread output stays.
+  std::optional<Result> wait_for(std::chrono::milliseconds time);
 
  private:
   friend class Sandbox;
+  friend class Process;
   struct State;
   explicit Task(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };
 
-/// One container that runs commands, one at a time and in the order of the calls. Files in /tmp
-/// and in a scratch workspace last between commands; processes do not. Safe to share between
+/// A command that runs beside a sandbox's others, until it ends, its timeout passes or the sandbox
+/// closes. One thread may write while another reads.
+class [[nodiscard]] Process : public Task {
+ public:
+  /// To its stdin. Blocks while it is behind; false once it has ended or its input was closed.
+  bool write(std::string_view bytes);
+  void close_input();
+  /// To its process group, as a terminal would send it.
+  void signal(int number);
+
+ private:
+  friend class Sandbox;
+  explicit Process(std::unique_ptr<State> state);
+};
+
+/// One container. run() and start() queue their commands in the order of the calls, and leave no
+/// process behind; files in /tmp and in a scratch workspace last. Safe to share between
 /// threads. Destroying it cancels its commands and removes the container.
 class Sandbox {
  public:
@@ -72,6 +94,8 @@ class Sandbox {
 
   Result run(const Request& request, const Io& io = {}, const std::stop_token& stop = {});
   Task start(Request request, std::string input = {}, const std::stop_token& stop = {});
+  /// Does not queue. Returns once the command has started.
+  Expected<Process> spawn(Request request, const std::stop_token& stop = {});
 
   /// False once it was closed or lost; commands are then not started.
   bool is_open() const;

@@ -1,7 +1,7 @@
 # What the library links. The installed package's config file includes this too.
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json filesystem)
-set(CORDON_BOOST_LIBRARIES Boost::json Boost::filesystem)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json filesystem url)
+set(CORDON_BOOST_LIBRARIES Boost::json Boost::filesystem Boost::url)
 if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)
   find_package(Boost CONFIG REQUIRED COMPONENTS process)
   list(APPEND CORDON_BOOST_LIBRARIES Boost::process)
@@ -9,6 +9,7 @@ endif()
 find_package(spdlog CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cordon_sodium REQUIRED QUIET IMPORTED_TARGET libsodium)
 

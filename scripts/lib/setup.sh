@@ -50,14 +50,14 @@ install_boost() {
       sort -n | awk '$1 >= 81 && !found++')
     [[ -n $version ]] || die "Boost 1.81 is needed: use Debian 12, Ubuntu 24.04 or later"
   fi
-  install_packages "libboost-json1.$version-dev" "libboost-filesystem1.$version-dev"
+  install_packages libboost-{json,filesystem,url}"1.$version-dev"
   ((version < 86)) || install_packages "libboost-process1.$version-dev"
 }
 
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config git \
     libcxxopts-dev libspdlog-dev libyaml-cpp-dev libseccomp-dev libsodium-dev \
-    libpugixml-dev libtomlplusplus-dev
+    libpugixml-dev libtomlplusplus-dev libarchive-dev
   install_boost
 }
 
@@ -118,9 +118,11 @@ on_each_engine() {
   as_root "$root/scripts/with-engines.sh" bash -c '
     root=$1 names=$2 program=$3 status=0
     shift 3
+    baseline=()
+    [[ ! -f $root/build/baseline ]] || baseline=(--copy "$root/build/baseline")
     for name in $names; do
       printf "\n## %s\n\n" "$name"
-      "$root/scripts/on-engine.sh" "$name" --copy "$root/build/cordon" \
+      "$root/scripts/on-engine.sh" "$name" --copy "$root/build/cordon" "${baseline[@]}" \
         --copy "$root/build/$program" "./$program" "$@" || status=1
     done
     exit $status' - "$root" "$@"

@@ -167,8 +167,8 @@ Argv run_argv(const Plan& plan, const EngineFacts& engine) {
   return argv;
 }
 
-Argv list_arguments(const EngineFacts& engine, Listed what) {
-  if (what == Listed::containers) {
+Argv list_arguments(const EngineFacts& engine, ListOf what) {
+  if (what == ListOf::containers) {
     return {
         "ps", "--all", "--filter=label=cordon.run",
         is_podman(engine)

@@ -19,8 +19,8 @@ Argv run_argv(const policy::Plan& plan, const EngineFacts& engine);
 inline constexpr std::string_view podman_volume_mark = "cordon/";
 
 /// Without the program. Lists what may be Cordon's, for parse_list().
-enum class Listed { containers, volumes };
-Argv list_arguments(const EngineFacts& engine, Listed what);
+enum class ListOf { containers, volumes };
+Argv list_arguments(const EngineFacts& engine, ListOf what);
 
 /// Without the program. Removes the container, running or not, and its volumes.
 Argv remove_arguments(const EngineFacts& engine, const std::string& container);

@@ -4,14 +4,19 @@
 #include <vector>
 
 #include "host/capture.hpp"
+#include "host/log.hpp"
 #include "model/refusal.hpp"
+#include "text/strings.hpp"
 
 namespace cordon::backend {
 
-Channel::Channel(const host::Command& command) : Channel(command, Pipes()) {}
+Channel::Channel(const host::Argv& argv) : Channel(argv, Pipes()) {
+  log::debug(cat("running ", join(argv, " ")));
+}
 
-Channel::Channel(const host::Command& command, Pipes pipes)
-    : process_(command, {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get()}),
+Channel::Channel(const host::Argv& argv, Pipes pipes)
+    : process_({.argv = argv, .cwd = host::cache_folder()},
+               {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get()}),
       err_(std::move(pipes.err.read)) {
   os::widen_pipe(pipes.in.write.get());
   os::widen_pipe(pipes.out.read.get());
@@ -19,27 +24,36 @@ Channel::Channel(const host::Command& command, Pipes pipes)
   link_ = protocol::Link(std::move(pipes.out.read), std::move(pipes.in.write));
 }
 
-bool Channel::read_complaints() {
+bool Channel::read_errors() {
   std::array<char, 16384> buffer;
   const auto count = err_ ? os::read_some(err_.get(), buffer) : std::nullopt;
   if (count == 0U) err_.reset();
-  host::keep_tail(complaints_, {buffer.data(), count.value_or(0)});
+  host::keep_tail(errors_, {buffer.data(), count.value_or(0)});
   return count.value_or(0) > 0;
 }
 
-bool Channel::wait(os::Clock::time_point deadline, std::span<pollfd> others) {
+void Channel::prepare(std::span<pollfd> entries) const {
   // The process's end comes first, so that its last bytes are seen in the same call.
-  std::vector<pollfd> entries{{process_.ended_fd(), POLLIN, 0},
-                              link_.read_interest(),
-                              link_.write_interest(),
-                              {err_.get(), POLLIN, 0}};
+  entries[0] = {process_.ended_fd(), POLLIN, 0};
+  entries[1] = link_.read_interest();
+  entries[2] = link_.write_interest();
+  entries[3] = {err_.get(), POLLIN, 0};
+}
+
+void Channel::transfer(std::span<const pollfd> entries) {
+  link_.transfer(entries[1], entries[2]);
+  if (entries[3].revents != 0) read_errors();
+  // A helper of the engine may hold the pipe open after the client has gone.
+  if (entries[0].revents != 0 && entries[1].revents == 0) ended_ = true;
+}
+
+bool Channel::wait(os::Clock::time_point deadline, std::span<pollfd> others) {
+  std::vector<pollfd> entries(interest_count);
+  prepare(entries);
   entries.insert(entries.end(), others.begin(), others.end());
   const bool ready = os::poll_until(entries, deadline);
   std::copy(entries.end() - std::ssize(others), entries.end(), others.begin());
-  link_.transfer(entries[1], entries[2]);
-  if (entries[3].revents != 0) read_complaints();
-  // A helper of the engine may hold the pipe open after the client has gone.
-  if (entries[0].revents != 0 && entries[1].revents == 0) ended_ = true;
+  transfer(entries);
   return ready;
 }
 
@@ -54,19 +68,6 @@ std::optional<protocol::Frame> Channel::receive(os::Clock::time_point deadline, 
   }
 }
 
-bool Channel::answers(os::Clock::time_point deadline, int stop_fd) {
-  link_.outbox().add(protocol::Type::ping);
-  try {
-    for (++open_pings_; open_pings_ > 0; --open_pings_) {
-      const auto frame = receive(deadline, stop_fd);
-      if (!frame || frame->type != protocol::Type::ping) return false;
-    }
-  } catch (const protocol::Malformed&) {
-    return false;
-  }
-  return true;
-}
-
 std::optional<int> Channel::hang_up(os::Clock::time_point deadline) {
   link_.close_output();
   // A client with output to deliver does not exit.
@@ -74,7 +75,7 @@ std::optional<int> Channel::hang_up(os::Clock::time_point deadline) {
     link_.discard_input();
     wait(deadline);
   }
-  for (int round = 0; round < 16 && read_complaints(); ++round) {
+  for (int round = 0; round < 16 && read_errors(); ++round) {
   }
   return process_.wait_until(os::Clock::now());
 }

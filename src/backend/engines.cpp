@@ -42,10 +42,10 @@ void add_local_facts(EngineFacts& engine) {
   const auto address = host::variable(podman ? "CONTAINER_HOST" : "DOCKER_HOST");
   engine.remote = address && !address->starts_with("unix://");
   engine.sees_cache = !engine.remote;
-  engine.has_ipv6 = !engine.remote && host::status_of("/proc/sys/net/ipv6");
+  engine.has_ipv6 = !engine.remote && os::has_ipv6();
   if (!podman || engine.through_service || engine.runtime != "crun") return;
   // crun refuses a host that mounts both versions of cgroups.
-  const bool is_hybrid = engine.cgroups == "v1" && host::status_of("/sys/fs/cgroup/unified");
+  const bool is_hybrid = engine.cgroups == "v1" && os::mounts_both_cgroup_versions();
   // It stacks its own AppArmor profile on the container's, and no process there can signal another.
   const bool stacks_profiles = !engine.rootless && host::status_of("/etc/apparmor.d/crun");
   if ((is_hybrid || stacks_profiles) && host::find_program("runc"))

@@ -1,11 +1,9 @@
 #include "backend/own_images.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <functional>
 
 #include "backend/argv.hpp"
+#include "backend/layer.hpp"
 #include "backend/public_etc.hpp"
 #include "backend/replies.hpp"
 #include "host/environment.hpp"
@@ -30,62 +28,6 @@ void must_succeed(const host::Completed& done, std::string_view step) {
                     "): ", done.status ? gist(done.err) : "no answer in time"),
                 "check that the engine can store images");
 }
-
-/// A layer, staged in a folder and packed by the system's tar.
-class Layer {
- public:
-  explicit Layer(std::stop_token stop) : stop_(std::move(stop)) { fs::create_directories(root()); }
-
-  void file(const std::string& path, std::string_view content, mode_t mode = 0644) {
-    fs::create_directories(staged(path).parent_path());
-    host::replace_file(staged(path), content, mode);
-    add(path);
-  }
-  void folder(const std::string& path, mode_t mode = 0755, User owner = {}) {
-    fs::create_directories(staged(path));
-    ::chmod(staged(path).c_str(), mode);
-    add(path, owner);
-  }
-  void link(const std::string& path, const std::string& target) {
-    fs::create_directories(staged(path).parent_path());
-    fs::create_symlink(target, staged(path));
-    add(path);
-  }
-
-  /// The archive, open for reading.
-  os::Fd pack() const {
-    const auto tar = host::find_program("tar");
-    if (!tar) throw Refusal(Code::start_failed, "tar is not on PATH", "install GNU tar");
-    const fs::path archive = scratch_.get() / "layer.tar";
-    for (const auto& [owner, paths] : members_) {
-      host::Argv argv{*tar,
-                      "--append",
-                      "--force-local",
-                      cat("--file=", archive),
-                      "--no-recursion",
-                      "--no-unquote",
-                      "--numeric-owner",
-                      cat("--owner=", owner.first),
-                      cat("--group=", owner.second)};
-      argv.emplace_back("--");
-      append(argv, paths);
-      must_succeed(host::capture({argv, std::vector<std::string>(), root()}, {.stop = stop_}),
-                   "tar");
-    }
-    return os::checked(::open(archive.c_str(), O_RDONLY | O_CLOEXEC), "cannot read the layer");
-  }
-
- private:
-  fs::path root() const { return scratch_.get() / "root"; }
-  fs::path staged(const std::string& path) const { return root() / path.substr(1); }
-  void add(const std::string& path, User owner = {}) {
-    members_[{owner.uid, owner.gid}].push_back(path.substr(1));
-  }
-
-  std::stop_token stop_;
-  host::TemporaryPath scratch_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, host::Argv> members_;
-};
 
 ImageFacts find_or_make(const EngineFacts& engine, const std::string& name, Freshness freshness,
                         const std::stop_token& stop, const std::function<void()>& make) {
@@ -125,7 +67,7 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
   const std::string name =
       cat(host_image_repository, ":", content_hash(protocol::encode(links) + etc.stamp()));
   return find_or_make(engine, name, freshness, stop, [&] {
-    Layer layer(stop);
+    Layer layer;
     const Files files = etc.files();
     std::set<std::string> folders{"/usr", "/var", "/home"};
     for (const Files* entries : {&std::as_const(links), &files}) {
@@ -149,7 +91,7 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
 std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
              content_hash(cat(plan.image_id, host::supervisor_hash(), to_string(plan.user),
-                              int{plan.host_user_ids}, protocol::encode(plan.kit),
+                              int{plan.host_user_ids}, protocol::encode(plan.etc_files),
                               join(plan.user_folders, "\n"), '\0', plan.setup.workspace, '\0',
                               join(plan.image_links, "\n"))));
 }
@@ -159,7 +101,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
                           const std::stop_token& stop) {
   const std::string name = prepared_image_name(plan);
   return find_or_make(engine, name, freshness, stop, [&] {
-    Layer layer(stop);
+    Layer layer;
     layer.folder(policy::inside::own);
     layer.file(policy::inside::supervisor, host::supervisor_bytes(), 0755);
     // Rootless Podman stores only the ids of its subordinate range. Directory logins lie above it.
@@ -169,7 +111,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
                           (!plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range);
     for (const std::string& folder : plan.user_folders)
       layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
-    for (const auto& [path, content] : plan.kit) layer.file(path, content);
+    for (const auto& [path, content] : plan.etc_files) layer.file(path, content);
     const os::Fd archive = layer.pack();
 
     const bool podman = engine.kind == EngineFacts::Kind::podman;
@@ -200,7 +142,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
       for (const std::string& path : plan.image_links) {
         // Both engines refuse to replace a folder. The supervisor then reports the alias as
         // missing.
-        Layer link(stop);
+        Layer link;
         link.link(path, plan.setup.workspace);
         const auto copied = ask(engine, copy, {.timeout = patience, .input = link.pack().get()});
         if (!contains_any(copied.err, {"directory", "file exists"})) must_succeed(copied, "cp");

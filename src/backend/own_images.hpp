@@ -13,8 +13,8 @@ inline constexpr const char* prepared_image_repository = "localhost/cordon-prepa
 /// Empty but for links, the public files of /etc and mount points. The plan binds the host's /usr.
 ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std::stop_token& stop);
 
-/// The plan's image plus the supervisor, the plan's kit and links, and a workspace folder that the
-/// user owns.
+/// The plan's image plus the supervisor, the plan's files of /etc and links, and a workspace folder
+/// that the user owns.
 std::string prepared_image_name(const policy::Plan& plan);
 ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, Freshness freshness,
                           const std::stop_token& stop);

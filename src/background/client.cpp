@@ -1,22 +1,16 @@
 // The caller's side of detached runs and warm sandboxes.
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <array>
-#include <csignal>
-
-#include "backend/container.hpp"
+#include "backend/backend.hpp"
 #include "background/connection.hpp"
 #include "background/owner.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "host/stop.hpp"
+#include "host/timing.hpp"
 #include "journal/reader.hpp"
 #include "os/proc.hpp"
+#include "os/socket.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/launch.hpp"
-
 #include "text/strings.hpp"
 
 namespace cordon {
@@ -28,18 +22,46 @@ using journal::Entry;
 using journal::Kind;
 using os::Clock;
 
-Detached spawn_owner(std::filesystem::path executable, background::Charter charter,
+background::Journaling new_journal(const DetachOptions& options) {
+  if (options.max_journal.count == 0)
+    throw Refusal(Code::invalid_request, "max-journal: must be more than zero",
+                  "correct that option");
+  return {host::new_id(), options.max_journal,
+          options.result_file.empty() ? options.result_file
+                                      : std::filesystem::absolute(options.result_file)};
+}
+
+void require_positive(const char* name, std::chrono::milliseconds time) {
+  if (time > 0ms && time <= 24h * 3650) return;
+  throw Refusal(Code::invalid_request, cat(name, ": must be longer than zero, and at most 3650d"),
+                "correct that option");
+}
+
+Detached accepted(const Connection::Answer& answer, const std::string& id, bool is_a_command) {
+  if (const auto* acceptance = std::get_if<background::Acceptance>(&answer))
+    return {id, acceptance->warnings};
+  if (const auto* result = std::get_if<Result>(&answer)) {
+    if (const auto* refused = std::get_if<NotStarted>(&result->ending))
+      throw Refusal(refused->reason);
+    throw Interrupted();
+  }
+  // The entry is complete before the command is sent. With one, the command may have run.
+  if (is_a_command &&
+      std::filesystem::exists(journal::entries_folder() / id / journal::names::meta))
+    return {id, {"its owner went away during the start"}};
+  throw Refusal(Code::start_failed, "the background process went away",
+                "check that the executable is Cordon " CORDON_VERSION);
+}
+
+Detached spawn_owner(std::filesystem::path executable, const background::Job& job,
                      const std::vector<int>& descriptors, const std::stop_token& stop) {
   if (executable.empty()) executable = host::find_program("cordon").value_or("");
   if (executable.empty())
     throw Refusal(Code::start_failed, "the cordon executable is not on PATH",
                   "name it in the options");
   if (stop.stop_requested()) throw Interrupted();
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    os::throw_errno("socketpair");
-  os::Fd theirs(ends[1]);
-  Connection connection{os::Fd(ends[0])};
+  auto [own, theirs] = os::socket_pair();
+  Connection connection(std::move(own));
   // It forks and exits, so the owner is not a child of this program.
   host::Process(
       {.argv = {std::filesystem::absolute(executable), background::owner_subcommand}, .cwd = "."},
@@ -47,58 +69,22 @@ Detached spawn_owner(std::filesystem::path executable, background::Charter chart
       .wait_until(Clock::now() + 20s);
   theirs.reset();
 
-  charter.id = host::new_id();
-  const auto answer = connection.send_call(protocol::encode(charter), descriptors)
-                          ? connection.receive_result({}, stop)
-                          : std::nullopt;
-  if (answer && std::holds_alternative<Exited>(answer->ending))
-    return {charter.id, answer->warnings};
-  if (answer && std::holds_alternative<NotStarted>(answer->ending))
-    throw Refusal(std::get<NotStarted>(answer->ending).reason);
-  if (answer) throw Interrupted();
-  // The entry is complete before the command is sent. With one, the command may have run.
-  if (charter.request &&
-      std::filesystem::exists(journal::entries_folder() / charter.id / journal::names::meta)) {
-    return {charter.id, {"its owner went away during the start"}};
-  }
-  throw Refusal(Code::start_failed, "the background process went away",
-                "check that the executable is Cordon " CORDON_VERSION);
-}
-
-/// A stopped owner reads no request. It is the one process that has the control pipe open for
-/// reading.
-void resume_owner(const Entry& entry) {
-  const auto control = host::status_of(entry.folder() / journal::names::control);
-  if (!control) return;
-  std::error_code gone;
-  for (const auto& process : std::filesystem::directory_iterator("/proc", gone)) {
-    const auto pid = to_number<pid_t>(process.path().filename().native());
-    if (!pid || !os::process_status(*pid).value_or(os::ProcessStatus()).stopped) continue;
-    for (const auto& fd : std::filesystem::directory_iterator(process.path() / "fd", gone)) {
-      struct stat link {};
-      const auto file = host::status_of(fd.path());
-      // The mode of the link itself says how the descriptor was opened.
-      if (file && file->st_dev == control->st_dev && file->st_ino == control->st_ino &&
-          ::lstat(fd.path().c_str(), &link) == 0 && (link.st_mode & S_IRUSR) != 0)
-        ::kill(*pid, SIGCONT);
-    }
-  }
+  const bool was_sent = connection.send_call(protocol::encode(job), descriptors);
+  return accepted(was_sent ? connection.receive_answer({}, stop) : Connection::Answer(),
+                  job.journaling.id, job.request.has_value());
 }
 
 /// Asks the owner to stop. If it does not answer, the container is removed without its help.
 void stop_owner(const Entry& entry) {
   entry.request_stop();
   if (entry.wait_for_end(Clock::now() + 500ms)) return;
-  resume_owner(entry);
+  // A stopped owner reads no request. It is the one process that reads the control pipe.
+  os::resume_readers_of(entry.folder() / journal::names::control);
   if (entry.wait_for_end(Clock::now() + 15s)) return;
   const SandboxReport& sandbox = entry.meta().if_lost.sandbox;
-  using EngineKind = policy::EngineFacts::Kind;
   const bool removed =
-      !sandbox.engine.empty() &&
-      backend::force_remove(
-          {.kind = sandbox.engine == "podman" ? EngineKind::podman : EngineKind::docker,
-           .program = entry.meta().engine_program},
-          sandbox.id) == Cleanup::confirmed;
+      backend::from_journal(sandbox, entry.meta().engine_program)->remove_by_id(sandbox.id) ==
+      Cleanup::confirmed;
   if (entry.wait_for_end(Clock::now() + 60s)) return;
   throw Refusal(Code::engine_unreachable,
                 cat("its background process does not answer, and its container was ",
@@ -106,28 +92,31 @@ void stop_owner(const Entry& entry) {
                 "end that process, then run 'cordon gc'");
 }
 
-os::Fd memory_file(std::string_view bytes) {
-  os::Fd file = os::checked(::memfd_create("input", MFD_CLOEXEC), "memfd_create");
-  os::write_all(file.get(), bytes, "cannot store the input");
-  ::lseek(file.get(), 0, SEEK_SET);
-  return file;
-}
-
-Connection call_warm(const std::string& id, const Request& request, const Io& io) {
-  os::Fd socket =
-      journal::is_id(id) ? background::connect_in(journal::entries_folder() / id) : os::Fd();
+Connection call_warm(const std::string& id, const Request& request, const Io& io,
+                     const std::stop_token& stop,
+                     std::optional<background::Journaling> lasting = {}) {
+  // The owner checks it against the real policy.
+  policy::validate(request, {.limits = {.timeout = std::chrono::milliseconds::max()}});
+  if (stop.stop_requested()) throw Interrupted();
+  os::Fd socket = journal::is_id(id)
+                      ? os::connect_in(journal::entries_folder() / id, journal::names::socket)
+                      : os::Fd();
   const Refusal gone(Code::start_failed, "the warm sandbox is no longer open", "open a new one");
-  if (!socket || !background::peer_is_same_user(socket.get())) {
+  if (!socket || !os::peer_is_same_user(socket.get())) {
     const Entry must_exist(id, Kind::sandbox);
     throw Refusal(gone);
   }
   const auto* bytes = std::get_if<std::string>(&io.input);
-  const os::Fd stored = bytes != nullptr ? memory_file(*bytes) : os::Fd();
+  const os::Fd stored = bytes != nullptr ? os::memory_file(*bytes) : os::Fd();
   std::vector<int> descriptors;
   if (stored) descriptors.push_back(stored.get());
   if (const auto* input = std::get_if<Descriptor>(&io.input)) descriptors.push_back(input->fd);
-  const background::Call call{request, !descriptors.empty(), io.out.has_value(), io.err.has_value(),
-                              io.on_output || io.on_started};
+  const background::Call call{request,
+                              !descriptors.empty(),
+                              io.out.has_value(),
+                              io.err.has_value(),
+                              io.on_output || io.on_started,
+                              std::move(lasting)};
   if (io.out) descriptors.push_back(io.out->fd);
   if (io.err) descriptors.push_back(io.err->fd);
   Connection connection(std::move(socket));
@@ -141,14 +130,8 @@ Expected<Detached> start_detached(const Policy& policy, const Request& request,
                                   const DetachOptions& options, const std::stop_token& stop) {
   return guarded([&] {
     policy::resolve(sandbox::policy_for(policy, request));
-    if (options.max_journal.count == 0)
-      throw Refusal(Code::invalid_request, "max-journal: must be more than zero",
-                    "correct that option");
     return spawn_owner(options.executable,
-                       {.policy = policy,
-                        .request = request,
-                        .max_journal = options.max_journal,
-                        .result_file = options.result_file},
+                       {.policy = policy, .request = request, .journaling = new_journal(options)},
                        options.input ? std::vector{options.input->fd} : std::vector<int>(), stop);
   });
 }
@@ -157,12 +140,13 @@ Expected<Detached> open_warm(const Policy& policy, const WarmOptions& options,
                              const std::stop_token& stop) {
   return guarded([&] {
     policy::resolve(policy);
-    if (options.idle_timeout <= 0ms || options.idle_timeout > 24h * 3650) {
-      throw Refusal(Code::invalid_request,
-                    "idle-timeout: must be longer than zero, and at most 3650d",
-                    "correct that option");
-    }
-    return spawn_owner(options.executable, {.policy = policy, .idle_timeout = options.idle_timeout},
+    require_positive("idle-timeout", options.idle_timeout);
+    if (options.lasting_timeout) require_positive("timeout", *options.lasting_timeout);
+    return spawn_owner(options.executable,
+                       {.policy = policy,
+                        .journaling = {.id = host::new_id()},
+                        .idle_timeout = options.idle_timeout,
+                        .lasting_timeout = options.lasting_timeout},
                        {}, stop);
   });
 }
@@ -174,10 +158,17 @@ Expected<std::optional<Result>> read_journal(const std::string& id, const ReadOp
 }
 
 Expected<std::optional<Result>> wait_detached(const std::string& id, const std::stop_token& stop) {
+  return wait_detached_for(id, std::chrono::milliseconds::max(), stop);
+}
+
+Expected<std::optional<Result>> wait_detached_for(const std::string& id,
+                                                  std::chrono::milliseconds time,
+                                                  const std::stop_token& stop) {
   return guarded([&] {
     const Entry entry(id, Kind::run);
-    return entry.wait_for_end(os::never, host::StopFd(stop).get()) ? std::optional(entry.result())
-                                                                   : std::nullopt;
+    return entry.wait_for_end(os::deadline_in(time), host::StopFd(stop).get())
+               ? std::optional(entry.result())
+               : std::nullopt;
   });
 }
 
@@ -199,19 +190,26 @@ Expected<Cleanup> close_warm(const std::string& id) {
   });
 }
 
+Expected<Detached> start_in(const std::string& id, const Request& request,
+                            const DetachOptions& options, const std::stop_token& stop) {
+  return guarded([&] {
+    const background::Journaling journaling = new_journal(options);
+    Connection connection = call_warm(
+        id, request, {.input = options.input ? Stdin(*options.input) : Stdin()}, stop, journaling);
+    return accepted(connection.receive_answer({}, stop), journaling.id, true);
+  });
+}
+
 Result run_in(const std::string& id, const Request& request, const Io& io,
               const std::stop_token& stop) {
   std::optional<Connection> connection;
   try {
-    // The owner checks it against the real policy.
-    policy::validate(request, {.limits = {.timeout = std::chrono::milliseconds::max()}});
-    if (stop.stop_requested()) throw Interrupted();
-    connection.emplace(call_warm(id, request, io));
+    connection.emplace(call_warm(id, request, io, stop));
   } catch (const std::exception& error) {
     return {.ending = ending_of(error)};
   }
-  const auto answer = guarded([&] { return connection->receive_result(io, stop); });
-  if (answer && *answer) return **answer;
+  const auto answer = guarded([&] { return connection->receive_answer(io, stop); });
+  if (answer && std::holds_alternative<Result>(*answer)) return std::get<Result>(*answer);
   return {.ending =
               Lost{answer ? "the process that owns the sandbox went away" : answer.error().message},
           .sandbox = {.cleanup = Cleanup::unconfirmed}};

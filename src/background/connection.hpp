@@ -1,8 +1,9 @@
 // A Unix socket between a caller and a background process. The caller sends one message, with
-// descriptors, and gets frames and then one result back. Closing its writing side cancels.
+// descriptors, and gets frames and then one result or an acceptance back. Closing its writing side
+// cancels.
 #pragma once
 
-#include <filesystem>
+#include <variant>
 #include <vector>
 
 #include "background/messages.hpp"
@@ -10,12 +11,10 @@
 
 namespace cordon::background {
 
-/// Through the folder's descriptor, so that the path's length does not matter.
-os::Fd listen_in(const std::filesystem::path& folder);
-/// Empty if nobody listens.
-os::Fd connect_in(const std::filesystem::path& folder);
-
-bool peer_is_same_user(int socket);
+/// The command or the sandbox now has the id that the caller chose.
+struct Acceptance {
+  std::vector<std::string> warnings;
+};
 
 class Connection {
  public:
@@ -30,8 +29,10 @@ class Connection {
   std::string receive_call(std::vector<os::Fd>& descriptors);
 
   void send_result(const Result& result);
-  /// Empty if the other side went away first. `io` gets the frames that come before it.
-  std::optional<Result> receive_result(const Io& io, const std::stop_token& stop);
+  void send_acceptance(const std::vector<std::string>& warnings);
+  /// Nothing if the other side went away first. `io` gets the frames that come before it.
+  using Answer = std::variant<std::monostate, Result, Acceptance>;
+  Answer receive_answer(const Io& io, const std::stop_token& stop);
 
  private:
   os::Fd socket_;

@@ -1,9 +1,5 @@
 // Listing what is in the background, and removing what is left of it.
-#include <set>
-
-#include "backend/argv.hpp"
-#include "backend/container.hpp"
-#include "backend/replies.hpp"
+#include "backend/backend.hpp"
 #include "cordon/background.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
@@ -37,30 +33,15 @@ bool is_garbage(const std::string& id, std::chrono::milliseconds age) {
   return journal::Entry(id).meta().kind == journal::Kind::sandbox || age_of(folder) >= age;
 }
 
-/// The run ids of the containers and volumes that a dead process of this user's owned.
-std::set<std::string> orphans(const backend::EngineFacts& engine, const std::stop_token& stop) {
-  std::set<std::string> ids;
-  for (const auto what : {backend::Listed::containers, backend::Listed::volumes}) {
-    const auto listed = backend::ask(engine, backend::list_arguments(engine, what), {.stop = stop});
-    if (!listed.ok()) throw backend::engine_fault(engine.program, listed);
-    for (const backend::Marked& found : backend::parse_list(listed.out)) {
-      // An image passes its labels on, so a container is Cordon's only if its name agrees.
-      const bool is_own =
-          what == backend::Listed::volumes || found.name == backend::container_name(found.run_id);
-      if (is_own && host::is_dead_process_of_this_user(found.owner)) ids.insert(found.run_id);
-    }
-  }
-  return ids;
-}
-
-void collect_containers(const backend::EngineFacts& engine, Collected& collected,
-                        const std::stop_token& stop) {
-  for (const std::string& id : orphans(engine, stop)) {
-    if (backend::force_remove(engine, id) == Cleanup::confirmed) {
-      collected.containers.push_back(backend::container_name(id));
+/// Removes what a dead process of this user's owned.
+void collect_sandboxes(backend::Backend& holder, Collected& collected) {
+  for (const backend::Listed& found : holder.list()) {
+    if (!host::is_dead_process_of_this_user(found.owner)) continue;
+    if (holder.remove_by_id(found.id) == Cleanup::confirmed) {
+      collected.containers.push_back(found.name);
     } else {
       collected.warnings.push_back(
-          cat(engine.name(), " did not remove ", backend::container_name(id)));
+          cat(base_name(holder.program()), " did not remove ", found.name));
     }
   }
 }
@@ -76,6 +57,7 @@ Expected<std::vector<BackgroundEntry>> list_background() {
         const journal::Meta& meta = entry.meta();
         BackgroundEntry item{id,        meta.kind,           meta.started, meta.workspace,
                              meta.argv, meta.if_lost.sandbox};
+        item.warm_id = meta.warm_id;
         if (entry.has_ended()) {
           const Result result = entry.result();
           item.sandbox = result.sandbox;
@@ -107,13 +89,12 @@ Expected<Collected> collect_garbage(const Policy& policy, std::chrono::milliseco
       }
     }
     host::TemporaryPath::sweep();
-    for (const std::string& name : backend::engine_candidates(policy.engine)) {
+    for (const auto& holder : backend::all_usable(policy, collected.warnings, stop)) {
       try {
-        collect_containers(backend::probe_engine(name, stop), collected, stop);
+        collect_sandboxes(*holder, collected);
       } catch (const Refusal& refusal) {
         if (policy.engine != "auto") throw;
-        if (refusal.reason().code != Code::engine_missing)
-          collected.warnings.emplace_back(refusal.what());
+        collected.warnings.emplace_back(refusal.what());
       }
     }
     return collected;

@@ -45,17 +45,25 @@ struct Fields<Request> {
 
 namespace cordon::background {
 
-/// Makes a new background process the owner of a run or, without a request, of a warm sandbox.
-struct Charter {
+/// Where a command's output and result go.
+struct Journaling {
   std::string id;
-  Policy policy;
-  std::optional<Request> request;
   Bytes max_journal;
   std::filesystem::path result_file;
+
+  static auto fields(auto& m) { return std::tie(m.id, m.max_journal, m.result_file); }
+};
+
+/// Makes a new background process the owner of a run or, without a request, of a warm sandbox.
+struct Job {
+  Policy policy;
+  std::optional<Request> request;
+  Journaling journaling;
   std::chrono::milliseconds idle_timeout{};
+  std::optional<std::chrono::milliseconds> lasting_timeout;
 
   static auto fields(auto& m) {
-    return std::tie(m.id, m.policy, m.request, m.max_journal, m.result_file, m.idle_timeout);
+    return std::tie(m.policy, m.request, m.journaling, m.idle_timeout, m.lasting_timeout);
   }
 };
 
@@ -65,10 +73,11 @@ struct Call {
   bool has_input = false;
   bool has_out = false;
   bool has_err = false;
-  bool wants_frames = false;  ///< For the caller's callbacks.
+  bool wants_frames = false;          ///< For the caller's callbacks.
+  std::optional<Journaling> lasting;  ///< The caller leaves once it has started.
 
   static auto fields(auto& m) {
-    return std::tie(m.request, m.has_input, m.has_out, m.has_err, m.wants_frames);
+    return std::tie(m.request, m.has_input, m.has_out, m.has_err, m.wants_frames, m.lasting);
   }
 };
 

@@ -1,6 +1,5 @@
 #include "background/warm_server.hpp"
 
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include <atomic>
@@ -8,7 +7,9 @@
 #include <thread>
 
 #include "background/connection.hpp"
+#include "background/journaled_run.hpp"
 #include "host/stop.hpp"
+#include "os/socket.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::background {
@@ -29,20 +30,26 @@ void refuse_changed_variables(const Policy& policy, const Request& request) {
 }
 
 /// One caller, on a thread of its own. Destroying it cancels its command.
-class Guest {
+class Client {
  public:
-  Guest(sandbox::Session& session, os::Fd socket, int on_done)
-      : connection_(std::move(socket)),
-        thread_([this, &session, on_done,
-                 place = session.line_up()](const std::stop_token& stop) mutable {
-          connection_.send_result(serve(session, std::move(place), stop));
+  Client(sandbox::Session& session, const Job& job, os::Fd socket, const os::Event& changed)
+      : session_(session),
+        job_(job),
+        changed_(changed),
+        connection_(std::move(socket)),
+        thread_([this, ticket = session.line_up()](const std::stop_token& stop) mutable {
+          if (const auto result = serve(std::move(ticket), stop)) connection_.send_result(*result);
           is_done_ = true;
-          ::eventfd_write(on_done, 1);
+          changed_.set();
         }) {}
 
   bool is_done() const { return is_done_; }
+  /// Its command lasts, and the caller has been told so.
+  bool has_left() const { return has_left_; }
   /// The caller closes its side to cancel, and so does its death.
-  pollfd hangup() const { return {is_cancelled_ ? -1 : connection_.fd(), POLLRDHUP, 0}; }
+  pollfd hangup() const {
+    return {is_cancelled_ || has_left_ ? -1 : connection_.fd(), os::peer_closed, 0};
+  }
   void cancel() {
     is_cancelled_ = true;
     protocol::Type last_word{};
@@ -52,21 +59,26 @@ class Guest {
   }
 
  private:
-  Result serve(sandbox::Session& session, sandbox::Session::Place place,
-               const std::stop_token& stop) {
+  std::optional<Result> serve(sandbox::Ticket ticket, const std::stop_token& stop) {
     std::vector<os::Fd> descriptors;
     Call call;
     Io io;
+    std::optional<JournaledRun> lasting;
     try {
       call = protocol::decode<Call>(connection_.receive_call(descriptors));
-      refuse_changed_variables(session.plan().policy, call.request);
+      refuse_changed_variables(session_.plan().policy, call.request);
       std::size_t next = 0;
       if (call.has_input) io.input = Descriptor{descriptors.at(next++).get()};
       if (call.has_out) io.out = Descriptor{descriptors.at(next++).get()};
       if (call.has_err) io.err = Descriptor{descriptors.at(next++).get()};
+      if (call.lasting) {
+        ticket.reset();
+        lasting.emplace(session_, call.request, *call.lasting, job_.journaling.id);
+      }
     } catch (const std::exception& error) {
-      return session.refused(error);
+      return session_.refused(error);
     }
+    if (lasting) return run_lasting(*lasting, io.input, stop);
     if (call.wants_frames) {
       io.on_started = [&] { relay(protocol::Type::started, {}, stop); };
       io.on_output = [&](Stream stream, std::string_view bytes) {
@@ -74,7 +86,23 @@ class Guest {
                      stop);
       };
     }
-    return session.run(call.request, io, stop, std::move(place), is_interrupt_);
+    return session_.run(
+        call.request, io, stop,
+        {.ticket = std::move(ticket), .controls = {.stop_is_interrupt = &is_interrupt_}});
+  }
+
+  std::optional<Result> run_lasting(JournaledRun& run, const Stdin& input,
+                                    const std::stop_token& stop) {
+    const auto announce = [this] {
+      if (has_left_.exchange(true)) return;
+      connection_.send_acceptance({});
+      changed_.set();
+    };
+    try {
+      return run.run(input, announce, stop, {.is_lasting = true, .longest = job_.lasting_timeout});
+    } catch (const std::exception&) {
+      return std::nullopt;  // A journal without its exit record reads as lost. The others go on.
+    }
   }
 
   bool relay(protocol::Type type, std::string_view bytes, const std::stop_token& stop) {
@@ -86,8 +114,12 @@ class Guest {
     return true;
   }
 
+  sandbox::Session& session_;
+  const Job& job_;
+  const os::Event& changed_;
   Connection connection_;
   std::atomic<bool> is_done_ = false;
+  std::atomic<bool> has_left_ = false;
   std::atomic<bool> is_interrupt_ = false;
   bool is_cancelled_ = false;
   std::jthread thread_;
@@ -95,41 +127,43 @@ class Guest {
 
 }  // namespace
 
-void serve_calls(sandbox::Session& session, os::Fd listener, int control,
-                 std::chrono::milliseconds idle_timeout, const std::stop_token& stop) {
-  constexpr std::size_t most_guests = 100;  // Further callers wait in the socket's backlog.
+void serve_calls(sandbox::Session& session, const Job& job, os::Fd listener, int control,
+                 const std::stop_token& stop) {
+  constexpr std::ptrdiff_t most_waiting = 100;  // Further callers wait in the socket's backlog.
   const host::StopFd stopped(stop);
-  const os::Fd done = os::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
-  std::list<Guest> guests;
+  const os::Event changed;
+  std::list<Client> clients;
   session.mark_as_warned();  // Whoever opened it has been told.
   while (session.is_open()) {
+    const auto waiting = std::count_if(clients.begin(), clients.end(),
+                                       [](const Client& client) { return !client.has_left(); });
     std::vector<pollfd> entries{{control, POLLIN, 0},
                                 {stopped.get(), POLLIN, 0},
-                                {guests.empty() ? session.ended_fd() : -1, POLLIN, 0},
-                                {done.get(), POLLIN, 0},
-                                {guests.size() < most_guests ? listener.get() : -1, POLLIN, 0}};
+                                {clients.empty() ? session.ended_fd() : -1, POLLIN, 0},
+                                {changed.fd(), POLLIN, 0},
+                                {waiting < most_waiting ? listener.get() : -1, POLLIN, 0}};
     const std::size_t own_entries = entries.size();
-    for (const Guest& guest : guests) entries.push_back(guest.hangup());
-    if (!os::poll_until(entries, guests.empty() ? Clock::now() + idle_timeout : os::never)) break;
+    for (const Client& client : clients) entries.push_back(client.hangup());
+    if (!os::poll_until(entries, clients.empty() ? Clock::now() + job.idle_timeout : os::never))
+      break;
     if (entries[0].revents != 0 || entries[1].revents != 0 || entries[2].revents != 0) break;
 
     std::size_t index = own_entries;
-    for (Guest& guest : guests) {
-      if (entries[index++].revents != 0) guest.cancel();
+    for (Client& client : clients) {
+      if (entries[index++].revents != 0 && !client.has_left()) client.cancel();
     }
-    eventfd_t count = 0;
-    if (entries[3].revents != 0) ::eventfd_read(done.get(), &count);
-    guests.remove_if([](const Guest& guest) { return guest.is_done(); });
+    if (entries[3].revents != 0) changed.clear();
+    clients.remove_if([](const Client& client) { return client.is_done(); });
     if (entries[4].revents == 0) continue;
-    os::Fd socket(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (socket && peer_is_same_user(socket.get()))
-      guests.emplace_back(session, std::move(socket), done.get());
+    os::Fd socket = os::accept_from(listener.get());
+    if (socket && os::peer_is_same_user(socket.get()))
+      clients.emplace_back(session, job, std::move(socket), changed);
   }
   // Those who are already in the backlog are told that nothing ran.
   ::shutdown(listener.get(), SHUT_RD);
   os::set_nonblocking(listener.get());
-  for (auto guest = guests.rbegin(); guest != guests.rend(); ++guest) guest->cancel();
-  while (os::Fd socket{::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+  for (auto client = clients.rbegin(); client != clients.rend(); ++client) client->cancel();
+  while (os::Fd socket = os::accept_from(listener.get())) {
     Connection(std::move(socket))
         .send_result(session.refused(
             Refusal(Code::start_failed, "the sandbox is closing", "open a new one")));

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "document/field.hpp"
+#include "text/utf8.hpp"
 
 namespace cordon {
 
@@ -53,7 +54,7 @@ class Reader {
 
   Answer read(std::string_view output) {
     attempt([&] {
-      if (output.starts_with("\xEF\xBB\xBF")) output.remove_prefix(3);
+      output = without_bom(output);
       if (trim(output).empty())
         throw document::Invalid("printed nothing; a check with nothing to say prints []");
       const document::Value document =

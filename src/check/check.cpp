@@ -3,7 +3,7 @@
 #include "check/answer.hpp"
 #include "check/input.hpp"
 #include "check/report.hpp"
-#include "environment/provision.hpp"
+#include "environment/project_sandbox.hpp"
 #include "policy/denial.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
@@ -61,8 +61,8 @@ class Checking {
     if (const auto left_out = found_ - report_.diagnostics.size(); left_out > 0)
       report_.warnings.push_back(
           cat("the report leaves out the ", left_out, " least severe of ", found_, " diagnostics"));
-    if (session_.close() != Cleanup::confirmed)
-      report_.warnings.emplace_back("the container was not seen to go");
+    sandbox_.close();
+    append(report_.warnings, sandbox_.warnings);
     return std::move(report_);
   }
 
@@ -74,13 +74,7 @@ class Checking {
                     "correct that option");
     const project::Config config = project::load_config(policy, options_.config, stop_);
     const Input input(options_.input, stop_);
-    if (!config.checks.empty()) {
-      const environment::Provision provision =
-          environment::provision(policy, config, options_.dependencies, stop_);
-      report_.warnings = provision.warnings;
-      provision.open(session_, stop_);
-      append(report_.warnings, session_.plan().warnings);
-    }
+    if (!config.checks.empty()) sandbox_.open(policy, config, options_.dependencies, stop_);
     std::size_t done = 0;
     while (done < config.checks.size() && time_left().count() > 0)
       run_check(config.checks[done++], input);
@@ -153,7 +147,8 @@ class Checking {
 
   const CheckOptions& options_;
   std::stop_token stop_;
-  sandbox::Session session_;
+  environment::ProjectSandbox sandbox_;
+  sandbox::Session& session_ = sandbox_.session;
   CheckReport report_;
   std::string problems_;  ///< Each with its newline.
   std::size_t more_problems_ = 0;

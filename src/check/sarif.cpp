@@ -3,9 +3,9 @@
 #include <set>
 
 #include "cordon/check.hpp"
+#include "document/url.hpp"
 #include "document/value.hpp"
 #include "policy/facts.hpp"
-#include "text/hash.hpp"
 #include "text/strings.hpp"
 
 namespace cordon {
@@ -29,12 +29,7 @@ Value message(std::string_view text) {
 std::string uri_of(std::string_view file) {
   if (is_within(file, policy::inside::workspace))
     file.remove_prefix(std::string_view(policy::inside::workspace).size());
-  std::string uri;
-  for (const char c : join(split(file, '/'), "/")) {
-    const bool is_plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-                          (c >= '0' && c <= '9') || contains("/-._~", {&c, 1});
-    uri += is_plain ? cat(c) : "%" + to_hex({&c, 1});
-  }
+  std::string uri = document::percent_encode_path(join(split(file, '/'), "/"));
   return uri.empty() ? "." : uri;
 }
 

@@ -3,6 +3,7 @@
 // Its regular expressions cost start-up time, and overflow the stack on a long argument.
 #define CXXOPTS_NO_REGEX
 #include <cxxopts.hpp>
+#include <functional>
 
 #include "model/refusal.hpp"
 #include "text/units.hpp"
@@ -10,16 +11,49 @@
 namespace cordon::cli {
 namespace {
 
-const Option* find_option(const std::vector<OptionGroup>& groups, std::string_view word) {
+/// Switches take text too, so that a value for one is this file's mistake to name.
+cxxopts::Options parser_for(const std::vector<OptionGroup>& groups) {
+  cxxopts::Options parser("cordon");
+  parser.allow_unrecognised_options();
   for (const OptionGroup& group : groups) {
     for (const Option& option : group.options) {
-      if (word.starts_with("--") ? word.substr(2) == option.name
-                                 : word.size() == 2 && word[0] == '-' && word[1] == option.letter) {
-        return &option;
-      }
+      const auto value = cxxopts::value<std::string>();
+      parser.add_option("", option.letter == '\0' ? "" : cat(option.letter), cat(option.name), "",
+                        option.value.empty() ? value->implicit_value("") : value, "");
     }
   }
+  return parser;
+}
+
+cxxopts::ParseResult parse(cxxopts::Options& parser, const std::vector<std::string>& words) {
+  std::vector<const char*> argv{"cordon"};
+  for (const std::string& word : words) argv.push_back(word.c_str());
+  return parser.parse(static_cast<int>(argv.size()), argv.data());
+}
+
+const Option* find_option(const std::vector<OptionGroup>& groups,
+                          const std::function<bool(const Option&)>& is_it) {
+  for (const OptionGroup& group : groups) {
+    const auto found = std::find_if(group.options.begin(), group.options.end(), is_it);
+    if (found != group.options.end()) return &*found;
+  }
   return nullptr;
+}
+
+/// Without regular expressions, cxxopts passes over "-eNAME=1". This makes two words of it.
+bool split_off_value(const std::vector<OptionGroup>& groups, const std::string& unread,
+                     std::vector<std::string>& words) {
+  for (std::size_t at = 1; unread[0] == '-' && at + 1 < unread.size(); ++at) {
+    const Option* option =
+        find_option(groups, [&](const Option& o) { return o.letter == unread[at]; });
+    if (option == nullptr) return false;
+    if (option->value.empty()) continue;
+    const auto word = std::find(words.begin(), words.end(), unread);
+    word->resize(at + 1);
+    words.insert(word + 1, unread.substr(at + 1));
+    return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -43,48 +77,43 @@ Arguments::Arguments(const std::vector<OptionGroup>& groups, std::vector<std::st
     words.erase(dashes, words.end());
     if (!takes_command) note("no command can follow -- here");
   }
-  // Without regular expressions cxxopts reads neither "-eNAME=1" nor "--name=".
-  std::vector<std::string> plain{"cordon"};
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string word = words[i];
-    const bool is_long = word.starts_with("--");
-    const std::string flag = word.substr(0, is_long ? word.find('=') : 2);
-    const Option* option = find_option(groups, flag);
-    if (option == nullptr && word.size() > 1 && word[0] == '-') {
-      note(cat(quote(flag), " is not an option",
-               takes_command && !operands_.empty() ? "; a command goes after --" : ""));
-    } else if (option == nullptr) {
+  cxxopts::Options parser = parser_for(groups);
+  cxxopts::ParseResult result;
+  std::optional<std::string> lacks_value;
+  for (bool again = true; again;) {
+    try {
+      result = parse(parser, words);
+      again = false;
+      for (const std::string& unread : result.unmatched())
+        again = split_off_value(groups, unread, words) || again;
+    } catch (const std::exception&) {
+      // With unknown options allowed, that is all that it throws for.
+      lacks_value = words.back();
+      words.pop_back();
+    }
+  }
+  for (const std::string& word : result.unmatched()) {
+    if (word.size() < 2 || word[0] != '-') {
       operands_.push_back(word);
-    } else if (option->value.empty()) {
-      plain.push_back(flag);
-      if (is_long && flag != word) note(cat(flag, " takes no value"));
-      if (!is_long && flag != word) words[i--] = "-" + word.substr(2);  // More letters follow.
-    } else if (flag != word) {
-      append(plain, {flag, word.substr(flag.size() + (is_long ? 1 : 0))});
-    } else if (++i < words.size()) {
-      append(plain, {flag, words[i]});
     } else {
-      note(cat(flag, " needs a value: ", option->value));
+      note(cat(quote(word.substr(0, word.starts_with("--") ? word.find('=') : 2)),
+               " is not an option",
+               takes_command && !operands_.empty() ? "; a command goes after --" : ""));
     }
   }
-
-  cxxopts::Options parser("cordon");
-  for (const OptionGroup& group : groups) {
-    for (const Option& option : group.options) {
-      parser.add_option(
-          "", option.letter == '\0' ? "" : cat(option.letter), cat(option.name), "",
-          option.value.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>(), "");
-    }
+  for (const auto& entry : result.arguments()) {
+    const Option* option =
+        find_option(groups, [&](const Option& o) { return o.name == entry.key(); });
+    if (option->value.empty() && !entry.value().empty())
+      note(cat("--", entry.key(), " takes no value"));
+    given_.emplace_back(entry.key(), entry.value());
   }
-  std::vector<const char*> argv;
-  argv.reserve(plain.size());
-  for (const std::string& word : plain) argv.push_back(word.c_str());
-  try {
-    const auto result = parser.parse(static_cast<int>(argv.size()), argv.data());
-    for (const auto& entry : result.arguments()) given_.emplace_back(entry.key(), entry.value());
-  } catch (const std::exception& error) {
-    note(error.what());
-  }
+  if (!lacks_value) return;
+  const Option* option = find_option(groups, [&](const Option& o) {
+    return lacks_value->starts_with("--") ? o.name == lacks_value->substr(2)
+                                          : o.letter == lacks_value->back();
+  });
+  note(cat(*lacks_value, " needs a value: ", option != nullptr ? option->value : ""));
 }
 
 std::vector<std::string> Arguments::all(std::string_view name) const {

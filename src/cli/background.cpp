@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include "background/owner.hpp"
+#include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "document/documents.hpp"
-#include "host/files.hpp"
 #include "host/log.hpp"
+#include "journal/entry.hpp"
 #include "model/refusal.hpp"
 
 namespace cordon::cli {
@@ -30,9 +31,27 @@ Subcommand owner_subcommand() {
   return {.name = background::owner_subcommand, .run = become_owner};
 }
 
-std::filesystem::path own_executable() {
-  // The link itself still works after an upgrade has replaced the file.
-  return host::real_path("/proc/self/exe").value_or("/proc/self/exe");
+Request read_warm_request(const Arguments& arguments) {
+  for (const OptionGroup& group : with_policy_options({})) {
+    for (const Option& option : group.options) {
+      if (arguments.has(option.name) &&
+          !is_one_of(option.name, {"env", "timeout", "no-spawn", "mode"})) {
+        throw Refusal(
+            Code::policy_denied,
+            cat("--", option.name, ": the policy of a warm sandbox was fixed when it was opened"),
+            "leave that option out");
+      }
+    }
+  }
+  const std::string id = arguments.text("in").value_or("");
+  Request request =
+      read_request(arguments, journal::Entry(id, journal::Kind::sandbox).meta().workspace);
+  for (const auto& [name, value] : read_variables(arguments)) request.env[name] = value;
+  if (const auto timeout = arguments.duration("timeout"))
+    request.timeout = std::min(*timeout, request.timeout.value_or(*timeout));
+  if (const auto mode = arguments.choice<Mode>("mode")) request.mode = mode;
+  request.no_spawn = arguments.has("no-spawn");
+  return request;
 }
 
 std::string read_id(const Arguments& arguments) {

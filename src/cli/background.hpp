@@ -6,7 +6,11 @@
 
 namespace cordon::cli {
 
-std::filesystem::path own_executable();
+/// For a command that nobody waits for, unless the operator sets a timeout.
+inline constexpr std::chrono::hours detached_timeout{24};
+
+/// For --in. Refuses the options that would change the sandbox's policy.
+Request read_warm_request(const Arguments& arguments);
 
 /// The only operand.
 std::string read_id(const Arguments& arguments);

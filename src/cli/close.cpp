@@ -1,12 +1,20 @@
 #include "cli/background.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
 #include "cli/subcommand.hpp"
+#include "document/documents.hpp"
 #include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {
 
 int close_main(const Arguments& arguments) {
-  return cleanup_status(value_or_throw(close_warm(read_id(arguments))));
+  const std::string id = read_id(arguments);
+  const Cleanup cleanup = value_or_throw(close_warm(id));
+  if (arguments.has("json"))
+    print_line(document::serialize(document::object(
+        {{"schema", document::schema_version}, {"id", id}, {"cleanup", to_string(cleanup)}})));
+  return cleanup_status(cleanup);
 }
 
 }  // namespace
@@ -14,10 +22,11 @@ int close_main(const Arguments& arguments) {
 Subcommand close_subcommand() {
   return {.name = "close",
           .summary = "close a warm sandbox",
-          .usage = "ID",
+          .usage = "[--json] ID",
           .description =
               "Cancels its commands and removes its container. Exits with 1 if the container\nwas "
               "not seen to go.",
+          .groups = {{"Options", {json_option}}},
           .run = close_main,
           .executes = false};
 }

@@ -17,15 +17,16 @@ int kill_main(const Arguments& arguments) {
 }  // namespace
 
 Subcommand kill_subcommand() {
-  return {.name = "kill",
-          .summary = "end a started command",
-          .usage = "[--json] ID",
-          .description =
-              "Ends its processes, and returns when they and the container are gone. Exits with\n1 "
-              "if that was not seen.",
-          .groups = {{"Options", {json_option}}},
-          .run = kill_main,
-          .executes = false};
+  return {
+      .name = "kill",
+      .summary = "end a started command",
+      .usage = "[--json] ID",
+      .description =
+          "Ends its processes, and returns when they and its own container are gone. Exits with\n1 "
+          "if that was not seen.",
+      .groups = {{"Options", {json_option}}},
+      .run = kill_main,
+      .executes = false};
 }
 
 }  // namespace cordon::cli

@@ -3,6 +3,7 @@
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "model/refusal.hpp"
+#include "os/proc.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -10,8 +11,10 @@ namespace {
 int open_main(const Arguments& arguments) {
   arguments.operands(0);
   const Policy policy = read_policy(arguments);
-  WarmOptions options{.executable = own_executable()};
+  WarmOptions options{.executable = os::own_executable()};
   options.idle_timeout = arguments.duration("idle-timeout").value_or(options.idle_timeout);
+  options.lasting_timeout =
+      read_policy(arguments, {.limits = {.timeout = detached_timeout}}).limits.timeout;
   const Detached opened = value_or_throw(open_warm(policy, options, stop_on_signals()));
   return announce(opened, arguments, [&] { value_or_throw(close_warm(opened.id)); });
 }
@@ -24,7 +27,7 @@ Subcommand open_subcommand() {
           .usage = "[options]",
           .description =
               "Opens a sandbox whose policy is then fixed. Files in /tmp and in a scratch\n"
-              "workspace last between commands; processes do not.\n\n"
+              "workspace last between commands. Processes do only with 'start --in'.\n\n"
               "  id=$(cordon open --mode scratch)\n"
               "  cordon run --in \"$id\" -- make\n"
               "  cordon close \"$id\"",

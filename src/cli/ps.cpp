@@ -33,12 +33,14 @@ int ps_main(const Arguments& arguments) {
                                          : "open");
     std::vector<std::string> words;
     for (const std::string& word : entry.argv) words.push_back(shell_word(word));
-    rows.push_back({entry.id, kind, exited != nullptr ? cat(state, " ", exited->code) : state,
+    rows.push_back({entry.id, entry.warm_id.empty() ? kind : "in " + entry.warm_id,
+                    exited != nullptr ? cat(state, " ", exited->code) : state,
                     in_utc(entry.started), join(words, " ")});
     list.push(document::object(
         {{"id", entry.id},
          {"kind", kind},
          {"state", state},
+         {"in", document::or_null(entry.warm_id)},
          {"exit_code", exited != nullptr ? document::Value(exited->code) : nullptr},
          {"started", in_utc(entry.started)},
          {"workspace", entry.workspace.native()},

@@ -1,12 +1,12 @@
 #include <unistd.h>
 
+#include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
 #include "cordon/sandbox.hpp"
-#include "journal/entry.hpp"
 #include "model/refusal.hpp"
 #include "workspace/workspace.hpp"
 
@@ -30,26 +30,8 @@ Result run_once(const Arguments& arguments) {
 }
 
 Result run_in_warm_sandbox(const Arguments& arguments) {
-  for (const OptionGroup& group : with_policy_options({})) {
-    for (const Option& option : group.options) {
-      if (arguments.has(option.name) &&
-          !is_one_of(option.name, {"env", "timeout", "no-spawn", "mode"})) {
-        throw Refusal(
-            Code::policy_denied,
-            cat("--", option.name, ": the policy of a warm sandbox was fixed when it was opened"),
-            "leave that option out");
-      }
-    }
-  }
-  const std::string id = arguments.text("in").value_or("");
-  Request request =
-      read_request(arguments, journal::Entry(id, journal::Kind::sandbox).meta().workspace);
-  for (const auto& [name, value] : read_variables(arguments)) request.env[name] = value;
-  if (const auto timeout = arguments.duration("timeout"))
-    request.timeout = std::min(*timeout, request.timeout.value_or(*timeout));
-  if (const auto mode = arguments.choice<Mode>("mode")) request.mode = mode;
-  request.no_spawn = arguments.has("no-spawn");
-  return run_in(id, request, io_for(arguments), stop_on_signals());
+  const Request request = read_warm_request(arguments);
+  return run_in(arguments.text("in").value_or(""), request, io_for(arguments), stop_on_signals());
 }
 
 int run_main(const Arguments& arguments) {

@@ -64,13 +64,13 @@ class SelfTest {
     report_.image = sandbox.report().image;
     report_.image_id = sandbox.report().image_id;
     report_.findings.push_back({"a sandbox starts"});
-    record("closed by default", complaints_of(sandbox, closed_script));
+    record("closed by default", errors_of(sandbox, closed_script));
     record("no host fallback", fails_closed());
     record("never started is not failed", outcomes_are_true(sandbox));
     record("the repository cannot widen its access",
-           complaints_of(sandbox,
-                         "[ -L link ] || echo 'the workspace is missing'; [ ! -e link ] || echo 'a "
-                         "link leads to the host'"));
+           errors_of(sandbox,
+                     "[ -L link ] || echo 'the workspace is missing'; [ ! -e link ] || echo 'a "
+                     "link leads to the host'"));
     record("nothing outlives its run", nothing_outlives(sandbox));
     record_limits(sandbox.report().unenforced);
     if (network != Network::none) try_network(network);
@@ -105,7 +105,7 @@ class SelfTest {
     }
   }
 
-  std::string complaints_of(Sandbox& sandbox, const char* script) {
+  std::string errors_of(Sandbox& sandbox, const char* script) {
     Request request = shell(script);
     append(request.argv, {"sh", std::string(to_string(policy_.mode.value_or(Mode::read_only)))});
     const Result result = sandbox.run(request, {}, stop_);
@@ -138,7 +138,7 @@ class SelfTest {
     endless.timeout = 100ms;
     const Ending ending = sandbox.run(endless, {}, stop_).ending;
     if (!std::holds_alternative<TimedOut>(ending)) return "an endless command " + describe(ending);
-    std::string problem = complaints_of(sandbox, leftovers_script);
+    std::string problem = errors_of(sandbox, leftovers_script);
     return problem.empty() && sandbox.close() != Cleanup::confirmed
                ? "the container was not seen to go"
                : problem;

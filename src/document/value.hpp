@@ -113,6 +113,9 @@ Value parse_toml(std::string_view file_content);
 /// for each child, so keys can repeat. No entity of a DTD is expanded.
 Value parse_xml(std::string_view file_content);
 
+/// The reverse, as a whole file. The text must be such as XML can hold.
+std::string serialize_xml(const Value& root);
+
 /// The largest config file or request.
 inline constexpr std::size_t max_document = 1U << 20U;
 

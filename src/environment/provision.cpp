@@ -17,12 +17,6 @@ namespace {
 using deps::Layer;
 using project::NotRun;
 
-// A copy rather than a link: tools write caches there.
-constexpr const char* copy_node_modules = R"sh(
-cd /opt/cordon/node && find . -name node_modules -prune -exec sh -ec '
-  for folder; do [ -e "/workspace/$folder" ] || cp -RP "$folder" "/workspace/$folder"; done' sh {} +
-)sh";
-
 void check_allowed(const Policy& policy, const std::string& image) {
   if (!policy.allowed_images) return;
   for (const std::string& pattern : *policy.allowed_images) {
@@ -152,18 +146,6 @@ Provision provision(const Policy& policy, const project::Config& config,
                           .image_has_node_modules = made.has_node_packages},
                          stop);
   return made;
-}
-
-void Provision::open(sandbox::Session& session, const std::stop_token& stop) const {
-  session.open(supplies.policy, stop, supplies.additions);
-  if (!has_node_packages || supplies.policy.mode != Mode::scratch) return;
-  const Result copied = session.run(shell(copy_node_modules), {}, stop);
-  if (stop.stop_requested()) throw Interrupted();
-  if (!copied.succeeded()) {
-    throw NotRun(Basis::sandbox_unavailable,
-                 cat("the copying of node_modules ", describe(copied.ending), ": ",
-                     last_characters(copied.err.text(), 400)));
-  }
 }
 
 std::optional<deps::Built> build_for(const Policy& policy, const DependencyOptions& options,

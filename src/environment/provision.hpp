@@ -11,9 +11,6 @@ struct Provision {
   std::string why;    ///< Of the image.
   bool has_node_packages = false;
   std::vector<std::string> warnings;
-
-  /// Opens the session, and puts the image's node_modules into a scratch copy.
-  void open(sandbox::Session& session, const std::stop_token& stop) const;
 };
 
 /// `policy` comes from project::sandboxed_policy(). Throws NotRun or a Refusal.

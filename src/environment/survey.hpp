@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "cordon/verify.hpp"
 #include "environment/advice.hpp"
 #include "environment/steps.hpp"
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "text/strings.hpp"
+#include "text/utf8.hpp"
 
 namespace cordon::git {
 namespace {
@@ -175,7 +176,7 @@ bool is_include(const Setting& setting) {
 }
 
 Config parse_config(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_bom(text);
   const std::string unix_text = replace_all(text, "\r\n", "\n");
   return Parser(unix_text).parse();
 }

@@ -4,6 +4,7 @@
 
 #include "git/binary.hpp"
 #include "os/beneath.hpp"
+#include "os/file_times.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
@@ -85,13 +86,14 @@ std::uint32_t lower_half(auto number) {
 }  // namespace
 
 bool IndexEntry::has_size_and_second_of(const struct stat& status) const {
-  return size == lower_half(status.st_size) && modified_s == lower_half(status.st_mtim.tv_sec);
+  return size == lower_half(status.st_size) &&
+         modified_s == lower_half(os::modified(status).tv_sec);
 }
 
 bool IndexEntry::is_untouched(const struct stat& status) const {
-  return has_size_and_second_of(status) && modified_ns == status.st_mtim.tv_nsec &&
-         changed_s == lower_half(status.st_ctim.tv_sec) && changed_ns == status.st_ctim.tv_nsec &&
-         inode == lower_half(status.st_ino);
+  return has_size_and_second_of(status) && modified_ns == os::modified(status).tv_nsec &&
+         changed_s == lower_half(os::changed(status).tv_sec) &&
+         changed_ns == os::changed(status).tv_nsec && inode == lower_half(status.st_ino);
 }
 
 Index::Index(const Repository& repository)

@@ -2,6 +2,7 @@
 
 #include "git/index.hpp"
 #include "os/beneath.hpp"
+#include "os/file_times.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
@@ -11,7 +12,7 @@ std::optional<IndexCopy> index_for_copy(const Repository& repository,
   const Index index(repository);
   const auto original = index.status();
   if (!original) return std::nullopt;
-  const std::time_t written = original->st_mtim.tv_sec;
+  const std::time_t written = os::modified(*original).tv_sec;
   const std::time_t now = std::time(nullptr);
   os::Beneath tree(repository.work_tree);
   const auto names_a_filter = [](const std::optional<std::string>& attributes) {
@@ -30,7 +31,7 @@ std::optional<IndexCopy> index_for_copy(const Repository& repository,
       has_filters = names_a_filter(tree.read(entry.path, largest_config));
     const auto status = tree.status(entry.path);
     if (!status || S_ISDIR(status->st_mode) || !entry.has_size_and_second_of(*status)) return;
-    const std::time_t second = status->st_mtim.tv_sec;
+    const std::time_t second = os::modified(*status).tv_sec;
     if (!entry.is_untouched(*status)) {
       doubtful.push_back(entry.offset);
       oldest_doubtful = std::min(oldest_doubtful, second);

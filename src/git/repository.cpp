@@ -3,7 +3,7 @@
 #include "git/index.hpp"
 #include "host/write_record.hpp"
 #include "os/beneath.hpp"
-#include "os/birth.hpp"
+#include "os/file_times.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::git {
@@ -63,7 +63,7 @@ bool was_made_for(const Repository& repository) {
   struct stat status {};
   const auto filled = os::birth_time(repository.git_dir / "objects");
   if (!filled || ::lstat(pointer.c_str(), &status) != 0) return false;
-  const auto later = *filled - os::file_time(status.st_ctim);
+  const auto later = *filled - os::file_time(os::changed(status));
   return later.count() >= 0 && later < std::chrono::seconds(2) &&
          repository.git_dir.filename() != ".git" && !host::was_writable(pointer);
 }

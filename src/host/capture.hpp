@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "host/process.hpp"
+#include "host/timing.hpp"
 
 namespace cordon::host {
 
@@ -20,7 +21,7 @@ struct Completed {
 };
 
 struct CaptureOptions {
-  std::chrono::milliseconds timeout = std::chrono::seconds(20);
+  std::chrono::milliseconds timeout = probe_time();
   std::stop_token stop;              ///< When it fires, the child is killed and Interrupted thrown.
   std::size_t max_out = 16U << 20U;  ///< Reading ends a little past it, and the child is killed.
   int input = -1;

@@ -32,8 +32,10 @@ fs::path temporary_folder(std::string_view kind) {
   return absolute_variable("TMPDIR").value_or("/tmp") / cat("cordon-", kind, "-", ::geteuid());
 }
 
-/// A daemon may serve several machines, and several containers that each run Cordon.
+/// A daemon may serve several machines, and several containers that each run Cordon. Tests that
+/// share an engine pass for machines of their own.
 std::string machine_name() {
+  if (const auto label = variable("CORDON_TEST_LABEL")) return *label;
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
   return content_hash(cat(os::read_pseudo_file("/etc/machine-id"), name.data())).substr(0, 12);

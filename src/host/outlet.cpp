@@ -1,8 +1,5 @@
 #include "host/outlet.hpp"
 
-#include <fcntl.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,26 +7,20 @@
 #include <cerrno>
 #include <climits>
 
-#include "text/strings.hpp"
+#include "os/socket.hpp"
+#include "os/special_files.hpp"
 
 namespace cordon::host {
-
-bool is_terminal_master(int fd) {
-  unsigned number = 0;
-  return ::ioctl(fd, TIOCGPTN, &number) == 0;
-}
 
 Outlet::Outlet(int fd) : fd_(fd) {
   struct stat found {};
   if (::fstat(fd, &found) != 0) return;
   if (S_ISSOCK(found.st_mode)) {
     kind_ = Kind::socket;
-  } else if (S_ISCHR(found.st_mode) && is_terminal_master(fd)) {
+  } else if (S_ISCHR(found.st_mode) && os::is_terminal_master(fd)) {
     kind_ = Kind::shared_terminal;  // Opening it anew would make another terminal.
   } else if (S_ISFIFO(found.st_mode) || ::isatty(fd) != 0) {
-    // Opening it anew gives flags of our own. That fails if another user made it.
-    own_.reset(
-        ::open(cat("/proc/self/fd/", fd).c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    own_ = os::reopen_nonblocking(fd);
     kind_ = own_                      ? Kind::reopened
             : S_ISFIFO(found.st_mode) ? Kind::shared_pipe
                                       : Kind::shared_terminal;
@@ -37,11 +28,7 @@ Outlet::Outlet(int fd) : fd_(fd) {
 }
 
 std::optional<std::size_t> Outlet::write_now(std::string_view bytes) const {
-  if (kind_ == Kind::socket) {
-    const ssize_t count = ::send(fd_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (count < 0 && errno != EAGAIN && errno != EINTR) return std::nullopt;
-    return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-  }
+  if (kind_ == Kind::socket) return os::send_some(fd_, bytes);
   if (kind_ == Kind::shared_pipe || kind_ == Kind::shared_terminal) {
     // What polls as writable takes this much at once.
     pollfd entry{fd_, POLLOUT, 0};

@@ -6,8 +6,6 @@
 
 namespace cordon::host {
 
-bool is_terminal_master(int fd);
-
 /// Writes to a descriptor of the caller's without ever blocking in the kernel, so that a reader
 /// that stalls cannot hold off a deadline or a stop. Its flags stay as they are, since they are
 /// shared with whoever else has it open.

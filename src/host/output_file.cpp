@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "host/environment.hpp"
+#include "os/special_files.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::host {
@@ -22,8 +23,7 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(std::filesyste
     direct_ = os::checked(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), what);
     return;
   }
-  folder_ =
-      os::checked(::open(path_.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), what);
+  folder_ = os::checked(os::open_folder_handle(path_.parent_path()).release(), what);
   if (::faccessat(folder_.get(), ".", W_OK, 0) != 0 ||
       (exists && ::unlinkat(folder_.get(), path_.filename().c_str(), 0) != 0)) {
     direct_ = os::checked(

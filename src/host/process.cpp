@@ -1,8 +1,6 @@
 #include "host/process.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +13,7 @@
 #include <boost/version.hpp>
 
 #include "host/environment.hpp"
+#include "os/special_files.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::host {
@@ -39,7 +38,7 @@ struct ChildSetup {
     bool ready = ::chdir(cwd) == 0;
     for (int fd = 0; fd < 3; ++fd) ready = ready && ::dup2(stdio[fd], fd) == fd;
     if (!ready) return {errno, boost::system::system_category()};
-    close_others_on_exec();
+    os::close_others_on_exec();  // Boost up to 1.84 leaks descriptors that lack the flag.
     return {};
   }
 
@@ -47,15 +46,6 @@ struct ChildSetup {
   template <class Launcher, class Path>
   void on_exec_error(Launcher&, const Path&, const char* const*, const process::error_code&) const {
     ::_exit(127);
-  }
-
-  /// Boost up to 1.84 leaks descriptors that lack the flag.
-  static void close_others_on_exec() {
-    if (::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
-    rlimit open_files{};
-    ::getrlimit(RLIMIT_NOFILE, &open_files);
-    const auto last = static_cast<int>(std::min<rlim_t>(open_files.rlim_cur, 65536));
-    for (int fd = 3; fd < last; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
 };
 
@@ -93,7 +83,7 @@ Process::Process(const Command& command, Stdio stdio) {
                             cat("cannot execute '", command.argv[0], "'"));
   }
   pid_ = launcher.pid;
-  handle_.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
+  handle_ = os::open_process(pid_);
   if (handle_) return;
   const int failure = errno;
   if (failure == ESRCH) {
@@ -104,7 +94,8 @@ Process::Process(const Command& command, Stdio stdio) {
   }
   ::kill(pid_, SIGKILL);
   ::waitpid(pid_, nullptr, 0);
-  throw std::system_error(failure, std::generic_category(), "pidfd_open (Linux 5.3 is needed)");
+  throw std::system_error(failure, std::generic_category(),
+                          "cannot watch a child (Linux 5.3 is needed)");
 }
 
 Process::~Process() {
@@ -124,7 +115,7 @@ std::optional<int> Process::wait_until(os::Clock::time_point deadline) {
 }
 
 void Process::resume() const {
-  ::syscall(SYS_pidfd_send_signal, handle_.get(), SIGCONT, nullptr, 0);
+  os::signal_process(handle_.get(), SIGCONT);
 }
 
 void Process::kill() {

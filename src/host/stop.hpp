@@ -1,30 +1,26 @@
 #pragma once
 
-#include <sys/eventfd.h>
-
 #include <array>
 #include <stop_token>
 #include <thread>
 
-#include "os/fd.hpp"
+#include "os/special_files.hpp"
 
 namespace cordon::host {
 
 /// A stop token as a descriptor for poll(): readable from the moment a stop is requested.
 class StopFd {
  public:
-  explicit StopFd(const std::stop_token& stop)
-      : event_(os::checked(::eventfd(0, EFD_CLOEXEC), "eventfd")),
-        callback_(stop, Signal{event_.get()}) {}
+  explicit StopFd(const std::stop_token& stop) : callback_(stop, Signal{&event_}) {}
 
-  int get() const { return event_.get(); }
+  int get() const { return event_.fd(); }
 
  private:
   struct Signal {
-    int fd;
-    void operator()() const { ::eventfd_write(fd, 1); }
+    const os::Event* event;
+    void operator()() const { event->set(); }
   };
-  os::Fd event_;
+  os::Event event_;
   std::stop_callback<Signal> callback_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "host/environment.hpp"
 #include "host/files.hpp"
-#include "os/birth.hpp"
+#include "os/file_times.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::host {

@@ -4,7 +4,7 @@
 
 #include "ecosystems/draft.hpp"
 #include "environment/preflight.hpp"
-#include "environment/provision.hpp"
+#include "environment/project_sandbox.hpp"
 #include "model/refusal.hpp"
 #include "os/fd.hpp"
 #include "project/files.hpp"
@@ -22,11 +22,10 @@ std::vector<std::string> what_is_lacking(Policy policy, const project::Config& c
   try {
     policy.mode = std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch));
     policy.network = Network::none;
-    const environment::Provision provision = environment::provision(policy, config, {}, stop);
-    sandbox::Session session;
-    provision.open(session, stop);
-    const environment::Preflight preflight(session, provision.supplies, config.profiles.at(0),
-                                           stop);
+    environment::ProjectSandbox sandbox;
+    sandbox.open(policy, config, {}, stop);
+    const environment::Preflight preflight(sandbox.session, sandbox.provision.supplies,
+                                           config.profiles.at(0), stop);
     std::vector<std::string> notes = preflight.problems();
     if (notes.empty()) notes.emplace_back("the sandbox has all of them");
     return notes;

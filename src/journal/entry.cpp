@@ -51,15 +51,20 @@ Captured ends_of(const fs::path& path) {
 }  // namespace
 
 std::string serialize(const Meta& meta) {
-  return document::serialize(document::object(
-      {{"format", format_version},
-       {"kind", meta.kind == Kind::run ? "run" : "sandbox"},
+  const bool is_process = !meta.warm_id.empty();
+  document::Value value = document::object(
+      {{"format", is_process ? 2 : 1},
+       {"kind", is_process               ? "process"
+                : meta.kind == Kind::run ? "run"
+                                         : "sandbox"},
        {"started_ms",
         std::chrono::duration_cast<milliseconds>(meta.started.time_since_epoch()).count()},
        {"workspace", meta.workspace},
        {"argv", meta.argv},
        {"engine_program", meta.engine_program},
-       {"if_lost", to_record(meta.if_lost)}}));
+       {"if_lost", to_record(meta.if_lost)}});
+  if (is_process) value.add("in", meta.warm_id);
+  return document::serialize(value);
 }
 
 Meta parse_meta(std::string_view text) {
@@ -69,13 +74,15 @@ Meta parse_meta(std::string_view text) {
   if (format.integer(1, INT32_MAX) > format_version)
     format.fail("is newer than this release of Cordon");
   constexpr std::uint64_t last_representable_ms = INT64_MAX / 1'000'000;
-  return {.kind = root.require("kind").text() == "run" ? Kind::run : Kind::sandbox,
+  const std::string kind = root.require("kind").text();
+  return {.kind = is_one_of(kind, {"run", "process"}) ? Kind::run : Kind::sandbox,
           .started = std::chrono::system_clock::time_point(
               milliseconds(root.require("started_ms").integer(0, last_representable_ms))),
           .workspace = root.require("workspace").text(),
           .argv = root.require("argv").texts(),
           .engine_program = root.require("engine_program").text(),
-          .if_lost = from_record(root.require("if_lost"))};
+          .if_lost = from_record(root.require("if_lost")),
+          .warm_id = kind == "process" ? root.require("in").text() : ""};
 }
 
 fs::path entries_folder() {

@@ -14,7 +14,8 @@ namespace cordon::journal {
 namespace fs = std::filesystem;
 using Kind = BackgroundEntry::Kind;
 
-inline constexpr int format_version = 1;
+/// Only a run in a warm sandbox needs it. The other kinds are still written as format 1.
+inline constexpr int format_version = 2;
 
 namespace names {
 inline constexpr const char* meta = "meta.json";
@@ -32,7 +33,8 @@ struct Meta {
   std::string workspace;
   std::vector<std::string> argv;
   std::string engine_program;
-  Result if_lost;  ///< What is known if the owner dies without an exit record.
+  Result if_lost;       ///< What is known if the owner dies without an exit record.
+  std::string warm_id;  ///< For a run in a warm sandbox.
 };
 
 std::string serialize(const Meta& meta);

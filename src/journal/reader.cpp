@@ -1,7 +1,6 @@
 #include "journal/reader.hpp"
 
 #include <fcntl.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,12 +13,6 @@ namespace cordon::journal {
 namespace {
 
 using namespace std::chrono_literals;
-
-os::Fd watch(const fs::path& file) {
-  os::Fd events(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  if (events && ::inotify_add_watch(events.get(), file.c_str(), IN_MODIFY) < 0) events.reset();
-  return events;
-}
 
 os::Fd open_at(const fs::path& path, std::uint64_t position) {
   os::Fd file =
@@ -41,7 +34,8 @@ std::optional<Result> read(const Entry& entry, const ReadOptions& options,
                            const std::stop_token& stop, Waking waking) {
   const fs::path path = entry.folder() / names::of(options.stream);
   const os::Fd file = open_at(path, options.from_byte);
-  const os::Fd events = options.follow && waking == Waking::by_events ? watch(path) : os::Fd();
+  const os::Fd events =
+      options.follow && waking == Waking::by_events ? os::watch_file(path) : os::Fd();
   const host::StopFd stopped(stop);
   std::string buffer(256U << 10U, '\0');
   while (!stop.stop_requested()) {

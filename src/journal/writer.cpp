@@ -8,6 +8,7 @@
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "journal/record.hpp"
+#include "os/special_files.hpp"
 #include "text/units.hpp"
 
 namespace cordon::journal {
@@ -42,8 +43,8 @@ void Writer::create(const Meta& meta) {
                 open(names::of(Stream::err), O_WRONLY | O_CREAT)};
     // A run that fills the disk must still be able to say so.
     reserved_ = open(reserved_name, O_WRONLY | O_CREAT);
-    errno = ::posix_fallocate(reserved_.get(), 0, static_cast<off_t>(text.size() + (16U << 10U)));
-    if (errno != 0) os::throw_errno(cannot_write);
+    if (!os::reserve_space(reserved_.get(), text.size() + (16U << 10U)))
+      os::throw_errno(cannot_write);
   }
   host::replace_file(folder_ / names::meta, text + '\n', 0600);
 }
@@ -80,8 +81,8 @@ void Writer::finish(Result result) {
     write_exit(result);
   }
   // After a crash of the machine, an exit record must not vouch for output that never got to disk.
-  for (const os::Fd& stream : streams_) ::fdatasync(stream.get());
-  ::fdatasync(reserved_.get());
+  for (const os::Fd& stream : streams_) os::flush_to_disk(stream.get());
+  os::flush_to_disk(reserved_.get());
   fs::rename(folder_ / reserved_name, folder_ / names::exit);
 }
 

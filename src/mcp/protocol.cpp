@@ -41,7 +41,7 @@ void read_version(Message& request) {
 
 Line parse_line(std::string_view text, std::string_view agreed) {
   constexpr std::size_t largest_batch = 100;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_bom(text);
   if (trim(text).empty()) return {};
   Value document;
   try {

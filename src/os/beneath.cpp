@@ -85,7 +85,7 @@ bool Beneath::enter(std::string_view name, Missing missing) {
   return true;
 }
 
-Beneath::Place Beneath::locate(std::string_view path, Missing missing) {
+Beneath::Location Beneath::locate(std::string_view path, Missing missing) {
   const bool is_absolute = path.starts_with('/');
   while (path.ends_with('/')) path.remove_suffix(1);
   const std::size_t shared = shared_length(path, folder_);
@@ -109,7 +109,7 @@ Beneath::Place Beneath::locate(std::string_view path, Missing missing) {
 }
 
 std::optional<struct stat> Beneath::status(std::string_view path) {
-  const Place place = locate(path);
+  const Location place = locate(path);
   struct stat found {};
   if (place.folder < 0 ||
       ::fstatat(place.folder, place.name.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0) {
@@ -124,7 +124,7 @@ Fd Beneath::open_regular(std::string_view path) {
   auto found = status(path);
   if (!found) return {};
   if (S_ISREG(found->st_mode)) {
-    const Place place = locate(path);
+    const Location place = locate(path);
     Fd file(::openat(place.folder, place.name.c_str(),
                      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     if (!file || (::fstat(file.get(), &*found) == 0 && S_ISREG(found->st_mode))) return file;
@@ -134,14 +134,14 @@ Fd Beneath::open_regular(std::string_view path) {
 }
 
 Fd Beneath::open_folder(std::string_view path) {
-  const Place place = locate(path);
+  const Location place = locate(path);
   if (place.folder < 0) return {};
   return Fd(
       ::openat(place.folder, place.name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
 std::optional<std::string> Beneath::link_target(std::string_view path) {
-  const Place place = locate(path);
+  const Location place = locate(path);
   if (place.folder < 0) return std::nullopt;
   std::array<char, PATH_MAX> target;
   const ssize_t size = ::readlinkat(place.folder, place.name.c_str(), target.data(), target.size());

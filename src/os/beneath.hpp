@@ -26,12 +26,12 @@ class Beneath {
   /// The root is the operator's choice, so links on the way to it are followed.
   explicit Beneath(const std::string& root);
 
-  struct Place {
+  struct Location {
     int folder = -1;  ///< Valid until the next call. -1, with errno set, if it cannot be reached.
     std::string name;
   };
   enum class Missing { fail, create };
-  Place locate(std::string_view path, Missing missing = Missing::fail);
+  Location locate(std::string_view path, Missing missing = Missing::fail);
 
   /// These leave errno set when they return nothing.
   std::optional<struct stat> status(std::string_view path);

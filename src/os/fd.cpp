@@ -41,8 +41,8 @@ Pipe make_pipe() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
-void widen_pipe(int fd) {
-  ::fcntl(fd, F_SETPIPE_SZ, 256 << 10);
+void widen_pipe(int fd, int bytes) {
+  ::fcntl(fd, F_SETPIPE_SZ, bytes);
 }
 
 void set_nonblocking(int fd) {

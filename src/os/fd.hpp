@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <span>
@@ -14,6 +15,11 @@ namespace cordon::os {
 
 using Clock = std::chrono::steady_clock;
 inline constexpr Clock::time_point never = Clock::time_point::max();
+
+/// A time that is too far off for the clock counts as a hundred years.
+inline Clock::time_point deadline_in(std::chrono::milliseconds time) {
+  return Clock::now() + std::clamp<std::chrono::milliseconds>(time, {}, std::chrono::years(100));
+}
 
 [[noreturn]] void throw_errno(const std::string& what);
 std::string error_text(int error);
@@ -52,7 +58,7 @@ struct Pipe {
 Pipe make_pipe();
 
 /// Fewer wake-ups for bulk data. The kernel may decline.
-void widen_pipe(int fd);
+void widen_pipe(int fd, int bytes = 256 << 10);
 void set_nonblocking(int fd);
 
 /// The bytes read; 0 at the end or after an error; empty if the call would block.

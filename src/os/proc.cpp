@@ -1,9 +1,18 @@
 #include "os/proc.hpp"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
-#include "os/fd.hpp"
+#include <array>
+#include <climits>
+#include <csignal>
+#include <system_error>
+
+#include "os/beneath.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::os {
@@ -18,6 +27,33 @@ std::string unescape(std::string_view field) {
     field.remove_prefix(code ? std::min<std::size_t>(4, field.size()) : 1);
   }
   return text;
+}
+
+std::vector<int> numbers_in(const std::string& folder) {
+  std::vector<int> numbers;
+  os::Fd listed(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!listed) throw_errno("cannot list " + folder);
+  for (const FolderEntry& entry : list_folder(std::move(listed))) {
+    if (const auto number = to_number<int>(entry.name)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+bool reads(pid_t pid, const struct stat& wanted) {
+  try {
+    const std::vector<int> descriptors = numbers_in(cat("/proc/", pid, "/fd"));
+    return std::any_of(descriptors.begin(), descriptors.end(), [&](int fd) {
+      const std::string path = cat("/proc/", pid, "/fd/", fd);
+      struct stat file {};
+      struct stat link {};
+      // The mode of the link itself says how the descriptor was opened.
+      return ::stat(path.c_str(), &file) == 0 && file.st_dev == wanted.st_dev &&
+             file.st_ino == wanted.st_ino && ::lstat(path.c_str(), &link) == 0 &&
+             (link.st_mode & S_IRUSR) != 0;
+    });
+  } catch (const std::system_error&) {
+    return false;  // It has gone, or is another user's.
+  }
 }
 
 }  // namespace
@@ -66,7 +102,61 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
   return ProcessStatus{.parent = to_number<pid_t>(fields[1]).value_or(0),
                        .zombie = fields[0] == "Z",
                        .stopped = fields[0] == "T",
+                       .threads = to_number<std::uint32_t>(fields[17]).value_or(0),
                        .start_time = to_number<std::uint64_t>(fields[19]).value_or(0)};
+}
+
+std::vector<pid_t> all_processes() {
+  return numbers_in("/proc");
+}
+
+std::vector<int> open_descriptors() {
+  return numbers_in("/proc/self/fd");
+}
+
+void resume_readers_of(const std::string& path) {
+  struct stat wanted {};
+  if (::stat(path.c_str(), &wanted) != 0) return;
+  for (const pid_t pid : all_processes()) {
+    if (process_status(pid).value_or(ProcessStatus()).stopped && reads(pid, wanted))
+      ::kill(pid, SIGCONT);
+  }
+}
+
+std::string own_executable() {
+  // The link itself still works after an upgrade has replaced the file.
+  constexpr const char* link = "/proc/self/exe";
+  std::array<char, PATH_MAX> real{};
+  return ::realpath(link, real.data()) != nullptr ? real.data() : link;
+}
+
+std::vector<std::string> socket_paths() {
+  const std::string table = read_pseudo_file("/proc/net/unix");
+  std::vector<std::string> paths;
+  for (const auto line : split(table, '\n')) {
+    if (const auto start = line.find(" /"); start != std::string_view::npos)
+      paths.emplace_back(line.substr(start + 1));
+  }
+  return paths;
+}
+
+bool is_kernel_file_system(const std::string& path) {
+  struct statfs found {};
+  return ::statfs(path.c_str(), &found) == 0 &&
+         (found.f_type == PROC_SUPER_MAGIC || found.f_type == SYSFS_MAGIC);
+}
+
+std::uint64_t largest_pid() {
+  return to_number<std::uint64_t>(trim(read_pseudo_file("/proc/sys/kernel/pid_max")))
+      .value_or(32768);
+}
+
+bool has_ipv6() {
+  return ::access("/proc/sys/net/ipv6", F_OK) == 0;
+}
+
+bool mounts_both_cgroup_versions() {
+  return ::access("/sys/fs/cgroup/unified", F_OK) == 0;
 }
 
 std::string_view keyed_value(std::string_view text, std::string_view key) {

@@ -29,9 +29,26 @@ struct ProcessStatus {
   pid_t parent = 0;
   bool zombie = false;
   bool stopped = false;
+  std::uint32_t threads = 0;
   std::uint64_t start_time = 0;  ///< Tells a process from a later one with the same pid.
 };
 std::optional<ProcessStatus> process_status(pid_t pid);
+
+std::vector<pid_t> all_processes();
+/// Of this process. One of them may be the listing's own, which is closed again.
+std::vector<int> open_descriptors();
+
+/// Sends CONT to each stopped process that has this file open for reading.
+void resume_readers_of(const std::string& path);
+
+std::string own_executable();
+/// The paths of the machine's Unix sockets.
+std::vector<std::string> socket_paths();
+/// Whether it is on a file system of the kernel's own, such as /proc.
+bool is_kernel_file_system(const std::string& path);
+std::uint64_t largest_pid();
+bool has_ipv6();
+bool mounts_both_cgroup_versions();
 
 /// The word after `key` in text made of lines such as "oom_kill 3".
 std::string_view keyed_value(std::string_view text, std::string_view key);

@@ -80,11 +80,11 @@ void add_workspace(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   cover_own_folders(plan, host, workspace);
 }
 
-void add_kit(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
-  plan.kit = account_files(plan.user);
+void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
+  plan.etc_files = account_files(plan.user);
   // Docker always writes its own. Podman's would copy the host's entries.
   if (engine.kind == EngineFacts::Kind::podman) {
-    plan.kit["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
+    plan.etc_files["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
   }
   const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
@@ -92,7 +92,7 @@ void add_kit(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
       plan.mode() == Mode::scratch || !binds_cache || !plan.image_links.empty();
   if (!plan.needs_prepared_image) {
     plan.binds[inside::supervisor] = {.source = host.supervisor_path};
-    for (const auto& [target, content] : plan.kit) {
+    for (const auto& [target, content] : plan.etc_files) {
       if (!plan.binds.contains(target)) add_generated(plan, host, target, content);
     }
   }
@@ -246,7 +246,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   }
   if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);
   plan_aliases(plan, host, engine, image);
-  add_kit(plan, host, engine);
+  add_own_files(plan, host, engine);
   link_odd_names(plan, host, engine);
   find_user_folders(plan);
   plan.env = base_environment(plan, image, host.additions);
@@ -265,8 +265,10 @@ Plan make_host_plan(const Policy& policy, Environment host_env) {
   return plan;
 }
 
-protocol::Exec make_exec(const Plan& plan, const Request& request) {
-  const Policy& policy = plan.policy;
+protocol::Exec make_exec(const Plan& plan, const Request& request,
+                         std::optional<std::chrono::milliseconds> longest) {
+  Policy policy = plan.policy;
+  policy.limits.timeout = longest.value_or(policy.limits.timeout);
   validate(request, policy);
   if (request.mode.value_or(plan.mode()) != plan.mode()) {
     throw Refusal(Code::policy_denied,

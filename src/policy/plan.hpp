@@ -25,7 +25,8 @@ struct Plan {
   Policy policy;  ///< With the mode, workspace, image and user filled in.
   std::string id;
   std::string image_id;
-  /// What is run: image_id, or a copy of that image with the kit and an empty /workspace added.
+  /// What is run: image_id, or a copy of that image with the etc_files and an empty /workspace
+  /// added.
   std::string run_image;
   bool needs_prepared_image = false;
   /// /workspace and its folders that lead to a mount. The engine would make those as root's.
@@ -42,7 +43,8 @@ struct Plan {
 
   std::map<std::string, Bind> binds;  ///< By target, so a folder comes before what is below it.
   std::set<std::string> covered;      ///< Folders replaced by an empty, read-only one.
-  std::map<std::string, std::string> kit;  ///< Path inside, content: /etc/passwd and the like.
+  std::map<std::string, std::string>
+      etc_files;  ///< Path inside, content: /etc/passwd and the like.
   std::map<std::string, std::string> generated;  ///< Host path, content: to write before the start.
   std::map<std::string, std::string> generated_links;  ///< Host path, target: likewise.
 
@@ -65,7 +67,9 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
 Plan make_host_plan(const Policy& policy, Environment host_env);
 
 /// Checks the request against the plan's policy.
-protocol::Exec make_exec(const Plan& plan, const Request& request);
+/// `longest` takes the place of the policy's timeout.
+protocol::Exec make_exec(const Plan& plan, const Request& request,
+                         std::optional<std::chrono::milliseconds> longest = {});
 
 /// What to say when the engine cannot see the source of `bind`.
 Refusal invisible(const Bind& bind);

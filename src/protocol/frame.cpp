@@ -5,19 +5,44 @@
 
 namespace cordon::protocol {
 
-void Outbox::add(Type type, std::string_view payload) {
-  if (payload.size() > max_payload) throw Malformed("a message does not fit into a frame");
+namespace {
+
+bool has_stream_field(Type type) {
+  return type != Type::call && type != Type::reply;
+}
+
+}  // namespace
+
+void put_frame(std::string& bytes, const Frame& frame) {
+  if (frame.payload.size() > max_payload) throw Malformed("a message does not fit into a frame");
+  put(bytes, frame.type);
+  if (has_stream_field(frame.type)) put(bytes, frame.stream);
+  put(bytes, static_cast<std::uint32_t>(frame.payload.size()));
+  bytes += frame.payload;
+}
+
+std::optional<Frame> take_frame(std::string_view& bytes) {
+  if (bytes.empty()) return std::nullopt;
+  std::string_view rest = bytes;
+  Frame frame{.type = take<Type>(rest)};
+  if (frame.type < Type::setup || frame.type > Type::ping)
+    throw Malformed("a frame has an unknown type");
+  if (rest.size() < (has_stream_field(frame.type) ? 8U : 4U)) return std::nullopt;
+  if (has_stream_field(frame.type)) frame.stream = take<StreamId>(rest);
+  const auto size = take<std::uint32_t>(rest);
+  if (size > max_payload) throw Malformed("a frame is too long");
+  if (rest.size() < size) return std::nullopt;
+  frame.payload = take_bytes(rest, size);
+  bytes = rest;
+  return frame;
+}
+
+void Outbox::add(StreamId stream, Type type, std::string_view payload) {
   if (sent_ > bytes_.size() / 2) {
     bytes_.erase(0, sent_);
     sent_ = 0;
   }
-  put(bytes_, type);
-  put(bytes_, static_cast<std::uint32_t>(payload.size()));
-  bytes_ += payload;
-}
-
-void Outbox::consume(std::size_t count) {
-  sent_ += count;
+  put_frame(bytes_, {type, stream, payload});
 }
 
 std::span<char> Decoder::space() {
@@ -34,16 +59,10 @@ std::span<char> Decoder::space() {
 }
 
 std::optional<Frame> Decoder::next() {
-  std::string_view bytes = unread();
-  if (bytes.empty()) return std::nullopt;
-  const auto type = take<Type>(bytes);
-  if (type < Type::setup || type > Type::interrupt) throw Malformed("a frame has an unknown type");
-  if (bytes.size() < sizeof(std::uint32_t)) return std::nullopt;
-  const auto size = take<std::uint32_t>(bytes);
-  if (size > max_payload) throw Malformed("a frame is too long");
-  if (bytes.size() < size) return std::nullopt;
-  begin_ += header_size + size;
-  return Frame{type, bytes.substr(0, size)};
+  std::string_view bytes(buffer_.data() + begin_, end_ - begin_);
+  const auto frame = take_frame(bytes);
+  begin_ = end_ - bytes.size();
+  return frame;
 }
 
 }  // namespace cordon::protocol

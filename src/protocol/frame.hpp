@@ -1,4 +1,4 @@
-// A frame is one byte of type, four bytes of length and that much payload.
+// A frame is one byte of type, four bytes of stream, four bytes of length and that much payload.
 #pragma once
 
 #include <cstdint>
@@ -11,47 +11,53 @@
 
 namespace cordon::protocol {
 
+/// The host numbers its streams from 1. 0 is the channel itself.
+using StreamId = std::uint32_t;
+
 /// No text starts with one of these bytes, so stray text on the channel is never taken for a frame.
 enum class Type : std::uint8_t {
-  // From the host.
+  // The handshake, and the supervisor's last words.
   setup = 0x80,
+  hello,
+  attestation,
   accepted,
+  tree_stored,
+  fault,
+  // A tree of files.
+  tree_entry,
+  tree_data,
+  tree_end,
+  // A command's stream, from the host.
   exec,
   input,
   input_end,
   stop,
-  fetch,
-  // From the supervisor.
-  hello,
-  attestation,
+  interrupt,  ///< A stop that starts with INT.
+  signal,
+  // A command's stream, from the supervisor.
   started,
   exec_failed,
   out,
   out_in_fifo,
   err,
-  input_taken,
   exit,
-  tree_stored,
-  fault,
-  // A tree of files, in either direction.
-  tree_entry,
-  tree_data,
-  tree_end,
-  // Between Cordon and its own background processes.
-  call,
-  reply,
-  // Later additions, so that the numbers above stay.
-  ping,       ///< From the host to an idle supervisor, which sends it back.
-  interrupt,  ///< A stop that starts with INT.
+  // Between Cordon and its background processes. These two have no stream field, and keep their
+  // numbers, so that any two releases can tell each other that they differ.
+  call = 0x95,
+  reply = 0x96,
+  // In both directions.
+  credit,
+  ping,
 };
 
-inline constexpr std::size_t header_size = 5;
+inline constexpr std::size_t header_size = 9;
 inline constexpr std::size_t max_payload = 4U << 20U;
 /// How much of a stream or a file goes into one frame.
 inline constexpr std::size_t chunk_size = 256U << 10U;
 
 struct Frame {
   Type type = Type::fault;
+  StreamId stream = 0;
   std::string_view payload;
 
   template <class Message>
@@ -61,18 +67,28 @@ struct Frame {
   }
 };
 
+void put_frame(std::string& bytes, const Frame& frame);
+/// Takes the first frame off `bytes`, if it is whole. Throws Malformed for an unknown type or a
+/// length past the limit.
+std::optional<Frame> take_frame(std::string_view& bytes);
+
 /// Frames waiting for a descriptor to take them.
 class Outbox {
  public:
-  void add(Type type, std::string_view payload = {});
+  void add(StreamId stream, Type type, std::string_view payload = {});
+  template <class Message>
+  requires std::is_class_v<Message>
+  void add(StreamId stream, const Message& message) { add(stream, Message::type, encode(message)); }
+  /// For the channel itself.
+  void add(Type type, std::string_view payload = {}) { add(0, type, payload); }
   template <class Message>
   void add(const Message& message) {
-    add(Message::type, encode(message));
+    add(0, message);
   }
 
   std::string_view pending() const { return std::string_view(bytes_).substr(sent_); }
   bool empty() const { return sent_ == bytes_.size(); }
-  void consume(std::size_t count);
+  void consume(std::size_t count) { sent_ += count; }
 
  private:
   std::string bytes_;
@@ -86,13 +102,8 @@ class Decoder {
   std::span<char> space();
   void commit(std::size_t count) { end_ += count; }
 
-  /// Throws Malformed for an unknown type or a length past the limit.
+  /// As take_frame().
   std::optional<Frame> next();
-
-  /// The bytes that are not yet part of a frame.
-  std::string_view unread() const {
-    return std::string_view(buffer_).substr(begin_, end_ - begin_);
-  }
 
  private:
   std::string buffer_;

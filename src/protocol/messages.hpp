@@ -10,20 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "os/file_times.hpp"
 #include "protocol/frame.hpp"
 
 namespace cordon::protocol {
 
-inline constexpr std::uint32_t protocol_version = 1;
-
-/// Between TERM and KILL.
-inline constexpr std::chrono::seconds stop_grace{2};
-/// Between INT and TERM.
-inline constexpr std::chrono::seconds interrupt_grace{2};
-
-/// The host never has more stdin than this in flight. So the supervisor can always read its
-/// channel, and a stop or the channel's end is never stuck behind input that nobody takes.
-inline constexpr std::size_t input_window = 1U << 20U;
+inline constexpr std::uint32_t protocol_version = 2;
 
 struct Hello {
   static constexpr Type type = Type::hello;
@@ -71,8 +63,7 @@ struct FileId {
 };
 
 inline FileId file_id(const struct stat& status) {
-  return {status.st_dev, status.st_ino,
-          status.st_ctim.tv_sec * std::int64_t{1'000'000'000} + status.st_ctim.tv_nsec};
+  return {status.st_dev, status.st_ino, os::file_time(os::changed(status)).count()};
 }
 
 struct Attestation {
@@ -116,20 +107,47 @@ struct Accepted {
   static auto fields(auto& m) { return std::tie(m.fifo_is_shared, m.borrowed_bytes); }
 };
 
+/// The workspace's regular files that match.
+struct Fetch {
+  std::vector<std::string> patterns;
+  std::uint64_t max_bytes = 0;
+  std::uint32_t max_files = 0;
+
+  bool operator==(const Fetch&) const = default;
+  static auto fields(auto& m) { return std::tie(m.patterns, m.max_bytes, m.max_files); }
+};
+
+/// Opens a command's stream.
 struct Exec {
   static constexpr Type type = Type::exec;
   std::vector<std::string> argv;
   std::map<std::string, std::string> env;
   std::string workdir;  ///< Relative to the workspace.
   std::chrono::milliseconds timeout{};
+  std::chrono::milliseconds grace{};  ///< Between INT and TERM, and between TERM and KILL.
   std::optional<std::uint64_t> output_limit;
   bool has_input = false;
   bool no_spawn = false;
+  bool is_lasting = false;  ///< It runs beside the queue, which has one command at a time.
+  bool uses_fifo = false;   ///< For its stdout. The host grants that to one stream at a time.
+  std::optional<Fetch>
+      fetch;  ///< In place of a program: its stdout is these files, as tree frames.
 
   static auto fields(auto& m) {
-    return std::tie(m.argv, m.env, m.workdir, m.timeout, m.output_limit, m.has_input, m.no_spawn);
+    return std::tie(m.argv, m.env, m.workdir, m.timeout, m.grace, m.output_limit, m.has_input,
+                    m.no_spawn, m.is_lasting, m.uses_fifo, m.fetch);
   }
 };
+
+/// Neither side sends more than this ahead of what the other has taken, but for the output that is
+/// left at the end. So both can always read the channel, and a slow reader stalls only its stream.
+inline std::size_t window_of(const Exec& exec) {
+  return exec.is_lasting ? chunk_size : 4 * chunk_size;
+}
+
+/// The supervisor puts this into the FIFO before it forks a command that uses it. If it is not
+/// there once the supervisor is dead, nothing was executed.
+inline constexpr std::string_view receipt = "+";
 
 inline constexpr const char* uncovered_text =
     "the host replaced or removed a path that the sandbox hid or kept read-only";
@@ -151,11 +169,20 @@ struct OutInFifo {
   static auto fields(auto& m) { return std::tie(m.count); }
 };
 
-struct InputTaken {
-  static constexpr Type type = Type::input_taken;
+/// This much of the other side's bytes was taken, so it may send as much again.
+struct Credit {
+  static constexpr Type type = Type::credit;
   std::uint32_t count = 0;
 
   static auto fields(auto& m) { return std::tie(m.count); }
+};
+
+/// For the command's process group.
+struct Signal {
+  static constexpr Type type = Type::signal;
+  std::uint8_t number = 0;
+
+  static auto fields(auto& m) { return std::tie(m.number); }
 };
 
 struct Exit {
@@ -166,7 +193,9 @@ struct Exit {
   std::uint8_t code = 0;
   std::uint8_t signal = 0;
   bool oom_killed = false;
+  bool oom_nearby = false;  ///< It failed after a kill that may have been another command's.
   bool tree_is_dead = false;
+  std::uint64_t leftovers = 0;  ///< Processes that were killed because it had ended.
   std::chrono::milliseconds duration{};
   std::chrono::milliseconds cpu{};
   std::uint64_t peak_memory = 0;
@@ -177,20 +206,10 @@ struct Exit {
   std::optional<std::uint64_t> least_free_space;
 
   static auto fields(auto& m) {
-    return std::tie(m.cause, m.code, m.signal, m.oom_killed, m.tree_is_dead, m.duration, m.cpu,
-                    m.peak_memory, m.hit_pids_limit, m.output_blocked, m.input_awaited,
-                    m.least_free_space);
+    return std::tie(m.cause, m.code, m.signal, m.oom_killed, m.oom_nearby, m.tree_is_dead,
+                    m.leftovers, m.duration, m.cpu, m.peak_memory, m.hit_pids_limit,
+                    m.output_blocked, m.input_awaited, m.least_free_space);
   }
-};
-
-/// Asks for the workspace's regular files that match, as a tree.
-struct Fetch {
-  static constexpr Type type = Type::fetch;
-  std::vector<std::string> patterns;
-  std::uint64_t max_bytes = 0;
-  std::uint32_t max_files = 0;
-
-  static auto fields(auto& m) { return std::tie(m.patterns, m.max_bytes, m.max_files); }
 };
 
 /// A file's content follows its entry in tree_data frames.

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "os/fd.hpp"
+#include "os/file_times.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::protocol {
@@ -45,8 +46,8 @@ void TreeSender::entry(Kind kind, const std::string& path, const struct stat& st
   outbox_.add(TreeEntry{.kind = kind,
                         .path = path,
                         .mode = static_cast<std::uint16_t>(status.st_mode & 01777U),
-                        .modified_s = status.st_mtim.tv_sec,
-                        .modified_ns = static_cast<std::uint32_t>(status.st_mtim.tv_nsec),
+                        .modified_s = os::modified(status).tv_sec,
+                        .modified_ns = static_cast<std::uint32_t>(os::modified(status).tv_nsec),
                         .link_target = target});
   drain_if_full();
 }

@@ -59,6 +59,24 @@ std::string limit_warning(Limit limit, const Limits& limits, const protocol::Exe
   return say("timeout of " + format_duration(exec.timeout), "--timeout");
 }
 
+std::vector<std::string> exit_warnings(const protocol::Exit& exit, const protocol::Exec& exec) {
+  std::vector<std::string> warnings;
+  if (exit.leftovers > 0) {
+    warnings.push_back(cat("the command left ", exit.leftovers,
+                           exit.leftovers == 1 ? " process, which was" : " processes, which were",
+                           " killed when it ended; ",
+                           exec.is_lasting
+                               ? "keep a server in the foreground"
+                               : "'cordon start --in ID' keeps one running in a warm sandbox"));
+  }
+  if (exit.oom_nearby) {
+    warnings.emplace_back(
+        "a process of this sandbox was killed for memory while the command ran, and may have been "
+        "one of its own; --memory raises the limit");
+  }
+  return warnings;
+}
+
 Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
                 const policy::Plan& plan) {
   using Step = protocol::ExecFailed::Step;

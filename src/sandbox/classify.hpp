@@ -15,6 +15,9 @@ std::optional<Limit> limit_hit(const protocol::Exit& exit);
 /// Names the flag that raises it.
 std::string limit_warning(Limit limit, const Limits& limits, const protocol::Exec& exec);
 
+/// What else the caller should know: processes that were left, and a kill that was not its own.
+std::vector<std::string> exit_warnings(const protocol::Exit& exit, const protocol::Exec& exec);
+
 Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
                 const policy::Plan& plan);
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <cerrno>
 
-#include "backend/replies.hpp"
 #include "host/outlet.hpp"
 #include "host/stop.hpp"
+#include "host/timing.hpp"
 #include "sandbox/classify.hpp"
 #include "sandbox/head_tail.hpp"
 #include "sandbox/input_feed.hpp"
@@ -18,28 +18,28 @@ namespace {
 using namespace std::chrono_literals;
 using os::Clock;
 
-/// How long the supervisor may be silent after its grace should have ended.
-constexpr auto answer_patience = 5s;
-
 class Exchange {
  public:
-  Exchange(backend::Channel& channel, const policy::Plan& plan, protocol::Exec exec, const Io& io,
-           const std::stop_token& stop, const std::atomic<bool>& stop_is_interrupt)
-      : channel_(channel),
+  Exchange(Streams::Handle& stream, int fifo, const policy::Plan& plan, protocol::Exec exec,
+           const Io& io, const std::stop_token& stop, const Controls& controls)
+      : stream_(stream),
+        fifo_(fifo),
         plan_(plan),
         exec_(std::move(exec)),
         io_(io),
         stop_(stop),
-        stop_is_interrupt_(stop_is_interrupt),
-        input_(io.input, outbox()),
+        controls_(controls),
+        input_(io.input, stream, protocol::window_of(exec_)),
         stalls_(exec_.timeout),
-        due_(Clock::now() + exec_.timeout + protocol::stop_grace),
+        due_(Clock::now() + exec_.timeout + exec_.grace),
         out_{Stream::out, HeadTail(plan.policy.limits.max_output)},
         err_{Stream::err, HeadTail(plan.policy.limits.max_output)} {
     if (io.out) out_.outlet.emplace(io.out->fd);
     if (io.err) err_.outlet.emplace(io.err->fd);
     exec_.has_input = input_.is_open();
-    outbox().add(exec_);
+    // Files have limits of their own.
+    if (exec_.fetch) exec_.output_limit.reset();
+    stream_.send(exec_);
   }
 
   Exchanged run() {
@@ -71,27 +71,21 @@ class Exchange {
     int watch_fd() const { return outlet ? outlet->watch_fd() : -1; }
   };
 
-  protocol::Outbox& outbox() { return channel_.link().outbox(); }
-
   void wait() {
-    if (channel_.has_ended()) {
-      channel_.hang_up(Clock::now() + 1s);
-      const std::string said = backend::gist(channel_.complaints());
-      throw std::runtime_error(cat("the sandbox went away", said.empty() ? "" : ": ", said));
-    }
     input_.send_bytes();
-    channel_.link().push();
-
-    std::array others{pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0}, input_.interest(),
-                      pollfd{out_.watch_fd(), 0, 0}, pollfd{err_.watch_fd(), 0, 0}};
+    std::array entries{
+        pollfd{stream_.ready_fd(), POLLIN, 0}, pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0},
+        pollfd{controls_.signals, POLLIN, 0},  input_.interest(),
+        pollfd{out_.watch_fd(), 0, 0},         pollfd{err_.watch_fd(), 0, 0}};
     // Time spent in a slow reader of the caller's is not the supervisor's silence.
-    const auto last_chance = std::max(due_, last_frame_) + answer_patience;
-    const auto until = std::min(last_chance, stalls_.next_look());
-    if (!channel_.wait(until, others) && until == last_chance) {
+    const auto last_chance = std::max(due_, last_frame_) + answer_patience_;
+    const auto until = has_more_ ? Clock::now() : std::min(last_chance, stalls_.next_look());
+    if (!os::poll_until(entries, until) && until == last_chance)
       throw std::runtime_error("the sandbox stopped answering");
-    }
     stalls_.waited();
-    const auto& [stopped, input, out_closed, err_closed] = others;
+    const auto& [frames, stopped, signals, input, out_closed, err_closed] = entries;
+    if (char number = 0; signals.revents != 0 && os::read_some(signals.fd, {&number, 1}) == 1U)
+      stream_.send(protocol::Signal{static_cast<std::uint8_t>(number)});
     if (stopped.revents != 0) request_stop(Cancelled{.started = true});
     if (const int error = input.revents != 0 ? input_.send_from_descriptor() : 0)
       request_stop(Lost{"its input could not be read: " + os::error_text(error)});
@@ -99,36 +93,39 @@ class Exchange {
     if (err_closed.revents != 0) reader_left(err_);
   }
 
-  /// True once the command has ended.
+  /// True once the command has ended. It takes only a few, so that a flood hides no stop or input.
   bool take_frames() {
-    while (const auto frame = channel_.link().next()) {
+    for (int count = 0; count < 16; ++count) {
+      const auto frame = stream_.next();
+      has_more_ = frame.has_value();
+      if (!frame) break;
+      if (!std::exchange(done_.was_received, true) && fifo_ >= 0)
+        take_from_fifo(protocol::receipt.size());
       switch (frame->type) {
         case protocol::Type::started:
           started_ = true;
           if (io_.on_started) io_.on_started();
           break;
-        case protocol::Type::out: deliver(out_, frame->payload); break;
+        case protocol::Type::out: deliver_frame(out_, frame->payload); break;
         case protocol::Type::out_in_fifo:
           deliver(out_, take_from_fifo(frame->as<protocol::OutInFifo>().count));
           break;
-        case protocol::Type::err: deliver(err_, frame->payload); break;
-        case protocol::Type::input_taken:
-          input_.taken(frame->as<protocol::InputTaken>().count);
-          break;
-        case protocol::Type::exec_failed: refuse(frame->as<protocol::ExecFailed>()); return true;
-        case protocol::Type::fault:
-          throw std::runtime_error("the supervisor gave up: " + backend::gist(frame->payload));
-        default: exit_ = frame->as<protocol::Exit>(); return true;
+        case protocol::Type::err: deliver_frame(err_, frame->payload); break;
+        case protocol::Type::credit: input_.taken(frame->as<protocol::Credit>().count); break;
+        case protocol::Type::exec_failed:
+          if (started_) throw protocol::Malformed("a frame came out of turn");
+          done_.result.ending =
+              NotStarted{classify(frame->as<protocol::ExecFailed>(), exec_, plan_)};
+          done_.is_settled = is_settled(*frame);
+          return true;
+        default:
+          exit_ = frame->as<protocol::Exit>();
+          done_.is_settled = is_settled(*frame);
+          return true;
       }
       last_frame_ = Clock::now();
     }
     return false;
-  }
-
-  void refuse(const protocol::ExecFailed& failure) {
-    if (started_) throw protocol::Malformed("a frame came out of turn");
-    done_.result.ending = NotStarted{classify(failure, exec_, plan_)};
-    done_.is_settled = failure.step != protocol::ExecFailed::Step::confine;
   }
 
   void finish(const protocol::Exit& exit) {
@@ -145,17 +142,25 @@ class Exchange {
     result.sandbox.limit = limit_hit(exit);
     if (const auto limit = result.sandbox.limit)
       result.warnings.push_back(limit_warning(*limit, plan_.policy.limits, exec_));
-    done_.is_settled = exit.tree_is_dead;
+    append(result.warnings, exit_warnings(exit, exec_));
   }
 
   /// The bytes were put there before their frame was sent.
   std::string_view take_from_fifo(std::size_t count) {
-    if (count > protocol::chunk_size || channel_.fifo() < 0)
+    if (count > protocol::chunk_size || fifo_ < 0)
       throw protocol::Malformed("a frame came out of turn");
     if (buffer_.size() < count) buffer_.resize(count);
-    if (os::read_some(channel_.fifo(), {buffer_.data(), count}) != count)
+    if (os::read_some(fifo_, {buffer_.data(), count}) != count)
       throw protocol::Malformed("output is missing");
     return {buffer_.data(), count};
+  }
+
+  /// The FIFO holds a writer back by itself. What comes in frames needs credit.
+  void deliver_frame(Sink& sink, std::string_view bytes) {
+    deliver(sink, bytes);
+    uncredited_ += protocol::header_size + bytes.size();
+    if (uncredited_ >= protocol::window_of(exec_) / 4)
+      stream_.send(protocol::Credit{static_cast<std::uint32_t>(std::exchange(uncredited_, 0))});
   }
 
   void deliver(Sink& sink, std::string_view bytes) {
@@ -173,7 +178,7 @@ class Exchange {
     Outcome outcome = outlet.write_from(bytes, stop_.get(), due_);
     if (outcome == Outcome::timed_out && Clock::now() > due_ + 250ms) {
       // The time ran out while Cordon was stopped, so the reader has not had its chance.
-      due_ = Clock::now() + protocol::stop_grace;
+      due_ = Clock::now() + exec_.grace;
       outcome = outlet.write_from(bytes, stop_.get(), due_);
     }
     switch (outcome) {
@@ -204,18 +209,21 @@ class Exchange {
   void request_stop(Ending reason) {
     if (stop_reason_) return;
     stop_reason_ = std::move(reason);
-    const bool interrupts = stop_is_interrupt_;
-    outbox().add(interrupts ? protocol::Type::interrupt : protocol::Type::stop);
+    const bool interrupts = *controls_.stop_is_interrupt;
+    stream_.send(interrupts ? protocol::Type::interrupt : protocol::Type::stop);
     input_.abandon();
-    due_ = Clock::now() + protocol::stop_grace + (interrupts ? protocol::interrupt_grace : 0s);
+    due_ = Clock::now() + exec_.grace * (interrupts ? 2 : 1);
   }
 
-  backend::Channel& channel_;
+  Streams::Handle& stream_;
+  int fifo_;
   const policy::Plan& plan_;
   protocol::Exec exec_;
   const Io& io_;
   host::StopFd stop_;
-  const std::atomic<bool>& stop_is_interrupt_;
+  Controls controls_;
+  /// How long the supervisor may be silent after the grace should have ended.
+  std::chrono::milliseconds answer_patience_ = host::probe_time() / 4;
   InputFeed input_;
   StallClock stalls_;
   Clock::time_point due_;  ///< When the supervisor should have killed the command.
@@ -225,6 +233,8 @@ class Exchange {
   Exchanged done_;
   std::optional<protocol::Exit> exit_;
   bool started_ = false;
+  bool has_more_ = false;
+  std::size_t uncredited_ = 0;
   std::optional<Ending> stop_reason_;
   bool output_was_cut_ = false;
   bool callback_declined_ = false;
@@ -233,10 +243,14 @@ class Exchange {
 
 }  // namespace
 
-Exchanged exchange(backend::Channel& channel, const policy::Plan& plan, protocol::Exec exec,
-                   const Io& io, const std::stop_token& stop,
-                   const std::atomic<bool>& stop_is_interrupt) {
-  return Exchange(channel, plan, std::move(exec), io, stop, stop_is_interrupt).run();
+bool is_settled(const protocol::Frame& last) {
+  if (last.type == protocol::Type::exit) return last.as<protocol::Exit>().tree_is_dead;
+  return last.as<protocol::ExecFailed>().step != protocol::ExecFailed::Step::confine;
+}
+
+Exchanged exchange(Streams::Handle& stream, int fifo, const policy::Plan& plan, protocol::Exec exec,
+                   const Io& io, const std::stop_token& stop, const Controls& controls) {
+  return Exchange(stream, fifo, plan, std::move(exec), io, stop, controls).run();
 }
 
 }  // namespace cordon::sandbox

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "backend/replies.hpp"
+#include "host/timing.hpp"
 #include "os/proc.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -14,12 +15,14 @@ namespace cordon::sandbox {
 namespace {
 
 using namespace std::chrono_literals;
+using backend::StartFailure;
 using os::Clock;
 
 std::chrono::milliseconds start_patience(const policy::Plan& plan) {
   // On an image's first use, keep-id may copy all of it to change the owners.
   if (plan.keep_id && plan.policy.image != policy::host_image) return 10min;
-  return std::clamp<std::chrono::milliseconds>(plan.policy.limits.timeout, 20s, 60s);
+  return std::clamp<std::chrono::milliseconds>(plan.policy.limits.timeout, host::probe_time(),
+                                               3 * host::probe_time());
 }
 
 }  // namespace
@@ -30,25 +33,29 @@ BypassFifo::BypassFifo(const policy::Plan& plan) {
   const char* path = bind->second.source.c_str();
   // Its folder is private, so the mode only lets the container's user in.
   if (::mkfifo(path, 0600) != 0 || ::chmod(path, 0666) != 0) os::throw_errno("mkfifo");
-  fd_ = os::checked(::open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC), "cannot open a named pipe");
-  os::widen_pipe(fd_.get());
-  if (plan.setup.receive_tree) ::fcntl(fd_.get(), F_SETPIPE_SZ, 1 << 20);
+  // Two ends, so that once the tree is sent the reading one shows whether the supervisor lives.
+  constexpr const char* what = "cannot open a named pipe";
+  ends_.read = os::checked(::open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), what);
+  ends_.write = os::checked(::open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC), what);
+  os::widen_pipe(ends_.write.get());
+  if (plan.setup.receive_tree) os::widen_pipe(ends_.write.get(), 1 << 20);
 }
 
-os::Fd BypassFifo::take_if_shared(const protocol::Attestation& found) {
+os::Pipe BypassFifo::take_if_shared(const protocol::Attestation& found) {
+  const os::Fd& fifo = ends_.read;
   const auto seen = found.identities.find(policy::inside::fifo);
   // Its bind is read-only, so not even a command with its owner's uid can undo this.
-  if (fd_ && ::fchmod(fd_.get(), 0) != 0) os::throw_errno("cannot close a named pipe");
+  if (fifo && ::fchmod(fifo.get(), 0) != 0) os::throw_errno("cannot close a named pipe");
   struct stat own {};
-  const bool shared = fd_ && found.fifo_is_open && seen != found.identities.end() &&
-                      found.boot_id == os::boot_id() && ::fstat(fd_.get(), &own) == 0 &&
+  const bool shared = fifo && found.fifo_is_open && seen != found.identities.end() &&
+                      found.boot_id == os::boot_id() && ::fstat(fifo.get(), &own) == 0 &&
                       own.st_dev == seen->second.device && own.st_ino == seen->second.inode;
-  return shared ? std::move(fd_) : os::Fd();
+  return shared ? std::move(ends_) : os::Pipe();
 }
 
-Handshake::Handshake(backend::Container& container, const policy::Plan& plan,
+Handshake::Handshake(backend::Channel& channel, const policy::Plan& plan,
                      const std::stop_token& stop)
-    : channel_(container.channel()), patience_(start_patience(plan)), stop_(stop) {
+    : channel_(channel), patience_(start_patience(plan)), stop_(stop) {
   channel_.link().outbox().add(plan.setup);
   channel_.link().push();
 }
@@ -58,7 +65,7 @@ void Handshake::fail_silent() {
     throw StartFailure(cat("no answer in ", format_duration(patience_)), true);
   // No command was sent, so whatever the client's exit code, nothing ran. It only explains why.
   const auto status = channel_.hang_up(Clock::now() + 5s);
-  const std::string said = backend::gist(channel_.complaints());
+  const std::string said = backend::gist(channel_.errors());
   throw StartFailure(!said.empty() ? said
                      : status      ? cat("it exited with ", *status)
                                    : "it closed its output");
@@ -74,7 +81,7 @@ protocol::Frame Handshake::expect(protocol::Type type) {
   } catch (const protocol::Malformed&) {
     channel_.hang_up(Clock::now() + 5s);
     throw StartFailure(
-        cat("its output is not the supervisor's. ", backend::gist(channel_.complaints())));
+        cat("its output is not the supervisor's. ", backend::gist(channel_.errors())));
   }
 }
 
@@ -85,10 +92,9 @@ protocol::Attestation Handshake::attest() {
   return expect(protocol::Type::attestation).as<protocol::Attestation>();
 }
 
-void Handshake::accept(os::Fd shared_fifo, std::uint64_t borrowed_bytes) {
-  channel_.link().outbox().add(protocol::Accepted{static_cast<bool>(shared_fifo), borrowed_bytes});
+void Handshake::accept(bool fifo_is_shared, std::uint64_t borrowed_bytes) {
+  channel_.link().outbox().add(protocol::Accepted{fifo_is_shared, borrowed_bytes});
   channel_.link().push();
-  channel_.set_fifo(std::move(shared_fifo));
 }
 
 void Handshake::drain(protocol::Link& link) {
@@ -107,9 +113,9 @@ void Handshake::drain(protocol::Link& link) {
   }
 }
 
-void Handshake::send_tree(const workspace::ScratchCopy& copy) {
+void Handshake::send_tree(const workspace::ScratchCopy& copy, os::Fd fifo) {
   std::optional<protocol::Link> bypass;
-  if (channel_.fifo() >= 0) bypass.emplace(os::Fd(), os::duplicate(channel_.fifo()));
+  if (fifo) bypass.emplace(os::Fd(), std::move(fifo));
   protocol::Link& link = bypass ? *bypass : channel_.link();
   copy.send(link.outbox(), [&] { drain(link); });
   expect(protocol::Type::tree_stored);

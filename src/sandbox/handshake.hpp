@@ -1,45 +1,33 @@
 // The conversation with a new supervisor, up to its first command.
 #pragma once
 
-#include <stdexcept>
-
-#include "backend/container.hpp"
+#include "backend/backend.hpp"
 #include "host/stop.hpp"
 #include "workspace/scratch.hpp"
 
 namespace cordon::sandbox {
-
-/// The supervisor did not get ready. The text is the engine's own, where it gave one.
-class StartFailure : public std::runtime_error {
- public:
-  explicit StartFailure(const std::string& what, bool hung = false)
-      : std::runtime_error(what), hung_(hung) {}
-  bool hung() const { return hung_; }
-
- private:
-  bool hung_;
-};
 
 /// A named pipe in the container that carries the scratch copy and stdout past the engine's relay.
 class BypassFifo {
  public:
   /// Creates it if the plan has one.
   explicit BypassFifo(const policy::Plan& plan);
-  /// Closes it to commands, and returns it if the supervisor holds this very pipe. A virtual
+  /// Closes it to commands, and returns its ends if the supervisor holds this very pipe. A virtual
   /// machine's would be a copy.
-  os::Fd take_if_shared(const protocol::Attestation& found);
+  os::Pipe take_if_shared(const protocol::Attestation& found);
 
  private:
-  os::Fd fd_;
+  os::Pipe ends_;
 };
 
 class Handshake {
  public:
-  Handshake(backend::Container& container, const policy::Plan& plan, const std::stop_token& stop);
+  Handshake(backend::Channel& channel, const policy::Plan& plan, const std::stop_token& stop);
 
   protocol::Attestation attest();
-  void accept(os::Fd shared_fifo = {}, std::uint64_t borrowed_bytes = 0);
-  void send_tree(const workspace::ScratchCopy& copy);
+  void accept(bool fifo_is_shared, std::uint64_t borrowed_bytes);
+  /// Through `fifo`, unless that is empty.
+  void send_tree(const workspace::ScratchCopy& copy, os::Fd fifo);
 
  private:
   protocol::Frame expect(protocol::Type type);

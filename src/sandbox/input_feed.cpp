@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
-#include "host/outlet.hpp"
 #include "model/refusal.hpp"
+#include "os/special_files.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::sandbox {
@@ -24,7 +24,8 @@ void require_readable(int fd) {
 
 }  // namespace
 
-InputFeed::InputFeed(const Stdin& input, protocol::Outbox& outbox) : outbox_(outbox) {
+InputFeed::InputFeed(const Stdin& input, const Streams::Handle& stream, std::size_t window)
+    : stream_(stream), window_(window) {
   if (const auto* bytes = std::get_if<std::string>(&input)) bytes_ = *bytes;
   if (const auto* descriptor = std::get_if<Descriptor>(&input)) fd_ = descriptor->fd;
   if (fd_ >= 0) require_readable(fd_);
@@ -32,13 +33,13 @@ InputFeed::InputFeed(const Stdin& input, protocol::Outbox& outbox) : outbox_(out
 }
 
 void InputFeed::send(std::string_view bytes) {
-  outbox_.add(bytes.empty() ? protocol::Type::input_end : protocol::Type::input, bytes);
+  stream_.send(bytes.empty() ? protocol::Type::input_end : protocol::Type::input, bytes);
   in_flight_ += bytes.size();
   is_open_ = !bytes.empty();
 }
 
 void InputFeed::send_bytes() {
-  while (is_open_ && fd_ < 0 && in_flight_ < protocol::input_window) {
+  while (is_open_ && fd_ < 0 && in_flight_ < window_) {
     const std::string_view piece = bytes_.substr(0, protocol::chunk_size);
     bytes_.remove_prefix(piece.size());
     send(piece);
@@ -46,17 +47,17 @@ void InputFeed::send_bytes() {
 }
 
 pollfd InputFeed::interest() const {
-  return {is_open_ && in_flight_ < protocol::input_window ? fd_ : -1, POLLIN, 0};
+  return {is_open_ && in_flight_ < window_ ? fd_ : -1, POLLIN, 0};
 }
 
 int InputFeed::send_from_descriptor() {
   if (!is_open_) return 0;
-  buffer_.resize(protocol::chunk_size);
+  buffer_.resize(window_ / 4);
   const ssize_t count = ::read(fd_, buffer_.data(), buffer_.size());
   const int error = count < 0 ? errno : 0;
   if (error == EAGAIN || error == EINTR) return 0;
   // The master of a terminal has no other way to say that the other side has closed.
-  if (error != 0 && !(error == EIO && host::is_terminal_master(fd_))) {
+  if (error != 0 && !(error == EIO && os::is_terminal_master(fd_))) {
     is_open_ = false;
     return error;
   }

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "cordon/request.hpp"
-#include "os/fd.hpp"
-#include "protocol/frame.hpp"
+#include "sandbox/streams.hpp"
 
 namespace cordon::sandbox {
 
@@ -10,7 +9,7 @@ namespace cordon::sandbox {
 class InputFeed {
  public:
   /// Throws a Refusal for a descriptor that cannot be read at all.
-  InputFeed(const Stdin& input, protocol::Outbox& outbox);
+  InputFeed(const Stdin& input, const Streams::Handle& stream, std::size_t window);
 
   bool is_open() const { return is_open_; }
   /// It never has to wait for the caller.
@@ -28,7 +27,8 @@ class InputFeed {
  private:
   void send(std::string_view bytes);
 
-  protocol::Outbox& outbox_;
+  const Streams::Handle& stream_;
+  std::size_t window_;
   std::string_view bytes_;
   int fd_ = -1;
   bool is_open_ = false;

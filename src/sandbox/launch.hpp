@@ -1,26 +1,29 @@
-// From a policy to a container that is attested and ready for commands.
+// From a policy to a supervisor that is attested and ready for commands.
 #pragma once
 
 #include <memory>
 #include <stop_token>
 
-#include "backend/container.hpp"
-#include "cordon/sandbox.hpp"
-#include "policy/plan.hpp"
+#include "backend/backend.hpp"
 
 namespace cordon::sandbox {
 
 struct Launched {
+  std::unique_ptr<backend::Backend> backend;
   policy::Plan plan;
   policy::TreeFacts tree;
-  std::unique_ptr<backend::Container> container;
+  std::unique_ptr<backend::Channel> channel;
+  os::Fd fifo;  ///< The reading end of the pipe that is shared with the supervisor, if one is.
+
+  /// Never throws.
+  Cleanup remove(backend::Health health) const;
 };
 
 /// The policy of a sandbox for just `request`. Finds whatever is wrong with that before a launch.
 Policy policy_for(const Policy& policy, const Request& request);
 
-/// Throws a Refusal or Interrupted. `report` is filled in as facts become known, so it also
-/// describes a launch that failed.
+/// Throws a Refusal or Interrupted, and then leaves nothing behind. `report` is filled in as facts
+/// become known, so it also describes a launch that failed.
 Launched launch(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
                 const std::stop_token& stop);
 

@@ -1,63 +1,83 @@
 #include "sandbox/session.hpp"
 
-#include <set>
-
 #include "host/stop.hpp"
+#include "host/timing.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
-#include "protocol/tree_receiver.hpp"
-#include "sandbox/exchange.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::sandbox {
 namespace {
 
-using namespace std::chrono_literals;
-using Health = backend::Container::Health;
+using backend::Health;
 
-/// Names this thread for as long as it lives.
-class Runner {
- public:
-  explicit Runner(std::atomic<std::thread::id>& name) : name_(name) {
-    name_ = std::this_thread::get_id();
-  }
-  Runner(const Runner&) = delete;
-  Runner& operator=(const Runner&) = delete;
-  ~Runner() { name_ = std::thread::id(); }
+Refusal no_longer_open() {
+  return {Code::start_failed, "the sandbox is no longer open", "open a new one"};
+}
 
- private:
-  std::atomic<std::thread::id>& name_;
-};
-
-/// The supervisor was asked to keep these bounds, but its frames are not trusted.
-Fetched receive_files(backend::Channel& channel, protocol::Fetch left, const std::filesystem::path& folder,
-                      int stop_fd) {
-  protocol::TreeReceiver receiver(folder);
-  std::set<std::string> paths;
-  while (const auto frame = channel.receive(os::Clock::now() + 60s, stop_fd)) {
-    if (frame->type == protocol::Type::tree_end) {
-      receiver.finish();
-      return {{paths.begin(), paths.end()}, frame->as<protocol::TreeEnd>().notes};
-    }
-    if (frame->type == protocol::Type::tree_data) {
-      if (frame->payload.size() > left.max_bytes) throw protocol::Malformed("too many bytes came");
-      left.max_bytes -= frame->payload.size();
-      receiver.write(frame->payload);
-      continue;
-    }
-    auto entry = frame->as<protocol::TreeEntry>();
-    if (entry.kind != protocol::TreeEntry::Kind::file || left.max_files-- == 0 ||
-        Glob::floating(".git").covers(entry.path)) {
-      throw protocol::Malformed("an entry came that was not asked for");
-    }
-    entry.mode = (entry.mode & 0111U) != 0 ? 0755 : 0644;
-    receiver.begin(entry);
-    paths.insert(entry.path);
-  }
-  throw std::runtime_error("the sandbox stopped answering");
+/// Whether the supervisor is dead, and died before it took the command that had this FIFO.
+bool died_without_receipt(int fifo) {
+  pollfd entry{fifo, POLLIN, 0};
+  return os::poll_until({&entry, 1}, os::Clock::now() + std::chrono::seconds(1)) &&
+         entry.revents == POLLHUP;
 }
 
 }  // namespace
+
+/// Counts this thread as being in run().
+class Session::Caller {
+ public:
+  Caller(Session& session, bool is_lasting) : session_(session), is_lasting_(is_lasting) {
+    const std::lock_guard lock(session_.mutex_);
+    if (is_lasting_ && session_.lasting_ == most_lasting) {
+      throw Refusal(Code::start_failed,
+                    cat("the sandbox already runs ", most_lasting, " lasting processes"),
+                    "end one, or open another sandbox");
+    }
+    if (!session_.callers_.insert(std::this_thread::get_id()).second) {
+      throw Refusal(Code::invalid_request, "a callback cannot run a command in its own sandbox",
+                    "run it once this command has ended");
+    }
+    if (is_lasting_) ++session_.lasting_;
+  }
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+  ~Caller() {
+    const std::lock_guard lock(session_.mutex_);
+    session_.callers_.erase(std::this_thread::get_id());
+    if (is_lasting_) --session_.lasting_;
+    session_.changed_.notify_all();
+  }
+
+ private:
+  Session& session_;
+  bool is_lasting_;
+};
+
+/// The FIFO serves one stream at a time. The queue's last command may still be reading from it.
+class Session::FifoGrant {
+ public:
+  FifoGrant(Session& session, bool is_wanted) : session_(session) {
+    std::unique_lock lock(session_.mutex_);
+    is_held_ = is_wanted && session_.changed_.wait_for(lock, std::chrono::milliseconds(20), [this] {
+      return !session_.fifo_is_granted_;
+    });
+    if (is_held_) session_.fifo_is_granted_ = true;
+  }
+  FifoGrant(const FifoGrant&) = delete;
+  FifoGrant& operator=(const FifoGrant&) = delete;
+  ~FifoGrant() {
+    const std::lock_guard lock(session_.mutex_);
+    if (is_held_) session_.fifo_is_granted_ = false;
+    session_.changed_.notify_all();
+  }
+
+  bool is_held() const { return is_held_; }
+
+ private:
+  Session& session_;
+  bool is_held_ = false;
+};
 
 Session::~Session() {
   close();
@@ -70,51 +90,77 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())
     launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced));
-  last_heard_ = os::Clock::now();
+  streams_.emplace(*launched_.channel);
   is_open_ = true;
 }
 
-// A container can be dead long before its engine's client says so, and a command sent meanwhile
-// would be lost. One that follows the start or another command at once is spared the round trip.
-backend::Channel& Session::live_channel(const std::stop_token& stop) {
-  if (is_open_) {
-    backend::Channel& channel = launched_.container->channel();
-    const auto now = os::Clock::now();
-    channel.wait(now);
-    if (!channel.has_ended() &&
-        (now < last_heard_ + 5ms || channel.answers(now + 20s, host::StopFd(stop).get())))
-      return channel;
-    remove(Health::silent);
-  }
-  throw Refusal(Code::start_failed, "the sandbox is no longer open", "open a new one");
-}
-
-Result Session::run(const Request& request, const Io& io, const std::stop_token& stop, Place place,
-                    const std::atomic<bool>& stop_is_interrupt) {
-  const Place turn = place ? std::move(place) : line_up();
+Result Session::run(const Request& request, const Io& io, const std::stop_token& stop,
+                    RunOptions options) {
+  if (options.is_lasting) options.ticket.reset();
+  if (!options.is_lasting && !options.ticket) options.ticket = line_up();
   Exchanged done;
   try {
-    if (is_in_callback()) {
-      throw Refusal(Code::invalid_request, "a callback cannot run a command in its own sandbox",
-                    "run it once this command has ended");
-    }
-    protocol::Exec exec = policy::make_exec(plan(), request);
-    const bool was_open = is_open_;
-    const host::EitherStop either(stop, was_open ? closing_.get_token() : std::stop_token());
-    if (!turn->await(either.token())) throw Interrupted();
-    const Runner mark(runner_);
-    done = exchange(live_channel(either.token()), plan(), std::move(exec), io, either.token(),
-                    stop_is_interrupt);
-    last_heard_ = os::Clock::now();
+    const Caller caller(*this, options.is_lasting);
+    protocol::Exec exec = policy::make_exec(plan(), request, options.longest);
+    const host::EitherStop either(stop, is_open_ ? closing_.get_token() : std::stop_token());
+    if (either.token().stop_requested() ||
+        (options.ticket && !options.ticket->await(either.token())))
+      throw Interrupted();
+    if (!is_open_) throw no_longer_open();
+    done = send(std::move(exec), io, either.token(), options);
   } catch (const std::exception& error) {
     return refused(error);
   }
   // Outside the block above: from here on, no fault may be reported as "not started".
-  if (!done.is_settled) remove(Health::silent);
-  if (closing_.stop_requested()) remove(Health::answering);
-  Result& result = done.result;
+  options.ticket.reset();
+  if (closing_.stop_requested()) close();  // A callback may have asked for that.
+  complete(done.result, request);
+  return std::move(done.result);
+}
+
+// A container can be dead long before its engine's client says so, and a command sent meanwhile
+// would be lost. With the FIFO, a receipt tells afterwards. Without it, the supervisor is asked
+// first.
+Exchanged Session::send(protocol::Exec exec, const Io& io, const std::stop_token& stop,
+                        RunOptions& options) {
+  exec.grace = host::stop_grace();
+  exec.is_lasting = options.is_lasting;
+  exec.fetch = options.fetch;
+  const FifoGrant grant(*this, launched_.fifo && !exec.is_lasting);
+  exec.uses_fifo = grant.is_held();
+  if (!exec.uses_fifo || streams_->has_failed()) require_an_answer(stop);
+  Streams::Handle stream(*streams_, [&options](const protocol::Frame& last) {
+    if (is_settled(last)) options.ticket.reset();
+    if (options.on_ended) options.on_ended();
+  });
+  const int fifo = exec.uses_fifo ? launched_.fifo.get() : -1;
+  Exchanged done = exchange(stream, fifo, plan(), std::move(exec), io, stop, options.controls);
+  if (done.is_settled) return done;
+  remove(Health::silent);
+  if (fifo >= 0 && !done.was_received && died_without_receipt(fifo)) {
+    if (std::holds_alternative<Cancelled>(done.result.ending)) throw Interrupted();
+    throw no_longer_open();
+  }
+  return done;
+}
+
+void Session::require_an_answer(const std::stop_token& stop) {
+  Streams::Handle stream(*streams_);
+  const host::StopFd stopped(stop);
+  stream.send(protocol::Type::ping);
+  std::array entries{pollfd{stream.ready_fd(), POLLIN, 0}, pollfd{stopped.get(), POLLIN, 0}};
+  const bool came =
+      !streams_->has_failed() && os::poll_until(entries, os::Clock::now() + host::probe_time());
+  if (stop.stop_requested()) throw Interrupted();
+  if (came && !streams_->has_failed()) return;
+  remove(Health::silent);
+  throw no_longer_open();
+}
+
+void Session::complete(Result& result, const Request& request) {
+  const std::lock_guard lock(mutex_);
   const auto limit = result.sandbox.limit;
-  result.sandbox = report();
+  result.sandbox = report_;
   result.sandbox.limit = limit;
   result.sandbox.denied =
       policy::guess_denial(result.ending, result.err,
@@ -125,42 +171,32 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   if (has_warned_.exchange(true))
     std::erase(result.warnings, policy::partial_warning(result.sandbox.unenforced));
   if (tripwire_) append(result.warnings, tripwire_->check());
-  return std::move(result);
-}
-
-Fetched Session::fetch(const protocol::Fetch& wanted, const std::filesystem::path& folder,
-                       const std::stop_token& stop) {
-  const Turns::Turn turn(turns_);
-  if (!turn.await(stop)) throw Interrupted();
-  backend::Channel& channel = live_channel(stop);
-  const host::StopFd stopped(stop);
-  try {
-    channel.link().outbox().add(wanted);
-    return receive_files(channel, wanted, folder, stopped.get());
-  } catch (const std::exception&) {
-    remove(Health::silent);  // The rest of the tree is still on its way.
-    throw;
-  }
 }
 
 void Session::remove(Health health) {
   is_open_ = false;
-  if (!launched_.container || launched_.container->remove(health) == Cleanup::confirmed) return;
-  const std::lock_guard lock(report_mutex_);
-  report_.cleanup = Cleanup::unconfirmed;
+  std::call_once(removed_, [&] {
+    if (streams_) streams_->stop();
+    if (!launched_.channel || launched_.remove(health) == Cleanup::confirmed) return;
+    const std::lock_guard lock(mutex_);
+    report_.cleanup = Cleanup::unconfirmed;
+  });
 }
 
 Cleanup Session::close() {
   closing_.request_stop();
-  if (is_in_callback()) return Cleanup::unconfirmed;  // run() removes it on its way out.
-  const Turns::Turn turn(turns_);
-  turn.await({});
+  {
+    std::unique_lock lock(mutex_);
+    // A callback's own run() removes it on its way out.
+    if (callers_.contains(std::this_thread::get_id())) return Cleanup::unconfirmed;
+    changed_.wait(lock, [this] { return callers_.empty(); });
+  }
   remove(Health::answering);
   return report().cleanup;
 }
 
 SandboxReport Session::report() const {
-  const std::lock_guard lock(report_mutex_);
+  const std::lock_guard lock(mutex_);
   return report_;
 }
 

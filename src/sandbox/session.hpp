@@ -1,24 +1,38 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
+#include <set>
 #include <thread>
 
-#include "host/ctrl_c.hpp"
+#include "sandbox/exchange.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/turns.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::sandbox {
 
-struct Fetched {
-  std::vector<std::string> paths;
-  std::vector<std::string> notes;  ///< On what was left out.
+/// A place in the queue. Commands run in the order of their tickets.
+using Ticket = std::unique_ptr<Turns::Turn>;
+
+struct RunOptions {
+  Ticket ticket;  ///< Without one, a command lines up when it is called.
+  /// It does not line up, but runs beside the queue and beside others of its kind.
+  bool is_lasting = false;
+  /// The default and the most for its timeout, in place of the policy's.
+  std::optional<std::chrono::milliseconds> longest;
+  std::optional<protocol::Fetch> fetch;
+  Controls controls;
+  /// Called once it has ended inside, however far behind its reader is. It must not block.
+  std::function<void()> on_ended;
 };
 
 /// The life of one sandbox. After open(), every call is safe from any thread.
 class Session {
  public:
+  static constexpr std::size_t most_lasting = 256;
+
   Session() = default;
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -28,23 +42,19 @@ class Session {
   void open(const Policy& policy, const std::stop_token& stop,
             const policy::Additions& additions = {});
 
-  /// Commands run in the order of their places. Without one, a command lines up when it is called.
-  using Place = std::unique_ptr<Turns::Turn>;
-  Place line_up() { return std::make_unique<Turns::Turn>(turns_); }
-  Result run(const Request& request, const Io& io, const std::stop_token& stop, Place place = {},
-             const std::atomic<bool>& stop_is_interrupt = host::ctrl_c_was_pressed);
+  Ticket line_up() { return std::make_unique<Turns::Turn>(turns_); }
+  Result run(const Request& request, const Io& io, const std::stop_token& stop,
+             RunOptions options = {});
   /// Only the first result warns of partial enforcement. After this call, none does.
   void mark_as_warned() { has_warned_ = true; }
 
-  /// Copies matching files of the workspace into `folder`.
-  Fetched fetch(const protocol::Fetch& wanted, const std::filesystem::path& folder, const std::stop_token& stop);
-
+  /// Cancels the commands, waits for them, and removes the sandbox.
   Cleanup close();
   std::stop_token closing() const { return closing_.get_token(); }
   bool is_open() const { return is_open_; }
-  /// Readable once the engine's client has ended.
-  int ended_fd() const { return launched_.container->channel().ended_fd(); }
-  std::string engine_program() const { return launched_.container->engine_program(); }
+  /// Readable once the sandbox has gone.
+  int ended_fd() const { return streams_->failed_fd(); }
+  std::string engine_program() const { return launched_.backend->program(); }
   SandboxReport report() const;
   const policy::Plan& plan() const { return launched_.plan; }
 
@@ -52,22 +62,29 @@ class Session {
   Result refused(const std::exception& error) const;
 
  private:
-  /// Such a caller would wait for the turn that it holds.
-  bool is_in_callback() const { return runner_.load() == std::this_thread::get_id(); }
+  class Caller;
+  class FifoGrant;
 
-  /// These two are called only by the holder of the turn.
-  backend::Channel& live_channel(const std::stop_token& stop);
-  void remove(backend::Container::Health health);
+  Exchanged send(protocol::Exec exec, const Io& io, const std::stop_token& stop,
+                 RunOptions& options);
+  void require_an_answer(const std::stop_token& stop);
+  void complete(Result& result, const Request& request);
+  void remove(backend::Health health);
 
   Launched launched_;
-  std::optional<workspace::Tripwire> tripwire_;
+  std::optional<Streams> streams_;
   Turns turns_;
-  os::Clock::time_point last_heard_;  ///< From the supervisor.
   std::stop_source closing_;
   std::atomic<bool> is_open_ = false;
   std::atomic<bool> has_warned_ = false;
-  std::atomic<std::thread::id> runner_;
-  mutable std::mutex report_mutex_;
+  std::once_flag removed_;
+
+  mutable std::mutex mutex_;  ///< For the members below.
+  std::condition_variable changed_;
+  std::set<std::thread::id> callers_;  ///< The threads that are in run().
+  std::size_t lasting_ = 0;
+  bool fifo_is_granted_ = false;
+  std::optional<workspace::Tripwire> tripwire_;
   SandboxReport report_;
 };
 

@@ -148,11 +148,11 @@ bool DiskMeter::step() {
   return counted_.bytes > ceiling_;
 }
 
-bool DiskMeter::end_command() {
+bool DiskMeter::end_command(bool is_alone) {
   sample_free_space();
   if (size_.entries < few_entries || std::max(size_.bytes + taken_, counted_.bytes) > limit_) {
     begin_walk();
-    walk_until(Clock::now() + longest_last_walk, true);
+    walk_until(Clock::now() + longest_last_walk, is_alone);
     size_ = counted_;
     taken_ = taken_at_walk_ = 0;
   }

@@ -25,8 +25,8 @@ class DiskMeter {
   /// These two are true if the command has taken the copy past the limit. One that finds it there
   /// already is blamed only for making it larger.
   bool step();
-  /// Call it once no process is left.
-  bool end_command();
+  /// Only with no other command alive does it open closed folders to look into them.
+  bool end_command(bool is_alone);
 
   /// Of the whole disk, during the last command.
   std::uint64_t least_free_space() const { return least_free_; }

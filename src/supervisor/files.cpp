@@ -127,8 +127,7 @@ void WayToWorkdir::reopen() const {
   }
 }
 
-void send_matching_files(protocol::Link& link, const std::string& workspace,
-                         const protocol::Fetch& fetch) {
+void write_matching_files(const std::string& workspace, const protocol::Fetch& fetch) {
   std::vector<Glob> globs;
   globs.reserve(fetch.patterns.size());
   for (const std::string& pattern : fetch.patterns) globs.push_back(Glob::anchored(pattern));
@@ -140,8 +139,10 @@ void send_matching_files(protocol::Link& link, const std::string& workspace,
   };
   std::uint64_t bytes_left = fetch.max_bytes;
   std::uint32_t files_left = fetch.max_files;
-  protocol::TreeSender sender(link.outbox(), [&link] {
-    if (!link.flush()) throw std::runtime_error("the host has gone");
+  protocol::Outbox outbox;
+  protocol::TreeSender sender(outbox, [&outbox] {
+    os::write_all(STDOUT_FILENO, outbox.pending(), "cannot send the files");
+    outbox.consume(outbox.pending().size());
   });
 
   os::Beneath tree(workspace);

@@ -28,7 +28,7 @@ class WayToWorkdir {
   std::vector<std::pair<std::string, struct stat>> folders_;
 };
 
-void send_matching_files(protocol::Link& link, const std::string& workspace,
-                         const protocol::Fetch& fetch);
+/// As tree frames, to stdout. It blocks, so it is for a fork.
+void write_matching_files(const std::string& workspace, const protocol::Fetch& fetch);
 
 }  // namespace cordon::supervisor

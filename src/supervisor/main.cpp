@@ -11,9 +11,9 @@
 
 #include "supervisor/aliases.hpp"
 #include "supervisor/attest.hpp"
-#include "supervisor/command.hpp"
 #include "supervisor/files.hpp"
 #include "supervisor/filter.hpp"
+#include "supervisor/server.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -29,15 +29,16 @@ protocol::Link take_channel() {
   return {std::move(in), std::move(out)};
 }
 
-void serve(protocol::Link& link, Place place) {
-  link.outbox().add(protocol::Hello{});
+void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
+  // The host speaks first, since some back ends drop what is written before it has attached.
   const auto first = link.receive(os::Clock::now() + setup_patience);
   if (!first) return;
   const auto setup = first->as<protocol::Setup>();
+  link.outbox().add(protocol::Hello{});
 
   protocol::Attestation attestation;
   MountWatch mounts;
-  if (place == Place::container) {
+  if (role == Role::container) {
     mounts.start();
     // Measure first: loading a filter would make the engine's own look present.
     attestation = attest(setup);
@@ -62,31 +63,24 @@ void serve(protocol::Link& link, Place place) {
       disk.emplace(setup.workspace, *setup.disk_limit + accepted.borrowed_bytes, *size);
   }
 
-  ProcessTree processes(place);
-  while (const auto frame = link.receive()) {
-    if (frame->type == protocol::Type::exec) {
-      run_command({link, processes, mounts, setup, fifo.get(), disk ? &*disk : nullptr},
-                  frame->as<protocol::Exec>());
-    } else if (frame->type == protocol::Type::fetch) {
-      send_matching_files(link, setup.workspace, frame->as<protocol::Fetch>());
-    } else if (frame->type == protocol::Type::ping) {
-      link.outbox().add(protocol::Type::ping);
-    }
-    // Anything else is input or a stop for a command that ended while the frame was on its way.
-  }
-  if (setup.receive_tree && processes.kill_all()) discard_tree(setup.workspace);
+  Server server(
+      {role, link, setup.workspace, mounts, oom_score, fifo.get(), disk ? &*disk : nullptr});
+  server.run();
+  if (setup.receive_tree && server.kill_everything()) discard_tree(setup.workspace);
 }
 
-int run(Place place) {
+int run(Role role) {
+  OomScore oom_score;
+  if (role == Role::container) oom_score.open();
   // Commands run under the same uid. This closes /proc/1 and ptrace to them.
   if (::prctl(PR_SET_DUMPABLE, 0) != 0) os::throw_errno("cannot become non-dumpable");
   std::signal(SIGPIPE, SIG_IGN);
   protocol::Link link = take_channel();
   try {
-    serve(link, place);
+    serve(link, role, oom_score);
   } catch (const std::exception& error) {
     link.outbox().add(protocol::Type::fault, error.what());
-    link.flush(os::Clock::now() + protocol::stop_grace);
+    link.flush(os::Clock::now() + std::chrono::seconds(2));
   }
   return 0;
 }
@@ -101,11 +95,11 @@ extern "C" int __lsan_is_turned_off() {
 }
 
 int main(int argc, char** argv) {
-  using cordon::supervisor::Place;
+  using cordon::supervisor::Role;
   const std::string_view role = argc == 2 ? argv[1] : "";
   try {
-    if (role == "container") return cordon::supervisor::run(Place::container);
-    if (role == "host") return cordon::supervisor::run(Place::host);
+    if (role == "container") return cordon::supervisor::run(Role::container);
+    if (role == "host") return cordon::supervisor::run(Role::host);
     std::fputs("This program is part of Cordon, which starts it.\n", stderr);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "cordon supervisor: %s\n", error.what());

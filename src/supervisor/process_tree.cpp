@@ -1,7 +1,6 @@
 #include "supervisor/process_tree.hpp"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,44 +11,40 @@
 #include <map>
 #include <stdexcept>
 
-#include "os/beneath.hpp"
 #include "os/proc.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kill_patience = 3s;
-
-std::vector<pid_t> descendants() {
+std::vector<pid_t> descendants(pid_t root, const std::function<bool(pid_t)>& is_left_out) {
   std::multimap<pid_t, pid_t> children;
-  for (const auto& entry : os::list_folder(os::Beneath("/proc").open_folder(""))) {
-    const auto pid = to_number<pid_t>(entry.name);
-    const auto status = pid ? os::process_status(*pid) : std::nullopt;
-    if (status) children.emplace(status->parent, *pid);
+  std::set<pid_t> dead;
+  for (const pid_t pid : os::all_processes()) {
+    const auto status = os::process_status(pid);
+    if (!status) continue;
+    children.emplace(status->parent, pid);
+    // A process whose first thread has ended looks like a zombie while the others go on.
+    if (status->zombie && status->threads <= 1) dead.insert(pid);
   }
-  std::vector<pid_t> found{::getpid()};
+  std::vector<pid_t> found{root};
   for (std::size_t i = 0; i < found.size(); ++i) {
-    while (auto child = children.extract(found[i])) found.push_back(child.mapped());
+    while (auto child = children.extract(found[i])) {
+      if (!is_left_out(child.mapped())) found.push_back(child.mapped());
+    }
   }
-  found.erase(found.begin());
+  std::erase_if(found, [&](pid_t pid) { return pid == root || dead.contains(pid); });
   return found;
-}
-
-std::chrono::microseconds as_duration(const timeval& time) {
-  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
 }
 
 }  // namespace
 
-ProcessTree::ProcessTree(Place place) : place_(place) {
-  if (place == Place::container && ::getpid() != 1) {
+ProcessTree::ProcessTree(Role role) : role_(role) {
+  if (role == Role::container && ::getpid() != 1) {
     throw std::runtime_error("the supervisor is not PID 1 of its container");
   }
-  // Orphans come to a subreaper as they come to PID 1.
-  if (place == Place::host && ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
+  if (role == Role::host && ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
     os::throw_errno("cannot become a subreaper");
   }
   std::signal(SIGCHLD, SIG_DFL);
@@ -63,55 +58,68 @@ ProcessTree::ProcessTree(Place place) : place_(place) {
 ProcessTree::~ProcessTree() {
   // In a container the kernel does this when PID 1 exits.
   try {
-    if (place_ == Place::host) kill_all();
+    if (role_ == Role::host) kill_everything();
   } catch (const std::exception&) {
     ::_exit(1);  // The host takes this status as a cleanup that is not confirmed.
   }
 }
 
-void ProcessTree::begin(pid_t leader) {
-  leader_ = leader;
-  harvest_ = {};
-}
-
-bool ProcessTree::reap() {
+bool ProcessTree::reap(const std::function<void(pid_t, int, const rusage&)>& on_ended) {
   std::array<char, sizeof(signalfd_siginfo)> event{};
   os::read_some(events_.get(), event);
-  // Bounded, so that a stream of dying orphans cannot hold off the deadline.
+  // Bounded, so that a stream of dying orphans cannot hold off a deadline.
   for (int round = 0; round < 4096; ++round) {
     int status = 0;
     rusage usage{};
-    const pid_t pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
+    const pid_t pid = ::wait4(-1, &status, WNOHANG | WUNTRACED | __WALL, &usage);
     if (pid <= 0) return pid < 0 && errno == ECHILD;
-    if (WIFSTOPPED(status)) continue;  // A child can ask to be traced, and then reports its stops.
-    if (pid == leader_ && !harvest_.leader_status) harvest_.leader_status = status;
-    harvest_.cpu += as_duration(usage.ru_utime) + as_duration(usage.ru_stime);
-    harvest_.peak_memory =
-        std::max(harvest_.peak_memory, static_cast<std::uint64_t>(usage.ru_maxrss) * 1024);
+    if (WIFSTOPPED(status)) {
+      if (subreapers_.contains(pid)) ::kill(pid, SIGCONT);
+      continue;
+    }
+    subreapers_.erase(pid);
+    if (on_ended) on_ended(pid, status, usage);
   }
   std::raise(SIGCHLD);
   return false;
 }
 
-void ProcessTree::signal_all(int signal) const {
-  if (place_ == Place::container) {
-    // Anywhere but in PID 1 of a container this would end every process of the user.
-    if (::getpid() == 1) ::kill(-1, signal);
-    return;
+std::vector<pid_t> ProcessTree::below(pid_t subreaper) {
+  return descendants(subreaper, [](pid_t) { return false; });
+}
+
+std::vector<pid_t> ProcessTree::own(pid_t spared) const {
+  return descendants(::getpid(), [&](pid_t pid) {
+    return subreapers_.contains(pid) || (spared > 0 && (pid == spared || ::getsid(pid) == spared));
+  });
+}
+
+// Each command starts a session, so a group never holds processes of two. One that has not got that
+// far is still in the supervisor's.
+void ProcessTree::signal(const std::vector<pid_t>& processes, int signal) {
+  std::set<pid_t> targets;
+  for (const pid_t pid : processes) {
+    const pid_t group = ::getpgid(pid);
+    targets.insert(group > 1 && group != ::getpgrp() ? -group : pid);
   }
-  if (leader_ > 1 && !harvest_.leader_status) ::kill(-leader_, signal);
-  for (const pid_t pid : descendants()) {
-    if (signal == SIGKILL || harvest_.leader_status || ::getpgid(pid) != leader_) {
-      ::kill(pid, signal);
-    }
+  for (const pid_t target : targets) ::kill(target, signal);
+}
+
+void ProcessTree::signal_own(int number) const {
+  // Anywhere but in PID 1 of a container this would end every process of the user.
+  if (role_ == Role::container && ::getpid() == 1 && subreapers_.empty()) {
+    ::kill(-1, number);
+  } else {
+    signal(own(), number);
   }
 }
 
-bool ProcessTree::kill_all() {
+bool ProcessTree::kill_everything() {
   const auto deadline = os::Clock::now() + kill_patience;
+  subreapers_.clear();
   while (!reap()) {
     if (os::Clock::now() >= deadline) return false;
-    signal_all(SIGKILL);
+    signal_own(SIGKILL);
     os::wait_readable(events_.get(), os::Clock::now() + 50ms);
   }
   return true;

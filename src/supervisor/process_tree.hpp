@@ -1,49 +1,58 @@
-// Every process that a command started, however it detached itself.
+// The processes below the supervisor, and which command each belongs to.
+//
+// An orphan goes to the nearest subreaper above it, so a subreaper's descendants are all that a
+// command started, however they detached themselves. A lasting command has a subreaper of its own.
+// The queue runs one command at a time, and for that the supervisor is the subreaper.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
-#include <chrono>
-#include <cstdint>
-#include <optional>
+#include <functional>
+#include <set>
+#include <vector>
 
 #include "os/fd.hpp"
 
 namespace cordon::supervisor {
 
-enum class Place { container, host };
+enum class Role { container, host };
 
 class ProcessTree {
  public:
-  /// Throws if `place` is a container and this process is not its PID 1.
-  explicit ProcessTree(Place place);
+  /// Throws if `role` is container and this process is not its PID 1.
+  explicit ProcessTree(Role role);
   ProcessTree(const ProcessTree&) = delete;
   ProcessTree& operator=(const ProcessTree&) = delete;
   ~ProcessTree();
 
-  struct Harvest {
-    std::optional<int> leader_status;
-    std::chrono::microseconds cpu{};
-    std::uint64_t peak_memory = 0;
-  };
-
-  Place place() const { return place_; }
-  void begin(pid_t leader);
-  const Harvest& harvest() const { return harvest_; }
-
-  /// Readable when a process may have ended.
+  /// Readable when a child may have ended.
   int events() const { return events_.get(); }
-  /// Collects the processes that have ended. True if none is left.
-  bool reap();
-  void signal_all(int signal) const;
-  /// False if something was still there after a bounded wait.
-  bool kill_all();
+  /// Collects the children that have ended. True if none is left.
+  bool reap(const std::function<void(pid_t, int status, const rusage&)>& on_ended = {});
+
+  void add_subreaper(pid_t pid) { subreapers_.insert(pid); }
+  bool has_subreapers() const { return !subreapers_.empty(); }
+
+  /// The living processes below a subreaper.
+  static std::vector<pid_t> below(pid_t subreaper);
+  /// Those that are below no other subreaper than this process, without the session `spared` and
+  /// what it started.
+  std::vector<pid_t> own(pid_t spared = 0) const;
+
+  /// Each process once, through its group: a signal to a group also reaches a fork in progress.
+  static void signal(const std::vector<pid_t>& processes, int signal);
+  void signal_own(int signal) const;
+
+  /// Blocks. False if something was still there after a bounded wait.
+  bool kill_everything();
 
  private:
-  Place place_;
+  Role role_;
   os::Fd events_;
-  pid_t leader_ = 0;
-  Harvest harvest_;
+  std::set<pid_t> subreapers_;
 };
+
+inline constexpr std::chrono::seconds kill_patience{3};
 
 }  // namespace cordon::supervisor

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "supervisor/spawn.hpp"
+#include "supervisor/child.hpp"
 
 namespace cordon::supervisor {
 

@@ -1,5 +1,10 @@
 #include "text/utf8.hpp"
 
+#include <iconv.h>
+
+#include <stdexcept>
+
+#include "text/hash.hpp"
 #include "text/strings.hpp"
 
 namespace cordon {
@@ -30,36 +35,9 @@ char32_t code_point(std::string_view character) {
   return point;
 }
 
-void append_character(std::string& text, char32_t point) {
-  const unsigned extra = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  constexpr unsigned lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(lead[extra] | (point >> (6 * extra)));
-  for (unsigned i = extra; i > 0; --i) {
-    text += static_cast<char>(0x80U | ((point >> (6 * (i - 1))) & 0x3FU));
-  }
-}
-
 bool steers_display(char32_t point) {
   return point < 0x20 || (point >= 0x7F && point < 0xA0) || (point >= 0x2028 && point <= 0x202E) ||
          (point >= 0x2066 && point <= 0x2069) || point == 0xFFFE || point == 0xFFFF;
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    return (byte_at(bytes, big_endian ? at : at + 1) << 8U) |
-           byte_at(bytes, big_endian ? at + 1 : at);
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t point = unit(at);
-    if ((point & 0xFC00U) == 0xD800 && at + 3 < bytes.size() &&
-        (unit(at + 2) & 0xFC00U) == 0xDC00) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-    }
-    append_character(text, point);
-  }
-  return text;
 }
 
 }  // namespace
@@ -122,10 +100,7 @@ std::string printable(std::string_view bytes) {
     if (character == "\n") {
       text += "\\n";
     } else if (length == 0 || (character != "\t" && steers_display(code_point(character)))) {
-      constexpr std::string_view digits = "0123456789abcdef";
-      for (const unsigned char byte : character) {
-        text += cat("\\x", digits[byte >> 4U], digits[byte & 15U]);
-      }
+      for (const char byte : character) text += "\\x" + to_hex({&byte, 1});
     } else {
       text += character;
     }
@@ -151,11 +126,27 @@ std::string shell_word(std::string_view value) {
   return plain ? std::string(value) : cat("'", replace_all(value, "'", "'\\''"), "'");
 }
 
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 std::string decode_text_file(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), true);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  return std::string(bytes);
+  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF"))
+    return std::string(without_bom(bytes));
+  // It takes the byte order from the mark, and leaves out half a character.
+  iconv_t converter = ::iconv_open("UTF-8//IGNORE", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    throw std::runtime_error(
+        "a file is UTF-16, which this system cannot convert; save it as UTF-8");
+  std::string text(2 * bytes.size(), '\0');
+  char* in = const_cast<char*>(bytes.data());
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  ::iconv(converter, &in, &in_left, &out, &out_left);
+  ::iconv_close(converter);
+  text.resize(text.size() - out_left);
+  return text;
 }
 
 }  // namespace cordon

@@ -31,6 +31,8 @@ std::string quote(std::string_view value);
 /// As one word for a POSIX shell.
 std::string shell_word(std::string_view value);
 
+std::string_view without_bom(std::string_view text);
+
 /// A text file's content as UTF-8: a byte order mark is removed, and UTF-16 is converted.
 std::string decode_text_file(std::string_view bytes);
 

@@ -1,6 +1,8 @@
 #include "verify/profile_run.hpp"
 
 #include "environment/preflight.hpp"
+#include "environment/project_sandbox.hpp"
+#include "sandbox/fetch.hpp"
 #include "sandbox/head_tail.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -48,10 +50,11 @@ class ProfileRun {
       conclude_not_run(verdict_, error);
     }
     if (verdict_.status != Status::not_run) fetch_artifacts();
-    if (session_.close() != Cleanup::confirmed && !verdict_.commands.empty()) {
+    if (sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
       verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
-      warn("the container was not seen to go");
-    }
+    verdict_.image = sandbox_.provision.supplies.policy.image.value_or("");
+    verdict_.image_reason = sandbox_.provision.why;
+    for (const std::string& warning : sandbox_.warnings) warn(warning);
     verdict_.not_reached.assign(profile_.commands.begin() + std::ssize(verdict_.commands),
                                 profile_.commands.end());
   }
@@ -62,14 +65,8 @@ class ProfileRun {
       warn(
           "the profile has no test command ('tests: none'), so a pass says only that its commands "
           "ran");
-    provision_ = environment::provision(job_.policy, job_.config, options_.dependencies, stop_,
-                                        job_.checkout);
-    verdict_.image = provision_.supplies.policy.image.value_or("");
-    verdict_.image_reason = provision_.why;
-    for (const std::string& warning : provision_.warnings) warn(warning);
-    provision_.open(session_, stop_);
-    for (const std::string& warning : session_.plan().warnings) warn(warning);
-    preflight_.emplace(session_, provision_.supplies, profile_, stop_);
+    sandbox_.open(job_.policy, job_.config, options_.dependencies, stop_, job_.checkout);
+    preflight_.emplace(session_, sandbox_.provision.supplies, profile_, stop_);
     for (const std::string& warning : preflight_->warnings()) warn(warning);
     if (const auto refusal = preflight_->refusal()) throw NotRun(*refusal);
   }
@@ -200,7 +197,7 @@ class ProfileRun {
     if (options_.artifacts.empty() || profile_.artifacts.empty()) return;
     try {
       const auto fetched =
-          session_.fetch({profile_.artifacts, most_artifact_bytes.count, most_artifacts},
+          sandbox::fetch(session_, {profile_.artifacts, most_artifact_bytes.count, most_artifacts},
                          options_.artifacts, stop_);
       verdict_.artifacts = fetched.paths;
       for (const std::string& note : fetched.notes) warn("artifacts: " + note);
@@ -219,8 +216,8 @@ class ProfileRun {
   const VerifyOptions& options_;
   Verdict& verdict_;
   std::stop_token stop_;
-  environment::Provision provision_;
-  sandbox::Session session_;
+  environment::ProjectSandbox sandbox_;
+  sandbox::Session& session_ = sandbox_.session;
   std::optional<environment::Preflight> preflight_;
   KeptOutput kept_{1_MiB};
   milliseconds spent_{};

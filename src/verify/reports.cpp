@@ -2,6 +2,7 @@
 
 #include "document/value.hpp"
 #include "host/files.hpp"
+#include "sandbox/fetch.hpp"
 #include "text/colour.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -82,8 +83,8 @@ Reports read_reports(sandbox::Session& session, const std::vector<std::string>& 
   try {
     const host::TemporaryPath folder;
     std::filesystem::create_directories(folder.get());
-    const auto fetched =
-        session.fetch({patterns, most_report_bytes.count, most_reports}, folder.get(), stop);
+    const auto fetched = sandbox::fetch(session, {patterns, most_report_bytes.count, most_reports},
+                                        folder.get(), stop);
     reports.warnings = fetched.notes;
     for (const std::string& path : fetched.paths) {
       try {

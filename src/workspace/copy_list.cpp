@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "host/files.hpp"
+#include "os/file_times.hpp"
 #include "protocol/link.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -44,13 +45,13 @@ CopyList::CopyList(const policy::Plan& plan, const std::vector<fs::path>& git_ar
 
 CopyList::Origin CopyList::add_origin(const fs::path& folder, const std::string& target,
                                       Room room) {
-  places_.push_back({folder, target, room});
-  return {static_cast<std::uint32_t>(places_.size() - 1), os::Beneath(folder)};
+  roots_.push_back({folder, target, room});
+  return {static_cast<std::uint32_t>(roots_.size() - 1), os::Beneath(folder)};
 }
 
 bool CopyList::add(Origin& origin, const std::string& path) {
   if (stop_.stop_requested()) throw Interrupted();
-  const Place& from = places_[origin.number];
+  const Root& from = roots_[origin.number];
   if (is_left_out(child_path(from.target, path), from.room)) return false;
   const auto status = origin.files.status(path);
   if (!status && (is_gone() || errno == EXDEV)) return false;
@@ -79,7 +80,7 @@ void CopyList::add_below(Origin& origin, const std::string& start,
         return wanted(path, is_folder) && add(origin, path);
       },
       [&](const std::string& path) {
-        refuse_unreadable(child_path(places_[origin.number].folder, path));
+        refuse_unreadable(child_path(roots_[origin.number].folder, path));
       });
 }
 
@@ -114,11 +115,11 @@ void CopyList::send(protocol::TreeSender& sender) const {
   ::lseek(list_.get(), 0, SEEK_SET);
   protocol::Link list(os::duplicate(list_.get()), {});
   std::optional<os::Beneath> files;
-  const Place* place = nullptr;
+  const Root* place = nullptr;
   while (const auto frame = list.receive()) {
     const auto listed = frame->as<Listed>();
-    if (place != &places_.at(listed.origin)) {
-      place = &places_[listed.origin];
+    if (place != &roots_.at(listed.origin)) {
+      place = &roots_[listed.origin];
       files.emplace(place->folder);
     }
     const std::string target = child_path(place->target, listed.path);
@@ -138,13 +139,13 @@ void CopyList::send(protocol::TreeSender& sender) const {
   for (const auto& [target, content] : made_) sender.file(target, plain, content);
 }
 
-void CopyList::send_file(protocol::TreeSender& sender, os::Beneath& files, const Place& place,
+void CopyList::send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
                          const std::string& path, struct stat status) const {
   const std::string target = child_path(place.target, path);
   const std::string source = child_path(place.folder, path);
   if (const auto found = edits_.find(target); found != edits_.end()) {
     const Edit& edit = found->second;
-    if (edit.modified) status.st_mtim = {*edit.modified, 0};
+    if (edit.modified) os::set_modified(status, {*edit.modified, 0});
     if (edit.content) return sender.file(target, status, *edit.content);
   }
   const auto& cleaned = cleaner_.replacements();

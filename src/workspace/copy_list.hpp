@@ -58,7 +58,7 @@ class CopyList {
   void send(protocol::TreeSender& sender) const;
 
  private:
-  struct Place {
+  struct Root {
     std::string folder;
     std::string target;
     Room room = Room::limited;
@@ -66,7 +66,7 @@ class CopyList {
 
   bool is_left_out(const std::string& target, Room room) const;
   void count(std::uint64_t size, Room room);
-  void send_file(protocol::TreeSender& sender, os::Beneath& files, const Place& place,
+  void send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
                  const std::string& path, struct stat status) const;
 
   Bytes limit_;
@@ -75,7 +75,7 @@ class CopyList {
   std::vector<std::string> mounted_;
   std::vector<std::string> reserved_;
   git::Cleaner cleaner_;
-  std::vector<Place> places_;
+  std::vector<Root> roots_;
   std::map<std::string, Edit> edits_;
   std::map<std::string, std::string> made_;
   os::Fd list_;  ///< On disk, so that memory does not grow with the tree.

@@ -1,7 +1,5 @@
 #include "workspace/sources.hpp"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -39,12 +37,8 @@ std::vector<std::string> engine_sockets() {
     const std::string address = host::variable(name).value_or("");
     if (address.starts_with("unix://")) candidates.push_back(address.substr(7));
   }
-  const std::string table = os::read_pseudo_file("/proc/net/unix");
-  for (const auto line : split(table, '\n')) {
-    const auto start = line.find(" /");
-    if (start != std::string_view::npos && is_engine_name(line)) {
-      candidates.emplace_back(line.substr(start + 1));
-    }
+  for (const std::string& path : os::socket_paths()) {
+    if (is_engine_name(path)) candidates.push_back(path);
   }
   std::sort(candidates.begin(), candidates.end());
   candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
@@ -119,10 +113,8 @@ std::vector<policy::Placed> Sources::system() const {
 }
 
 bool Sources::is_kernel_mount(const std::string& path) const {
-  struct statfs found {};
   return std::binary_search(mount_points_.begin(), mount_points_.end(), path) &&
-         ::statfs(path.c_str(), &found) == 0 &&
-         (found.f_type == PROC_SUPER_MAGIC || found.f_type == SYSFS_MAGIC);
+         os::is_kernel_file_system(path);
 }
 
 }  // namespace cordon::workspace

@@ -119,9 +119,7 @@ std::uint64_t open_files_limit() {
 
 // Podman lowers its own hard limit to the kernel's pid_max, and cannot then grant more.
 std::uint64_t process_limit() {
-  const std::string pid_max = os::read_pseudo_file("/proc/sys/kernel/pid_max");
-  return std::min(hard_limit(RLIMIT_NPROC),
-                  to_number<std::uint64_t>(trim(pid_max)).value_or(32768));
+  return std::min(hard_limit(RLIMIT_NPROC), os::largest_pid());
 }
 
 policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {

@@ -125,6 +125,40 @@ class Benchmark {
     peak("2 GiB of output, captured", {"--json"}, "head -c 2G /dev/zero");
   }
 
+  /// Against another build of Cordon, such as the last release's.
+  void baseline() const {
+    const std::string other = fs::path(cordon_).replace_filename("baseline");
+    if (!fs::exists(other)) {
+      std::cout << "| no baseline: set BASELINE | | | |\n";
+      return;
+    }
+    // Each has a cache of its own, since the facts in it are private to a release.
+    const auto same = [&](const std::string& name, int rounds, const Argv& words) {
+      const auto times =
+          race(rounds, {program(Argv{"env", cordon_} + words),
+                        program(Argv{"env", cat("XDG_CACHE_HOME=", root_), other} + words)});
+      row(name, times[0], times[1], "baseline");
+    };
+    same("cold run, named image", 31, {"run", "--image", busybox, "--", "true"});
+    same("cold run, host image", 31, {"run", "--", "true"});
+    same("profile of ten commands", 21, {"verify", "--json", "--image", busybox});
+    write_file(root_ / "long.yml", profile(cat("[", join(Argv(1000, "/bin/true"), ","), "]")));
+    same("profile of 1,000 commands", 7, {"verify", "--json", "--config", root_ / "long.yml"});
+    same("256 MiB of output", 15,
+         {"run", "--image", busybox, "--", "dd", "if=/dev/zero", "bs=64k", "count=4096",
+          "status=none"});
+    const std::string own_id = sh(shell_word(cordon_) + " open", root_ / "small");
+    const std::string their_id =
+        sh(cat("XDG_CACHE_HOME=", root_, " ", shell_word(other), " open"), root_ / "small");
+    const auto warm_times = race(1001, {program({cordon_, "run", "--in", own_id, "--", "true"}),
+                                        program({other, "run", "--in", their_id, "--", "true"})});
+    row("warm command, CLI", warm_times[0], warm_times[1], "baseline");
+    for (const std::string& id : {own_id, their_id}) value_or_throw(close_warm(id));
+    const fs::path tree = make_tree(20'000);
+    same("scratch run, 20000 files", 7, {"run", "--mode", "scratch", "-w", tree, "--", "true"});
+    fs::remove_all(tree);
+  }
+
  private:
   /// What a careful `docker run` script would say.
   Argv bare(const Argv& rest) const {
@@ -193,13 +227,10 @@ class Benchmark {
 int main(int argc, char** argv) try {
   using cordon::bench::Benchmark;
   const std::vector<std::pair<std::string, void (Benchmark::*)() const>> groups{
-      {"cold", &Benchmark::cold},
-      {"profile", &Benchmark::ten_commands},
-      {"warm", &Benchmark::warm},
-      {"output", &Benchmark::output},
-      {"memory", &Benchmark::memory},
-      {"copy", &Benchmark::copy},
-      {"large-copy", &Benchmark::large_copy}};
+      {"cold", &Benchmark::cold},     {"profile", &Benchmark::ten_commands},
+      {"warm", &Benchmark::warm},     {"output", &Benchmark::output},
+      {"memory", &Benchmark::memory}, {"baseline", &Benchmark::baseline},
+      {"copy", &Benchmark::copy},     {"large-copy", &Benchmark::large_copy}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

@@ -43,6 +43,7 @@ TEST_P(AnyEngine, AFollowerSeesALineWhileTheCommandWaitsForIt) {
 }
 
 TEST_P(EachEngine, KillFreezesABackgroundedGrandchild) {
+  shorten_grace();
   Fifo heart(workspace / "heart");
   const std::string id = detach({"start", "-c", stubborn_heartbeat("heart")});
   heart.expect_ticking();
@@ -131,7 +132,7 @@ TEST_P(AnyEngine, AFullDiskStopsTheRunAndSaysSo) {
   EXPECT_TRUE(has(waited.json()["detail"].text(), "No space left"));
 }
 
-TEST_P(EachEngine, GcFindsAVolumeThatOutlivedItsContainer) {
+TEST_P(Alone, GcFindsAVolumeThatOutlivedItsContainer) {
   // Without --rm, the container waits for somebody to remove it, and the volume then stays.
   Running doomed = start_cordon({"run", "--engine", wrapper("[[ $a == --rm ]] && continue"),
                                  "--mode", "scratch", "-c", "echo up; sleep 100"});
@@ -146,7 +147,7 @@ TEST_P(EachEngine, GcFindsAVolumeThatOutlivedItsContainer) {
   engine({"volume", "rm", foreign});
 }
 
-TEST_P(EachEngine, GcRemovesOnlyWhatIsCordonsAndDead) {
+TEST_P(Alone, GcRemovesOnlyWhatIsCordonsAndDead) {
   const std::string live = detach({"start", "--", "sleep", "100"});
   const std::string ended = detach({"start", "--", "true"});
   cordon({"wait", ended});

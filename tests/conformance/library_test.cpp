@@ -18,8 +18,9 @@ TEST_P(Core, FilesLastBetweenCommandsAndProcessesDoNot) {
             "not_started policy-denied");
   EXPECT_EQ(sandbox.run(shell("cat /tmp/a b; set -- /proc/[0-9]*; echo $#")).out.text(),
             "a\nb\n2\n");
-  EXPECT_EQ(engine({"ps", "--quiet", "--filter", "label=cordon.run=" + sandbox.report().id}),
-            containers());
+  EXPECT_EQ(
+      engine({"ps", "--format={{.Names}}", "--filter", "label=cordon.run=" + sandbox.report().id}),
+      containers());
   EXPECT_EQ(sandbox.close(), Cleanup::confirmed);
   EXPECT_EQ(brief(sandbox.run(shell("true"))), "not_started start-failed");
 }

@@ -9,6 +9,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(EachEngine, TimeoutEndsAStubbornTree) {
+  shorten_grace();
   Fifo heart(root / "heart");
   Running running = start_cordon({"run", "--json", "--mode", "scratch", "--timeout", "1s",
                                   "--mount", cat(heart.path(), ":/heart"), "-c",
@@ -23,6 +24,7 @@ TEST_P(EachEngine, TimeoutEndsAStubbornTree) {
 }
 
 TEST_P(EachEngine, TimeoutLeavesNoLateMarker) {
+  shorten_grace();
   // A command that had survived would hold the gate open, on its way to the marker.
   const fs::path gate = workspace / "gate";
   sh("mkfifo -m 666 gate", workspace);
@@ -37,6 +39,7 @@ TEST_P(EachEngine, TimeoutLeavesNoLateMarker) {
 }
 
 TEST_P(EachEngine, SigintEndsAStubbornTree) {
+  shorten_grace();
   Fifo heart(workspace / "heart");
   Running running = start_cordon({"run", "--json", "-c", stubborn_heartbeat("heart")});
   heart.expect_ticking();
@@ -67,13 +70,12 @@ TEST_P(Core, SigkillOfCordonEndsAStubbornTree) {
     heart.expect_ticking();
     running.signal(SIGKILL);
     EXPECT_TRUE(heart.is_frozen(hang_limit));
-    EXPECT_TRUE(eventually([] {
-      return containers().empty() && engine({"volume", "ls", "-q"}).empty();
-    }));
+    EXPECT_TRUE(eventually([] { return containers().empty() && volumes().empty(); }));
   }
 }
 
 TEST_P(EachEngine, TheDeadlineHoldsWhileCordonIsFrozen) {
+  shorten_grace();
   Fifo heart(workspace / "heart");
   Running running =
       start_cordon({"run", "--json", "--timeout", "1s", "-c", stubborn_heartbeat("heart")});
@@ -85,6 +87,7 @@ TEST_P(EachEngine, TheDeadlineHoldsWhileCordonIsFrozen) {
 }
 
 TEST_P(EachEngine, AHungClientIsRemovedByForce) {
+  shorten_grace();
   Fifo heart(workspace / "heart");
   Running running = start_cordon({"run", "--json", "-c", stubborn_heartbeat("heart")});
   heart.expect_ticking();

@@ -31,6 +31,7 @@ TEST_P(AnyEngine, McpVerifiesACopyWhateverTheShellsMode) {
 }
 
 TEST_P(EachEngine, McpCancelsACommandAndLeavesNothingWhenStdinCloses) {
+  shorten_grace();
   Fifo heart(workspace / "heart");
   Fifo second(workspace / "second");
   McpClient client({}, in_workspace());

@@ -102,7 +102,7 @@ TEST_P(Core, AMissingImageIsNotStarted) {
   EXPECT_TRUE(has(result["reason"]["remedy"].text(), "--pull missing"));
 }
 
-TEST_P(EachEngine, AnImageIsPulledOnlyWhenAllowed) {
+TEST_P(Alone, AnImageIsPulledOnlyWhenAllowed) {
   const std::string name = "localhost/pulled:" + root.filename().native();
   const std::string program =
       script("engine", cat("[[ $1 == pull ]] && exec ", engine_name(), " tag ", busybox, " ", name,
@@ -113,7 +113,7 @@ TEST_P(EachEngine, AnImageIsPulledOnlyWhenAllowed) {
             "exited 0");
 }
 
-TEST_P(EachEngine, ANameThatMovedRunsItsNewImage) {
+TEST_P(Alone, ANameThatMovedRunsItsNewImage) {
   const std::string name = "localhost/moving:" + root.filename().native();
   for (const std::string version : {"1", "2"}) {
     engine({"tag", load_image(document::object({{"Env", document::array({"VERSION=" + version})}})),
@@ -143,7 +143,7 @@ TEST_P(Load, SixteenFirstRunsAtOnceAllSucceed) {
   }
 }
 
-TEST_P(EachEngine, TheHostImageIsMadeAgainAfterItWasRemoved) {
+TEST_P(Alone, TheHostImageIsMadeAgainAfterItWasRemoved) {
   const std::string id = result_of("true")["sandbox"]["image_id"].text();
   for (const char* repository : {"localhost/cordon-prepared", "localhost/cordon-host"}) {
     const std::string ids = engine({"images", "--quiet", repository});
@@ -151,7 +151,7 @@ TEST_P(EachEngine, TheHostImageIsMadeAgainAfterItWasRemoved) {
   }
   ASSERT_NE(run_program({engine_name(), "image", "inspect", id}).status, 0);
   // Under a new uid, so that the first use of the cached image is to prepare another from it.
-  EXPECT_EQ(brief(result_of("true", {"--mode", "scratch", "--user", "77:77"})), "exited 0");
+  EXPECT_EQ(output_of("true", {"--mode", "scratch", "--user", "77:77"}), "");
   EXPECT_EQ(brief(result_of("true", {"--mode", "scratch"})), "exited 0");
   EXPECT_EQ(brief(result_of("true")), "exited 0");
 }

@@ -72,10 +72,11 @@ TEST_P(EachEngine, ALostOrCancelledSandboxIsNotRunAndListsWhatPassed) {
   for (const std::string basis : {"sandbox-lost", "cancelled"}) {
     Fifo heart(root / basis);
     write(".cordon.yml", profile("[true, yes > /heart]"));
-    Running running = start_cordon(
-        {"verify", "--json", "--job", "job 7", "--mount", cat(heart.path(), ":/heart")});
+    Running running = start_cordon({"verify", "--json", "--job", root.filename().native() + " 7",
+                                    "--mount", cat(heart.path(), ":/heart")});
     heart.expect_ticking();
-    const std::string id = engine({"ps", "--quiet", "--filter", "label=cordon.job=job 7"});
+    const std::string id =
+        engine({"ps", "--quiet", "--filter", cat("label=cordon.job=", root.filename(), " 7")});
     EXPECT_NE(id, "");
     if (basis == "cancelled") running.signal(SIGINT);
     if (basis != "cancelled") run_program({engine_name(), "rm", "--force", id});

@@ -61,6 +61,7 @@ TEST_P(AnyEngine, AWarmSandboxRefusesAChangeOfPolicy) {
 }
 
 TEST_P(EachEngine, ACallersEndEndsOnlyItsOwnCommand) {
+  shorten_grace();
   const std::string id = detach({"open"});
   output_of("touch /tmp/kept", {"--in", id});
   for (const int signal : {SIGINT, SIGKILL}) {

@@ -2,6 +2,7 @@
 // run. A parser may refuse only in its declared way, and what it accepts must hold together.
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "check/answer.hpp"
 #include "cordon/json.hpp"
@@ -16,6 +17,7 @@
 #include "project/config.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/tree_receiver.hpp"
+#include "sandbox/exchange.hpp"
 #include "text/hash.hpp"
 #include "text/version.hpp"
 #include "verify/excerpt.hpp"
@@ -52,12 +54,40 @@ void frames(std::string_view input) {
       input.remove_prefix(count);
       while (const auto frame = decoder.next()) {
         decode_as_any<protocol::Hello, protocol::Setup, protocol::Attestation, protocol::Exec,
-                      protocol::ExecFailed, protocol::OutInFifo, protocol::InputTaken,
-                      protocol::Exit, protocol::Accepted, protocol::Fetch, protocol::TreeEntry,
-                      protocol::TreeEnd>(*frame);
+                      protocol::ExecFailed, protocol::OutInFifo, protocol::Credit, protocol::Signal,
+                      protocol::Exit, protocol::Accepted, protocol::TreeEntry, protocol::TreeEnd>(
+            *frame);
       }
     }
   });
+}
+
+/// Three commands at once, whose supervisor says whatever the input does. Each gets only its own
+/// bytes, and none passes without an exit frame of its own.
+void streams(std::string_view input) {
+  const host::TemporaryPath file;
+  host::replace_file(file.get(), input, 0600);
+  backend::Channel channel({"/bin/sh", "-c", R"(read -r line; exec cat "$0")", file.get()});
+  sandbox::Streams loop(channel);
+  std::array<sandbox::Streams::Handle, 3> handles{sandbox::Streams::Handle(loop),
+                                                  sandbox::Streams::Handle(loop),
+                                                  sandbox::Streams::Handle(loop)};
+  std::map<protocol::StreamId, std::string> sent;
+  std::set<protocol::StreamId> exited;
+  refusing_with<protocol::Malformed>([&] {
+    while (const auto frame = protocol::take_frame(input)) {
+      if (frame->type == protocol::Type::out) sent[frame->stream] += frame->payload;
+      if (frame->type == protocol::Type::exit) exited.insert(frame->stream);
+    }
+  });
+  for (protocol::StreamId id = 1; id <= handles.size(); ++id) {
+    const Result result =
+        sandbox::exchange(handles.at(id - 1), -1, {},
+                          {.argv = {"\n"}, .timeout = std::chrono::seconds(10)}, {}, {}, {})
+            .result;
+    require(result.out.dropped > 0 || sent[id].starts_with(result.out.text()));
+    require(!result.succeeded() || exited.contains(id));
+  }
 }
 
 void config(std::string_view input) {
@@ -188,11 +218,11 @@ void reports(std::string_view input) {
 
 auto chosen_target() {
   const std::map<std::string, void (*)(std::string_view)> targets{
-      {"frames", frames},    {"config", config},
-      {"request", request},  {"diagnostics", diagnostics},
-      {"journal", journals}, {"mcp", mcp_messages},
-      {"tree", trees},       {"commands", commands},
-      {"reports", reports}};
+      {"frames", frames},           {"streams", streams},
+      {"config", config},           {"request", request},
+      {"diagnostics", diagnostics}, {"journal", journals},
+      {"mcp", mcp_messages},        {"tree", trees},
+      {"commands", commands},       {"reports", reports}};
   const char* name = std::getenv("CORDON_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

@@ -80,11 +80,20 @@ TEST_F(HostMode, AJournalOfFormatOneStillOpensAndANewerOneIsLeftAlone) {
   EXPECT_EQ(cordon({"logs", "00000000000000e1"}).out, "out\n");
   EXPECT_EQ(brief(cordon({"wait", "--json", "00000000000000e2"}).json()), "lost");
 
-  write_file(entry_folder("00000000000000e2") / "meta.json", R"({"format": 2})");
+  write_file(entry_folder("00000000000000e2") / "meta.json", R"({"format": 3})");
   EXPECT_TRUE(has(cordon({"logs", "00000000000000e2"}).err, "newer than this release"));
   const std::string engine = script("docker", "exit 1");
   cordon({"gc", "--older-than", "0s", "--engine", engine});
   EXPECT_EQ(journal::all_ids(), Argv{"00000000000000e2"});
+}
+
+TEST_F(HostMode, AJournalOfFormatTwoOpens) {
+  fs::create_directories(entry_folder(""));
+  fs::copy(CORDON_SOURCE_DIR "/tests/golden/journal-2", entry_folder(""),
+           fs::copy_options::recursive);
+  EXPECT_EQ(cordon({"wait", "00000000000000e3"}).status, 3);
+  EXPECT_EQ(cordon({"logs", "00000000000000e3"}).out, "out\n");
+  EXPECT_EQ(cordon({"ps", "--json"}).json()["runs"].items().at(0)["in"].text().size(), 16U);
 }
 
 TEST_F(HostMode, CallersOfAWarmSandboxTakeTurns) {

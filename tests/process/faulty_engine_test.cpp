@@ -39,9 +39,12 @@ class FaultyEngine : public Fixture {
     frames.add(protocol::Hello{});
     frames.add(protocol::Attestation{.pid = 1, .uid = 7, .gid = 7, .no_new_privileges = true});
     write_file(root / "greeting", frames.pending());
+    protocol::Outbox pong;
+    pong.add(1, protocol::Type::ping);
+    write_file(root / "pong", pong.pending());
     write_file(root / "after", after);
-    return fake(cat("run) cat ", root / "greeting", "; grep -qzm1 touch; cat ", root / "after",
-                    ";;")) +
+    return fake(cat("run) cat ", root / "greeting", R"(; LC_ALL=C grep -qzm1 $'\x98\x01'; cat )",
+                    root / "pong", "; grep -qzm1 touch; cat ", root / "after", ";;")) +
            Argv{"--user", "7:7"};
   }
 };
@@ -92,22 +95,23 @@ TEST_F(FaultyEngine, ARemoteEngineRefusesTheHostImage) {
 
 TEST_F(FaultyEngine, SilenceOrNonsenseAfterTheCommandIsLost) {
   protocol::Outbox forged;
-  forged.add(protocol::Type::started);
-  forged.add(protocol::ExecFailed{});
+  forged.add(2, protocol::Type::started);
+  forged.add(2, protocol::ExecFailed{});
   for (const std::string& after :
-       {std::string(), std::string("junk"), std::string("\x8b\xff\xff\xff\xff"),
+       {std::string(), std::string("junk"), std::string("\x91\x02\x01\x01\x01\xff\xff\xff\xff"),
         std::string(forged.pending())}) {
     EXPECT_EQ(brief(run_with(supervisor_that_sends(after))), "lost");
   }
 }
 
 TEST_F(FaultyEngine, EveryHangIsBounded) {
-  // Side by side, since each waits out one of the real bounds.
+  // Side by side, since each waits out one of the bounds.
   const auto hang_in = [&](const char* name, const std::string& cases) {
     Argv argv = fake(cases);
     fs::rename(argv.back(), root / name);
     argv.back() = root / name;
-    return start_cordon(argv + Argv{"--timeout", "1s", "--", "true"});
+    return start_cordon(argv + Argv{"--timeout", "1s", "--", "true"},
+                        {.env = {{"CORDON_TEST_PROBE", "3s"}}});
   };
   Running probe = hang_in("probe", "info) exec sleep 200;;");
   Running inspect = hang_in("inspect", "image) exec sleep 200;;");

@@ -32,6 +32,7 @@ TEST_F(HostMode, RefusesOptionsThatItCannotHonour) {
 }
 
 TEST_F(HostMode, KillsADetachedTreeOnTimeoutAndWhenCordonDies) {
+  shorten_grace();
   for (const int signal : {0, SIGKILL}) {
     Fifo heart(root / cat("heart", signal));
     Running running = start_cordon(Argv{"run", "--timeout", signal == 0 ? "1s" : "100s"} + on_host +

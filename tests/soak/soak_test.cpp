@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "host/environment.hpp"
+#include "soak/arguments.hpp"
 #include "support/each_engine.hpp"
 #include "support/own_dockerd.hpp"
 
@@ -29,13 +30,6 @@ constexpr std::array fault_names{"none",          "SIGINT",         "SIGTERM",
                                  "reader stalls", "dockerd paused", "dockerd stopped"};
 constexpr std::size_t output_size = 4'000'000;
 constexpr int at_once = 8;
-
-/// The number after `flag` among the program's arguments.
-unsigned number_after(const std::string& flag, unsigned otherwise) {
-  const std::vector<std::string> words = testing::internal::GetArgvs();
-  const auto found = std::find(words.begin(), words.end() - 1, flag);
-  return found == words.end() - 1 ? otherwise : to_number<unsigned>(found[1]).value();
-}
 
 struct Trial {
   std::string name;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "backend/argv.hpp"
 #include "backend/replies.hpp"
 #include "host/environment.hpp"
 
@@ -26,6 +27,20 @@ const Declaration declarations[] = {
     {"podman5", Ability::run_own_daemon, "Podman has no daemon"},
 };
 
+policy::EngineFacts facts_of(bool is_podman) {
+  using Kind = policy::EngineFacts::Kind;
+  return {.kind = is_podman ? Kind::podman : Kind::docker};
+}
+
+std::string labelled(const std::string& listing) {
+  Argv names;
+  for (const backend::Marked& found : backend::parse_list(listing)) {
+    if (contains(found.owner, host::variable("CORDON_TEST_LABEL").value()))
+      names.push_back(found.name);
+  }
+  return join(names, "\n");
+}
+
 }  // namespace
 
 std::string engine_under_test() {
@@ -43,6 +58,7 @@ std::string name_of_engine(const testing::TestParamInfo<std::string>& named) {
 ON_THE_ENGINE(EachEngine);
 ON_THE_ENGINE(Core);
 ON_THE_ENGINE(AnyEngine);
+ON_THE_ENGINE(Alone);
 ON_THE_ENGINE(Load);
 
 std::string EachEngine::engine_name() {
@@ -57,14 +73,27 @@ std::string EachEngine::engine(const Argv& arguments) {
   return std::string(trim(ran.out));
 }
 
+EachEngine::EachEngine() {
+  ::setenv("CORDON_TEST_LABEL", host::new_id().c_str(), 1);
+}
+
+std::string EachEngine::containers() {
+  return labelled(
+      engine(backend::list_arguments(facts_of(is_podman()), backend::ListOf::containers)));
+}
+
+std::string EachEngine::volumes() {
+  return labelled(engine(backend::list_arguments(facts_of(is_podman()), backend::ListOf::volumes)));
+}
+
 void EachEngine::TearDown() {
   const std::string left = containers();
   EXPECT_EQ(left, "") << "containers were left";
   for (const auto id : split(left, '\n'))
     run_program({engine_name(), "rm", "-f", "-v", std::string(id)});
-  const std::string volumes = engine({"volume", "ls", "--quiet"});
-  EXPECT_EQ(volumes, "") << "volumes were left";
-  for (const auto id : split(volumes, '\n'))
+  const std::string stored = volumes();
+  EXPECT_EQ(stored, "") << "volumes were left";
+  for (const auto id : split(stored, '\n'))
     run_program({engine_name(), "volume", "rm", std::string(id)});
 }
 

@@ -16,6 +16,7 @@ enum class Ability { limit_memory, act_as_root, run_own_daemon, make_network };
 
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {
  protected:
+  EachEngine();
   /// Every case also checks that it left no container and no volume.
   void TearDown() override;
 
@@ -24,7 +25,9 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
   static bool is_podman() { return engine_name() == "podman"; }
   /// Runs the engine's own client, which must succeed.
   static std::string engine(const Argv& arguments);
-  static std::string containers() { return engine({"ps", "--all", "--quiet"}); }
+  /// The names of this case's own, a line each. Other suites may be using the engine.
+  static std::string containers();
+  static std::string volumes();
 
   Policy policy(Mode mode = Mode::read_only) const;
   /// An engine that passes each argument of `run` through the bash statements in `edit`, as $a.
@@ -39,7 +42,8 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
 // The fixture's name says where a case runs; see tests/suites.cmake.
 using Core = EachEngine;       ///< In --quick, and on the newer and the rootless engines too.
 using AnyEngine = EachEngine;  ///< It tests Cordon's own logic, so one engine is enough.
-using Load = EachEngine;       ///< Only in --all.
+using Alone = EachEngine;      ///< It needs the engine to itself.
+using Load = EachEngine;       ///< So does this, and only --all runs it.
 
 /// An engine without a declaration must pass the case.
 #define NEEDS(ability) \

@@ -96,6 +96,7 @@ Fixture::Fixture()
     : root(fs::canonical(fs::temp_directory_path()) / ("t" + host::new_id().substr(0, 8))),
       workspace(root / "project") {
   ::umask(022);
+  ::unsetenv("CORDON_TEST_GRACE");
   fs::create_directories(workspace);
   ::setenv("XDG_CONFIG_HOME", (root / "config").c_str(), 1);
   ::setenv("XDG_STATE_HOME", (root / "state").c_str(), 1);

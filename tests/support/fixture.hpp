@@ -74,6 +74,9 @@ class Fixture : public testing::Test {
   /// The background process behind that id.
   pid_t owner_of(const std::string& id) const;
 
+  /// For a case whose command ignores TERM, and that is not about the grace itself.
+  static void shorten_grace() { ::setenv("CORDON_TEST_GRACE", "100ms", 1); }
+
   void write(const std::string& path, std::string_view content, int mode = 0644) const;
   void write_operator_config(std::string_view content) const;
   /// An executable shell script outside the workspace.

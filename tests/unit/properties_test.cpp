@@ -33,7 +33,7 @@ TEST_P(Property, FramesSurviveAnySplitting) {
   std::vector<std::string> sent;
   protocol::Outbox outbox;
   for (int i = 0; i < 200; ++i)
-    outbox.add(protocol::Type::out, sent.emplace_back(bytes(i % 50 == 0 ? 300'000 : 40)));
+    outbox.add(i, protocol::Type::out, sent.emplace_back(bytes(i % 50 == 0 ? 300'000 : 40)));
   std::vector<std::string> received;
   protocol::Decoder decoder;
   while (!outbox.empty()) {
@@ -42,7 +42,10 @@ TEST_P(Property, FramesSurviveAnySplitting) {
         space.data(), 1 + below(below(2) == 0 ? 7 : space.size()) % space.size());
     outbox.consume(count);
     decoder.commit(count);
-    while (const auto frame = decoder.next()) received.emplace_back(frame->payload);
+    while (const auto frame = decoder.next()) {
+      EXPECT_EQ(frame->stream, received.size());
+      received.emplace_back(frame->payload);
+    }
   }
   EXPECT_TRUE(received == sent);
 }

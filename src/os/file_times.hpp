@@ -1,4 +1,4 @@
-// Times of files that no program can set.
+// The times of files, whose members each system names differently.
 #pragma once
 
 #include <fcntl.h>
@@ -16,7 +16,17 @@ inline FileTime file_time(const timespec& time) {
   return std::chrono::seconds(time.tv_sec) + FileTime(time.tv_nsec);
 }
 
-/// Empty where the file system does not keep it.
+inline const timespec& modified(const struct stat& status) {
+  return status.st_mtim;
+}
+inline const timespec& changed(const struct stat& status) {
+  return status.st_ctim;
+}
+inline void set_modified(struct stat& status, const timespec& time) {
+  status.st_mtim = time;
+}
+
+/// No program can set it. Empty where the file system does not keep it.
 inline std::optional<FileTime> birth_time(const std::string& path) {
   struct statx found {};
   if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &found) != 0 ||

@@ -1,0 +1,60 @@
+#include <unistd.h>
+
+#include "backend/kinds.hpp"
+#include "host/environment.hpp"
+#include "host/supervisor_file.hpp"
+#include "model/refusal.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::backend {
+namespace {
+
+class HostBackend : public Backend {
+ public:
+  policy::Plan probe(const Policy& policy, const Survey& /*survey*/,
+                     SandboxReport& report) override {
+    report.user = User{::geteuid(), ::getegid()};
+    report.enforcement = Enforcement::none;
+    return policy::make_host_plan(policy, host::all_variables());
+  }
+
+  Preview preview(const Policy& policy, const Survey& /*survey*/) override {
+    return {argv(), policy::make_host_plan(policy, {}).policy, {}};
+  }
+
+  std::unique_ptr<Channel> start(const policy::Plan& /*plan*/) override {
+    host::install_supervisor();
+    return std::make_unique<Channel>(argv());
+  }
+
+  void assess(const policy::Plan& /*plan*/, const protocol::Attestation& /*found*/,
+              SandboxReport& /*report*/) override {}
+
+  void diagnose(const policy::Plan& /*plan*/, const StartFailure& failure) override {
+    throw Refusal(Code::start_failed, cat("the supervisor did not start: ", failure.what()),
+                  "set XDG_CACHE_HOME to a folder from which programs may run");
+  }
+
+  // Nothing but the supervisor ends the commands, so it must get the time for that.
+  Cleanup remove(const policy::Plan& /*plan*/, Channel& channel, Health /*health*/) override {
+    channel.resume();
+    const bool ended_tree = channel.hang_up(os::Clock::now() + std::chrono::seconds(5)) == 0;
+    channel.kill();
+    return ended_tree ? Cleanup::confirmed : Cleanup::unconfirmed;
+  }
+
+  Cleanup remove_by_id(const std::string& /*id*/) override { return Cleanup::unconfirmed; }
+  std::vector<Listed> list() override { return {}; }
+  std::string program() const override { return ""; }
+
+ private:
+  static host::Argv argv() { return {host::supervisor_path(), "host"}; }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> host_backend() {
+  return std::make_unique<HostBackend>();
+}
+
+}  // namespace cordon::backend

@@ -1,0 +1,13 @@
+// The back ends there are, for backend.cpp to choose from.
+#pragma once
+
+#include "backend/backend.hpp"
+
+namespace cordon::backend {
+
+/// The client of Podman or Docker. Without `known` facts, probe() finds the policy's engine.
+std::unique_ptr<Backend> engine_backend(policy::EngineFacts known, const std::stop_token& stop);
+/// For danger-full-access: the supervisor as a child of this process.
+std::unique_ptr<Backend> host_backend();
+
+}  // namespace cordon::backend

@@ -1,0 +1,41 @@
+#include "environment/project_sandbox.hpp"
+
+#include "project/not_run.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::environment {
+namespace {
+
+// A copy rather than a link: tools write caches there.
+constexpr const char* copy_node_modules = R"sh(
+cd /opt/cordon/node && find . -name node_modules -prune -exec sh -ec '
+  for folder; do [ -e "/workspace/$folder" ] || cp -RP "$folder" "/workspace/$folder"; done' sh {} +
+)sh";
+
+}  // namespace
+
+void ProjectSandbox::open(const Policy& policy, const project::Config& config,
+                          const DependencyOptions& options, const std::stop_token& stop,
+                          const std::filesystem::path& checkout) {
+  provision = environment::provision(policy, config, options, stop, checkout);
+  warnings = provision.warnings;
+  session.open(provision.supplies.policy, stop, provision.supplies.additions);
+  append(warnings, session.plan().warnings);
+  if (!provision.has_node_packages || provision.supplies.policy.mode != Mode::scratch) return;
+  const Result copied = session.run(shell(copy_node_modules), {}, stop);
+  if (stop.stop_requested()) throw Interrupted();
+  if (!copied.succeeded()) {
+    throw project::NotRun(Basis::sandbox_unavailable,
+                          cat("the copying of node_modules ", describe(copied.ending), ": ",
+                              last_characters(copied.err.text(), 400)));
+  }
+}
+
+Cleanup ProjectSandbox::close() {
+  const Cleanup cleanup = session.close();
+  if (cleanup != Cleanup::confirmed) warnings.emplace_back("the container was not seen to go");
+  return cleanup;
+}
+
+}  // namespace cordon::environment

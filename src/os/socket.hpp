@@ -1,0 +1,29 @@
+// Unix sockets.
+#pragma once
+
+#include <vector>
+
+#include "os/fd.hpp"
+
+namespace cordon::os {
+
+std::pair<Fd, Fd> socket_pair();
+
+/// Through the folder's descriptor, so that the path's length does not matter. Each is empty, with
+/// errno set, on failure.
+Fd listen_in(const std::string& folder, const std::string& name);
+Fd connect_in(const std::string& folder, const std::string& name);
+Fd accept_from(int listener);
+
+bool peer_is_same_user(int socket);
+/// For poll(): the other side has closed its writing half.
+extern const short peer_closed;
+
+/// One byte that carries up to three descriptors. False if it did not go, or did not come.
+bool send_descriptors(int socket, const std::vector<int>& descriptors);
+bool receive_descriptors(int socket, std::vector<Fd>& descriptors);
+
+/// As write_some(), for a socket that may be in blocking mode.
+std::optional<std::size_t> send_some(int socket, std::string_view bytes);
+
+}  // namespace cordon::os

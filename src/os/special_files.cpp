@@ -1,0 +1,88 @@
+#include "os/special_files.hpp"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "text/strings.hpp"
+
+namespace cordon::os {
+
+Event::Event() : fd_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {}
+
+void Event::set() const {
+  ::eventfd_write(fd(), 1);
+}
+
+void Event::clear() const {
+  eventfd_t count = 0;
+  ::eventfd_read(fd(), &count);
+}
+
+Fd memory_file(std::string_view bytes) {
+  Fd file = checked(::memfd_create("input", MFD_CLOEXEC), "memfd_create");
+  write_all(file.get(), bytes, "cannot store the input");
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+Fd open_folder_handle(const std::string& path) {
+  return Fd(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+Fd watch_file(const std::string& path) {
+  Fd events(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  if (events && ::inotify_add_watch(events.get(), path.c_str(), IN_MODIFY) < 0) events.reset();
+  return events;
+}
+
+Fd reopen_nonblocking(int fd) {
+  return Fd(
+      ::open(cat("/proc/self/fd/", fd).c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+}
+
+bool is_terminal_master(int fd) {
+  unsigned number = 0;
+  return ::ioctl(fd, TIOCGPTN, &number) == 0;
+}
+
+bool reserve_space(int fd, std::size_t bytes) {
+  errno = ::posix_fallocate(fd, 0, static_cast<off_t>(bytes));
+  return errno == 0;
+}
+
+void flush_to_disk(int fd) {
+  ::fdatasync(fd);
+}
+
+Fd open_process(pid_t pid) {
+  return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+}
+
+void signal_process(int process, int signal) {
+  ::syscall(SYS_pidfd_send_signal, process, signal, nullptr, 0);
+}
+
+void close_others_on_exec() {
+  if (::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
+  rlimit open_files{};
+  ::getrlimit(RLIMIT_NOFILE, &open_files);
+  const auto last = static_cast<int>(std::min<rlim_t>(open_files.rlim_cur, 65536));
+  for (int fd = 3; fd < last; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+}
+
+void raise_open_files_limit() {
+  rlimit open_files{};
+  ::getrlimit(RLIMIT_NOFILE, &open_files);
+  open_files.rlim_cur = open_files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &open_files);
+}
+
+}  // namespace cordon::os

@@ -1,0 +1,183 @@
+#include "supervisor/child.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <system_error>
+
+#include "os/proc.hpp"
+#include "supervisor/filter.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+using Step = protocol::ExecFailed::Step;
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Like execvp, but with the command's PATH and no shell for a file of unknown format.
+int execute(const protocol::Exec& exec) {
+  std::vector<std::string> arguments = exec.argv;
+  std::vector<std::string> variables;
+  variables.reserve(exec.env.size());
+  for (const auto& [name, value] : exec.env) variables.push_back(cat(name, '=', value));
+  const auto argv = pointers_to(arguments);
+  const auto envp = pointers_to(variables);
+
+  const std::string& program = exec.argv.at(0);
+  if (contains(program, "/")) {
+    ::execve(program.c_str(), argv.data(), envp.data());
+    return errno;
+  }
+  const auto path = exec.env.find("PATH");
+  if (path == exec.env.end()) return ENOENT;
+  int error = ENOENT;
+  for (const auto folder : split(path->second, ':')) {
+    const std::string candidate = cat(folder, '/', program);
+    ::execve(candidate.c_str(), argv.data(), envp.data());
+    if (errno != ENOENT && errno != ENOTDIR && errno != EACCES) return errno;
+    // EACCES also comes from a folder on PATH that cannot be searched.
+    if (errno == EACCES && ::access(candidate.c_str(), F_OK) == 0) error = EACCES;
+  }
+  return error;
+}
+
+int enter_workdir(const std::string& workspace, const std::string& workdir) {
+  std::array<char, PATH_MAX> reached{};
+  if (::chdir(child_path(workspace, workdir).c_str()) != 0) return errno;
+  if (::getcwd(reached.data(), reached.size()) == nullptr) return errno;
+  return is_within(reached.data(), workspace) ? 0 : EXDEV;
+}
+
+/// The descriptors that a fork keeps.
+struct Ends {
+  std::array<int, 3> stdio;
+  int exec_failure;
+};
+
+/// For a fork that executes no program, and so would hold the channel and other commands' pipes.
+void close_all_but(const std::vector<int>& kept) {
+  for (const int fd : os::open_descriptors()) {
+    if (std::find(kept.begin(), kept.end(), fd) == kept.end()) ::close(fd);
+  }
+}
+
+protocol::ExecFailed prepare_and_execute(const protocol::Exec& exec, const std::string& workspace,
+                                         const Ends& ends, const Builtin& builtin) {
+  ::setsid();
+  for (int fd = 0; fd < 3; ++fd) {
+    if (::dup2(ends.stdio.at(fd), fd) < 0) return {Step::prepare, errno};
+  }
+  std::signal(SIGPIPE, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (builtin) {
+    close_all_but({0, 1, 2});
+    builtin();
+    ::_exit(0);
+  }
+  if (const int error = enter_workdir(workspace, exec.workdir)) return {Step::workdir, error};
+  if (const int error = exec.no_spawn ? load_no_spawn_filter() : 0) return {Step::prepare, error};
+  return {Step::execute, execute(exec)};
+}
+
+/// A copy of the supervisor must never unwind into its code.
+[[noreturn]] void end_fork_after(const Ends& ends,
+                                 const std::function<protocol::ExecFailed()>& work) {
+  try {
+    os::write_some(ends.exec_failure, protocol::encode(work()));
+  } catch (const std::exception& error) {
+    if (!os::write_some(ends.exec_failure,
+                        protocol::encode(protocol::ExecFailed{Step::prepare, ENOMEM})))
+      os::write_some(STDERR_FILENO, error.what());
+  }
+  ::_exit(1);
+}
+
+/// Forks the command, reaps all that it starts, and exits once none of that is left. The supervisor
+/// sends the signals. Returns only a failure.
+protocol::ExecFailed act_as_subreaper(const Ends& ends, int report,
+                                      const std::function<protocol::ExecFailed()>& become_command) {
+  sigset_t all;
+  sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  close_all_but({ends.stdio[0], ends.stdio[1], ends.stdio[2], ends.exec_failure, report});
+  const pid_t leader = ::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? ::fork() : -1;
+  if (leader < 0) return {Step::prepare, errno};
+  if (leader == 0) return become_command();
+  const auto tell = [&](int number) {
+    os::write_some(report, {reinterpret_cast<const char*>(&number), sizeof number});
+  };
+  tell(leader);
+  close_all_but({report});
+  int status = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, __WALL)) > 0 || errno == EINTR;) {
+    // A child can ask to be traced, and then reports its stops.
+    if (pid == leader && !WIFSTOPPED(status)) tell(status);
+  }
+  ::_exit(0);
+}
+
+}  // namespace
+
+Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
+                  const Builtin& builtin) {
+  os::Pipe input;
+  if (exec.has_input) {
+    input = os::make_pipe();
+  } else {
+    input.read = os::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
+  }
+  os::Pipe out = os::make_pipe();
+  os::Pipe err = os::make_pipe();
+  // Closed by a successful exec, so nothing that the command does can write to it.
+  os::Pipe failure = os::make_pipe();
+  os::Pipe report = exec.is_lasting ? os::make_pipe() : os::Pipe();
+  // A user has room for only so many wide pipes.
+  if (!exec.is_lasting) {
+    if (input.write) os::widen_pipe(input.write.get());
+    os::widen_pipe(out.write.get());
+  }
+
+  score.raise_for_fork();
+  const pid_t pid = ::fork();
+  if (pid == 0) {
+    const Ends ends{{input.read.get(), out.write.get(), err.write.get()}, failure.write.get()};
+    const auto become_command = [&] { return prepare_and_execute(exec, workspace, ends, builtin); };
+    end_fork_after(ends, [&] {
+      return exec.is_lasting ? act_as_subreaper(ends, report.write.get(), become_command)
+                             : become_command();
+    });
+  }
+  const int error = errno;
+  score.restore();
+  if (pid < 0) throw std::system_error(error, std::generic_category());
+  Child child{pid,
+              std::move(input.write),
+              std::move(out.read),
+              std::move(err.read),
+              {std::move(out.write), std::move(err.write)},
+              std::move(failure.read),
+              std::move(report.read)};
+  for (const os::Fd* end :
+       {&child.input, &child.out, &child.err, &child.exec_failure, &child.report}) {
+    if (*end) os::set_nonblocking(end->get());
+  }
+  return child;
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,35 @@
+// Forking a command. No fork is ever dumpable: the kernel closes the channel in it before an exec
+// opens it to its user.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "protocol/messages.hpp"
+#include "supervisor/oom.hpp"
+
+namespace cordon::supervisor {
+
+/// The supervisor's ends of a command's pipes, which are non-blocking.
+struct Child {
+  pid_t pid = 0;  ///< Of the command or, if it has one, of its subreaper.
+  os::Fd input;
+  os::Fd out;
+  os::Fd err;
+  /// The command's own ends. They are never written, but only they can tell that a pipe is full.
+  std::array<os::Fd, 2> writing_ends;
+  /// Gives an ExecFailed, or just ends once the program has been executed.
+  os::Fd exec_failure;
+  /// From a subreaper, as two ints: the command's pid, and later its wait status.
+  os::Fd report;
+};
+
+/// Runs in the fork in place of a program, and writes to its stdout.
+using Builtin = std::function<void()>;
+
+/// Does not wait for the exec, since another command could stop the fork before it. Throws
+/// std::system_error.
+Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
+                  const Builtin& builtin);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,170 @@
+#include "supervisor/server.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include "supervisor/cgroup.hpp"
+
+namespace cordon::supervisor {
+
+using protocol::Type;
+using Step = protocol::ExecFailed::Step;
+
+void Server::run() {
+  protocol::Link& link = context_.link;
+  while (link.can_read() && link.can_write()) {
+    while (const auto frame = link.next()) take(*frame);
+    advance();
+    link.push();
+    wait_and_transfer();
+  }
+}
+
+bool Server::any_is_running() const {
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [](const auto& entry) { return entry.second.command->is_running(); });
+}
+
+Command* Server::queued() {
+  for (auto& [stream, entry] : entries_) {
+    if (!entry.command->is_lasting()) return &*entry.command;
+  }
+  return nullptr;
+}
+
+void Server::take(const protocol::Frame& frame) {
+  if (frame.type == Type::ping) {
+    outbox().add(frame.stream, Type::ping);
+  } else if (frame.type == Type::exec) {
+    const auto exec = frame.as<protocol::Exec>();
+    start(frame.stream, exec,
+          exec.fetch ? Builtin([&] { write_matching_files(context_.workspace, *exec.fetch); })
+                     : Builtin());
+  } else if (const auto found = entries_.find(frame.stream); found != entries_.end()) {
+    // A command that has already ended must not count as stopped.
+    if (frame.type == Type::stop || frame.type == Type::interrupt) reap();
+    found->second.command->take(frame);
+  }
+  // Anything else is for a command that ended while the frame was on its way.
+}
+
+void Server::start(protocol::StreamId stream, const protocol::Exec& exec, const Builtin& builtin) {
+  if (entries_.contains(stream) || (!exec.is_lasting && queued() != nullptr))
+    throw protocol::Malformed("a frame came out of turn");
+  const int fifo = exec.uses_fifo ? context_.fifo : -1;
+  if (fifo >= 0) os::write_all(fifo, protocol::receipt, "cannot write to the named pipe");
+  if (lost_a_mount_ || context_.mounts.lost_a_mount()) {
+    if (!entries_.empty()) throw std::runtime_error(protocol::uncovered_text);
+    lost_a_mount_ = true;
+    return outbox().add(stream, protocol::ExecFailed{Step::confine});
+  }
+  if (context_.disk != nullptr && !any_is_running()) context_.disk->begin_command();
+  for (auto& other : entries_) other.second.had_company = true;
+  Entry& entry = entries_[stream];
+  entry.had_company = entries_.size() > 1;
+  if (is_confined()) {
+    entry.way.emplace(context_.workspace, exec.workdir);
+    entry.oom_kills = oom_kills_.mark();
+    entry.refused_forks = cgroup::refused_forks();
+  }
+  try {
+    entry.command.emplace(stream, exec,
+                          start_child(exec, context_.workspace, context_.oom_score, builtin),
+                          processes_, outbox(), fifo);
+    no_child_left_ = false;
+  } catch (const std::system_error& error) {
+    entries_.erase(stream);
+    outbox().add(stream, protocol::ExecFailed{Step::prepare, error.code().value()});
+  }
+}
+
+void Server::wait_and_transfer() {
+  protocol::Link& link = context_.link;
+  polled_ = {link.read_interest(),
+             link.write_interest(),
+             {processes_.events(), POLLIN, 0},
+             context_.mounts.interest()};
+  constexpr std::size_t own_count = 4;
+  polled_.resize(own_count + entries_.size() * Command::interest_count);
+  const auto part = [&](std::size_t index) {
+    return std::span(polled_).subspan(own_count + index * Command::interest_count,
+                                      Command::interest_count);
+  };
+  DiskMeter* disk = any_is_running() ? context_.disk : nullptr;
+  auto deadline = disk != nullptr ? disk->next_step() : os::never;
+  std::size_t index = 0;
+  for (auto& [stream, entry] : entries_)
+    deadline = std::min(deadline, entry.command->prepare(part(index++)));
+  os::poll_until(polled_, deadline);
+
+  lost_a_mount_ = lost_a_mount_ || context_.mounts.lost_a_mount(polled_[3]);
+  if (lost_a_mount_ && !entries_.empty()) {
+    processes_.kill_everything();
+    throw std::runtime_error(protocol::uncovered_text);
+  }
+  link.transfer(polled_[0], polled_[1]);
+  if (polled_[2].revents != 0) reap();
+  index = 0;
+  for (auto& [stream, entry] : entries_) entry.command->transfer(part(index++));
+  if (disk != nullptr && os::Clock::now() >= disk->next_step() && disk->step()) stop_all_for_disk();
+}
+
+void Server::reap() {
+  no_child_left_ = processes_.reap([this](pid_t pid, int status, const rusage& usage) {
+    for (auto& [stream, entry] : entries_) {
+      if (entry.command->is_lasting() && entry.command->note_end_of(pid, status, usage)) return;
+    }
+    if (Command* command = queued()) command->note_end_of(pid, status, usage);
+  });
+}
+
+/// Nothing says which of them wrote.
+void Server::stop_all_for_disk() {
+  for (auto& [stream, entry] : entries_) entry.command->stop(Command::Cause::disk, SIGTERM);
+}
+
+void Server::advance() {
+  const Command* in_queue = queued();
+  const pid_t queued_leader = in_queue != nullptr ? in_queue->leader() : 0;
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    if (entry->second.command->advance(no_child_left_, queued_leader)) {
+      report(entry->first, entry->second);
+      entry = entries_.erase(entry);
+    } else {
+      ++entry;
+    }
+  }
+}
+
+void Server::report(protocol::StreamId stream, Entry& entry) {
+  if (const auto& failure = entry.command->failure()) return outbox().add(stream, *failure);
+  protocol::Exit exit = entry.command->finish();
+  if (entry.way) entry.way->reopen();
+  if (context_.disk != nullptr) {
+    if (context_.disk->end_command(entries_.size() == 1)) {
+      if (exit.cause == Command::Cause::none) exit.cause = Command::Cause::disk;
+      stop_all_for_disk();
+    }
+    exit.least_free_space = context_.disk->least_free_space();
+  }
+  if (is_confined()) count_limits(entry, exit);
+  outbox().add(stream, exit);
+}
+
+/// The kernel counts for the whole sandbox. Among several commands, an OOM kill goes to one that
+/// ends as the kernel's victims do, or as a shell does whose last program was one.
+void Server::count_limits(const Entry& entry, protocol::Exit& exit) {
+  const bool failed = exit.code != 0 || exit.signal != 0;
+  const bool was_killed =
+      exit.cause == Command::Cause::none && (exit.signal == SIGKILL || exit.code == 128 + SIGKILL);
+  if (oom_kills_.unclaimed_since(entry.oom_kills)) {
+    exit.oom_killed = !entry.had_company || was_killed;
+    exit.oom_nearby = !exit.oom_killed && failed && exit.cause != Command::Cause::host;
+    if (exit.oom_killed) oom_kills_.claim_one();
+  }
+  exit.hit_pids_limit = (!entry.had_company || (failed && exit.cause != Command::Cause::host)) &&
+                        cgroup::refused_forks() > entry.refused_forks;
+}
+
+}  // namespace cordon::supervisor

@@ -15,8 +15,17 @@ bool detect(const Files& files) {
   return files.has("Cargo.toml");
 }
 
-Suggestion suggest(const Files& /*files*/) {
-  return {.programs = {"cargo", "cc"}, .commands = {"cargo test --workspace --offline"}};
+Suggestion suggest(const Files& files) {
+  Suggestion made{.programs = {"cargo", "cc"},
+                  .commands = {"cargo test --workspace --offline"},
+                  .has_runner = true};
+  if (std::none_of(files.list().begin(), files.list().end(), [&](const std::string& path) {
+        return path.ends_with(".rs") &&
+               (contains("/" + path, "/tests/") ||
+                contains_any(files.text(path), {"test]", "(test)", "```", "include_str!"}));
+      }))
+    made.no_tests = "no Rust test was found";
+  return made;
 }
 
 void inspect(Inspection& inspection) {
@@ -41,6 +50,14 @@ void inspect(Inspection& inspection) {
     inspection.report_missing({channel}, "rust-toolchain.toml",
                               "install it with rustup, and pass --toolchain auto");
   }
+  Words paths;
+  for (const document::Value* table :
+       {&manifest["dependencies"], &manifest["dev-dependencies"], &manifest["build-dependencies"],
+        &manifest["workspace"]["dependencies"], &manifest["patch"]["crates-io"]}) {
+    for (const document::Member& entry : table->members())
+      paths.push_back(entry.value["path"].text());
+  }
+  inspection.report_outside(paths, "Cargo.toml");
   if (!inspection.is_offline) return;
   inspection.env.emplace("CARGO_NET_OFFLINE", "true");
   // It unpacks what a build needs, and runs no build script.
@@ -101,8 +118,7 @@ void lend(const Files& files, Loan& loan) {
       if (!contains(listed, *line)) listed += cat(*line, '\n');
       const fs::path source = registry / "cache" / index.path().filename() / archive;
       const auto content = host::read_file_if_readable(source, 1U << 30U);
-      if (content && checksum.starts_with(content_hash(*content)))
-        loan.copied["cargo/" + archive] = source;
+      if (content && checksum == to_hex(sha256(*content))) loan.copied["cargo/" + archive] = source;
     }
   }
   if (loan.written.size() == before) return;

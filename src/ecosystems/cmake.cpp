@@ -1,5 +1,6 @@
 #include <set>
 
+#include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -20,19 +21,31 @@ struct Statement {
   }
 };
 
-/// Enough of the language to find calls by their name. It follows no condition and no variable.
+bool is_for_another_system(const Statement& condition) {
+  return !condition.arguments.empty() && !condition.has("OR") &&
+         is_one_of(condition.arguments[0],
+                   {"WIN32", "MSVC", "MINGW", "APPLE", "IOS", "ANDROID", "EMSCRIPTEN"});
+}
+
+/// Enough of the language to find calls by their name. It follows no variable.
 void add_statements(const Files& files, const std::string& path, std::vector<Statement>& all) {
   const std::string source = files.text(path);
   std::string text;
   for (const auto line : split(source, '\n')) text += cat(line.substr(0, line.find('#')), ' ');
   text = replace_all(replace_all(text, "\t", " "), "\"", " ");
+  Branches branches;
   for (const auto piece : split(text, ')')) {
     const auto bracket = piece.find('(');
     const auto before = split(piece.substr(0, bracket), ' ');
     if (bracket == std::string_view::npos || before.empty()) continue;
     const auto words = split(piece.substr(bracket + 1), ' ');
-    all.push_back(
-        {fs::path(path).parent_path(), lowercase(before.back()), {words.begin(), words.end()}});
+    Statement made{
+        fs::path(path).parent_path(), lowercase(before.back()), {words.begin(), words.end()}};
+    if (made.name == "if") branches.open(is_for_another_system(made));
+    if (made.name == "elseif") branches.turn(is_for_another_system(made));
+    if (made.name == "else") branches.turn(false);
+    if (made.name == "endif") branches.close();
+    if (!branches.is_skipped()) all.push_back(std::move(made));
   }
 }
 
@@ -45,12 +58,32 @@ bool is_elsewhere(std::string_view path) {
   });
 }
 
+/// Whether the statement may add that folder to the build. A folder that none adds is a project of
+/// its own.
+bool adds(const Statement& statement, const std::string& folder) {
+  if (!is_one_of(statement.name, {"add_subdirectory", "subdirs"}) || statement.arguments.empty())
+    return false;
+  const std::string& named = statement.arguments[0];
+  const auto variable_end = named.rfind('}');
+  if (variable_end == std::string::npos) return path_from(statement.folder, named) == folder;
+  return ("/" + folder).ends_with(named.substr(variable_end + 1));
+}
+
 std::vector<Statement> statements(const Files& files) {
   std::vector<Statement> all;
   add_statements(files, "CMakeLists.txt", all);
+  Words waiting;
   for (const std::string& path : files.list()) {
-    if ((path.ends_with("/CMakeLists.txt") || path.ends_with(".cmake")) && !is_elsewhere(path))
-      add_statements(files, path, all);
+    if (is_elsewhere(path)) continue;
+    if (path.ends_with(".cmake")) add_statements(files, path, all);
+    if (path.ends_with("/CMakeLists.txt")) waiting.push_back(fs::path(path).parent_path());
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    std::erase_if(waiting, [&](const std::string& folder) {
+      if (!adds(all[i], folder)) return false;
+      add_statements(files, folder + "/CMakeLists.txt", all);
+      return true;
+    });
   }
   return all;
 }

@@ -3,6 +3,7 @@
 #include "ecosystems/ecosystem.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "text/hash.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 #include "text/version.hpp"
@@ -70,6 +71,10 @@ void inspect(Inspection& inspection) {
     for (const std::string& version : directives(manifest, "go"))
       inspection.check_version(refuses ? Finding::Kind::tool : Finding::Kind::missing, "go",
                                ">=" + version, "go.mod");
+    Words replacements = directives(manifest, "replace");
+    for (std::string& line : replacements)
+      line = path_from(folder, trim(line.substr(line.find('>') + 1)));
+    inspection.report_outside(replacements, "go.mod");
     has_requirements = has_requirements || !directives(manifest, "require").empty();
   }
   if (!has_requirements) return;
@@ -101,7 +106,11 @@ std::string escaped(std::string_view path) {
   return text;
 }
 
-/// The cache's download folder has the layout of a proxy. A module's code is lent only for the hash
+std::string hash_of_manifest(std::string_view content) {
+  return "h1:" + to_base64(sha256(to_hex(sha256(content)) + "  go.mod\n"));
+}
+
+/// The cache's download folder has the layout of a proxy. A module's file is lent only for the hash
 /// that it has, so that a project cannot ask for a private one by its name alone.
 void lend(const Files& files, Loan& loan) {
   const std::string paths =
@@ -119,10 +128,13 @@ void lend(const Files& files, Loan& loan) {
     if (words.size() != 3 || contains(line, "..") || line.starts_with('/')) continue;
     const auto version = words[1].substr(0, words[1].find('/'));
     const std::string stem = escaped(cat(words[0], "/@v/", version));
-    const auto hash = host::read_file_if_readable(cache / (stem + ".ziphash"), 256);
-    for (const std::string ending : {".mod", ".info", ".zip"}) {
-      if ((ending != ".zip" || (hash && trim(*hash) == words[2])) &&
-          fs::is_regular_file(cache / (stem + ending)))
+    const bool is_manifest = words[1].ends_with("/go.mod");
+    const auto found = host::read_file_if_readable(
+        cache / cat(stem, is_manifest ? ".mod" : ".ziphash"), 1U << 24U);
+    if (!found || (is_manifest ? hash_of_manifest(*found) : std::string(trim(*found))) != words[2])
+      continue;
+    for (const std::string ending : {is_manifest ? ".mod" : ".zip", ".info"}) {
+      if (fs::is_regular_file(cache / (stem + ending)))
         loan.copied[cat("go/", stem, ending)] = cache / (stem + ending);
     }
   }

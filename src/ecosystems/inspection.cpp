@@ -94,6 +94,18 @@ void Inspection::report_missing(const std::vector<std::string>& names, std::stri
                       .affects = std::move(affects)});
 }
 
+void Inspection::report_outside(const std::vector<std::string>& paths, std::string_view source) {
+  for (const std::string& path : paths) {
+    const std::string whole = path_from(folder, path);
+    if ((!whole.starts_with('/') && !is_within(whole, "..")) ||
+        ask_shell(R"(test -f "$1" || test -f "$1/$2")", {path, std::string(source)}).ok)
+      continue;
+    return report_missing({path}, source,
+                          cat("it is outside the workspace: pass --workspace-path host --mount ",
+                              shell_word(printable(path_from(files.root(), whole)))));
+  }
+}
+
 void Inspection::report_drift(const std::vector<std::string>& differences,
                               std::string_view lockfile, std::string remedy) {
   if (differences.empty()) return;

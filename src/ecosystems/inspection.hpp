@@ -65,6 +65,9 @@ class Inspection {
   /// Each does nothing for an empty list.
   void report_missing(const std::vector<std::string>& names, std::string_view source,
                       std::string remedy, std::function<bool(const Call&)> affects = {});
+  /// For those of the folders, which a manifest names as dependencies, that are outside the
+  /// workspace and not in the sandbox.
+  void report_outside(const std::vector<std::string>& paths, std::string_view source);
   void report_drift(const std::vector<std::string>& differences, std::string_view lockfile,
                     std::string remedy);
 

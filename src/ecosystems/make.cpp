@@ -50,6 +50,7 @@ Makefile read_makefile(const Files& files) {
       continue;
     }
     line = trim(line.substr(0, line.find('#')));
+    if (line.starts_with("export ")) line = trim(line.substr(7));
     const auto keyword = line.substr(0, line.find_first_of(" ("));
     conditions += is_one_of(keyword, {"ifeq", "ifneq", "ifdef", "ifndef"}) ? 1
                   : keyword == "endif"                                     ? -1
@@ -92,10 +93,16 @@ Suggestion suggest(const Files& files) {
   const Makefile makefile = read_makefile(files);
   Suggestion made{.programs = {"make"},
                   .no_tests = "the Makefile has no target such as 'test' or 'check'"};
-  // A first target of such a name builds nothing, and may reach for the network.
-  const bool builds_first = !is_one_of(
-      makefile.first_target,
-      {"help", "install", "init", "setup", "clean", "deps", "venv", "test", "check", "lint"});
+  // Another first target may install, publish or reach for the network.
+  const std::string& first = makefile.first_target;
+  const auto rule = makefile.rules.find(first);
+  const auto is_file = [](const std::string& name) { return contains_any(name, {".", "$"}); };
+  const bool builds_first =
+      is_one_of(first, {"all", "build", "default", "compile", "lib", "library"}) ||
+      is_file(first) ||
+      (rule != makefile.rules.end() && !makefile.declared.contains(first) &&
+       !contains_any(first, {"test", "check", "install", "lint"}) &&
+       std::any_of(rule->second.prerequisites.begin(), rule->second.prerequisites.end(), is_file));
   if (builds_first) made.commands.emplace_back("make");
   for (const char* target : {"test", "check", "tests", "run-tests", "run_tests", "runtests",
                              "unittest", "unit-test", "unit-tests"}) {
@@ -137,6 +144,9 @@ std::vector<Call> expand(const Files& files, const Call& call) {
     append(waiting, rule->second.prerequisites);
     for (const std::string& line : rule->second.recipe)
       append(calls, find_calls(with_program(line, makefile), folder));
+  }
+  if (makefile.variables.contains("PATH")) {
+    for (Call& made : calls) made.is_conditional = true;
   }
   return calls;
 }

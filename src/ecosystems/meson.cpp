@@ -1,5 +1,6 @@
 #include <set>
 
+#include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
 #include "text/strings.hpp"
 
@@ -15,10 +16,25 @@ std::string packed(const std::string& source) {
   return text;
 }
 
+/// Without the branches that are taken only on Windows or macOS.
+std::string for_linux(const std::string& packed_source) {
+  std::string text;
+  Branches branches;
+  for (const auto line : split(packed_source, '\n')) {
+    const bool is_foreign = contains_any(line, {"=='windows'", "=='darwin'", "=='msvc'"}) &&
+                            !contains_any(line, {"'or", "not"});
+    if (line.starts_with("if")) branches.open(is_foreign);
+    if (line.starts_with("elif") || line == "else") branches.turn(is_foreign);
+    if (line == "endif") branches.close();
+    if (!branches.is_skipped()) text += cat(line, '\n');
+  }
+  return text;
+}
+
 std::string build_files(const Files& files) {
   std::string text;
   for (const std::string& path : files.named("meson.build")) {
-    if (!path.starts_with("subprojects/")) text += packed(files.text(path));
+    if (!path.starts_with("subprojects/")) text += for_linux(packed(files.text(path)));
   }
   return text;
 }
@@ -95,7 +111,9 @@ void inspect(Inspection& inspection) {
   inspection.report_missing(
       {absent.begin(), absent.end()}, "meson.build",
       "install the development packages, or pass --image with an image that has them",
-      [](const Call& call) { return !call.has("compile") && !call.has("test"); });
+      [](const Call& call) {
+        return call.name() == "meson" && !call.has("compile") && !call.has("test");
+      });
 }
 
 }  // namespace

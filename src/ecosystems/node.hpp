@@ -45,8 +45,10 @@ struct Dependency {
 };
 /// What the packages declare themselves, and the version that Node would find for each.
 std::vector<Dependency> direct_dependencies(const Inspection& inspection);
-/// Those that are absent or, where there is no lockfile to say more, outside their range.
-Words absent(const std::vector<Dependency>& dependencies, bool is_locked);
+/// Reports those that are absent, native and not built or, where there is no lockfile to say more,
+/// outside their range.
+void report_absent(Inspection& inspection, const std::vector<Dependency>& dependencies,
+                   bool is_locked, const std::string& remedy);
 
 /// Whether the profile installs the packages itself, so that what is there now says nothing.
 bool installs_itself(const Inspection& inspection);

@@ -21,6 +21,26 @@ bool has_script(const Package& package, const std::string& script) {
   return !trim(text.text()).empty() && !contains(lowercase(text.text()), "no test specified");
 }
 
+/// npm and Yarn 1 run packages in the order in which they are named.
+std::vector<Package> in_build_order(std::vector<Package> waiting) {
+  const auto is_ready = [&](const Package& package) {
+    return std::none_of(waiting.begin(), waiting.end(), [&](const Package& other) {
+      const std::string& name = other.manifest["name"].text();
+      return &other != &package && (package.manifest["dependencies"].find(name) != nullptr ||
+                                    package.manifest["devDependencies"].find(name) != nullptr);
+    });
+  };
+  std::vector<Package> ordered;
+  while (!waiting.empty() && waiting.size() <= 500) {
+    const auto next = std::find_if(waiting.begin(), waiting.end(), is_ready);
+    const auto taken = next == waiting.end() ? waiting.begin() : next;
+    ordered.push_back(std::move(*taken));
+    waiting.erase(taken);
+  }
+  append(ordered, waiting);
+  return ordered;
+}
+
 std::string directory_of(const std::string& path) {
   return std::filesystem::path(path).parent_path();
 }
@@ -76,18 +96,29 @@ std::vector<Package> packages(const Files& files) {
 Suggestion suggest(const Files& files, const Spelling& spelling) {
   const std::vector<Package> all = packages(files);
   Suggestion made{.programs = {"node", spelling.program}};
-  const auto add = [&](const std::string& script) {
-    if (has_script(all[0], script)) {
+  const auto add_root = [&](const std::string& script) {
+    if (has_script(all[0], script))
       made.commands.push_back(cat(spelling.program, script == "test" ? " " : " run ", script));
-      return true;
-    }
-    std::vector<Package> members(all.begin() + 1, all.end());
-    std::erase_if(members, [&](const Package& package) { return !has_script(package, script); });
-    if (!members.empty()) made.commands.push_back(spelling.in_packages(script, members));
-    return !members.empty();
+    return has_script(all[0], script);
   };
-  add("build");
-  if (add("test") || add("test:unit") || add("test:ci") || add("tests")) return made;
+  const std::vector<Package> members = in_build_order({all.begin() + 1, all.end()});
+  const auto add_members = [&](const std::string& script, std::vector<Package>& left) {
+    const auto others = std::stable_partition(
+        left.begin(), left.end(), [&](const Package& one) { return has_script(one, script); });
+    if (others != left.begin())
+      made.commands.push_back(spelling.in_packages(script, {left.begin(), others}));
+    left.erase(left.begin(), others);
+  };
+  if (std::vector<Package> left = members; !add_root("build")) add_members("build", left);
+  if (add_root("test")) return made;
+  const std::size_t builds = made.commands.size();
+  std::vector<Package> untested = members;
+  bool is_root_tested = false;
+  for (const char* script : {"test", "test:unit", "test:ci", "tests"}) {
+    is_root_tested = is_root_tested || add_root(script);
+    add_members(script, untested);
+  }
+  if (made.commands.size() > builds) return made;
   made.no_tests = "package.json has no test script";
   made.has_runner = made.commands.empty();
   if (made.has_runner) made.commands.emplace_back("node --test");

@@ -108,7 +108,7 @@ void inspect(Inspection& inspection) {
       inspection, cat(lock.is_null() ? "npm install" : "npm ci", " --ignore-scripts",
                       has_peer_conflict(locked, manifest) ? " --legacy-peer-deps" : ""));
   inspection.report_drift({differences.begin(), differences.end()}, lockfile, remedy);
-  inspection.report_missing(node::absent(dependencies, !lock.is_null()), "package.json", remedy);
+  node::report_absent(inspection, dependencies, !lock.is_null(), remedy);
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ void inspect(Inspection& inspection) {
     }
   }
   inspection.report_drift(differences, "pnpm-lock.yaml", remedy);
-  inspection.report_missing(node::absent(dependencies, false), "package.json", remedy);
+  node::report_absent(inspection, dependencies, false, remedy);
 }
 
 void borrow(const Files& files, const std::string& path, Installed& installed) {

@@ -15,11 +15,7 @@ std::string install_command(const std::vector<python::Requirement>& wanted) {
 
 /// Poetry marks a project's environment with the first six bytes of the hash of its path.
 std::string mark_of(const std::string& folder) {
-  const std::string hash = content_hash(folder);
-  std::string bytes;
-  for (std::size_t at = 0; at < 12; at += 2)
-    bytes += static_cast<char>(to_number<unsigned>(hash.substr(at, 2), 16).value_or(0));
-  return replace_all(replace_all(to_base64(bytes), "+", "-"), "/", "_");
+  return replace_all(replace_all(to_base64(sha256(folder).substr(0, 6)), "+", "-"), "/", "_");
 }
 
 bool detect(const Files& files) {

@@ -35,6 +35,9 @@ class RequirementReader {
     read_pyproject();
     read_setup_cfg();
     read_setup_py();
+    const document::Value pipfile = files_.toml("Pipfile");
+    add_poetry_table(pipfile["packages"], {.source = "Pipfile"});
+    add_poetry_table(pipfile["dev-packages"], {.source = "Pipfile", .group = "dev"});
     for (const std::string& path : requirement_files(files_))
       read_file(path, {.group = path == "requirements.txt" ? "" : "test"});
     return std::move(found_);
@@ -49,6 +52,10 @@ class RequirementReader {
     if (name.empty() || contains(".-", name.substr(0, 1)) ||
         contains_any(rest.substr(0, 1), {":", "/", "+"}))
       return;
+    if (rest.starts_with('[') && normal_name(name) == own_name_) {
+      for (const auto extra : split(rest.substr(1, rest.find(']') - 1), ','))
+        add_once(pyproject_["project"]["optional-dependencies"][trim(extra)], made);
+    }
     if (rest.starts_with('[')) rest.remove_prefix(std::min(rest.find(']'), rest.size() - 1) + 1);
     const auto semicolon = rest.find(';');
     if (semicolon != std::string_view::npos) made.marker = trim(rest.substr(semicolon + 1));
@@ -59,7 +66,15 @@ class RequirementReader {
   }
 
   void add_list(const document::Value& list, const Requirement& kind) {
-    for (const document::Value& item : list.items()) add(item.text(), kind);
+    for (const document::Value& item : list.items()) {
+      add(item.text(), kind);
+      add_once(pyproject_["dependency-groups"][item["include-group"].text()], kind);
+    }
+  }
+
+  /// Lists can include each other.
+  void add_once(const document::Value& list, const Requirement& kind) {
+    if (included_.size() < 100 && included_.insert(&list).second) add_list(list, kind);
   }
 
   /// The groups with a name for tests or, where there is none, the one for development.
@@ -82,14 +97,14 @@ class RequirementReader {
       if (!value.items().empty() || value.find("python") != nullptr ||
           value.find("platform") != nullptr)
         continue;
-      add(cat(entry.key, " ", value.text(), value["version"].text(), ";", value["markers"].text()),
-          kind);
+      const std::string range = value.text() + value["version"].text();
+      add(cat(entry.key, " ", range == "*" ? "" : range, ";", value["markers"].text()), kind);
     }
   }
 
   void read_pyproject() {
     const std::string source = "pyproject.toml";
-    const document::Value all = files_.toml(source);
+    const document::Value& all = pyproject_ = files_.toml(source);
     const document::Value& poetry_table = all["tool"]["poetry"];
     own_name_ = normal_name(all["project"]["name"].text());
     add_list(all["project"]["dependencies"], {.source = source});
@@ -98,6 +113,9 @@ class RequirementReader {
     for (const auto* group : for_tests(all["dependency-groups"]))
       add_list(group->value, {.source = source, .group = group->key});
     add_list(all["tool"]["uv"]["dev-dependencies"], {.source = source, .group = "dev"});
+    const document::Value& dynamic = all["tool"]["setuptools"]["dynamic"]["dependencies"]["file"];
+    if (!dynamic.text().empty()) read_file(dynamic.text(), {});
+    for (const document::Value& file : dynamic.items()) read_file(file.text(), {});
     add_poetry_table(poetry_table["dependencies"], {.source = source});
     add_poetry_table(poetry_table["dev-dependencies"], {.source = source, .group = "dev"});
     for (const auto* group : for_tests(poetry_table["group"]))
@@ -125,9 +143,18 @@ class RequirementReader {
 
   /// Only a list of plain strings can be read without running the file.
   void read_setup_py() {
-    const std::string text = replace_all(files_.text("setup.py"), " ", "");
-    for (const auto& [key, group] :
-         {std::pair("install_requires=[", ""), {"tests_require=[", "test"}}) {
+    const std::string source = files_.text("setup.py");
+    std::string text;
+    for (const auto line : split(source, '\n'))
+      text += replace_all(line.substr(0, line.find('#')), " ", "");
+    for (const auto& [key, group] : {std::pair("install_requires=[", ""),
+                                     {"tests_require=[", "test"},
+                                     {"'test':[", "test"},
+                                     {"\"test\":[", "test"},
+                                     {"'tests':[", "test"},
+                                     {"\"tests\":[", "test"},
+                                     {"'testing':[", "test"},
+                                     {"\"testing\":[", "test"}}) {
       const auto start = text.find(key);
       std::size_t at = start == std::string::npos ? start : start + std::string_view(key).size();
       while ((at = text.find_first_not_of(",\n\t", at)) != std::string::npos &&
@@ -155,7 +182,9 @@ class RequirementReader {
   }
 
   const Files& files_;
+  document::Value pyproject_;
   std::string own_name_;
+  std::set<const document::Value*> included_;
   std::set<std::string> seen_;
   std::vector<Requirement> found_;
 };

@@ -121,7 +121,8 @@ void compare_with_lock(Inspection& inspection, const Interpreter& found,
     inspection.findings.push_back({.problem = "the sandbox's Python has " + some_of(others)});
 }
 
-/// A package that reads its own version from what an install writes cannot be imported without.
+/// A package that is compiled, or reads its version from what an install writes, cannot be imported
+/// without that.
 bool needs_own_install(const Files& files, const Interpreter& found) {
   const document::Value pyproject = files.toml("pyproject.toml");
   const document::Value& tool = pyproject["tool"];
@@ -132,6 +133,9 @@ bool needs_own_install(const Files& files, const Interpreter& found) {
   }
   const std::string name = pyproject["project"]["name"].text() + tool["poetry"]["name"].text();
   if (name.empty() || found.distributions.contains(normal_name(name))) return false;
+  if (contains_any(pyproject["build-system"]["build-backend"].text(),
+                   {"maturin", "mesonpy", "scikit_build"}))
+    return true;
   const std::string package = replace_all(normal_name(name), "-", "_") + "/__init__.py";
   const std::string source = files.text(package) + files.text("src/" + package);
   const auto lines = split(source, '\n');
@@ -165,11 +169,11 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   inspection.check_version(Kind::note, program, selected.substr(0, selected.find('\n')),
                            ".python-version");
 
-  const std::vector<Requirement> needed = requirements(files);
+  std::vector<Requirement> needed = requirements(files);
+  std::erase_if(needed, [&](auto& r) { return !marker_holds(r.marker, found->version); });
   std::vector<Requirement> absent;
   std::copy_if(needed.begin(), needed.end(), std::back_inserter(absent), [&](const Requirement& r) {
     const auto installed = found->distributions.find(r.name);
-    if (!marker_holds(r.marker, found->version)) return false;
     if (installed == found->distributions.end()) return true;
     return r.group.empty() && violates(installed->second.version, r.range);
   });
@@ -206,7 +210,7 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   if (needs_own_install(files, *found)) {
     inspection.findings.push_back(
         {.kind = Kind::missing,
-         .problem = "the project takes its version from its own installation, and is not installed",
+         .problem = "the project cannot be imported before it is installed",
          .remedy =
              "run 'python3 -m venv .venv && .venv/bin/pip install -e .', which runs its code"});
   }

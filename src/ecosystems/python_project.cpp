@@ -18,7 +18,7 @@ bool unittest_runs_all_of(const std::string& source) {
     if (line.starts_with("class Test") && !has_base) return false;
     has_class = has_class || has_base;
   }
-  return has_class || !contains(source, "def test");
+  return (has_class && contains(source, "TestCase")) || !contains(source, "def test");
 }
 
 /// The folder from which unittest finds all of them, if there is one. It enters only packages.
@@ -37,6 +37,30 @@ std::optional<std::string> unittest_start(const Files& files, const Words& tests
     if (std::all_of(tests.begin(), tests.end(), is_found)) return start;
   }
   return std::nullopt;
+}
+
+/// Where the project's packages are, if not in its root.
+std::string folder_of_packages(const Files& files) {
+  const document::Value pyproject = files.toml("pyproject.toml");
+  const document::Value& tool = pyproject["tool"];
+  Words named{tool["setuptools"]["package-dir"][""].text(),
+              tool["maturin"]["python-source"].text()};
+  for (const document::Value& folder : tool["setuptools"]["packages"]["find"]["where"].items())
+    named.push_back(folder.text());
+  for (const document::Value& package : tool["poetry"]["packages"].items())
+    named.push_back(package["from"].text());
+  const std::string setup = replace_all(replace_all(files.text("setup.py"), " ", ""), "\"", "'");
+  constexpr std::string_view opening = "package_dir={'':'";
+  if (const auto at = setup.find(opening); at != std::string::npos) {
+    const auto start = at + opening.size();
+    named.push_back(setup.substr(start, setup.find('\'', start) - start));
+  }
+  named.emplace_back("src");
+  for (const std::string& name : named) {
+    std::string folder = path_from("", name);
+    if (!folder.empty() && files.has_folder(folder)) return folder;
+  }
+  return "";
 }
 
 bool asks_for_pytest(const Files& files) {
@@ -59,7 +83,7 @@ std::string manager(const Files& files) {
   if (files.has("poetry.lock") || contains(files.text("pyproject.toml"), "[tool.poetry"))
     return "poetry";
   const bool has_manifest =
-      files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini"}) ||
+      files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "Pipfile"}) ||
       !requirement_files(files).empty();
   return has_manifest || !test_files(files).empty() ? "pip" : "";
 }
@@ -100,7 +124,14 @@ Suggestion suggest(const Files& files) {
         !contains(settings, "python_files"))
       runner += " -o 'python_files=test*.py *_test.py'";
   }
-  made.commands = {cat(files.has_folder("src") ? "PYTHONPATH=src " : "", "python3 -m ", runner)};
+  const std::string folder = folder_of_packages(files);
+  made.commands = {cat(folder.empty() ? "" : cat("PYTHONPATH=", shell_word(folder), " "),
+                       "python3 -m ", runner)};
+  // Only Django's own runner sets up its settings and its database.
+  if (contains(files.text("manage.py"), "django") && !asks_for_pytest(files)) {
+    made.commands = {"python3 manage.py test"};
+    made.reports.clear();
+  }
   if (tests.empty() && !files.has_any({"pytest.ini", "conftest.py", "tests/conftest.py"}))
     made.no_tests = "no Python test was found";
   return made;
@@ -112,7 +143,7 @@ void borrow(const Files& files, const std::string& path, Installed& installed) {
       files.has(path + "/pyvenv.cfg"))
     installed.virtualenvs.insert(path);
   // An install writes one of these among a package's own files.
-  if (is_one_of(name, {"_version.py", "version.py", "__version__.py"}) &&
+  if ((is_one_of(name, {"_version.py", "version.py", "__version__.py"}) || name.ends_with(".so")) &&
       files.has(std::filesystem::path(path).replace_filename("__init__.py")))
     installed.paths.insert(path);
 }

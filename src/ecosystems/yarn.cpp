@@ -124,7 +124,7 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked, const st
   Words texts;
   for (const auto& entry : differences) texts.push_back(entry.second);
   inspection.report_drift(texts, "yarn.lock", remedy);
-  inspection.report_missing(node::absent(dependencies, !locked.empty()), "package.json", remedy);
+  node::report_absent(inspection, dependencies, !locked.empty(), remedy);
 }
 
 bool detect(const Files& files) {

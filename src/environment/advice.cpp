@@ -2,6 +2,7 @@
 
 #include "ecosystems/python.hpp"
 #include "host/capture.hpp"
+#include "host/environment.hpp"
 #include "host/files.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -31,11 +32,16 @@ Adviser::Adviser(const Supplies& supplies, std::stop_token stop)
       tools_(project::Files::of(supplies.policy), supplies.untrusted),
       stop_(std::move(stop)) {}
 
-/// It runs outside the workspace, where no file of the repository's can steer it.
+/// It runs outside the workspace, where no file of the repository's can steer it. A script finds
+/// its interpreter on PATH.
 std::string Adviser::version_on_host(const fs::path& program) const {
+  std::vector<std::string> env{"PATH=" + tools_.trusted_path()};
+  for (const auto& [name, value] : host::all_variables()) {
+    if (name != "PATH") env.push_back(cat(name, "=", value));
+  }
   try {
     const auto done =
-        host::capture({.argv = ecosystems::version_command(program)}, {.stop = stop_});
+        host::capture({.argv = ecosystems::version_command(program), .env = env}, {.stop = stop_});
     return done.ok() ? find_version(done.out.empty() ? done.err : done.out) : "";
   } catch (const std::system_error&) {
     return "";

@@ -11,7 +11,6 @@ class Adviser {
  public:
   Adviser(const Supplies& supplies, std::stop_token stop);
 
-  bool caller_has(const std::string& program) const { return tools_.find(program).has_value(); }
   /// The finding's problem and the one step that leads on from it.
   std::string explain(const ecosystems::Finding& finding) const;
   /// For a borrowed virtual environment whose interpreter is not in the sandbox.

@@ -107,6 +107,12 @@ bool CallersTools::overlaps_untrusted(const fs::path& folder) const {
   return false;
 }
 
+std::string CallersTools::trusted_path() const {
+  std::vector<std::string> folders(path_.begin(), path_.end());
+  std::erase_if(folders, [&](const std::string& folder) { return overlaps_untrusted(folder); });
+  return folders.empty() ? "/usr/bin:/bin" : join(folders, ":");
+}
+
 std::vector<fs::path> CallersTools::links_of(const fs::path& path) const {
   std::vector<fs::path> hops{path};
   for (std::error_code not_a_link; hops.size() < 40;) {

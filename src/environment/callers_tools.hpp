@@ -36,6 +36,8 @@ class CallersTools {
   /// `path`, and each path that its links lead to. Empty if that is not to be trusted.
   std::vector<std::filesystem::path> links_of(const std::filesystem::path& path) const;
   bool overlaps_untrusted(const std::filesystem::path& folder) const;
+  /// The caller's PATH without what the repository controls.
+  std::string trusted_path() const;
 
  private:
   std::optional<std::filesystem::path> behind_shim(const std::filesystem::path& shim) const;

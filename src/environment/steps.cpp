@@ -10,6 +10,21 @@ namespace {
 using ecosystems::Call;
 using project::Files;
 
+bool is_shell(const Call& call) {
+  return is_one_of(call.name(), {"sh", "bash", "dash"});
+}
+
+/// It needs no package of any ecosystem, and starts no program that might.
+bool is_basic(const Call& call) {
+  return is_shell(call) ||
+         is_one_of(call.program(),
+                   {"[",      "[[",    ":",    "}",    "awk",  "cat",   "chmod", "cmp",
+                    "cp",     "cut",   "diff", "done", "echo", "esac",  "exit",  "false",
+                    "fi",     "for",   "grep", "head", "ln",   "ls",    "mkdir", "mv",
+                    "printf", "read",  "rm",   "sed",  "set",  "sleep", "sort",  "tail",
+                    "test",   "touch", "tr",   "true", "wc",   "export"});
+}
+
 std::string script_at(const Files& files, const std::string& folder, const std::string& name) {
   const std::string path = ecosystems::path_from(folder, name);
   std::error_code absent;
@@ -34,7 +49,7 @@ std::optional<Call> interpreter_of(const Files& files, const Call& call) {
 }
 
 std::vector<Call> called_by(const Files& files, const Call& call) {
-  if (is_one_of(call.name(), {"sh", "bash", "dash"})) {
+  if (is_shell(call)) {
     const auto operands = call.operands();
     if (operands.empty()) return {};
     return ecosystems::find_calls(
@@ -90,8 +105,15 @@ bool Step::may_use(const ecosystems::Ecosystem& ecosystem) const {
     return std::any_of(all.begin(), all.end(),
                        [&](const Call& call) { return candidate->owns(call); });
   };
-  return is_called(&ecosystem) ||
-         std::none_of(ecosystems::all().begin(), ecosystems::all().end(), is_called);
+  if (is_called(&ecosystem)) return true;
+  const auto is_known = [&](const Call& call) {
+    const auto reads_it = [&](const Call& shell) {
+      return is_shell(shell) && shell.has(call.program());
+    };
+    return is_basic(call) || std::any_of(all.begin(), all.end(), reads_it);
+  };
+  return std::none_of(ecosystems::all().begin(), ecosystems::all().end(), is_called) &&
+         (all.empty() || !std::all_of(all.begin(), all.end(), is_known));
 }
 
 std::vector<Step> read_steps(const project::Profile& profile, const Files& files) {

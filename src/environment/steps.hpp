@@ -13,7 +13,7 @@ struct Step {
 
   std::vector<ecosystems::Call> calls() const;
   /// Whether it may need the ecosystem's dependencies: it calls one of its programs or, since it
-  /// calls no program of any ecosystem, there is no telling.
+  /// calls a program of no ecosystem and of no known kind, there is no telling.
   bool may_use(const ecosystems::Ecosystem& ecosystem) const;
 };
 

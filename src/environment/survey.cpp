@@ -126,16 +126,12 @@ class Surveyor {
     return all;
   }
 
-  /// A script may call a program that a package brings, or one that never existed.
+  /// A script also finds the programs that packages bring, and those built into its own shell.
   bool counts_in_a_script(const Need& need) const {
-    const Call call{.words = {need.program}};
-    if (in_.files.has_any({".pnp.cjs"}) || in_.files.has("node_modules/.bin/" + need.program) ||
-        in_.files.has(child_path(need.folder, "node_modules/.bin/" + need.program)))
-      return false;
-    const bool is_a_package = is_one_of(need.program, {"jest", "mocha", "vitest", "tsc"});
-    return in_.adviser.caller_has(need.program) ||
-           (!is_a_package && std::any_of(ecosystems::all().begin(), ecosystems::all().end(),
-                                         [&](auto* ecosystem) { return ecosystem->owns(call); }));
+    return !in_.files.has(".pnp.cjs") && !in_.files.has("node_modules/.bin/" + need.program) &&
+           !in_.files.has(child_path(need.folder, "node_modules/.bin/" + need.program)) &&
+           !is_one_of(need.program, {"[[", "declare", "typeset", "shopt", "let", "mapfile",
+                                     "readarray", "popd", "builtin", "select", "node-gyp"});
   }
 
   void check_programs() {

@@ -3,15 +3,17 @@
 #include <sodium/crypto_hash_sha256.h>
 #include <sodium/utils.h>
 
-#include <array>
-
 namespace cordon {
 
+std::string sha256(std::string_view bytes) {
+  std::string digest(crypto_hash_sha256_BYTES, '\0');
+  crypto_hash_sha256(reinterpret_cast<unsigned char*>(digest.data()),
+                     reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  return digest;
+}
+
 std::string content_hash(std::string_view bytes) {
-  std::array<unsigned char, crypto_hash_sha256_BYTES> digest{};
-  crypto_hash_sha256(digest.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                     bytes.size());
-  return to_hex({reinterpret_cast<const char*>(digest.data()), 16});
+  return to_hex(sha256(bytes).substr(0, 16));
 }
 
 std::string to_hex(std::string_view bytes) {

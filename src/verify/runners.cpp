@@ -32,14 +32,20 @@ constexpr Saying none[] = {
     {"no tests ran in ", 5},  // pytest
     {"= # deselected in ", 5},
     {"^# deselected in ", 5},
+    {"= # skipped in ", 5},
+    {"^# skipped in ", 5},
+    {"= # skipped, ", 5},
+    {"^# skipped, ", 5},
     {"No tests were found!!!", 8},  // CTest
     {"No test configuration file found!"},
     {"[no test files]$"},  // Go
     {"[no tests to run]$"},
-    {"No tests found, exiting with code ", 1},       // Jest
-    {"No test files found, exiting with code ", 1},  // Vitest
-    {"Error: No test files found", 1},               // Mocha
-    {"No tests defined.$"},                          // Meson
+    {"No tests found, exiting with code 0"},  // Jest
+    {"No tests found, exiting with code 1", 1},
+    {"No test files found, exiting with code 0"},  // Vitest
+    {"No test files found, exiting with code 1", 1},
+    {"Error: No test files found", 1},  // Mocha
+    {"No tests defined.$"},             // Meson
     {"No suitable tests defined.$"},
     {"] No tests to run.$"},  // Maven
     {"] Tests are skipped.$"},

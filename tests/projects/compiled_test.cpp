@@ -31,6 +31,12 @@ TEST_P(AnyEngineProject, GoAndCargoAreLentWhatTheyLockAndNothingElse) {
                caller);
     EXPECT_TRUE(has(seen.out, "1.0.0"));
     for (const char* other : {"1.0.1", "credentials", "dummy"}) EXPECT_TRUE(lacks(seen.out, other));
+    if (std::string_view(kind) == "go") {
+      const std::string sums = read_file(workspace / "go.sum");
+      write("go.sum", replace_all(sums, "h1:", "h1:guessed"));
+      EXPECT_EQ(cordon({"run", "--toolchain", "auto", "-c", "find /.lent/go"}, caller).out, "");
+      write("go.sum", sums);
+    }
     write(test, replace_all(read_file(workspace / test), "1.0.0", "planted"));
     EXPECT_TRUE(gives("fail", with_own_tools));
   }
@@ -85,6 +91,42 @@ TEST_P(AnyEngineProject, WhatABuildSystemDeclaresAndLacksIsNotRun) {
   }
   start_project({{"CMakeLists.txt", "cmake_minimum_required(VERSION 99.0)\n"}});
   EXPECT_TRUE(gives("tool-missing", drafted));
+}
+
+TEST_P(AnyEngineProject, WhatAFailedCommandCannotHaveNeededIsNoExcuse) {
+  const ProjectFiles projects[] = {
+      {{"CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\nif(WIN32)\n"
+        "find_package(absent REQUIRED)\nendif()\nmessage(FATAL_ERROR planted)\n"},
+       {".cordon.yml", profile("[cmake -B b]")}},
+      {{"meson.build",
+        "project('p')\nif host_machine.system() == 'windows'\ndependency('absent')\nendif\n"
+        "error('planted')\n"},
+       {".cordon.yml", profile("[meson setup b]")}},
+      {{"package.json", R"({"devDependencies": {"linter": "1"}})"},
+       {"test.sh", "echo planted; exit 1\n"},
+       {".cordon.yml", profile("[sh test.sh]")}}};
+  for (const ProjectFiles& files : projects) {
+    start_project(files);
+    EXPECT_TRUE(gives("fail"));
+    EXPECT_TRUE(has(detail(), "planted"));
+  }
+  start_project({{"Makefile", "test:\n\tabsent-runner tests\n"}});
+  EXPECT_TRUE(gives("tool-missing", drafted));
+}
+
+TEST_P(AnyEngineProject, ADependencyOutsideTheWorkspaceGetsAdviceThatWorks) {
+  write_file(root / "lib/go.mod", "module example.test/lib\n");
+  write_file(root / "lib/lib.go", "package lib\n");
+  start_project(
+      {{"go.mod",
+        "module p\nrequire example.test/lib v0.0.0\nreplace example.test/lib => ../lib\n"},
+       {"p_test.go",
+        "package p\nimport (\"testing\"; _ \"example.test/lib\")\n"
+        "func TestA(*testing.T) {}\n"}});
+  EXPECT_TRUE(gives("dependencies-missing", drafted));
+  EXPECT_TRUE(has(detail(), cat("--workspace-path host --mount ", root / "lib")));
+  EXPECT_TRUE(gives("pass", drafted + Argv{"--workspace-path", "host", "--mount", root / "lib"}));
 }
 
 TEST_P(AnyEngineProject, WithoutATestCommandEachVerdictSaysSo) {

@@ -125,6 +125,10 @@ TEST_P(AnyEngineProject, WhatIsDeclaredCountsOnlyWhereItMatters) {
   write("a.test.js", "throw new Error('planted')");
   EXPECT_TRUE(gives("fail", drafted));
   EXPECT_TRUE(has(detail(), "Note that package.json asks for node '<1'"));
+  write("node_modules/linter/binding.gyp", "");
+  EXPECT_TRUE(gives("dependencies-missing", drafted));
+  write("node_modules/linter/build/linter.node", "");
+  EXPECT_TRUE(gives("fail", drafted));
   write(".npmrc", "engine-strict=true\n");
   EXPECT_TRUE(gives("tool-missing", drafted));
 

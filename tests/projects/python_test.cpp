@@ -34,6 +34,14 @@ TEST_P(AnyEngineProject, ARunnerThatRanNoTestIsNoPassWhereTestsAreRequired) {
   // The words alone do not take a failure away.
   write(".cordon.yml", profile("['echo Ran 0 tests in 0s; exit 1']", "tests: required"));
   EXPECT_TRUE(gives("fail"));
+  write(".cordon.yml",
+        profile("['echo No tests found, exiting with code 0; exit 1']", "tests: required"));
+  EXPECT_TRUE(gives("fail"));
+  write(".cordon.yml", profile("[python3 -m pytest]", "tests: required"));
+  for (const char* skipped : {"pytest.importorskip('absent')", "def test(): pytest.skip()"}) {
+    write("test_a.py", cat("import pytest\n", skipped));
+    EXPECT_TRUE(gives("no-tests")) << skipped;
+  }
   write(".cordon.yml", profile("[python3 -m nose2]"));
   EXPECT_TRUE(gives("tool-missing"));
 }
@@ -79,6 +87,18 @@ TEST_P(AnyEngineProject, EachPythonManagerLeadsFromAFreshCloneToATrueVerdict) {
     EXPECT_TRUE(gives("dependency-drift", drafted));
   }
   if (!has_uv) GTEST_SKIP() << "uv was left out: it comes from conda-forge, through micromamba";
+}
+
+TEST_P(AnyEngineProject, APinForAnotherPythonIsNoDrift) {
+  write_all({{".gitignore", ".venv\n*.so\n"},
+             {"requirements.txt", "a==1.0; python_version < '3'\n"},
+             {"own/__init__.py", ""},
+             {"own/built.so", ""},
+             {".cordon.yml", profile("[python3 -c 1, test -e own/built.so]")}});
+  commit();
+  on_host(
+      "python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; mkdir a-2.0.dist-info");
+  EXPECT_TRUE(gives("pass"));
 }
 
 TEST_P(Project, AVirtualEnvironmentsScriptsAndEditableInstallsUseTheCopy) {

@@ -48,7 +48,11 @@ TEST_P(Project, NoFileOfTheWorkspaceChoosesAMountOrAProgramOnTheHost) {
     write(cat("tools/bin/", program), trap, 0755);
   }
   write_file(other / "lib/secret", "dummy-secret");
-  install_program(home / ".nvm/versions/node/v22.1.0/bin/node", "22.1.0");
+  // The caller's own program is asked for its version, and looks for its interpreter on PATH.
+  write("tools/bin/dash", trap, 0755);
+  write_file(home / ".nvm/versions/node/v22.1.0/bin/node", "#!/usr/bin/env dash\necho 22.1.0\n",
+             0755);
+  put_on_path(home / ".nvm/versions/node/v22.1.0/bin");
   install_program(home / ".pyenv/shims/python3", "shim");
   fs::create_directories(home / ".pyenv/versions");
   fs::create_directories(home / ".rustup/toolchains");

@@ -58,6 +58,22 @@ TEST_F(Drafts, ReachTheTests) {
       {{{"package.json", R"({"workspaces": ["a"]})"}, {"a/package.json", tested}},
        "npm run test -w a"},
       {{{"package.json", "\xEF\xBB\xBF" + tested + "\r\n"}, {"yarn.lock", ""}}, "- yarn test"},
+      {{{"package.json", R"({"workspaces": ["*"]})"},
+        {"a/package.json", tested},
+        {"b/package.json", R"({"scripts": {"test:unit": "a"}})"}},
+       "npm run test -w a\n      - npm run test:unit -w b"},
+      {{{"package.json", R"({"workspaces": ["*"]})"},
+        {"a/package.json", R"({"scripts": {"build": "a"}, "dependencies": {"b": "*"}})"},
+        {"b/package.json", R"({"name": "b", "scripts": {"build": "a"}})"}},
+       "npm run build -w b -w a"},
+      {{{"setup.py", ""}, {"test_a.py", "class TestA(Base):\n  def test(self): pass"}},
+       "-m pytest"},
+      {{{"setup.py", "setup(package_dir={'': 'lib'})"}, {"lib/test_a.py", unit}}, "PYTHONPATH=lib"},
+      {{{"manage.py", "import django"}, {"app/tests.py", unit}}, "python3 manage.py test"},
+      {{{"pyproject.toml", ""}, {"test_a.py", unit}, {"Cargo.toml", ""}}, "requires: [python3]\n"},
+      {{{"Makefile", "release:\ntest:"}}, "commands:\n      - make test"},
+      {{{"Makefile", "app: app.o\ntest:"}}, "- make\n      - make test"},
+      {{{"CMakeLists.txt", ""}, {"apart/CMakeLists.txt", "enable_testing()"}}, "tests: none"},
       {{{"package.json", "{}"}}, "nothing was tested"},
       {{{"setup.py", ""}, {"tests/test_a.py", "def test(): pass"}}, "-m pytest"},
       {{{"setup.py", ""}, {"test/test_a.py", unit}}, "unittest discover -s test"},
@@ -84,6 +100,24 @@ TEST_F(Drafts, ReachTheTests) {
     EXPECT_TRUE(has(draft.text + join(draft.notes, "\n"), expected));
     EXPECT_EQ(project::parse_config(draft.text).profiles.at(0).env.at("CI"), "1");
   }
+}
+
+TEST_F(Drafts, PythonsRequirementsAreFoundInEachKindOfManifest) {
+  write("pyproject.toml", R"([project]
+name = "own"
+optional-dependencies = {test = ["own[yaml]"], yaml = ["a", "own[test]"], other = ["unused"]}
+[dependency-groups]
+test = [{include-group = "base"}]
+base = ["b", {include-group = "test"}]
+[tool.setuptools.dynamic]
+dependencies = {file = ["needs.in"]})");
+  write("needs.in", "c");
+  write("setup.py", "install_requires=[ # why\n 'd', # so\n 'e'], extras_require={'test': ['f']}");
+  write("Pipfile", "[packages]\ng = '*'\n");
+  std::set<std::string> names;
+  for (const auto& found : ecosystems::python::requirements(project::Files(workspace)))
+    names.insert(found.name);
+  EXPECT_EQ(join(names, ""), "abcdefg");
 }
 
 TEST_F(Drafts, KeepAFoldersNameAsText) {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace cordon::ecosystems {
+
+/// Follows the if, else and endif of a build file, to pass over what is for another system.
+class Branches {
+ public:
+  void open(bool is_foreign) { foreign_.push_back(is_foreign); }
+  void close() { foreign_.resize(foreign_.empty() ? 0 : foreign_.size() - 1); }
+  void turn(bool is_foreign) {
+    close();
+    open(is_foreign);
+  }
+  bool is_skipped() const { return std::count(foreign_.begin(), foreign_.end(), true) > 0; }
+
+ private:
+  std::vector<bool> foreign_;
+};
+
+}  // namespace cordon::ecosystems

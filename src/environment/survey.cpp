@@ -13,13 +13,19 @@ using ecosystems::Finding;
 using ecosystems::Inspection;
 using Kind = Finding::Kind;
 
-/// For each folder and program, a line with the path that the shell would run. It starts no
-/// process.
+/// For each folder and program, a line with the path that the shell would run, or with "+" if only
+/// a package's scripts would find it. It starts no process.
 constexpr const char* locate_programs = R"sh(
 top=$PWD
+in_packages() {
+  for up in . "$top" ""; do
+    if [ -e "$up/node_modules/.bin/$1" ] || [ -e "$up/.pnp.cjs" ]; then printf +; break; fi
+  done
+  echo
+}
 while [ $# -gt 0 ]; do
   printf '='
-  if cd "$top/$1" 2> /dev/null; then command -v -- "$2" || echo; else echo '?'; fi
+  if cd "$top/$1" 2> /dev/null; then command -v -- "$2" || in_packages "$2"; else echo '?'; fi
   shift 2
 done)sh";
 
@@ -33,6 +39,12 @@ struct Need {
 
 bool is_installed_program(const std::string& program) {
   return contains_any(program, {"node_modules/", "venv/"});
+}
+
+/// Bash has these, and npm gives the last to its scripts.
+bool is_built_in(const std::string& program) {
+  return is_one_of(program, {"[[", "declare", "typeset", "shopt", "let", "mapfile", "readarray",
+                             "popd", "builtin", "select", "node-gyp"});
 }
 
 class Surveyor {
@@ -126,14 +138,6 @@ class Surveyor {
     return all;
   }
 
-  /// A script also finds the programs that packages bring, and those built into its own shell.
-  bool counts_in_a_script(const Need& need) const {
-    return !in_.files.has(".pnp.cjs") && !in_.files.has("node_modules/.bin/" + need.program) &&
-           !in_.files.has(child_path(need.folder, "node_modules/.bin/" + need.program)) &&
-           !is_one_of(need.program, {"[[", "declare", "typeset", "shopt", "let", "mapfile",
-                                     "readarray", "popd", "builtin", "select", "node-gyp"});
-  }
-
   void check_programs() {
     std::map<std::pair<std::string, std::string>, std::string> paths;
     const std::vector<Need> all = needs();
@@ -152,7 +156,9 @@ class Surveyor {
     std::set<std::string> compared;
     for (const Need& need : all) {
       const std::string& path = paths[{need.folder, need.program}];
-      if (path.empty() && (!need.is_indirect || counts_in_a_script(need))) add_missing(need);
+      if (need.is_indirect ? path.empty() && !is_built_in(need.program)
+                           : is_one_of(path, {"", "+"}))
+        add_missing(need);
       if (!path.starts_with('/') ||
           !is_one_of(need.program, {"node", "python3", "cargo", "go", "javac"}) ||
           !compared.insert(need.program).second)

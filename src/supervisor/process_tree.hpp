@@ -42,7 +42,7 @@ class ProcessTree {
 
   /// Each process once, through its group: a signal to a group also reaches a fork in progress.
   static void signal(const std::vector<pid_t>& processes, int signal);
-  void signal_own(int signal) const;
+  void signal_own(int number) const;
 
   /// Blocks. False if something was still there after a bounded wait.
   bool kill_everything();

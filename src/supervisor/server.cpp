@@ -8,8 +8,8 @@
 
 namespace cordon::supervisor {
 
+using protocol::ExecFailed;
 using protocol::Type;
-using Step = protocol::ExecFailed::Step;
 
 void Server::run() {
   protocol::Link& link = context_.link;
@@ -57,7 +57,7 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec, const 
   if (lost_a_mount_ || context_.mounts.lost_a_mount()) {
     if (!entries_.empty()) throw std::runtime_error(protocol::uncovered_text);
     lost_a_mount_ = true;
-    return outbox().add(stream, protocol::ExecFailed{Step::confine});
+    return outbox().add(stream, ExecFailed{ExecFailed::Step::confine});
   }
   if (context_.disk != nullptr && !any_is_running()) context_.disk->begin_command();
   for (auto& other : entries_) other.second.had_company = true;
@@ -75,7 +75,7 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec, const 
     no_child_left_ = false;
   } catch (const std::system_error& error) {
     entries_.erase(stream);
-    outbox().add(stream, protocol::ExecFailed{Step::prepare, error.code().value()});
+    outbox().add(stream, ExecFailed{ExecFailed::Step::prepare, error.code().value()});
   }
 }
 

@@ -3,7 +3,7 @@
 #include "os/beneath.hpp"
 #include "policy/aliases.hpp"
 #include "text/strings.hpp"
-#include "workspace/bound_tree.hpp"
+#include "workspace/hiding.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -44,7 +44,8 @@ cordon_add_unit(cordon protocol os)
 cordon_add_unit(cordon sandbox backend workspace model text git policy doctor)
 cordon_add_unit(cordon verify init environment library project deps check journal background mcp)
 cordon_add_unit(cordon ecosystems)
-# These two hold Boost, spdlog and the parsers, which stay out of the other units.
+# These hold Boost, OpenSSL, spdlog and the parsers, which stay out of the other units.
+cordon_add_unit(cordon gateway)
 cordon_add_unit(cordon host)
 cordon_add_unit(cordon document)
 add_library(cordon::cordon ALIAS cordon)
@@ -54,7 +55,7 @@ target_include_directories(cordon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:include>)
 target_link_libraries(cordon PRIVATE ${CORDON_BOOST_LIBRARIES} ${CORDON_YAML_LIBRARY} ${CORDON_XML_LIBRARY}
                                      LibArchive::LibArchive spdlog::spdlog_header_only PkgConfig::cordon_sodium
-                                     Threads::Threads)
+                                     OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
 target_compile_definitions(cordon PRIVATE FMT_HEADER_ONLY)
 # From its headers alone, since distributions have no archive of it for the static executable.
 find_package(tomlplusplus CONFIG REQUIRED)

@@ -58,6 +58,12 @@ struct Mount {
   bool writable = false;
 };
 
+/// The host's 127.0.0.1 at `host_port` leads to `port` of the sandbox's loopback.
+struct PublishedPort {
+  std::uint16_t host_port = 0;
+  std::uint16_t port = 0;
+};
+
 struct Limits {
   std::chrono::milliseconds timeout = std::chrono::minutes(10);  ///< For each command.
   Bytes memory = 4_GiB;
@@ -96,6 +102,13 @@ struct Policy {
   WorkspacePath workspace_path = WorkspacePath::fixed;  ///< /workspace, or its path on the host.
   /// Adds the caller's own toolchains, and the packages of their caches that the project locks.
   bool auto_toolchains = false;
+
+  /// Each is NAME, *.NAME or an address, with an optional :PORT, or the word "registries".
+  std::vector<std::string> allow_host{};   ///< Any bytes may go to these.
+  std::vector<std::string> allow_read{};   ///< GET, HEAD and git's fetch only.
+  std::vector<std::string> build_hosts{};  ///< As allow_read, for the fetch of packages alone.
+  std::vector<PublishedPort> publish{};
+  Bytes snapshot_limit = 20_GiB;  ///< For all stored snapshots of packages together.
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

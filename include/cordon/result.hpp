@@ -78,10 +78,18 @@ struct SandboxReport {
   std::optional<User> user;
   std::optional<Enforcement> enforcement;
   std::vector<std::string> unenforced;
-  std::optional<Denial> denied;  ///< A hint from stderr; it never changes the ending.
+  std::optional<Denial> denied;  ///< A refused connection, or a hint from stderr.
   Cleanup cleanup = Cleanup::confirmed;
   std::optional<Network> network{};
   std::optional<Limit> limit{};  ///< The one that the command hit, as the kernel or Cordon counted.
+};
+
+/// A host that the sandbox asked Cordon to reach.
+struct HostConnection {
+  std::string host;
+  std::uint16_t port = 0;
+  bool allowed = false;
+  std::uint64_t count = 0;
 };
 
 struct Result {
@@ -95,6 +103,8 @@ struct Result {
   /// What this machine did to the command that may have made it fail, such as a full disk or a
   /// reader that stalled. Empty if nothing was seen. A verification is then not_run.
   std::string interference{};
+  /// While the command ran, by any process of its sandbox: the first 100 allowed, and 100 refused.
+  std::vector<HostConnection> connections{};
 
   /// It ran and exited with 0.
   bool succeeded() const;

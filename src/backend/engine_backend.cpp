@@ -87,6 +87,7 @@ class EngineBackend : public Backend {
     report.enforcement = report.unenforced.empty() ? Enforcement::full : Enforcement::partial;
     if (blindness_is_new_ || blindness_is_doubted_) remember_engine(policy_.engine, engine_);
     fifo_.reset();
+    download_fifo_.reset();
   }
 
   void diagnose(const policy::Plan& plan, const StartFailure& failure) override {
@@ -194,6 +195,7 @@ class EngineBackend : public Backend {
     }
     host_.run_id = host::new_id();
     host_.fifo_path = fifo_.emplace().get();
+    host_.download_fifo_path = download_fifo_.emplace().get();
     // Covers need the cache. Rather than refuse them on an old failure, see if that still holds.
     if (!engine_.sees_cache && !engine_.remote && !blindness_is_new_ &&
         !host_.tree.replaced_files.empty())
@@ -217,6 +219,7 @@ class EngineBackend : public Backend {
   bool blindness_is_doubted_ = false;
   int vanished_ = 0;  ///< The starts during which somebody emptied the cache.
   std::optional<host::TemporaryPath> fifo_;
+  std::optional<host::TemporaryPath> download_fifo_;
 };
 
 }  // namespace

@@ -18,6 +18,10 @@ template <>
 struct Fields<Mount> {
   static auto of(auto& v) { return std::tie(v.source, v.target, v.writable); }
 };
+template <>
+struct Fields<PublishedPort> {
+  static auto of(auto& v) { return std::tie(v.host_port, v.port); }
+};
 // The bindings below stop compiling when a member is added, so none can be left behind.
 template <>
 struct Fields<Limits> {
@@ -29,8 +33,9 @@ struct Fields<Limits> {
 template <>
 struct Fields<Policy> {
   static auto of(auto& v) {
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u] = v;
-    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u);
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, last] = v;
+    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z,
+                    last);
   }
 };
 template <>

@@ -20,9 +20,8 @@ using Status = CheckReport::Status;
 
 /// The operator's config is shared with `run`, for which it may allow more.
 Policy closed_policy(const Policy& operators, const CheckOptions& options) {
-  Policy policy = operators;
+  Policy policy = policy::without_network(operators);
   if (policy.mode == Mode::workspace_write) policy.mode = Mode::read_only;
-  policy.network = Network::none;
   for (Mount& mount : policy.mounts) mount.writable = false;
   policy.env = {{"CORDON_ENV", options.env_name}};
   return project::sandboxed_policy(policy, Mode::read_only);

@@ -83,7 +83,8 @@ Subcommand check_subcommand() {
        dependency_options()});
   for (OptionGroup& group : groups) {
     std::erase_if(group.options, [](const Option& option) {
-      return is_one_of(option.name, {"network", "env", "mount-rw"});
+      return is_one_of(option.name,
+                       {"network", "allow-host", "allow-read", "publish", "env", "mount-rw"});
     });
     for (Option& option : group.options) {
       if (option.name == "mode")

@@ -10,6 +10,7 @@
 #include "host/files.hpp"
 #include "model/refusal.hpp"
 #include "model/variables.hpp"
+#include "policy/hosts.hpp"
 #include "policy/validate.hpp"
 #include "text/units.hpp"
 #include "workspace/hiding.hpp"
@@ -56,7 +57,7 @@ void read_access(const Arguments& arguments, Policy& policy) {
   set_if_given(policy.workspace, arguments.text("workspace"));
   if (arguments.text("workspace") == "") usage_error("--workspace: the name is empty");
   set_if_given(policy.mode, arguments.choice<Mode>("mode"));
-  set_if_given(policy.network, arguments.choice<Network>("network"));
+  read_network(arguments, policy);
   set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
   for (const auto& [name, value] : read_variables(arguments)) policy.env[name] = value;
   append(policy.hide, workspace::with_paths_from_here(arguments.all("hide")));
@@ -123,6 +124,12 @@ OptionGroup access_options() {
             "read-only, scratch (a writable copy), workspace-write, or danger-full-access (no "
             "container)"},
            {"network", "NETWORK", "none (the default), bridge or host"},
+           {"allow-host", "HOST[:PORT]",
+            "let any bytes pass to this host, or to *.NAME (default ports: 80, 443); repeatable"},
+           {"allow-read", "HOST[:PORT]",
+            "as --allow-host, for GET, HEAD and git's fetch only; 'registries' names the public "
+            "package registries"},
+           {"publish", "[HOSTPORT:]PORT", "let this machine's loopback reach that port inside"},
            {"user", "UID:GID",
             "run as this user (default: the caller, or for root the workspace's owner)"},
            {"env", "NAME[=VALUE]", "set a variable, or pass the host's; repeatable", 'e'},
@@ -166,6 +173,21 @@ Environment read_variables(const Arguments& arguments) {
   return env;
 }
 
+void read_network(const Arguments& arguments, Policy& policy) {
+  // Named on the command line, it closes what the operator's config opens.
+  if (arguments.text("network") == "none") policy = policy::without_network(policy);
+  set_if_given(policy.network, arguments.choice<Network>("network"));
+  append(policy.allow_host, arguments.all("allow-host"));
+  append(policy.allow_read, arguments.all("allow-read"));
+  for (const std::string& text : arguments.all("publish")) {
+    const auto port = policy::parse_published_port(text);
+    if (!port)
+      usage_error(
+          cat("--publish: ", quote(text), " is not PORT or HOSTPORT:PORT, from 1 to 65535"));
+    policy.publish.push_back(*port);
+  }
+}
+
 Policy read_policy(const Arguments& arguments, Policy defaults) {
   Policy policy = value_or_throw(load_operator_policy(std::move(defaults)));
   set_if_given(policy.engine, arguments.text("engine"));
@@ -178,6 +200,7 @@ Policy read_policy(const Arguments& arguments, Policy defaults) {
     policy.labels[label.substr(0, equals)] = label.substr(equals + 1);
   }
   read_access(arguments, policy);
+  append(policy.build_hosts, arguments.all("build-host"));
   read_limits(arguments, policy.limits);
   policy::validate(policy);
   if (policy.mode == Mode::danger_full_access) refuse_container_limits(arguments);

@@ -29,6 +29,8 @@ std::vector<OptionGroup> with_policy_options(std::vector<OptionGroup> own);
 
 /// Flags over variables over the config file over `defaults`.
 Policy read_policy(const Arguments& arguments, Policy defaults = {});
+/// Adds what the flags say to the policy's network, hosts and ports.
+void read_network(const Arguments& arguments, Policy& policy);
 Environment read_variables(const Arguments& arguments);
 
 /// From "-- ARGV", -c or --request. Without a workdir, it starts in the caller's folder if that is

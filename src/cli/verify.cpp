@@ -11,6 +11,7 @@
 #include "cli/subcommand.hpp"
 #include "host/log.hpp"
 #include "model/refusal.hpp"
+#include "policy/hosts.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::cli {
@@ -72,7 +73,8 @@ Verdict verify_as_asked(const Arguments& arguments) {
   Policy policy = read_policy(arguments);
   // The operator's config is shared with `run`, for which it may allow more.
   policy.mode = arguments.choice<Mode>("mode");
-  policy.network = arguments.choice<Network>("network").value_or(Network::none);
+  policy = policy::without_network(policy);
+  read_network(arguments, policy);
   if (!policy.mode && policy.max_mode == Mode::read_only) policy.mode = Mode::read_only;
   return verify(policy, options, stop_on_signals());
 }

@@ -34,6 +34,9 @@ Value policy_value(const Policy& policy) {
   }
   Value toolchains = document::array();
   for (const auto& toolchain : policy.toolchains) toolchains.push(toolchain.native());
+  Value publish = document::array();
+  for (const PublishedPort& one : policy.publish)
+    publish.push(document::object({{"host_port", one.host_port}, {"port", one.port}}));
   return document::object(
       {{"mode", to_string(policy.mode.value_or(Mode::read_only))},
        {"max_mode", policy.max_mode ? Value(to_string(*policy.max_mode)) : Value()},
@@ -43,6 +46,9 @@ Value policy_value(const Policy& policy) {
        {"workspace", policy.workspace.native()},
        {"workspace_path", name_of(policy.workspace_path)},
        {"network", to_string(policy.network)},
+       {"allow_host", policy.allow_host},
+       {"allow_read", policy.allow_read},
+       {"publish", publish},
        {"user", policy.user ? Value(to_string(*policy.user)) : Value()},
        {"env", env},
        {"labels", labels},

@@ -46,6 +46,13 @@ Value to_value(const Result& result) {
   const auto* exited = std::get_if<Exited>(&result.ending);
   const auto* signaled = std::get_if<Signaled>(&result.ending);
   const auto* refused = std::get_if<NotStarted>(&result.ending);
+  Value connections = array();
+  for (const HostConnection& made : result.connections) {
+    connections.push(object({{"host", made.host},
+                             {"port", made.port},
+                             {"allowed", made.allowed},
+                             {"count", made.count}}));
+  }
   return object({{"schema", schema_version},
                  {"outcome", outcome_name(result.ending)},
                  {"exit_code", exited != nullptr ? Value(exited->code) : Value()},
@@ -58,7 +65,8 @@ Value to_value(const Result& result) {
                  {"usage", object({{"cpu_ms", result.usage.cpu.count()},
                                    {"peak_memory_bytes", result.usage.peak_memory.count}})},
                  {"sandbox", to_value(result.sandbox)},
-                 {"warnings", result.warnings}});
+                 {"warnings", result.warnings},
+                 {"connections", connections}});
 }
 
 }  // namespace document

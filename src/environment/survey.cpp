@@ -90,7 +90,7 @@ class Surveyor {
                           });
     inspection.folder = folder;
     inspection.env = made_.env;
-    inspection.is_offline = in_.session.plan().policy.network == Network::none;
+    inspection.is_offline = !policy::has_network(in_.session.plan().policy);
     return inspection;
   }
 

@@ -103,8 +103,7 @@ Loan borrow_from_caches(const Policy& policy, const project::Files& files,
                         policy::Additions& additions) {
   Loan loan;
   // With a network the tools fetch for themselves, and a dependency image has its own packages.
-  if (policy.network != Network::none ||
-      policy.image.value_or("").starts_with(deps::image_repository))
+  if (policy::has_network(policy) || policy.image.value_or("").starts_with(deps::image_repository))
     return loan;
   // A temporary checkout borrows from the user's own, and so needs what that refers to.
   std::vector<project::Files> projects{files};

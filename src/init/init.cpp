@@ -21,7 +21,7 @@ std::vector<std::string> what_is_lacking(Policy policy, const project::Config& c
                                          const std::stop_token& stop) {
   try {
     policy.mode = std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch));
-    policy.network = Network::none;
+    policy = policy::without_network(policy);
     environment::ProjectSandbox sandbox;
     sandbox.open(policy, config, {}, stop);
     const environment::Preflight preflight(sandbox.session, sandbox.provision.supplies,

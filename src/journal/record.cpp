@@ -89,6 +89,17 @@ SandboxReport read_sandbox(const Field& field) {
           .limit = optional_choice<Limit>(field, "limit")};
 }
 
+std::vector<HostConnection> read_connections(const Field& record) {
+  std::vector<HostConnection> all;
+  const auto list = record.get("connections");
+  for (const Field& item : list ? list->items() : std::vector<Field>()) {
+    all.push_back({text_at(item, "host"),
+                   static_cast<std::uint16_t>(item.require("port").integer(0, UINT16_MAX)),
+                   item.require("allowed").boolean(), item.require("count").integer(0, any_count)});
+  }
+  return all;
+}
+
 }  // namespace
 
 document::Value to_record(const Result& result) {
@@ -114,7 +125,8 @@ Result from_record(const Field& record) {
                     {usage.require("peak_memory_bytes").integer(0, any_count)}},
           .sandbox = read_sandbox(record.require("sandbox")),
           .warnings = record.require("warnings").texts(),
-          .interference = text_at(exact, "interference")};
+          .interference = text_at(exact, "interference"),
+          .connections = read_connections(record)};
 }
 
 }  // namespace cordon::journal

@@ -1,5 +1,6 @@
 #include "mcp/catalogue.hpp"
 
+#include "policy/hosts.hpp"
 #include "text/embedded.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -43,6 +44,15 @@ Value tool(const char* name, const std::string& description, const Value& parame
                  {"annotations", annotations}});
 }
 
+std::string network_description(const Policy& policy) {
+  if (policy.network != Network::none) return "";
+  if (!policy::has_network(policy)) return ". There is no network";
+  return cat(
+      ". The only network is an HTTP proxy, which the usual variables name",
+      policy.allow_host.empty() ? "" : "; it reaches " + join(policy.allow_host, ", "),
+      policy.allow_read.empty() ? "" : "; it downloads from " + join(policy.allow_read, ", "));
+}
+
 std::string shell_description(const Policy& policy) {
   const Mode mode = policy.mode.value_or(Mode::read_only);
   if (mode == Mode::danger_full_access)
@@ -53,7 +63,7 @@ std::string shell_description(const Policy& policy) {
       : mode == Mode::scratch
           ? "as a writable copy made at the first call, whose changes never reach the original"
           : "writable except for .git and .cordon.yml",
-      policy.network == Network::none ? ". There is no network" : "",
+      network_description(policy),
       ". Files in /tmp last between calls; processes and shell state do not. A non-zero exit is an "
       "ordinary result.");
 }
@@ -64,8 +74,7 @@ Value tool_catalogue(const Policy& policy) {
   const bool has_writable_mount = std::any_of(policy.mounts.begin(), policy.mounts.end(),
                                               [](const Mount& m) { return m.writable; });
   const bool changes_host = policy.mode >= Mode::workspace_write || has_writable_mount;
-  const bool has_network =
-      policy.network != Network::none || policy.mode == Mode::danger_full_access;
+  const bool has_network = policy::has_network(policy) || policy.mode == Mode::danger_full_access;
   const Value as_policy =
       object({{"readOnlyHint", !changes_host && !has_network}, {"openWorldHint", has_network}});
   return document::array(

@@ -67,8 +67,7 @@ Tools::Work Tools::prepare(const std::string& name, const Value& arguments) {
 Policy Tools::policy_in(Mode mode) const {
   Policy policy = options_.policy;
   policy.mode = std::min(mode, policy.max_mode.value_or(mode));
-  policy.network = Network::none;
-  return policy;
+  return policy::without_network(policy);
 }
 
 Value Tools::run_shell(const Value& arguments, const sandbox::Turns::Turn& turn,

@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include "os/special_files.hpp"
 #include "text/strings.hpp"
 
@@ -26,6 +28,26 @@ Fd attach_in(const std::string& folder, const std::string& name, Attach attach) 
   if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
     socket.reset();
   return socket;
+}
+
+/// `attach` is given a new socket and the address.
+template <class Attach>
+Fd attach_at(const std::string& address, std::uint16_t port, Attach attach) {
+  sockaddr_in four{.sin_family = AF_INET, .sin_port = htons(port)};
+  sockaddr_in6 six{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  const bool is_four = ::inet_pton(AF_INET, address.c_str(), &four.sin_addr) == 1;
+  errno = EINVAL;
+  if (!is_four && ::inet_pton(AF_INET6, address.c_str(), &six.sin6_addr) != 1) return {};
+  Fd socket(::socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (socket && !(is_four ? attach(socket.get(), reinterpret_cast<sockaddr*>(&four), sizeof four)
+                          : attach(socket.get(), reinterpret_cast<sockaddr*>(&six), sizeof six)))
+    socket.reset();
+  return socket;
+}
+
+void switch_on(int socket, int level, int option) {
+  const int on = 1;
+  ::setsockopt(socket, level, option, &on, sizeof on);
 }
 
 struct Envelope {
@@ -64,6 +86,30 @@ Fd connect_in(const std::string& folder, const std::string& name) {
 
 Fd accept_from(int listener) {
   return Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+Fd listen_at(const std::string& address, std::uint16_t port) {
+  return attach_at(address, port, [](int socket, const sockaddr* where, socklen_t size) {
+    switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
+    return ::bind(socket, where, size) == 0 && ::listen(socket, SOMAXCONN) == 0;
+  });
+}
+
+Fd begin_connecting(const std::string& address, std::uint16_t port) {
+  return attach_at(address, port, [](int socket, const sockaddr* where, socklen_t size) {
+    send_without_delay(socket);
+    return ::connect(socket, where, size) == 0 || errno == EINPROGRESS;
+  });
+}
+
+int connection_error(int socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+void send_without_delay(int socket) {
+  switch_on(socket, IPPROTO_TCP, TCP_NODELAY);
 }
 
 bool peer_is_same_user(int socket) {

@@ -1,8 +1,9 @@
-// Unix sockets.
+// Unix and TCP sockets.
 #pragma once
 
 #include <vector>
 
+#include <cstdint>
 #include "os/fd.hpp"
 
 namespace cordon::os {
@@ -14,6 +15,13 @@ std::pair<Fd, Fd> socket_pair();
 Fd listen_in(const std::string& folder, const std::string& name);
 Fd connect_in(const std::string& folder, const std::string& name);
 Fd accept_from(int listener);
+
+/// For an address in numbers. Each is empty, with errno set, on failure.
+Fd listen_at(const std::string& address, std::uint16_t port);
+/// It does not wait: the socket is writable once connection_error() can tell.
+Fd begin_connecting(const std::string& address, std::uint16_t port);
+int connection_error(int socket);
+void send_without_delay(int socket);
 
 bool peer_is_same_user(int socket);
 /// For poll(): the other side has closed its writing half.

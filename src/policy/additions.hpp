@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cordon/policy.hpp"
+#include "policy/hosts.hpp"
 
 namespace cordon::policy {
 
@@ -12,6 +13,13 @@ namespace cordon::policy {
 struct Borrowed {
   std::string project;  ///< The real path of the workspace, or of the project that lends them.
   std::string path;     ///< A folder or a file below it. It has the same place in the copy.
+};
+
+/// What the gateway adds to each request for one origin.
+struct Credential {
+  Destination destination;
+  bool uses_tls = false;
+  std::string authorization;
 };
 
 struct Additions {
@@ -23,6 +31,10 @@ struct Additions {
   std::vector<std::string> path_front;  ///< Folders that come first on PATH.
   Environment env;                      ///< Over the image's variables, and below a request's.
   std::vector<std::string> warnings;
+
+  std::vector<Grant> grants;  ///< Besides the policy's.
+  std::vector<Credential> credentials;
+  std::string ca_file;  ///< Trusted on the way out, besides the host's own store.
 };
 
 }  // namespace cordon::policy

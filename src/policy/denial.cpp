@@ -36,7 +36,7 @@ std::string_view explain(Denial denial) {
   switch (denial) {
     case Denial::filesystem:
       return "it tried to write to a read-only path; /tmp and $HOME are writable";
-    case Denial::network: return "it tried to use the network, and the sandbox has none";
+    case Denial::network: return "it tried to use the network in a way that the sandbox denies";
     case Denial::spawn: return "it tried to start a process, which the sandbox denies";
   }
   return {};

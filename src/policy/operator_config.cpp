@@ -2,6 +2,7 @@
 
 #include "document/field.hpp"
 #include "model/refusal.hpp"
+#include "policy/hosts.hpp"
 #include "policy/validate.hpp"
 
 namespace cordon::policy {
@@ -54,6 +55,14 @@ void read_labels(Policy& policy, const Field& field) {
   for (const Field& member : field.members()) policy.labels[member.key()] = member.text();
 }
 
+void read_publish(Policy& policy, const Field& field) {
+  for (const Field& item : field.items()) {
+    const auto port = parse_published_port(item.text());
+    if (!port) item.fail("expected PORT or HOSTPORT:PORT, each from 1 to 65535");
+    policy.publish.push_back(*port);
+  }
+}
+
 struct Key {
   std::string_view name;
   void (*read)(Policy&, const Field&);
@@ -69,6 +78,11 @@ const Key keys[] = {
     {"mode", read_mode},
     {"max_mode", [](Policy& p, const Field& f) { p.max_mode = f.choice<Mode>(); }},
     {"network", [](Policy& p, const Field& f) { p.network = f.choice<Network>(); }},
+    {"allow_host", [](Policy& p, const Field& f) { append(p.allow_host, f.texts()); }},
+    {"allow_read", [](Policy& p, const Field& f) { append(p.allow_read, f.texts()); }},
+    {"build_hosts", [](Policy& p, const Field& f) { append(p.build_hosts, f.texts()); }},
+    {"publish", read_publish},
+    {"snapshot_limit", [](Policy& p, const Field& f) { p.snapshot_limit = f.size(); }},
     {"user", read_user},
     {"env", [](Policy& p, const Field& f) { p.env = f.environment(); }},
     {"labels", read_labels},

@@ -2,6 +2,7 @@
 
 #include "policy/aliases.hpp"
 #include "policy/odd_names.hpp"
+#include "policy/proxy.hpp"
 #include "policy/user.hpp"
 #include "policy/validate.hpp"
 #include "text/hash.hpp"
@@ -99,6 +100,10 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   if (binds_cache) {
     plan.binds[inside::fifo] = {.source = host.fifo_path};
     plan.setup.fifo = inside::fifo;
+  }
+  if (binds_cache && plan.has_gateway()) {
+    plan.binds[inside::download_fifo] = {.source = host.download_fifo_path};
+    plan.setup.download_fifo = inside::download_fifo;
   }
 }
 
@@ -246,10 +251,11 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   }
   if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);
   plan_aliases(plan, host, engine, image);
+  plan.env = base_environment(plan, image, host.additions);
+  plan_proxy(plan, host.additions);
   add_own_files(plan, host, engine);
   link_odd_names(plan, host, engine);
   find_user_folders(plan);
-  plan.env = base_environment(plan, image, host.additions);
   finish_setup(plan, host);
   return plan;
 }

@@ -50,11 +50,15 @@ struct Plan {
 
   std::vector<Borrowed> borrowed;
 
+  std::vector<Grant> grants;
+  std::vector<Destination> forwarded;  ///< For each of the setup's listeners. The proxy's is empty.
+
   Environment env;  ///< Below a request's variables.
   protocol::Setup setup;
   std::vector<std::string> warnings;
 
   Mode mode() const { return policy.mode.value_or(Mode::read_only); }
+  bool has_gateway() const { return !grants.empty() || !policy.publish.empty(); }
   /// A plan names the workspace /workspace throughout. This is where `target` is really mounted.
   std::string real(const std::string& target) const;
 };

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include <set>
 #include "model/refusal.hpp"
 #include "model/variables.hpp"
 #include "policy/facts.hpp"
@@ -89,12 +90,38 @@ void validate_labels(const Policy& policy) {
   }
 }
 
+void validate_hosts(const Policy& policy) {
+  for (const auto& [field, patterns] : {std::pair("allow-host", &policy.allow_host),
+                                        {"allow-read", &policy.allow_read},
+                                        {"build-host", &policy.build_hosts}}) {
+    require(patterns->size() <= 1000, field, "there are more than 1000");
+    for (const std::string& pattern : *patterns) {
+      require(!parse_grants(pattern, Grant::Access::read).empty(), field,
+              cat(quote(pattern),
+                  " is not a host such as example.org, *.example.org:8443 or "
+                  "[::1]:80, or 'registries'; it has no scheme and no path"));
+    }
+  }
+  require(policy.publish.empty() || policy.network != Network::host, "publish",
+          "with the host's network, each port is the host's already");
+  std::set<std::uint16_t> taken;
+  require(policy.publish.size() <= 100, "publish", "there are more than 100");
+  for (const PublishedPort& one : policy.publish) {
+    require(one.port != 0 && one.host_port != 0, "publish", "a port must be from 1 to 65535");
+    require(taken.insert(one.host_port).second, "publish",
+            cat("the host's port ", one.host_port, " is given twice"));
+  }
+}
+
 /// An option that the host cannot honour must not be dropped in silence.
 void validate_for_host(const Policy& policy) {
   constexpr std::string_view problem = "has no effect outside a container";
   require(policy.hide.empty(), "hide", problem);
   require(policy.mounts.empty(), "mount", problem);
   require(!policy.user, "user", problem);
+  require(policy.allow_host.empty(), "allow-host", problem);
+  require(policy.allow_read.empty(), "allow-read", problem);
+  require(policy.publish.empty(), "publish", problem);
   if (policy.require_full) {
     throw Refusal(Code::not_enforced,
                   "full enforcement is required, and this mode enforces nothing",
@@ -123,6 +150,7 @@ void validate(const Policy& policy) {
   validate_env(policy.env);
   validate_paths(policy);
   validate_labels(policy);
+  validate_hosts(policy);
 }
 
 void validate(const Request& request, const Policy& policy) {

@@ -11,7 +11,7 @@
 
 namespace cordon::protocol {
 
-/// The host numbers its streams from 1. 0 is the channel itself.
+/// The host numbers its streams from 1. 0 is the channel itself. Connections are numbered apart.
 using StreamId = std::uint32_t;
 
 /// No text starts with one of these bytes, so stray text on the channel is never taken for a frame.
@@ -48,6 +48,12 @@ enum class Type : std::uint8_t {
   // In both directions.
   credit,
   ping,
+  // A connection's stream, in both directions.
+  connect,
+  data,
+  data_end,
+  data_credit,
+  disconnect,
 };
 
 inline constexpr std::size_t header_size = 9;

@@ -24,6 +24,14 @@ struct Hello {
   static auto fields(auto& m) { return std::tie(m.version); }
 };
 
+/// An address of the sandbox's loopback at which connections to the host are taken.
+struct Listener {
+  std::string address;
+  std::uint16_t port = 0;
+
+  static auto fields(auto& m) { return std::tie(m.address, m.port); }
+};
+
 struct Setup {
   static constexpr Type type = Type::setup;
   std::string workspace;
@@ -39,11 +47,14 @@ struct Setup {
   std::vector<std::string> alias_folders;         ///< Small tmpfs mounts in which to make them.
   std::vector<std::string> covers;                ///< Folders that must be empty mounts.
   std::map<std::string, std::uint64_t> replaced;  ///< Files, and the checksum that each must have.
+  std::vector<Listener> listeners;
+  std::string download_fifo;  ///< A way past the engine's relay, for what connections bring in.
+  std::string packages;       ///< A volume for a snapshot's files outside the workspace.
 
   static auto fields(auto& m) {
     return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
                     m.fifo, m.disk_limit, m.nproc_fallback, m.aliases, m.alias_folders, m.covers,
-                    m.replaced);
+                    m.replaced, m.listeners, m.download_fifo, m.packages);
   }
 };
 
@@ -86,7 +97,7 @@ struct Attestation {
   std::optional<std::uint64_t> memory_limit;
   std::optional<std::uint64_t> pids_limit;
   std::optional<std::uint64_t> millicpus;
-  bool fifo_is_open = false;
+  std::vector<std::string> open_fifos;
   std::vector<std::string> missing_aliases;
   std::vector<std::string> missing_mounts;  ///< Planned, and absent or with other content.
 
@@ -94,7 +105,7 @@ struct Attestation {
     return std::tie(m.pid, m.uid, m.gid, m.root_is_remapped, m.capabilities, m.no_new_privileges,
                     m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
                     m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
-                    m.millicpus, m.fifo_is_open, m.missing_aliases, m.missing_mounts);
+                    m.millicpus, m.open_fifos, m.missing_aliases, m.missing_mounts);
   }
 };
 
@@ -103,8 +114,11 @@ struct Accepted {
   static constexpr Type type = Type::accepted;
   bool fifo_is_shared = false;       ///< Then the copy and stdout go through it.
   std::uint64_t borrowed_bytes = 0;  ///< Of the copy. They do not count against the disk limit.
+  bool download_fifo_is_shared = false;
 
-  static auto fields(auto& m) { return std::tie(m.fifo_is_shared, m.borrowed_bytes); }
+  static auto fields(auto& m) {
+    return std::tie(m.fifo_is_shared, m.borrowed_bytes, m.download_fifo_is_shared);
+  }
 };
 
 /// The workspace's regular files that match.

@@ -27,8 +27,8 @@ std::chrono::milliseconds start_patience(const policy::Plan& plan) {
 
 }  // namespace
 
-BypassFifo::BypassFifo(const policy::Plan& plan) {
-  const auto bind = plan.binds.find(policy::inside::fifo);
+BypassFifo::BypassFifo(const policy::Plan& plan, std::string target) : target_(std::move(target)) {
+  const auto bind = plan.binds.find(target_);
   if (bind == plan.binds.end()) return;
   const char* path = bind->second.source.c_str();
   // Its folder is private, so the mode only lets the container's user in.
@@ -43,13 +43,15 @@ BypassFifo::BypassFifo(const policy::Plan& plan) {
 
 os::Pipe BypassFifo::take_if_shared(const protocol::Attestation& found) {
   const os::Fd& fifo = ends_.read;
-  const auto seen = found.identities.find(policy::inside::fifo);
+  const auto seen = found.identities.find(target_);
   // Its bind is read-only, so not even a command with its owner's uid can undo this.
   if (fifo && ::fchmod(fifo.get(), 0) != 0) os::throw_errno("cannot close a named pipe");
   struct stat own {};
-  const bool shared = fifo && found.fifo_is_open && seen != found.identities.end() &&
-                      found.boot_id == os::boot_id() && ::fstat(fifo.get(), &own) == 0 &&
-                      own.st_dev == seen->second.device && own.st_ino == seen->second.inode;
+  const bool shared = fifo &&
+                      std::count(found.open_fifos.begin(), found.open_fifos.end(), target_) > 0 &&
+                      seen != found.identities.end() && found.boot_id == os::boot_id() &&
+                      ::fstat(fifo.get(), &own) == 0 && own.st_dev == seen->second.device &&
+                      own.st_ino == seen->second.inode;
   return shared ? std::move(ends_) : os::Pipe();
 }
 
@@ -92,8 +94,8 @@ protocol::Attestation Handshake::attest() {
   return expect(protocol::Type::attestation).as<protocol::Attestation>();
 }
 
-void Handshake::accept(bool fifo_is_shared, std::uint64_t borrowed_bytes) {
-  channel_.link().outbox().add(protocol::Accepted{fifo_is_shared, borrowed_bytes});
+void Handshake::accept(const protocol::Accepted& accepted) {
+  channel_.link().outbox().add(accepted);
   channel_.link().push();
 }
 

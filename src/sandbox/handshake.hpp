@@ -7,16 +7,17 @@
 
 namespace cordon::sandbox {
 
-/// A named pipe in the container that carries the scratch copy and stdout past the engine's relay.
+/// A named pipe in the container, which carries bulk data past the engine's relay.
 class BypassFifo {
  public:
-  /// Creates it if the plan has one.
-  explicit BypassFifo(const policy::Plan& plan);
+  /// Creates it if the plan has one at that path.
+  BypassFifo(const policy::Plan& plan, std::string target);
   /// Closes it to commands, and returns its ends if the supervisor holds this very pipe. A virtual
   /// machine's would be a copy.
   os::Pipe take_if_shared(const protocol::Attestation& found);
 
  private:
+  std::string target_;
   os::Pipe ends_;
 };
 
@@ -25,7 +26,7 @@ class Handshake {
   Handshake(backend::Channel& channel, const policy::Plan& plan, const std::stop_token& stop);
 
   protocol::Attestation attest();
-  void accept(bool fifo_is_shared, std::uint64_t borrowed_bytes);
+  void accept(const protocol::Accepted& accepted);
   /// Through `fifo`, unless that is empty.
   void send_tree(const workspace::ScratchCopy& copy, os::Fd fifo);
 

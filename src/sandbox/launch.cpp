@@ -44,11 +44,15 @@ class Launcher {
  private:
   void start(SandboxReport& report) {
     policy::Plan& plan = made_.plan;
-    BypassFifo fifo(plan);
+    BypassFifo fifo(plan, policy::inside::fifo);
+    BypassFifo download_fifo(plan, policy::inside::download_fifo);
+    if (plan.has_gateway() && !made_.gateway)
+      made_.gateway = std::make_unique<gateway::Gateway>(plan, additions_);
     if (stop_.stop_requested()) throw Interrupted();
     report.id = plan.id;
     made_.channel = made_.backend->start(plan);
     try {
+      if (made_.gateway) plan.setup.home_files.merge(made_.gateway->files());
       Handshake handshake(*made_.channel, plan, stop_);
       // An engine needs a tenth of a second or more. These two use that time.
       made_.backend->while_starting();
@@ -60,7 +64,9 @@ class Launcher {
       for (const std::string& alias : found.missing_aliases)
         plan.warnings.push_back(policy::missing_alias_warning(alias));
       os::Pipe shared = fifo.take_if_shared(found);
-      handshake.accept(static_cast<bool>(shared.read), copy_ ? copy_->borrowed_bytes() : 0);
+      made_.download_fifo = download_fifo.take_if_shared(found).write;
+      handshake.accept({static_cast<bool>(shared.read), copy_ ? copy_->borrowed_bytes() : 0,
+                        static_cast<bool>(made_.download_fifo)});
       if (copy_) handshake.send_tree(*copy_, std::move(shared.write));
       made_.fifo = std::move(shared.read);
       report = std::move(assessed);

@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "backend/backend.hpp"
+#include "gateway/gateway.hpp"
 
 namespace cordon::sandbox {
 
@@ -14,6 +15,8 @@ struct Launched {
   policy::TreeFacts tree;
   std::unique_ptr<backend::Channel> channel;
   os::Fd fifo;  ///< The reading end of the pipe that is shared with the supervisor, if one is.
+  std::unique_ptr<gateway::Gateway> gateway;
+  os::Fd download_fifo;  ///< The writing end of the gateway's pipe, likewise.
 
   /// Never throws.
   Cleanup remove(backend::Health health) const;

@@ -22,6 +22,12 @@ bool died_without_receipt(int fifo) {
          entry.revents == POLLHUP;
 }
 
+void add_tally(Result& result, gateway::Tally tally) {
+  if (tally.has_refusal()) result.sandbox.denied = Denial::network;
+  result.connections = std::move(tally.connections);
+  append(result.warnings, tally.notes);
+}
+
 }  // namespace
 
 /// Counts this thread as being in run().
@@ -90,7 +96,7 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())
     launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced));
-  streams_.emplace(*launched_.channel);
+  streams_.emplace(*launched_.channel, launched_.gateway.get(), std::move(launched_.download_fifo));
   is_open_ = true;
 }
 
@@ -99,6 +105,7 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   if (options.is_lasting) options.ticket.reset();
   if (!options.is_lasting && !options.ticket) options.ticket = line_up();
   Exchanged done;
+  std::optional<gateway::Tallies::Watch> watch;
   try {
     const Caller caller(*this, options.is_lasting);
     protocol::Exec exec = policy::make_exec(plan(), request, options.longest);
@@ -107,6 +114,7 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
         (options.ticket && !options.ticket->await(either.token())))
       throw Interrupted();
     if (!is_open_) throw no_longer_open();
+    if (launched_.gateway) watch.emplace(launched_.gateway->tallies());
     done = send(std::move(exec), io, either.token(), options);
   } catch (const std::exception& error) {
     return refused(error);
@@ -115,6 +123,7 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   options.ticket.reset();
   if (closing_.stop_requested()) close();  // A callback may have asked for that.
   complete(done.result, request);
+  if (watch) add_tally(done.result, watch->so_far());
   return std::move(done.result);
 }
 
@@ -177,6 +186,7 @@ void Session::remove(Health health) {
   is_open_ = false;
   std::call_once(removed_, [&] {
     if (streams_) streams_->stop();
+    if (launched_.gateway) launched_.gateway->stop();
     if (!launched_.channel || launched_.remove(health) == Cleanup::confirmed) return;
     const std::lock_guard lock(mutex_);
     report_.cleanup = Cleanup::unconfirmed;

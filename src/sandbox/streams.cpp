@@ -13,11 +13,17 @@ constexpr std::size_t most_queued = 8U << 20U;
 
 }  // namespace
 
-Streams::Streams(backend::Channel& channel)
-    : channel_(channel), thread_([this](const std::stop_token& stop) { loop(stop); }) {}
+Streams::Streams(backend::Channel& channel, gateway::Gateway* gateway, os::Fd download_fifo)
+    : channel_(channel), downloads_({}, std::move(download_fifo)) {
+  if (gateway != nullptr)
+    connections_.emplace(
+        gateway->attach((downloads_.can_write() ? downloads_ : channel.link()).outbox()));
+  thread_ = std::jthread([this](const std::stop_token& stop) { loop(stop); });
+}
 
 void Streams::loop(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
+  std::vector<pollfd> entries;
   try {
     while (!stop.stop_requested()) {
       while (const auto frame = channel_.link().next()) route(*frame);
@@ -26,14 +32,19 @@ void Streams::loop(const std::stop_token& stop) {
         const std::string said = backend::gist(channel_.errors());
         return fail(cat("the sandbox went away", said.empty() ? "" : ": ", said));
       }
-      std::array<pollfd, backend::Channel::interest_count + 1> entries{};
+      constexpr std::size_t own = backend::Channel::interest_count;
+      downloads_.push();
+      entries.resize(own);
       channel_.prepare(entries);
-      entries.back() = {wake_.fd(), POLLIN, 0};
+      append(entries, {{wake_.fd(), POLLIN, 0}, downloads_.write_interest()});
+      if (connections_) connections_->prepare(entries);
       lock.unlock();
       os::poll_until(entries, os::never);
       lock.lock();
-      if (entries.back().revents != 0) wake_.clear();
+      if (entries[own].revents != 0) wake_.clear();
       channel_.transfer(entries);
+      downloads_.transfer({}, entries[own + 1]);
+      if (connections_) connections_->transfer(std::span(entries).subspan(own + 2));
     }
     fail("the sandbox was closed");
   } catch (const std::exception& error) {
@@ -45,6 +56,7 @@ void Streams::loop(const std::stop_token& stop) {
 void Streams::route(const protocol::Frame& frame) {
   if (frame.type == Type::fault)
     throw std::runtime_error("the supervisor gave up: " + backend::gist(frame.payload));
+  if (connections_ && protocol::Connections::carries(frame)) return connections_->take(frame);
   const auto found = handles_.find(frame.stream);
   if (found == handles_.end()) {
     if (frame.stream == 0 || frame.stream > last_id_)
@@ -61,6 +73,7 @@ void Streams::route(const protocol::Frame& frame) {
 
 void Streams::fail(const std::string& why) {
   failure_ = why;
+  connections_.reset();
   failed_.set();
   for (const auto& [id, handle] : handles_) handle->ready_.set();
 }

@@ -8,14 +8,17 @@
 #include <thread>
 
 #include "backend/channel.hpp"
+#include "gateway/gateway.hpp"
 #include "os/special_files.hpp"
 
 namespace cordon::sandbox {
 
 class Streams {
  public:
-  /// Nothing else may use the channel until stop().
-  explicit Streams(backend::Channel& channel);
+  /// Nothing else may use the channel until stop(). Frames for the gateway's connections go through
+  /// `download_fifo` if there is one.
+  explicit Streams(backend::Channel& channel, gateway::Gateway* gateway = nullptr,
+                   os::Fd download_fifo = {});
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
   ~Streams() { stop(); }
@@ -67,6 +70,8 @@ class Streams {
 
   backend::Channel& channel_;
   mutable std::mutex mutex_;  ///< For the channel, the members below, and each handle's queue.
+  protocol::Link downloads_;
+  std::optional<protocol::Connections> connections_;
   std::map<protocol::StreamId, Handle*> handles_;
   protocol::StreamId last_id_ = 0;
   std::optional<std::string> failure_;

@@ -13,6 +13,7 @@
 #include "supervisor/attest.hpp"
 #include "supervisor/files.hpp"
 #include "supervisor/filter.hpp"
+#include "supervisor/loopback.hpp"
 #include "supervisor/server.hpp"
 
 namespace cordon::supervisor {
@@ -48,13 +49,18 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
         load_base_filter(setup.forbid_setid, attestation.pids_limit.value_or(~0ULL) >= 16);
   }
   os::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
-  attestation.fifo_is_open = static_cast<bool>(fifo);
+  os::Fd downloads(::open(setup.download_fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (fifo) attestation.open_fifos.push_back(setup.fifo);
+  if (downloads) attestation.open_fifos.push_back(setup.download_fifo);
+  protocol::Connections connections = open_loopback(setup, link.outbox());
   link.outbox().add(attestation);
   write_home_files(setup);
   const auto answer = link.receive();
   if (!answer) return;
   const auto accepted = answer->as<protocol::Accepted>();
   if (!accepted.fifo_is_shared) fifo.reset();
+  if (!accepted.download_fifo_is_shared) downloads.reset();
+  protocol::Link download_link(std::move(downloads), {});
   std::optional<DiskMeter> disk;
   if (setup.receive_tree) {
     const auto size = receive_tree(link, fifo.get(), setup.workspace);
@@ -63,8 +69,8 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
       disk.emplace(setup.workspace, *setup.disk_limit + accepted.borrowed_bytes, *size);
   }
 
-  Server server(
-      {role, link, setup.workspace, mounts, oom_score, fifo.get(), disk ? &*disk : nullptr});
+  Server server({role, link, connections, download_link, setup.workspace, mounts, oom_score,
+                 fifo.get(), disk ? &*disk : nullptr});
   server.run();
   if (setup.receive_tree && server.kill_everything()) discard_tree(setup.workspace);
 }

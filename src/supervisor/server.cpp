@@ -15,6 +15,7 @@ void Server::run() {
   protocol::Link& link = context_.link;
   while (link.can_read() && link.can_write()) {
     while (const auto frame = link.next()) take(*frame);
+    while (const auto frame = context_.downloads.next()) context_.connections.take(*frame);
     advance();
     link.push();
     wait_and_transfer();
@@ -34,7 +35,9 @@ Command* Server::queued() {
 }
 
 void Server::take(const protocol::Frame& frame) {
-  if (frame.type == Type::ping) {
+  if (protocol::Connections::carries(frame)) {
+    context_.connections.take(frame);
+  } else if (frame.type == Type::ping) {
     outbox().add(frame.stream, Type::ping);
   } else if (frame.type == Type::exec) {
     const auto exec = frame.as<protocol::Exec>();
@@ -84,9 +87,12 @@ void Server::wait_and_transfer() {
   polled_ = {link.read_interest(),
              link.write_interest(),
              {processes_.events(), POLLIN, 0},
-             context_.mounts.interest()};
-  constexpr std::size_t own_count = 4;
-  polled_.resize(own_count + entries_.size() * Command::interest_count);
+             context_.mounts.interest(),
+             context_.downloads.read_interest()};
+  constexpr std::size_t own_count = 5;
+  const std::size_t first_connection = own_count + entries_.size() * Command::interest_count;
+  polled_.resize(first_connection);
+  context_.connections.prepare(polled_);
   const auto part = [&](std::size_t index) {
     return std::span(polled_).subspan(own_count + index * Command::interest_count,
                                       Command::interest_count);
@@ -104,6 +110,8 @@ void Server::wait_and_transfer() {
     throw std::runtime_error(protocol::uncovered_text);
   }
   link.transfer(polled_[0], polled_[1]);
+  context_.downloads.transfer(polled_[4], {});
+  context_.connections.transfer(std::span(polled_).subspan(first_connection));
   if (polled_[2].revents != 0) reap();
   index = 0;
   for (auto& [stream, entry] : entries_) entry.command->transfer(part(index++));

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "protocol/connections.hpp"
 #include "supervisor/command.hpp"
 #include "supervisor/disk_meter.hpp"
 #include "supervisor/mount_watch.hpp"
@@ -15,6 +16,8 @@ class Server {
   struct Context {
     Role role;
     protocol::Link& link;
+    protocol::Connections& connections;
+    protocol::Link& downloads;  ///< If it is open, the host's frames for connections come by it.
     const std::string& workspace;
     const MountWatch& mounts;
     const OomScore& oom_score;

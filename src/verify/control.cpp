@@ -30,6 +30,7 @@ Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& give
     job.policy.workspace = workspace::find_workspace(
         folder.get() / job.checkout.lexically_relative(repository.work_tree));
     job.policy.mode = std::min(job.policy.mode.value_or(Mode::scratch), Mode::scratch);
+    job.policy.publish.clear();
     VerifyOptions options{.overall_timeout = given.overall_timeout,
                           .dependencies = given.dependencies};
     if (options.dependencies.host_project.empty()) options.dependencies.host_project = job.checkout;

@@ -179,6 +179,10 @@ class ProfileRun {
         limit && limit != Limit::timeout && limit != Limit::output)
       text += cat(" It hit the sandbox's ", to_string(*limit), " limit, which --",
                   to_string(*limit), " raises.");
+    for (const HostConnection& asked : ran.result->connections) {
+      if (!asked.allowed && text.size() < 500)
+        text += cat(" It was refused ", policy::Destination{asked.host, asked.port}.text(), ".");
+    }
     for (const std::string& note : preflight_->notes(step)) text += cat(" Note that ", note, ".");
     if (const auto dropped = ran.result->out.dropped + ran.result->err.dropped; dropped > 0)
       text += cat(" ", dropped, " bytes of its output were dropped from the middle.");

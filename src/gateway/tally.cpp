@@ -1,0 +1,54 @@
+#include "gateway/tally.hpp"
+
+#include <algorithm>
+
+namespace cordon::gateway {
+
+bool Tally::has_refusal() const {
+  return std::any_of(connections.begin(), connections.end(),
+                     [](const HostConnection& one) { return !one.allowed; });
+}
+
+void Tallies::count(const policy::Destination& destination, bool allowed) {
+  const std::lock_guard lock(mutex_);
+  for (Tally& tally : tallies_) {
+    HostConnection* same = nullptr;
+    std::size_t of_this_kind = 0;
+    for (HostConnection& one : tally.connections) {
+      if (one.allowed != allowed) continue;
+      ++of_this_kind;
+      if (one.host == destination.host && one.port == destination.port) same = &one;
+    }
+    if (same != nullptr) {
+      ++same->count;
+    } else if (of_this_kind < Tally::most_of_a_kind) {
+      tally.connections.push_back({destination.host, destination.port, allowed, 1});
+    }
+  }
+}
+
+void Tallies::note(const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  for (Tally& tally : tallies_) {
+    if (tally.notes.size() < Tally::most_notes &&
+        std::count(tally.notes.begin(), tally.notes.end(), text) == 0)
+      tally.notes.push_back(text);
+  }
+}
+
+Tallies::Watch::Watch(Tallies& all) : all_(all) {
+  const std::lock_guard lock(all_.mutex_);
+  own_ = all_.tallies_.emplace(all_.tallies_.end());
+}
+
+Tallies::Watch::~Watch() {
+  const std::lock_guard lock(all_.mutex_);
+  all_.tallies_.erase(own_);
+}
+
+Tally Tallies::Watch::so_far() const {
+  const std::lock_guard lock(all_.mutex_);
+  return *own_;
+}
+
+}  // namespace cordon::gateway

@@ -1,0 +1,184 @@
+#include "policy/hosts.hpp"
+
+#include <arpa/inet.h>
+
+#include <array>
+
+#include "text/strings.hpp"
+
+namespace cordon::policy {
+namespace {
+
+constexpr const char* registries[] = {
+    "registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "npm.jsr.io", "pypi.org",
+    "files.pythonhosted.org", "proxy.golang.org", "sum.golang.org", "index.crates.io",
+    "static.crates.io", "crates.io", "repo.maven.apache.org", "repo1.maven.org",
+    "plugins.gradle.org", "plugins-artifacts.gradle.org", "rubygems.org", "index.rubygems.org",
+    "api.nuget.org", "repo.packagist.org", "github.com", "codeload.github.com",
+    "raw.githubusercontent.com", "objects.githubusercontent.com",
+    "release-assets.githubusercontent.com", "gitlab.com", "bitbucket.org", "codeberg.org",
+    // Go's proxy redirects large modules there.
+    "storage.googleapis.com"};
+
+/// The 4 or 16 bytes of an address. Empty if it is none.
+std::string bytes_of_address(const std::string& text) {
+  std::array<char, 16> bytes{};
+  if (::inet_pton(AF_INET, text.c_str(), bytes.data()) == 1) return {bytes.data(), 4};
+  if (::inet_pton(AF_INET6, text.c_str(), bytes.data()) == 1) return {bytes.data(), 16};
+  return "";
+}
+
+bool is_in_range(std::string_view address, const std::string& start, std::size_t bits) {
+  const std::string first = bytes_of_address(start);
+  if (first.size() != address.size()) return false;
+  for (std::size_t bit = 0; bit < bits; ++bit) {
+    if (((static_cast<unsigned char>(first[bit / 8] ^ address[bit / 8]) << (bit % 8)) & 0x80U) != 0)
+      return false;
+  }
+  return true;
+}
+
+/// The IPv4 address that a mapped, translated or 6to4 one leads to.
+std::string unwrapped(std::string address) {
+  if (is_in_range(address, "::ffff:0:0", 96) || is_in_range(address, "64:ff9b::", 96))
+    return address.substr(12);
+  return is_in_range(address, "2002::", 16) ? address.substr(2, 4) : std::move(address);
+}
+
+std::optional<std::uint16_t> parse_port(std::string_view text) {
+  const auto port = to_number<std::uint16_t>(text);
+  return port == 0 ? std::nullopt : port;
+}
+
+}  // namespace
+
+std::string Destination::text() const {
+  return contains(host, ":") ? cat('[', host, "]:", port) : cat(host, ':', port);
+}
+
+bool is_address(const std::string& host) {
+  return !bytes_of_address(host).empty();
+}
+
+std::optional<std::string> normal_host(std::string_view host) {
+  if (host.size() > 254 || has_control_character(host)) return std::nullopt;
+  if (const std::string bytes = bytes_of_address(std::string(host)); !bytes.empty()) {
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    return ::inet_ntop(bytes.size() == 4 ? AF_INET : AF_INET6, bytes.data(), text.data(),
+                       text.size());
+  }
+  if (host.ends_with('.')) host.remove_suffix(1);
+  std::string name = lowercase(host);
+  // A resolver takes "127.1" and "0x7f000001" for addresses.
+  const std::string last = name.substr(name.rfind('.') + 1);
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos ||
+      contains("." + name, "..") || last.starts_with("0x") ||
+      last.find_first_not_of("0123456789") == std::string::npos)
+    return std::nullopt;
+  return name;
+}
+
+std::optional<Destination> parse_destination(std::string_view text, std::uint16_t usual_port) {
+  const bool has_brackets = text.starts_with('[') && contains(text, "]");
+  const auto end = has_brackets ? text.find(']') + 1 : std::min(text.find(':'), text.size());
+  const auto host = normal_host(has_brackets ? text.substr(1, end - 2) : text.substr(0, end));
+  const auto rest = text.substr(end);
+  const auto port = rest.starts_with(':')             ? parse_port(rest.substr(1))
+                    : rest.empty() && usual_port != 0 ? std::optional(usual_port)
+                                                      : std::nullopt;
+  if (!host || !port || has_brackets != contains(*host, ":")) return std::nullopt;
+  return Destination{*host, *port};
+}
+
+std::optional<PublishedPort> parse_published_port(std::string_view text) {
+  const auto colon = text.find(':');
+  const auto outside = parse_port(text.substr(0, colon));
+  const auto inside = parse_port(text.substr(colon + 1));
+  return outside && inside ? std::optional(PublishedPort{*outside, *inside}) : std::nullopt;
+}
+
+std::vector<Grant> parse_grants(std::string_view pattern, Grant::Access access) {
+  std::vector<Grant> grants;
+  if (pattern == "registries") {
+    for (const char* host : registries) grants.push_back({.host = host, .access = access});
+    return grants;
+  }
+  const bool is_wildcard = pattern == "*" || pattern.starts_with("*.") || pattern.starts_with("*:");
+  const std::string name = is_wildcard ? cat('x', pattern.substr(1)) : std::string(pattern);
+  const auto named = parse_destination(name, 443);
+  if (!named) return grants;
+  return {{.host = named->host.substr(is_wildcard ? 1 : 0),
+           .is_wildcard = is_wildcard,
+           .port = parse_destination(name) ? named->port : std::uint16_t{0},
+           .access = access,
+           .is_public_only = is_wildcard}};
+}
+
+std::vector<Grant> grants_of(const Policy& policy) {
+  std::vector<Grant> grants;
+  for (const std::string& pattern : policy.allow_host)
+    append(grants, parse_grants(pattern, Grant::Access::full));
+  for (const std::string& pattern : policy.allow_read)
+    append(grants, parse_grants(pattern, Grant::Access::read));
+  return grants;
+}
+
+const Grant* find_grant(const std::vector<Grant>& grants, const Destination& destination) {
+  const auto width = [](const Grant& grant) {
+    return std::pair(grant.access, !grant.is_public_only);
+  };
+  const Grant* widest = nullptr;
+  for (const Grant& grant : grants) {
+    const bool has_port = grant.port == 0 ? destination.port == 80 || destination.port == 443
+                                          : destination.port == grant.port;
+    const bool has_host =
+        grant.is_wildcard ? destination.host.ends_with(grant.host) && !is_address(destination.host)
+                          : destination.host == grant.host;
+    if (has_port && has_host && (widest == nullptr || width(grant) > width(*widest)))
+      widest = &grant;
+  }
+  return widest;
+}
+
+// The documentation and benchmark ranges count as public: caches and VPN clients hand those out.
+bool is_public_address(const std::string& address, const std::vector<std::string>& own) {
+  const std::string bytes = unwrapped(bytes_of_address(address));
+  constexpr std::pair<const char*, std::size_t> closed[] = {
+      {"0.0.0.0", 8},
+      {"10.0.0.0", 8},
+      {"100.64.0.0", 10},
+      {"127.0.0.0", 8},
+      {"169.254.0.0", 16},
+      {"172.16.0.0", 12},
+      {"192.0.0.0", 24},
+      {"192.168.0.0", 16},
+      {"224.0.0.0", 3},
+      {"2001::", 32},
+      // Azure's services for a virtual machine.
+      {"168.63.129.16", 32}};
+  return (bytes.size() == 4 || is_in_range(bytes, "2000::", 3)) &&
+         std::none_of(std::begin(closed), std::end(closed),
+                      [&](auto& range) { return is_in_range(bytes, range.first, range.second); }) &&
+         std::none_of(own.begin(), own.end(),
+                      [&](const std::string& one) { return bytes_of_address(one) == bytes; });
+}
+
+bool is_loopback(const std::string& host) {
+  return is_one_of(host, {"localhost", "::1"}) ||
+         is_in_range(bytes_of_address(host), "127.0.0.0", 8);
+}
+
+bool has_network(const Policy& policy) {
+  return policy.network != Network::none || !policy.allow_host.empty() ||
+         !policy.allow_read.empty();
+}
+
+Policy without_network(Policy policy) {
+  policy.network = Network::none;
+  policy.allow_host.clear();
+  policy.allow_read.clear();
+  policy.publish.clear();
+  return policy;
+}
+
+}  // namespace cordon::policy

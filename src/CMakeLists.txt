@@ -22,9 +22,9 @@ add_custom_command(
   VERBATIM)
 set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -fno-lto)
 
-# The library carries its recipes and schemas, so that it needs no file next to it.
+# The library carries these texts, so that it needs no file next to it.
 file(GLOB carried CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/images/*/Containerfile ${PROJECT_SOURCE_DIR}/docs/schemas/*.json)
+     ${PROJECT_SOURCE_DIR}/images/release1/* ${PROJECT_SOURCE_DIR}/docs/schemas/*.json)
 set(cases "")
 foreach(path IN LISTS carried)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
@@ -42,7 +42,7 @@ std::string_view cordon::embedded_text(std::string_view path) {
 add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.cpp)
 cordon_add_unit(cordon protocol os)
 cordon_add_unit(cordon sandbox backend workspace model text git policy doctor)
-cordon_add_unit(cordon verify init environment library project deps check journal background mcp)
+cordon_add_unit(cordon verify init environment library project snapshot check journal background mcp)
 cordon_add_unit(cordon ecosystems)
 # These hold Boost, OpenSSL, spdlog and the parsers, which stay out of the other units.
 cordon_add_unit(cordon gateway)

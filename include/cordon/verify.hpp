@@ -22,15 +22,16 @@ struct ConfigSource {
   std::string git_ref{};  ///< Read it from this commit, so that a change cannot weaken its checks.
 };
 
-/// How an image of the repository's dependencies is found or made.
+/// How a snapshot of the repository's dependencies is found or made.
 struct DependencyOptions {
-  bool build = false;  ///< Grants the network to the build of that image.
+  bool build = false;  ///< Lets the fetch of those read from the package registries.
   std::string base_image{};
-  bool host_network = false;
-  std::map<std::string, std::string> mirrors{};  ///< By "npm", "pip", "go" or "cargo".
+  bool host_network = false;  ///< The hosts that a lockfile names may be private ones.
+  std::map<std::string, std::string> mirrors{};  ///< By "npm", "pip", "go", "cargo" or "maven".
   std::filesystem::path ca_file{};
   bool allow_source = false;  ///< Python packages whose code runs while they are fetched.
   std::filesystem::path host_project{};  ///< Lends the dependencies that the workspace lacks.
+  bool refresh = false;  ///< With `build`: fetches again, though there is a snapshot.
 };
 
 struct CommandResult {

@@ -90,10 +90,11 @@ void add_tmpfs(Argv& argv, const Plan& plan, const EngineFacts& engine, const st
 /// Anonymous, so that --rm removes it. It stays if somebody else removes the container, or if the
 /// client dies before the container exists, so it is marked to be found again. Podman cannot label
 /// such a volume, but it keeps the value of the option "copy" and gives it no meaning.
-void add_scratch_volume(Argv& argv, const Plan& plan, const EngineFacts& engine) {
+void add_volume(Argv& argv, const Plan& plan, const EngineFacts& engine,
+                const std::string& target) {
   const std::string& owner = plan.labels.at("cordon.owner");
   argv.push_back(
-      cat("--mount=type=volume,", path_field("target", plan.setup.workspace, engine),
+      cat("--mount=type=volume,", path_field("target", target, engine),
           is_podman(engine)
               ? cat(",volume-opt=copy=", podman_volume_mark, plan.id, "/", owner)
               : cat(",volume-label=cordon.run=", plan.id, ",volume-label=cordon.owner=", owner)));
@@ -108,7 +109,7 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   add_tmpfs(argv, plan, engine, "/dev/shm", plan.policy.limits.memory.count / 2, "1777");
   for (const std::string& folder : plan.setup.alias_folders)
     add_tmpfs(argv, plan, engine, folder, 65536, "0755");
-  if (plan.mode() == Mode::scratch) add_scratch_volume(argv, plan, engine);
+  for (const std::string& volume : plan.setup.volumes()) add_volume(argv, plan, engine, volume);
   // "readonly" is bare and first: Podman 4.6 ignores "readonly=1", and no path can then undo it.
   for (const auto& [target, bind] : plan.binds) {
     argv.push_back(cat("--mount=type=bind,", bind.writable ? "" : "readonly,",

@@ -120,7 +120,7 @@ class EngineBackend : public Backend {
     const bool was_answering = health == Health::answering && !channel.has_ended();
     // Deleting a large scratch copy takes a while. A silent client gets a moment to say why.
     const auto patience = health == Health::silent && !channel.has_ended() ? 0ms
-                          : was_answering && plan.mode() == Mode::scratch  ? 3 * host::probe_time()
+                          : was_answering && !plan.setup.volumes().empty() ? 3 * host::probe_time()
                                                                            : host::probe_time() / 4;
     const auto status = channel.hang_up(Clock::now() + patience);
     // With --rm, the client exits with the supervisor's 0 only after it has seen the removal.

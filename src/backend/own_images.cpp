@@ -91,9 +91,9 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
 std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
              content_hash(cat(plan.image_id, host::supervisor_hash(), to_string(plan.user),
-                              int{plan.host_user_ids}, protocol::encode(plan.etc_files),
-                              join(plan.user_folders, "\n"), '\0', plan.setup.workspace, '\0',
-                              join(plan.image_links, "\n"))));
+                              int{plan.host_user_ids}, int{plan.links_node_modules()},
+                              protocol::encode(plan.etc_files), join(plan.user_folders, "\n"), '\0',
+                              plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
 }
 
 // By create, cp and commit: a build would run the image's ONBUILD instructions.
@@ -112,6 +112,9 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
     for (const std::string& folder : plan.user_folders)
       layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
     for (const auto& [path, content] : plan.etc_files) layer.file(path, content);
+    if (plan.links_node_modules())
+      layer.link(policy::inside::lent_modules,
+                 cat(policy::inside::packages_of_project, "/node_modules"));
     const os::Fd archive = layer.pack();
 
     const bool podman = engine.kind == EngineFacts::Kind::podman;

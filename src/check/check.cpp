@@ -3,6 +3,7 @@
 #include "check/answer.hpp"
 #include "check/input.hpp"
 #include "check/report.hpp"
+#include "environment/fetch.hpp"
 #include "environment/project_sandbox.hpp"
 #include "policy/denial.hpp"
 #include "project/load.hpp"
@@ -67,13 +68,14 @@ class Checking {
 
  private:
   void run_checks(const Policy& policy) {
-    deps::validate(options_.dependencies);
+    environment::validate(options_.dependencies);
     if (options_.overall_timeout && options_.overall_timeout->count() <= 0)
       throw Refusal(Code::invalid_request, "overall-timeout: must be longer than zero",
                     "correct that option");
     const project::Config config = project::load_config(policy, options_.config, stop_);
     const Input input(options_.input, stop_);
     if (!config.checks.empty()) sandbox_.open(policy, config, options_.dependencies, stop_);
+    environment::install(session_, sandbox_.provision.install, stop_);
     std::size_t done = 0;
     while (done < config.checks.size() && time_left().count() > 0)
       run_check(config.checks[done++], input);

@@ -4,20 +4,21 @@
 #include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
-#include "deps/inventory.hpp"
 #include "document/documents.hpp"
-#include "environment/provision.hpp"
+#include "environment/snapshots.hpp"
 #include "host/log.hpp"
 #include "project/not_run.hpp"
+#include "snapshot/inventory.hpp"
 
 namespace cordon::cli {
 namespace {
 
 int build(const Arguments& arguments, const Policy& policy) {
   const DependencyOptions options = read_dependency_options(arguments);
-  std::optional<deps::Built> built;
+  std::optional<environment::Snapshots::Built> built;
   std::string detail =
-      "there is no package-lock.json, requirements.txt, go.mod or Cargo.lock to build from";
+      "no manifest of Node, Python, Go or Cargo asks for a package, and the config has no "
+      "environment.fetch";
   try {
     built = environment::build_for(policy, options, stop_on_signals());
     if (built)
@@ -40,10 +41,10 @@ int build(const Arguments& arguments, const Policy& policy) {
   return built ? 0 : 125;
 }
 
-void show(const std::vector<deps::OwnImage>& images, bool as_json) {
+void show(const std::vector<snapshot::OwnImage>& images, bool as_json) {
   std::vector<std::vector<std::string>> rows{{"NAME", "KIND", "ID", "SIZE", "CREATED"}};
   document::Value list = document::array();
-  for (const deps::OwnImage& image : images) {
+  for (const snapshot::OwnImage& image : images) {
     rows.push_back({image.name, image.kind, image.id, image.size, image.created});
     list.push(document::object({{"name", image.name},
                                 {"kind", image.kind},
@@ -64,10 +65,10 @@ int image_main(const Arguments& arguments) {
   if (action == "build") return build(arguments, policy);
   const auto stop = stop_on_signals();
   const auto keep = action == "ls" || arguments.has("all")
-                        ? std::nullopt
-                        : environment::current_prefix(policy, stop);
+                        ? std::vector<std::string>()
+                        : environment::current_prefixes(policy, stop);
   environment::with_engine(policy, stop, [&](const auto& engine) {
-    show(action == "ls" ? deps::list_images(engine, stop) : deps::prune_images(engine, keep, stop),
+    show(action == "ls" ? snapshot::list_all(engine, stop) : snapshot::prune(engine, keep, stop),
          arguments.has("json"));
   });
   return 0;
@@ -77,19 +78,22 @@ int image_main(const Arguments& arguments) {
 
 Subcommand image_subcommand() {
   return {.name = "image",
-          .summary = "build, list or prune the images that Cordon makes",
+          .summary = "build, list or prune snapshots of packages, and Cordon's own images",
           .usage = "(build | ls | prune) [options]",
           .description =
-              "build  makes the image of this repository's dependencies, with the network, and\n"
-              "       prints its name. 'verify' and 'check' then use it.\n"
-              "ls     lists the images that Cordon has made.\n"
+              "build  fetches this repository's dependencies in a sandbox, keeps them as a\n"
+              "       snapshot and prints its name. 'verify' and 'check' then use it.\n"
+              "ls     lists the snapshots and the images that Cordon has made.\n"
               "prune  removes those that no container uses, except this repository's\n"
-              "       dependency image, and lists what it removed.",
+              "       snapshots, and lists what it removed.",
           .groups = {{"Options",
                       {json_option,
                        engine_option,
                        workspace_option,
-                       {"all", "", "prune this repository's dependency image too"}}},
+                       toolchain_option,
+                       {"pull", "WHEN",
+                        "for a base that the config names: never (the default) or missing"},
+                       {"all", "", "prune this repository's snapshots too"}}},
                      build_options()},
           .run = image_main,
           .executes = false};

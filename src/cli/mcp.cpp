@@ -4,7 +4,7 @@
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
-#include "deps/build.hpp"
+#include "environment/fetch.hpp"
 #include "mcp/server.hpp"
 #include "policy/validate.hpp"
 
@@ -17,7 +17,7 @@ int mcp_main(const Arguments& arguments) {
                              read_dependency_options(arguments), arguments.has("max-output")};
   // The operator's mistakes are told to the operator, now, and not to a model later.
   policy::resolve(options.policy);
-  deps::validate(options.dependencies);
+  environment::validate(options.dependencies);
   options.policy.workspace = workspace::find_workspace(options.policy.workspace);
   mcp::serve(options, STDIN_FILENO, STDOUT_FILENO, stop_on_signals());
   return interrupted_status(0);

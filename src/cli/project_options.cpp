@@ -12,22 +12,26 @@ OptionGroup config_options() {
 }
 
 OptionGroup build_options() {
-  return {"Dependency image",
-          {{"base-image", "NAME", "build on this image, which has the project's tools"},
+  return {"Fetching packages",
+          {{"base-image", "NAME",
+            "fetch and run on this image, which has the project's tools, or on 'host'"},
+           {"build-host", "HOST[:PORT]", "let the fetch read from this host too; repeatable"},
            {"build-network", "NETWORK",
-            "what packages are fetched through: bridge (the default) or host"},
+            "bridge (the default), or host: the hosts that a lockfile names may be private ones"},
            {"mirror", "KIND[=URL]",
-            "a package mirror for npm, pip, go or cargo; without a URL, that of "
+            "a package mirror for npm, pip, go, cargo or maven; without a URL, that of "
             "CORDON_MIRROR_KIND; repeatable"},
-           {"ca-file", "FILE", "trust these certificates while fetching"},
-           {"allow-source", "", "allow Python packages whose code runs while they are fetched"}}};
+           {"ca-file", "FILE", "trust these certificates too while fetching"},
+           {"allow-source", "", "allow Python packages whose code runs while they are fetched"},
+           {"refresh", "", "fetch again, though there is a snapshot"}}};
 }
 
 OptionGroup dependency_options() {
   OptionGroup group = build_options();
-  group.options.insert(
-      group.options.begin(),
-      {"build", "", "build the image if it is missing; grants the network to that build"});
+  group.options.insert(group.options.begin(),
+                       {"build", "",
+                        "fetch the packages, in a sandbox that can only read from the registries, "
+                        "unless there is a snapshot"});
   group.options.push_back({"host-project", "DIR",
                            "borrow this project's installed dependencies, as for a git worktree"});
   return group;
@@ -46,12 +50,13 @@ DependencyOptions read_dependency_options(const Arguments& arguments) {
   const auto network = arguments.choice<Network>("build-network");
   if (network == Network::none)
     usage_error("--build-network: packages cannot be fetched through 'none'");
-  DependencyOptions options{.build = arguments.has("build"),
+  DependencyOptions options{.build = arguments.has("build") || arguments.has("refresh"),
                             .base_image = nonempty(arguments, "base-image"),
                             .host_network = network == Network::host,
                             .ca_file = nonempty(arguments, "ca-file"),
                             .allow_source = arguments.has("allow-source"),
-                            .host_project = nonempty(arguments, "host-project")};
+                            .host_project = nonempty(arguments, "host-project"),
+                            .refresh = arguments.has("refresh")};
   for (const std::string& mirror : arguments.all("mirror")) {
     const auto equals = mirror.find('=');
     std::string variable = "CORDON_MIRROR_" + mirror;

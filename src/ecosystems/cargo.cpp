@@ -129,6 +129,58 @@ void lend(const Files& files, Loan& loan) {
   loan.mounts.push_back({"cargo-settings", "/.cargo"});
 }
 
+/// Cargo reads a manifest only if its targets have files. Empty ones do.
+void add_empty_targets(Recipe& recipe, const Files& files, const std::string& path) {
+  const std::string folder = fs::path(path).parent_path();
+  recipe.inputs[child_path(folder, "src/lib.rs")];
+  try {
+    const document::Value manifest = files.toml(path);
+    for (const auto& [kind, place] : {std::pair("bin", "src/bin/"),
+                                      {"test", "tests/"},
+                                      {"bench", "benches/"},
+                                      {"example", "examples/"}}) {
+      for (const document::Value& target : manifest[kind].items()) {
+        const std::string& name = target["name"].text();
+        if (!contains(name, "/") && !has_control_character(name))
+          recipe.inputs[child_path(folder, cat(place, name, ".rs"))];
+      }
+    }
+    if (!manifest["package"]["default-run"].text().empty() && manifest["bin"].items().empty())
+      recipe.inputs[child_path(
+          folder, cat("src/bin/", base_name(manifest["package"]["default-run"].text()), ".rs"))];
+  } catch (const document::Invalid&) {
+    // It may be a test's fixture. If it is not, Cargo says what is wrong.
+  }
+}
+
+// For a rust-toolchain.toml, rustup would try to download another toolchain than the base's.
+constexpr const char* prepare_cargo =
+    R"sh(ln -s "$(env -u RUSTUP_TOOLCHAIN rustc --print sysroot)" /cordon-deps/rust
+mkdir -p "$CARGO_HOME" && [ -z "$CORDON_MIRROR_CARGO" ] ||
+printf '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = "%s"\n' \
+  "$CORDON_MIRROR_CARGO" > "$CARGO_HOME/config.toml")sh";
+
+Recipe recipe(const Files& files, const project::Config& /*config*/) {
+  Recipe made{.default_base = "docker.io/library/rust:1-bookworm",
+              .programs = {"cargo", "rustc"},
+              .commands = {prepare_cargo, R"(cargo fetch && rm -rf "$CARGO_HOME/registry/src")"},
+              .use = {.env = {{"CARGO_HOME", "/cordon-deps/cargo"},
+                              {"RUSTUP_TOOLCHAIN", "/cordon-deps/rust"}}}};
+  for (const char* name : {".cargo/config.toml", ".cargo/config"}) made.add_input(files, name);
+  made.runs_no_code = made.inputs.empty();
+  made.is_pinned = made.add_manifest(files, "Cargo.lock");
+  if (!made.is_pinned) made.kept = {"workspace/Cargo.lock"};
+  for (const std::string& path : files.named("Cargo.toml")) {
+    if (made.add_manifest(files, path)) add_empty_targets(made, files, path);
+  }
+  const document::Value lock = files.toml("Cargo.lock");
+  for (const document::Value& package : lock["package"].items()) {
+    if (const std::string& source = package["source"].text(); source.starts_with("git+"))
+      made.locked_urls.push_back(source.substr(4));
+  }
+  return made;
+}
+
 }  // namespace
 }  // namespace for_cargo
 
@@ -138,6 +190,7 @@ const Ecosystem cargo{.name = "Cargo",
                       .suggest = for_cargo::suggest,
                       .inspect = for_cargo::inspect,
                       .borrow = for_cargo::borrow,
-                      .lend = for_cargo::lend};
+                      .lend = for_cargo::lend,
+                      .recipe = for_cargo::recipe};
 
 }  // namespace cordon::ecosystems

@@ -55,6 +55,20 @@ std::vector<Part> choose(const Files& files, Words& notes) {
   return chosen;
 }
 
+/// A fetch brings pnpm and Yarn itself.
+bool can_fetch_on_host(const Files& files, Words programs, const HasProgram& host_has) {
+  const auto found = detect(files);
+  std::replace_if(
+      programs.begin(), programs.end(),
+      [](const std::string& name) {
+        return is_one_of(name, {"pnpm", "yarn"});
+      },
+      "npm");
+  return std::any_of(found.begin(), found.end(),
+                     [](auto* one) { return one->recipe != nullptr; }) &&
+         std::all_of(programs.begin(), programs.end(), host_has);
+}
+
 std::string yaml_text(const std::string& text) {
   const bool is_plain = !contains_any(text, {": ", " #"}) && !text.ends_with(':') &&
                         !has_control_character(text) &&
@@ -70,7 +84,7 @@ std::string yaml_list(std::string_view key, const Words& items) {
 
 }  // namespace
 
-Draft draft_config(const Files& files) {
+Draft draft_config(const Files& files, const HasProgram& host_has) {
   Draft draft;
   const std::vector<Part> parts = choose(files, draft.notes);
   if (parts.empty()) {
@@ -92,6 +106,10 @@ Draft draft_config(const Files& files) {
     append(all.requirements, suggestion.requirements);
     append(draft.notes, suggestion.notes);
   }
+  std::string environment =
+      host_has && can_fetch_on_host(files, all.programs, host_has) ? "  base: host\n" : "";
+  if (!all.requirements.empty())
+    environment += cat("  python:\n    requirements: [", join(all.requirements, ", "), "]\n");
   const bool counts_tests = parts[0].has_tests() || parts[0].suggestion.has_runner;
   draft.text = cat(
       "# 'cordon verify' runs these in order, in a copy of the repository and without a network.\n"
@@ -101,9 +119,7 @@ Draft draft_config(const Files& files) {
                    : cat("    # ", parts[0].suggestion.no_tests,
                          ". With a test command, make this 'required'.\n    tests: none\n"),
       yaml_list("reports", all.reports), "    env:\n      CI: \"1\"\n",
-      all.requirements.empty() ? ""
-                               : cat("environment:\n  python:\n    requirements: [",
-                                     join(all.requirements, ", "), "]\n"));
+      environment.empty() ? "" : "environment:\n", environment);
   return draft;
 }
 

@@ -11,7 +11,9 @@ struct Draft {
   Words notes;  ///< Why the profile may need an edit.
 };
 
-/// Throws a Refusal if it knows no kind of project there.
-Draft draft_config(const Files& files);
+using HasProgram = std::function<bool(const std::string&)>;
+
+/// Throws a Refusal if it knows no kind of project there. `host_has` tells of the host image.
+Draft draft_config(const Files& files, const HasProgram& host_has = {});
 
 }  // namespace cordon::ecosystems

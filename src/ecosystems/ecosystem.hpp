@@ -9,6 +9,7 @@
 
 #include "ecosystems/calls.hpp"
 #include "ecosystems/inspection.hpp"
+#include "ecosystems/recipe.hpp"
 #include "project/files.hpp"
 
 namespace cordon::ecosystems {
@@ -62,6 +63,7 @@ struct Ecosystem {
   /// Adds `path`, which git does not track, if an install made it.
   void (*borrow)(const Files&, const std::string& path, Installed&) = nullptr;
   void (*lend)(const Files&, Loan&) = nullptr;
+  Recipe (*recipe)(const Files&, const project::Config&) = nullptr;
 
   bool owns(const Call& call) const;
 };

@@ -37,6 +37,17 @@ Words module_folders(const Files& files) {
   return folders.empty() ? Words{""} : folders;
 }
 
+/// The folders that take the place of modules.
+Words replacements(std::string_view manifest, const std::string& folder) {
+  Words folders;
+  for (const std::string& line : directives(manifest, "replace")) {
+    const auto target = trim(std::string_view(line).substr(line.find('>') + 1));
+    if (target.starts_with('.') || target.starts_with('/'))
+      folders.push_back(path_from(folder, target));
+  }
+  return folders;
+}
+
 Words package_patterns(const Files& files) {
   Words patterns = module_folders(files);
   for (std::string& pattern : patterns) pattern = "./" + child_path(pattern, "...");
@@ -71,10 +82,7 @@ void inspect(Inspection& inspection) {
     for (const std::string& version : directives(manifest, "go"))
       inspection.check_version(refuses ? Finding::Kind::tool : Finding::Kind::missing, "go",
                                ">=" + version, "go.mod");
-    Words replacements = directives(manifest, "replace");
-    for (std::string& line : replacements)
-      line = path_from(folder, trim(line.substr(line.find('>') + 1)));
-    inspection.report_outside(replacements, "go.mod");
+    inspection.report_outside(replacements(manifest, folder), "go.mod");
     has_requirements = has_requirements || !directives(manifest, "require").empty();
   }
   if (!has_requirements) return;
@@ -143,6 +151,29 @@ void lend(const Files& files, Loan& loan) {
   loan.env["GOSUMDB"] = "off";
 }
 
+// Without "direct" in GOPROXY no version control program runs. go.sum checks each module at each
+// use.
+Recipe recipe(const Files& files, const project::Config& /*config*/) {
+  Recipe made{.default_base = "docker.io/library/golang:1-bookworm",
+              .programs = {"go"},
+              .commands = {"GOPROXY=${CORDON_MIRROR_GO:-https://proxy.golang.org} go mod download"},
+              .fetch_env = {{"GOSUMDB", "off"}, {"GOFLAGS", "-modcacherw"}},
+              .use = {.env = {{"GOMODCACHE", "/cordon-deps/go"},
+                              {"GOPATH", "/home/cordon/go"},
+                              {"GOTOOLCHAIN", "local"}}},
+              .runs_no_code = true};
+  for (const char* name : {"go.work", "go.work.sum"}) made.add_input(files, name);
+  Words folders = made.inputs.contains("go.work") ? module_folders(files) : Words{""};
+  for (const std::string& folder : Words(folders))
+    append(folders, replacements(files.text(child_path(folder, "go.mod")), folder));
+  append(folders, replacements(files.text("go.work"), ""));
+  for (const std::string& folder : folders) {
+    for (const char* name : {"go.mod", "go.sum"})
+      made.add_manifest(files, child_path(folder, name));
+  }
+  return made;
+}
+
 }  // namespace
 }  // namespace for_go
 
@@ -151,6 +182,7 @@ const Ecosystem go{.name = "Go",
                    .detect = for_go::detect,
                    .suggest = for_go::suggest,
                    .inspect = for_go::inspect,
-                   .lend = for_go::lend};
+                   .lend = for_go::lend,
+                   .recipe = for_go::recipe};
 
 }  // namespace cordon::ecosystems

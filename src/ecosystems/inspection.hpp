@@ -29,6 +29,7 @@ struct Finding {
   std::vector<std::string> python_packages;
   /// For `missing`: which of the ecosystem's calls it can make fail. Unset: all.
   std::function<bool(const Call&)> affects;
+  bool can_be_fetched = false;
 };
 
 struct Answer {
@@ -49,6 +50,7 @@ class Inspection {
   std::vector<Call> calls;  ///< The profile's calls of this ecosystem's programs.
   Environment env;          ///< What commands get. What is added here, they get too.
   bool is_offline = true;
+  bool is_fetched = false;  ///< A snapshot has what these very manifests ask for.
   std::vector<Finding> findings;
 
   Answer ask(const std::vector<std::string>& argv, const Environment& more = {}) const;

@@ -32,6 +32,12 @@ Suggestion suggest(const Files& files, const Spelling& spelling);
 std::vector<Call> expand(const Files& files, const Call& call);
 void borrow(const Files& files, const std::string& path, Installed& installed);
 
+/// The inputs and settings that all three share. `tool` is a package to install first, or empty.
+/// It has no commands if the project needs nothing.
+Recipe recipe(const Files& files, const std::string& lockfile, const std::string& tool);
+/// The commands that run the root's own install scripts.
+Words root_scripts(const Files& files, const std::string& program);
+
 /// The versions of the packages in these folders, such as "node_modules/a", for those that exist.
 std::map<std::string, std::string> installed_versions(const Inspection& inspection,
                                                       const Words& folders);
@@ -50,7 +56,7 @@ std::vector<Dependency> direct_dependencies(const Inspection& inspection);
 void report_absent(Inspection& inspection, const std::vector<Dependency>& dependencies,
                    bool is_locked, const std::string& remedy);
 
-/// Whether the profile installs the packages itself, so that what is there now says nothing.
+/// Whether a snapshot or the profile installs the packages, so that there is nothing to compare.
 bool installs_itself(const Inspection& inspection);
 std::string install_advice(const Inspection& inspection, const std::string& command);
 

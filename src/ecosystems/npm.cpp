@@ -54,6 +54,10 @@ bool has_peer_conflict(const Locked& locked, const document::Value& manifest) {
   return false;
 }
 
+std::string lockfile_of(const Files& files) {
+  return files.has("npm-shrinkwrap.json") ? "npm-shrinkwrap.json" : "package-lock.json";
+}
+
 bool detect(const Files& files) {
   return node::manager(files) == "npm";
 }
@@ -78,8 +82,7 @@ void inspect(Inspection& inspection) {
     inspection.check_version(Finding::Kind::tool, "node", runtime["version"].text(), "devEngines");
   if (node::installs_itself(inspection)) return;
 
-  const std::string lockfile =
-      inspection.files.has("npm-shrinkwrap.json") ? "npm-shrinkwrap.json" : "package-lock.json";
+  const std::string lockfile = lockfile_of(inspection.files);
   const document::Value lock = inspection.files.json(lockfile);
   const Locked locked = locked_packages(lock);
   Words folders;
@@ -111,6 +114,39 @@ void inspect(Inspection& inspection) {
   node::report_absent(inspection, dependencies, !lock.is_null(), remedy);
 }
 
+// npm 10 refuses many lockfiles that npm 11 wrote. A mirror may lack the newer one.
+constexpr const char* bring_npm_11 = R"sh(case $(npm --version)/$(node --version) in
+  10.*/v20.1[7-9].* | 10.*/v20.[2-9][0-9].* | 10.*/v22.9.* | 10.*/v22.[1-9][0-9].* | 10.*/v2[3-9].*)
+    npm install --global --prefix /cordon-deps npm@11 || true
+esac)sh";
+
+Recipe recipe(const Files& files, const project::Config& /*config*/) {
+  const std::string pinned = node::pinned_version(files.json("package.json"));
+  Recipe made = node::recipe(files, lockfile_of(files), pinned.empty() ? "" : "npm@" + pinned);
+  if (made.commands.empty()) return made;
+  if (pinned.empty()) made.commands.emplace_back(bring_npm_11);
+  const document::Value lock = files.json(lockfile_of(files));
+  // npm runs the prepare script of a link or of a git dependency whatever it is told.
+  made.fetch_env["npm_config_script_shell"] = "/bin/true";
+  made.runs_no_code = !lock.is_null() && pinned.empty();
+  for (const auto& [folder, entry] : locked_packages(lock)) {
+    for (const char* key : {"resolved", "version"}) {
+      const std::string& source = (*entry)[key].text();
+      if (source.starts_with("http")) made.locked_urls.push_back(source);
+      if (contains(source, "#") || (source.starts_with("git") && contains(source, ":")))
+        made.runs_no_code = false;
+    }
+  }
+  if (made.runs_no_code) made.fetch_env["npm_config_git"] = "/bin/false";
+  const std::string install = cat(lock.is_null() ? "npm install" : "npm ci", " --include=dev");
+  made.commands.push_back(cat(install,
+                              R"( || { grep -qE 'ERESOLVE|EUSAGE' "$npm_config_cache"/_logs/* && )",
+                              install, " --legacy-peer-deps; }"));
+  made.use.install = {"npm rebuild"};
+  append(made.use.install, node::root_scripts(files, "npm"));
+  return made;
+}
+
 }  // namespace
 }  // namespace for_npm
 
@@ -120,6 +156,7 @@ const Ecosystem npm{.name = "npm",
                     .suggest = for_npm::suggest,
                     .inspect = for_npm::inspect,
                     .expand = node::expand,
-                    .borrow = node::borrow};
+                    .borrow = node::borrow,
+                    .recipe = for_npm::recipe};
 
 }  // namespace cordon::ecosystems

@@ -96,6 +96,32 @@ void lend(const Files& files, Loan& loan) {
   }
 }
 
+/// The pinned one, or one that writes the lockfile's format.
+std::string version_to_fetch(const Files& files) {
+  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string start = replace_all(files.text("pnpm-lock.yaml").substr(0, 24), "'", "");
+  return !pinned.empty()                   ? pinned
+         : contains(start, "Version: 5.4") ? "7"
+         : contains(start, "Version: 5")   ? "6"
+         : contains(start, "Version: 6")   ? "8"
+                                           : "10";
+}
+
+Recipe recipe(const Files& files, const project::Config& /*config*/) {
+  Recipe made = node::recipe(files, "pnpm-lock.yaml", "pnpm@" + version_to_fetch(files));
+  for (const std::string prefix : {"npm_config_", "pnpm_config_"})
+    made.use.env[prefix + "store_dir"] = "/cordon-deps/.cache/pnpm";
+  made.use.env["pnpm_config_verify_deps_before_run"] = "false";
+  made.commands.push_back(cat("pnpm install --ignore-scripts --reporter=append-only --",
+                              files.has("pnpm-lock.yaml") ? "" : "no-", "frozen-lockfile"));
+  if (!files.has("pnpm-lock.yaml")) made.kept.emplace_back("workspace/pnpm-lock.yaml");
+  // The first links the programs of the workspace's own packages, whose files the fetch lacked.
+  made.use.install = {"pnpm install --offline --ignore-scripts --frozen-lockfile",
+                      "pnpm --recursive rebuild"};
+  if (!files.has("pnpm-workspace.yaml")) made.use.install = {"pnpm rebuild"};
+  return made;
+}
+
 }  // namespace
 }  // namespace for_pnpm
 
@@ -106,6 +132,7 @@ const Ecosystem pnpm{.name = "pnpm",
                      .inspect = for_pnpm::inspect,
                      .expand = node::expand,
                      .borrow = for_pnpm::borrow,
-                     .lend = for_pnpm::lend};
+                     .lend = for_pnpm::lend,
+                     .recipe = for_pnpm::recipe};
 
 }  // namespace cordon::ecosystems

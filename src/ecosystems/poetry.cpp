@@ -2,6 +2,8 @@
 #include "host/environment.hpp"
 #include "text/hash.hpp"
 #include "text/strings.hpp"
+#include "text/utf8.hpp"
+#include "text/version.hpp"
 
 namespace cordon::ecosystems {
 namespace for_poetry {
@@ -43,6 +45,49 @@ void lend(const Files& files, Loan& loan) {
   loan.env["VIRTUAL_ENV"] = chosen;
 }
 
+Recipe recipe(const Files& files, const project::Config& config) {
+  // The lockfile's first line names the Poetry that wrote it.
+  const std::string text = files.text("poetry.lock");
+  Recipe made = python::recipe(
+      "poetry", find_version(text.substr(0, text.starts_with('#') ? text.find('\n') : 0)));
+  made.fetch_env = {{"POETRY_VIRTUALENVS_CREATE", "true"},
+                    {"PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring"}};
+  made.add_manifest(files, "pyproject.toml");
+  made.is_pinned = made.add_manifest(files, "poetry.lock");
+  std::string command = "poetry install --no-root --no-interaction";
+  const document::Value lock = files.toml("poetry.lock");
+  for (const document::Value& package : lock["package"].items()) {
+    const document::Value& source = package["source"];
+    const std::string path = path_from("", source["url"].text());
+    const auto& archives = package["files"].items();
+    if (source["type"].text() == "directory") {
+      made.add_manifest(files, child_path(path, "pyproject.toml"));
+      if (made.use.install.empty()) command += " --no-directory";
+      python::add_own_package(made, files, path);
+    } else if (source["type"].text() == "git" ||
+               (!archives.empty() && std::none_of(archives.begin(), archives.end(), [](auto& one) {
+                 return one["file"].text().ends_with(".whl");
+               }))) {
+      made.needs_source = cat("poetry.lock: ", quote(package["name"].text()));
+    }
+    if (source["type"].text() == "file") made.add_input(files, path);
+  }
+  std::set<std::string> options;
+  for (const python::Requirement& requirement : python::requirements(files)) {
+    if (requirement.is_extra) options.insert(" --extras " + requirement.group);
+  }
+  const document::Value pyproject = files.toml("pyproject.toml");
+  for (const std::string group : {"test", "tests", "testing"}) {
+    if (pyproject["tool"]["poetry"]["group"][group]["optional"].is_true())
+      options.insert(" --with " + group);
+  }
+  made.commands.push_back(command + join(options, ""));
+  made.use.install.emplace_back("poetry install --only-root --no-interaction");
+  if (!made.is_pinned) made.kept = {"workspace/poetry.lock"};
+  python::add_lines(made, config, "");
+  return made;
+}
+
 }  // namespace
 }  // namespace for_poetry
 
@@ -52,6 +97,7 @@ const Ecosystem poetry{.name = "Poetry",
                        .suggest = python::suggest,
                        .inspect = for_poetry::inspect,
                        .borrow = python::borrow,
-                       .lend = for_poetry::lend};
+                       .lend = for_poetry::lend,
+                       .recipe = for_poetry::recipe};
 
 }  // namespace cordon::ecosystems

@@ -21,10 +21,13 @@ struct Requirement {
   /// The extra or group for tests that it is in. Empty for what the code itself needs.
   std::string group;
   bool is_extra = false;
+  std::string line;  ///< As pip takes it.
 };
 /// What the code and its tests need. Linters and the like are left out.
 std::vector<Requirement> requirements(const Files& files);
 Words requirement_files(const Files& files);
+/// All that the project itself declares for its code, its tests and these extras, as lines for pip.
+std::string declared_lines(const Files& files, std::string_view extras);
 
 /// Whether an environment marker holds on Linux with this Python. False if that cannot be told.
 bool marker_holds(std::string_view marker, const std::string& python_version);
@@ -32,6 +35,14 @@ bool marker_holds(std::string_view marker, const std::string& python_version);
 Words test_files(const Files& files);
 Suggestion suggest(const Files& files);
 void borrow(const Files& files, const std::string& path, Installed& installed);
+
+/// Makes the virtual environment, with `tool` beside it if the base lacks that.
+Recipe recipe(const std::string& tool = {}, const std::string& version = {});
+/// Lets the project in `folder` be installed once its sources are there.
+void add_own_package(Recipe& recipe, const Files& files, const std::string& folder,
+                     const std::string& extras = {});
+/// Adds a command that installs these lines, and pytest if the config runs it.
+void add_lines(Recipe& recipe, const project::Config& config, std::string lines);
 
 /// `install` gives the command that brings the absent requirements. `lockfile` may be empty.
 void inspect(Inspection& inspection, const std::string& lockfile,

@@ -31,19 +31,34 @@ class RequirementReader {
  public:
   explicit RequirementReader(const Files& files) : files_(files) {}
 
-  std::vector<Requirement> run() {
+  std::vector<Requirement> with_lists() {
+    read_manifests();
+    for (const std::string& path : requirement_files(files_))
+      read_file(path, {.group = path == "requirements.txt" ? "" : "test"});
+    return std::move(found_);
+  }
+
+  std::vector<Requirement> with_extras(std::string_view extras) {
+    read_manifests();
+    add_extras(extras, {});
+    return std::move(found_);
+  }
+
+ private:
+  void read_manifests() {
     read_pyproject();
     read_setup_cfg();
     read_setup_py();
     const document::Value pipfile = files_.toml("Pipfile");
     add_poetry_table(pipfile["packages"], {.source = "Pipfile"});
     add_poetry_table(pipfile["dev-packages"], {.source = "Pipfile", .group = "dev"});
-    for (const std::string& path : requirement_files(files_))
-      read_file(path, {.group = path == "requirements.txt" ? "" : "test"});
-    return std::move(found_);
   }
 
- private:
+  void add_extras(std::string_view extras, const Requirement& kind) {
+    for (const auto extra : split(extras, ','))
+      add_once(pyproject_["project"]["optional-dependencies"][trim(extra)], kind);
+  }
+
   /// `line` is as in PEP 508: "name[extra] >=1 ; marker".
   void add(std::string_view line, Requirement made) {
     line = trim(line.substr(0, line.find(" --")));
@@ -52,17 +67,15 @@ class RequirementReader {
     if (name.empty() || contains(".-", name.substr(0, 1)) ||
         contains_any(rest.substr(0, 1), {":", "/", "+"}))
       return;
-    if (rest.starts_with('[') && normal_name(name) == own_name_) {
-      for (const auto extra : split(rest.substr(1, rest.find(']') - 1), ','))
-        add_once(pyproject_["project"]["optional-dependencies"][trim(extra)], made);
-    }
+    if (rest.starts_with('[') && normal_name(name) == own_name_)
+      add_extras(rest.substr(1, rest.find(']') - 1), made);
     if (rest.starts_with('[')) rest.remove_prefix(std::min(rest.find(']'), rest.size() - 1) + 1);
     const auto semicolon = rest.find(';');
     if (semicolon != std::string_view::npos) made.marker = trim(rest.substr(semicolon + 1));
     made.range = trim(replace_all(replace_all(rest.substr(0, semicolon), "(", ""), ")", ""));
     made.name = normal_name(name);
-    if (made.name != own_name_ && (made.group.empty() || !is_development_tool(made.name)))
-      found_.push_back(std::move(made));
+    made.line = line.substr(0, line.find_last_not_of("; ") + 1);
+    if (made.name != own_name_) found_.push_back(std::move(made));
   }
 
   void add_list(const document::Value& list, const Requirement& kind) {
@@ -224,7 +237,16 @@ Words requirement_files(const Files& files) {
 }
 
 std::vector<Requirement> requirements(const Files& files) {
-  return RequirementReader(files).run();
+  std::vector<Requirement> all = RequirementReader(files).with_lists();
+  std::erase_if(all, [](auto& one) { return !one.group.empty() && is_development_tool(one.name); });
+  return all;
+}
+
+std::string declared_lines(const Files& files, std::string_view extras) {
+  std::string lines;
+  for (const Requirement& one : RequirementReader(files).with_extras(extras))
+    lines += one.line + '\n';
+  return lines;
 }
 
 bool marker_holds(std::string_view marker, const std::string& python_version) {

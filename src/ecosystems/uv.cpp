@@ -8,16 +8,23 @@ namespace cordon::ecosystems {
 namespace for_uv {
 namespace {
 
-/// Installing the project itself would run its code on the host.
-std::string install_command(const std::vector<python::Requirement>& wanted) {
+/// The options that bring the extras and groups for tests.
+std::string selection(const std::vector<python::Requirement>& wanted) {
   std::set<std::string> options;
-  std::string undeclared;
   for (const python::Requirement& requirement : wanted) {
-    if (requirement.source.empty()) undeclared += " " + shell_word(requirement.name);
     if (requirement.source == "pyproject.toml" && !requirement.group.empty())
       options.insert((requirement.is_extra ? " --extra " : " --group ") + requirement.group);
   }
-  return cat("uv sync --no-install-workspace", join(options, ""),
+  return join(options, "");
+}
+
+/// Installing the project itself would run its code on the host.
+std::string install_command(const std::vector<python::Requirement>& wanted) {
+  std::string undeclared;
+  for (const python::Requirement& requirement : wanted) {
+    if (requirement.source.empty()) undeclared += " " + shell_word(requirement.name);
+  }
+  return cat("uv sync --no-install-workspace", selection(wanted),
              undeclared.empty() ? "" : " && uv pip install", undeclared);
 }
 
@@ -31,6 +38,38 @@ void inspect(Inspection& inspection) {
   python::inspect(inspection, "uv.lock", install_command);
 }
 
+Recipe recipe(const Files& files, const project::Config& config) {
+  Recipe made = python::recipe("uv");
+  made.use.env["UV_PROJECT_ENVIRONMENT"] = made.use.env["VIRTUAL_ENV"];
+  made.fetch_env = {{"UV_PYTHON_DOWNLOADS", "never"},
+                    {"UV_PYTHON", made.use.env["VIRTUAL_ENV"]},
+                    {"UV_COMPILE_BYTECODE", "1"}};
+  for (const char* name : {"pyproject.toml", "uv.lock"}) made.add_manifest(files, name);
+  made.add_input(files, "uv.toml");
+  const document::Value lock = files.toml("uv.lock");
+  std::string own;
+  for (const document::Value& package : lock["package"].items()) {
+    const document::Value& source = package["source"];
+    made.add_input(files, path_from("", source["path"].text()));
+    for (const std::string kind : {"editable", "directory", "virtual"}) {
+      if (source.find(kind) == nullptr) continue;
+      const std::string folder = path_from("", source[kind].text());
+      made.add_manifest(files, child_path(folder, "pyproject.toml"));
+      own += " --no-install-package " + shell_word(package["name"].text());
+      if (kind != "virtual") python::add_own_package(made, files, folder);
+    }
+  }
+  for (std::string& command : made.use.install) command += " --no-deps";
+  // The lockfile holds each file's address, so a mirror gets only the versions and hashes.
+  const std::string options = " --frozen --all-packages" + selection(python::requirements(files));
+  made.commands.push_back(cat(R"(if [ -z "$CORDON_MIRROR_PIP" ]; then uv sync --inexact)", options,
+                              own, "; else uv export --quiet -o /tmp/locked.txt", options,
+                              replace_all(own, "--no-install-", "--no-emit-"),
+                              " && uv pip install --no-deps -r /tmp/locked.txt; fi"));
+  python::add_lines(made, config, "");
+  return made;
+}
+
 }  // namespace
 }  // namespace for_uv
 
@@ -39,6 +78,7 @@ const Ecosystem uv{.name = "uv",
                    .detect = for_uv::detect,
                    .suggest = python::suggest,
                    .inspect = for_uv::inspect,
-                   .borrow = python::borrow};
+                   .borrow = python::borrow,
+                   .recipe = for_uv::recipe};
 
 }  // namespace cordon::ecosystems

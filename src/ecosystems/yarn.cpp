@@ -192,6 +192,44 @@ void lend(const Files& files, Loan& loan) {
   loan.needs_host_path = true;
 }
 
+// Yarn 1 goes to the address in its lockfile, whatever the registry.
+constexpr const char* install_with_yarn_1 =
+    R"sh(registry=${CORDON_MIRROR_NPM:-https://registry.npmjs.org}
+[ ! -f yarn.lock ] || sed -i -E "s#https?://registry.(yarnpkg.com|npmjs.org)/#${registry%/}/#" yarn.lock
+YARN_REGISTRY=$registry yarn install --ignore-scripts --ignore-engines --non-interactive --production=false)sh";
+
+Recipe recipe(const Files& files, const project::Config& /*config*/) {
+  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const bool brings_its_own = contains(files.text(".yarnrc.yml"), "yarnPath:");
+  if (!is_berry(files) && !brings_its_own) {
+    Recipe made = node::recipe(files, "yarn.lock", "yarn@" + (pinned.empty() ? "1" : pinned));
+    made.commands.emplace_back(install_with_yarn_1);
+    // It has no command that only runs the scripts.
+    made.use.install = {"npm rebuild"};
+    append(made.use.install, node::root_scripts(files, "yarn"));
+    return made;
+  }
+  Recipe made = node::recipe(
+      files, "yarn.lock",
+      brings_its_own ? "yarn@1" : "@yarnpkg/cli-dist@" + (pinned.empty() ? "4" : pinned));
+  made.use.env.insert(
+      {{"YARN_GLOBAL_FOLDER", "/cordon-deps/yarn"}, {"YARN_ENABLE_TELEMETRY", "0"}});
+  made.fetch_env.insert({{"YARN_ENABLE_IMMUTABLE_INSTALLS", "false"},
+                         {"YARN_ENABLE_HARDENED_MODE", "0"},
+                         {"YARN_ENABLE_NETWORK", "1"}});
+  made.commands.emplace_back(
+      "case $(yarn --version) in 2.*) yarn install --skip-builds;; *) yarn install "
+      "--mode=skip-build;; esac");
+  append(made.kept, {"workspace/.pnp.*", "workspace/.yarn/cache", "workspace/.yarn/unplugged",
+                     "workspace/.yarn/install-state.gz"});
+  if (trim(files.text("yarn.lock")).empty()) {
+    made.is_pinned = false;
+    made.kept.emplace_back("workspace/yarn.lock");
+  }
+  made.use.install = {"YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"};
+  return made;
+}
+
 }  // namespace
 }  // namespace for_yarn
 
@@ -202,6 +240,7 @@ const Ecosystem yarn{.name = "yarn",
                      .inspect = for_yarn::inspect,
                      .expand = node::expand,
                      .borrow = for_yarn::borrow,
-                     .lend = for_yarn::lend};
+                     .lend = for_yarn::lend,
+                     .recipe = for_yarn::recipe};
 
 }  // namespace cordon::ecosystems

@@ -100,6 +100,11 @@ std::string Adviser::explain(const Finding& finding) const {
   std::string remedy = remedy_for(finding);
   if (supplies_.policy.auto_toolchains)
     remedy = replace_all(remedy, ", and pass --toolchain auto", "");
+  const bool fetch_brings_it =
+      finding.can_be_fetched || is_one_of(finding.program, {"pnpm", "yarn"});
+  if (fetch_brings_it && is_host_image() && !supplies_.snapshot && !remedy.empty() &&
+      !contains_any(remedy, {"--build", "--mount", "rustup"}))
+    remedy += "; or pass --build, which fetches in a sandbox";
   return remedy.empty() ? finding.problem : cat(finding.problem, "; ", remedy);
 }
 

@@ -65,6 +65,12 @@ bool is_node_modules(const std::string& path) {
   return base_name(path) == node_modules;
 }
 
+/// Of those that an install makes. Yarn's own release may be among its ignored files.
+bool is_nodes(const std::string& path) {
+  return is_node_modules(path) || path.starts_with(".pnp") ||
+         (path.starts_with(".yarn") && path != ".yarn/releases");
+}
+
 void add_to_copy(Supplies& supplies, const fs::path& project, const Installed& installed) {
   policy::Additions& additions = supplies.additions;
   for (const auto* paths : {&installed.paths, &installed.virtualenvs}) {
@@ -96,7 +102,8 @@ void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::
   const std::vector<Glob> hidden = workspace::hide_globs(policy);
   const auto find = [&](const fs::path& project) {
     Installed installed = installed_in(Files(project, hidden), supplies.additions.warnings, stop);
-    if (policy.image != policy::host_image) installed.virtualenvs.clear();
+    if (policy.image != policy::host_image || lending.image_has_virtualenv)
+      installed.virtualenvs.clear();
     std::erase_if(installed.paths, [&](const std::string& path) {
       return std::any_of(policy.mounts.begin(), policy.mounts.end(), [&](const Mount& mount) {
         return mount.target == child_path(policy::inside::workspace, path);
@@ -109,8 +116,9 @@ void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::
   Installed own = is_plain_bind ? Installed() : find(policy.workspace);
   if (lending.image_has_node_modules) {
     // It would stand in front of the image's.
-    if (own.paths.contains(node_modules)) policy.hide.push_back(cat("/", node_modules));
-    std::erase_if(own.paths, is_node_modules);
+    if (own.paths.contains(node_modules) && !(supplies.snapshot && policy.mode == Mode::scratch))
+      policy.hide.push_back(cat("/", node_modules));
+    std::erase_if(own.paths, is_nodes);
   }
   if (policy.mode == Mode::scratch) add_to_copy(supplies, policy.workspace, own);
   for (const std::string& path : own.paths) {
@@ -124,7 +132,7 @@ void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::
   Installed lent = find(lending.project);
   const bool has_own = lending.image_has_node_modules || own_files.has(node_modules);
   std::erase_if(lent.paths, [&](const std::string& path) {
-    return own_files.has(path) || (has_own && is_node_modules(path));
+    return own_files.has(path) || (has_own && is_nodes(path));
   });
   std::erase_if(lent.virtualenvs, [&](const std::string& path) { return own_files.has(path); });
   const Files lender(lending.project);

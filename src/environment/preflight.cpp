@@ -19,7 +19,7 @@ Preflight::Preflight(sandbox::Session& session, const Supplies& supplies,
     : files_(project::Files::of(supplies.policy)),
       steps_(read_steps(profile, files_)),
       adviser_(supplies, stop),
-      inputs_{session, profile, files_, steps_, adviser_, stop} {
+      inputs_{session, profile, files_, steps_, adviser_, supplies, stop} {
   Environment env = session.plan().policy.env;
   env.insert(profile.env.begin(), profile.env.end());
   env.insert(session.plan().env.begin(), session.plan().env.end());

@@ -7,7 +7,7 @@
 namespace cordon::environment {
 namespace {
 
-// A copy rather than a link: tools write caches there.
+// From a dependency image of release 1. A copy rather than a link: tools write caches there.
 constexpr const char* copy_node_modules = R"sh(
 cd /opt/cordon/node && find . -name node_modules -prune -exec sh -ec '
   for folder; do [ -e "/workspace/$folder" ] || cp -RP "$folder" "/workspace/$folder"; done' sh {} +
@@ -22,7 +22,7 @@ void ProjectSandbox::open(const Policy& policy, const project::Config& config,
   warnings = provision.warnings;
   session.open(provision.supplies.policy, stop, provision.supplies.additions);
   append(warnings, session.plan().warnings);
-  if (!provision.has_node_packages || provision.supplies.policy.mode != Mode::scratch) return;
+  if (!provision.is_from_release_1 || provision.supplies.policy.mode != Mode::scratch) return;
   const Result copied = session.run(shell(copy_node_modules), {}, stop);
   if (stop.stop_requested()) throw Interrupted();
   if (!copied.succeeded()) {

@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "sandbox/session.hpp"
+#include "snapshot/store.hpp"
 
 namespace cordon::environment {
 
@@ -12,6 +13,7 @@ struct Lending {
   std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.
   bool is_for_project = false;     ///< For verify and check, which lend in the bound modes too.
   bool image_has_node_modules = false;
+  bool image_has_virtualenv = false;
 };
 
 struct Supplies {
@@ -21,16 +23,33 @@ struct Supplies {
   std::filesystem::path virtualenv;
   /// The folders that the repository controls, in which no program of the caller's is looked for.
   std::vector<std::filesystem::path> untrusted;
+  /// If the image that was named is one, the policy has its base instead.
+  std::optional<snapshot::Stored> snapshot;
+
+  /// What must run before the snapshot's packages can be used.
+  std::vector<std::string> install_commands() const;
 };
 
 /// Throws a Refusal, or project::NotRun if the lender has other lockfiles.
 Supplies supply(const Policy& policy, const Lending& lending, const std::stop_token& stop);
+
+/// Only the caller's toolchains, with no package of their caches.
+Supplies supply_tools(const Policy& policy);
+/// The real path of what a sandbox on the host image would run by that name.
+std::optional<std::filesystem::path> find_in_host_image(const Supplies& supplies,
+                                                        const std::string& program);
+/// The same question, for what `init` writes.
+std::function<bool(const std::string&)> host_image_has(const Policy& policy);
+
+/// Runs them in order. Throws project::NotRun if one does not pass.
+void install(sandbox::Session& session, const std::vector<std::string>& commands,
+             const std::stop_token& stop);
 
 /// Opens a sandbox with the supplies of its own workspace.
 void open(sandbox::Session& session, const Policy& policy, const std::stop_token& stop);
 
 /// The two halves of supply().
 void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::stop_token& stop);
-void add_toolchains(Supplies& supplies);
+void add_toolchains(Supplies& supplies, bool lends_packages);
 
 }  // namespace cordon::environment

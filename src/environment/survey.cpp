@@ -204,11 +204,17 @@ class Surveyor {
                                 !inspection.calls.empty() && !ecosystems::uv.detect(in_.files) &&
                                 !ecosystems::poetry.detect(in_.files);
     if (users.empty() || (!is_bare_python && !ecosystem.detect(inspection.files))) return;
+    const auto& snapshot = in_.supplies.snapshot;
+    inspection.is_fetched = snapshot && folder.empty() &&
+                            std::count(snapshot->description.kinds.begin(),
+                                       snapshot->description.kinds.end(), ecosystem.name) > 0;
     ecosystem.inspect(inspection);
     made_.env = inspection.env;
     for (Finding& finding : inspection.findings) {
       const bool is_tool = finding.kind == Kind::tool ||
                            (!finding.program.empty() && finding.python_packages.empty());
+      finding.can_be_fetched = ecosystem.recipe != nullptr && folder.empty() &&
+                               (!is_tool || !finding.python_packages.empty());
       Problem problem{finding,
                       finding.kind == Kind::drift ? Basis::dependency_drift
                       : is_tool                   ? Basis::tool_missing

@@ -27,6 +27,7 @@ struct SurveyInputs {
   const project::Files& files;
   const std::vector<Step>& steps;
   const Adviser& adviser;
+  const Supplies& supplies;
   std::stop_token stop;
 };
 

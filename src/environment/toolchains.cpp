@@ -1,7 +1,6 @@
 // --toolchain auto: the caller's own programs, and packages from the caller's caches.
 #include <set>
 
-#include "deps/build.hpp"
 #include "ecosystems/ecosystem.hpp"
 #include "environment/callers_tools.hpp"
 #include "environment/loan_folder.hpp"
@@ -102,9 +101,6 @@ class ToolchainMounts {
 Loan borrow_from_caches(const Policy& policy, const project::Files& files,
                         policy::Additions& additions) {
   Loan loan;
-  // With a network the tools fetch for themselves, and a dependency image has its own packages.
-  if (policy::has_network(policy) || policy.image.value_or("").starts_with(deps::image_repository))
-    return loan;
   // A temporary checkout borrows from the user's own, and so needs what that refers to.
   std::vector<project::Files> projects{files};
   if (!additions.host_path.empty())
@@ -137,12 +133,15 @@ void add_user_site(ToolchainMounts& shown, Environment& env) {
 
 }  // namespace
 
-void add_toolchains(Supplies& supplies) {
+void add_toolchains(Supplies& supplies, bool lends_packages) {
   Policy& policy = supplies.policy;
   policy::Additions& additions = supplies.additions;
   const auto files = project::Files::of(policy);
   const CallersTools tools(files, supplies.untrusted);
-  Loan loan = borrow_from_caches(policy, files, additions);
+  // With a network the tools fetch for themselves.
+  Loan loan = lends_packages && !policy::has_network(policy)
+                  ? borrow_from_caches(policy, files, additions)
+                  : Loan();
 
   std::vector<CallersTools::Found> programs;
   programs.reserve(loan.programs.size());

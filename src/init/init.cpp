@@ -47,7 +47,7 @@ Initialized initialize(const Policy& operators, const std::stop_token& stop) {
   }
   ecosystems::Draft draft;
   try {
-    draft = ecosystems::draft_config(files);
+    draft = ecosystems::draft_config(files, environment::host_image_has(policy));
   } catch (const document::Invalid& error) {
     throw Refusal(Code::invalid_request, error.what(), "correct that file");
   }

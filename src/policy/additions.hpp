@@ -22,6 +22,15 @@ struct Credential {
   std::string authorization;
 };
 
+/// A sandbox that fetches packages, or that gets them from a snapshot.
+struct Packages {
+  std::map<std::string, std::string> inputs;  ///< The files that a fetch starts with.
+  std::string snapshot;                       ///< Its file on the host.
+  std::uint64_t bytes = 0;                    ///< About the room that its files take.
+  std::vector<std::string> replaced;          ///< Paths of the workspace that stay out of the copy.
+  bool has_node_modules = false;
+};
+
 struct Additions {
   std::vector<Borrowed> borrowed;
   /// Stands for the workspace's own path on the host, where that is a temporary checkout.
@@ -32,6 +41,7 @@ struct Additions {
   Environment env;                      ///< Over the image's variables, and below a request's.
   std::vector<std::string> warnings;
 
+  std::optional<Packages> packages;
   std::vector<Grant> grants;  ///< Besides the policy's.
   std::vector<Credential> credentials;
   std::string ca_file;  ///< Trusted on the way out, besides the host's own store.

@@ -17,6 +17,7 @@ bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::str
       return bind->second.writable;
   }
   if (point == plan.setup.workspace) return plan.mode() == Mode::scratch;
+  if (point == plan.setup.packages) return true;
   // In version 1 it only holds the mount points. In version 2 it holds the limits.
   if (point == "/sys/fs/cgroup") return engine.cgroups == "v1";
   // The engine's own, which hold nothing of the host and go with the container.

@@ -19,6 +19,9 @@ inline constexpr const char* workspace = "/workspace";
 /// Node looks here after the workspace's own.
 inline constexpr const char* lent_modules = "/node_modules";
 inline constexpr const char* home = "/home/cordon";
+/// A snapshot's tools and packages, and the Node packages of a workspace that is not a copy.
+inline constexpr const char* packages = "/cordon-deps";
+inline constexpr const char* packages_of_project = "/cordon-deps/project";
 inline constexpr const char* own = "/.cordon";
 inline constexpr const char* supervisor = "/.cordon/supervisor";
 inline constexpr const char* fifo = "/.cordon/pipe";

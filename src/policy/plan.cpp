@@ -90,7 +90,7 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
   plan.needs_prepared_image =
-      plan.mode() == Mode::scratch || !binds_cache || !plan.image_links.empty();
+      plan.mode() == Mode::scratch || plan.packages || !binds_cache || !plan.image_links.empty();
   if (!plan.needs_prepared_image) {
     plan.binds[inside::supervisor] = {.source = host.supervisor_path};
     for (const auto& [target, content] : plan.etc_files) {
@@ -136,7 +136,7 @@ void plan_for_remapped_users(Plan& plan, const HostFacts& host) {
 }
 
 void find_user_folders(Plan& plan) {
-  plan.user_folders = {inside::workspace};
+  plan.user_folders = {inside::workspace, inside::packages};
   if (plan.mode() != Mode::scratch) return;
   for (const auto& entry : plan.binds) {
     if (entry.second.role != Role::mount) continue;
@@ -189,7 +189,8 @@ void finish_setup(Plan& plan, const HostFacts& host) {
                   "hide whole folders rather than their files");
   }
   setup.receive_tree = plan.mode() == Mode::scratch;
-  if (setup.receive_tree) setup.disk_limit = plan.policy.limits.disk.count;
+  if (plan.packages) setup.packages = inside::packages;
+  if (!setup.volumes().empty()) setup.disk_limit = plan.policy.limits.disk.count;
   // keep-id gives the container a user namespace of its own, so the count is its own too.
   if (plan.keep_id) setup.nproc_fallback = plan.policy.limits.pids;
 }
@@ -229,6 +230,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
             .max_processes = host.max_processes,
             .labels = policy.labels,
             .borrowed = host.additions.borrowed,
+            .packages = host.additions.packages,
             .warnings = host.warnings};
   append(plan.warnings, host.additions.warnings);
   append(plan.policy.hide, host.more_hidden);

@@ -49,6 +49,7 @@ struct Plan {
   std::map<std::string, std::string> generated_links;  ///< Host path, target: likewise.
 
   std::vector<Borrowed> borrowed;
+  std::optional<Packages> packages;
 
   std::vector<Grant> grants;
   std::vector<Destination> forwarded;  ///< For each of the setup's listeners. The proxy's is empty.
@@ -59,6 +60,10 @@ struct Plan {
 
   Mode mode() const { return policy.mode.value_or(Mode::read_only); }
   bool has_gateway() const { return !grants.empty() || !policy.publish.empty(); }
+  /// Node looks above the workspace too, where the prepared image then has a link to the packages.
+  bool links_node_modules() const {
+    return packages && packages->has_node_modules && mode() != Mode::scratch;
+  }
   /// A plan names the workspace /workspace throughout. This is where `target` is really mounted.
   std::string real(const std::string& target) const;
 };

@@ -14,8 +14,9 @@ void add_proxy_variables(Environment& env) {
   env["NO_PROXY"] = env["no_proxy"] = "localhost,127.0.0.1,::1";
   env["YARN_HTTP_PROXY"] = env["YARN_HTTPS_PROXY"] = env["HTTP_PROXY"];
   env["NODE_USE_ENV_PROXY"] = "1";
-  for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
-                           "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"})
+  for (const char* name :
+       {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "REQUESTS_CA_BUNDLE",
+        "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "npm_config_cafile"})
     env[name] = trusted_pem;
   std::string& java = env["JAVA_TOOL_OPTIONS"];
   for (const char* scheme : {"http", "https"})

@@ -262,7 +262,7 @@ std::string normal_target(const std::filesystem::path& target) {
 }
 
 bool is_reserved_target(const std::string& target) {
-  for (const char* area : {"/proc", "/sys", "/dev", inside::own}) {
+  for (const char* area : {"/proc", "/sys", "/dev", inside::own, inside::packages}) {
     if (is_within(target, area)) return true;
   }
   // These may hold a mount, but not be covered by one.

@@ -80,6 +80,20 @@ Profile read_profile(const Field& field) {
   return profile;
 }
 
+std::string image_name(const Field& field) {
+  if (const auto problem = policy::image_name_problem(field.text())) field.fail(*problem);
+  return field.text();
+}
+
+FetchSettings read_fetch(const Field& field) {
+  field.allow_keys({"inputs", "commands", "install"});
+  FetchSettings fetch;
+  if (const auto inputs = field.get("inputs")) fetch.inputs = relative_paths(*inputs);
+  if (const auto commands = field.get("commands")) fetch.commands = shell_commands(*commands);
+  if (const auto install = field.get("install")) fetch.install = shell_commands(*install);
+  return fetch;
+}
+
 std::vector<Check> read_checks(const Field& list) {
   std::vector<Check> checks;
   std::set<std::string> names;
@@ -108,12 +122,11 @@ Config parse_config(std::string_view file_content) {
   root.allow_keys({"version", "image", "environment", "verification", "checks"});
   if (const auto version = root.get("version")) version->integer(1, 1);
   Config config;
-  if (const auto image = root.get("image")) {
-    config.image = image->text();
-    if (const auto problem = policy::image_name_problem(*config.image)) image->fail(*problem);
-  }
+  if (const auto image = root.get("image")) config.image = image_name(*image);
   if (const auto environment = root.get("environment")) {
-    environment->allow_keys({"python"});
+    environment->allow_keys({"base", "fetch", "python"});
+    if (const auto base = environment->get("base")) config.base = image_name(*base);
+    if (const auto fetch = environment->get("fetch")) config.fetch = read_fetch(*fetch);
     if (const auto python = environment->get("python")) {
       python->allow_keys({"requirements"});
       if (const auto files = python->get("requirements"))

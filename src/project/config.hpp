@@ -34,11 +34,21 @@ struct Check {
   std::optional<std::chrono::milliseconds> timeout;
 };
 
+/// `environment.fetch`. With commands, it takes the place of the built-in recipes. Without, its
+/// inputs are added to theirs.
+struct FetchSettings {
+  std::vector<std::string> inputs;  ///< Globs.
+  std::vector<std::string> commands;
+  std::optional<std::vector<std::string>> install;
+};
+
 struct Config {
   std::optional<std::string> image;
   std::optional<std::vector<std::string>> python_requirements;
   std::vector<Profile> profiles;
   std::vector<Check> checks;
+  std::optional<std::string> base;
+  FetchSettings fetch;
 };
 
 /// Pure. Throws document::Invalid, which names the line and the key path.

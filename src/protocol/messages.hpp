@@ -51,6 +51,14 @@ struct Setup {
   std::string download_fifo;  ///< A way past the engine's relay, for what connections bring in.
   std::string packages;       ///< A volume for a snapshot's files outside the workspace.
 
+  /// Those that the host fills before the first command.
+  std::vector<std::string> volumes() const {
+    std::vector<std::string> all;
+    if (receive_tree) all.push_back(workspace);
+    if (!packages.empty()) all.push_back(packages);
+    return all;
+  }
+
   static auto fields(auto& m) {
     return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
                     m.fifo, m.disk_limit, m.nproc_fallback, m.aliases, m.alias_folders, m.covers,
@@ -126,9 +134,14 @@ struct Fetch {
   std::vector<std::string> patterns;
   std::uint64_t max_bytes = 0;
   std::uint32_t max_files = 0;
+  /// Paths start at the sandbox's root instead, and folders and links come too.
+  bool is_for_snapshot = false;
+  std::vector<std::string> left_out;
 
   bool operator==(const Fetch&) const = default;
-  static auto fields(auto& m) { return std::tie(m.patterns, m.max_bytes, m.max_files); }
+  static auto fields(auto& m) {
+    return std::tie(m.patterns, m.max_bytes, m.max_files, m.is_for_snapshot, m.left_out);
+  }
 };
 
 /// Opens a command's stream.
@@ -226,7 +239,8 @@ struct Exit {
   }
 };
 
-/// A file's content follows its entry in tree_data frames.
+/// A file's content follows its entry in tree_data frames. From the host, an absolute path is for a
+/// snapshot's file outside the workspace.
 struct TreeEntry {
   static constexpr Type type = Type::tree_entry;
   /// A hole continues the file before it.

@@ -9,8 +9,8 @@ namespace {
 /// The supervisor was asked to keep the bounds, but its frames are not trusted.
 class Download {
  public:
-  Download(protocol::Fetch bounds, const std::filesystem::path& folder)
-      : left_(std::move(bounds)), receiver_(folder) {}
+  Download(protocol::Fetch bounds, const TreeHandler& handler)
+      : left_(std::move(bounds)), handler_(handler) {}
 
   void add(std::string_view bytes) {
     unread_ += bytes;
@@ -19,43 +19,32 @@ class Download {
     unread_.erase(0, unread_.size() - rest.size());
   }
 
-  std::optional<Fetched> finished;
+  std::optional<protocol::TreeEnd> end;
 
  private:
   void take(const protocol::Frame& frame) {
     if (frame.type == protocol::Type::tree_end) {
-      receiver_.finish();
-      finished = {{paths_.begin(), paths_.end()}, frame.as<protocol::TreeEnd>().notes};
+      end = frame.as<protocol::TreeEnd>();
     } else if (frame.type == protocol::Type::tree_data) {
       if (frame.payload.size() > left_.max_bytes) throw protocol::Malformed("too many bytes came");
       left_.max_bytes -= frame.payload.size();
-      receiver_.write(frame.payload);
+      handler_.on_data(frame.payload);
     } else {
-      begin(frame.as<protocol::TreeEntry>());
+      if (left_.max_files-- == 0) throw protocol::Malformed("too many files came");
+      handler_.on_entry(frame.as<protocol::TreeEntry>());
     }
-  }
-
-  void begin(protocol::TreeEntry entry) {
-    if (entry.kind != protocol::TreeEntry::Kind::file || left_.max_files-- == 0 ||
-        Glob::floating(".git").covers(entry.path)) {
-      throw protocol::Malformed("an entry came that was not asked for");
-    }
-    entry.mode = (entry.mode & 0111U) != 0 ? 0755 : 0644;
-    receiver_.begin(entry);
-    paths_.insert(entry.path);
   }
 
   protocol::Fetch left_;
-  protocol::TreeReceiver receiver_;
+  const TreeHandler& handler_;
   std::string unread_;
-  std::set<std::string> paths_;
 };
 
 }  // namespace
 
-Fetched fetch(Session& session, const protocol::Fetch& wanted, const std::filesystem::path& folder,
-              const std::stop_token& stop) {
-  Download download(wanted, folder);
+std::vector<std::string> fetch_tree(Session& session, const protocol::Fetch& wanted,
+                                    const TreeHandler& handler, const std::stop_token& stop) {
+  Download download(wanted, handler);
   std::exception_ptr failure;
   const auto take = [&](Stream stream, std::string_view bytes) {
     try {
@@ -69,9 +58,26 @@ Fetched fetch(Session& session, const protocol::Fetch& wanted, const std::filesy
                                     {.longest = std::chrono::minutes(10), .fetch = wanted});
   if (failure) std::rethrow_exception(failure);
   if (stop.stop_requested()) throw Interrupted();
-  if (!download.finished)
+  if (!download.end)
     throw std::runtime_error(cat("the copying ", describe(result.ending), " ", result.err.text()));
-  return *download.finished;
+  return download.end->notes;
+}
+
+Fetched fetch(Session& session, const protocol::Fetch& wanted, const std::filesystem::path& folder,
+              const std::stop_token& stop) {
+  protocol::TreeReceiver receiver(folder);
+  std::set<std::string> paths;
+  const auto begin = [&](protocol::TreeEntry entry) {
+    if (entry.kind != protocol::TreeEntry::Kind::file || Glob::floating(".git").covers(entry.path))
+      throw protocol::Malformed("an entry came that was not asked for");
+    entry.mode = (entry.mode & 0111U) != 0 ? 0755 : 0644;
+    receiver.begin(entry);
+    paths.insert(entry.path);
+  };
+  auto notes = fetch_tree(session, wanted,
+                          {begin, [&](std::string_view bytes) { receiver.write(bytes); }}, stop);
+  receiver.finish();
+  return {{paths.begin(), paths.end()}, std::move(notes)};
 }
 
 }  // namespace cordon::sandbox

@@ -4,6 +4,15 @@
 
 namespace cordon::sandbox {
 
+struct TreeHandler {
+  std::function<void(protocol::TreeEntry)> on_entry;
+  std::function<void(std::string_view)> on_data;
+};
+
+/// Returns the notes on what was left out. Throws if the tree did not come whole.
+std::vector<std::string> fetch_tree(Session& session, const protocol::Fetch& wanted,
+                                    const TreeHandler& handler, const std::stop_token& stop);
+
 struct Fetched {
   std::vector<std::string> paths;
   std::vector<std::string> notes;  ///< On what was left out.

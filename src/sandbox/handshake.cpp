@@ -38,7 +38,7 @@ BypassFifo::BypassFifo(const policy::Plan& plan, std::string target) : target_(s
   ends_.read = os::checked(::open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), what);
   ends_.write = os::checked(::open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC), what);
   os::widen_pipe(ends_.write.get());
-  if (plan.setup.receive_tree) os::widen_pipe(ends_.write.get(), 1 << 20);
+  if (!plan.setup.volumes().empty()) os::widen_pipe(ends_.write.get(), 1 << 20);
 }
 
 os::Pipe BypassFifo::take_if_shared(const protocol::Attestation& found) {

@@ -56,7 +56,7 @@ class Launcher {
       Handshake handshake(*made_.channel, plan, stop_);
       // An engine needs a tenth of a second or more. These two use that time.
       made_.backend->while_starting();
-      if (plan.setup.receive_tree && !copy_) copy_.emplace(plan, stop_);
+      if (!plan.setup.volumes().empty() && !copy_) copy_.emplace(plan, stop_);
 
       const protocol::Attestation found = handshake.attest();
       SandboxReport assessed = report;

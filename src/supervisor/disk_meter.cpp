@@ -64,8 +64,12 @@ bool set_mode(os::Beneath& tree, const std::string& path, mode_t mode) {
 
 }  // namespace
 
-DiskMeter::DiskMeter(std::string root, std::uint64_t limit, TreeSize at_first)
-    : root_(std::move(root)), limit_(limit), ceiling_(limit), size_(at_first), counted_(at_first) {}
+DiskMeter::DiskMeter(std::vector<std::string> volumes, std::uint64_t limit, TreeSize at_first)
+    : volumes_(std::move(volumes)),
+      limit_(limit),
+      ceiling_(limit),
+      size_(at_first),
+      counted_(at_first) {}
 
 void DiskMeter::begin_command() {
   ceiling_ = std::max(limit_, size_.bytes);
@@ -77,7 +81,7 @@ void DiskMeter::begin_command() {
 
 void DiskMeter::sample_free_space() {
   struct statvfs found {};
-  if (::statvfs(root_.c_str(), &found) == 0) {
+  if (::statvfs(volumes_[0].c_str(), &found) == 0) {
     const std::uint64_t before = std::exchange(free_, found.f_bfree * found.f_frsize);
     taken_ += before - std::min(before, free_);
     // A file system without a fixed size, or a fixed number of inodes, reports a total of 0.
@@ -88,21 +92,15 @@ void DiskMeter::sample_free_space() {
 }
 
 void DiskMeter::begin_walk() {
-  unvisited_ = {""};
+  unvisited_ = volumes_;
+  for (std::string& volume : unvisited_) volume.erase(0, 1);
   counted_ = {};
   walk_began_ = Clock::now();
 }
 
 void DiskMeter::walk_until(Clock::time_point deadline, bool opens_closed_folders) {
-  std::optional<os::Beneath> opened;
-  try {
-    opened.emplace(root_);
-  } catch (const std::system_error&) {
-    unvisited_.clear();  // The command has closed the root. It is open again for the last walk.
-    return;
-  }
-  os::Beneath& tree = *opened;
-  // A mount below the root, such as node_modules, is not part of the copy.
+  os::Beneath tree("/");
+  // A mount below a volume, such as node_modules, is not part of the copy.
   const auto mounts = os::mount_points();
   std::vector<std::pair<std::string, mode_t>> closed;
   while (!unvisited_.empty() && Clock::now() < deadline) {
@@ -111,8 +109,7 @@ void DiskMeter::walk_until(Clock::time_point deadline, bool opens_closed_folders
     for (const auto& entry : entries_of(tree, folder)) {
       std::string path = child_path(folder, entry.name);
       const auto status = tree.status(path);
-      if (!status || std::binary_search(mounts.begin(), mounts.end(), child_path(root_, path)))
-        continue;
+      if (!status || std::binary_search(mounts.begin(), mounts.end(), "/" + path)) continue;
       ++counted_.entries;
       counted_.bytes +=
           bytes_of(*status) / (entry.is_folder ? 1 : std::max<nlink_t>(status->st_nlink, 1));
@@ -135,7 +132,7 @@ bool DiskMeter::step() {
     if (Clock::now() < next_walk_ && counted_.bytes + taken_ - taken_at_walk_ <= ceiling_)
       return false;
     begin_walk();
-    counted_.bytes = unlinked_bytes(root_);
+    counted_.bytes = unlinked_bytes(volumes_[0]);
     taken_at_walk_ = taken_;
   }
   walk_until(Clock::now() + longest_step, false);

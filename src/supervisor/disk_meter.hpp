@@ -18,7 +18,8 @@ struct TreeSize {
 /// volume, so a fast writer can overshoot.
 class DiskMeter {
  public:
-  DiskMeter(std::string root, std::uint64_t limit, TreeSize at_first);
+  /// The volumes are on one disk, and count together.
+  DiskMeter(std::vector<std::string> volumes, std::uint64_t limit, TreeSize at_first);
 
   void begin_command();
   os::Clock::time_point next_step() const { return next_step_; }
@@ -36,7 +37,7 @@ class DiskMeter {
   void begin_walk();
   void walk_until(os::Clock::time_point deadline, bool opens_closed_folders);
 
-  std::string root_;
+  std::vector<std::string> volumes_;
   std::uint64_t limit_;
   std::uint64_t ceiling_;  ///< For this command.
   TreeSize size_;          ///< When it was last measured with no process alive.

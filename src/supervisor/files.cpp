@@ -8,8 +8,6 @@
 
 #include "os/proc.hpp"
 #include "protocol/tree_receiver.hpp"
-#include "protocol/tree_sender.hpp"
-#include "text/glob.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
@@ -70,28 +68,36 @@ void write_home_files(const protocol::Setup& setup) {
   }
 }
 
-std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const std::string& workspace) {
+std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const protocol::Setup& setup) {
   std::optional<protocol::Link> bypass;
   if (fifo >= 0) bypass.emplace(os::duplicate(fifo), os::Fd());
   protocol::Link& source = bypass ? *bypass : link;
 
   // Engines fill a new volume with what the image has at its path.
-  if (const auto stayed = empty_volume(workspace))
-    throw std::runtime_error(cat("the image has its own ", *stayed, ", which cannot be removed"));
-  protocol::TreeReceiver receiver(workspace);
+  for (const std::string& volume : setup.volumes()) {
+    if (const auto stayed = empty_volume(volume))
+      throw std::runtime_error(cat("the image has its own ", *stayed, ", which cannot be removed"));
+  }
+  protocol::TreeReceiver in_workspace(setup.workspace);
+  protocol::TreeReceiver elsewhere("/");
+  protocol::TreeReceiver* receiver = &in_workspace;
   TreeSize size;
   const mode_t mask = ::umask(0);
   while (const auto frame = receive_from(source, link)) {
     if (frame->type == protocol::Type::tree_data) {
-      receiver.write(frame->payload);
+      receiver->write(frame->payload);
       size.bytes += frame->payload.size();
     } else if (frame->type == protocol::Type::tree_end) {
-      receiver.finish();
+      in_workspace.finish();
+      elsewhere.finish();
       ::umask(mask);
       link.outbox().add(protocol::Type::tree_stored);
       return size;
     } else {
-      receiver.begin(frame->as<protocol::TreeEntry>());
+      auto entry = frame->as<protocol::TreeEntry>();
+      receiver = entry.path.starts_with('/') ? &elsewhere : &in_workspace;
+      if (receiver == &elsewhere) entry.path.erase(0, 1);
+      receiver->begin(entry);
       ++size.entries;
       size.bytes += 4096;  // The rest of its last block, at most.
     }
@@ -99,8 +105,8 @@ std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const std::
   return std::nullopt;
 }
 
-void discard_tree(const std::string& workspace) {
-  empty_volume(workspace);
+void discard_tree(const protocol::Setup& setup) {
+  for (const std::string& volume : setup.volumes()) empty_volume(volume);
 }
 
 WayToWorkdir::WayToWorkdir(const std::string& workspace, const std::string& workdir) {
@@ -125,53 +131,6 @@ void WayToWorkdir::reopen() const {
     const mode_t lost = before.st_mode & ~now.st_mode & (S_IRUSR | S_IXUSR);
     if (lost != 0) ::chmod(path.c_str(), (now.st_mode | lost) & 07777U);
   }
-}
-
-void write_matching_files(const std::string& workspace, const protocol::Fetch& fetch) {
-  std::vector<Glob> globs;
-  globs.reserve(fetch.patterns.size());
-  for (const std::string& pattern : fetch.patterns) globs.push_back(Glob::anchored(pattern));
-  std::vector<bool> matched(globs.size());
-  protocol::TreeEnd end;
-  const auto note = [&end](const std::string& text) {
-    constexpr std::size_t most_notes = 20;
-    if (end.notes.size() < most_notes) end.notes.push_back(text.substr(0, 4096));
-  };
-  std::uint64_t bytes_left = fetch.max_bytes;
-  std::uint32_t files_left = fetch.max_files;
-  protocol::Outbox outbox;
-  protocol::TreeSender sender(outbox, [&outbox] {
-    os::write_all(STDOUT_FILENO, outbox.pending(), "cannot send the files");
-    outbox.consume(outbox.pending().size());
-  });
-
-  os::Beneath tree(workspace);
-  tree.walk("", [&](const std::string& path, bool is_folder) {
-    // On the host, git would take it for a repository's and obey its config.
-    if (base_name(path) == ".git") return false;
-    bool wanted = false;
-    for (std::size_t i = 0; i < globs.size(); ++i) {
-      if (globs[i].covers(path)) matched[i] = wanted = true;
-      if (is_folder && globs[i].reaches_into(path)) wanted = true;
-    }
-    if (is_folder || !wanted) return wanted;
-    const os::Fd file = tree.open_regular(path);
-    struct stat status {};
-    if (!file || ::fstat(file.get(), &status) != 0) {
-      note(cat("'", path, "' is not a readable regular file"));
-    } else if (files_left == 0 || static_cast<std::uint64_t>(status.st_size) > bytes_left) {
-      note(cat("'", path, "' is past the limit"));
-    } else {
-      --files_left;
-      bytes_left -= static_cast<std::uint64_t>(status.st_size);
-      sender.file(path, status, file.get());
-    }
-    return false;
-  });
-  for (std::size_t i = 0; i < globs.size(); ++i) {
-    if (!matched[i]) note(cat("nothing matches '", fetch.patterns[i], "'"));
-  }
-  sender.finish(end);
 }
 
 }  // namespace cordon::supervisor

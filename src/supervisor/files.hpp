@@ -1,4 +1,4 @@
-// Files that cross the channel: the home folder's, the scratch copy and artifacts.
+// Files that the host sends: the home folder's, the scratch copy and a snapshot.
 #pragma once
 
 #include "protocol/link.hpp"
@@ -11,11 +11,11 @@ void write_home_files(const protocol::Setup& setup);
 
 /// Through `fifo`, unless that is -1. Returns about its size on the disk, or nothing if the host
 /// went away first.
-std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const std::string& workspace);
+std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const protocol::Setup& setup);
 
 /// Docker flushes the whole disk when it unmounts a container, and only then deletes the volume.
 /// Files that are deleted before that are never written.
-void discard_tree(const std::string& workspace);
+void discard_tree(const protocol::Setup& setup);
 
 /// The folders from the workspace down to a command's workdir. One that the command closed, as with
 /// `chmod 644 .`, is opened again, since no later command could start there to mend it.
@@ -27,8 +27,5 @@ class WayToWorkdir {
  private:
   std::vector<std::pair<std::string, struct stat>> folders_;
 };
-
-/// As tree frames, to stdout. It blocks, so it is for a fork.
-void write_matching_files(const std::string& workspace, const protocol::Fetch& fetch);
 
 }  // namespace cordon::supervisor

@@ -62,17 +62,17 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   if (!accepted.download_fifo_is_shared) downloads.reset();
   protocol::Link download_link(std::move(downloads), {});
   std::optional<DiskMeter> disk;
-  if (setup.receive_tree) {
-    const auto size = receive_tree(link, fifo.get(), setup.workspace);
+  if (!setup.volumes().empty()) {
+    const auto size = receive_tree(link, fifo.get(), setup);
     if (!size) return;
     if (setup.disk_limit)
-      disk.emplace(setup.workspace, *setup.disk_limit + accepted.borrowed_bytes, *size);
+      disk.emplace(setup.volumes(), *setup.disk_limit + accepted.borrowed_bytes, *size);
   }
 
   Server server({role, link, connections, download_link, setup.workspace, mounts, oom_score,
                  fifo.get(), disk ? &*disk : nullptr});
   server.run();
-  if (setup.receive_tree && server.kill_everything()) discard_tree(setup.workspace);
+  if (!setup.volumes().empty() && server.kill_everything()) discard_tree(setup);
 }
 
 int run(Role role) {

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "supervisor/cgroup.hpp"
+#include "supervisor/matching_files.hpp"
 
 namespace cordon::supervisor {
 

@@ -33,6 +33,7 @@ Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& give
     job.policy.publish.clear();
     VerifyOptions options{.overall_timeout = given.overall_timeout,
                           .dependencies = given.dependencies};
+    options.dependencies.refresh = false;
     if (options.dependencies.host_project.empty()) options.dependencies.host_project = job.checkout;
     run_profile(job, options, verdict, stop);
   } catch (const std::exception& error) {

@@ -44,6 +44,7 @@ class ProfileRun {
   void run() {
     try {
       open();
+      run_install();
       run_setup();
       run_commands();
     } catch (const std::exception& error) {
@@ -52,7 +53,7 @@ class ProfileRun {
     if (verdict_.status != Status::not_run) fetch_artifacts();
     if (sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
       verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
-    verdict_.image = sandbox_.provision.supplies.policy.image.value_or("");
+    verdict_.image = sandbox_.provision.image;
     verdict_.image_reason = sandbox_.provision.why;
     for (const std::string& warning : sandbox_.warnings) warn(warning);
     verdict_.not_reached.assign(profile_.commands.begin() + std::ssize(verdict_.commands),
@@ -69,6 +70,19 @@ class ProfileRun {
     preflight_.emplace(session_, sandbox_.provision.supplies, profile_, stop_);
     for (const std::string& warning : preflight_->warnings()) warn(warning);
     if (const auto refusal = preflight_->refusal()) throw NotRun(*refusal);
+  }
+
+  void run_install() {
+    const auto& commands = sandbox_.provision.install;
+    for (std::size_t i = 0; i < commands.size(); ++i) {
+      const Ran ran = run_one("install command", commands, i, options_.on_setup, verdict_.setup);
+      if (ran.passed()) continue;
+      throw NotRun(Basis::setup_failed,
+                   cat(ran.name, " ", ran.outcome,
+                       ". Install scripts run without a network; environment.fetch.install in the "
+                       "config replaces these commands, and [] leaves them out.",
+                       evidence(ran, SIZE_MAX)));
+    }
   }
 
   void run_setup() {

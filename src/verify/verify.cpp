@@ -1,6 +1,7 @@
 #include "cordon/verify.hpp"
 
 #include "ecosystems/draft.hpp"
+#include "environment/fetch.hpp"
 #include "host/files.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
@@ -63,7 +64,7 @@ void validate(const VerifyOptions& options) {
   const auto require = [](bool holds, const char* message, const char* remedy) {
     if (!holds) throw Refusal(Code::invalid_request, message, remedy);
   };
-  deps::validate(options.dependencies);
+  environment::validate(options.dependencies);
   require(options.overall_timeout.count() > 0, "overall-timeout: must be longer than zero",
           "correct that option");
   require(!options.control || !options.base.empty(), "control: there is no base to compare with",
@@ -78,7 +79,8 @@ project::Config drafted_config(const Policy& policy, Verdict& verdict) {
     if (files.has(name)) verdict.warnings.push_back(cat("--auto does not read ", name));
   }
   try {
-    const ecosystems::Draft draft = ecosystems::draft_config(files);
+    const ecosystems::Draft draft =
+        ecosystems::draft_config(files, environment::host_image_has(policy));
     append(verdict.warnings, draft.notes);
     return project::parse_config(draft.text);
   } catch (const Refusal& unknown) {

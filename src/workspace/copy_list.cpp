@@ -135,8 +135,10 @@ void CopyList::send(protocol::TreeSender& sender) const {
     }
   }
   struct stat plain {};
-  plain.st_mode = 0644;
-  for (const auto& [target, content] : made_) sender.file(target, plain, content);
+  for (const auto& [target, content] : made_) {
+    plain.st_mode = content.starts_with("#!") ? 0755 : 0644;
+    sender.file(target, plain, content);
+  }
 }
 
 void CopyList::send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,

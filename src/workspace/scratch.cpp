@@ -129,6 +129,13 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop)
 
 ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop)
     : list_(plan, git.areas, stop) {
+  if (const auto& packages = plan.packages) {
+    if (!packages->snapshot.empty()) snapshot_.emplace(plan);
+    snapshot_bytes_ = packages->bytes;
+    for (const std::string& path : packages->replaced) list_.reserve(path);
+    for (const auto& [path, content] : packages->inputs) list_.add_made(path, content);
+  }
+  if (plan.mode() != Mode::scratch) return;
   for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
   not_before_ = Lister(list_, plan.policy.workspace, git, stop).run();
   for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
@@ -138,15 +145,18 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std
 void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& drain) const {
   std::uint64_t sent = 0;
   auto next_report = os::Clock::now() + 1s;
-  protocol::TreeSender sender(outbox, [&] {
+  const auto drain_and_report = [&] {
     sent += outbox.pending().size();
     drain();
     if (os::Clock::now() < next_report) return;
     next_report = os::Clock::now() + 200ms;
-    const std::uint64_t total = list_.bytes() + list_.borrowed_bytes();
+    const std::uint64_t total = list_.bytes() + borrowed_bytes();
     log::progress(cat("copying the workspace: ", format_size({std::min(sent, total)}), " of ",
                       format_size({total})));
-  });
+  };
+  // Where both have a file, the repository's replaces the snapshot's.
+  if (snapshot_) snapshot_->send(list_, outbox, drain_and_report);
+  protocol::TreeSender sender(outbox, drain_and_report);
   list_.send(sender);
   // The clock that stamps files lags by up to a tick.
   std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);

@@ -1,4 +1,4 @@
-// The scratch copy: chosen and measured first, then streamed.
+// The scratch copy, and any snapshot of packages: chosen and measured first, then streamed.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 
 #include "policy/plan.hpp"
 #include "workspace/copy_list.hpp"
+#include "workspace/snapshot_sender.hpp"
 
 namespace cordon::workspace {
 
@@ -20,12 +21,14 @@ class ScratchCopy {
   void send(protocol::Outbox& outbox, const std::function<void()>& drain) const;
 
   /// The room that the plan's borrowed dependencies take, and the objects that git borrows.
-  std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes(); }
+  std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes() + snapshot_bytes_; }
 
  private:
   ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop);
 
   CopyList list_;
+  std::optional<SnapshotSender> snapshot_;
+  std::uint64_t snapshot_bytes_ = 0;
   std::time_t not_before_ = 0;
 };
 

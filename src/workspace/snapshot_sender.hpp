@@ -1,0 +1,27 @@
+// A stored snapshot's files, on their way into a sandbox. They are never unpacked on the host.
+#pragma once
+
+#include <functional>
+
+#include "policy/plan.hpp"
+#include "workspace/copy_list.hpp"
+
+namespace cordon::workspace {
+
+class SnapshotSender {
+ public:
+  explicit SnapshotSender(const policy::Plan& plan);
+
+  /// Leaves out what `list` hides, and what lies below a mount.
+  void send(const CopyList& list, protocol::Outbox& outbox,
+            const std::function<void()>& drain) const;
+
+ private:
+  std::optional<std::string> place_of(const std::string& stored, const CopyList& list) const;
+
+  os::Fd file_;
+  bool is_for_copy_;
+  std::vector<std::string> mounted_;
+};
+
+}  // namespace cordon::workspace

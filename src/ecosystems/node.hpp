@@ -35,8 +35,8 @@ void borrow(const Files& files, const std::string& path, Installed& installed);
 /// The inputs and settings that all three share. `tool` is a package to install first, or empty.
 /// It has no commands if the project needs nothing.
 Recipe recipe(const Files& files, const std::string& lockfile, const std::string& tool);
-/// The commands that run the root's own install scripts.
-Words root_scripts(const Files& files, const std::string& program);
+/// Has npm run the install scripts of the packages, and then `program` those of the root.
+void add_scripts(Recipe& recipe, const Files& files, const std::string& program);
 
 /// The versions of the packages in these folders, such as "node_modules/a", for those that exist.
 std::map<std::string, std::string> installed_versions(const Inspection& inspection,

@@ -15,8 +15,15 @@ constexpr const char* install_apart = R"sh(cd /cordon-deps/project 2> /dev/null 
 find . -type l -exec sh -ec 'for link; do real=$(readlink -m "$link"); case $real in
   */node_modules/*) ;; /cordon-deps/project*) rm "$link"; echo "${real#/cordon-deps/project}"; echo "$link";;
 esac; done' sh {} + > ../links
-npm rebuild --prefix . || exit
+if [ -f ../scripted ]; then xargs -0r npm rebuild --prefix . < ../scripted; else npm rebuild --prefix .; fi || exit
 while read -r real && read -r link; do ln -sfn "/workspace$real" "$link"; done < ../links)sh";
+
+// The packages that may have an install script, and the links, whose programs the fetch lacked. A
+// plain `npm rebuild` would take a second even if there are none, and run the root's scripts first.
+constexpr const char* list_scripted = R"sh(find . -path '*/node_modules/*' ! -path '*/.bin/*' \
+  \( -type l -print -o -name binding.gyp -print -o \
+  -name package.json -exec grep -lE '"(pre|post)?install" *:' {} + \) |
+  sed -E 's#/(binding.gyp|package.json)$##' | tr '\n' '\0' > /cordon-deps/scripted)sh";
 
 /// Returns whether the packages declare any. npm links a folder, and the others copy it.
 bool add_packages(Recipe& recipe, const Files& files) {
@@ -84,20 +91,19 @@ Recipe recipe(const Files& files, const std::string& lockfile, const std::string
   return made;
 }
 
-Words root_scripts(const Files& files, const std::string& program) {
-  if (contains(replace_all("\n" + files.text(".npmrc"), " ", ""), "\nignore-scripts=true"))
-    return {};
+void add_scripts(Recipe& recipe, const Files& files, const std::string& program) {
+  recipe.commands.emplace_back(list_scripted);
+  recipe.use.install = {"xargs -0r npm rebuild < /cordon-deps/scripted"};
+  if (contains(replace_all("\n" + files.text(".npmrc"), " ", ""), "\nignore-scripts=true")) return;
   const document::Value scripts = files.json("package.json")["scripts"];
   const bool runs_all_three = !scripts["install"].text().empty();
-  Words commands;
   for (const std::string name : {"preinstall", "install", "postinstall", "prepare"}) {
     // That one downloads itself, only to see which package manager runs it.
     if (scripts[name].text().empty() || contains(scripts[name].text(), "only-allow") ||
         (runs_all_three && is_one_of(name, {"preinstall", "postinstall"})))
       continue;
-    commands.push_back(cat(program, " run ", name));
+    recipe.use.install.push_back(cat(program, " run ", name));
   }
-  return commands;
 }
 
 }  // namespace cordon::ecosystems::node

@@ -142,8 +142,7 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
   made.commands.push_back(cat(install,
                               R"( || { grep -qE 'ERESOLVE|EUSAGE' "$npm_config_cache"/_logs/* && )",
                               install, " --legacy-peer-deps; }"));
-  made.use.install = {"npm rebuild"};
-  append(made.use.install, node::root_scripts(files, "npm"));
+  node::add_scripts(made, files, "npm");
   return made;
 }
 

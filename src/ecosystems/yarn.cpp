@@ -205,8 +205,7 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
     Recipe made = node::recipe(files, "yarn.lock", "yarn@" + (pinned.empty() ? "1" : pinned));
     made.commands.emplace_back(install_with_yarn_1);
     // It has no command that only runs the scripts.
-    made.use.install = {"npm rebuild"};
-    append(made.use.install, node::root_scripts(files, "yarn"));
+    node::add_scripts(made, files, "yarn");
     return made;
   }
   Recipe made = node::recipe(

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 #include <set>
+#include <sys/socket.h>
 
 #include "check/answer.hpp"
 #include "cordon/json.hpp"
@@ -23,6 +24,10 @@
 #include "verify/excerpt.hpp"
 #include "verify/reports.hpp"
 #include "verify/runners.hpp"
+#include "gateway/proxy.hpp"
+#include "gateway/route.hpp"
+#include "os/socket.hpp"
+#include "protocol/connections.hpp"
 
 namespace cordon::fuzz {
 namespace {
@@ -216,13 +221,61 @@ void reports(std::string_view input) {
   to_markdown(verdict);
 }
 
+/// A host has one spelling, and a grant reaches nothing but what it names.
+void hosts(std::string_view input) {
+  const auto blank = std::min(input.find(' '), input.size());
+  const auto grants = policy::parse_grants(input.substr(0, blank), policy::Grant::Access::full);
+  const auto asked = policy::parse_destination(trim(input.substr(blank)), 443);
+  if (!asked) return;
+  require(policy::parse_destination(asked->text()) == asked);
+  gateway::is_exempt(*asked, input);
+  const policy::Grant* grant = policy::find_grant(grants, *asked);
+  require(grant == nullptr || grant->host == asked->host ||
+          (grant->is_public_only && !policy::is_address(asked->host)));
+}
+
+/// The gateway answers whatever a command sends it. With no grant, it connects to nothing.
+void proxy(std::string_view input) {
+  static gateway::Certificates certificates({});
+  auto [inside, own] = os::socket_pair();
+  os::send_some(inside.get(), input);
+  ::shutdown(inside.get(), SHUT_WR);
+  gateway::Tallies tallies;
+  const gateway::Tallies::Watch watch(tallies);
+  gateway::Proxy{{}, certificates, tallies}.serve({std::move(own), -1}, {});
+  for (const HostConnection& one : watch.so_far().connections) require(!one.allowed);
+}
+
+/// The host's end of connections. Each frame is a byte each of type, stream and length,
+/// and four of payload.
+void connections(std::string_view input) {
+  protocol::Outbox outbox;
+  std::vector<os::Fd> far_ends;
+  protocol::Connections ends(protocol::Connections::End::host, outbox, [&](std::uint16_t) {
+    auto pair = os::socket_pair();
+    far_ends.push_back(std::move(pair.second));
+    return std::move(pair.first);
+  });
+  for (input = input.substr(0, 600); input.size() >= 7; input.remove_prefix(7)) {
+    const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(input[at]); };
+    const auto type = static_cast<int>(protocol::Type::connect) + byte(0) % 5;
+    refusing_with<protocol::Malformed>([&] {
+      ends.take({static_cast<protocol::Type>(type), byte(1), input.substr(3, byte(2) % 5)});
+    });
+    std::vector<pollfd> entries;
+    ends.prepare(entries);
+    ::poll(entries.data(), entries.size(), 0);
+    ends.transfer(entries);
+  }
+}
+
 auto chosen_target() {
   const std::map<std::string, void (*)(std::string_view)> targets{
       {"frames", frames},           {"streams", streams},
       {"config", config},           {"request", request},
       {"diagnostics", diagnostics}, {"journal", journals},
       {"mcp", mcp_messages},        {"tree", trees},
-      {"commands", commands},       {"reports", reports}};
+      {"commands", commands},       {"reports", reports}, {"hosts", hosts}, {"proxy", proxy}, {"connections", connections}};
   const char* name = std::getenv("CORDON_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

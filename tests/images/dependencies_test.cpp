@@ -1,5 +1,4 @@
-// Dependency images, built for real on a base that scripts/make-test-base.sh made.
-#include "deps/recipe.hpp"
+// Fetches on a named image, the base that scripts/make-test-base.sh made.
 #include "host/environment.hpp"
 #include "support/each_engine.hpp"
 #include "support/package_source.hpp"
@@ -10,7 +9,7 @@ namespace {
 constexpr const char* base = "localhost/cordon-test-tools";
 
 /// The registry, and the base image to build on.
-class BuildSource : PackageSource {
+class BuildSource : public PackageSource {
  public:
   explicit BuildSource(const fs::path& folder) : PackageSource(folder) {
     const std::string engine = host::variable("CORDON_ENGINE").value();
@@ -18,14 +17,7 @@ class BuildSource : PackageSource {
       sh(cat(engine, " import ", shell_word(CORDON_TEST_BASE), " ", base));
   }
 
-  Argv build_options() const {
-    return {"--build-network", "host",
-            "--ca-file",       certificate,
-            "--mirror",        "npm=" + url("npm/"),
-            "--mirror",        "pip=" + url("pip/"),
-            "--mirror",        "go=" + url("go"),
-            "--mirror",        "cargo=sparse+" + url("cargo/")};
-  }
+  Argv build_options() const { return as_mirror() + Argv{"--build-network", "host"}; }
   Argv options() const { return build_options() + Argv{"--build", "--base-image", base}; }
 };
 
@@ -114,28 +106,25 @@ TEST_P(EachEngine, TheInstalledPackageWorksWithoutTheCheckout) {
   installed({"verify", "--mode", "read-only", "--base-image", base});
 }
 
-TEST_P(EachEngine, LayersCombineAndKeepNothingOfTheOperators) {
+TEST_P(EachEngine, DefaultBasesCombineAndKeepNothingOfTheOperators) {
   const BuildSource source(root);
   sh("cp -r ../npm-1.0.0/. ../pip-1.0.0/. .", workspace);
   // No registry is in reach, so the test's base stands in for the default ones.
-  for (const char* recipe : {"node", "python"}) engine({"tag", base, deps::default_base(recipe)});
+  for (const char* name : {"node:22", "python:3.12"})
+    engine({"tag", base, cat("docker.io/library/", name, "-bookworm")});
   write_file(root / "docker/config.json",
              R"({"proxies": {"default": {"ftpProxy": "http://dummy@127.0.0.1:9"}}})");
   const Setting with_proxy{
       .env = {{"FTP_PROXY", "http://dummy@127.0.0.1:9"}, {"DOCKER_CONFIG", root / "docker"}}};
-  ASSERT_EQ(cordon({"init"}).status, 0);
+  write(".cordon.yml", profile("[npm test, python3 -m unittest]"));
   const document::Value verdict = verdict_of(source.build_options() + Argv{"--build"}, with_proxy);
   expect_pass(verdict, "built now");
   EXPECT_EQ(verdict["commands"].items().size(), 2U);
 
   const std::string image = verdict["image"].text();
-  EXPECT_TRUE(lacks(engine({"history", "--no-trunc", image}) + engine({"image", "inspect", image}),
-                    "dummy"));
-  EXPECT_EQ(
-      output_of("grep -rl dummy-mirror-secret /opt /root /etc 2>/dev/null; test ! -e /operator",
-                {"--image", image}),
-      "");
-  EXPECT_TRUE(lacks(cordon({"image", "ls"}).out, "cordon-build"));
+  EXPECT_EQ(output_of("grep -rl dummy /cordon-deps $HOME /etc 2>/dev/null; env | grep dummy; true",
+                      {"--image", image}),
+            "");
 
   const Ran pruned = cordon({"image", "prune"});
   EXPECT_TRUE(has(pruned.out, "cordon-prepared"));
@@ -165,16 +154,15 @@ TEST_P(EachEngine, AnotherCheckoutsBuildDoesNotChangeTheVerdict) {
                   "nothing was built"));
 }
 
-TEST_P(EachEngine, AFailedBuildIsNotRunAndLeavesNoImage) {
+TEST_P(EachEngine, AFailedFetchIsNotRunAndLeavesNothing) {
   const BuildSource source(root);
-  // Docker lists images of the same second in any order.
-  const auto images = [] { return sh(engine_name() + " images --all --quiet | sort"); };
-  const std::string before = images();
+  const auto images = [] { return sh("ls -A snapshots || true", host::cache_folder()); };
   workspace = root / "npm-1.0.1";
   write(".cordon.yml", profile("[true]"));
   const document::Value script_failed = verdict_of(source.options());
-  EXPECT_EQ(script_failed["basis"].text(), "sandbox-image-build-failed");
-  EXPECT_TRUE(has(script_failed["detail"].text(), "installing the node packages failed"));
+  EXPECT_EQ(script_failed["basis"].text(), "setup-failed");
+  EXPECT_TRUE(has(script_failed["detail"].text(), "npm rebuild"));
+  const std::string before = images();
 
   workspace = root / "pip-1.0.0";
   write(".cordon.yml", profile("[true]"));
@@ -182,7 +170,7 @@ TEST_P(EachEngine, AFailedBuildIsNotRunAndLeavesNoImage) {
   const document::Value absent = verdict_of(source.options());
   EXPECT_EQ(absent["basis"].text(), "sandbox-image-build-failed");
   EXPECT_TRUE(has(absent["detail"].text(), "greet==9"));
-  EXPECT_TRUE(lacks(absent["detail"].text(), "dummy-mirror-secret"));
+  EXPECT_TRUE(lacks(absent["detail"].text(), "dummy-password"));
   write("requirements.txt", "--no-binary greet\ngreet\n");
   EXPECT_TRUE(has(verdict_of(source.options())["detail"].text(), "could run code"));
   EXPECT_EQ(images(), before);

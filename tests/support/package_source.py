@@ -1,7 +1,10 @@
-"""Serves one tiny package each for npm, pip, go and cargo over TLS on loopback, below a secret path.
+"""A registry on loopback, with tiny packages for npm, pip, Go, Cargo and Maven, and a git repository.
 
 Usage: package_source.py FOLDER. Writes FOLDER/ca.pem and a project for each ecosystem into
-FOLDER/NAME-VERSION, prints its URL, and serves until its stdin closes.
+FOLDER/NAME-VERSION, prints its two ports, and serves until its stdin closes. The first port speaks
+TLS. The second speaks plain HTTP, and is also a proxy that leads every tunnel to the first.
+Everything is served at the root, below a secret path, and below /private with a password.
+Each request is a line of FOLDER/requests.
 """
 
 import base64
@@ -15,28 +18,103 @@ import subprocess
 import sys
 import tarfile
 import threading
+import urllib.parse
 import zipfile
 
 FOLDER = pathlib.Path(sys.argv[1])
-SECRET = "dummy-mirror-secret"
+TOOLS = pathlib.Path(__file__).parent.parent / "clients/node_modules"
+PASSWORD = "Basic " + base64.b64encode(b"user:dummy-password").decode()
 VERSIONS = ["1.0.0", "1.0.1"]
-served: dict[str, bytes] = {}
+# In a text, the address that the client asked for.
+BASE = "@BASE@"
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+served: dict[str, bytes | str] = {}
+packing = threading.Lock()
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        body = served.get(self.path.removeprefix(f"/{SECRET}")) if SECRET in self.path else None
-        self.send_response(404 if body is None else 200)
-        self.send_header("Content-Type", "text/html")
-        self.send_header("Content-Length", str(len(body or b"")))
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def note(self):
+        with open(FOLDER / "requests", "a") as log:
+            print(self.command, self.headers["Host"], self.path, self.headers["Authorization"], file=log)
+
+    def answer(self, status, body=b"", **headers):
+        self.send_response(status)
+        for name, value in ({"Content_Type": "text/html", "Content_Length": len(body)} | headers).items():
+            self.send_header(name.replace("_", "-"), value)
         self.end_headers()
-        return body or b""
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def do_CONNECT(self):
+        self.note()
+        self.send_response(200)
+        self.end_headers()
+        self.close_connection = True
+        Handler(tls.wrap_socket(self.connection, server_side=True), self.client_address, self.server)
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        self.note()
+        url = urllib.parse.urlsplit(self.path)
+        prefix = next(p for p in ["/dummy-mirror-secret", "/private", ""] if url.path.startswith(p))
+        path = urllib.parse.unquote(url.path.removeprefix(prefix))
+        if prefix == "/private" and self.headers["Authorization"] != PASSWORD:
+            return self.answer(401)
+        if path == "/redirect":
+            return self.answer(302, Location=url.query)
+        if path.endswith(".git/info/refs"):
+            return self.answer(200, b"001e# service=git-upload-pack\n0000" + upload_pack(b"", "--advertise-refs"),
+                               Content_Type="application/x-git-upload-pack-advertisement")
+        with packing:
+            pack_tool(path.removeprefix("/npm/"))
+        body = bytes(int(url.query)) if path == "/zeros" else served.get(path)
+        if isinstance(body, str):
+            scheme = "https" if isinstance(self.connection, ssl.SSLSocket) else "http"
+            body = body.replace(BASE, f"{scheme}://{self.headers['Host']}{prefix}").encode()
+        self.answer(404 if body is None else 200, body or b"")
+
+    do_HEAD = do_GET
+
+    def do_POST(self):
+        self.note()
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/git-upload-pack"):
+            return self.answer(200, upload_pack(body), Content_Type="application/x-git-upload-pack-result")
+        self.answer(200, body)
 
     def log_message(self, *_):
         pass
+
+
+class Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 512
+
+    def handle_error(self, *_):
+        pass
+
+
+def upload_pack(request, *options):
+    return subprocess.run(["git", "upload-pack", "--stateless-rpc", *options, FOLDER / "git-1.0.0"],
+                          input=request, capture_output=True).stdout
+
+
+def publish(name, tarballs):
+    releases = {}
+    for manifest, tarball in tarballs:
+        path = f"/npm/{name}/-/{name.split('/')[-1]}-{manifest['version']}.tgz"
+        served[path] = tarball
+        releases[manifest["version"]] = manifest | {
+            "dist": {"tarball": BASE + path, "shasum": hashlib.sha1(tarball).hexdigest()}}
+    served[f"/npm/{name}"] = json.dumps({"name": name, "versions": releases, "dist-tags": {"latest": max(releases)}})
+
+
+def pack_tool(name):
+    if name in ["pnpm", "yarn", "@yarnpkg/cli-dist"] and f"/npm/{name}" not in served:
+        tarball = subprocess.check_output(
+            f"tar -C {TOOLS / name} --transform s,^.,package, -c . | gzip -1", shell=True)
+        publish(name, [(json.loads((TOOLS / name / "package.json").read_text()), tarball)])
 
 
 def zipped(files):
@@ -64,7 +142,7 @@ def project(name, version, files):
         target.write_text(text)
 
 
-def npm(url):
+def npm():
     # The install script records what it could see.
     look = (
         "const fs = require('fs'); fs.writeFileSync('installed.json', JSON.stringify({"
@@ -76,7 +154,7 @@ def npm(url):
         "{interfaces: [], operator: false, env: false}); require('lib');"
         "if (!process.argv[2]) require('fs').mkdirSync('node_modules/.cache')"
     )
-    releases = {}
+    releases = []
     for version, script in zip(VERSIONS, [look, "process.exit(3)"]):
         manifest = {"name": "greet", "version": version, "scripts": {"install": "node install.js"}}
         tarball = tarred({
@@ -84,9 +162,7 @@ def npm(url):
             "package/install.js": script,
             "package/index.js": "module.exports = require('./package.json')",
         })
-        served[f"/npm/greet-{version}.tgz"] = tarball
-        releases[version] = manifest | {
-            "dist": {"tarball": f"{url}/npm/greet-{version}.tgz", "shasum": hashlib.sha1(tarball).hexdigest()}}
+        releases.append((manifest, tarball))
         own = {"name": "p", "dependencies": {"greet": version}, "workspaces": ["own/lib"]}
         library = {"name": "lib", "version": "1.0.0"}
         packages = {
@@ -96,34 +172,51 @@ def npm(url):
             "own/lib": library,
         }
         project("npm", version, {
-            "package.json": json.dumps(own | {"scripts": {"test": "node test.js", "postinstall": "exit 1"}}),
+            "package.json": json.dumps(own | {"scripts": {"test": "node test.js"}}),
             "package-lock.json": json.dumps({"lockfileVersion": 3, "packages": packages}),
             "test.js": test,
             "own/lib/package.json": json.dumps(library),
             "own/lib/index.js": "",
         })
-    served["/npm/greet"] = json.dumps(
-        {"name": "greet", "versions": releases, "dist-tags": {"latest": VERSIONS[-1]}}).encode()
+    publish("greet", releases)
+
+
+def wheel(name, version, code):
+    info = f"{name}-{version}.dist-info"
+    file = f"{name}-{version}-py3-none-any.whl"
+    served[f"/pip/{name}/{file}"] = data = zipped({
+        f"{name}.py": code,
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/RECORD": "",
+    })
+    link = f'<a href="{file}#sha256={hashlib.sha256(data).hexdigest()}">{file}</a>'
+    served[f"/pip/{name}/"] = str(served.get(f"/pip/{name}/", "<!DOCTYPE html>")) + link
+
+
+# Builds the project "p", whose code is in its folder "src".
+BACKEND = """
+import os, zipfile
+def build_editable(folder, *_, **__):
+    with zipfile.ZipFile(folder + "/p-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("p.pth", os.getcwd() + "/src")
+        wheel.writestr("p-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: p\\nVersion: 1\\n")
+        wheel.writestr("p-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("p-1.dist-info/RECORD", "")
+    return "p-1-py3-none-any.whl"
+"""
 
 
 def pip():
-    links = ""
+    wheel("backend", "1", BACKEND)
+    wheel("helper", "1", "")
     for version in VERSIONS:
-        info = f"greet-{version}.dist-info"
-        name = f"greet-{version}-py3-none-any.whl"
-        served[f"/pip/greet/{name}"] = zipped({
-            "greet.py": f"VERSION = '{version}'\n",
-            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: greet\nVersion: {version}\n",
-            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            f"{info}/RECORD": "",
-        })
-        links += f'<a href="{name}">{name}</a>'
+        wheel("greet", version, f"VERSION = '{version}'\n")
         project("pip", version, {
             "requirements.txt": f"greet=={version}\n",
             "test_greet.py": "import greet, unittest\nclass T(unittest.TestCase):\n"
                              f"  def test(self): self.assertEqual(greet.VERSION, '{version}')\n",
         })
-    served["/pip/greet/"] = f"<!DOCTYPE html><html><body>{links}</body></html>".encode()
 
 
 def go_sum(files):
@@ -151,7 +244,7 @@ def go():
         })
 
 
-def cargo(url):
+def cargo():
     index = ""
     for version in VERSIONS:
         crate = tarred({
@@ -169,27 +262,40 @@ def cargo(url):
                           '[[package]]\nname = "p"\nversion = "0.1.0"\ndependencies = [\n "greet",\n]\n',
             "src/lib.rs": f'#[test]\nfn version() {{ assert_eq!(greet::VERSION, "{version}"); }}\n',
         })
-    served["/cargo/config.json"] = json.dumps({"dl": f"{url}/cargo/files"}).encode()
+    served["/cargo/config.json"] = json.dumps({"dl": f"{BASE}/cargo/files"})
     served["/cargo/gr/ee/greet"] = index.encode()
+
+
+def maven():
+    names = "<groupId>test</groupId><artifactId>greet</artifactId><version>1.0.0</version>"
+    start = "<project><modelVersion>4.0.0</modelVersion>"
+    served["/maven/test/greet/1.0.0/greet-1.0.0.pom"] = f"{start}{names}<packaging>pom</packaging></project>"
+    project("maven", "1.0.0", {"pom.xml": f"{start}<parent>{names}</parent><artifactId>p</artifactId></project>"})
+
+
+def git():
+    project("git", "1.0.0", {"package.json": '{"name": "from-git", "version": "1.0.0"}', "index.js": ""})
+    subprocess.run("git init -q && git add . && git -c user.name=t -c user.email=t@example.invalid commit -qm one",
+                   shell=True, check=True, cwd=FOLDER / "git-1.0.0")
 
 
 def main():
     subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-days", "2",
-         "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=critical,CA:FALSE",
+        ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+         "-subj", "/CN=test", "-days", "2", "-addext", "basicConstraints=critical,CA:FALSE",
+         "-addext", "subjectAltName=IP:127.0.0.1,DNS:packages.test,DNS:other.test",
          "-keyout", FOLDER / "key.pem", "-out", FOLDER / "ca.pem"],
         check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(FOLDER / "ca.pem", FOLDER / "key.pem")
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    url = f"https://127.0.0.1:{server.server_port}/{SECRET}"
-    npm(url)
-    pip()
-    go()
-    cargo(url)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    print(url, flush=True)
+    tls.load_cert_chain(FOLDER / "ca.pem", FOLDER / "key.pem")
+    (FOLDER / "requests").touch()
+    served["/hello"] = "hello\n"
+    for make in [npm, pip, go, cargo, maven, git]:
+        make()
+    secure, plain = Server(("127.0.0.1", 0), Handler), Server(("127.0.0.1", 0), Handler)
+    secure.socket = tls.wrap_socket(secure.socket, server_side=True, do_handshake_on_connect=False)
+    for server in [secure, plain]:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        print(server.server_port, flush=True)
     sys.stdin.read()
 
 

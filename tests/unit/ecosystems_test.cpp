@@ -79,7 +79,7 @@ TEST_F(Drafts, ReachTheTests) {
       {{{"setup.py", ""}, {"test/test_a.py", unit}}, "unittest discover -s test"},
       {{{"setup.py", ""}, {"requirements-test.txt", "pytest"}},
        "requirements: [requirements-test.txt]"},
-      {{{"requirements.txt", "a"}, {"conftest.py", ""}}, "no requirements file names pytest"},
+      {{{"requirements.txt", "a"}, {"conftest.py", ""}}, "-m pytest"},
       {{{"setup.py", ""}, {"tests/test_a.py", unit}, {"tests/unit/test_b.py", unit}}, "-m pytest"},
       {{{"pyproject.toml", ""}, {"Makefile", "test:"}}, "make test"},
       {{{"Makefile", "lint test: all"}}, "make test"},

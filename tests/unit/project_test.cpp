@@ -1,6 +1,5 @@
-// .cordon.yml, test names, and what enters a dependency build.
-#include "deps/build.hpp"
-#include "deps/recipe.hpp"
+// .cordon.yml and test names.
+#include "project/config.hpp"
 #include "support/fixture.hpp"
 #include "verify/changes.hpp"
 
@@ -62,76 +61,10 @@ TEST(Changes, OnePathALineAndNeverCutShort) {
                std::runtime_error);
 }
 
-class Manifests : public Fixture {
- protected:
-  std::vector<deps::Layer> layers() const {
-    return deps::find_layers(project::Files(workspace), {});
-  }
-};
-
-TEST_F(Manifests, OnlyManifestsEnterTheContextAndOnlyTheyChangeTheName) {
-  write("package.json", R"({"scripts": {"postinstall": "x"}})");
-  write(
-      "package-lock.json",
-      R"({"packages": {"": {}, "lib": {}, "node_modules/lib": {"resolved": "lib", "link": true}}})");
-  write("lib/package.json", "{}");
-  write(".npmrc", "token");
-  EXPECT_EQ(layers().at(0).files.size(), 3U);
-  EXPECT_EQ(layers().at(0).files.at("package.json"), "{}");
-  const std::string name = deps::name_prefix(layers());
-  write("index.js", "");
-  EXPECT_EQ(deps::name_prefix(layers()), name);
-  write("lib/package.json", R"({"version": "2"})");
-  EXPECT_NE(deps::name_prefix(layers()), name);
-}
-
-TEST_F(Manifests, NothingOutsideTheRepositoryIsRead) {
-  write_file(root / "secret", "dummy");
-  fs::create_symlink(root / "secret", workspace / "requirements.txt");
-  EXPECT_TRUE(has(refusal_of([&] { layers(); }), "does not resolve inside"));
-  write("requirements.txt", "-r ../secret\n");
-  EXPECT_TRUE(has(refusal_of([&] { layers(); }), "outside the repository"));
-  write(".env", "dummy");
-  write("requirements.txt", "-r .env\n");
-  const project::Files hiding(workspace, {Glob::floating(".env")});
-  EXPECT_TRUE(has(refusal_of([&] { deps::find_layers(hiding, {}); }), "does not show"));
-}
-
-TEST_F(Manifests, WhatWouldRunCodeDuringTheFetchIsNoticed) {
-  write("more/base.txt", "b>=1 ; python_version > '3'  # note\r\n");
-  write("requirements.txt", "-r more/base.txt\n-e .\na[x]==1 \\\n  --hash=sha256:00\n");
-  EXPECT_EQ(layers().at(0).needs_source, "");
-  EXPECT_EQ(layers().at(0).files.at("requirements.txt"),
-            "b>=1 ; python_version > '3'\na[x]==1  --hash=sha256:00\n");
-  for (const char* line :
-       {"--no-binary :all:", "a --no-bin=a", "git+https://example.invalid/a",
-        "a @ https://example.invalid/a.tgz", "-i https://example.invalid", "a==${SECRET}",
-        "a\v--no-binary a", "\u00A0--no-binary=a", "a # b\f--no-binary a"}) {
-    write("requirements.txt", line);
-    EXPECT_NE(layers().at(0).needs_source, "") << line;
-  }
-  write("package.json", "{}");
-  write(
-      "package-lock.json",
-      R"({"packages": {"node_modules/a": {"resolved": "git+ssh://git@example.invalid/a.git#00"}}})");
-  EXPECT_TRUE(has(refusal_of([&] { layers(); }), "comes from git"));
-  write("package-lock.json",
-        R"({"packages": {"node_modules/l": {"link": true, "resolved": "node_modules/a"}}})");
-  EXPECT_TRUE(has(refusal_of([&] { layers(); }), "is a link to a package"));
-}
-
 TEST(ProjectConfig, AnAnchorAmongTheProfilesIsNoProfile) {
   EXPECT_EQ(project::parse_config("verification: {x-all: &all [make], quick: {commands: *all}}")
                 .profiles.size(),
             1U);
-}
-
-TEST(Recipes, TheInstallStageGetsNothingOfTheOperators) {
-  for (const char* name : {"node", "python", "go", "rust"}) {
-    EXPECT_TRUE(deps::default_base(name).starts_with("docker.io/library/"));
-    EXPECT_TRUE(has(deps::fetch_file(name, {}), "/operator/mirror"));
-    EXPECT_TRUE(lacks(deps::install_file(name, {}), "operator"));
-  }
 }
 
 }  // namespace

@@ -1,0 +1,84 @@
+// What enters a fetch.
+#include "snapshot/release1.hpp"
+#include "snapshot/store.hpp"
+#include "support/fixture.hpp"
+
+namespace cordon::test {
+namespace {
+
+class Manifests : public Fixture {
+ protected:
+  std::vector<ecosystems::Recipe> recipes(const std::vector<Glob>& hidden = {}) const {
+    return ecosystems::find_recipes(project::Files(workspace, hidden), {});
+  }
+};
+
+TEST_F(Manifests, OnlyManifestsEnterAFetchAndOnlyTheyChangeItsName) {
+  write("package.json", R"({"workspaces": ["lib"], "dependencies": {"a": "file:a.tgz"}})");
+  for (const char* path : {"package-lock.json", "lib/package.json"}) write(path, "{}");
+  for (const char* path : {".npmrc", "a.tgz", "b.tgz", "lib/index.js"}) write(path, "");
+  Argv inputs;
+  const auto all = recipes();
+  for (const auto& entry : all.at(0).inputs) inputs.push_back(entry.first);
+  EXPECT_EQ(join(inputs, " "), ".npmrc a.tgz lib/package.json package-lock.json package.json");
+  const std::string name = snapshot::name_prefix(all);
+  write("lib/index.js", "changed");
+  EXPECT_EQ(snapshot::name_prefix(recipes()), name);
+  write("lib/package.json", R"({"version": "2"})");
+  EXPECT_NE(snapshot::name_prefix(recipes()), name);
+  EXPECT_FALSE(recipes({Glob::floating(".npmrc")}).at(0).inputs.contains(".npmrc"));
+}
+
+TEST_F(Manifests, NothingOutsideTheRepositoryIsRead) {
+  write_file(root / "secret", "dummy");
+  fs::create_symlink(root / "secret", workspace / "requirements.txt");
+  EXPECT_TRUE(has(refusal_of([&] { recipes(); }), "does not resolve inside"));
+  write("requirements.txt", "-r ../secret\n");
+  EXPECT_TRUE(has(refusal_of([&] { recipes(); }), "outside the repository"));
+  write(".env", "dummy");
+  write("requirements.txt", "-r .env\n");
+  EXPECT_TRUE(has(refusal_of([&] { recipes({Glob::floating(".env")}); }), "does not show"));
+}
+
+TEST_F(Manifests, WhatCouldRunCodeDuringTheFetchIsNoticed) {
+  write("more/base.txt", "b>=1 ; python_version > '3'  # note\r\n");
+  write("requirements.txt", "-r more/base.txt\na[x]==1 \\\n  --hash=sha256:00\n");
+  EXPECT_EQ(recipes().at(0).needs_source, "");
+  for (const char* line : {"--no-binary :all:", "a --no-bin=a", "git+https://example.invalid/a",
+                           "a @ https://example.invalid/a.tgz", "a\v--no-binary a",
+                           "\u00A0--no-binary=a"}) {
+    write("requirements.txt", line);
+    EXPECT_NE(recipes().at(0).needs_source, "") << line;
+    EXPECT_FALSE(recipes().at(0).runs_no_code) << line;
+  }
+  write("package.json", "{}");
+  const auto locks = [&](const std::string& source) {
+    write("package-lock.json",
+          cat(R"({"packages": {"node_modules/a": {"resolved": ")", source, "\"}}}"));
+    return recipes().at(0);
+  };
+  EXPECT_TRUE(locks("https://example.invalid/a.tgz").runs_no_code);
+  EXPECT_FALSE(locks("git+ssh://git@example.invalid/a.git#00").runs_no_code);
+}
+
+// The prefix is the one that release 1 printed for these files.
+TEST_F(Manifests, AnImageOfRelease1KeepsItsName) {
+  write("more/base.txt", "b>=1 # note\r\n");
+  write("more/c.txt", "c<2\n");
+  write("requirements.txt",
+        "-r more/base.txt\n--constraint=more/c.txt\n-e .\na[x]==1 \\\n  --hash=sha256:00\n");
+  write("package.json", R"({"scripts": {"a": "b"}, "name": "p"})");
+  write("package-lock.json", R"({"packages": {"": {}, "lib": {}}})");
+  write("lib/package.json", "{}");
+  write("go.mod", "module p\nreplace q => ./sub\n");
+  write("sub/go.mod", "module q\n");
+  write("Cargo.lock",
+        "[[package]]\nname = \"a\"\nversion = \"1.0.0+x\"\n"
+        "source = \"git+https://example.invalid/a?branch=b%2Fc#00\"\n"
+        "[[package]]\nname = \"p\"\nversion = \"1\"\n");
+  EXPECT_EQ(snapshot::Release1Images(project::Files(workspace), {}).prefix(),
+            "localhost/cordon-deps:666a857628a7a47a7281f8132c10e9b9-");
+}
+
+}  // namespace
+}  // namespace cordon::test

@@ -3,7 +3,7 @@
 #
 #   [ENGINES='podman docker'] [BASELINE=another/cordon] bench.sh [GROUP...]
 #
-# The groups are cold, profile, warm, output, memory, baseline, copy and large-copy.
+# The groups are cold, profile, warm, output, memory, baseline, download, fetch, copy and large-copy.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"

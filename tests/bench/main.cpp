@@ -9,6 +9,7 @@
 #include "cordon/background.hpp"
 #include "host/environment.hpp"
 #include "support/each_engine.hpp"
+#include "support/package_source.hpp"
 #include "text/units.hpp"
 
 namespace cordon::bench {
@@ -91,6 +92,38 @@ class Benchmark {
     const auto times = race(21, {program(Argv{cordon_, "run", "--image", busybox, "--"} + print),
                                  program(bare(Argv{busybox} + print))});
     row("256 MiB of output", times[0], times[1], "bare run");
+  }
+
+  void download() const {
+    const PackageSource source(root_ / "source");
+    const std::string url = cat("http://", source.plain, "/zeros?", 256U << 20U);
+    const std::string curl = "curl -fsS " + shell_word(url);
+    const Argv relay =
+        bare({"--interactive", busybox, "dd", "of=/dev/null", "bs=64k", "status=none"});
+    const auto times = race(
+        9, {program({cordon_, "run", "--allow-host", source.plain, "-c", curl + " > /dev/null"}),
+            program(Argv{"sh", "-c", curl + R"( | "$@")", "sh"} + relay)});
+    row("256 MiB through --allow-host", times[0], times[1], "bare run's stdin");
+  }
+
+  /// From the real registry, each time with an empty cache.
+  void fetch() const {
+    const fs::path project = root_ / "fetched";
+    fs::create_directories(project);
+    for (const char* name : {"package.json", "package-lock.json"})
+      fs::copy(fs::path(CORDON_SOURCE_DIR "/tests/clients") / name, project);
+    const Contender npm = program({"npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund",
+                                   "--prefix", project, "--cache", project / "cache"});
+    const auto on_host = [&] {
+      const double taken = npm();
+      for (const char* name : {"cache", "node_modules"}) fs::remove_all(project / name);
+      return taken;
+    };
+    const auto times = race(
+        5,
+        {program({cordon_, "image", "build", "--refresh", "--base-image", "host", "-w", project}),
+         on_host});
+    row("first fetch", times[0], times[1], "npm ci --ignore-scripts");
   }
 
   void copy() const { copy_of(20'000); }
@@ -227,10 +260,11 @@ class Benchmark {
 int main(int argc, char** argv) try {
   using cordon::bench::Benchmark;
   const std::vector<std::pair<std::string, void (Benchmark::*)() const>> groups{
-      {"cold", &Benchmark::cold},     {"profile", &Benchmark::ten_commands},
-      {"warm", &Benchmark::warm},     {"output", &Benchmark::output},
-      {"memory", &Benchmark::memory}, {"baseline", &Benchmark::baseline},
-      {"copy", &Benchmark::copy},     {"large-copy", &Benchmark::large_copy}};
+      {"cold", &Benchmark::cold},         {"profile", &Benchmark::ten_commands},
+      {"warm", &Benchmark::warm},         {"output", &Benchmark::output},
+      {"memory", &Benchmark::memory},     {"baseline", &Benchmark::baseline},
+      {"download", &Benchmark::download}, {"fetch", &Benchmark::fetch},
+      {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

@@ -37,6 +37,7 @@ test('results', (t) => {
   assert.equal(outcome('run', '--json', '-c', 'kill -SEGV $$'), 'signaled');
   assert.equal(outcome('run', '--json', '--timeout', '50ms', '-c', 'sleep 60'), 'timed_out');
   assert.equal(outcome('run', '--json', '--kill-after-output', '1K', '-c', 'yes'), 'output_limit');
+  assert.equal(outcome('run', '--json', '--allow-read', 'a.test', '-c', 'curl -s http://b.test'), 'exited');
   assert.equal(outcome('run', '--json', '--no-such-flag'), 'not_started');
   assert.equal(outcome('run', '--json', '--mode', 'danger-full-access', '-c', 'kill -9 $PPID'), 'lost');
   assert.equal(outcome('kill', '--json', cordon(['start', '-c', 'sleep 60']).stdout.trim()), 'cancelled');
@@ -84,7 +85,7 @@ test('the schemas and Cordon agree on input', (t) => {
     assert.deepEqual(texts.map(isAccepted), verdicts, name);
   };
   const own = fs.readFileSync(new URL('../.cordon.yml', docs), 'utf8');
-  agree('cordon-yml', [own, examples('verify.md', 'yaml')[0], 'network: host'], (text) => {
+  agree('cordon-yml', [own, examples('verify.md', 'yaml')[0], ...examples('dependencies.md', 'yaml'), 'network: host'], (text) => {
     write('.cordon.yml', text);
     return withoutEngine(['verify']).basis !== 'config-error';
   });
@@ -92,7 +93,7 @@ test('the schemas and Cordon agree on input', (t) => {
   agree('request', [examples('cli.md', 'json')[0], '{"shell": "true", "network": "host"}'],
     (text) => withoutEngine(['run', '--request', '-'], text).reason.code === 'engine-missing');
   fs.mkdirSync(`${root}/config/cordon`, { recursive: true });
-  agree('operator-config', [examples('cli.md', 'yaml')[0], 'mode: wide'], (text) => {
+  agree('operator-config', [examples('cli.md', 'yaml')[0], 'allow_read: [registries]\npublish: [3000, "80:81"]', 'mode: wide'], (text) => {
     fs.writeFileSync(`${root}/config/cordon/config.yml`, text);
     return withoutEngine(['run', '-c', 'true']).reason.code !== 'policy-invalid';
   });

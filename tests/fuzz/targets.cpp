@@ -1,21 +1,25 @@
 // libFuzzer targets, one for each parser of untrusted bytes. CORDON_FUZZ_TARGET names the one to
 // run. A parser may refuse only in its declared way, and what it accepts must hold together.
+#include <sys/socket.h>
 #include <cstdlib>
 #include <map>
 #include <set>
-#include <sys/socket.h>
 
 #include "check/answer.hpp"
 #include "cordon/json.hpp"
 #include "ecosystems/python.hpp"
+#include "gateway/proxy.hpp"
+#include "gateway/route.hpp"
 #include "git/config.hpp"
 #include "host/files.hpp"
 #include "journal/entry.hpp"
 #include "journal/lines.hpp"
 #include "journal/record.hpp"
 #include "mcp/protocol.hpp"
+#include "os/socket.hpp"
 #include "policy/operator_config.hpp"
 #include "project/config.hpp"
+#include "protocol/connections.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/tree_receiver.hpp"
 #include "sandbox/exchange.hpp"
@@ -24,10 +28,6 @@
 #include "verify/excerpt.hpp"
 #include "verify/reports.hpp"
 #include "verify/runners.hpp"
-#include "gateway/proxy.hpp"
-#include "gateway/route.hpp"
-#include "os/socket.hpp"
-#include "protocol/connections.hpp"
 
 namespace cordon::fuzz {
 namespace {
@@ -270,12 +270,19 @@ void connections(std::string_view input) {
 }
 
 auto chosen_target() {
-  const std::map<std::string, void (*)(std::string_view)> targets{
-      {"frames", frames},           {"streams", streams},
-      {"config", config},           {"request", request},
-      {"diagnostics", diagnostics}, {"journal", journals},
-      {"mcp", mcp_messages},        {"tree", trees},
-      {"commands", commands},       {"reports", reports}, {"hosts", hosts}, {"proxy", proxy}, {"connections", connections}};
+  const std::map<std::string, void (*)(std::string_view)> targets{{"frames", frames},
+                                                                  {"streams", streams},
+                                                                  {"config", config},
+                                                                  {"request", request},
+                                                                  {"diagnostics", diagnostics},
+                                                                  {"journal", journals},
+                                                                  {"mcp", mcp_messages},
+                                                                  {"tree", trees},
+                                                                  {"commands", commands},
+                                                                  {"reports", reports},
+                                                                  {"hosts", hosts},
+                                                                  {"proxy", proxy},
+                                                                  {"connections", connections}};
   const char* name = std::getenv("CORDON_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

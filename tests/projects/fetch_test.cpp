@@ -52,7 +52,8 @@ TEST_P(Project, ASnapshotIsReusedOfflineUntilItsInputsChange) {
   EXPECT_EQ(last["image"].text(), name);
   EXPECT_TRUE(gives("pass", build + same_mirror));
   EXPECT_TRUE(has(last["image_reason"].text(), "built earlier"));
-  EXPECT_EQ(cordon({"run", "--image", name, "--", "node", "test.js", "read-only"}, caller).status, 0);
+  EXPECT_EQ(cordon({"run", "--image", name, "--", "node", "test.js", "read-only"}, caller).status,
+            0);
   write("own/lib/index.js", "throw 1");
   EXPECT_TRUE(gives("fail", drafted));
   EXPECT_TRUE(has(cordon({"image", "ls"}, caller).out, name));
@@ -110,8 +111,8 @@ TEST_P(AnyEngineProject, EachPythonManagerFetchesTheProjectWithItsTestExtras) {
     if (contains(lock, "uv") && !has_uv) continue;
     start_project({{"pyproject.toml", manifest},
                    {"src/p/__init__.py", "import greet\nassert greet.VERSION == '1.0.0'\n"},
-                   {".cordon.yml",
-                    "environment: {base: host}\n" + profile("['python3 -c \"import p, helper\"']")}});
+                   {".cordon.yml", "environment: {base: host}\n" +
+                                       profile("['python3 -c \"import p, helper\"']")}});
     on_host(lock);
     EXPECT_TRUE(gives("pass", source.as_mirror() + Argv{"--build", "--toolchain", "auto"}));
   }
@@ -144,13 +145,13 @@ TEST_P(Project, AFetchSeesItsInputsAndCanOnlyReadFromItsHosts) {
   caller.env.merge(source.as_proxy());
   const Argv options = Argv{"--build", "-e", "OWN=dummy-variable"} + source.as_mirror();
   write_all({{"list", ""}, {"source", ""}});
-  write(".cordon.yml",
-        fetch_config("['ls -A > seen; env | grep -c dummy >> seen; "
-                     "curl -s ${CORDON_MIRROR_NPM}../hello >> seen; "
-                     "curl -s -d sent $CORDON_MIRROR_NPM | grep -o POST >> seen']",
-                     "[cat seen]"));
+  write(".cordon.yml", fetch_config("['ls -A > seen; env | grep -c dummy >> seen; "
+                                    "curl -s ${CORDON_MIRROR_NPM}../hello >> seen; "
+                                    "curl -s -d sent $CORDON_MIRROR_NPM | grep -o POST >> seen']",
+                                    "[cat seen]"));
   ASSERT_TRUE(gives("pass", options));
-  EXPECT_EQ(last["commands"].items().at(0)["stdout"]["text"].text(), "list\nseen\n0\nhello\nPOST\n");
+  EXPECT_EQ(last["commands"].items().at(0)["stdout"]["text"].text(),
+            "list\nseen\n0\nhello\nPOST\n");
   EXPECT_TRUE(lacks(source.requests(), "POST"));
 
   write(".cordon.yml", fetch_config("['curl https://other.test/hello || true']", "[true]"));

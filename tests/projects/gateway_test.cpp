@@ -39,7 +39,7 @@ TEST_P(Project, EachToolPassesTheGatewayWithNoSettingOfItsOwn) {
   const GatewayTo gateway(root, in_workspace(caller));
   const std::string tools = CORDON_SOURCE_DIR "/tests/clients/node_modules";
   const bool has_uv = fs::exists(CORDON_BINARY_DIR "/conda/tools/bin/uv");
-  Argv options{"--mount", tools + ":/tools"};
+  Argv options{"--mode", "scratch", "--mount", tools + ":/tools"};
   for (const char* kind : {"go", "cargo", "maven"})
     sh(cat("cp -r ../", kind, "-1.0.0 ", kind), workspace);
   if (has_uv) options = options + Argv{"--toolchain", CORDON_BINARY_DIR "/conda/tools"};
@@ -71,10 +71,10 @@ cd ../maven; echo "<settings><mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf><u
 
 TEST_P(Project, ARefusalNamesTheHostAndTheFlagAndIsListed) {
   const GatewayTo gateway(root, in_workspace(caller));
-  const document::Value result =
-      gateway.run("curl -s https://packages.test/hello; curl -s http://other.test/; "
-                  "curl -fsS http://other.test/",
-                  {"--allow-read", "packages.test"});
+  const document::Value result = gateway.run(
+      "curl -s https://packages.test/hello; curl -s http://other.test/; "
+      "curl -fsS http://other.test/",
+      {"--allow-read", "packages.test"});
   EXPECT_TRUE(has(result["stdout"]["text"].text(), "hello\ncordon: other.test:80 is refused"));
   EXPECT_TRUE(has(result["stdout"]["text"].text(), "--allow-host other.test"));
   EXPECT_TRUE(has(result["stderr"]["text"].text(), "403"));
@@ -137,18 +137,21 @@ TEST_P(AnyEngineProject, NoSpellingOrTrickReachesWhatIsNotGranted) {
       gateway.output("curl -sSL 'https://packages.test/redirect?https://other.test/hello'", grants),
       "403"));
   EXPECT_TRUE(has(gateway.output("curl -s -d sent https://packages.test/", grants), "a POST"));
-  EXPECT_EQ(gateway.output("curl -s -d sent https://packages.test/", {"--allow-host", "packages.test"}),
-            "sent");
+  EXPECT_EQ(
+      gateway.output("curl -s -d sent https://packages.test/", {"--allow-host", "packages.test"}),
+      "sent");
 }
 
 TEST_P(AnyEngineProject, TheHostChecksTheRealServerAndKeepsItsKey) {
   const GatewayTo gateway(root, in_workspace(caller));
-  EXPECT_TRUE(has(gateway.output("curl -s https://wrong.test/hello", {"--allow-read", "wrong.test"}),
-                  "cannot reach wrong.test:443"));
+  EXPECT_TRUE(
+      has(gateway.output("curl -s https://wrong.test/hello", {"--allow-read", "wrong.test"}),
+          "cannot reach wrong.test:443"));
   EXPECT_TRUE(lacks(gateway.source.requests(), "/hello"));
-  EXPECT_EQ(gateway.output("grep -rl 'PRIVATE KEY' $HOME /tmp; env | grep -c " + gateway.source.plain,
-                           {"--allow-read", "packages.test"}),
-            "0\n");
+  EXPECT_EQ(
+      gateway.output("grep -rl 'PRIVATE KEY' $HOME /tmp; env | grep -c " + gateway.source.plain,
+                     {"--allow-read", "packages.test"}),
+      "0\n");
 }
 
 TEST_P(Project, ManyConnectionsAtOnceGetTheirBytesAndTheListIsBounded) {

@@ -12,7 +12,8 @@ bool grants(const std::string& pattern, std::string_view destination) {
 }
 
 TEST(Grants, MatchOnlyWhatTheyName) {
-  for (const char* same : {"a.example:443", "A.EXAMPLE.:80"}) EXPECT_TRUE(grants("a.example", same));
+  for (const char* same : {"a.example:443", "A.EXAMPLE.:80"})
+    EXPECT_TRUE(grants("a.example", same));
   for (const char* other : {"a.example:22", "xa.example:443", "a.example.x:443", "b.a.example:443",
                             "a.example..:443", "a.example@x:443", "x@a.example:443", "a.example"})
     EXPECT_FALSE(grants("a.example", other)) << other;

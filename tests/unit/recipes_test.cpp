@@ -44,9 +44,9 @@ TEST_F(Manifests, WhatCouldRunCodeDuringTheFetchIsNoticed) {
   write("more/base.txt", "b>=1 ; python_version > '3'  # note\r\n");
   write("requirements.txt", "-r more/base.txt\na[x]==1 \\\n  --hash=sha256:00\n");
   EXPECT_EQ(recipes().at(0).needs_source, "");
-  for (const char* line : {"--no-binary :all:", "a --no-bin=a", "git+https://example.invalid/a",
-                           "a @ https://example.invalid/a.tgz", "a\v--no-binary a",
-                           "\u00A0--no-binary=a"}) {
+  for (const char* line :
+       {"--no-binary :all:", "a --no-bin=a", "git+https://example.invalid/a",
+        "a @ https://example.invalid/a.tgz", "a\v--no-binary a", "\u00A0--no-binary=a"}) {
     write("requirements.txt", line);
     EXPECT_NE(recipes().at(0).needs_source, "") << line;
     EXPECT_FALSE(recipes().at(0).runs_no_code) << line;

@@ -72,8 +72,8 @@ std::vector<std::string> Snapshots::warnings() const {
 }
 
 std::string Snapshots::purpose(const backend::EngineFacts& engine, const std::string& base) const {
-  return cat(engine.name(), '\0', checkout_, '\0', prefix(), '\0', config_.base.value_or(""), '\0',
-             base);
+  return cat(engine.name(), '\0', checkout_, '\0', prefix(), '\0',
+             base.empty() ? config_.base.value_or("") : "", '\0', base);
 }
 
 std::string Snapshots::choose_base(const backend::EngineFacts& engine) const {

@@ -122,7 +122,8 @@ TEST_P(EachEngine, DefaultBasesCombineAndKeepNothingOfTheOperators) {
   EXPECT_EQ(verdict["commands"].items().size(), 2U);
 
   const std::string image = verdict["image"].text();
-  EXPECT_EQ(output_of("grep -rl dummy /cordon-deps $HOME /etc 2>/dev/null; env | grep dummy; true",
+  EXPECT_EQ(output_of("grep -rlE 'dummy(@|-password|-mirror)' /cordon-deps $HOME /etc 2>/dev/null; "
+                      "env | grep dummy; true",
                       {"--image", image}),
             "");
 

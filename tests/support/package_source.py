@@ -43,7 +43,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def answer(self, status, body=b"", **headers):
         self.send_response(status)
         for name, value in ({"Content_Type": "text/html", "Content_Length": len(body)} | headers).items():
-            self.send_header(name.replace("_", "-"), value)
+            self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)

@@ -90,7 +90,7 @@ std::optional<fs::path> find_in_host_image(const Supplies& supplies, const std::
   const std::size_t lent = folders.size();
   append(folders, {"/usr/local/bin", "/usr/bin", "/bin"});
   for (std::size_t i = 0; i < folders.size(); ++i) {
-    const auto real = host::real_path(folders[i] / program);
+    auto real = host::real_path(folders[i] / program);
     if (real && (i < lent || is_system_path(*real))) return real;
   }
   return std::nullopt;

@@ -95,6 +95,7 @@ class Benchmark {
   }
 
   void download() const {
+    fs::create_directories(root_ / "source");
     const PackageSource source(root_ / "source");
     const std::string url = cat("http://", source.plain, "/zeros?", 256U << 20U);
     const std::string curl = "curl -fsS " + shell_word(url);

@@ -113,7 +113,9 @@ class Benchmark {
     fs::create_directories(project);
     for (const char* name : {"package.json", "package-lock.json"})
       fs::copy(fs::path(CORDON_SOURCE_DIR "/tests/clients") / name, project);
-    const Contender npm = program({"npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund",
+    // With the system's trust store, which Cordon uses too.
+    const Contender npm = program({"env", "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt",
+                                   "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund",
                                    "--prefix", project, "--cache", project / "cache"});
     const auto on_host = [&] {
       const double taken = npm();

@@ -102,8 +102,8 @@ struct Collected {
 
 inline constexpr std::chrono::milliseconds default_journal_age = std::chrono::days(7);
 
-/// Removes the journals of runs that ended longer ago than `age`, and this user's containers whose
-/// owner is dead, from each usable engine that `policy` stands for.
+/// Removes the journals and the kept changes that are older than `age`, and this user's containers
+/// whose owner is dead, from each usable engine that `policy` stands for.
 Expected<Collected> collect_garbage(const Policy& policy,
                                     std::chrono::milliseconds age = default_journal_age,
                                     const std::stop_token& stop = {});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cordon/background.hpp"
+#include "cordon/changes.hpp"
 #include "cordon/check.hpp"
 #include "cordon/json.hpp"
 #include "cordon/sandbox.hpp"

@@ -16,7 +16,7 @@ namespace cordon {
 /// A request may come from an untrusted party: it can only narrow the policy.
 struct Request {
   std::vector<std::string> argv{};
-  std::string workdir{};  ///< Relative to the workspace.
+  std::string workdir{};  ///< Relative to the workspace, or an absolute path in the sandbox.
   Environment env{};
   std::optional<std::chrono::milliseconds> timeout{};
   std::optional<Mode> mode{};

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cordon/changes.hpp"
 #include "cordon/policy.hpp"
 #include "cordon/reason.hpp"
 #include "cordon/request.hpp"
@@ -18,6 +19,9 @@ namespace cordon {
 
 namespace sandbox {
 class Session;
+}
+namespace changes {
+class Local;
 }
 
 /// Opens a sandbox, runs one command in it and removes it.
@@ -97,6 +101,14 @@ class Sandbox {
   /// Does not queue. Returns once the command has started.
   Expected<Process> spawn(Request request, const std::stop_token& stop = {});
 
+  /// As diff_of(), apply_from(), copy_into() and copy_from(). They do not queue.
+  Expected<Diff> diff(const DiffOptions& options = {}, const std::stop_token& stop = {});
+  Expected<Applied> apply(const ApplyOptions& options = {}, const std::stop_token& stop = {});
+  Expected<Copied> copy_into(const std::filesystem::path& source, const std::string& inside,
+                             const std::stop_token& stop = {});
+  Expected<Copied> copy_from(const std::string& inside, const std::filesystem::path& target,
+                             const std::stop_token& stop = {});
+
   /// False once it was closed or lost; commands are then not started.
   bool is_open() const;
   SandboxReport report() const;
@@ -106,6 +118,7 @@ class Sandbox {
  private:
   explicit Sandbox(std::shared_ptr<sandbox::Session> session);
   std::shared_ptr<sandbox::Session> session_;
+  std::unique_ptr<changes::Local> changes_;
 };
 
 }  // namespace cordon

@@ -62,6 +62,9 @@ struct VerifyOptions {
   /// With the default `max_output`, the commands before the last share 1 MiB of kept output. This,
   /// or another `max_output`, gives each its own.
   bool keep_all_output = false;
+  /// The id of a scratch sandbox. Its workspace is verified with that sandbox's changes, and with
+  /// the config that the host has.
+  std::string changes_of{};
 };
 
 /// Why nothing can be said about the change.

@@ -1,6 +1,7 @@
 // The caller's side of detached runs and warm sandboxes.
+#include "background/client.hpp"
+
 #include "backend/backend.hpp"
-#include "background/connection.hpp"
 #include "background/owner.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
@@ -54,14 +55,16 @@ Detached accepted(const Connection::Answer& answer, const std::string& id, bool 
 }
 
 Detached spawn_owner(std::filesystem::path executable, const background::Job& job,
-                     const std::vector<int>& descriptors, const std::stop_token& stop) {
+                     const std::vector<int>& descriptors, const std::stop_token& stop,
+                     std::optional<Connection>* tie = nullptr) {
   if (executable.empty()) executable = host::find_program("cordon").value_or("");
   if (executable.empty())
     throw Refusal(Code::start_failed, "the cordon executable is not on PATH",
                   "name it in the options");
   if (stop.stop_requested()) throw Interrupted();
   auto [own, theirs] = os::socket_pair();
-  Connection connection(std::move(own));
+  std::optional<Connection> untied;
+  Connection& connection = (tie != nullptr ? *tie : untied).emplace(std::move(own));
   // It forks and exits, so the owner is not a child of this program.
   host::Process(
       {.argv = {std::filesystem::absolute(executable), background::owner_subcommand}, .cwd = "."},
@@ -93,8 +96,8 @@ void stop_owner(const Entry& entry) {
 }
 
 Connection call_warm(const std::string& id, const Request& request, const Io& io,
-                     const std::stop_token& stop,
-                     std::optional<background::Journaling> lasting = {}) {
+                     const std::stop_token& stop, const background::Purpose& purpose,
+                     int resizes = -1) {
   // The owner checks it against the real policy.
   policy::validate(request, {.limits = {.timeout = std::chrono::milliseconds::max()}});
   if (stop.stop_requested()) throw Interrupted();
@@ -111,14 +114,17 @@ Connection call_warm(const std::string& id, const Request& request, const Io& io
   std::vector<int> descriptors;
   if (stored) descriptors.push_back(stored.get());
   if (const auto* input = std::get_if<Descriptor>(&io.input)) descriptors.push_back(input->fd);
-  const background::Call call{request,
-                              !descriptors.empty(),
-                              io.out.has_value(),
-                              io.err.has_value(),
-                              io.on_output || io.on_started,
-                              std::move(lasting)};
+  const background::Call call{.request = request,
+                              .purpose = purpose,
+                              .has_input = !descriptors.empty(),
+                              .has_out = io.out.has_value(),
+                              .has_err = io.err.has_value(),
+                              .has_resizes = resizes >= 0,
+                              .wants_start = static_cast<bool>(io.on_started),
+                              .wants_output = static_cast<bool>(io.on_output)};
   if (io.out) descriptors.push_back(io.out->fd);
   if (io.err) descriptors.push_back(io.err->fd);
+  if (resizes >= 0) descriptors.push_back(resizes);
   Connection connection(std::move(socket));
   if (!connection.send_call(protocol::encode(call), descriptors)) throw Refusal(gone);
   return connection;
@@ -194,17 +200,25 @@ Expected<Detached> start_in(const std::string& id, const Request& request,
                             const DetachOptions& options, const std::stop_token& stop) {
   return guarded([&] {
     const background::Journaling journaling = new_journal(options);
-    Connection connection = call_warm(
-        id, request, {.input = options.input ? Stdin(*options.input) : Stdin()}, stop, journaling);
+    Connection connection =
+        call_warm(id, request, {.input = options.input ? Stdin(*options.input) : Stdin()}, stop,
+                  {.lasting = journaling});
     return accepted(connection.receive_answer({}, stop), journaling.id, true);
   });
 }
 
 Result run_in(const std::string& id, const Request& request, const Io& io,
               const std::stop_token& stop) {
+  return background::call(id, request, {}, io, stop);
+}
+
+namespace background {
+
+Result call(const std::string& id, const Request& request, const Purpose& purpose, const Io& io,
+            const std::stop_token& stop, int resizes) {
   std::optional<Connection> connection;
   try {
-    connection.emplace(call_warm(id, request, io, stop));
+    connection.emplace(call_warm(id, request, io, stop, purpose, resizes));
   } catch (const std::exception& error) {
     return {.ending = ending_of(error)};
   }
@@ -214,5 +228,33 @@ Result run_in(const std::string& id, const Request& request, const Io& io,
               Lost{answer ? "the process that owns the sandbox went away" : answer.error().message},
           .sandbox = {.cleanup = Cleanup::unconfirmed}};
 }
+
+TiedSandbox::TiedSandbox(const std::filesystem::path& executable, Job job,
+                         const std::stop_token& stop) {
+  policy::resolve(job.policy);
+  job.journaling.id = host::new_id();
+  job.is_tied = true;
+  opened_ = spawn_owner(executable, job, {}, stop, &tie_);
+}
+
+bool TiedSandbox::is_open() const {
+  return call(id(), {.argv = {"ping"}}, {.kind = Purpose::Kind::ping}, {}, {}).succeeded();
+}
+
+Cleanup TiedSandbox::close() {
+  if (!tie_) return cleanup_;
+  // Its entry may have gone already.
+  [[maybe_unused]] const auto ended = guarded([&] {
+    const Entry entry(id(), Kind::sandbox);
+    tie_.reset();
+    return entry.wait_for_end(Clock::now() + 2min);  // It may have many changes to fetch.
+  });
+  tie_.reset();
+  const bool is_gone = !host::status_of(journal::entries_folder() / id());
+  const auto closed = is_gone ? Expected<Cleanup>(Cleanup::confirmed) : close_warm(id());
+  return cleanup_ = closed ? *closed : Cleanup::unconfirmed;
+}
+
+}  // namespace background
 
 }  // namespace cordon

@@ -1,5 +1,6 @@
 // Listing what is in the background, and removing what is left of it.
 #include "backend/backend.hpp"
+#include "changes/store.hpp"
 #include "cordon/background.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
@@ -31,6 +32,17 @@ bool is_garbage(const std::string& id, std::chrono::milliseconds age) {
   // Its owner may be making it right now.
   if (!fs::exists(folder / journal::names::meta)) return age_of(folder) > 1h;
   return journal::Entry(id).meta().kind == journal::Kind::sandbox || age_of(folder) >= age;
+}
+
+void collect_kept_changes(std::chrono::milliseconds age, Collected& collected) {
+  for (const std::string& id : journal::all_ids(journal::changes_folder())) {
+    const fs::path folder = journal::changes_folder() / id;
+    if (journal::open_control(journal::entries_folder() / id)) continue;
+    const auto unapplied = guarded([&] { return changes::Store(folder).count_unapplied(); });
+    const bool is_wanted = !unapplied || *unapplied > 0;
+    if (is_wanted && age_of(folder) < age) continue;
+    if (fs::remove_all(folder) > 0 && is_wanted) collected.journals.push_back(id);
+  }
 }
 
 /// Removes what a dead process of this user's owned.
@@ -88,6 +100,7 @@ Expected<Collected> collect_garbage(const Policy& policy, std::chrono::milliseco
         collected.warnings.push_back(cat("kept: ", unreadable.what()));
       }
     }
+    collect_kept_changes(age, collected);
     host::TemporaryPath::sweep();
     for (const auto& holder : backend::all_usable(policy, collected.warnings, stop)) {
       try {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cordon/background.hpp"
-#include "protocol/frame.hpp"
+#include "environment/supplies.hpp"
+#include "protocol/messages.hpp"
 
 namespace cordon::protocol {
 
@@ -66,23 +67,50 @@ struct Job {
   Journaling journaling;
   std::chrono::milliseconds idle_timeout{};
   std::optional<std::chrono::milliseconds> lasting_timeout;
+  /// The sandbox is never idle, and closes when its caller hangs up.
+  bool is_tied = false;
+  std::optional<environment::Lending> lending;
+  Environment env;  ///< Below the variables of each request.
 
   static auto fields(auto& m) {
-    return std::tie(m.policy, m.request, m.journaling, m.idle_timeout, m.lasting_timeout);
+    return std::tie(m.policy, m.request, m.journaling, m.idle_timeout, m.lasting_timeout, m.is_tied,
+                    m.lending, m.env);
   }
 };
 
-/// One command for a warm sandbox. The descriptors that it has travel with it, in this order.
-struct Call {
-  Request request;
-  bool has_input = false;
-  bool has_out = false;
-  bool has_err = false;
-  bool wants_frames = false;          ///< For the caller's callbacks.
+/// What a call wants, besides its request.
+struct Purpose {
+  enum class Kind : std::uint8_t {
+    queue,    ///< An ordinary command.
+    shell,    ///< A command beside the queue, whose caller stays.
+    collect,  ///< No command: the store of changes is brought up to date.
+    ping,     ///< No command: it succeeds if the sandbox is open.
+  };
+  Kind kind = Kind::queue;
+  std::optional<protocol::FileJob> files;
+  std::optional<protocol::Window> terminal;
+  Environment terminal_variables;     ///< They yield to all others.
   std::optional<Journaling> lasting;  ///< The caller leaves once it has started.
 
   static auto fields(auto& m) {
-    return std::tie(m.request, m.has_input, m.has_out, m.has_err, m.wants_frames, m.lasting);
+    return std::tie(m.kind, m.files, m.terminal, m.terminal_variables, m.lasting);
+  }
+};
+
+/// One call to a warm sandbox. The descriptors that it has travel with it, in this order.
+struct Call {
+  Request request;
+  Purpose purpose;
+  bool has_input = false;
+  bool has_out = false;
+  bool has_err = false;
+  bool has_resizes = false;
+  bool wants_start = false;  ///< These two are for the caller's callbacks.
+  bool wants_output = false;
+
+  static auto fields(auto& m) {
+    return std::tie(m.request, m.purpose, m.has_input, m.has_out, m.has_err, m.has_resizes,
+                    m.wants_start, m.wants_output);
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include "background/connection.hpp"
 #include "background/journaled_run.hpp"
-#include "background/warm_server.hpp"
+#include "background/warm_sandbox.hpp"
 #include "environment/supplies.hpp"
 #include "host/stop.hpp"
 #include "os/socket.hpp"
@@ -21,7 +21,6 @@ class Owner {
     try {
       open();
     } catch (const std::exception& error) {
-      if (sandbox_entry_) sandbox_entry_->discard();
       return give_up(session_.refused(error));
     }
     if (run_) {
@@ -32,52 +31,47 @@ class Owner {
       return;
     }
     announce();
-    os::raise_open_files_limit();  // Each lasting process takes a dozen.
-    serve_calls(session_, job_, std::move(listener_), sandbox_entry_->control_fd(), stop_.token());
-    // An entry that stays tells `close` and `ps` that the container was not seen to go.
-    if (session_.close() == Cleanup::confirmed) sandbox_entry_->discard();
+    if (warm_) warm_->serve(stop_.token());
   }
 
  private:
   void open() {
     job_ = protocol::decode<Job>(caller_->receive_call(input_));
     // Until the caller has its answer, nobody else knows the id.
-    while_starting_.emplace(caller_->fd(), os::peer_closed, stop_);
-    environment::open(session_,
-                      job_.request ? sandbox::policy_for(job_.policy, *job_.request) : job_.policy,
-                      stop_.token());
+    on_hangup_.emplace(caller_->fd(), os::peer_closed, stop_);
+    environment::open(
+        session_, job_.request ? sandbox::policy_for(job_.policy, *job_.request) : job_.policy,
+        stop_.token(), job_.request ? environment::Tracking::none : environment::Tracking::changes,
+        job_.lending);
     if (::chdir("/") != 0) os::throw_errno("chdir");
     if (stop_.token().stop_requested()) throw Interrupted();
     if (job_.request) {
       run_.emplace(session_, *job_.request, job_.journaling);
-      return;
+    } else {
+      warm_.emplace(session_, job_);
     }
-    sandbox_entry_.emplace(job_.journaling.id, meta_of(session_));
-    listener_ = os::listen_in(sandbox_entry_->folder(), journal::names::socket);
-    if (!listener_) os::throw_errno("cannot listen on the sandbox's socket");
   }
 
   void announce() {
-    while_starting_.reset();
+    if (!job_.is_tied) on_hangup_.reset();
     if (caller_) caller_->send_acceptance(session_.plan().warnings);
-    caller_.reset();
+    if (!job_.is_tied) caller_.reset();
   }
 
   void give_up(const Result& result) {
     session_.close();
-    while_starting_.reset();
+    on_hangup_.reset();
     caller_->send_result(result);
   }
 
   host::EitherStop stop_;
   std::optional<Connection> caller_;
-  std::optional<host::StopOn> while_starting_;
+  std::optional<host::StopOn> on_hangup_;
   Job job_;
   std::vector<os::Fd> input_;
-  std::optional<journal::Writer> sandbox_entry_;
-  os::Fd listener_;
   sandbox::Session session_;
   std::optional<JournaledRun> run_;
+  std::optional<WarmSandbox> warm_;
 };
 
 }  // namespace

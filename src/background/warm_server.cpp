@@ -8,6 +8,7 @@
 
 #include "background/connection.hpp"
 #include "background/journaled_run.hpp"
+#include "changes/access.hpp"
 #include "host/stop.hpp"
 #include "os/socket.hpp"
 #include "text/strings.hpp"
@@ -32,12 +33,11 @@ void refuse_changed_variables(const Policy& policy, const Request& request) {
 /// One caller, on a thread of its own. Destroying it cancels its command.
 class Client {
  public:
-  Client(sandbox::Session& session, const Job& job, os::Fd socket, const os::Event& changed)
-      : session_(session),
-        job_(job),
+  Client(const Served& served, os::Fd socket, const os::Event& changed)
+      : served_(served),
         changed_(changed),
         connection_(std::move(socket)),
-        thread_([this, ticket = session.line_up()](const std::stop_token& stop) mutable {
+        thread_([this, ticket = served.session.line_up()](const std::stop_token& stop) mutable {
           if (const auto result = serve(std::move(ticket), stop)) connection_.send_result(*result);
           is_done_ = true;
           changed_.set();
@@ -63,6 +63,8 @@ class Client {
     std::vector<os::Fd> descriptors;
     Call call;
     Io io;
+    const Purpose& purpose = call.purpose;
+    sandbox::RunOptions options{.controls = {.stop_is_interrupt = &is_interrupt_}};
     std::optional<JournaledRun> lasting;
     try {
       call = protocol::decode<Call>(connection_.receive_call(descriptors));
@@ -71,24 +73,33 @@ class Client {
       if (call.has_input) io.input = Descriptor{descriptors.at(next++).get()};
       if (call.has_out) io.out = Descriptor{descriptors.at(next++).get()};
       if (call.has_err) io.err = Descriptor{descriptors.at(next++).get()};
-      if (call.lasting) {
-        ticket.reset();
-        lasting.emplace(session_, call.request, *call.lasting, job_.journaling.id);
-      }
+      if (call.has_resizes) options.controls.resizes = descriptors.at(next++).get();
+      call.request.env.insert(job_.env.begin(), job_.env.end());
+      call.request.env.merge(call.purpose.terminal_variables);
+      if (purpose.kind != Purpose::Kind::queue || purpose.files || purpose.lasting) ticket.reset();
+      if (purpose.kind == Purpose::Kind::collect) changes::collect(session_, served_.store, stop);
+      if (purpose.kind == Purpose::Kind::collect || purpose.kind == Purpose::Kind::ping)
+        return Result{.ending = session_.is_open() ? Ending(Exited{}) : Lost{"it has closed"}};
+      if (purpose.lasting)
+        lasting.emplace(session_, call.request, *purpose.lasting, job_.journaling.id);
     } catch (const std::exception& error) {
       return session_.refused(error);
     }
     if (lasting) return run_lasting(*lasting, io.input, stop);
-    if (call.wants_frames) {
-      io.on_started = [&] { relay(protocol::Type::started, {}, stop); };
+    if (call.wants_start) io.on_started = [&] { relay(protocol::Type::started, {}, stop); };
+    if (call.wants_output) {
       io.on_output = [&](Stream stream, std::string_view bytes) {
         return relay(stream == Stream::out ? protocol::Type::out : protocol::Type::err, bytes,
                      stop);
       };
     }
-    return session_.run(
-        call.request, io, stop,
-        {.ticket = std::move(ticket), .controls = {.stop_is_interrupt = &is_interrupt_}});
+    if (purpose.files) return sandbox::file_runner(session_)(*purpose.files, io, stop);
+    options.ticket = std::move(ticket);
+    options.controls.terminal = purpose.terminal;
+    options.is_lasting = purpose.kind == Purpose::Kind::shell;
+    if (options.is_lasting) options.longest = job_.lasting_timeout;
+    if (options.is_lasting || purpose.terminal) served_.had_shell = true;
+    return session_.run(call.request, io, stop, std::move(options));
   }
 
   std::optional<Result> run_lasting(JournaledRun& run, const Stdin& input,
@@ -114,8 +125,9 @@ class Client {
     return true;
   }
 
-  sandbox::Session& session_;
-  const Job& job_;
+  const Served& served_;
+  sandbox::Session& session_ = served_.session;
+  const Job& job_ = served_.job;
   const os::Event& changed_;
   Connection connection_;
   std::atomic<bool> is_done_ = false;
@@ -127,8 +139,8 @@ class Client {
 
 }  // namespace
 
-void serve_calls(sandbox::Session& session, const Job& job, os::Fd listener, int control,
-                 const std::stop_token& stop) {
+void serve_calls(const Served& served, os::Fd listener, int control, const std::stop_token& stop) {
+  sandbox::Session& session = served.session;
   constexpr std::ptrdiff_t most_waiting = 100;  // Further callers wait in the socket's backlog.
   const host::StopFd stopped(stop);
   const os::Event changed;
@@ -144,7 +156,8 @@ void serve_calls(sandbox::Session& session, const Job& job, os::Fd listener, int
                                 {waiting < most_waiting ? listener.get() : -1, POLLIN, 0}};
     const std::size_t own_entries = entries.size();
     for (const Client& client : clients) entries.push_back(client.hangup());
-    if (!os::poll_until(entries, clients.empty() ? Clock::now() + job.idle_timeout : os::never))
+    const bool is_idle = clients.empty() && !served.job.is_tied;
+    if (!os::poll_until(entries, is_idle ? Clock::now() + served.job.idle_timeout : os::never))
       break;
     if (entries[0].revents != 0 || entries[1].revents != 0 || entries[2].revents != 0) break;
 
@@ -157,7 +170,7 @@ void serve_calls(sandbox::Session& session, const Job& job, os::Fd listener, int
     if (entries[4].revents == 0) continue;
     os::Fd socket = os::accept_from(listener.get());
     if (socket && os::peer_is_same_user(socket.get()))
-      clients.emplace_back(session, job, std::move(socket), changed);
+      clients.emplace_back(served, std::move(socket), changed);
   }
   // Those who are already in the backlog are told that nothing ran.
   ::shutdown(listener.get(), SHUT_RD);

@@ -1,13 +1,19 @@
 #pragma once
 
 #include "background/messages.hpp"
+#include "changes/store.hpp"
 #include "sandbox/session.hpp"
 
 namespace cordon::background {
 
-/// Serves calls until `control` is readable, `stop` fires, or the sandbox is lost or idle. The
-/// commands that still run then are cancelled.
-void serve_calls(sandbox::Session& session, const Job& job, os::Fd listener, int control,
-                 const std::stop_token& stop);
+struct Served {
+  sandbox::Session& session;
+  const Job& job;
+  const changes::Store& store;
+  std::atomic<bool>& had_shell;
+};
+
+/// Serves callers until the sandbox is idle or lost, `control` is readable, or `stop` fires.
+void serve_calls(const Served& served, os::Fd listener, int control, const std::stop_token& stop);
 
 }  // namespace cordon::background

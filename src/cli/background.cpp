@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "background/client.hpp"
 #include "background/owner.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
+#include "cli/terminal.hpp"
 #include "document/documents.hpp"
 #include "host/log.hpp"
 #include "journal/entry.hpp"
@@ -31,8 +33,12 @@ Subcommand owner_subcommand() {
   return {.name = background::owner_subcommand, .run = become_owner};
 }
 
-Request read_warm_request(const Arguments& arguments) {
-  for (const OptionGroup& group : with_policy_options({})) {
+std::chrono::milliseconds read_lasting_timeout(const Arguments& arguments) {
+  return read_policy(arguments, {.limits = {.timeout = detached_timeout}}).limits.timeout;
+}
+
+void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGroup>& groups) {
+  for (const OptionGroup& group : groups) {
     for (const Option& option : group.options) {
       if (arguments.has(option.name) &&
           !is_one_of(option.name, {"env", "timeout", "no-spawn", "mode"})) {
@@ -43,15 +49,29 @@ Request read_warm_request(const Arguments& arguments) {
       }
     }
   }
+}
+
+Request read_warm_request(const Arguments& arguments, decltype(&read_request) read) {
+  refuse_fixed_options(arguments, with_policy_options({}));
   const std::string id = arguments.text("in").value_or("");
-  Request request =
-      read_request(arguments, journal::Entry(id, journal::Kind::sandbox).meta().workspace);
+  Request request = read(arguments, journal::Entry(id, journal::Kind::sandbox).meta().workspace);
   for (const auto& [name, value] : read_variables(arguments)) request.env[name] = value;
   if (const auto timeout = arguments.duration("timeout"))
     request.timeout = std::min(*timeout, request.timeout.value_or(*timeout));
   if (const auto mode = arguments.choice<Mode>("mode")) request.mode = mode;
   request.no_spawn = arguments.has("no-spawn");
   return request;
+}
+
+Result call_with_terminal(const std::string& id, const Request& request,
+                          background::Purpose purpose, const Io& io, const std::stop_token& stop) {
+  const HostTerminal terminal;
+  purpose.terminal = HostTerminal::window();
+  purpose.terminal_variables = HostTerminal::variables();
+  Result result =
+      background::call(id, request, purpose, HostTerminal::attached(io), stop, terminal.resizes());
+  HostTerminal::restore_after(result);
+  return result;
 }
 
 std::string read_id(const Arguments& arguments) {

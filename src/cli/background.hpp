@@ -1,16 +1,22 @@
 // What the subcommands for detached runs and warm sandboxes share.
 #pragma once
 
-#include "cli/arguments.hpp"
-#include "cordon/background.hpp"
+#include "background/messages.hpp"
+#include "cli/options.hpp"
 
 namespace cordon::cli {
 
 /// For a command that nobody waits for, unless the operator sets a timeout.
 inline constexpr std::chrono::hours detached_timeout{24};
+std::chrono::milliseconds read_lasting_timeout(const Arguments& arguments);
 
 /// For --in. Refuses the options that would change the sandbox's policy.
-Request read_warm_request(const Arguments& arguments);
+Request read_warm_request(const Arguments& arguments, decltype(&read_request) read = read_request);
+void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGroup>& groups);
+
+/// A call whose command has a terminal, which is relayed to this process's own.
+Result call_with_terminal(const std::string& id, const Request& request,
+                          background::Purpose purpose, const Io& io, const std::stop_token& stop);
 
 /// The only operand.
 std::string read_id(const Arguments& arguments);

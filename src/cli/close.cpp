@@ -1,8 +1,10 @@
+#include "background/client.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/subcommand.hpp"
 #include "document/documents.hpp"
+#include "host/log.hpp"
 #include "model/refusal.hpp"
 
 namespace cordon::cli {
@@ -14,6 +16,7 @@ int close_main(const Arguments& arguments) {
   if (arguments.has("json"))
     print_line(document::serialize(document::object(
         {{"schema", document::schema_version}, {"id", id}, {"cleanup", to_string(cleanup)}})));
+  if (background::has_kept_changes(id)) log::info("its changes are kept: cordon apply " + id);
   return cleanup_status(cleanup);
 }
 

@@ -29,8 +29,8 @@ void reserve_standard_descriptors() {
 /// Any user can read a process's arguments, so the value in "-e NAME=VALUE" is overwritten.
 void scrub_values(const Words& words, char** argv) {
   for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
-    const bool follows_flag =
-        i > 0 && is_one_of(words[i - 1], {"--env", "-e", "-ie", "-ve", "--mirror"});
+    const bool follows_flag = i > 0 && is_one_of(words[i - 1], {"--env", "-e", "-ie", "-ve", "-te",
+                                                                "-ite", "-tie", "--mirror"});
     const bool is_joined =
         !follows_flag && (words[i].starts_with("--env=") || words[i].starts_with("--mirror="));
     const std::size_t start = is_joined ? words[i].find('=') + 1 : 0;

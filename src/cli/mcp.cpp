@@ -1,11 +1,13 @@
 #include <unistd.h>
 
+#include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "environment/fetch.hpp"
 #include "mcp/server.hpp"
+#include "os/proc.hpp"
 #include "policy/validate.hpp"
 
 namespace cordon::cli {
@@ -13,8 +15,15 @@ namespace {
 
 int mcp_main(const Arguments& arguments) {
   arguments.operands(0);
-  mcp::ServerOptions options{read_policy(arguments), read_config_source(arguments),
-                             read_dependency_options(arguments), arguments.has("max-output")};
+  mcp::ServerOptions options{read_policy(arguments),
+                             read_config_source(arguments),
+                             read_dependency_options(arguments),
+                             arguments.has("max-output"),
+                             arguments.has("allow-apply"),
+                             os::own_executable(),
+                             read_lasting_timeout(arguments)};
+  if (options.allow_apply && options.policy.mode != Mode::scratch)
+    usage_error("--allow-apply: only --mode scratch has changes to apply");
   // The operator's mistakes are told to the operator, now, and not to a model later.
   policy::resolve(options.policy);
   environment::validate(options.dependencies);
@@ -26,15 +35,19 @@ int mcp_main(const Arguments& arguments) {
 }  // namespace
 
 Subcommand mcp_subcommand() {
-  return {.name = "mcp",
-          .summary = "serve run_shell, verify and check to a coding agent, on stdio",
-          .usage = "[options]",
-          .description =
-              "A Model Context Protocol server. These options fix the policy, and no call can\n"
-              "widen it. It exits when its stdin closes.",
-          .groups = with_policy_options({config_options(), dependency_options()}),
-          .run = mcp_main,
-          .executes = false};
+  return {
+      .name = "mcp",
+      .summary = "serve a sandbox and its verdicts to a coding agent, on stdio",
+      .usage = "[options]",
+      .description =
+          "A Model Context Protocol server. These options fix the policy, and no call can\n"
+          "widen it. It exits when its stdin closes.",
+      .groups = with_policy_options(
+          {{"Options", {{"allow-apply", "", "let the agent write its changes into the checkout"}}},
+           config_options(),
+           dependency_options()}),
+      .run = mcp_main,
+      .executes = false};
 }
 
 }  // namespace cordon::cli

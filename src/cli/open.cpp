@@ -13,8 +13,7 @@ int open_main(const Arguments& arguments) {
   const Policy policy = read_policy(arguments);
   WarmOptions options{.executable = os::own_executable()};
   options.idle_timeout = arguments.duration("idle-timeout").value_or(options.idle_timeout);
-  options.lasting_timeout =
-      read_policy(arguments, {.limits = {.timeout = detached_timeout}}).limits.timeout;
+  options.lasting_timeout = read_lasting_timeout(arguments);
   const Detached opened = value_or_throw(open_warm(policy, options, stop_on_signals()));
   return announce(opened, arguments, [&] { value_or_throw(close_warm(opened.id)); });
 }

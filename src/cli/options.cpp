@@ -94,8 +94,7 @@ OptionGroup command_options() {
   return {"Command",
           {{"shell", "STRING", "run this with /bin/sh inside the sandbox", 'c'},
            {"request", "FILE", "read the command from a JSON document; - is stdin"},
-           {"workdir", "SUBDIR",
-            "start in this folder of the workspace (default: the current one, if it is inside)"}}};
+           workdir_option}};
 }
 
 OptionGroup run_output_options() {
@@ -225,21 +224,24 @@ Request read_request(const Arguments& arguments, const fs::path& workspace) {
   if (scripts.size() + files.size() + (arguments.command() ? 1 : 0) != 1) {
     usage_error("give exactly one command: -- ARGV..., -c STRING or --request FILE");
   }
-  if (files == std::vector<std::string>{"-"} && arguments.has("interactive")) {
-    usage_error("--request - and -i both want stdin");
+  if (files == std::vector<std::string>{"-"} &&
+      (arguments.has("interactive") || arguments.has("tty"))) {
+    usage_error(cat("--request - and ", arguments.has("tty") ? "-t" : "-i", " both want stdin"));
   }
   Request request{.argv = arguments.command().value_or(std::vector<std::string>())};
   if (!scripts.empty()) request = shell(scripts[0]);
   if (!files.empty())
     request =
         value_or_throw(parse_request(read_input("request", files[0], document::max_document)));
-  if (request.workdir.empty()) {
-    const std::string workdir = arguments.text("workdir").value_or("");
-    request.workdir = workdir.empty()            ? below(workspace, ".").value_or("")
-                      : workdir.starts_with('/') ? below(workspace, workdir).value_or(workdir)
-                                                 : workdir;
-  }
+  if (request.workdir.empty()) request.workdir = read_place(arguments, workspace).workdir;
   return request;
+}
+
+Request read_place(const Arguments& arguments, const fs::path& workspace) {
+  const std::string workdir = arguments.text("workdir").value_or("");
+  return {.workdir = workdir.empty()            ? below(workspace, ".").value_or("")
+                     : workdir.starts_with('/') ? below(workspace, workdir).value_or(workdir)
+                                                : workdir};
 }
 
 }  // namespace cordon::cli

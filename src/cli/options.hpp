@@ -19,6 +19,11 @@ inline constexpr Option toolchain_option{
     "mount DIR read-only and add DIR/bin to PATH; repeatable. 'auto' finds your own node, python, "
     "cargo, go and java, and the packages that the project locks"};
 
+inline constexpr Option workdir_option{
+    "workdir", "DIR",
+    "start in this folder of the workspace, or at this absolute path inside (default: the current "
+    "folder, if it is in the workspace)"};
+
 OptionGroup command_options();
 OptionGroup run_output_options();
 OptionGroup engine_options();
@@ -36,6 +41,8 @@ Environment read_variables(const Arguments& arguments);
 /// From "-- ARGV", -c or --request. Without a workdir, it starts in the caller's folder if that is
 /// inside `workspace`.
 Request read_request(const Arguments& arguments, const std::filesystem::path& workspace);
+/// Only the workdir.
+Request read_place(const Arguments& arguments, const std::filesystem::path& workspace);
 
 /// The content of the file that a flag names, or of stdin for "-", up to a little past `limit`.
 std::string read_input(std::string_view flag, const std::string& file, std::size_t limit);

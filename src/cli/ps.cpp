@@ -6,6 +6,7 @@
 #include "cli/output.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
+#include "cordon/changes.hpp"
 #include "document/documents.hpp"
 #include "model/refusal.hpp"
 
@@ -48,9 +49,16 @@ int ps_main(const Arguments& arguments) {
          {"mode", to_string(entry.sandbox.mode.value_or(Mode::read_only))},
          {"sandbox_id", document::or_null(entry.sandbox.id)}}));
   }
+  document::Value kept = document::array();
+  for (const KeptChanges& changes : value_or_throw(list_kept_changes())) {
+    rows.push_back({changes.id, "changes", "kept", "",
+                    cat(counted(changes.files, "file"), " of ", changes.workspace)});
+    kept.push(document::object(
+        {{"id", changes.id}, {"workspace", changes.workspace.native()}, {"files", changes.files}}));
+  }
   if (arguments.has("json")) {
     print_line(document::serialize(
-        document::object({{"schema", document::schema_version}, {"runs", list}})));
+        document::object({{"schema", document::schema_version}, {"runs", list}, {"kept", kept}})));
   } else {
     print(table(rows));
   }
@@ -61,7 +69,7 @@ int ps_main(const Arguments& arguments) {
 
 Subcommand ps_subcommand() {
   return {.name = "ps",
-          .summary = "list started commands and warm sandboxes",
+          .summary = "list started commands, warm sandboxes and kept changes",
           .usage = "[--json]",
           .description =
               "Lists this user's, the oldest first. A command that has ended stays until 'gc'.",

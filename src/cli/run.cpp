@@ -1,12 +1,15 @@
 #include <unistd.h>
 
+#include "changes/access.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
+#include "cli/terminal.hpp"
 #include "cordon/json.hpp"
 #include "cordon/sandbox.hpp"
+#include "host/log.hpp"
 #include "model/refusal.hpp"
 #include "workspace/workspace.hpp"
 
@@ -17,33 +20,91 @@ Io io_for(const Arguments& arguments) {
   Io io;
   if (arguments.has("interactive")) io.input = Descriptor{STDIN_FILENO};
   if (!arguments.has("json")) {
-    io.out = Descriptor{STDOUT_FILENO};
+    // A patch on stdout has that to itself.
+    io.out = Descriptor{reports_on_stdout(arguments, {"patch"}) ? STDERR_FILENO : STDOUT_FILENO};
     io.err = Descriptor{STDERR_FILENO};
   }
   return io;
 }
 
-Result run_once(const Arguments& arguments) {
-  const Policy policy = read_policy(arguments);
+void hint_at_shell(const Arguments& arguments, const Request& request) {
+  if (request.argv.size() == 1 && !arguments.has("tty") && ::isatty(STDIN_FILENO) != 0 &&
+      is_one_of(base_name(request.argv[0]), {"bash", "sh", "zsh", "fish", "dash", "ash"}))
+    log::info("hint: this has no terminal; 'cordon shell' gives one, and so does 'run -t'");
+}
+
+Result run_command(sandbox::Session& session, Request request, const Arguments& arguments,
+                   const std::stop_token& stop) {
+  if (!arguments.has("tty")) return session.run(request, io_for(arguments), stop);
+  const HostTerminal terminal;
+  request.env.merge(HostTerminal::variables());
+  Result result = session.run(
+      request, HostTerminal::attached(io_for(arguments)), stop,
+      {.controls = {.terminal = HostTerminal::window(), .resizes = terminal.resizes()}});
+  HostTerminal::restore_after(result);
+  return result;
+}
+
+/// After any ending that leaves the sandbox open, since a failed command's changes count too.
+Expected<Diff> patch_of(sandbox::Session& session) {
+  return guarded([&] { return changes::diff(changes::Local(session).access(), {}, {}); });
+}
+
+Result run_once(const Arguments& arguments, std::optional<Expected<Diff>>& patch) {
+  Policy policy = read_policy(arguments);
+  const bool wants_patch = arguments.has("patch");
+  if (wants_patch && !arguments.has("mode")) policy.mode = Mode::scratch;
   const Request request = read_request(arguments, workspace::find_workspace(policy.workspace));
-  return cordon::run(policy, request, io_for(arguments), stop_on_signals());
+  if (wants_patch && request.mode.value_or(policy.mode.value_or(Mode::scratch)) != Mode::scratch)
+    usage_error("--patch: only a scratch copy has changes");
+  hint_at_shell(arguments, request);
+  const auto stop = stop_on_signals();
+  sandbox::Session session;
+  try {
+    environment::open(session, sandbox::policy_for(policy, request), stop,
+                      wants_patch ? environment::Tracking::changes : environment::Tracking::none);
+  } catch (const std::exception& error) {
+    return session.refused(error);
+  }
+  Result result = run_command(session, request, arguments, stop);
+  if (wants_patch && !std::holds_alternative<NotStarted>(result.ending)) patch = patch_of(session);
+  result.sandbox.cleanup = session.close();
+  return result;
 }
 
 Result run_in_warm_sandbox(const Arguments& arguments) {
+  if (arguments.has("patch")) usage_error("--patch: for a warm sandbox, use 'cordon diff ID'");
+  const std::string id = arguments.text("in").value_or("");
   const Request request = read_warm_request(arguments);
-  return run_in(arguments.text("in").value_or(""), request, io_for(arguments), stop_on_signals());
+  hint_at_shell(arguments, request);
+  if (arguments.has("tty"))
+    return call_with_terminal(id, request, {}, io_for(arguments), stop_on_signals());
+  return run_in(id, request, io_for(arguments), stop_on_signals());
+}
+
+void write_patch(const std::optional<host::OutputFile>& file, const Expected<Diff>& patch) {
+  if (!patch) throw OutputFailure("--patch: no patch could be made: " + patch.error().message);
+  write_output(file, patch->patch);
 }
 
 int run_main(const Arguments& arguments) {
   const auto file = claim_output(arguments, "result");
+  const auto patch_file = claim_output(arguments, "patch");
+  std::optional<Expected<Diff>> patch;
   Result result;
   try {
-    result = arguments.has("in") ? run_in_warm_sandbox(arguments) : run_once(arguments);
+    result = arguments.has("in") ? run_in_warm_sandbox(arguments) : run_once(arguments, patch);
   } catch (const Refusal& refusal) {
     result.ending = NotStarted{refusal.reason()};
   }
+  if (patch && *patch) append(result.warnings, (*patch)->warnings);
   const int status = conclude(result, arguments.has("json"));
-  if (file) write_output(file, to_json(result) + '\n');
+  write_each({[&] {
+                if (file) write_output(file, to_json(result) + '\n');
+              },
+              [&] {
+                if (patch) write_patch(patch_file, *patch);
+              }});
   return status;
 }
 
@@ -52,6 +113,10 @@ int run_main(const Arguments& arguments) {
 Subcommand run_subcommand() {
   OptionGroup command = command_options();
   command.options.push_back({"in", "ID", "run it in this warm sandbox; see 'cordon open'"});
+  OptionGroup output = run_output_options();
+  append(output.options,
+         {{"tty", "", "give the command a terminal, and forward stdin to it", 't'},
+          {"patch", "FILE", "run in a scratch copy, and write what changed in it to FILE"}});
   return {.name = "run",
           .summary = "run one command in a throwaway container",
           .usage = "[options] (-- ARGV... | -c STRING | --request FILE)",
@@ -63,7 +128,7 @@ Subcommand run_subcommand() {
               "too; --json and --result tell the cases apart.\n\n"
               "  cordon run -- ls -l\n"
               "  cordon run --mode scratch --timeout 5m -c 'make && make test'",
-          .groups = with_policy_options({command, run_output_options()}),
+          .groups = with_policy_options({command, output}),
           .takes_command = true,
           .run = run_main,
           .reports = {{"result", refused_result}}};

@@ -13,6 +13,7 @@ namespace cordon::cli {
 namespace {
 
 std::atomic<int> first_signal = 0;
+std::atomic<void (*)()> last_deed = nullptr;
 
 void await_signals(sigset_t set, std::stop_source& source) {
   int signal = 0;
@@ -25,6 +26,7 @@ void await_signals(sigset_t set, std::stop_source& source) {
   do {
     ::sigwait(&set, &signal);
   } while (std::chrono::steady_clock::now() < earliest);
+  if (const auto undo = last_deed.load()) undo();
   ::_exit(128 + signal);
 }
 
@@ -42,6 +44,10 @@ std::stop_token stop_on_signals() {
   const std::stop_source source;
   std::thread([set, copy = source]() mutable { await_signals(set, copy); }).detach();
   return source.get_token();
+}
+
+void before_forced_exit(void (*undo)()) {
+  last_deed = undo;
 }
 
 int interrupted_status(int otherwise) {

@@ -12,4 +12,7 @@ std::stop_token stop_on_signals();
 /// 128 + the signal that requested the stop, or `otherwise` if none did.
 int interrupted_status(int otherwise);
 
+/// For what must be undone even when a second signal ends the program at once.
+void before_forced_exit(void (*undo)());
+
 }  // namespace cordon::cli

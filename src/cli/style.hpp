@@ -7,7 +7,7 @@
 
 namespace cordon::cli {
 
-enum class Colour { red = 31, green = 32, yellow = 33 };
+enum class Colour { red = 31, green = 32, yellow = 33, cyan = 36 };
 
 /// In colour only if stdout is a terminal and NO_COLOR is not set.
 std::string coloured(Colour colour, std::string_view text);

@@ -57,7 +57,7 @@ void refuse_drift(const Files& own, const Files& lender,
     throw project::NotRun(Basis::dependency_drift,
                           cat(name, " differs from that of ", quote(lender.root().native()),
                               ", whose dependencies would be used; install this lockfile there, or "
-                              "build a dependency image"));
+                              "pass --build"));
   }
 }
 

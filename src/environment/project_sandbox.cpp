@@ -5,21 +5,13 @@
 #include "text/utf8.hpp"
 
 namespace cordon::environment {
-namespace {
-
-// From a dependency image of release 1. A copy rather than a link: tools write caches there.
-constexpr const char* copy_node_modules = R"sh(
-cd /opt/cordon/node && find . -name node_modules -prune -exec sh -ec '
-  for folder; do [ -e "/workspace/$folder" ] || cp -RP "$folder" "/workspace/$folder"; done' sh {} +
-)sh";
-
-}  // namespace
 
 void ProjectSandbox::open(const Policy& policy, const project::Config& config,
                           const DependencyOptions& options, const std::stop_token& stop,
                           const std::filesystem::path& checkout) {
   provision = environment::provision(policy, config, options, stop, checkout);
   warnings = provision.warnings;
+  provision.supplies.additions.tracks_changes = tracks_changes;
   session.open(provision.supplies.policy, stop, provision.supplies.additions);
   append(warnings, session.plan().warnings);
   if (!provision.is_from_release_1 || provision.supplies.policy.mode != Mode::scratch) return;

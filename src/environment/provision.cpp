@@ -71,12 +71,11 @@ Provision provision(const Policy& policy, const project::Config& config,
   if (made.image.empty()) made.image = policy.default_image;
   Policy chosen = policy;
   chosen.image = made.image;
-  made.supplies = supply(chosen,
-                         {.project = options.host_project,
-                          .checkout = checkout,
-                          .is_for_project = true,
-                          .image_has_node_modules = made.is_from_release_1},
-                         stop);
+  made.lending = {.project = options.host_project,
+                  .checkout = checkout,
+                  .is_for_project = true,
+                  .image_has_node_modules = made.is_from_release_1};
+  made.supplies = supply(chosen, made.lending, stop);
   made.install = made.supplies.install_commands();
   if (made.supplies.snapshot && config.fetch.install &&
       (policy.mode == Mode::scratch || config.fetch.install->empty()))

@@ -8,6 +8,7 @@
 namespace cordon::environment {
 
 struct Provision {
+  Lending lending;
   Supplies supplies;
   std::string image;  ///< Or the snapshot.
   std::string why;

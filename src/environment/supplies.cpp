@@ -116,9 +116,12 @@ void install(sandbox::Session& session, const std::vector<std::string>& commands
   }
 }
 
-void open(sandbox::Session& session, const Policy& policy, const std::stop_token& stop) {
-  const Supplies supplies = supply(policy, {}, stop);
+void open(sandbox::Session& session, const Policy& policy, const std::stop_token& stop,
+          Tracking tracking, const std::optional<Lending>& lending) {
+  Supplies supplies = supply(policy, lending.value_or(Lending()), stop);
+  supplies.additions.tracks_changes = tracking == Tracking::changes;
   session.open(supplies.policy, stop, supplies.additions);
+  if (lending) return;
   try {
     install(session, supplies.install_commands(), stop);
   } catch (const std::exception&) {

@@ -14,6 +14,11 @@ struct Lending {
   bool is_for_project = false;     ///< For verify and check, which lend in the bound modes too.
   bool image_has_node_modules = false;
   bool image_has_virtualenv = false;
+
+  static auto fields(auto& m) {
+    return std::tie(m.project, m.checkout, m.is_for_project, m.image_has_node_modules,
+                    m.image_has_virtualenv);
+  }
 };
 
 struct Supplies {
@@ -45,8 +50,12 @@ std::function<bool(const std::string&)> host_image_has(const Policy& policy);
 void install(sandbox::Session& session, const std::vector<std::string>& commands,
              const std::stop_token& stop);
 
-/// Opens a sandbox with the supplies of its own workspace.
-void open(sandbox::Session& session, const Policy& policy, const std::stop_token& stop);
+enum class Tracking { none, changes };
+
+/// Opens a sandbox with the supplies of its own workspace. With a `lending`, the install commands
+/// are left to the caller.
+void open(sandbox::Session& session, const Policy& policy, const std::stop_token& stop,
+          Tracking tracking = Tracking::none, const std::optional<Lending>& lending = {});
 
 /// The two halves of supply().
 void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::stop_token& stop);

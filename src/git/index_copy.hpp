@@ -13,7 +13,8 @@ namespace cordon::git {
 
 /// For the end of the copy's config.
 inline constexpr const char* settings_of_a_copy =
-    "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n";
+    "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
+    "[commit]\n\tgpgSign = false\n";  // The key stays outside.
 
 struct IndexCopy {
   std::time_t modified = 0;

@@ -124,18 +124,23 @@ std::optional<Repository> open_git_folder(const fs::path& git_dir, const fs::pat
   return Repository{work_tree, git_dir, *common_dir};
 }
 
+Repository make_empty(const fs::path& work_tree, const fs::path& git_dir) {
+  for (const char* name : {"objects", "refs", "info"}) fs::create_directories(git_dir / name);
+  host::replace_file(git_dir / "HEAD", "ref: refs/heads/main\n", 0600);
+  return {work_tree, git_dir, git_dir};
+}
+
 std::optional<Repository> open_for_ignoring(const fs::path& work_tree, const fs::path& git_dir) {
   const auto unbelieved = resolve(work_tree);
   std::error_code ignored;
   if (!unbelieved && fs::is_directory(fs::symlink_status(work_tree / ".git", ignored)))
     return std::nullopt;
-  for (const char* name : {"objects", "refs", "info"}) fs::create_directories(git_dir / name);
-  host::replace_file(git_dir / "HEAD", "ref: refs/heads/main\n", 0600);
+  Repository made = make_empty(work_tree, git_dir);
   if (unbelieved) {
     const auto excluded = read_plain(unbelieved->common_dir / "info/exclude", largest_config);
     host::replace_file(git_dir / "info/exclude", excluded.value_or(""), 0600);
   }
-  return Repository{work_tree, git_dir, git_dir};
+  return made;
 }
 
 bool is_git_bulk(const fs::path& folder) {

@@ -49,6 +49,8 @@ std::optional<Repository> open_nested(const fs::path& work_tree,
 /// Checks only that `git_dir` is a git folder.
 std::optional<Repository> open_git_folder(const fs::path& git_dir, const fs::path& work_tree);
 
+Repository make_empty(const fs::path& work_tree, const fs::path& git_dir);
+
 /// For a work tree whose .git is not believed: an empty repository, made at `git_dir`, that ignores
 /// the same files. Nothing if .git is neither a pointer nor a git folder.
 std::optional<Repository> open_for_ignoring(const fs::path& work_tree, const fs::path& git_dir);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
@@ -74,7 +75,13 @@ std::optional<fs::path> config_file() {
 }
 
 fs::path state_folder() {
-  return xdg_folder("XDG_STATE_HOME", ".local/state").value_or(temporary_folder("state"));
+  const auto folder = xdg_folder("XDG_STATE_HOME", ".local/state");
+  if (!folder) return temporary_folder("state");
+  // CI jobs often run under a uid whose home is missing or read-only.
+  fs::path nearest = *folder;
+  while (::access(nearest.c_str(), F_OK) != 0 && errno == ENOENT) nearest = nearest.parent_path();
+  const bool can_be_made = nearest == *folder || ::access(nearest.c_str(), W_OK) == 0;
+  return can_be_made || absolute_variable("XDG_STATE_HOME") ? *folder : temporary_folder("state");
 }
 
 fs::path cache_folder() {

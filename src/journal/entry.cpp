@@ -89,14 +89,18 @@ fs::path entries_folder() {
   return host::state_folder() / "runs";
 }
 
+fs::path changes_folder() {
+  return host::state_folder() / "changes";
+}
+
 bool is_id(std::string_view text) {
   return text.size() == 16 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-std::vector<std::string> all_ids() {
+std::vector<std::string> all_ids(const fs::path& folder) {
   std::vector<std::string> ids;
   std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(entries_folder(), absent)) {
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
     if (is_id(entry.path().filename().native())) ids.push_back(entry.path().filename());
   }
   return ids;
@@ -112,6 +116,10 @@ Entry::Entry(const std::string& id, std::optional<Kind> kind) : folder_(entries_
   const bool is_own = status && status->st_uid == ::geteuid();
   const auto text =
       is_own ? host::read_file_if_readable(folder_ / names::meta, largest_record) : std::nullopt;
+  if (!text && is_id(id) && host::status_of(changes_folder() / id)) {
+    throw Refusal(Code::invalid_request, cat("the warm sandbox ", quote(id), " has closed"),
+                  cat("its changes were kept: 'cordon diff ", id, "' shows them"));
+  }
   if (!text) {
     throw Refusal(Code::invalid_request,
                   cat("there is no ", kind ? noun(*kind) : "entry", " with the id ", quote(id)),

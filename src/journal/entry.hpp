@@ -42,8 +42,10 @@ std::string serialize(const Meta& meta);
 Meta parse_meta(std::string_view text);
 
 fs::path entries_folder();
+/// Has a folder for each warm sandbox, which stays if that closes with changes to keep.
+fs::path changes_folder();
 bool is_id(std::string_view text);
-std::vector<std::string> all_ids();
+std::vector<std::string> all_ids(const fs::path& folder = entries_folder());
 
 /// The writing end of an entry's control pipe, which only its owner reads. So it cannot be opened
 /// once the owner is dead, it polls as an error when the owner dies, and a byte asks for a stop.

@@ -1,5 +1,6 @@
 #include "cordon/sandbox.hpp"
 
+#include "changes/access.hpp"
 #include "environment/supplies.hpp"
 
 namespace cordon {
@@ -26,12 +27,13 @@ Expected<Preview> plan(const Policy& policy, const Request& request, const std::
   });
 }
 
-Sandbox::Sandbox(std::shared_ptr<sandbox::Session> session) : session_(std::move(session)) {}
+Sandbox::Sandbox(std::shared_ptr<sandbox::Session> session)
+    : session_(std::move(session)), changes_(std::make_unique<changes::Local>(*session_)) {}
 
 Expected<Sandbox> Sandbox::open(const Policy& policy, const std::stop_token& stop) {
   return guarded([&] {
     auto session = std::make_shared<sandbox::Session>();
-    environment::open(*session, policy, stop);
+    environment::open(*session, policy, stop, environment::Tracking::changes);
     return Sandbox(std::move(session));
   });
 }
@@ -41,6 +43,7 @@ Sandbox::Sandbox(Sandbox&&) noexcept = default;
 Sandbox& Sandbox::operator=(Sandbox&& other) noexcept {
   Sandbox previous(std::move(other));
   std::swap(session_, previous.session_);
+  std::swap(changes_, previous.changes_);
   return *this;
 }
 
@@ -51,6 +54,24 @@ Sandbox::~Sandbox() {
 
 Result Sandbox::run(const Request& request, const Io& io, const std::stop_token& stop) {
   return session_->run(request, io, stop);
+}
+
+Expected<Diff> Sandbox::diff(const DiffOptions& options, const std::stop_token& stop) {
+  return guarded([&] { return changes::diff(changes_->access(), options, stop); });
+}
+
+Expected<Applied> Sandbox::apply(const ApplyOptions& options, const std::stop_token& stop) {
+  return guarded([&] { return changes::apply(changes_->access(), options, {}, stop); });
+}
+
+Expected<Copied> Sandbox::copy_into(const std::filesystem::path& source, const std::string& inside,
+                                    const std::stop_token& stop) {
+  return guarded([&] { return changes::copy_in(changes_->access(), source, inside, stop); });
+}
+
+Expected<Copied> Sandbox::copy_from(const std::string& inside, const std::filesystem::path& target,
+                                    const std::stop_token& stop) {
+  return guarded([&] { return changes::copy_out(changes_->access(), inside, target, stop); });
 }
 
 bool Sandbox::is_open() const {

@@ -34,14 +34,15 @@ Value parameter(const char* type, const std::string& description) {
 
 Value tool(const char* name, const std::string& description, const Value& parameters,
            const Value& required, const char* output, const Value& annotations) {
-  return object({{"name", name},
-                 {"description", description},
-                 {"inputSchema", object({{"type", "object"},
-                                         {"properties", parameters},
-                                         {"required", required},
-                                         {"additionalProperties", false}})},
-                 {"outputSchema", published_schema(cat(output, ".schema.json"))},
-                 {"annotations", annotations}});
+  Value made = object({{"name", name},
+                       {"description", description},
+                       {"inputSchema", object({{"type", "object"},
+                                               {"properties", parameters},
+                                               {"required", required},
+                                               {"additionalProperties", false}})},
+                       {"annotations", annotations}});
+  if (output != nullptr) made.add("outputSchema", published_schema(cat(output, ".schema.json")));
+  return made;
 }
 
 std::string network_description(const Policy& policy) {
@@ -60,46 +61,108 @@ std::string shell_description(const Policy& policy) {
   return cat(
       "Runs a command with /bin/sh in a sandbox. The repository is at /workspace, ",
       mode == Mode::read_only ? "read-only"
-      : mode == Mode::scratch
-          ? "as a writable copy made at the first call, whose changes never reach the original"
-          : "writable except for .git and .cordon.yml",
+      : mode == Mode::scratch ? "as a writable copy made at the first call, whose changes reach "
+                                "the original only when they are applied"
+                              : "writable except for .git and .cordon.yml",
       network_description(policy),
       ". Files in /tmp last between calls; processes and shell state do not. A non-zero exit is an "
       "ordinary result.");
 }
 
+Value workdir_parameter() {
+  return parameter("string",
+                   "Absolute, or relative to the repository's root, which is the default.");
+}
+
+Value verify_parameters() {
+  return object(
+      {{"profile",
+        parameter("string", "Needed only if there are several, and none is named default.")},
+       {"base",
+        parameter("string", "A git ref. The profile is told which files differ from it.")}});
+}
+
+Value hints(bool is_read_only, bool is_open_world = false) {
+  return object({{"readOnlyHint", is_read_only}, {"openWorldHint", is_open_world}});
+}
+
+void add_process_tools(Value& tools, const Value& as_policy) {
+  const Value id = parameter("string", "From start_process.");
+  tools
+      .push(tool("start_process",
+                 "Starts a shell command that keeps running between calls, such as a server. "
+                 "run_shell reaches it on localhost.",
+                 object({{"command", parameter("string", "Keep it in the foreground.")},
+                         {"workdir", workdir_parameter()}}),
+                 document::array({"command"}), nullptr, as_policy))
+      .push(tool("read_process", "Returns a process's new output, and whether it still runs.",
+                 object({{"id", id},
+                         {"wait", parameter("number", "Seconds to wait for output or its end.")}}),
+                 document::array({"id"}), nullptr, hints(true)))
+      .push(tool("stop_process", "Ends a process, and returns its last output.",
+                 object({{"id", id}}), document::array({"id"}), nullptr, as_policy));
+}
+
+void add_file_tools(Value& tools, bool changes_host) {
+  const Value path =
+      parameter("string", "In the sandbox: absolute, or relative to the repository.");
+  tools
+      .push(tool("read_file", "Returns the text of a file.",
+                 object({{"path", path},
+                         {"offset", parameter("integer", "The first line, from 1.")},
+                         {"limit", parameter("integer", "The most lines.")}}),
+                 document::array({"path"}), nullptr, hints(true)))
+      .push(tool("write_file", "Creates or replaces a file, and makes its folders.",
+                 object({{"path", path}, {"content", parameter("string", "All of its text.")}}),
+                 document::array({"path", "content"}), nullptr, hints(!changes_host)))
+      .push(tool("edit_file", "Replaces text in a file.",
+                 object({{"path", path},
+                         {"old_text", parameter("string", "Exactly as the file has it, once.")},
+                         {"new_text", parameter("string", "What takes its place.")},
+                         {"all", parameter("boolean", "Replace it wherever it occurs.")}}),
+                 document::array({"path", "old_text", "new_text"}), nullptr, hints(!changes_host)));
+}
+
+void add_copy_tools(Value& tools, bool has_writable_mount, bool allow_apply) {
+  const Value paths = object({{"paths", parameter("array", "Only these files and folders.")
+                                            .add("items", object({{"type", "string"}}))}});
+  tools
+      .push(tool("diff", "Returns what you changed in the repository, as a patch.", paths,
+                 document::array(), nullptr, hints(true)))
+      .push(tool(
+          "verify_changes",
+          "As verify, with your changes to the repository. A change to .cordon.yml is not used.",
+          verify_parameters(), document::array(), "verify", hints(!has_writable_mount)));
+  if (!allow_apply) return;
+  tools.push(
+      tool("apply",
+           "Writes your changes into the user's own checkout: all of them, or none if one is in "
+           "conflict. Never .cordon.yml.",
+           paths, document::array(), nullptr, hints(false).add("destructiveHint", true)));
+}
+
 }  // namespace
 
-Value tool_catalogue(const Policy& policy) {
+Value tool_catalogue(const Policy& policy, bool allow_apply) {
   const bool has_writable_mount = std::any_of(policy.mounts.begin(), policy.mounts.end(),
                                               [](const Mount& m) { return m.writable; });
   const bool changes_host = policy.mode >= Mode::workspace_write || has_writable_mount;
   const bool has_network = policy::has_network(policy) || policy.mode == Mode::danger_full_access;
-  const Value as_policy =
-      object({{"readOnlyHint", !changes_host && !has_network}, {"openWorldHint", has_network}});
-  return document::array(
-      {tool(
-           "run_shell", shell_description(policy),
-           object({{"command", parameter("string", "The shell command.")},
-                   {"workdir",
-                    parameter("string",
-                              "A folder relative to the repository's root, which is the default.")},
-                   {"timeout",
-                    parameter("number", cat("In seconds. The default and the most is ",
-                                            format_duration(policy.limits.timeout), "."))}}),
-           document::array({"command"}), "result", as_policy),
+  const Value as_policy = hints(!changes_host && !has_network, has_network);
+  Value tools = document::array(
+      {tool("run_shell", shell_description(policy),
+            object({{"command", parameter("string", "The shell command.")},
+                    {"workdir", workdir_parameter()},
+                    {"stdin", parameter("string", "What it reads on stdin.")},
+                    {"timeout",
+                     parameter("number", cat("In seconds. The default and the most is ",
+                                             format_duration(policy.limits.timeout), "."))}}),
+            document::array({"command"}), "result", as_policy),
        tool("verify",
             "Runs a verification profile of the repository's .cordon.yml in a fresh sandbox "
             "without a network, on the files as they are on the host. The verdict is pass, fail, "
             "or not_run, which says nothing about the code.",
-            object({{"profile",
-                     parameter("string",
-                               "Needed only if there are several, and none is named default.")},
-                    {"base",
-                     parameter("string",
-                               "A git ref. The profile is told which files differ from it.")}}),
-            document::array(), "verify",
-            object({{"readOnlyHint", !has_writable_mount}, {"openWorldHint", false}})),
+            verify_parameters(), document::array(), "verify", hints(!has_writable_mount)),
        tool(
            "check",
            "Runs the policy checks of the repository's .cordon.yml, and returns their diagnostics.",
@@ -107,8 +170,11 @@ Value tool_catalogue(const Policy& policy) {
                                       "The JSON that each check gets on its stdin. A string is "
                                       "passed as it is."}})},
                    {"env_name", parameter("string", "The value of CORDON_ENV.")}}),
-           document::array(), "check",
-           object({{"readOnlyHint", true}, {"openWorldHint", false}}))});
+           document::array(), "check", hints(true))});
+  add_process_tools(tools, as_policy);
+  add_file_tools(tools, changes_host);
+  if (policy.mode == Mode::scratch) add_copy_tools(tools, has_writable_mount, allow_apply);
+  return tools;
 }
 
 }  // namespace cordon::mcp

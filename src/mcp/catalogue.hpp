@@ -6,6 +6,6 @@
 namespace cordon::mcp {
 
 /// The tools with their schemas, described for a model under this policy. Pure.
-document::Value tool_catalogue(const Policy& policy);
+document::Value tool_catalogue(const Policy& policy, bool allow_apply);
 
 }  // namespace cordon::mcp

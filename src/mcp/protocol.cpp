@@ -120,6 +120,14 @@ Value describe_server(const Message& request, const Value& tools) {
   return result;
 }
 
+std::string progress_notification(const Value& token, int seconds, const std::string& message) {
+  return document::serialize(
+      object({{"jsonrpc", "2.0"},
+              {"method", "notifications/progress"},
+              {"params",
+               object({{"progressToken", token}, {"progress", seconds}, {"message", message}})}}));
+}
+
 std::string response(const Message& request, Value result) {
   if (request.names_its_version) {
     result.add("resultType", "complete")

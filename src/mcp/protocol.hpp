@@ -63,6 +63,9 @@ std::string agreed_version(const Message& request);
 /// other method.
 document::Value describe_server(const Message& request, const document::Value& tools);
 
+std::string progress_notification(const document::Value& token, int seconds,
+                                  const std::string& message);
+
 std::string response(const Message& request, document::Value result);
 std::string response(const RpcError& error, std::string_view agreed);
 

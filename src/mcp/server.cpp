@@ -7,6 +7,7 @@
 #include "host/outlet.hpp"
 #include "host/stop.hpp"
 #include "mcp/catalogue.hpp"
+#include "mcp/progress.hpp"
 #include "mcp/protocol.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -24,7 +25,7 @@ class Server {
       : ending_(stop, {}),
         ended_(ending_.token()),
         outlet_(out),
-        catalogue_(tool_catalogue(options.policy)),
+        catalogue_(tool_catalogue(options.policy, options.allow_apply)),
         tools_(options) {}
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -138,23 +139,29 @@ class Server {
                      cat("Nothing was executed: ", most_calls, " calls are already waiting"));
     }
     const std::string& name = request.params["name"].text();
-    Tools::Work work = tools_.prepare(name, request.params["arguments"]);
-    if (!work)
+    const auto& offered = catalogue_.items();
+    if (std::none_of(offered.begin(), offered.end(),
+                     [&](const auto& tool) { return tool["name"].text() == name; }))
       throw RpcError(request.id, ErrorCode::invalid_params, "Unknown tool: " + quote(name));
+    Tools::Work work = tools_.prepare(name, request.params["arguments"]);
     const std::stop_source stop;
-    auto done =
-        std::async(std::launch::async, [request, work = std::move(work), token = stop.get_token(),
-                                        reply = std::move(reply)]() mutable {
-          const auto held = std::move(reply);
-          std::string answer;
-          try {
-            answer = response(request, work(token));
-          } catch (const std::exception& error) {
-            answer = response(RpcError(request.id, ErrorCode::internal, error.what()), {});
-          }
-          // The protocol wants no answer to a call that was cancelled.
-          if (!token.stop_requested()) held->add(answer);
+    auto done = std::async(std::launch::async, [this, request, work = std::move(work),
+                                                token = stop.get_token(),
+                                                reply = std::move(reply)]() mutable {
+      const auto held = std::move(reply);
+      std::string answer;
+      try {
+        Progress progress(request, [&](const std::string& line) {
+          if (!token.stop_requested()) send(line);
         });
+        answer = response(
+            request, work(token, [&](std::string text) { progress.set_message(std::move(text)); }));
+      } catch (const std::exception& error) {
+        answer = response(RpcError(request.id, ErrorCode::internal, error.what()), {});
+      }
+      // The protocol wants no answer to a call that was cancelled.
+      if (!token.stop_requested()) held->add(answer);
+    });
     calls_.push_back({document::serialize(request.id), stop, std::move(done)});
   }
 

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t most_failures = 20;
 
+}  // namespace
+
 std::string notes(const std::vector<std::string>& warnings) {
   std::string text;
   for (const std::string& warning : warnings) text += cat("Note: ", warning, ".\n");
@@ -27,8 +29,6 @@ std::string section(const char* name, const Captured& stream) {
   const std::string body = stream.head + gap + stream.tail;
   return cat("--- ", name, " ---\n", body, body.ends_with('\n') ? "" : "\n");
 }
-
-}  // namespace
 
 Text text_for(const Result& result) {
   if (const auto* refused = std::get_if<NotStarted>(&result.ending)) {

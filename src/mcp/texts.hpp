@@ -11,6 +11,10 @@ struct Text {
   std::string rest;     ///< What the structured result also has in its fields.
 };
 
+std::string notes(const std::vector<std::string>& warnings);
+/// A stream under a heading, or nothing if it is empty.
+std::string section(const char* name, const Captured& stream);
+
 Text text_for(const Result& result);
 Text text_for(const Verdict& verdict);
 Text text_for(const CheckReport& report);

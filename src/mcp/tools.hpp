@@ -4,8 +4,9 @@
 #include <memory>
 
 #include "cordon/verify.hpp"
-#include "document/value.hpp"
-#include "sandbox/session.hpp"
+#include "document/field.hpp"
+#include "mcp/texts.hpp"
+#include "mcp/workplace.hpp"
 
 namespace cordon::mcp {
 
@@ -15,32 +16,77 @@ struct ServerOptions {
   ConfigSource config;
   DependencyOptions dependencies;
   bool keep_all_output = false;  ///< As in VerifyOptions.
+  bool allow_apply = false;
+  std::filesystem::path executable;  ///< As in DetachOptions.
+  std::chrono::milliseconds lasting_timeout = std::chrono::hours(24);
 };
+
+/// One call of a tool.
+struct ToolCall {
+  document::Field arguments;
+  std::stop_token stop;
+  std::function<void(std::string)> tell_progress;
+};
+
+/// Some clients show the model only the structured result, so that starts with the summary too.
+document::Value tool_result(const Text& text, const document::Value& document, bool is_error);
+/// For a tool whose result is all in its text.
+document::Value text_result(const std::string& text, bool is_error = false);
 
 class Tools {
  public:
-  explicit Tools(ServerOptions options) : options_(std::move(options)) {}
+  explicit Tools(ServerOptions options);
 
-  using Work = std::function<document::Value(const std::stop_token&)>;
-  /// Empty for an unknown name. The work may run on any thread; it keeps the order of these
-  /// calls, in one line for the shell and one for the other tools.
+  using Work =
+      std::function<document::Value(const std::stop_token&, std::function<void(std::string)>)>;
+  /// `name` is in the catalogue. The work may run on any thread; it keeps the order of these calls,
+  /// in one line for the tools of the sandbox and one for verify and check.
   Work prepare(const std::string& name, const document::Value& arguments);
 
  private:
-  document::Value run_shell(const document::Value& arguments, const sandbox::Turns::Turn& turn,
-                            const std::stop_token& stop);
-  Result run_in_warm_sandbox(const Request& request, const std::stop_token& stop);
+  using Tool = document::Value (Tools::*)(const ToolCall&);
+  struct Process {
+    std::array<std::uint64_t, 2> read{};  ///< Of each stream.
+  };
+
+  document::Value run_shell(const ToolCall& call);
+  // process_tools.cpp
+  document::Value start_process(const ToolCall& call);
+  document::Value read_process(const ToolCall& call);
+  document::Value stop_process(const ToolCall& call);
+  std::string process_named(const ToolCall& call) const;
+  document::Value news_of(const std::string& id, std::chrono::milliseconds patience,
+                          std::string text, const std::stop_token& stop);
+  // file_tools.cpp
+  document::Value read_file(const ToolCall& call);
+  document::Value write_file(const ToolCall& call);
+  document::Value edit_file(const ToolCall& call);
+  document::Value diff(const ToolCall& call);
+  document::Value apply(const ToolCall& call);
+  /// Makes sure that the sandbox answers, and returns what the model must be told of it.
+  std::vector<std::string> open_copy(const ToolCall& call);
+  /// Returns its output, and adds notes to `said`.
+  std::string do_file_job(protocol::FileJob job, const std::string& input, std::string& said,
+                          const ToolCall& call);
+  // project_tools.cpp
+  document::Value verify(const ToolCall& call) { return verify_tree(call, "", {}); }
+  document::Value verify_changes(const ToolCall& call);
+  document::Value verify_tree(const ToolCall& call, const std::string& changes_of,
+                              const std::vector<std::string>& warnings);
+  document::Value check(const ToolCall& call);
   /// The operator's mode and network are the shell's. The other tools have their own.
   Policy policy_in(Mode mode) const;
-  document::Value verify(const document::Value& arguments, const std::stop_token& stop) const;
-  document::Value check(const document::Value& arguments, const std::stop_token& stop) const;
 
   ServerOptions options_;
   sandbox::Turns project_turns_;
   sandbox::Turns shell_turns_;
   /// These two belong to whoever has the shell's turn.
-  std::unique_ptr<sandbox::Session> session_;
-  bool files_were_discarded_ = false;
+  Workplace workplace_;
+  std::map<std::string, Process> processes_;
 };
+
+/// The `command` and the `workdir`.
+Request read_command(const document::Field& arguments);
+Reason bad_arguments(const document::Invalid& error);
 
 }  // namespace cordon::mcp

@@ -40,6 +40,7 @@ struct Additions {
   std::vector<std::string> path_front;  ///< Folders that come first on PATH.
   Environment env;                      ///< Over the image's variables, and below a request's.
   std::vector<std::string> warnings;
+  bool tracks_changes = false;  ///< Of a scratch copy, which is then hashed as it is sent.
 
   std::optional<Packages> packages;
   std::vector<Grant> grants;  ///< Besides the policy's.

@@ -177,6 +177,10 @@ void finish_setup(Plan& plan, const HostFacts& host) {
     setup.home_files[child_path(inside::home, name)] = content;
   // Git refuses a repository of another owner, a danger that the sandbox already contains.
   setup.home_files[cat(inside::home, "/.gitconfig")] += "[safe]\n\tdirectory = *\n";
+  // A commit needs an author, and the caller's name stays outside.
+  if (plan.mode() == Mode::scratch)
+    setup.home_files[cat(inside::home, "/.gitconfig")] +=
+        "[user]\n\tname = Cordon\n\temail = cordon@localhost\n";
   for (const auto& [target, bind] : plan.binds) {
     setup.identify.push_back(plan.real(target));
     if (const auto made = plan.generated.find(bind.source); made != plan.generated.end())
@@ -285,7 +289,7 @@ protocol::Exec make_exec(const Plan& plan, const Request& request,
   }
   protocol::Exec exec{.argv = request.argv,
                       .env = plan.env,
-                      .workdir = normal_workdir(request.workdir),
+                      .workdir = workdir_in(policy, request.workdir),
                       .timeout = request.timeout.value_or(policy.limits.timeout),
                       .no_spawn = policy.no_spawn || request.no_spawn};
   for (const auto& [name, value] : request.env) exec.env[name] = value;

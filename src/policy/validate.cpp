@@ -1,7 +1,5 @@
 #include "policy/validate.hpp"
 
-#include <cstring>
-
 #include <set>
 #include "model/refusal.hpp"
 #include "model/variables.hpp"
@@ -15,9 +13,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Linux takes no longer argument or variable, and on a usual stack no more than twice the total.
+/// Linux takes no longer argument or variable, and on a usual stack no more in total.
 constexpr std::size_t longest_string = (128U << 10U) - 1;
-constexpr std::size_t longest_command = 1U << 20U;
+constexpr std::size_t longest_command = 2U << 20U;
+constexpr std::size_t most_variable_bytes = 1U << 20U;
 
 void require(bool holds, std::string_view field, std::string_view problem) {
   if (!holds) {
@@ -38,7 +37,7 @@ std::size_t validate_env(const Environment& env) {
     require(size <= longest_string, "env", cat(quote(name), " is longer than 128K"));
     total += size + sizeof(char*);
   }
-  require(total <= longest_command, "env", "the variables together are longer than 1M");
+  require(total <= most_variable_bytes, "env", "the variables together are longer than 1M");
   return total;
 }
 
@@ -129,6 +128,16 @@ void validate_for_host(const Policy& policy) {
   }
 }
 
+std::string normal_workdir(const std::string& workdir, std::string_view workspace) {
+  std::string path = workdir;
+  require(!has_nul(path) && path.size() < 4096, "workdir", "is not a path");
+  if (is_within(path, workspace)) path = "./" + path.substr(workspace.size());
+  path = std::filesystem::path(path).lexically_normal();
+  require(!is_within(path, ".."), "workdir", cat(quote(workdir), " is outside the workspace"));
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path == "." ? "" : path;
+}
+
 [[noreturn]] void deny(const std::string& message, const std::string& remedy) {
   throw Refusal(Code::policy_denied, message, remedy);
 }
@@ -166,8 +175,8 @@ void validate(const Request& request, const Policy& policy) {
     require(argv[i].size() <= longest_string, "argv", cat("argument ", i, " is longer than 128K"));
     total += argv[i].size() + sizeof(char*);
   }
-  require(total <= longest_command, "argv", "the arguments and variables are longer than 1M");
-  normal_workdir(request.workdir);
+  require(total <= longest_command, "argv", "the arguments and variables are longer than 2M");
+  normal_workdir(request.workdir, inside::workspace);
   if (!request.timeout) return;
   require(*request.timeout > 0ms, "timeout", "must be longer than zero");
   if (*request.timeout > policy.limits.timeout) {
@@ -236,15 +245,12 @@ std::optional<User> parse_user(std::string_view text) {
   return User{static_cast<std::uint32_t>(*uid), static_cast<std::uint32_t>(*gid)};
 }
 
-std::string normal_workdir(const std::string& workdir) {
-  std::string path = workdir;
-  require(!has_nul(path) && path.size() < 4096, "workdir", "is not a path");
-  if (is_within(path, inside::workspace)) path = "./" + path.substr(std::strlen(inside::workspace));
-  path = std::filesystem::path(path).lexically_normal();
-  require(!path.starts_with('/') && !is_within(path, ".."), "workdir",
+std::string workdir_in(const Policy& policy, const std::string& workdir) {
+  std::string path = normal_workdir(workdir, inside::workspace);
+  if (path.starts_with('/')) path = normal_workdir(path, policy.workspace.native());
+  require(!path.starts_with('/') || policy.mode != Mode::danger_full_access, "workdir",
           cat(quote(workdir), " is outside the workspace"));
-  if (path.ends_with('/')) path.pop_back();
-  return path == "." ? "" : path;
+  return path;
 }
 
 void require_mountable(const std::string& path) {

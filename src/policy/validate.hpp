@@ -29,8 +29,8 @@ std::optional<std::string> image_name_problem(std::string_view name);
 /// "UID:GID", or one number for both.
 std::optional<User> parse_user(std::string_view text);
 
-/// Relative to the workspace, which is "".
-std::string normal_workdir(const std::string& workdir);
+/// Relative to the workspace, which is "", or absolute for another folder of a container.
+std::string workdir_in(const Policy& policy, const std::string& workdir);
 
 /// Docker drops what follows a newline in a mount, whatever the quoting.
 void require_mountable(const std::string& path);

@@ -27,7 +27,9 @@ class Connections {
 
   void listen(os::Fd listener, std::uint16_t target);
 
-  static bool carries(const Frame& frame) { return frame.type >= Type::connect; }
+  static bool carries(const Frame& frame) {
+    return frame.type >= Type::connect && frame.type <= Type::disconnect;
+  }
   /// Throws Malformed if the other end breaks the rules.
   void take(const Frame& frame);
 

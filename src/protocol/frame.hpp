@@ -54,6 +54,8 @@ enum class Type : std::uint8_t {
   data_end,
   data_credit,
   disconnect,
+  // A command's stream, from the host.
+  resize,
 };
 
 inline constexpr std::size_t header_size = 9;

@@ -15,7 +15,7 @@
 
 namespace cordon::protocol {
 
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 
 struct Hello {
   static constexpr Type type = Type::hello;
@@ -144,12 +144,59 @@ struct Fetch {
   }
 };
 
+/// Work on files that the supervisor does itself, so that it needs no program of the image's.
+struct FileJob {
+  enum class Kind : std::uint8_t {
+    list,         ///< The scratch copy, as Found frames.
+    send_listed,  ///< The files and links that stdin names, each ended by a NUL, as tree frames.
+    send,         ///< `path` and all below it, as tree frames whose paths start with `top`.
+    store,        ///< Such frames from stdin, at `path` or, if that is a folder, as `name` in it.
+    read,         ///< The content of `path`, to stdout.
+    write,        ///< Stdin, as the content of `path`.
+  };
+  static constexpr std::string_view top = "x";
+
+  Kind kind = Kind::list;
+  std::string path;  ///< Absolute, or relative to the workspace.
+  std::string name;
+  std::vector<std::string> left_out;  ///< Patterns that start at the workspace.
+  std::uint64_t max_bytes = 0;
+
+  bool operator==(const FileJob&) const = default;
+  bool writes() const { return kind == Kind::store || kind == Kind::write; }
+  static auto fields(auto& m) { return std::tie(m.kind, m.path, m.name, m.left_out, m.max_bytes); }
+};
+
+/// A file or a link of the scratch copy, or a folder that cannot be looked into.
+struct Found {
+  static constexpr Type type = Type::tree_entry;
+  std::string path;
+  bool is_unreadable = false;
+  bool is_touched = false;  ///< It, or its folder, may not be the one that was stored there.
+  std::uint64_t size = 0;
+  std::int64_t modified_s = 0;
+
+  static auto fields(auto& m) {
+    return std::tie(m.path, m.is_unreadable, m.is_touched, m.size, m.modified_s);
+  }
+};
+
+/// The size of a command's terminal.
+struct Window {
+  static constexpr Type type = Type::resize;
+  std::uint16_t rows = 24;
+  std::uint16_t columns = 80;
+
+  bool operator==(const Window&) const = default;
+  static auto fields(auto& m) { return std::tie(m.rows, m.columns); }
+};
+
 /// Opens a command's stream.
 struct Exec {
   static constexpr Type type = Type::exec;
   std::vector<std::string> argv;
   std::map<std::string, std::string> env;
-  std::string workdir;  ///< Relative to the workspace.
+  std::string workdir;  ///< Relative to the workspace, or absolute and outside it.
   std::chrono::milliseconds timeout{};
   std::chrono::milliseconds grace{};  ///< Between INT and TERM, and between TERM and KILL.
   std::optional<std::uint64_t> output_limit;
@@ -157,12 +204,14 @@ struct Exec {
   bool no_spawn = false;
   bool is_lasting = false;  ///< It runs beside the queue, which has one command at a time.
   bool uses_fifo = false;   ///< For its stdout. The host grants that to one stream at a time.
-  std::optional<Fetch>
-      fetch;  ///< In place of a program: its stdout is these files, as tree frames.
+  /// In place of a program: its stdout is these files, as tree frames.
+  std::optional<Fetch> fetch;
+  std::optional<FileJob> files;    ///< In place of a program, too.
+  std::optional<Window> terminal;  ///< Its three streams are a terminal, whose output is `out`.
 
   static auto fields(auto& m) {
     return std::tie(m.argv, m.env, m.workdir, m.timeout, m.grace, m.output_limit, m.has_input,
-                    m.no_spawn, m.is_lasting, m.uses_fifo, m.fetch);
+                    m.no_spawn, m.is_lasting, m.uses_fifo, m.fetch, m.files, m.terminal);
   }
 };
 

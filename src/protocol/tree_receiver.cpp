@@ -74,15 +74,18 @@ void TreeReceiver::close_file() {
   file_.reset();
 }
 
-void TreeReceiver::finish() {
+std::map<std::string, ino_t> TreeReceiver::finish() {
   close_file();
+  std::map<std::string, ino_t> inodes;
   // A folder that the engine made for a mount is not this user's, and stays as it is.
   for (const auto& [path, entry] : folders_) {
     if (const os::Fd folder = root_.open_folder(path)) {
       ::fchmod(folder.get(), entry.mode & 01777U);
       ::futimens(folder.get(), times_of(entry).data());
+      if (struct stat status{}; ::fstat(folder.get(), &status) == 0) inodes[path] = status.st_ino;
     }
   }
+  return inodes;
 }
 
 }  // namespace cordon::protocol

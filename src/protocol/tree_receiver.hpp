@@ -15,7 +15,8 @@ class TreeReceiver {
 
   void begin(const TreeEntry& entry);
   void write(std::string_view bytes);
-  void finish();
+  /// Returns the inode of each folder.
+  std::map<std::string, ino_t> finish();
 
  private:
   void skip(std::uint64_t size);

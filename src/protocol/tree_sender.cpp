@@ -38,6 +38,13 @@ std::uint64_t data_size(int fd, const struct stat& status) {
   return total;
 }
 
+std::function<void()> drain_to(int fd, Outbox& outbox) {
+  return [fd, &outbox] {
+    os::write_all(fd, outbox.pending(), "cannot send the files");
+    outbox.consume(outbox.pending().size());
+  };
+}
+
 TreeSender::TreeSender(Outbox& outbox, std::function<void()> drain)
     : outbox_(outbox), drain_(std::move(drain)), buffer_(chunk_size, '\0') {}
 
@@ -103,6 +110,23 @@ void TreeSender::folder(const std::string& path, const struct stat& status) {
 void TreeSender::link(const std::string& path, const struct stat& status,
                       const std::string& target) {
   entry(Kind::link, path, status, target);
+}
+
+bool TreeSender::any(os::Beneath& tree, const std::string& source, const std::string& path) {
+  const auto status = tree.status(source);
+  if (!status) return false;
+  if (S_ISDIR(status->st_mode)) {
+    folder(path, *status);
+    return true;
+  }
+  if (S_ISLNK(status->st_mode)) {
+    const auto target = tree.link_target(source);
+    if (target) link(path, *status, *target);
+    return target.has_value();
+  }
+  const os::Fd opened = tree.open_regular(source);
+  if (opened) file(path, *status, opened.get());
+  return static_cast<bool>(opened);
 }
 
 void TreeSender::finish(const TreeEnd& end) {

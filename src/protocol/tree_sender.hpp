@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "os/beneath.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::protocol {
@@ -15,6 +16,9 @@ namespace cordon::protocol {
 bool may_have_holes(const struct stat& status);
 /// The file's size without its holes.
 std::uint64_t data_size(int fd, const struct stat& status);
+
+/// A `drain` for frames that go to a file, or to another descriptor that may block.
+std::function<void()> drain_to(int fd, Outbox& outbox);
 
 class TreeSender {
  public:
@@ -28,6 +32,8 @@ class TreeSender {
   void file_with_holes(const std::string& path, const struct stat& status, int fd);
   void folder(const std::string& path, const struct stat& status);
   void link(const std::string& path, const struct stat& status, const std::string& target);
+  /// A file, a folder or a link of `tree`. False for anything else, and for what cannot be read.
+  bool any(os::Beneath& tree, const std::string& source, const std::string& path);
   void finish(const TreeEnd& end = {});
 
  private:

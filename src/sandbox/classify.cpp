@@ -86,14 +86,19 @@ Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
     return {Code::not_enforced, cat(protocol::uncovered_text, ", so it has been closed"),
             "open a new one"};
   if (failure.step == Step::workdir) {
-    const bool not_copied = failure.error == ENOENT && plan.mode() == Mode::scratch;
+    const bool not_copied =
+        failure.error == ENOENT && plan.mode() == Mode::scratch && !exec.workdir.starts_with('/');
     return {Code::invalid_request,
             cat("workdir: ", quote(exec.workdir.empty() ? "." : exec.workdir),
                 failure.error == EXDEV ? " leads out of the workspace"
                 : not_copied ? " is not in the scratch copy, which lacks what git ignores and what "
                                "was made later"
                              : " cannot be entered: " + error),
-            "name a folder of the workspace that the sandbox's user can enter"};
+            "name a folder that the sandbox has, and that its user can enter"};
+  }
+  if (failure.error == E2BIG) {
+    return {Code::invalid_request, "argv: the arguments and variables are too long for the kernel",
+            "pass them in a file, or on stdin"};
   }
   if (failure.step != Step::execute || failure.error == ENOMEM || failure.error == EAGAIN) {
     return {Code::start_failed, cat("cannot start ", program, ": ", error),

@@ -38,7 +38,7 @@ class Exchange {
     if (io.err) err_.outlet.emplace(io.err->fd);
     exec_.has_input = input_.is_open();
     // Files have limits of their own.
-    if (exec_.fetch) exec_.output_limit.reset();
+    if (exec_.fetch || exec_.files) exec_.output_limit.reset();
     stream_.send(exec_);
   }
 
@@ -76,14 +76,16 @@ class Exchange {
     std::array entries{
         pollfd{stream_.ready_fd(), POLLIN, 0}, pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0},
         pollfd{controls_.signals, POLLIN, 0},  input_.interest(),
-        pollfd{out_.watch_fd(), 0, 0},         pollfd{err_.watch_fd(), 0, 0}};
+        pollfd{out_.watch_fd(), 0, 0},         pollfd{err_.watch_fd(), 0, 0},
+        pollfd{controls_.resizes, POLLIN, 0}};
     // Time spent in a slow reader of the caller's is not the supervisor's silence.
     const auto last_chance = std::max(due_, last_frame_) + answer_patience_;
     const auto until = has_more_ ? Clock::now() : std::min(last_chance, stalls_.next_look());
     if (!os::poll_until(entries, until) && until == last_chance)
       throw std::runtime_error("the sandbox stopped answering");
     stalls_.waited();
-    const auto& [frames, stopped, signals, input, out_closed, err_closed] = entries;
+    const auto& [frames, stopped, signals, input, out_closed, err_closed, resized] = entries;
+    if (resized.revents != 0) send_new_size();
     if (char number = 0; signals.revents != 0 && os::read_some(signals.fd, {&number, 1}) == 1U)
       stream_.send(protocol::Signal{static_cast<std::uint8_t>(number)});
     if (stopped.revents != 0) request_stop(Cancelled{.started = true});
@@ -91,6 +93,14 @@ class Exchange {
       request_stop(Lost{"its input could not be read: " + os::error_text(error)});
     if (out_closed.revents != 0) reader_left(out_);
     if (err_closed.revents != 0) reader_left(err_);
+  }
+
+  void send_new_size() {
+    protocol::Window window;
+    const auto count =
+        os::read_some(controls_.resizes, {reinterpret_cast<char*>(&window), sizeof window});
+    if (count == sizeof window) stream_.send(window);
+    if (count == 0U) controls_.resizes = -1;
   }
 
   /// True once the command has ended. It takes only a few, so that a flood hides no stop or input.

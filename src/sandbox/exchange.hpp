@@ -15,7 +15,9 @@ namespace cordon::sandbox {
 struct Controls {
   /// Read when the stop comes: whether it starts with INT.
   const std::atomic<bool>* stop_is_interrupt = &host::ctrl_c_was_pressed;
-  int signals = -1;  ///< Each byte read from here is a signal to send.
+  int signals = -1;                          ///< Each byte read from here is a signal to send.
+  std::optional<protocol::Window> terminal;  ///< It gets a terminal of this size.
+  int resizes = -1;  ///< Each Window read from here is that terminal's new size.
 };
 
 struct Exchanged {

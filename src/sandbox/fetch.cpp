@@ -4,63 +4,29 @@
 #include "text/strings.hpp"
 
 namespace cordon::sandbox {
-namespace {
 
-/// The supervisor was asked to keep the bounds, but its frames are not trusted.
-class Download {
- public:
-  Download(protocol::Fetch bounds, const TreeHandler& handler)
-      : left_(std::move(bounds)), handler_(handler) {}
-
-  void add(std::string_view bytes) {
-    unread_ += bytes;
-    std::string_view rest = unread_;
-    while (const auto frame = protocol::take_frame(rest)) take(*frame);
-    unread_.erase(0, unread_.size() - rest.size());
-  }
-
-  std::optional<protocol::TreeEnd> end;
-
- private:
-  void take(const protocol::Frame& frame) {
-    if (frame.type == protocol::Type::tree_end) {
-      end = frame.as<protocol::TreeEnd>();
-    } else if (frame.type == protocol::Type::tree_data) {
-      if (frame.payload.size() > left_.max_bytes) throw protocol::Malformed("too many bytes came");
-      left_.max_bytes -= frame.payload.size();
-      handler_.on_data(frame.payload);
+std::vector<std::string> read_tree(const Runner& run, Stdin input, std::uint64_t bytes_left,
+                                   std::uint64_t files_left, const TreeHandler& handler) {
+  // The supervisor was asked to keep the bounds, but its frames are not trusted.
+  return read_frames(run, std::move(input), [&](const protocol::Frame& frame) {
+    if (frame.type == protocol::Type::tree_data) {
+      if (frame.payload.size() > bytes_left) throw protocol::Malformed("too many bytes came");
+      bytes_left -= frame.payload.size();
+      handler.on_data(frame.payload);
     } else {
-      if (left_.max_files-- == 0) throw protocol::Malformed("too many files came");
-      handler_.on_entry(frame.as<protocol::TreeEntry>());
+      if (files_left-- == 0) throw protocol::Malformed("too many files came");
+      handler.on_entry(frame.as<protocol::TreeEntry>());
     }
-  }
-
-  protocol::Fetch left_;
-  const TreeHandler& handler_;
-  std::string unread_;
-};
-
-}  // namespace
+  });
+}
 
 std::vector<std::string> fetch_tree(Session& session, const protocol::Fetch& wanted,
                                     const TreeHandler& handler, const std::stop_token& stop) {
-  Download download(wanted, handler);
-  std::exception_ptr failure;
-  const auto take = [&](Stream stream, std::string_view bytes) {
-    try {
-      if (stream == Stream::out) download.add(bytes);
-    } catch (const std::exception&) {
-      failure = std::current_exception();
-    }
-    return !failure;
+  const auto run = [&](const Io& io) {
+    return session.run({.argv = {"fetch"}}, io, stop,
+                       {.longest = longest_file_work, .fetch = wanted});
   };
-  const Result result = session.run({.argv = {"fetch"}}, {.on_output = take}, stop,
-                                    {.longest = std::chrono::minutes(10), .fetch = wanted});
-  if (failure) std::rethrow_exception(failure);
-  if (stop.stop_requested()) throw Interrupted();
-  if (!download.end)
-    throw std::runtime_error(cat("the copying ", describe(result.ending), " ", result.err.text()));
-  return download.end->notes;
+  return read_tree(run, {}, wanted.max_bytes, wanted.max_files, handler);
 }
 
 Fetched fetch(Session& session, const protocol::Fetch& wanted, const std::filesystem::path& folder,

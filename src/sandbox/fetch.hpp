@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/session.hpp"
+#include "sandbox/file_work.hpp"
 
 namespace cordon::sandbox {
 
@@ -9,7 +9,9 @@ struct TreeHandler {
   std::function<void(std::string_view)> on_data;
 };
 
-/// Returns the notes on what was left out. Throws if the tree did not come whole.
+/// These two return the notes on what was left out, and throw if the tree did not come whole.
+std::vector<std::string> read_tree(const Runner& run, Stdin input, std::uint64_t bytes_left,
+                                   std::uint64_t files_left, const TreeHandler& handler);
 std::vector<std::string> fetch_tree(Session& session, const protocol::Fetch& wanted,
                                     const TreeHandler& handler, const std::stop_token& stop);
 

@@ -28,7 +28,7 @@ class Handshake {
   protocol::Attestation attest();
   void accept(const protocol::Accepted& accepted);
   /// Through `fifo`, unless that is empty.
-  void send_tree(const workspace::ScratchCopy& copy, os::Fd fifo);
+  void send_tree(const workspace::ScratchCopy& copy, workspace::Manifest* manifest, os::Fd fifo);
 
  private:
   protocol::Frame expect(protocol::Type type);

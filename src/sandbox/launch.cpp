@@ -67,7 +67,9 @@ class Launcher {
       made_.download_fifo = download_fifo.take_if_shared(found).write;
       handshake.accept({static_cast<bool>(shared.read), copy_ ? copy_->borrowed_bytes() : 0,
                         static_cast<bool>(made_.download_fifo)});
-      if (copy_) handshake.send_tree(*copy_, std::move(shared.write));
+      if (copy_ && additions_.tracks_changes && plan.mode() == Mode::scratch)
+        made_.manifest = copy_->new_manifest(plan, stop_);
+      if (copy_) handshake.send_tree(*copy_, made_.manifest.get(), std::move(shared.write));
       made_.fifo = std::move(shared.read);
       report = std::move(assessed);
     } catch (const std::exception& error) {
@@ -106,7 +108,7 @@ Cleanup Launched::remove(Health health) const {
 Policy policy_for(const Policy& policy, const Request& request) {
   Policy narrowed = policy::narrowed_for(policy, request);
   narrowed.workspace = workspace::find_workspace(narrowed.workspace);
-  workspace::check_workdir(narrowed.workspace, request.workdir);
+  workspace::check_workdir(narrowed.workspace, policy::workdir_in(narrowed, request.workdir));
   return narrowed;
 }
 

@@ -6,6 +6,7 @@
 
 #include "backend/backend.hpp"
 #include "gateway/gateway.hpp"
+#include "workspace/manifest.hpp"
 
 namespace cordon::sandbox {
 
@@ -17,6 +18,7 @@ struct Launched {
   os::Fd fifo;  ///< The reading end of the pipe that is shared with the supervisor, if one is.
   std::unique_ptr<gateway::Gateway> gateway;
   os::Fd download_fifo;  ///< The writing end of the gateway's pipe, likewise.
+  std::unique_ptr<workspace::Manifest> manifest;
 
   /// Never throws.
   Cleanup remove(backend::Health health) const;

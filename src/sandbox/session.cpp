@@ -122,7 +122,7 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   // Outside the block above: from here on, no fault may be reported as "not started".
   options.ticket.reset();
   if (closing_.stop_requested()) close();  // A callback may have asked for that.
-  complete(done.result, request);
+  complete(done.result, request, !options.files);
   if (watch) add_tally(done.result, watch->so_far());
   return std::move(done.result);
 }
@@ -135,7 +135,9 @@ Exchanged Session::send(protocol::Exec exec, const Io& io, const std::stop_token
   exec.grace = host::stop_grace();
   exec.is_lasting = options.is_lasting;
   exec.fetch = options.fetch;
-  const FifoGrant grant(*this, launched_.fifo && !exec.is_lasting);
+  exec.files = options.files;
+  exec.terminal = options.controls.terminal;
+  const FifoGrant grant(*this, launched_.fifo && !exec.is_lasting && !exec.terminal);
   exec.uses_fifo = grant.is_held();
   if (!exec.uses_fifo || streams_->has_failed()) require_an_answer(stop);
   Streams::Handle stream(*streams_, [&options](const protocol::Frame& last) {
@@ -166,11 +168,12 @@ void Session::require_an_answer(const std::stop_token& stop) {
   throw no_longer_open();
 }
 
-void Session::complete(Result& result, const Request& request) {
+void Session::complete(Result& result, const Request& request, bool is_a_command) {
   const std::lock_guard lock(mutex_);
   const auto limit = result.sandbox.limit;
   result.sandbox = report_;
   result.sandbox.limit = limit;
+  if (!is_a_command) return;
   result.sandbox.denied =
       policy::guess_denial(result.ending, result.err,
                            {.filesystem = plan().mode() != Mode::danger_full_access,

@@ -23,6 +23,7 @@ struct RunOptions {
   /// The default and the most for its timeout, in place of the policy's.
   std::optional<std::chrono::milliseconds> longest;
   std::optional<protocol::Fetch> fetch;
+  std::optional<protocol::FileJob> files;
   Controls controls;
   /// Called once it has ended inside, however far behind its reader is. It must not block.
   std::function<void()> on_ended;
@@ -57,6 +58,8 @@ class Session {
   std::string engine_program() const { return launched_.backend->program(); }
   SandboxReport report() const;
   const policy::Plan& plan() const { return launched_.plan; }
+  /// Null unless it has a scratch copy whose changes are tracked.
+  const workspace::Manifest* manifest() const { return launched_.manifest.get(); }
 
   /// The result of a command that `error` kept from starting.
   Result refused(const std::exception& error) const;
@@ -68,7 +71,7 @@ class Session {
   Exchanged send(protocol::Exec exec, const Io& io, const std::stop_token& stop,
                  RunOptions& options);
   void require_an_answer(const std::stop_token& stop);
-  void complete(Result& result, const Request& request);
+  void complete(Result& result, const Request& request, bool is_a_command);
   void remove(backend::Health health);
 
   Launched launched_;

@@ -1,6 +1,7 @@
 #include "supervisor/child.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 
 #include "os/proc.hpp"
 #include "supervisor/filter.hpp"
+#include "supervisor/terminal.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
@@ -56,6 +58,7 @@ int execute(const protocol::Exec& exec) {
 }
 
 int enter_workdir(const std::string& workspace, const std::string& workdir) {
+  if (workdir.starts_with('/')) return ::chdir(workdir.c_str()) == 0 ? 0 : errno;
   std::array<char, PATH_MAX> reached{};
   if (::chdir(child_path(workspace, workdir).c_str()) != 0) return errno;
   if (::getcwd(reached.data(), reached.size()) == nullptr) return errno;
@@ -81,6 +84,7 @@ protocol::ExecFailed prepare_and_execute(const protocol::Exec& exec, const std::
   for (int fd = 0; fd < 3; ++fd) {
     if (::dup2(ends.stdio.at(fd), fd) < 0) return {Step::prepare, errno};
   }
+  if (exec.terminal && ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0) return {Step::prepare, errno};
   std::signal(SIGPIPE, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
@@ -132,23 +136,33 @@ protocol::ExecFailed act_as_subreaper(const Ends& ends, int report,
   ::_exit(0);
 }
 
-}  // namespace
-
-Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
-                  const Builtin& builtin) {
+/// For stdin, stdout and stderr.
+std::array<os::Pipe, 3> make_streams(const protocol::Exec& exec) {
+  if (exec.terminal) {
+    const Terminal terminal = open_terminal(*exec.terminal);
+    const auto master = [&] { return os::duplicate(terminal.master.get()); };
+    const auto slave = [&] { return os::duplicate(terminal.slave.get()); };
+    return {{{slave(), master()}, {master(), slave()}, {{}, slave()}}};
+  }
   os::Pipe input;
   if (exec.has_input) {
     input = os::make_pipe();
   } else {
     input.read = os::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
   }
-  os::Pipe out = os::make_pipe();
-  os::Pipe err = os::make_pipe();
+  return {std::move(input), os::make_pipe(), os::make_pipe()};
+}
+
+}  // namespace
+
+Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
+                  const Builtin& builtin) {
+  auto [input, out, err] = make_streams(exec);
   // Closed by a successful exec, so nothing that the command does can write to it.
   os::Pipe failure = os::make_pipe();
   os::Pipe report = exec.is_lasting ? os::make_pipe() : os::Pipe();
   // A user has room for only so many wide pipes.
-  if (!exec.is_lasting) {
+  if (!exec.is_lasting && !exec.terminal) {
     if (input.write) os::widen_pipe(input.write.get());
     os::widen_pipe(out.write.get());
   }

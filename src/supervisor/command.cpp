@@ -30,6 +30,7 @@ Command::Command(protocol::StreamId stream, const protocol::Exec& exec, Child ch
       child_(std::move(child)),
       relay_(stream, exec, child_, outbox, fifo),
       is_lasting_(exec.is_lasting),
+      has_terminal_(exec.terminal.has_value()),
       grace_(exec.grace),
       deadline_(began_ + exec.timeout) {
   (is_lasting_ ? subreaper_ : leader_) = child_.pid;
@@ -66,6 +67,7 @@ void Command::enter(Phase phase) {
   }
   deadline_ = Clock::now() + grace_;
   signal_all(phase == Phase::interrupted ? SIGINT : SIGTERM);
+  if (has_terminal_) signal_all(SIGHUP);  // An interactive shell ignores the other two.
   signal_all(SIGCONT);
 }
 

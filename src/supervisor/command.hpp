@@ -62,6 +62,7 @@ class Command {
   Child child_;
   Relay relay_;
   bool is_lasting_;
+  bool has_terminal_;
   std::chrono::milliseconds grace_;
   os::Clock::time_point began_ = os::Clock::now();
   os::Clock::time_point deadline_;  ///< Of this phase.

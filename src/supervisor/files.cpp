@@ -68,7 +68,8 @@ void write_home_files(const protocol::Setup& setup) {
   }
 }
 
-std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const protocol::Setup& setup) {
+std::optional<StoredTree> receive_tree(protocol::Link& link, int fifo,
+                                       const protocol::Setup& setup) {
   std::optional<protocol::Link> bypass;
   if (fifo >= 0) bypass.emplace(os::duplicate(fifo), os::Fd());
   protocol::Link& source = bypass ? *bypass : link;
@@ -88,11 +89,13 @@ std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const proto
       receiver->write(frame->payload);
       size.bytes += frame->payload.size();
     } else if (frame->type == protocol::Type::tree_end) {
-      in_workspace.finish();
+      auto folders = in_workspace.finish();
       elsewhere.finish();
       ::umask(mask);
       link.outbox().add(protocol::Type::tree_stored);
-      return size;
+      timespec now{};
+      ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock that stamps files.
+      return StoredTree{size, os::file_time(now), std::move(folders)};
     } else {
       auto entry = frame->as<protocol::TreeEntry>();
       receiver = entry.path.starts_with('/') ? &elsewhere : &in_workspace;
@@ -116,6 +119,7 @@ WayToWorkdir::WayToWorkdir(const std::string& workspace, const std::string& work
     if (::stat(path.c_str(), &status) == 0) folders_.emplace_back(path, status);
   };
   add();
+  if (workdir.starts_with('/')) return;
   for (const auto name : split(workdir, '/')) {
     path = child_path(path, name);
     add();

@@ -9,9 +9,16 @@ namespace cordon::supervisor {
 
 void write_home_files(const protocol::Setup& setup);
 
-/// Through `fifo`, unless that is -1. Returns about its size on the disk, or nothing if the host
-/// went away first.
-std::optional<TreeSize> receive_tree(protocol::Link& link, int fifo, const protocol::Setup& setup);
+struct StoredTree {
+  TreeSize size;  ///< About what it takes on the disk.
+  /// These two tell later what may have changed, since no program can set a ctime or an inode.
+  os::FileTime stored_at{};
+  std::map<std::string, ino_t> folders;
+};
+
+/// Through `fifo`, unless that is -1. Returns nothing if the host went away first.
+std::optional<StoredTree> receive_tree(protocol::Link& link, int fifo,
+                                       const protocol::Setup& setup);
 
 /// Docker flushes the whole disk when it unmounts a container, and only then deletes the volume.
 /// Files that are deleted before that are never written.

@@ -62,14 +62,16 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   if (!accepted.download_fifo_is_shared) downloads.reset();
   protocol::Link download_link(std::move(downloads), {});
   std::optional<DiskMeter> disk;
+  StoredTree tree;
   if (!setup.volumes().empty()) {
-    const auto size = receive_tree(link, fifo.get(), setup);
-    if (!size) return;
+    auto stored = receive_tree(link, fifo.get(), setup);
+    if (!stored) return;
+    tree = *std::move(stored);
     if (setup.disk_limit)
-      disk.emplace(setup.volumes(), *setup.disk_limit + accepted.borrowed_bytes, *size);
+      disk.emplace(setup.volumes(), *setup.disk_limit + accepted.borrowed_bytes, tree.size);
   }
 
-  Server server({role, link, connections, download_link, setup.workspace, mounts, oom_score,
+  Server server({role, link, connections, download_link, setup.workspace, mounts, oom_score, tree,
                  fifo.get(), disk ? &*disk : nullptr});
   server.run();
   if (!setup.volumes().empty() && server.kill_everything()) discard_tree(setup);

@@ -10,13 +10,6 @@
 namespace cordon::supervisor {
 namespace {
 
-std::vector<Glob> anchored(const std::vector<std::string>& patterns) {
-  std::vector<Glob> globs;
-  globs.reserve(patterns.size());
-  for (const std::string& pattern : patterns) globs.push_back(Glob::anchored(pattern));
-  return globs;
-}
-
 class MatchingFiles {
  public:
   MatchingFiles(const std::string& root, const protocol::Fetch& fetch)
@@ -78,16 +71,12 @@ class MatchingFiles {
 
   protocol::Fetch left_;
   os::Beneath tree_;
-  std::vector<Glob> globs_ = anchored(left_.patterns);
-  std::vector<Glob> left_out_ = anchored(left_.left_out);
+  std::vector<Glob> globs_ = anchored_globs(left_.patterns);
+  std::vector<Glob> left_out_ = anchored_globs(left_.left_out);
   std::vector<bool> matched_ = std::vector<bool>(globs_.size());
   protocol::TreeEnd end_;
   protocol::Outbox outbox_;
-  protocol::TreeSender sender_{outbox_, [this] {
-                                 os::write_all(STDOUT_FILENO, outbox_.pending(),
-                                               "cannot send the files");
-                                 outbox_.consume(outbox_.pending().size());
-                               }};
+  protocol::TreeSender sender_{outbox_, protocol::drain_to(STDOUT_FILENO, outbox_)};
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include "supervisor/terminal.hpp"
 
 namespace cordon::supervisor {
 
@@ -15,20 +16,37 @@ Relay::Relay(protocol::StreamId stream, const protocol::Exec& exec, Child& child
       outbox_(outbox),
       fifo_(fifo),
       credit_(static_cast<std::int64_t>(protocol::window_of(exec))),
-      output_left_(exec.output_limit.value_or(~0ULL)) {}
+      output_left_(exec.output_limit.value_or(~0ULL)),
+      input_ended_(!exec.has_input),
+      is_terminal_(exec.terminal.has_value()) {}
 
 void Relay::take(const protocol::Frame& frame) {
   if (frame.type == Type::input_end) {
     input_ended_ = true;
   } else if (frame.type == Type::input) {
     if (child_.input) input_ += frame.payload;
+  } else if (frame.type == Type::resize) {
+    resize_terminal(child_.out.get(), frame.as<protocol::Window>());
   } else {
     credit_ += frame.as<protocol::Credit>().count;
   }
 }
 
+/// A terminal cannot be closed for input alone, and its Ctrl-D ends only one read.
+os::Clock::time_point Relay::end_input() {
+  if (!is_terminal_) {
+    child_.input.reset();
+    return os::never;
+  }
+  if (os::Clock::now() >= next_end_of_input_) {
+    type_end_of_input(child_.input.get(), child_.writing_ends[0].get());
+    next_end_of_input_ = os::Clock::now() + std::chrono::milliseconds(100);
+  }
+  return next_end_of_input_;
+}
+
 os::Clock::time_point Relay::prepare(std::span<pollfd> entries, bool has_started) {
-  if (input_ended_ && input_.empty()) child_.input.reset();
+  const auto next_look = input_ended_ && input_.empty() ? end_input() : os::never;
   // Back-pressure: while its reader or the whole channel is behind, the pipes are left to fill.
   const bool has_room = credit_ > 0 && outbox_.pending().size() < protocol::chunk_size;
   const bool reads = has_started && has_room;
@@ -36,7 +54,8 @@ os::Clock::time_point Relay::prepare(std::span<pollfd> entries, bool has_started
   entries[1] = {reads && !fifo_is_full_ ? child_.out.get() : -1, POLLIN, 0};
   entries[2] = {reads ? child_.err.get() : -1, POLLIN, 0};
   entries[3] = {fifo_is_full_ ? fifo_ : -1, POLLOUT, 0};
-  return waits_.begin(child_, !has_room || fifo_is_full_, child_.input && input_.empty());
+  return std::min(next_look,
+                  waits_.begin(child_, !has_room || fifo_is_full_, child_.input && input_.empty()));
 }
 
 void Relay::transfer(std::span<const pollfd> entries) {

@@ -13,7 +13,7 @@ class Relay {
   Relay(protocol::StreamId stream, const protocol::Exec& exec, Child& child,
         protocol::Outbox& outbox, int fifo);
 
-  /// Input, its end, or credit for more output.
+  /// Input, its end, a new size, or credit for more output.
   void take(const protocol::Frame& frame);
 
   static constexpr std::size_t interest_count = 4;
@@ -29,6 +29,7 @@ class Relay {
   bool move_to_fifo();
   std::size_t forward(const os::Fd& pipe, protocol::Type type);
   void feed_input();
+  os::Clock::time_point end_input();
 
   protocol::StreamId stream_;
   Child& child_;
@@ -39,7 +40,9 @@ class Relay {
   std::uint64_t output_left_;
   bool passed_its_limit_ = false;
   std::string input_;
-  bool input_ended_ = false;
+  bool input_ended_;
+  bool is_terminal_;
+  os::Clock::time_point next_end_of_input_;
   WaitMeter waits_;
 };
 

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "supervisor/cgroup.hpp"
+#include "supervisor/file_jobs.hpp"
 #include "supervisor/matching_files.hpp"
 
 namespace cordon::supervisor {
@@ -41,10 +42,7 @@ void Server::take(const protocol::Frame& frame) {
   } else if (frame.type == Type::ping) {
     outbox().add(frame.stream, Type::ping);
   } else if (frame.type == Type::exec) {
-    const auto exec = frame.as<protocol::Exec>();
-    start(frame.stream, exec,
-          exec.fetch ? Builtin([&] { write_matching_files(context_.workspace, *exec.fetch); })
-                     : Builtin());
+    start(frame.stream, frame.as<protocol::Exec>());
   } else if (const auto found = entries_.find(frame.stream); found != entries_.end()) {
     // A command that has already ended must not count as stopped.
     if (frame.type == Type::stop || frame.type == Type::interrupt) reap();
@@ -53,7 +51,13 @@ void Server::take(const protocol::Frame& frame) {
   // Anything else is for a command that ended while the frame was on its way.
 }
 
-void Server::start(protocol::StreamId stream, const protocol::Exec& exec, const Builtin& builtin) {
+Builtin Server::builtin_for(const protocol::Exec& exec) const {
+  if (exec.fetch) return [&] { write_matching_files(context_.workspace, *exec.fetch); };
+  if (exec.files) return [&] { do_file_job(*exec.files, context_.workspace, context_.tree); };
+  return {};
+}
+
+void Server::start(protocol::StreamId stream, const protocol::Exec& exec) {
   if (entries_.contains(stream) || (!exec.is_lasting && queued() != nullptr))
     throw protocol::Malformed("a frame came out of turn");
   const int fifo = exec.uses_fifo ? context_.fifo : -1;
@@ -64,18 +68,20 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec, const 
     return outbox().add(stream, ExecFailed{ExecFailed::Step::confine});
   }
   if (context_.disk != nullptr && !any_is_running()) context_.disk->begin_command();
-  for (auto& other : entries_) other.second.had_company = true;
+  const bool only_reads = exec.files && !exec.files->writes();
+  for (auto& other : entries_) other.second.had_company |= !only_reads;
   Entry& entry = entries_[stream];
   entry.had_company = entries_.size() > 1;
+  entry.only_reads = only_reads;
   if (is_confined()) {
     entry.way.emplace(context_.workspace, exec.workdir);
     entry.oom_kills = oom_kills_.mark();
     entry.refused_forks = cgroup::refused_forks();
   }
   try {
-    entry.command.emplace(stream, exec,
-                          start_child(exec, context_.workspace, context_.oom_score, builtin),
-                          processes_, outbox(), fifo);
+    entry.command.emplace(
+        stream, exec, start_child(exec, context_.workspace, context_.oom_score, builtin_for(exec)),
+        processes_, outbox(), fifo);
     no_child_left_ = false;
   } catch (const std::system_error& error) {
     entries_.erase(stream);
@@ -130,7 +136,9 @@ void Server::reap() {
 
 /// Nothing says which of them wrote.
 void Server::stop_all_for_disk() {
-  for (auto& [stream, entry] : entries_) entry.command->stop(Command::Cause::disk, SIGTERM);
+  for (auto& [stream, entry] : entries_) {
+    if (!entry.only_reads) entry.command->stop(Command::Cause::disk, SIGTERM);
+  }
 }
 
 void Server::advance() {
@@ -150,7 +158,7 @@ void Server::report(protocol::StreamId stream, Entry& entry) {
   if (const auto& failure = entry.command->failure()) return outbox().add(stream, *failure);
   protocol::Exit exit = entry.command->finish();
   if (entry.way) entry.way->reopen();
-  if (context_.disk != nullptr) {
+  if (context_.disk != nullptr && !entry.only_reads) {
     if (context_.disk->end_command(entries_.size() == 1)) {
       if (exit.cause == Command::Cause::none) exit.cause = Command::Cause::disk;
       stop_all_for_disk();

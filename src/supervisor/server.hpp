@@ -21,6 +21,7 @@ class Server {
     const std::string& workspace;
     const MountWatch& mounts;
     const OomScore& oom_score;
+    const StoredTree& tree;
     int fifo = -1;              ///< Shared with the host, or -1.
     DiskMeter* disk = nullptr;  ///< Of a scratch copy.
   };
@@ -37,6 +38,7 @@ class Server {
     OomKills::Mark oom_kills;
     std::uint64_t refused_forks = 0;
     bool had_company = false;
+    bool only_reads = false;  ///< Changes must come out of a copy that is past its limit, too.
     std::optional<Command> command;
   };
 
@@ -46,7 +48,8 @@ class Server {
   Command* queued();
 
   void take(const protocol::Frame& frame);
-  void start(protocol::StreamId stream, const protocol::Exec& exec, const Builtin& builtin);
+  Builtin builtin_for(const protocol::Exec& exec) const;
+  void start(protocol::StreamId stream, const protocol::Exec& exec);
   void wait_and_transfer();
   void reap();
   void advance();

@@ -84,6 +84,13 @@ std::vector<std::string> Glob::rests_after(std::string_view path) const {
   return rests;
 }
 
+std::vector<Glob> anchored_globs(const std::vector<std::string>& patterns) {
+  std::vector<Glob> globs;
+  globs.reserve(patterns.size());
+  for (const std::string& pattern : patterns) globs.push_back(Glob::anchored(pattern));
+  return globs;
+}
+
 bool any_covers(const std::vector<Glob>& globs, std::string_view path) {
   return std::any_of(globs.begin(), globs.end(), [&](const Glob& g) { return g.covers(path); });
 }

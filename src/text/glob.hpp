@@ -32,6 +32,7 @@ class Glob {
   std::vector<std::string> parts_;
 };
 
+std::vector<Glob> anchored_globs(const std::vector<std::string>& patterns);
 bool any_covers(const std::vector<Glob>& globs, std::string_view path);
 
 }  // namespace cordon

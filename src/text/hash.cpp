@@ -1,5 +1,6 @@
 #include "text/hash.hpp"
 
+#include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/crypto_hash_sha256.h>
 #include <sodium/utils.h>
 
@@ -14,6 +15,32 @@ std::string sha256(std::string_view bytes) {
 
 std::string content_hash(std::string_view bytes) {
   return to_hex(sha256(bytes).substr(0, 16));
+}
+
+struct Hasher::State {
+  static constexpr std::size_t size = 20;
+  crypto_generichash_blake2b_state blake;
+
+  void start() { crypto_generichash_blake2b_init(&blake, nullptr, 0, size); }
+};
+
+Hasher::Hasher() : state_(std::make_unique<State>()) {
+  state_->start();
+}
+
+Hasher::~Hasher() = default;
+
+void Hasher::add(std::string_view bytes) {
+  crypto_generichash_blake2b_update(
+      &state_->blake, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+std::string Hasher::finish() {
+  std::string digest(State::size, '\0');
+  crypto_generichash_blake2b_final(&state_->blake, reinterpret_cast<unsigned char*>(digest.data()),
+                                   digest.size());
+  state_->start();
+  return to_hex(digest);
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -17,25 +17,12 @@ Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& give
     const host::TemporaryPath folder;
     std::filesystem::create_directories(folder.get());
     git::check_out(repository, commit, folder.get(), stop);
-    job.checkout = job.policy.workspace;
-    // A pattern that is a whole path names the user's checkout, and must hold in this one too.
-    for (const std::string& pattern : std::vector(job.policy.hide)) {
-      const std::filesystem::path given_path = pattern;
-      const std::string real =
-          host::real_path(given_path.parent_path()).value_or(given_path.parent_path()) /
-          given_path.filename();
-      if (pattern.starts_with('/') && is_within(real, job.checkout.native()))
-        job.policy.hide.push_back(real.substr(job.checkout.native().size()));
-    }
-    job.policy.workspace = workspace::find_workspace(
-        folder.get() / job.checkout.lexically_relative(repository.work_tree));
-    job.policy.mode = std::min(job.policy.mode.value_or(Mode::scratch), Mode::scratch);
     job.policy.publish.clear();
     VerifyOptions options{.overall_timeout = given.overall_timeout,
                           .dependencies = given.dependencies};
     options.dependencies.refresh = false;
-    if (options.dependencies.host_project.empty()) options.dependencies.host_project = job.checkout;
-    run_profile(job, options, verdict, stop);
+    run_profile_in(folder.get() / job.policy.workspace.lexically_relative(repository.work_tree),
+                   job, options, verdict, stop);
   } catch (const std::exception& error) {
     conclude_not_run(verdict, error);
   }

@@ -2,6 +2,7 @@
 
 #include "environment/preflight.hpp"
 #include "environment/project_sandbox.hpp"
+#include "host/files.hpp"
 #include "sandbox/fetch.hpp"
 #include "sandbox/head_tail.hpp"
 #include "text/strings.hpp"
@@ -41,7 +42,8 @@ class ProfileRun {
         verdict_(verdict),
         stop_(std::move(stop)) {}
 
-  void run() {
+  void run(Kept* kept) {
+    sandbox_.tracks_changes = kept != nullptr;
     try {
       open();
       run_install();
@@ -51,13 +53,16 @@ class ProfileRun {
       conclude_not_run(verdict_, error);
     }
     if (verdict_.status != Status::not_run) fetch_artifacts();
-    if (sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
+    const bool keeps = kept != nullptr && verdict_.status != Status::pass && session_.is_open() &&
+                       !stop_.stop_requested();
+    if (!keeps && sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
       verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
     verdict_.image = sandbox_.provision.image;
     verdict_.image_reason = sandbox_.provision.why;
     for (const std::string& warning : sandbox_.warnings) warn(warning);
     verdict_.not_reached.assign(profile_.commands.begin() + std::ssize(verdict_.commands),
                                 profile_.commands.end());
+    if (keeps) *kept = {std::move(owned_), preflight_ ? preflight_->env() : profile_.env};
   }
 
  private:
@@ -234,7 +239,9 @@ class ProfileRun {
   const VerifyOptions& options_;
   Verdict& verdict_;
   std::stop_token stop_;
-  environment::ProjectSandbox sandbox_;
+  std::unique_ptr<environment::ProjectSandbox> owned_ =
+      std::make_unique<environment::ProjectSandbox>();
+  environment::ProjectSandbox& sandbox_ = *owned_;
   sandbox::Session& session_ = sandbox_.session;
   std::optional<environment::Preflight> preflight_;
   KeptOutput kept_{1_MiB};
@@ -244,8 +251,26 @@ class ProfileRun {
 }  // namespace
 
 void run_profile(const Job& job, const VerifyOptions& options, Verdict& verdict,
-                 const std::stop_token& stop) {
-  ProfileRun(job, options, verdict, stop).run();
+                 const std::stop_token& stop, Kept* kept) {
+  ProfileRun(job, options, verdict, stop).run(kept);
+}
+
+void run_profile_in(const std::filesystem::path& folder, Job job, VerifyOptions options,
+                    Verdict& verdict, const std::stop_token& stop) {
+  job.checkout = job.policy.workspace;
+  // A pattern that is a whole path names the user's checkout, and must hold in this one too.
+  for (const std::string& pattern : std::vector(job.policy.hide)) {
+    const std::filesystem::path given_path = pattern;
+    const std::string real =
+        host::real_path(given_path.parent_path()).value_or(given_path.parent_path()) /
+        given_path.filename();
+    if (pattern.starts_with('/') && is_within(real, job.checkout.native()))
+      job.policy.hide.push_back(real.substr(job.checkout.native().size()));
+  }
+  job.policy.workspace = workspace::find_workspace(folder);
+  job.policy.mode = std::min(job.policy.mode.value_or(Mode::scratch), Mode::scratch);
+  if (options.dependencies.host_project.empty()) options.dependencies.host_project = job.checkout;
+  run_profile(job, options, verdict, stop);
 }
 
 void conclude_not_run(Verdict& verdict, const std::exception& error) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cordon/verify.hpp"
-#include "environment/provision.hpp"
+#include "environment/project_sandbox.hpp"
 
 namespace cordon::verification {
 
@@ -13,9 +13,23 @@ struct Job {
   std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.
 };
 
+/// The sandbox of a verification that did not pass.
+struct Kept {
+  std::unique_ptr<environment::ProjectSandbox> sandbox;  ///< Null if none is open.
+  Environment env;                                       ///< That of the profile's commands.
+};
+
 /// Fills in the verdict, whatever goes wrong.
 void run_profile(const Job& job, const VerifyOptions& options, Verdict& verdict,
-                 const std::stop_token& stop);
+                 const std::stop_token& stop, Kept* kept = nullptr);
+
+/// The same in `folder`, which stands in for the job's workspace and gets what that would be lent.
+void run_profile_in(const std::filesystem::path& folder, Job job, VerifyOptions options,
+                    Verdict& verdict, const std::stop_token& stop);
+
+/// As cordon::verify().
+Verdict verify_and_keep(const Policy& policy, const VerifyOptions& options,
+                        const std::stop_token& stop, Kept* kept);
 
 void conclude_not_run(Verdict& verdict, const std::exception& error);
 

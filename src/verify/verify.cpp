@@ -7,6 +7,7 @@
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
+#include "verify/changed_tree.hpp"
 #include "verify/changes.hpp"
 #include "verify/control.hpp"
 #include "verify/profile_run.hpp"
@@ -89,8 +90,8 @@ project::Config drafted_config(const Policy& policy, Verdict& verdict) {
 }
 
 /// Throws what keeps it from reaching a sandbox.
-Job prepare(const Policy& operators, const VerifyOptions& options, Verdict& verdict,
-            const std::stop_token& stop) {
+Job prepare(const Policy& operators, const VerifyOptions& options, const ChangedTree* changed,
+            Verdict& verdict, const std::stop_token& stop) {
   Job job{.policy = project::sandboxed_policy(operators, Mode::scratch)};
   Policy& policy = job.policy;
   verdict.mode = policy.mode;
@@ -103,6 +104,7 @@ Job prepare(const Policy& operators, const VerifyOptions& options, Verdict& verd
   verdict.not_reached = job.profile.commands;
   check_runnable(job.profile);
   if (!options.base.empty()) verdict.changes = find_changes(policy, options.base, stop);
+  if (changed != nullptr && verdict.changes) changed->add_to(*verdict.changes);
   for (const auto& [name, value] : change_variables(verdict.changes.value_or(Changes())))
     policy.env[name] = value;
   policy.env["CORDON_VERIFICATION"] = "1";
@@ -112,19 +114,33 @@ Job prepare(const Policy& operators, const VerifyOptions& options, Verdict& verd
 }
 
 }  // namespace
+
+Verdict verify_and_keep(const Policy& policy, const VerifyOptions& options,
+                        const std::stop_token& stop, Kept* kept) {
+  Verdict verdict;
+  try {
+    std::optional<ChangedTree> changed;
+    if (!options.changes_of.empty()) changed.emplace(options.changes_of, stop);
+    const Job job = prepare(changed ? changed->policy_from(policy) : policy, options,
+                            changed ? &*changed : nullptr, verdict, stop);
+    if (changed) {
+      run_profile_in(changed->make(job.policy, verdict.warnings, stop), job, options, verdict,
+                     stop);
+    } else {
+      run_profile(job, options, verdict, stop, kept);
+    }
+    if (options.control && verdict.status == Verdict::Status::fail && verdict.changes)
+      verdict.control = run_control(job, options, verdict.changes->merge_base, stop);
+  } catch (const std::exception& error) {
+    conclude_not_run(verdict, error);
+  }
+  return verdict;
+}
+
 }  // namespace verification
 
 Verdict verify(const Policy& policy, const VerifyOptions& options, const std::stop_token& stop) {
-  Verdict verdict;
-  try {
-    const verification::Job job = verification::prepare(policy, options, verdict, stop);
-    verification::run_profile(job, options, verdict, stop);
-    if (options.control && verdict.status == Verdict::Status::fail && verdict.changes)
-      verdict.control = verification::run_control(job, options, verdict.changes->merge_base, stop);
-  } catch (const std::exception& error) {
-    verification::conclude_not_run(verdict, error);
-  }
-  return verdict;
+  return verification::verify_and_keep(policy, options, stop, nullptr);
 }
 
 }  // namespace cordon

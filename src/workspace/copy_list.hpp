@@ -49,6 +49,7 @@ class CopyList {
 
   bool is_hidden(const std::string& target) const { return any_covers(hide_, target); }
   const std::vector<Glob>& hidden() const { return hide_; }
+  const std::vector<std::string>& mounted() const { return mounted_; }
   git::Cleaner& cleaner() { return cleaner_; }
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t borrowed_bytes() const { return borrowed_bytes_; }

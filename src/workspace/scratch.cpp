@@ -31,11 +31,16 @@ class Lister {
     if (git_.root) {
       callers_attributes_ = git::caller_settings(*git_.root, stop_).attributes;
       add_repository(*git_.root, "");
+      listed_by = git_.root;
     } else if (const auto root = git::enclosing_root(workspace_)) {
       const auto outer = git::open_root(*root);
       const auto count = outer ? add_listed(*outer, "") : add_unignored(*root, "");
       // A workspace that the repository around it ignores is outside git too.
-      if (!count || (count == 0U && *root != workspace_)) add_everything("");
+      if (!count || (count == 0U && *root != workspace_)) {
+        add_everything("");
+      } else {
+        listed_by = outer;
+      }
     } else {
       add_everything("");
     }
@@ -50,6 +55,8 @@ class Lister {
     }
     return not_before_;
   }
+
+  std::optional<git::Repository> listed_by;  ///< Whose ignore rules hold at the top.
 
  private:
   void add_repository(const git::Repository& repository, const std::string& folder) {
@@ -137,15 +144,29 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std
   }
   if (plan.mode() != Mode::scratch) return;
   for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
-  not_before_ = Lister(list_, plan.policy.workspace, git, stop).run();
+  Lister lister(list_, plan.policy.workspace, git, stop);
+  not_before_ = lister.run();
+  listed_by_ = lister.listed_by;
   for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
   list_.flush();
 }
 
-void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& drain) const {
+std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
+                                                    const std::stop_token& stop) const {
+  std::vector<std::string> borrowed = list_.mounted();
+  for (const policy::Borrowed& one : plan.borrowed) borrowed.push_back(one.path);
+  return std::make_unique<Manifest>(
+      std::move(borrowed),
+      listed_by_ ? git::rules_above(*listed_by_, plan.policy.workspace, stop) : git::IgnoreRules());
+}
+
+void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& drain,
+                       Manifest* manifest) const {
+  auto note = &Manifest::note_snapshot;
   std::uint64_t sent = 0;
   auto next_report = os::Clock::now() + 1s;
   const auto drain_and_report = [&] {
+    if (manifest != nullptr) (manifest->*note)(outbox.pending());
     sent += outbox.pending().size();
     drain();
     if (os::Clock::now() < next_report) return;
@@ -154,13 +175,17 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
     log::progress(cat("copying the workspace: ", format_size({std::min(sent, total)}), " of ",
                       format_size({total})));
   };
+  if (manifest != nullptr) drain();  // It takes only the tree's frames, and only whole ones.
   // Where both have a file, the repository's replaces the snapshot's.
   if (snapshot_) snapshot_->send(list_, outbox, drain_and_report);
+  if (snapshot_) drain_and_report();
+  note = &Manifest::note_copy;
   protocol::TreeSender sender(outbox, drain_and_report);
   list_.send(sender);
   // The clock that stamps files lags by up to a tick.
   std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
   sender.finish();
+  if (manifest != nullptr) manifest->finish();
   log::progress("");
 }
 

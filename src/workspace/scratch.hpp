@@ -6,6 +6,7 @@
 
 #include "policy/plan.hpp"
 #include "workspace/copy_list.hpp"
+#include "workspace/manifest.hpp"
 #include "workspace/snapshot_sender.hpp"
 
 namespace cordon::workspace {
@@ -17,8 +18,13 @@ class ScratchCopy {
   /// Lists the files, and refuses a tree that is larger than the disk limit.
   ScratchCopy(const policy::Plan& plan, const std::stop_token& stop);
 
+  /// An empty one, for send() to fill.
+  std::unique_ptr<Manifest> new_manifest(const policy::Plan& plan,
+                                         const std::stop_token& stop) const;
+
   /// `drain` empties the outbox.
-  void send(protocol::Outbox& outbox, const std::function<void()>& drain) const;
+  void send(protocol::Outbox& outbox, const std::function<void()>& drain,
+            Manifest* manifest = nullptr) const;
 
   /// The room that the plan's borrowed dependencies take, and the objects that git borrows.
   std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes() + snapshot_bytes_; }
@@ -30,6 +36,7 @@ class ScratchCopy {
   std::optional<SnapshotSender> snapshot_;
   std::uint64_t snapshot_bytes_ = 0;
   std::time_t not_before_ = 0;
+  std::optional<git::Repository> listed_by_;
 };
 
 }  // namespace cordon::workspace

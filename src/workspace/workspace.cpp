@@ -8,7 +8,6 @@
 #include "host/files.hpp"
 #include "model/refusal.hpp"
 #include "os/beneath.hpp"
-#include "policy/validate.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
@@ -47,8 +46,8 @@ fs::path find_workspace(const fs::path& named) {
 }
 
 void check_workdir(const fs::path& workspace, const std::string& workdir) {
-  const fs::path real =
-      real_folder(workspace / policy::normal_workdir(workdir), "workdir", workdir);
+  if (workdir.starts_with('/')) return;
+  const fs::path real = real_folder(workspace / workdir, "workdir", workdir);
   if (!is_within(real.native(), workspace.native())) {
     throw Refusal(Code::invalid_request,
                   cat("workdir: ", quote(workdir), " leads out of the workspace"),

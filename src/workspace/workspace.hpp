@@ -18,7 +18,7 @@ inline constexpr std::array config_names{".cordon.yml", ".cordon.yaml"};
 /// The real path of the named folder or, if none is named, of the default one.
 fs::path find_workspace(const fs::path& named);
 
-/// Refuses a workdir that is not a folder inside the workspace.
+/// Refuses a relative workdir that is not a folder inside the workspace.
 void check_workdir(const fs::path& workspace, const std::string& workdir);
 
 /// The workspace's own repository, and the folders in which its git files may lie.

@@ -36,8 +36,10 @@ for (const [name, make] of Object.entries(clients)) {
     t.after(() => client.close());
 
     const { tools } = await client.listTools();
-    assert.deepEqual(tools.map((tool) => tool.name).sort(), ['check', 'run_shell', 'verify']);
-    assert.ok(tools.every((tool) => tool.inputSchema && tool.outputSchema));
+    const named = (list) => list.map((tool) => tool.name).sort().join(' ');
+    assert.equal(named(tools), 'check edit_file read_file read_process run_shell start_process stop_process verify write_file');
+    assert.equal(named(tools.filter((tool) => tool.outputSchema)), 'check run_shell verify');
+    assert.ok(tools.every((tool) => tool.inputSchema));
 
     const ran = await call('run_shell', { command: 'pwd; exit 3', workdir: 'policy' });
     assert.equal(ran.isError, false);
@@ -63,5 +65,39 @@ for (const [name, make] of Object.entries(clients)) {
     await client.close();
     const label = `--filter=label=cordon.run=${ran.structuredContent.sandbox.id}`;
     assert.equal(execFileSync(env.CORDON_ENGINE, ['ps', '--all', '--quiet', label]).length, 0);
+  });
+
+  test(`${name}: serves, edits, verifies and applies`, { timeout: 120_000 }, async (t) => {
+    const { cwd, env, write } = makeProject(t);
+    const config = 'verification: {default: {commands: ["! grep broken page"]}}';
+    write('.cordon.yml', config);
+    write('page', 'first\n');
+    const args = ['mcp', '--workspace', cwd, '--mode', 'scratch', '--allow-apply'];
+    const [client, transport, callTool] = make({ command: process.env.CORDON, args, env });
+    const call = (tool, given = {}, options = {}) => callTool({ name: tool, arguments: given }, options);
+    const text = async (...given) => (await call(...given)).content[0].text;
+    await client.connect(transport);
+    t.after(() => client.close());
+    await client.listTools();
+
+    let news = (await call('start_process', { command: 'python3 -um http.server --bind 127.0.0.1' })).structuredContent;
+    const { id } = news;
+    while (news.running && !news.stdout) news = (await call('read_process', { id, wait: 60 })).structuredContent;
+    assert.match(await text('run_shell', { command: 'curl -s localhost:8000/page' }), /first/);
+    assert.match(await text('stop_process', { id }), /GET \/page/);
+
+    await call('edit_file', { path: 'page', old_text: 'first', new_text: 'broken' });
+    assert.equal((await call('verify_changes')).structuredContent.status, 'fail');
+    assert.match(await text('verify'), /^Your edits in the sandbox were not tested/);
+    await call('write_file', { path: 'page', content: 'mended\n' });
+    await call('write_file', { path: '.cordon.yml', content: 'broken' });
+    assert.equal((await call('verify_changes')).structuredContent.status, 'pass');
+    assert.match(await text('apply', { paths: ['page', '.cordon.yml'] }), /^Applied 1 file/);
+    assert.equal(fs.readFileSync(`${cwd}/page`, 'utf8') + fs.readFileSync(`${cwd}/.cordon.yml`, 'utf8'), `mended\n${config}`);
+
+    const cancel = new AbortController();
+    const options = { signal: cancel.signal, onprogress: () => cancel.abort(new Error('progress came')) };
+    await assert.rejects(call('run_shell', { command: 'sleep 600' }, options), /progress came/);
+    await client.close();
   });
 }

@@ -56,6 +56,15 @@ test('verdicts', (t) => {
   assert.equal(status('--base', 'HEAD', '--control'), 'fail');
 });
 
+test('diffs, and what was applied', (t) => {
+  const { cordon, write } = makeProject(t);
+  write('.cordon.yml', 'verification: {default: {commands: ["echo x > new; rm .cordon.yml; false"]}}');
+  const { kept } = hold('verify', JSON.parse(cordon(['verify', '--keep', '--json']).stdout));
+  const [diff, applied] = ['diff', 'apply', 'close'].map((verb) => JSON.parse(cordon([verb, kept, '--json']).stdout));
+  assert.deepEqual(hold('diff', diff).files.map((file) => file.change), ['deleted', 'added']);
+  assert.deepEqual([hold('apply', applied).written, applied.withheld], [['new'], ['.cordon.yml']]);
+});
+
 test('reports of checks, also as SARIF', (t) => {
   const { cordon, root } = makeProject(t);
   const sarifAjv = addFormats(new Ajv04({ strict: false, unicodeRegExp: false }));

@@ -1,4 +1,6 @@
 // cordon mcp and its container. tests/clients has the official clients' view.
+#include <csignal>
+
 #include "support/each_engine.hpp"
 #include "support/mcp_client.hpp"
 
@@ -28,6 +30,40 @@ TEST_P(AnyEngine, McpVerifiesACopyWhateverTheShellsMode) {
     client.close_stdin();
     EXPECT_EQ(client.wait(), 0);
   }
+}
+
+TEST_P(AnyEngine, McpReadsWritesAndEditsFilesInsideOnly) {
+  write("dos", "one\r\ntwo\r\none\r\n");
+  write(".env", "secret\n");
+  write_file(root / "outside", "secret\n");
+  fs::create_symlink(root / "outside", workspace / "link");
+  McpClient client({"--mode", "scratch", "--hide", ".env"}, in_workspace());
+  for (const char* path : {".env", "link", "../outside", "/tmp", "/dev/zero"})
+    EXPECT_TRUE(
+        has(client.call("read_file", cat(R"({"path":")", path, "\"}")), "Nothing was done"));
+  const auto edit = [&](const std::string& old_text) {
+    return client.call("edit_file",
+                       cat(R"({"path":"dos","new_text":"a\nb","old_text":")", old_text, "\"}"));
+  };
+  EXPECT_TRUE(has(edit("one"), "2 times"));
+  EXPECT_TRUE(has(edit("three"), "is not in the file"));
+  EXPECT_TRUE(has(edit("one\\ntwo"), "Replaced it 1 time"));
+  EXPECT_EQ(client.call("read_file", R"({"path":"dos","offset":2})"), "b\r\none\r\n");
+  client.call("write_file", R"({"path":"new/folder/file","content":"`text`"})");
+  EXPECT_TRUE(has(client.call("diff"), "\n+`text`\n"));
+  EXPECT_TRUE(
+      has(client.call("run_shell", R"({"command":"pwd; cat","stdin":"in","workdir":"/tmp"})"),
+          "/tmp\nin"));
+  EXPECT_TRUE(
+      has(client.shell(cat("#", std::string((1U << 20U) - 20, 'x'), "\necho $# end")), "0 end"));
+  client.send(1, "tools/call", R"({"name": "apply"})");
+  EXPECT_TRUE(has(client.next()["error"]["message"].text(), "apply"));
+
+  const std::string id = cordon({"ps", "--json"}).json()["runs"].items().at(0)["id"].text();
+  client.signal(SIGKILL);
+  client.wait();
+  ASSERT_TRUE(eventually([&] { return containers().empty(); }));
+  EXPECT_EQ(cordon({"apply", id}).out, "dos\nnew/folder/file\n");
 }
 
 TEST_P(EachEngine, McpCancelsACommandAndLeavesNothingWhenStdinCloses) {

@@ -160,6 +160,12 @@ TEST_P(AnyEngine, RunStartsInTheCallersFolder) {
   write("a/b/file", "");
   commit();
   EXPECT_EQ(cordon({"run", "--", "pwd"}, {.cwd = workspace / "a/b"}).out, "/workspace/a/b\n");
+  EXPECT_EQ(output_of("pwd", {"--workdir", "/tmp"}), "/tmp");
+  EXPECT_EQ(brief(result_of("pwd", {"--workdir", "/absent"})), "not_started invalid-request");
+  const Result by_host_path =
+      run(policy(), {.argv = Argv{"sh", "-c", "pwd; echo $#"} + Argv(11, std::string(100'000, 'x')),
+                     .workdir = workspace / "a"});
+  EXPECT_EQ(by_host_path.out.text(), "/workspace/a\n10\n");
   EXPECT_EQ(cordon({"run", "--workdir", "a", "--", "pwd"}, {.cwd = workspace / "a/b"}).out,
             "/workspace/a\n");
   EXPECT_EQ(cordon({"run", "-w", workspace, "--", "pwd"}, {.cwd = root}).out, "/workspace\n");

@@ -96,6 +96,18 @@ TEST_F(HostMode, AJournalOfFormatTwoOpens) {
   EXPECT_EQ(cordon({"ps", "--json"}).json()["runs"].items().at(0)["in"].text().size(), 16U);
 }
 
+TEST_F(HostMode, KeptChangesOfFormatOneOpen) {
+  fs::create_directories(root / "state/cordon");
+  fs::copy(CORDON_SOURCE_DIR "/tests/golden/changes-1", root / "state/cordon/changes",
+           fs::copy_options::recursive);
+  const std::string id = "00000000000000c1";
+  const document::Value kept = cordon({"ps", "--json"}).json()["kept"].items().at(0);
+  EXPECT_EQ(cat(kept["id"].text(), kept["workspace"].text(), " ", kept["files"].text()),
+            id + "/tmp/project 3");
+  const Ran diff = cordon({"diff", id});
+  EXPECT_EQ(diff.out + diff.err, read_file(root / "state/cordon/changes" / id / "changes.patch"));
+}
+
 TEST_F(HostMode, CallersOfAWarmSandboxTakeTurns) {
   const std::string id = value_or_throw(open_warm(policy, {.executable = cordon_path()})).id;
   std::vector<std::jthread> callers;

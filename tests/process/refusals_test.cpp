@@ -66,7 +66,7 @@ TEST_F(Refusals, BadPaths) {
   fs::create_directory_symlink(root, workspace / "out");
   fs::create_directories(root / "new\nline");
   for (const char* folder : {"missing", "file"}) expect_invalid({"-w", folder}, "workspace");
-  for (const char* folder : {"missing", "file", "..", "/etc", "out"})
+  for (const char* folder : {"missing", "file", "..", "/workspace/..", "out"})
     expect_invalid({"--workdir", folder}, "workdir");
   for (const char* mount :
        {"missing", "file:relative", "file:/proc/x", "file:/", "file:/workspace", "file:/x:ro",

@@ -32,6 +32,11 @@ class McpClient : public Running {
   static std::string text_of(const document::Value& response) {
     return response["result"]["content"].items().at(0)["text"].text();
   }
+  /// `arguments` is JSON.
+  std::string call(const std::string& tool, const std::string& arguments = "{}") {
+    send(0, "tools/call", cat(R"({"name":")", tool, R"(","arguments":)", arguments, "}"));
+    return text_of(next());
+  }
   std::string shell(const std::string& command) {
     send_command(0, command);
     return text_of(next());

@@ -1,0 +1,85 @@
+// What changed in a scratch copy, and files on their way in and out.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "cordon/reason.hpp"
+
+namespace cordon {
+
+struct FileChange {
+  enum class Kind { added, modified, deleted };
+  std::string path;  ///< Relative to the workspace.
+  Kind kind = Kind::modified;
+  bool is_binary = false;
+  std::uint64_t added_lines = 0;
+  std::uint64_t deleted_lines = 0;
+};
+
+struct DiffOptions {
+  enum class Patch { whole, without_binary_data, none };
+  Patch patch = Patch::whole;
+  std::vector<std::string> paths{};  ///< Files and folders, relative to the workspace. Empty: all.
+};
+
+/// Against the copy as it was sent, whatever has been applied since.
+struct Diff {
+  std::vector<FileChange> files;  ///< Sorted by path.
+  std::string patch;              ///< As `git apply` takes it.
+  std::vector<std::string> warnings;
+};
+
+struct ApplyOptions {
+  std::vector<std::string> paths{};  ///< As in DiffOptions.
+  /// The project's config decides what a verification runs. It is written only if this is set and
+  /// `paths` names that very file, so set it only for paths that a person gave.
+  bool named_config = false;
+};
+
+/// Paths relative to the workspace, sorted.
+struct Applied {
+  /// These changed on the host too. If there is one, nothing was written.
+  std::vector<std::string> conflicts;
+  std::vector<std::string> written;   ///< Or deleted. Not those that the host had already.
+  std::vector<std::string> withheld;  ///< A warning says why.
+  std::vector<std::string> warnings;
+};
+
+struct Copied {
+  std::vector<std::string> warnings;  ///< On what was left out.
+};
+
+std::string_view to_string(FileChange::Kind kind);
+
+// Sandbox has the same four. These take the id of a warm sandbox. The first two also serve one
+// that has closed, if its changes were kept.
+
+Expected<Diff> diff_of(const std::string& id, const DiffOptions& options = {},
+                       const std::stop_token& stop = {});
+
+/// Takes the changes into the workspace on the host: all of them, or none.
+Expected<Applied> apply_from(const std::string& id, const ApplyOptions& options = {},
+                             const std::stop_token& stop = {});
+
+/// As `cp -R`. A path inside is absolute, or relative to the workspace.
+Expected<Copied> copy_into(const std::string& id, const std::filesystem::path& source,
+                           const std::string& inside, const std::stop_token& stop = {});
+
+/// Writes only regular files and folders, and none where apply_from() would not.
+Expected<Copied> copy_from(const std::string& id, const std::string& inside,
+                           const std::filesystem::path& target, const std::stop_token& stop = {});
+
+/// The changes of a sandbox that has closed, of which some have not been applied.
+struct KeptChanges {
+  std::string id;
+  std::filesystem::path workspace;
+  std::size_t files = 0;
+};
+
+Expected<std::vector<KeptChanges>> list_kept_changes();
+
+}  // namespace cordon

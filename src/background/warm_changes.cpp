@@ -1,0 +1,91 @@
+// The files and the changes of a warm sandbox, from another process.
+#include "background/client.hpp"
+#include "journal/entry.hpp"
+#include "text/strings.hpp"
+
+namespace cordon {
+namespace background {
+namespace {
+
+changes::Store store_of(const std::string& id) {
+  return changes::Store(journal::changes_folder() / (journal::is_id(id) ? id : "none"));
+}
+
+std::vector<std::string> refresh(const std::string& id, const std::stop_token& stop) {
+  const Result result = call(id, {.argv = {"collect"}}, {.kind = Purpose::Kind::collect}, {}, stop);
+  if (result.succeeded()) return {};
+  if (stop.stop_requested()) throw Interrupted();
+  if (call(id, {.argv = {"ping"}}, {.kind = Purpose::Kind::ping}, {}, stop).succeeded()) {
+    const auto* refused = std::get_if<NotStarted>(&result.ending);
+    throw refused != nullptr
+        ? Refusal(refused->reason)
+        : Refusal(Code::start_failed, "the search for changes " + describe(result.ending),
+                  "try again");
+  }
+  // An owner that is closing takes one last look.
+  const os::Fd control = journal::open_control(journal::entries_folder() / id);
+  if (pollfd ended{control.get(), 0, 0}; control)
+    os::poll_until({&ended, 1}, os::Clock::now() + std::chrono::minutes(2));
+  if (!store_of(id).exists())
+    throw Refusal(Code::start_failed, "the warm sandbox is no longer open", "open a new one");
+  if (store_of(id).is_final()) return {};
+  return {"the sandbox was lost, so these are its changes as they were last looked at"};
+}
+
+}  // namespace
+
+changes::Access access_to(const std::string& id) {
+  if (!store_of(id).exists()) {
+    const journal::Entry must_exist(id, journal::Kind::sandbox);
+    throw Refusal(Code::start_failed, "the warm sandbox was lost, or is another release's",
+                  "open a new one");
+  }
+  return {store_of(id),
+          [id](const protocol::FileJob& job, const Io& io, const std::stop_token& stop) {
+            return call(id, {.argv = {"files"}}, {.files = job}, io, stop);
+          },
+          [id](const std::stop_token& stop) { return refresh(id, stop); }};
+}
+
+bool has_kept_changes(const std::string& id) {
+  const auto count = guarded([&] { return store_of(id).count_unapplied(); });
+  return count && *count > 0;
+}
+
+}  // namespace background
+
+Expected<Diff> diff_of(const std::string& id, const DiffOptions& options,
+                       const std::stop_token& stop) {
+  return guarded([&] { return changes::diff(background::access_to(id), options, stop); });
+}
+
+Expected<Applied> apply_from(const std::string& id, const ApplyOptions& options,
+                             const std::stop_token& stop) {
+  return guarded([&] { return changes::apply(background::access_to(id), options, {}, stop); });
+}
+
+Expected<Copied> copy_into(const std::string& id, const std::filesystem::path& source,
+                           const std::string& inside, const std::stop_token& stop) {
+  return guarded([&] { return changes::copy_in(background::access_to(id), source, inside, stop); });
+}
+
+Expected<Copied> copy_from(const std::string& id, const std::string& inside,
+                           const std::filesystem::path& target, const std::stop_token& stop) {
+  return guarded(
+      [&] { return changes::copy_out(background::access_to(id), inside, target, stop); });
+}
+
+Expected<std::vector<KeptChanges>> list_kept_changes() {
+  return guarded([] {
+    std::vector<KeptChanges> kept;
+    for (const std::string& id : journal::all_ids(journal::changes_folder())) {
+      const changes::Store store = background::store_of(id);
+      if (!journal::open_control(journal::entries_folder() / id) &&
+          background::has_kept_changes(id))
+        kept.push_back({id, store.about().workspace, store.count_unapplied()});
+    }
+    return kept;
+  });
+}
+
+}  // namespace cordon

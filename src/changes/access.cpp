@@ -1,0 +1,71 @@
+#include "changes/access.hpp"
+
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::changes {
+
+Current::Current(const Access& access, const std::stop_token& stop) : about(access.store.about()) {
+  if (!about.is_copy) {
+    throw Refusal(Code::invalid_request, "the sandbox has no scratch copy, and so no changes",
+                  "open one with --mode scratch");
+  }
+  const std::vector<std::string> warnings =
+      access.refresh ? access.refresh(stop) : std::vector<std::string>();
+  lock = access.store.lock(stop);
+  set = access.store.changes();
+  append(set.warnings, warnings);
+}
+
+About about(const sandbox::Session& session) {
+  const Policy& policy = session.plan().policy;
+  About about{
+      .workspace = policy.workspace, .hide = policy.hide, .disk_limit = policy.limits.disk.count};
+  if (const workspace::Manifest* manifest = session.manifest()) {
+    about.is_copy = true;
+    about.borrowed = manifest->borrowed();
+    about.owns_node_modules = manifest->owns_node_modules();
+  }
+  // A later run would borrow these.
+  for (const char* name : {".venv", "venv"}) {
+    if (host::status_of(policy.workspace / name / "pyvenv.cfg")) about.borrowed.emplace_back(name);
+  }
+  return about;
+}
+
+const Access& Local::access() {
+  const std::lock_guard lock(mutex_);
+  if (access_) return *access_;
+  const Store store(folder_.emplace().get());
+  store.create(about(session_));
+  const auto refresh = [this, store](const std::stop_token& stop) {
+    collect(session_, store, stop);
+    return std::vector<std::string>();
+  };
+  return access_.emplace(Access{store, sandbox::file_runner(session_), refresh});
+}
+
+std::vector<std::string> select(std::vector<Change>& changes,
+                                const std::vector<std::string>& paths) {
+  std::vector<std::string> normal;
+  for (const std::string& given : paths) {
+    std::string path = fs::path(given).lexically_normal();
+    if (path.ends_with('/')) path.pop_back();
+    const bool matches = std::any_of(changes.begin(), changes.end(), [&](const Change& change) {
+      return is_within(change.path, path);
+    });
+    if (path != "." && !matches) {
+      throw Refusal(Code::invalid_request, cat(quote(given), " is not among the changes"),
+                    "name a path that the diff lists");
+    }
+    normal.push_back(std::move(path));
+  }
+  std::erase_if(changes, [&](const Change& change) {
+    return !normal.empty() && std::none_of(normal.begin(), normal.end(), [&](const auto& path) {
+      return path == "." || is_within(change.path, path);
+    });
+  });
+  return normal;
+}
+
+}  // namespace cordon::changes

@@ -1,0 +1,115 @@
+// Which changes go into the host's tree, and which are in conflict with it.
+#include "changes/access.hpp"
+#include "changes/guard.hpp"
+#include "changes/host_state.hpp"
+#include "changes/install.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::changes {
+namespace {
+
+void withhold(std::vector<Change>& changes, Guard guard, const fs::path& workspace,
+              const Blobs& blobs, const std::vector<std::string>& named, Applied& applied) {
+  std::vector<std::pair<fs::path, std::string>> links;
+  for (const Change& change : changes) {
+    if (change.after.kind == FileState::Kind::link)
+      links.emplace_back(workspace / change.path,
+                         host::read_file(blobs.path(change.after.id), 4096));
+  }
+  // Only a link that is named gets written, so each round can add only what another name leads to.
+  for (std::size_t round = 0; round < std::min<std::size_t>(named.size() + 1, 40); ++round) {
+    for (const auto& [path, target] : links) guard.note_new_link(path, target);
+  }
+  std::erase_if(changes, [&](const Change& change) {
+    std::string why = guard.why_not(workspace / change.path, change.after.kind);
+    if (why.empty() && guard.is_config(workspace / change.path) &&
+        std::count(named.begin(), named.end(), change.path) == 0)
+      why = "is the project's config, which is applied only when a person names its path";
+    if (why.empty()) return false;
+    applied.withheld.push_back(change.path);
+    applied.warnings.push_back(cat(quote(change.path), " is not applied: it ", why));
+    return true;
+  });
+}
+
+/// Whether anything stays in the way of a new file or link, once `deleted` has gone.
+bool is_blocked(os::Beneath& tree, const std::string& path, const std::set<std::string>& deleted) {
+  for (auto end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+    const auto status = tree.status(path.substr(0, end));
+    if (!status) return false;
+    if (!S_ISDIR(status->st_mode)) return !deleted.contains(path.substr(0, end));
+  }
+  const auto status = tree.status(path);
+  if (!status || !S_ISDIR(status->st_mode)) return false;
+  bool holds_more = false;
+  tree.walk(
+      path,
+      [&](const std::string& below, bool is_folder) {
+        holds_more =
+            holds_more || base_name(below) == ".git" || (!is_folder && !deleted.contains(below));
+        return !holds_more;
+      },
+      [&](const std::string&) { holds_more = true; });
+  return holds_more;
+}
+
+}  // namespace
+
+Applied apply(const Access& access, const ApplyOptions& options,
+              const std::vector<fs::path>& configs, const std::stop_token& stop) {
+  const Current current(access, stop);
+  const fs::path& workspace = current.about.workspace;
+  const Store& store = access.store;
+  Applied applied{.warnings = current.set.warnings};
+  std::vector<Change> wanted = store.wanted();
+  auto named = select(wanted, options.paths);
+  if (!options.named_config) named.clear();
+
+  if (host::real_path(workspace) != workspace) {
+    throw Refusal(Code::invalid_request,
+                  cat("the workspace ", quote(workspace.native()), " is no longer there"),
+                  "give the diff to 'git apply' where it is now");
+  }
+  os::Beneath tree(workspace);
+  std::map<std::string, Change> earlier = store.applied();
+  std::vector<Change> due;
+  std::set<std::string> changed_on_host;
+  for (const Change& change : wanted) {
+    if (stop.stop_requested()) throw Interrupted();
+    FileState now = state_on_host(tree, change.path);
+    if (now.kind == FileState::Kind::folder) now = {};
+    const auto last = earlier.find(change.path);
+    const bool is_as_left = last != earlier.end() && now == last->second.after;
+    // What the host made of a file after it was applied is the host's own business.
+    const bool is_done = now == change.after ||
+                         (now != change.before && last != earlier.end() && last->second == change);
+    if (is_done) continue;
+    if (now != change.before && !is_as_left) changed_on_host.insert(change.path);
+    due.push_back(change);
+  }
+  withhold(due, Guard(current.about, configs), workspace, store.blobs(), named, applied);
+
+  std::set<std::string> deleted;
+  for (const Change& change : due) {
+    if (change.after.kind == FileState::Kind::none) deleted.insert(change.path);
+  }
+  for (const Change& change : due) {
+    if (changed_on_host.contains(change.path) ||
+        (change.after.kind != FileState::Kind::none && is_blocked(tree, change.path, deleted)))
+      applied.conflicts.push_back(change.path);
+  }
+  if (!applied.conflicts.empty()) return applied;
+
+  install(workspace, due, store.blobs());
+  for (const Change& change : due) applied.written.push_back(change.path);
+  for (const Change& change : wanted) {
+    if (std::binary_search(applied.withheld.begin(), applied.withheld.end(), change.path)) continue;
+    earlier[change.path] = change;
+    if (change.after == change.before) earlier.erase(change.path);
+  }
+  store.set_applied(earlier);
+  return applied;
+}
+
+}  // namespace cordon::changes

@@ -1,0 +1,75 @@
+#include "changes/guard.hpp"
+
+#include "host/environment.hpp"
+#include "text/strings.hpp"
+#include "workspace/workspace.hpp"
+
+namespace cordon::changes {
+namespace {
+
+/// With the spellings that some file systems take for the same name, and that git refuses.
+bool belongs_to_git(std::string_view path, FileState::Kind kind) {
+  const std::string lower = replace_all(lowercase(path), "\\", "/");
+  const auto names = split(lower, '/');
+  return std::any_of(names.begin(), names.end(), [&](std::string_view name) {
+    name = name.substr(0, name.find(':'));
+    name = name.substr(0, name.find_last_not_of(". ") + 1);
+    return is_one_of(name, {".git", "git~1"}) ||
+           (name == ".gitmodules" && kind == FileState::Kind::link);
+  });
+}
+
+bool is_on(const host::Route& route, const std::string& path) {
+  return is_within(path, route.end.native()) ||
+         std::count(route.links.begin(), route.links.end(), path) > 0;
+}
+
+}  // namespace
+
+Guard::Guard(const About& about, const std::vector<fs::path>& configs)
+    : about_(about),
+      hidden_(workspace::hide_globs({.workspace = about.workspace, .hide = about.hide})) {
+  const auto holds_workspace = [&](const fs::path& folder) {
+    return folder != about.workspace && is_within(about.workspace.native(), folder.native());
+  };
+  if (const auto repository = git::open_enclosing(about.workspace))
+    git_folders_ = {repository->git_dir, repository->common_dir};
+  std::erase_if(git_folders_, holds_workspace);
+  for (const fs::path& folder : host::own_folders()) own_.push_back(host::follow_links(folder));
+  if (const auto file = host::config_file()) own_.push_back(host::follow_links(*file));
+  for (const char* name : workspace::config_names)
+    configs_.push_back(host::follow_links(about.workspace / name));
+  for (const fs::path& file : configs) configs_.push_back(host::follow_links(file));
+}
+
+std::string Guard::why_not(const std::string& path, FileState::Kind kind) const {
+  const bool is_inside = is_within(path, about_.workspace.native());
+  const std::string below = is_inside ? fs::path(path).lexically_relative(about_.workspace) : "";
+  if (belongs_to_git(is_inside ? below : path, kind) || git::within_any(path, git_folders_))
+    return "belongs to git";
+  for (const host::Route& route : own_) {
+    if (is_on(route, path) ||
+        (kind != FileState::Kind::folder && is_within(route.end.native(), path)))
+      return "is among Cordon's own config and state";
+  }
+  if (!is_inside || below == ".") return "";
+  if (any_covers(hidden_, below)) return "is hidden";
+  const bool is_borrowed =
+      (!about_.owns_node_modules && workspace::has_component(below, "node_modules")) ||
+      std::any_of(about_.borrowed.begin(), about_.borrowed.end(),
+                  [&](const std::string& folder) { return is_within(below, folder); });
+  return is_borrowed ? "is among the installed dependencies or the mounts" : "";
+}
+
+bool Guard::is_config(const std::string& path) const {
+  const auto& names = workspace::config_names;
+  return std::count(names.begin(), names.end(), lowercase(base_name(path))) > 0 ||
+         std::any_of(configs_.begin(), configs_.end(),
+                     [&](const host::Route& route) { return is_on(route, path); });
+}
+
+void Guard::note_new_link(const fs::path& path, const std::string& target) {
+  if (is_config(path)) configs_.push_back(host::follow_links(path.parent_path() / target));
+}
+
+}  // namespace cordon::changes

@@ -1,0 +1,32 @@
+// Where nothing that comes out of a sandbox may be written.
+#pragma once
+
+#include "changes/store.hpp"
+#include "host/links.hpp"
+#include "text/glob.hpp"
+
+namespace cordon::changes {
+
+/// Paths are absolute, and real up to their last name.
+class Guard {
+ public:
+  /// `configs` are project configs besides those with the usual names.
+  explicit Guard(const About& about, const std::vector<fs::path>& configs = {});
+
+  /// As in "is hidden". Empty if it may be written.
+  std::string why_not(const std::string& path, FileState::Kind kind) const;
+
+  /// It is a project's config, or decides where a link of that name leads.
+  bool is_config(const std::string& path) const;
+  /// Counts what a config would lead to once this link exists.
+  void note_new_link(const fs::path& path, const std::string& target);
+
+ private:
+  About about_;
+  std::vector<Glob> hidden_;
+  std::vector<fs::path> git_folders_;
+  std::vector<host::Route> own_;
+  std::vector<host::Route> configs_;
+};
+
+}  // namespace cordon::changes

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "changes/store.hpp"
+#include "os/beneath.hpp"
+
+namespace cordon::changes {
+
+/// Nothing is at a path below a file or a link. What cannot be read, and a device or the like, is a
+/// file that equals no other. With `blobs`, the content is kept there.
+FileState state_on_host(os::Beneath& tree, const std::string& path, Blobs* blobs = nullptr);
+
+}  // namespace cordon::changes

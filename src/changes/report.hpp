@@ -1,0 +1,12 @@
+// A diff and an apply in JSON.
+#pragma once
+
+#include "cordon/changes.hpp"
+#include "document/value.hpp"
+
+namespace cordon::changes {
+
+document::Value to_value(const Diff& diff);
+document::Value to_value(const Applied& applied);
+
+}  // namespace cordon::changes

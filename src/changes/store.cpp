@@ -1,0 +1,152 @@
+#include "changes/store.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "host/files.hpp"
+#include "model/refusal.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::changes {
+namespace {
+
+constexpr std::string_view first_line = "cordon changes 1\n";
+constexpr const char* cannot_keep = "cannot store the changes";
+
+template <class Record>
+Record load(const fs::path& file) {
+  if (!host::status_of(file)) return {};
+  const std::string bytes = host::read_file(file, SIZE_MAX / 2);
+  try {
+    if (!bytes.starts_with(first_line)) throw protocol::Malformed("its format is unknown");
+    return protocol::decode<Record>(std::string_view(bytes).substr(first_line.size()));
+  } catch (const protocol::Malformed& error) {
+    throw Refusal(Code::invalid_request, cat(file, ": ", error.what()),
+                  "read it with the release that wrote it, or remove its folder");
+  }
+}
+
+template <class Record>
+void save(const fs::path& file, const Record& record) {
+  host::replace_file(file, cat(first_line, protocol::encode(record)), 0600);
+}
+
+}  // namespace
+
+bool Blobs::has(const std::string& id) const {
+  return !id.empty() && host::status_of(path(id));
+}
+
+void Blobs::begin() {
+  fs::create_directories(folder_);
+  hasher_.finish();
+  draft_ = os::checked(
+      ::open(path("draft").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), cannot_keep);
+}
+
+void Blobs::add(std::string_view bytes) {
+  os::write_all(draft_.get(), bytes, cannot_keep);
+  hasher_.add(bytes);
+}
+
+std::string Blobs::finish() {
+  draft_.reset();
+  std::string id = hasher_.finish();
+  if (!has(id)) fs::rename(path("draft"), path(id));
+  return id;
+}
+
+void Blobs::remove_all_but(const std::set<std::string>& kept) const {
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder_, absent)) {
+    if (!kept.contains(entry.path().filename())) fs::remove(entry.path());
+  }
+}
+
+void read_pieces(int fd, const std::function<void(std::string_view)>& take) {
+  std::array<char, 65536> buffer;
+  for (ssize_t count = 0; (count = ::read(fd, buffer.data(), buffer.size())) != 0;) {
+    if (count < 0 && errno != EINTR) os::throw_errno("cannot read a file");
+    if (count > 0) take({buffer.data(), static_cast<std::size_t>(count)});
+  }
+}
+
+void Store::create(const About& about) const {
+  host::make_private_folder(folder_.parent_path());
+  save(host::make_private_folder(folder_) / "about", about);
+}
+
+bool Store::exists() const {
+  const auto status = host::status_of(folder_ / "about");
+  return status && status->st_uid == ::geteuid();
+}
+
+void Store::discard() const {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+os::Fd Store::lock(const std::stop_token& stop) const {
+  return host::lock_file(folder_ / "lock", stop);
+}
+
+About Store::about() const {
+  return load<About>(folder_ / "about");
+}
+
+ChangeSet Store::changes() const {
+  return load<ChangeSet>(folder_ / "changes");
+}
+
+void Store::set_changes(const ChangeSet& set) const {
+  save(folder_ / "changes", set);
+  std::set<std::string> needed;
+  for (const Change& change : set.changes) needed.insert({change.before.id, change.after.id});
+  for (const auto& entry : applied()) needed.insert(entry.second.before.id);
+  blobs().remove_all_but(needed);
+}
+
+std::map<std::string, Change> Store::applied() const {
+  return load<std::map<std::string, Change>>(folder_ / "applied");
+}
+
+void Store::set_applied(const std::map<std::string, Change>& applied) const {
+  save(folder_ / "applied", applied);
+}
+
+std::vector<Change> Store::wanted() const {
+  const ChangeSet set = changes();
+  std::map<std::string, Change> all = applied();
+  std::erase_if(all, [&](const auto& entry) {
+    return std::any_of(set.unknown.begin(), set.unknown.end(), [&](const std::string& path) {
+      return path.empty() || is_within(entry.first, path);
+    });
+  });
+  for (auto& entry : all) entry.second.after = entry.second.before;
+  for (const Change& change : set.changes) all[change.path] = change;
+  std::vector<Change> sorted;
+  sorted.reserve(all.size());
+  for (auto& entry : all) sorted.push_back(std::move(entry.second));
+  return sorted;
+}
+
+std::size_t Store::count_unapplied() const {
+  const std::map<std::string, Change> done = applied();
+  const std::vector<Change> all = wanted();
+  return static_cast<std::size_t>(std::count_if(all.begin(), all.end(), [&](const Change& change) {
+    const auto found = done.find(change.path);
+    return found == done.end() || found->second != change;
+  }));
+}
+
+bool Store::is_final() const {
+  return host::status_of(folder_ / "final").has_value();
+}
+
+void Store::mark_as_final() const {
+  host::replace_file(folder_ / "final", "", 0600);
+}
+
+}  // namespace cordon::changes

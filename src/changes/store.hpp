@@ -1,0 +1,104 @@
+// A sandbox's changes on the host's disk. docs/changes.md describes the format, which later
+// releases must go on reading.
+#pragma once
+
+#include <filesystem>
+
+#include "workspace/manifest.hpp"
+
+namespace cordon::changes {
+
+namespace fs = std::filesystem;
+using workspace::FileState;
+
+struct Change {
+  std::string path;
+  FileState before;  ///< As it was sent.
+  FileState after;
+
+  bool operator==(const Change&) const = default;
+  static auto fields(auto& m) { return std::tie(m.path, m.before, m.after); }
+};
+
+struct ChangeSet {
+  std::vector<Change> changes;       ///< Sorted by path.
+  std::vector<std::string> unknown;  ///< Files and folders that could not be read.
+  std::vector<std::string> warnings;
+
+  static auto fields(auto& m) { return std::tie(m.changes, m.unknown, m.warnings); }
+};
+
+/// What was fixed when the sandbox opened.
+struct About {
+  fs::path workspace;
+  bool is_copy = false;
+  std::vector<std::string> hide;
+  std::vector<std::string> borrowed;
+  bool owns_node_modules = false;
+  std::uint64_t disk_limit = 0;
+
+  static auto fields(auto& m) {
+    return std::tie(m.workspace, m.is_copy, m.hide, m.borrowed, m.owns_node_modules, m.disk_limit);
+  }
+};
+
+/// Contents, each in a file that has its hash for a name.
+class Blobs {
+ public:
+  explicit Blobs(fs::path folder) : folder_(std::move(folder)) {}
+
+  fs::path path(const std::string& id) const { return folder_ / id; }
+  bool has(const std::string& id) const;
+
+  /// One at a time: begin(), add() for each piece, and finish(), which returns the id.
+  void begin();
+  void add(std::string_view bytes);
+  std::string finish();
+
+  void remove_all_but(const std::set<std::string>& kept) const;
+
+ private:
+  fs::path folder_;
+  os::Fd draft_;
+  Hasher hasher_;
+};
+
+/// Calls `take` for each piece of a file, to its end.
+void read_pieces(int fd, const std::function<void(std::string_view)>& take);
+
+/// In the folder of a sandbox that has closed, for programs other than Cordon.
+inline constexpr const char* patch_name = "changes.patch";
+
+class Store {
+ public:
+  explicit Store(fs::path folder) : folder_(std::move(folder)) {}
+
+  const fs::path& folder() const { return folder_; }
+  void create(const About& about) const;
+  bool exists() const;
+  void discard() const;
+  /// Hold it while reading or writing the lists and the blobs.
+  os::Fd lock(const std::stop_token& stop) const;
+
+  About about() const;
+  Blobs blobs() const { return Blobs(folder_ / "blobs"); }
+  ChangeSet changes() const;
+  /// Also removes the blobs that neither list needs any more.
+  void set_changes(const ChangeSet& set) const;
+  /// By path, what was last written to the host.
+  std::map<std::string, Change> applied() const;
+  void set_applied(const std::map<std::string, Change>& applied) const;
+
+  /// The changes, and one back to what was sent for each path that was applied and then restored.
+  std::vector<Change> wanted() const;
+  std::size_t count_unapplied() const;
+
+  /// Its sandbox was looked at once more before it closed.
+  bool is_final() const;
+  void mark_as_final() const;
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace cordon::changes

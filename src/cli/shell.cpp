@@ -1,0 +1,143 @@
+#include "background/client.hpp"
+#include "cli/background.hpp"
+#include "cli/changes.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/project_options.hpp"
+#include "cli/signals.hpp"
+#include "cli/subcommand.hpp"
+#include "cli/terminal.hpp"
+#include "environment/for_shell.hpp"
+#include "host/log.hpp"
+#include "journal/entry.hpp"
+#include "os/proc.hpp"
+#include "policy/validate.hpp"
+#include "workspace/workspace.hpp"
+
+namespace cordon::cli {
+namespace {
+
+// An image's own startup files would replace a prompt that came in a variable.
+constexpr const char* interactive_shell = R"sh(
+command -v bash > /dev/null || PS1='(cordon $CORDON_SANDBOX) $PWD $ ' exec /bin/sh -i
+exec bash --rcfile /dev/fd/3 3<<'END'
+exec 3<&-
+PS1='(cordon $CORDON_SANDBOX) \w \$ '
+if [ -z "$NO_COLOR" ] && [ "$TERM" != dumb ]; then
+  PS1='\[\e[1;33m\](cordon $CORDON_SANDBOX)\[\e[0m\] \w \$ '
+  alias ls='ls --color=auto'
+fi
+END
+)sh";
+
+/// Without a terminal, the shell reads a script from stdin.
+Result run_shell(const std::string& id, Request request, const std::stop_token& stop) {
+  background::Purpose purpose{.kind = background::Purpose::Kind::shell};
+  const Io io{Descriptor{STDIN_FILENO}, Descriptor{STDOUT_FILENO}, Descriptor{STDERR_FILENO}};
+  request.env["CORDON_SANDBOX"] = id;
+  if (::isatty(STDIN_FILENO) == 0) {
+    request.argv = shell("command -v bash > /dev/null && exec bash; exec /bin/sh").argv;
+    return background::call(id, request, purpose, io, stop);
+  }
+  request.argv = shell(interactive_shell).argv;
+  return call_with_terminal(id, request, purpose, io, stop);
+}
+
+void tell_changes(const std::string& id, bool has_closed) {
+  const auto told = guarded([&] {
+    const changes::Access access = background::access_to(id);
+    if (!access.store.about().is_copy) return false;
+    const Diff diff = changes::diff(access, {.patch = DiffOptions::Patch::none}, {});
+    for (const std::string& warning : diff.warnings) log::warn(warning);
+    if (access.store.count_unapplied() == 0) return false;
+    print(stat_of(diff, 20), STDERR_FILENO);
+    if (has_closed)
+      log::info(cat("they are kept in ", access.store.folder() / changes::patch_name));
+    return true;
+  });
+  if (!told) log::warn("the changes cannot be shown: " + told.error().message);
+  if (told ? *told : background::has_kept_changes(id)) {
+    log::info("to review them: cordon diff " + id);
+    log::info("to take them:   cordon apply " + id);
+  }
+}
+
+/// A failure only warns, since the shell is where it can be looked into.
+void install(const std::string& id, const std::vector<std::string>& commands,
+             const std::stop_token& stop) {
+  for (const std::string& command : commands) {
+    log::progress("installing the packages");
+    const Result result = run_in(id, shell(command), {}, stop);
+    log::progress("");
+    if (stop.stop_requested()) throw Interrupted();
+    if (result.succeeded()) continue;
+    return log::warn(cat("installing the packages (", quote(command), ") ", describe(result.ending),
+                         ": ", last_characters(trim(result.out.text() + result.err.text()), 400)));
+  }
+}
+
+int shell_in_new_sandbox(const Arguments& arguments) {
+  background::Job job{.policy = read_policy(arguments)};
+  Policy& policy = job.policy;
+  job.lasting_timeout = read_lasting_timeout(arguments);
+  policy.mode = arguments.choice<Mode>("mode").value_or(
+      std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch)));
+  if (!arguments.has("workspace-path")) policy.workspace_path = WorkspacePath::host;
+  policy.workspace = workspace::find_workspace(policy.workspace);
+  policy::resolve(policy);
+  const Request request = read_place(arguments, policy.workspace);
+  const auto stop = stop_on_signals();
+  environment::Provision provision;
+  if (policy.mode != Mode::danger_full_access) {
+    provision = environment::provision_for_shell(policy, read_config_source(arguments),
+                                                 read_dependency_options(arguments), stop);
+    policy.image = provision.image;
+    job.lending = provision.lending;
+  }
+  background::TiedSandbox sandbox(os::own_executable(), job, stop);
+  for (const std::string& warning : provision.warnings) log::warn(warning);
+  for (const std::string& warning : sandbox.warnings()) log::warn(warning);
+  install(sandbox.id(), provision.install, stop);
+  Result result = run_shell(sandbox.id(), request, stop);
+  for (const std::string& warning : sandbox.warnings()) std::erase(result.warnings, warning);
+  result.sandbox.cleanup = sandbox.close();
+  const int status = conclude(result, false);
+  if (background::has_kept_changes(sandbox.id())) tell_changes(sandbox.id(), true);
+  return status;
+}
+
+int shell_main(const Arguments& arguments) {
+  arguments.operands(0);
+  const auto id = arguments.text("in");
+  if (!id) return shell_in_new_sandbox(arguments);
+  refuse_fixed_options(arguments, {config_options(), dependency_options()});
+  const Result result = run_shell(*id, read_warm_request(arguments, read_place), stop_on_signals());
+  const int status = conclude(result, false);
+  if (std::holds_alternative<NotStarted>(result.ending)) return status;
+  const bool is_open = static_cast<bool>(journal::open_control(journal::entries_folder() / *id));
+  if (is_open || background::has_kept_changes(*id)) tell_changes(*id, false);
+  return status;
+}
+
+}  // namespace
+
+Subcommand shell_subcommand() {
+  return {
+      .name = "shell",
+      .summary = "open a shell in a copy of the project",
+      .usage = "[options]",
+      .description =
+          "The sandbox has the dependencies that 'verify' would have, and the workspace at its\n"
+          "own path. The mode is scratch, and the timeout 24h, unless a flag says otherwise.\n"
+          "When the shell ends, its changes are kept for 'cordon diff' and 'cordon apply'.\n\n"
+          "  cordon shell --allow-read registries\n"
+          "  cordon shell --in \"$id\"",
+      .groups = with_policy_options(
+          {{"Options",
+            {{"in", "ID", "open it in this warm sandbox, which then stays open"}, workdir_option}},
+           config_options(),
+           dependency_options()}),
+      .run = shell_main};
+}
+
+}  // namespace cordon::cli

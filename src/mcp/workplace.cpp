@@ -1,0 +1,72 @@
+#include "mcp/workplace.hpp"
+
+#include "host/log.hpp"
+#include "journal/entry.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::mcp {
+
+Workplace::Workplace(Policy policy, std::filesystem::path executable,
+                     std::chrono::milliseconds lasting_timeout)
+    : executable_(std::move(executable)),
+      job_{.policy = std::move(policy), .lasting_timeout = lasting_timeout} {}
+
+Workplace::~Workplace() {
+  drop();
+  std::error_code ignored;
+  for (const std::string& id : processes_)
+    std::filesystem::remove_all(journal::entries_folder() / id, ignored);
+}
+
+std::string Workplace::id() const {
+  const std::lock_guard lock(mutex_);
+  return sandbox_ ? sandbox_->id() : "";
+}
+
+void Workplace::drop() {
+  if (!sandbox_) return;
+  lost_ = sandbox_->id();
+  sandbox_->close();
+  if (background::has_kept_changes(sandbox_->id()))
+    log::info("the agent's changes are kept: cordon diff " + sandbox_->id());
+  const std::lock_guard lock(mutex_);
+  sandbox_.reset();
+}
+
+Result Workplace::run(const Work& work, const std::stop_token& stop) {
+  Result result;
+  // A sandbox that went away while it was idle shows that only at the next command. That command
+  // was not started then, so it is safe to give it to a new one.
+  for (bool is_new = false; !is_new;) {
+    is_new = !sandbox_;
+    if (is_new) {
+      auto opened = std::make_unique<background::TiedSandbox>(executable_, job_, stop);
+      unsaid_warnings_ = opened->warnings();
+      const std::lock_guard lock(mutex_);
+      sandbox_ = std::move(opened);
+    }
+    result = work(sandbox_->id());
+    if (std::holds_alternative<Exited>(result.ending) || sandbox_->is_open()) break;
+    drop();
+    if (!std::holds_alternative<NotStarted>(result.ending)) break;
+  }
+  // A cancelled call gets no answer, so the news waits for the next.
+  if (stop.stop_requested()) return result;
+  for (const std::string& warning : std::exchange(unsaid_warnings_, {})) {
+    if (std::count(result.warnings.begin(), result.warnings.end(), warning) == 0)
+      result.warnings.push_back(warning);
+  }
+  if (lost_) {
+    result.warnings.push_back(
+        cat("the sandbox was lost and ", sandbox_ ? "has been" : "will be",
+            " reopened, which discarded its files in /tmp",
+            job_.policy.mode == Mode::scratch ? " and all changes to the workspace" : "",
+            background::has_kept_changes(*lost_)
+                ? cat("; the operator can see what was kept with 'cordon diff ", *lost_, "'")
+                : ""));
+    if (sandbox_) lost_.reset();
+  }
+  return result;
+}
+
+}  // namespace cordon::mcp

@@ -1,0 +1,54 @@
+#include "sandbox/file_work.hpp"
+
+#include "text/strings.hpp"
+
+namespace cordon::sandbox {
+
+FileRunner file_runner(Session& session) {
+  return [&session](const protocol::FileJob& job, const Io& io, const std::stop_token& stop) {
+    return session.run({.argv = {"files"}}, io, stop,
+                       {.is_lasting = true, .longest = longest_file_work, .files = job});
+  };
+}
+
+void read_bytes(const Runner& run, Stdin input,
+                const std::function<void(std::string_view)>& on_bytes) {
+  std::exception_ptr failure;
+  const auto take = [&](Stream stream, std::string_view bytes) {
+    try {
+      if (stream == Stream::out && !failure) on_bytes(bytes);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    return !failure;
+  };
+  const Result result = run({.input = std::move(input), .on_output = take});
+  if (failure) std::rethrow_exception(failure);
+  if (result.succeeded()) return;
+  if (std::holds_alternative<Cancelled>(result.ending)) throw Interrupted();
+  if (const auto* refused = std::get_if<NotStarted>(&result.ending)) throw Refusal(refused->reason);
+  if (std::holds_alternative<Exited>(result.ending))
+    throw Refusal(Code::invalid_request, "in the sandbox: " + result.err.text(), "check that path");
+  throw Refusal(Code::start_failed, "the copying " + describe(result.ending), "try again");
+}
+
+std::vector<std::string> read_frames(const Runner& run, Stdin input,
+                                     const std::function<void(const protocol::Frame&)>& on_frame) {
+  std::optional<protocol::TreeEnd> end;
+  std::string unread;
+  read_bytes(run, std::move(input), [&](std::string_view bytes) {
+    std::string_view rest = unread.append(bytes);
+    while (const auto frame = protocol::take_frame(rest)) {
+      if (frame->type == protocol::Type::tree_end) {
+        end = frame->as<protocol::TreeEnd>();
+      } else {
+        on_frame(*frame);
+      }
+    }
+    unread.erase(0, unread.size() - rest.size());
+  });
+  if (!end) throw protocol::Malformed("the files did not come whole");
+  return end->notes;
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,27 @@
+// The supervisor's own work on files, in this process's sandbox or in another's.
+#pragma once
+
+#include "sandbox/session.hpp"
+
+namespace cordon::sandbox {
+
+using FileRunner =
+    std::function<Result(const protocol::FileJob&, const Io&, const std::stop_token&)>;
+
+inline constexpr std::chrono::minutes longest_file_work{10};
+
+/// Beside the sandbox's commands.
+FileRunner file_runner(Session& session);
+
+/// Runs something with this Io.
+using Runner = std::function<Result(const Io&)>;
+
+/// Passes on its stdout, and what `on_bytes` throws. Throws a Refusal unless it succeeds.
+void read_bytes(const Runner& run, Stdin input,
+                const std::function<void(std::string_view)>& on_bytes);
+
+/// The same for frames that end with a TreeEnd, whose notes it returns.
+std::vector<std::string> read_frames(const Runner& run, Stdin input,
+                                     const std::function<void(const protocol::Frame&)>& on_frame);
+
+}  // namespace cordon::sandbox

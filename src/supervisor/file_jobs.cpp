@@ -1,0 +1,132 @@
+#include "supervisor/file_jobs.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <set>
+
+#include "protocol/copied_tree.hpp"
+#include "protocol/tree_receiver.hpp"
+#include "text/glob.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+namespace fs = std::filesystem;
+using protocol::FileJob;
+using protocol::Found;
+
+void list_copy(const FileJob& job, const std::string& workspace, const StoredTree& stored) {
+  const std::vector<Glob> left_out = anchored_globs(job.left_out);
+  os::Beneath tree(workspace);
+  std::set<std::string, std::less<>> replaced_folders;
+  protocol::Outbox outbox;
+  const auto drain = protocol::drain_to(STDOUT_FILENO, outbox);
+  const auto unreadable = [&](const std::string& path) {
+    if (errno != ENOENT) outbox.add(Found{.path = path, .is_unreadable = true});
+  };
+  const auto visit = [&](const std::string& path, bool) {
+    if (any_covers(left_out, path)) return false;
+    const auto status = tree.status(path);
+    if (!status) {
+      unreadable(path);
+    } else if (S_ISDIR(status->st_mode)) {
+      const auto known = stored.folders.find(path);
+      if (known == stored.folders.end() || known->second != status->st_ino)
+        replaced_folders.insert(path + '/');
+    } else if (S_ISREG(status->st_mode) || S_ISLNK(status->st_mode)) {
+      const std::string_view folder(path.data(), path.size() - base_name(path).size());
+      outbox.add(Found{.path = path,
+                       .is_touched = os::file_time(os::changed(*status)) >= stored.stored_at ||
+                                     replaced_folders.contains(folder),
+                       .size = static_cast<std::uint64_t>(status->st_size),
+                       .modified_s = os::modified(*status).tv_sec});
+    }
+    if (outbox.pending().size() >= protocol::chunk_size / 2) drain();
+    return status.has_value();
+  };
+  tree.walk("", visit, unreadable);
+  outbox.add(protocol::TreeEnd{});
+  drain();
+}
+
+/// The host sees for itself which ones did not come.
+void send_listed(const FileJob& job, const std::string& workspace) {
+  const std::string paths = os::read_up_to(STDIN_FILENO, SIZE_MAX / 2, "cannot read the list");
+  os::Beneath tree(workspace);
+  protocol::Outbox outbox;
+  protocol::TreeSender sender(outbox, protocol::drain_to(STDOUT_FILENO, outbox));
+  std::uint64_t left = job.max_bytes;
+  for (const std::string_view path : split(paths, '\0')) {
+    const auto status = tree.status(path);
+    const auto size = status ? static_cast<std::uint64_t>(status->st_size) : 0;
+    if (size <= left && sender.any(tree, std::string(path), std::string(path))) left -= size;
+  }
+  sender.finish();
+}
+
+void store_copy(fs::path target, const std::string& name) {
+  if (fs::is_directory(target)) target = fs::canonical(target) / name;
+  if (!target.has_filename()) target = target.parent_path();
+  protocol::TreeReceiver receiver(target.parent_path());
+  protocol::Link input(os::duplicate(STDIN_FILENO), {});
+  while (const auto frame = input.receive()) {
+    if (frame->type == protocol::Type::tree_end) {
+      receiver.finish();
+      return;
+    }
+    if (frame->type == protocol::Type::tree_data) {
+      receiver.write(frame->payload);
+      continue;
+    }
+    auto entry = frame->as<protocol::TreeEntry>();
+    entry.path = protocol::renamed(entry.path, target.filename());
+    receiver.begin(entry);
+  }
+  throw std::runtime_error("the files did not come whole");
+}
+
+os::Fd open_regular_file(const fs::path& path, int flags, const std::string& what) {
+  os::Fd file = os::checked(::open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY, 0666), what);
+  struct stat status {};
+  if (::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) return file;
+  throw std::runtime_error(
+      what + (S_ISDIR(status.st_mode) ? ": it is a folder" : ": it is not a regular file"));
+}
+
+void read_whole(const fs::path& path, std::uint64_t limit) {
+  const std::string what = cat("cannot read '", path, "'");
+  const std::string content =
+      os::read_up_to(open_regular_file(path, O_RDONLY, what).get(), limit, what);
+  if (content.size() > limit)
+    throw std::runtime_error(cat(what, ": it is larger than ", limit >> 20U, " MiB"));
+  os::write_all(STDOUT_FILENO, content, what);
+}
+
+void write_whole(const fs::path& path) {
+  const std::string what = cat("cannot write '", path, "'");
+  const std::string content = os::read_up_to(STDIN_FILENO, SIZE_MAX / 2, what);
+  std::error_code reported_below;
+  fs::create_directories(path.parent_path(), reported_below);
+  os::write_all(open_regular_file(path, O_WRONLY | O_CREAT | O_TRUNC, what).get(), content, what);
+}
+
+}  // namespace
+
+void do_file_job(const FileJob& job, const std::string& workspace, const StoredTree& stored) {
+  const fs::path path = fs::path(workspace) / job.path;
+  switch (job.kind) {
+    case FileJob::Kind::list: return list_copy(job, workspace, stored);
+    case FileJob::Kind::send_listed: return send_listed(job, workspace);
+    case FileJob::Kind::send:
+      protocol::send_copy(STDOUT_FILENO, path, [](const std::string&) { return true; });
+      return;
+    case FileJob::Kind::store: return store_copy(path, job.name);
+    case FileJob::Kind::read: return read_whole(path, job.max_bytes);
+    case FileJob::Kind::write: return write_whole(path);
+  }
+}
+
+}  // namespace cordon::supervisor

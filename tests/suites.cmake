@@ -89,6 +89,8 @@ set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packa
 cordon_suite(package.fetched 60 ${package}/fetched.sh ${conda}/boost)
 cordon_suite(separate 400 ${scripts}/build-separately.sh)
 
+# These compile the whole project again, while other suites take their share of the cores.
+set_tests_properties(sanitize.address sanitize.thread separate PROPERTIES TIMEOUT 3600)
 set_tests_properties(unit process core.podman PROPERTIES LABELS quick)
 set_tests_properties(${slow} sanitize.thread separate package.fetched images.docker soak.docker
                      PROPERTIES LABELS slow)

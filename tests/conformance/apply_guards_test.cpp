@@ -23,7 +23,10 @@ TEST_P(EachEngine, ApplyWritesNothingThatIsGuarded) {
   const Ran applied = cordon({"apply", id});
   EXPECT_EQ(applied.out, "tool\n");
   EXPECT_TRUE(has(applied.err, "'ci/c.yml' is not applied"));
-  EXPECT_EQ(sh("stat -c %a tool; git status --short; cat .env node_modules/p/index.js", workspace),
+  // Rootless Podman keeps a lock for its networks in the config folder.
+  EXPECT_EQ(sh("stat -c %a tool; git status --short ':!dotfiles/cni'; "
+               "cat .env node_modules/p/index.js",
+               workspace),
             "755\n?? tool\nsecret\nstock");
   EXPECT_FALSE(fs::exists(workspace / ".git/hooks/post-commit") || fs::exists(workspace / "sub"));
   EXPECT_EQ(cordon({"apply", id, "ci"}).out, "");

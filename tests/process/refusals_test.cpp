@@ -182,7 +182,7 @@ TEST_F(Refusals, AMistypedFlagReplacesAnEarlierReport) {
     EXPECT_EQ(cordon({subcommand, "--tiemout=5m", flag, "report"}).status, 125);
     EXPECT_TRUE(has(read_file(workspace / "report"), said)) << subcommand;
   }
-  expect_invalid({"-it"}, "'-t' is not an option");
+  expect_invalid({"-iz"}, "'-z' is not an option");
 }
 
 TEST_F(Refusals, AReportNeverReplacesAnInput) {

@@ -52,12 +52,15 @@ os::Fd Gateway::dial(std::uint16_t listener) {
       sigset_t all;
       sigfillset(&all);
       ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+      ++serving_;
       try {
-        Proxy{rules_, *certificates_, tallies_}.serve({std::move(own), stopped_.fd()},
-                                                      forwarded_[listener]);
+        const Proxy proxy{rules_, *certificates_, tallies_,
+                          [this] { return serving_ > protocol::Connections::most / 2; }};
+        proxy.serve({std::move(own), stopped_.fd()}, forwarded_[listener]);
       } catch (const std::exception& error) {
         log::debug(cat("a connection ended: ", error.what()));
       }
+      --serving_;
       worker.is_done = true;
     });
     return std::move(ends.second);

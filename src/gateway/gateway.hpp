@@ -43,6 +43,7 @@ class Gateway {
   std::optional<Certificates> certificates_;
   Tallies tallies_;
   os::Event stopped_;
+  std::atomic<std::size_t> serving_ = 0;
   std::list<Worker> workers_;
 };
 

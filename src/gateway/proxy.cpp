@@ -275,7 +275,7 @@ class Conversation {
   void pass_answer_on(bool stays, bool is_old) {
     stage_ = Stage::answering;
     const bool server_stays = response_->keep_alive() && !response_->need_eof();
-    is_open_ = stays && !response_->need_eof();
+    is_open_ = stays && !response_->need_eof() && !proxy_.is_crowded();
     drop_fields_of_this_hop(*response_);
     auto& message = response_->get();
     message.version(11);

@@ -166,5 +166,17 @@ TEST_P(Project, ManyConnectionsAtOnceGetTheirBytesAndTheListIsBounded) {
   EXPECT_EQ(result["connections"].items().size(), 102U);
 }
 
+TEST_P(Project, IdleConnectionsOfALargePoolKeepNoOtherWaiting) {
+  write("pool.py", R"py(import http.client, os, urllib.parse
+proxy = urllib.parse.urlsplit(os.environ["http_proxy"]).netloc
+pool = [http.client.HTTPConnection(proxy) for _ in range(300)]
+for one in pool:
+    one.request("GET", "http://packages.test/zeros?10")
+print(sum(len(one.getresponse().read()) for one in pool))
+)py");
+  const GatewayTo gateway(root, in_workspace(caller));
+  EXPECT_EQ(gateway.output("python3 pool.py", {"--allow-read", "packages.test"}), "3000\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -137,18 +137,31 @@ class EngineBackend : public Backend {
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
       return ask(engine_, arguments, {.timeout = std::max(left, host::probe_time() / 10)});
     };
+    const auto find_volumes = [&]() -> std::optional<std::vector<Marked>> {
+      const auto listed = ask_in_time(list_arguments(engine_, ListOf::volumes));
+      auto volumes = parse_list(listed.out);
+      std::erase_if(volumes, [&](const auto& volume) { return volume.run_id != id; });
+      return listed.ok() ? std::optional(volumes) : std::nullopt;
+    };
+    // Podman forgets a volume before it deletes the files, so to kill it then would leave them for
+    // good. An engine that has just listed the volume is not hung, and gets the time.
+    const auto ask_to_delete = [&](const host::Argv& arguments) {
+      return ask(engine_, arguments, {.timeout = 30 * host::probe_time()});
+    };
     const std::string container = container_name(id);
+    const host::Argv removal = remove_arguments(engine_, container);
+    const bool has_volume = !find_volumes().value_or(std::vector<Marked>()).empty();
     // The engine's own removal may be under way, in which case this one fails and that one ends it.
-    while (ask_in_time(remove_arguments(engine_, container)).status) {
-      auto left = ask_in_time({"ps", "--all", "--quiet", "--filter=name=" + container});
-      if (left.ok() && trim(left.out).empty()) {
-        left = ask_in_time(list_arguments(engine_, ListOf::volumes));
-        auto volumes = parse_list(left.out);
-        std::erase_if(volumes, [&](const auto& volume) { return volume.run_id != id; });
-        if (left.ok() && volumes.empty()) return Cleanup::confirmed;
-        for (const auto& volume : volumes) ask_in_time({"volume", "rm", volume.name});
+    while ((has_volume ? ask_to_delete(removal) : ask_in_time(removal)).status) {
+      const auto left = ask_in_time({"ps", "--all", "--quiet", "--filter=name=" + container});
+      if (!left.ok()) break;
+      if (trim(left.out).empty()) {
+        const auto volumes = find_volumes();
+        if (!volumes) break;
+        if (volumes->empty()) return Cleanup::confirmed;
+        for (const auto& volume : *volumes) ask_to_delete({"volume", "rm", volume.name});
       }
-      if (!left.ok() || Clock::now() >= deadline) break;
+      if (Clock::now() >= deadline) break;
       std::this_thread::sleep_for(50ms);
     }
     return Cleanup::unconfirmed;

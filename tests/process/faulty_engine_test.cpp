@@ -123,6 +123,19 @@ TEST_F(FaultyEngine, EveryHangIsBounded) {
   EXPECT_EQ(result["sandbox"]["cleanup"].text(), "unconfirmed");
 }
 
+TEST_F(FaultyEngine, TheSlowDeletionOfAVolumeIsNotCutShort) {
+  const Argv argv =
+      fake(cat("run) grep -o 'cordon.run=[0-9a-f]*' <<< \"$*\" | cut -d= -f2 > ", root / "volume",
+               "; exit 1;; volume) sed 's/.*/v & owner/' ", root / "volume", ";; rm) [[ ! -s ",
+               root / "volume", " ]] || sleep 2; : > ", root / "volume", ";;"));
+  const document::Value result =
+      start_cordon(argv + Argv{"--", "true"}, {.env = {{"CORDON_TEST_PROBE", "3s"}}})
+          .finish()
+          .json();
+  EXPECT_EQ(brief(result), "not_started start-failed");
+  EXPECT_EQ(result["sandbox"]["cleanup"].text(), "confirmed");
+}
+
 TEST_F(FaultyEngine, CtrlCEndsAHungProbe) {
   Fifo heart(root / "heart");
   Running running =

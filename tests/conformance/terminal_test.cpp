@@ -33,7 +33,7 @@ TEST_P(Core, AShellHasJobControlAndASizeAndKeepsItsChanges) {
   terminal.await("up3");
   terminal.resize(31, 157);
   terminal.await("31 157");
-  terminal.type("kill -9 %1 %2; wait; exit 7\r");
+  terminal.type("disown -a; exit 7\r");  // bash does not exit while it knows of a stopped job
   terminal.await("1 file changed, +1 -1");
   terminal.await("cordon apply ");
   const std::string id(trim(terminal.await("\n")));

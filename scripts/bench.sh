@@ -3,13 +3,14 @@
 #
 #   [ENGINES='podman docker'] [BASELINE=another/cordon] bench.sh [GROUP...]
 #
-# The groups are cold, profile, warm, output, memory, baseline, download, fetch, copy and large-copy.
+# The groups are cold, profile, warm, output, memory, baseline, download, fetch, service, cells,
+# copy and large-copy.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
 
 install_test_packages
-install_packages bubblewrap
+install_packages bubblewrap postgresql
 build_tests "$root/build" bench
 rm -f "$root/build/baseline"
 [[ -z ${BASELINE:-} ]] || cp "$BASELINE" "$root/build/baseline"

@@ -7,7 +7,8 @@ build=${1:-build}
 mapfile -t sources < <(find include src tests -name '*.[ch]pp' -not -path '*/node_modules/*' | sort)
 clang-format --dry-run --Werror "${sources[@]}"
 scripts/check-layers.sh
-shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh
+shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh \
+  tests/servers/start-server
 flake8 --max-line-length=120 tests/support
 mypy --cache-dir=/dev/null --check-untyped-defs tests/support
 (cd tests/clients && node_modules/.bin/eslint .)

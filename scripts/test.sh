@@ -29,6 +29,8 @@ install_packages clang-format clang-tidy shellcheck flake8 mypy make python3 ope
   mmdebstrap debian-archive-keyring dpkg-dev file patch groff-base zsh
 # The real tools of tests/projects. Debian 12 has a current Cargo only under another name.
 install_packages python3-pytest python3-venv python3-poetry meson maven default-jdk-headless golang-go
+# For the recipes of docs/services.md.
+install_packages postgresql redis-server
 if [[ ! -x /usr/bin/cargo ]]; then
   refresh_package_lists
   install_packages "$(apt-cache pkgnames cargo | grep -x cargo-web || echo cargo)"

@@ -83,6 +83,17 @@ foreach(engine podman docker)
                       ${CMAKE_CURRENT_SOURCE_DIR}/clients/schemas.test.mjs)
 endforeach()
 
+set(servers ${PROJECT_BINARY_DIR}/servers.tar)
+cordon_suite(servers.base 200 ${scripts}/make-test-servers.sh ${servers})
+set_tests_properties(servers.base PROPERTIES FIXTURES_SETUP servers)
+list(APPEND slow servers.base)
+foreach(engine podman podman-rootless docker)
+  cordon_engine_suite(servers ${engine} 60 ${copy_cordon} --copy ${servers}
+                      --copy $<TARGET_FILE:servers_tests> ./servers_tests)
+  set_tests_properties(servers.${engine} PROPERTIES FIXTURES_REQUIRED servers)
+  list(APPEND slow servers.${engine})
+endforeach()
+
 set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
 cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packages)

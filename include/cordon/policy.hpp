@@ -108,7 +108,8 @@ struct Policy {
   std::vector<std::string> allow_read{};   ///< GET, HEAD and git's fetch only.
   std::vector<std::string> build_hosts{};  ///< As allow_read, for the fetch of packages alone.
   std::vector<PublishedPort> publish{};
-  Bytes snapshot_limit = 20_GiB;  ///< For all stored snapshots of packages together.
+  Bytes snapshot_limit = 20_GiB;   ///< For all stored snapshots of packages together.
+  std::uint32_t max_services = 8;  ///< For one profile. Each has the limits to itself.
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

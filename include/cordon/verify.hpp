@@ -40,7 +40,8 @@ struct CommandResult {
 };
 
 struct VerifyOptions {
-  std::optional<std::string> profile{};  ///< Unset: the only one, or "default".
+  /// Its name, or that of one cell of its matrix. Unset: the only one, or "default".
+  std::optional<std::string> profile{};
   ConfigSource config{};
   std::string base{};  ///< A git ref to compare with.
   std::string job{};   ///< The value of the container's cordon.job label.
@@ -65,6 +66,8 @@ struct VerifyOptions {
   /// The id of a scratch sandbox. Its workspace is verified with that sandbox's changes, and with
   /// the config that the host has.
   std::string changes_of{};
+  /// Called before the profile's services start, with their names.
+  std::function<void(const std::vector<std::string>&)> on_services{};
 };
 
 /// Why nothing can be said about the change.
@@ -86,6 +89,7 @@ enum class Basis {
   setup_failed,
   no_tests,
   interference,
+  service_failed,
 };
 
 /// Paths relative to the workspace, sorted.
@@ -114,6 +118,23 @@ struct Tests {
   std::vector<TestCase> cases;
 };
 
+struct ServiceReport {
+  /// `stopped`: the run ended before it was ready, through no fault of its own.
+  enum class Status { ready, failed, stopped };
+  std::string name;
+  Status status = Status::stopped;
+  std::string detail;                       ///< For one that failed.
+  std::chrono::milliseconds ready_after{};  ///< The container's start included.
+  std::string log;                          ///< The end of its stdout and stderr.
+  SandboxReport sandbox;
+};
+
+/// What a cell takes from its profile's matrix.
+struct MatrixValues {
+  std::string image;  ///< Empty if the matrix names none.
+  Environment env;
+};
+
 struct Verdict {
   enum class Status { pass, fail, not_run };
   /// The same profile on the merge base.
@@ -139,13 +160,44 @@ struct Verdict {
   std::vector<CommandResult> setup{};
   std::optional<Tests> tests{};  ///< Unset without a report.
   std::optional<Control> control{};
+  std::vector<ServiceReport> services{};
+  std::string cell{};  ///< As in "unit[TZ=UTC]". Without a matrix, the profile's name.
+  std::optional<MatrixValues> matrix{};
+};
+
+/// Of several cells, in the order of the config.
+struct Verdicts {
+  /// `fail` if any failed, else `not_run` if any did not run.
+  Verdict::Status status = Verdict::Status::not_run;
+  std::vector<Verdict> runs;
+};
+
+struct VerifyAllOptions {
+  /// For each cell, which gets a folder of its own below `artifacts`. With a `profile`, only that
+  /// one's cells run. Its callbacks are not used.
+  VerifyOptions each{};
+  std::size_t jobs = 0;  ///< How many run at once. 0: as many as the cores and the memory allow.
+
+  /// Called once, before the first cell starts.
+  std::function<void(const std::vector<std::string>& cells)> on_cells{};
+  /// These two are called on the cell's own thread, and so are the callbacks that on_start sets.
+  /// `cell` counts from 0.
+  std::function<void(std::size_t cell, VerifyOptions& its_own)> on_start{};
+  std::function<void(std::size_t cell, const Verdict&)> on_verdict{};
 };
 
 std::string_view to_string(Basis basis);
 std::string_view to_string(Verdict::Status status);
+std::string_view to_string(ServiceReport::Status status);
 
+/// The cells of a matrix run one after another, and the verdict is that of the first which failed,
+/// else of the first which did not run, else of the last.
 Verdict verify(const Policy& policy, const VerifyOptions& options = {},
                const std::stop_token& stop = {});
+
+/// Every profile and every cell of its matrix, each in a sandbox of its own.
+Verdicts verify_all(const Policy& policy, const VerifyAllOptions& options = {},
+                    const std::stop_token& stop = {});
 
 /// 0, 1 or 125, as `git bisect run` reads them.
 int exit_status(const Verdict& verdict);
@@ -153,5 +205,10 @@ std::string to_json(const Verdict& verdict);
 std::string to_junit(const Verdict& verdict);
 /// For the page of a CI job. Text from the repository stays text.
 std::string to_markdown(const Verdict& verdict);
+
+int exit_status(const Verdicts& verdicts);
+std::string to_json(const Verdicts& verdicts);
+std::string to_junit(const Verdicts& verdicts);
+std::string to_markdown(const Verdicts& verdicts);
 
 }  // namespace cordon

@@ -29,7 +29,9 @@ void attach_channel(Argv& argv, const Plan& plan, const EngineFacts& engine) {
 void drop_privileges(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   append(argv,
          {"--cap-drop=all", "--security-opt=no-new-privileges", "--user=" + to_string(plan.user)});
-  if (plan.keep_id) {
+  if (plan.keep_id && plan.service_of) {
+    argv.push_back("--userns=container:" + container_name(plan.service_of->owner_id));
+  } else if (plan.keep_id) {
     argv.push_back(plan.user == plan.caller
                        ? "--userns=keep-id"
                        : cat("--userns=keep-id:uid=", plan.user.uid, ",gid=", plan.user.gid));
@@ -42,13 +44,21 @@ void drop_privileges(Argv& argv, const Plan& plan, const EngineFacts& engine) {
 void separate_namespaces(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   // Rootless Podman calls its default network by another name in each version.
   const bool podman_default = plan.keep_id && plan.policy.network == Network::bridge;
-  argv.push_back(cat("--network=", podman_default ? "private" : to_string(plan.policy.network)));
-  append(argv, {"--ipc=private", "--cgroupns=private", "--hostname=localhost"});
-  // Docker before 26 switches IPv6 off, even for the ::1 that its /etc/hosts names.
-  if (!is_podman(engine) && engine.has_ipv6 && plan.policy.network != Network::host)
-    argv.emplace_back("--sysctl=net.ipv6.conf.lo.disable_ipv6=0");
+  argv.push_back(
+      plan.service_of
+          ? "--network=container:" + container_name(plan.service_of->owner_id)
+          : cat("--network=", podman_default ? "private" : to_string(plan.policy.network)));
+  append(argv, {"--ipc=private", "--cgroupns=private"});
+  // On Docker, the name and the hosts file come with the network.
+  if (is_podman(engine) || !plan.service_of) argv.emplace_back("--hostname=localhost");
   // containers.conf can change these defaults. Docker has no other, and rejects the flags.
   if (is_podman(engine)) append(argv, {"--pid=private", "--uts=private"});
+  if (is_podman(engine) || plan.service_of) return;
+  // Docker before 26 switches IPv6 off, even for the ::1 that its /etc/hosts names.
+  if (engine.has_ipv6 && plan.policy.network != Network::host)
+    argv.emplace_back("--sysctl=net.ipv6.conf.lo.disable_ipv6=0");
+  for (const std::string& name : plan.service_names)
+    argv.push_back(cat("--add-host=", name, ":127.0.0.1"));
 }
 
 void limit_resources(Argv& argv, const Plan& plan) {
@@ -109,7 +119,15 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   add_tmpfs(argv, plan, engine, "/dev/shm", plan.policy.limits.memory.count / 2, "1777");
   for (const std::string& folder : plan.setup.alias_folders)
     add_tmpfs(argv, plan, engine, folder, 65536, "0755");
+  for (const std::string& folder : plan.setup.writable_folders)
+    add_tmpfs(argv, plan, engine, folder, plan.setup.writable_size, "0755");
   for (const std::string& volume : plan.setup.volumes()) add_volume(argv, plan, engine, volume);
+  const auto service = plan.service_of.value_or(policy::ServiceOf());
+  for (const auto& volume : service.volumes) {
+    argv.push_back(cat("--mount=type=volume,ro,", is_podman(engine) ? "" : "volume-nocopy,",
+                       "source=", volume.name, ",",
+                       path_field("target", plan.real(volume.target), engine)));
+  }
   // "readonly" is bare and first: Podman 4.6 ignores "readonly=1", and no path can then undo it.
   for (const auto& [target, bind] : plan.binds) {
     argv.push_back(cat("--mount=type=bind,", bind.writable ? "" : "readonly,",
@@ -184,7 +202,8 @@ Argv list_arguments(const EngineFacts& engine, ListOf what) {
 
 Argv remove_arguments(const EngineFacts& engine, const std::string& container) {
   Argv arguments{"rm", "--force", "--volumes"};
-  if (is_podman(engine)) arguments.emplace_back("--time=0");
+  // Podman keeps a container for as long as a service of it is there.
+  if (is_podman(engine)) append(arguments, {"--time=0", "--depend"});
   arguments.push_back(container);
   return arguments;
 }

@@ -10,13 +10,13 @@
 
 namespace cordon::backend {
 
-Channel::Channel(const host::Argv& argv) : Channel(argv, Pipes()) {
+Channel::Channel(const host::Argv& argv, int held) : Channel(argv, held, Pipes()) {
   log::debug(cat("running ", join(argv, " ")));
 }
 
-Channel::Channel(const host::Argv& argv, Pipes pipes)
+Channel::Channel(const host::Argv& argv, int held, Pipes pipes)
     : process_({.argv = argv, .cwd = host::cache_folder()},
-               {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get()}),
+               {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get(), held}),
       err_(std::move(pipes.err.read)) {
   os::widen_pipe(pipes.in.write.get());
   os::widen_pipe(pipes.out.read.get());

@@ -13,7 +13,8 @@ namespace cordon::backend {
 /// the supervisor itself.
 class Channel {
  public:
-  explicit Channel(const host::Argv& argv);
+  /// `held` is as in host::Stdio.
+  explicit Channel(const host::Argv& argv, int held = -1);
 
   protocol::Link& link() { return link_; }
 
@@ -43,7 +44,7 @@ class Channel {
     os::Pipe out = os::make_pipe();
     os::Pipe err = os::make_pipe();
   };
-  Channel(const host::Argv& argv, Pipes pipes);
+  Channel(const host::Argv& argv, int held, Pipes pipes);
   bool read_errors();
 
   host::Process process_;

@@ -70,7 +70,8 @@ class EngineBackend : public Backend {
     if (!plan.needs_prepared_image) host::install_supervisor();
     for (const auto& [path, content] : plan.generated) host::ensure_file(path, content, 0644);
     for (const auto& [path, target] : plan.generated_links) host::ensure_link(path, target);
-    return std::make_unique<Channel>(run_argv(plan, engine_));
+    return std::make_unique<Channel>(run_argv(plan, engine_),
+                                     plan.service_of ? plan.service_of->owners_input : -1);
   }
 
   void while_starting() override {
@@ -80,7 +81,7 @@ class EngineBackend : public Backend {
 
   void assess(const policy::Plan& plan, const protocol::Attestation& found,
               SandboxReport& report) override {
-    if (inspection_ && inspection_->finish().value_or(ImageFacts()).id != plan.image_id)
+    if (inspection_ && inspection_->finish().value_or(ImageFacts()).id != plan.image.id)
       throw StartFailure("the image changed during the start");
     inspection_.reset();
     report.unenforced = policy::assess(plan, host_, engine_, found);
@@ -193,6 +194,19 @@ class EngineBackend : public Backend {
     host_ = survey();
     report.image = image_name();
     engine_ = find_engine(policy_.engine, Freshness::cached, stop_);
+    if (host_.additions.service_of) name_volumes(*host_.additions.service_of);
+  }
+
+  void name_volumes(policy::ServiceOf& service) const {
+    if (service.volumes.empty()) return;
+    const auto mounts =
+        ask(engine_,
+            {"container", "inspect", "--format={{json .Mounts}}", container_name(service.owner_id)},
+            {.stop = stop_});
+    for (auto& volume : service.volumes) {
+      volume.name = parse_volume_at(mounts.out, volume.owners_path);
+      if (volume.name.empty()) throw engine_fault(engine_.program, mounts);
+    }
   }
 
   policy::Plan make_plan(Freshness freshness, SandboxReport& report) {
@@ -214,7 +228,7 @@ class EngineBackend : public Backend {
         !host_.tree.replaced_files.empty())
       engine_.sees_cache = blindness_is_doubted_ = true;
     policy::Plan plan = policy::make_plan(policy_, host_, engine_, *image);
-    report.image_id = plan.image_id;
+    report.image_id = plan.image.id;
     report.user = plan.user;
     return plan;
   }

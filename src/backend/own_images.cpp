@@ -90,7 +90,7 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
 
 std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
-             content_hash(cat(plan.image_id, host::supervisor_hash(), to_string(plan.user),
+             content_hash(cat(plan.image.id, host::supervisor_hash(), to_string(plan.user),
                               int{plan.host_user_ids}, int{plan.links_node_modules()},
                               protocol::encode(plan.etc_files), join(plan.user_folders, "\n"), '\0',
                               plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
@@ -133,7 +133,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
     if (podman && !engine.through_service)
       append(create, {"--env-host=false", "--default-mounts-file=/dev/null"});
     append(create, no_proxy_arguments(engine, "--env"));
-    create.push_back(plan.image_id);
+    create.push_back(plan.image.id);
     host::Argv copy{"cp", "-", container + ":/"};
     if (podman) copy.insert(copy.begin() + 1, "--archive=false");
 

@@ -59,17 +59,33 @@ std::optional<policy::ImageFacts> parse_image(std::string_view reply) {
   const document::Value& image = list.items().front();
   policy::ImageFacts facts{.id = image["Id"].text(),
                            .platform = cat(image["Os"].text(), "/", image["Architecture"].text()),
-                           .env = texts(image["Config"]["Env"])};
+                           .env = texts(image["Config"]["Env"]),
+                           .entrypoint = texts(image["Config"]["Entrypoint"]),
+                           .command = texts(image["Config"]["Cmd"]),
+                           .workdir = image["Config"]["WorkingDir"].text()};
   const std::string digits = replace_all(facts.id, "sha256:", "");
   if (digits.empty() || digits.find_first_not_of("0123456789abcdef") != std::string::npos) {
     return std::nullopt;
   }
   for (const auto& volume : image["Config"]["Volumes"].members())
     facts.volumes.push_back(volume.key);
+  for (const auto& exposed : image["Config"]["ExposedPorts"].members()) {
+    if (const auto port = to_number<std::uint16_t>(replace_all(exposed.key, "/tcp", "")))
+      facts.ports.push_back(*port);
+  }
+  std::sort(facts.ports.begin(), facts.ports.end());
   for (const auto& annotation : image["Annotations"].members()) {
     if (contains(annotation.key, "annotations.checkpoint")) facts.is_checkpoint = true;
   }
   return facts;
+}
+
+std::string parse_volume_at(std::string_view reply, const std::string& target) {
+  const document::Value mounts = parse_or_null(reply);
+  for (const document::Value& mount : mounts.items()) {
+    if (mount["Destination"].text() == target) return mount["Name"].text();
+  }
+  return "";
 }
 
 std::vector<Marked> parse_list(std::string_view reply) {

@@ -19,6 +19,9 @@ std::string server_errors(std::string_view reply);
 /// From `image inspect`.
 std::optional<policy::ImageFacts> parse_image(std::string_view reply);
 
+/// The name of the volume there, from a container's mounts as JSON. Empty if there is none.
+std::string parse_volume_at(std::string_view reply, const std::string& target);
+
 /// A container or volume with Cordon's marks.
 struct Marked {
   std::string name;

@@ -145,15 +145,11 @@ Expected<Detached> start_detached(const Policy& policy, const Request& request,
 Expected<Detached> open_warm(const Policy& policy, const WarmOptions& options,
                              const std::stop_token& stop) {
   return guarded([&] {
-    policy::resolve(policy);
-    require_positive("idle-timeout", options.idle_timeout);
-    if (options.lasting_timeout) require_positive("timeout", *options.lasting_timeout);
-    return spawn_owner(options.executable,
-                       {.policy = policy,
-                        .journaling = {.id = host::new_id()},
-                        .idle_timeout = options.idle_timeout,
-                        .lasting_timeout = options.lasting_timeout},
-                       {}, stop);
+    return background::open_untied(options.executable,
+                                   {.policy = policy,
+                                    .idle_timeout = options.idle_timeout,
+                                    .lasting_timeout = options.lasting_timeout},
+                                   stop);
   });
 }
 
@@ -227,6 +223,15 @@ Result call(const std::string& id, const Request& request, const Purpose& purpos
   return {.ending =
               Lost{answer ? "the process that owns the sandbox went away" : answer.error().message},
           .sandbox = {.cleanup = Cleanup::unconfirmed}};
+}
+
+Detached open_untied(const std::filesystem::path& executable, Job job,
+                     const std::stop_token& stop) {
+  policy::resolve(job.policy);
+  require_positive("idle-timeout", job.idle_timeout);
+  if (job.lasting_timeout) require_positive("timeout", *job.lasting_timeout);
+  job.journaling.id = host::new_id();
+  return spawn_owner(executable, job, {}, stop);
 }
 
 TiedSandbox::TiedSandbox(const std::filesystem::path& executable, Job job,

@@ -13,6 +13,9 @@ Result call(const std::string& id, const Request& request, const Purpose& purpos
 /// For a warm sandbox, or for the changes that were kept of one. Throws a Refusal.
 changes::Access access_to(const std::string& id);
 
+/// As open_warm(), but it throws.
+Detached open_untied(const std::filesystem::path& executable, Job job, const std::stop_token& stop);
+
 /// A warm sandbox that ends with this object or with this process, and then keeps its changes.
 class TiedSandbox {
  public:

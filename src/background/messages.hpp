@@ -3,6 +3,7 @@
 
 #include "cordon/background.hpp"
 #include "environment/supplies.hpp"
+#include "project/config.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::protocol {
@@ -34,9 +35,9 @@ struct Fields<Limits> {
 template <>
 struct Fields<Policy> {
   static auto of(auto& v) {
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, last] = v;
-    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z,
-                    last);
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa, ab] = v;
+    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa,
+                    ab);
   }
 };
 template <>
@@ -70,11 +71,12 @@ struct Job {
   /// The sandbox is never idle, and closes when its caller hangs up.
   bool is_tied = false;
   std::optional<environment::Lending> lending;
-  Environment env;  ///< Below the variables of each request.
+  Environment env;                          ///< Below the variables of each request.
+  std::optional<project::Profile> profile;  ///< It gets these variables and services.
 
   static auto fields(auto& m) {
     return std::tie(m.policy, m.request, m.journaling, m.idle_timeout, m.lasting_timeout, m.is_tied,
-                    m.lending, m.env);
+                    m.lending, m.env, m.profile);
   }
 };
 

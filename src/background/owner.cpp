@@ -5,9 +5,12 @@
 #include "background/connection.hpp"
 #include "background/journaled_run.hpp"
 #include "background/warm_sandbox.hpp"
+#include "environment/preflight.hpp"
+#include "environment/services.hpp"
 #include "environment/supplies.hpp"
 #include "host/stop.hpp"
 #include "os/socket.hpp"
+#include "text/strings.hpp"
 
 namespace cordon::background {
 namespace {
@@ -39,10 +42,15 @@ class Owner {
     job_ = protocol::decode<Job>(caller_->receive_call(input_));
     // Until the caller has its answer, nobody else knows the id.
     on_hangup_.emplace(caller_->fd(), os::peer_closed, stop_);
-    environment::open(
-        session_, job_.request ? sandbox::policy_for(job_.policy, *job_.request) : job_.policy,
-        stop_.token(), job_.request ? environment::Tracking::none : environment::Tracking::changes,
-        job_.lending);
+    if (job_.profile) {
+      open_for(*job_.profile);
+    } else {
+      environment::open(
+          session_, job_.request ? sandbox::policy_for(job_.policy, *job_.request) : job_.policy,
+          stop_.token(),
+          job_.request ? environment::Tracking::none : environment::Tracking::changes,
+          job_.lending);
+    }
     if (::chdir("/") != 0) os::throw_errno("chdir");
     if (stop_.token().stop_requested()) throw Interrupted();
     if (job_.request) {
@@ -52,9 +60,29 @@ class Owner {
     }
   }
 
+  /// As a verification would, but what its preflight finds only warns.
+  void open_for(const project::Profile& profile) {
+    auto supplies = environment::supply(job_.policy, job_.lending.value_or(environment::Lending()),
+                                        stop_.token());
+    supplies.additions.tracks_changes = true;
+    supplies.additions.service_names = environment::names_of(profile.services);
+    session_.open(supplies.policy, stop_.token(), supplies.additions);
+    try {
+      const environment::Preflight preflight(session_, supplies, profile, stop_.token());
+      job_.env = preflight.env();
+      warnings_ = preflight.problems();
+      services_.start(profile.services, job_.policy, supplies, stop_.token());
+    } catch (const project::NotRun& failure) {
+      throw Refusal(failure.reason() ? failure.reason()->code : Code::start_failed, failure.what(),
+                    "mend that, or leave out --profile");
+    }
+    services_.warn_of_failures();
+  }
+
   void announce() {
+    append(warnings_, session_.plan().warnings);
     if (!job_.is_tied) on_hangup_.reset();
-    if (caller_) caller_->send_acceptance(session_.plan().warnings);
+    if (caller_) caller_->send_acceptance(warnings_);
     if (!job_.is_tied) caller_.reset();
   }
 
@@ -70,6 +98,8 @@ class Owner {
   Job job_;
   std::vector<os::Fd> input_;
   sandbox::Session session_;
+  environment::Services services_{session_};
+  std::vector<std::string> warnings_;
   std::optional<JournaledRun> run_;
   std::optional<WarmSandbox> warm_;
 };

@@ -74,7 +74,8 @@ class Checking {
                     "correct that option");
     const project::Config config = project::load_config(policy, options_.config, stop_);
     const Input input(options_.input, stop_);
-    if (!config.checks.empty()) sandbox_.open(policy, config, options_.dependencies, stop_);
+    if (!config.checks.empty())
+      sandbox_.open(environment::provision(policy, config, options_.dependencies, stop_), stop_);
     environment::install(session_, sandbox_.provision.install, stop_);
     std::size_t done = 0;
     while (done < config.checks.size() && time_left().count() > 0)

@@ -1,20 +1,47 @@
+#include "background/client.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
+#include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
+#include "cli/workplace.hpp"
 #include "model/refusal.hpp"
 #include "os/proc.hpp"
 
 namespace cordon::cli {
 namespace {
 
+Detached open_with_profile(background::Job job, const Arguments& arguments,
+                           const std::stop_token& stop) {
+  const environment::Workplace workplace = provide(job, arguments, stop);
+  Detached opened = background::open_untied(os::own_executable(), job, stop);
+  append(opened.warnings, workplace.provision.warnings);
+  try {
+    if (const auto failure = set_up(opened.id, workplace, stop))
+      throw Refusal(Code::start_failed, *failure, "look into it with 'cordon shell --profile'");
+  } catch (const std::exception&) {
+    [[maybe_unused]] const auto closed = close_warm(opened.id);
+    throw;
+  }
+  return opened;
+}
+
 int open_main(const Arguments& arguments) {
   arguments.operands(0);
-  const Policy policy = read_policy(arguments);
-  WarmOptions options{.executable = os::own_executable()};
-  options.idle_timeout = arguments.duration("idle-timeout").value_or(options.idle_timeout);
-  options.lasting_timeout = read_lasting_timeout(arguments);
-  const Detached opened = value_or_throw(open_warm(policy, options, stop_on_signals()));
+  for (const OptionGroup& group : {profile_options(), config_options(), dependency_options()}) {
+    for (const Option& option : group.options) {
+      if (arguments.has(option.name) && !arguments.has("profile"))
+        usage_error(cat("--", option.name, ": it needs --profile"));
+    }
+  }
+  const background::Job job{
+      .policy = read_policy(arguments),
+      .idle_timeout = arguments.duration("idle-timeout").value_or(WarmOptions().idle_timeout),
+      .lasting_timeout = read_lasting_timeout(arguments)};
+  const auto stop = stop_on_signals();
+  const Detached opened = arguments.has("profile")
+                              ? open_with_profile(job, arguments, stop)
+                              : background::open_untied(os::own_executable(), job, stop);
   return announce(opened, arguments, [&] { value_or_throw(close_warm(opened.id)); });
 }
 
@@ -26,7 +53,8 @@ Subcommand open_subcommand() {
           .usage = "[options]",
           .description =
               "Opens a sandbox whose policy is then fixed. Files in /tmp and in a scratch\n"
-              "workspace last between commands. Processes do only with 'start --in'.\n\n"
+              "workspace last between commands. Processes do only with 'start --in'. With\n"
+              "--profile it is what 'verify' has before its first command, and scratch.\n\n"
               "  id=$(cordon open --mode scratch)\n"
               "  cordon run --in \"$id\" -- make\n"
               "  cordon close \"$id\"",
@@ -34,7 +62,10 @@ Subcommand open_subcommand() {
               {{"Options",
                 {{"json", "", "print the id as JSON"},
                  {"idle-timeout", "DURATION",
-                  "close it after this long without a command (default: 30m)"}}}}),
+                  "close it after this long without a command (default: 30m)"}}},
+               profile_options(),
+               config_options(),
+               dependency_options()}),
           .run = open_main};
 }
 

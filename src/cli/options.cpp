@@ -201,6 +201,8 @@ Policy read_policy(const Arguments& arguments, Policy defaults) {
   read_access(arguments, policy);
   append(policy.build_hosts, arguments.all("build-host"));
   read_limits(arguments, policy.limits);
+  if (const auto most = arguments.count("max-services"))
+    policy.max_services = std::min<std::uint64_t>(*most, UINT32_MAX);
   policy::validate(policy);
   if (policy.mode == Mode::danger_full_access) refuse_container_limits(arguments);
   return policy;

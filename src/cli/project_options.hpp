@@ -6,6 +6,9 @@
 
 namespace cordon::cli {
 
+inline constexpr Option max_services_option{
+    "max-services", "N", "the most services of a profile, each with the same limits (default: 8)"};
+
 OptionGroup config_options();
 OptionGroup build_options();
 OptionGroup dependency_options();

@@ -7,11 +7,10 @@
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cli/terminal.hpp"
-#include "environment/for_shell.hpp"
+#include "cli/workplace.hpp"
 #include "host/log.hpp"
 #include "journal/entry.hpp"
 #include "os/proc.hpp"
-#include "policy/validate.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {
@@ -62,42 +61,19 @@ void tell_changes(const std::string& id, bool has_closed) {
   }
 }
 
-/// A failure only warns, since the shell is where it can be looked into.
-void install(const std::string& id, const std::vector<std::string>& commands,
-             const std::stop_token& stop) {
-  for (const std::string& command : commands) {
-    log::progress("installing the packages");
-    const Result result = run_in(id, shell(command), {}, stop);
-    log::progress("");
-    if (stop.stop_requested()) throw Interrupted();
-    if (result.succeeded()) continue;
-    return log::warn(cat("installing the packages (", quote(command), ") ", describe(result.ending),
-                         ": ", last_characters(trim(result.out.text() + result.err.text()), 400)));
-  }
-}
-
 int shell_in_new_sandbox(const Arguments& arguments) {
   background::Job job{.policy = read_policy(arguments)};
   Policy& policy = job.policy;
   job.lasting_timeout = read_lasting_timeout(arguments);
-  policy.mode = arguments.choice<Mode>("mode").value_or(
-      std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch)));
   if (!arguments.has("workspace-path")) policy.workspace_path = WorkspacePath::host;
-  policy.workspace = workspace::find_workspace(policy.workspace);
-  policy::resolve(policy);
-  const Request request = read_place(arguments, policy.workspace);
+  const Request request = read_place(arguments, workspace::find_workspace(policy.workspace));
   const auto stop = stop_on_signals();
-  environment::Provision provision;
-  if (policy.mode != Mode::danger_full_access) {
-    provision = environment::provision_for_shell(policy, read_config_source(arguments),
-                                                 read_dependency_options(arguments), stop);
-    policy.image = provision.image;
-    job.lending = provision.lending;
-  }
+  const environment::Workplace workplace = provide(job, arguments, stop);
   background::TiedSandbox sandbox(os::own_executable(), job, stop);
-  for (const std::string& warning : provision.warnings) log::warn(warning);
+  for (const std::string& warning : workplace.provision.warnings) log::warn(warning);
   for (const std::string& warning : sandbox.warnings()) log::warn(warning);
-  install(sandbox.id(), provision.install, stop);
+  // It only warns, since the shell is where it can be looked into.
+  if (const auto failure = set_up(sandbox.id(), workplace, stop)) log::warn(*failure);
   Result result = run_shell(sandbox.id(), request, stop);
   for (const std::string& warning : sandbox.warnings()) std::erase(result.warnings, warning);
   result.sandbox.cleanup = sandbox.close();
@@ -110,7 +86,7 @@ int shell_main(const Arguments& arguments) {
   arguments.operands(0);
   const auto id = arguments.text("in");
   if (!id) return shell_in_new_sandbox(arguments);
-  refuse_fixed_options(arguments, {config_options(), dependency_options()});
+  refuse_fixed_options(arguments, {profile_options(), config_options(), dependency_options()});
   const Result result = run_shell(*id, read_warm_request(arguments, read_place), stop_on_signals());
   const int status = conclude(result, false);
   if (std::holds_alternative<NotStarted>(result.ending)) return status;
@@ -131,10 +107,12 @@ Subcommand shell_subcommand() {
           "own path. The mode is scratch, and the timeout 24h, unless a flag says otherwise.\n"
           "When the shell ends, its changes are kept for 'cordon diff' and 'cordon apply'.\n\n"
           "  cordon shell --allow-read registries\n"
+          "  cordon shell --profile default\n"
           "  cordon shell --in \"$id\"",
       .groups = with_policy_options(
           {{"Options",
             {{"in", "ID", "open it in this warm sandbox, which then stays open"}, workdir_option}},
+           profile_options(),
            config_options(),
            dependency_options()}),
       .run = shell_main};

@@ -1,68 +1,32 @@
 #include <unistd.h>
 
-#include <array>
-
 #include "background/warm_sandbox.hpp"
 #include "cli/background.hpp"
 #include "cli/lingering.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "cli/progress.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
-#include "cli/style.hpp"
 #include "cli/subcommand.hpp"
+#include "cli/verdict_text.hpp"
+#include "cli/verify_display.hpp"
 #include "host/environment.hpp"
 #include "host/log.hpp"
 #include "model/refusal.hpp"
+#include "os/special_files.hpp"
 #include "policy/hosts.hpp"
-#include "verify/profile_run.hpp"
+#include "project/cells.hpp"
+#include "verify/cells.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::cli {
 namespace {
 
-std::string failed_tests(const Tests& tests) {
-  constexpr std::size_t shown = 20;
-  std::string text =
-      cat("tests: ", tests.total, ", of which ", tests.failed, " failed",
-          tests.skipped > 0 ? cat(" and ", tests.skipped, " were skipped") : "", '\n');
-  for (const TestCase* test : verification::first_failures(tests, shown)) {
-    const std::string cause =
-        test->message.substr(0, std::min<std::size_t>(test->message.find('\n'), 200));
-    text +=
-        cat("  ", coloured(Colour::red, "failed"), " ",
-            printable(cat(verification::full_name(*test), cause.empty() ? "" : ": ", cause)), '\n');
-  }
-  return tests.failed > shown ? cat(text, "  and ", tests.failed - shown, " more\n") : text;
-}
-
-std::string summary(const Verdict& verdict) {
-  std::string text;
-  if (!verdict.image.empty())
-    text += paragraph(cat("image: ", verdict.image, " (", verdict.image_reason, ")"));
-  if (const auto& changes = verdict.changes) {
-    if (!changes->modified_tests.empty())
-      text += printable("modified tests: " + join(changes->modified_tests, ", ")) + '\n';
-    if (!changes->deleted_tests.empty())
-      text += printable("deleted tests: " + join(changes->deleted_tests, ", ")) + '\n';
-  }
-  if (!verdict.artifacts.empty()) text += cat("artifacts: ", verdict.artifacts.size(), " copied\n");
-  if (verdict.tests) text += failed_tests(*verdict.tests);
-  const Colour colour = std::array{Colour::green, Colour::red, Colour::yellow}.at(
-      static_cast<std::size_t>(verdict.status));
-  return cat(text, coloured(colour, to_string(verdict.status)),
-             verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "", ": ",
-             paragraph(verdict.detail),
-             verdict.control ? paragraph("control: " + verdict.control->detail) : "");
-}
-
 int text_fd(const Arguments& arguments) {
   return reports_on_stdout(arguments, {"junit", "summary"}) ? STDERR_FILENO : STDOUT_FILENO;
 }
 
-Verdict verify_as_asked(const Arguments& arguments, const std::stop_token& stop,
-                        verification::Kept* kept) {
+VerifyAllOptions read_verify_options(const Arguments& arguments) {
   VerifyOptions options{.config = read_config_source(arguments),
                         .base = nonempty(arguments, "base"),
                         .job = nonempty(arguments, "job"),
@@ -75,17 +39,42 @@ Verdict verify_as_asked(const Arguments& arguments, const std::stop_token& stop,
   options.control = arguments.has("control");
   options.keep_all_output = arguments.has("max-output");
   options.changes_of = nonempty(arguments, "in");
-  if (kept != nullptr && arguments.has("in"))
+  if (arguments.has("keep") && arguments.has("in"))
     usage_error("--keep: with --in, the sandbox to look into is open already");
-  Progress progress(text_fd(arguments));
-  if (!arguments.has("json")) progress.attach(options, arguments.has("verbose"));
+  if (arguments.has("all") && options.profile) usage_error("--all: leave out the profile's name");
+  const auto jobs = arguments.count("jobs");
+  if (jobs && (*jobs == 0 || *jobs > project::most_cells))
+    usage_error(cat("--jobs: must be from 1 to ", project::most_cells));
+  return {.each = options, .jobs = jobs.value_or(0)};
+}
+
+struct Verified {
+  verification::Outcome outcome;
+  bool was_shown = false;  ///< Each cell's own verdict.
+};
+
+Verified verify_as_asked(const Arguments& arguments, const std::stop_token& stop,
+                         verification::Kept* kept) {
+  VerifyAllOptions options = read_verify_options(arguments);
+  std::optional<VerifyDisplay> display;
+  if (!arguments.has("json"))
+    display.emplace(options, text_fd(arguments), arguments.has("verbose"));
   Policy policy = read_policy(arguments);
   // The operator's config is shared with `run`, for which it may allow more.
   policy.mode = arguments.choice<Mode>("mode");
   policy = policy::without_network(policy);
   read_network(arguments, policy);
   if (!policy.mode && policy.max_mode == Mode::read_only) policy.mode = Mode::read_only;
-  return verification::verify_and_keep(policy, options, stop, kept);
+  os::raise_open_files_limit();  // Each cell and each service takes two dozen.
+  using verification::Scope;
+  const Scope scope = arguments.has("all") ? Scope::all_profiles : Scope::one_profile;
+  return {verification::verify_cells(policy, options, scope, stop, kept),
+          display && display->has_cells()};
+}
+
+void print_verdict(const Arguments& arguments, const Verdict& verdict) {
+  for (const std::string& warning : verdict.warnings) log::warn(warning);
+  print(verdict_text(verdict), text_fd(arguments));
 }
 
 /// A verification's sandbox, once it has become a warm one.
@@ -113,33 +102,38 @@ std::string leave_open(LeftOpen& left, const Arguments& arguments, Verdict& verd
 int verify_and_report(const Arguments& arguments, const std::stop_token& stop, LeftOpen* left) {
   const auto junit = claim_output(arguments, "junit");
   const auto markdown = claim_output(arguments, "summary");
-  Verdict verdict;
+  Verified done{{.is_single = !arguments.has("all")}};
+  Verdicts& all = done.outcome.verdicts;
   try {
-    verdict = verify_as_asked(arguments, stop, left != nullptr ? &left->kept : nullptr);
+    done = verify_as_asked(arguments, stop, left != nullptr ? &left->kept : nullptr);
   } catch (const Refusal& refusal) {
-    verdict = verification::refused_verdict(refusal.reason());
+    all.runs = {verification::refused_verdict(refusal.reason())};
   }
-  const std::string id = left != nullptr ? leave_open(*left, arguments, verdict) : "";
+  const bool is_single = done.outcome.is_single;
+  Verdict& first = all.runs.at(0);
+  const std::string id = left != nullptr ? leave_open(*left, arguments, first) : "";
   const auto print_json = [&] {
-    document::Value value = verification::to_value(verdict);
+    if (!is_single) return print_line(to_json(all));
+    document::Value value = verification::to_value(first);
     if (left != nullptr) value.add("kept", document::or_null(id));
     print_line(document::serialize(value));
   };
-  const std::string way_in =
-      id.empty()
-          ? ""
-          : cat("the sandbox stays open until it has been idle for 30m:\n  cordon shell --in ", id,
-                '\n');
-  if (!arguments.has("json")) {
-    for (const std::string& warning : verdict.warnings) log::warn(warning);
-  }
-  write_each({[&] {
-                arguments.has("json") ? print_json()
-                                      : print(summary(verdict) + way_in, text_fd(arguments));
+  const auto print_text = [&] {
+    done.was_shown ? print(verdict_text(all), text_fd(arguments)) : print_verdict(arguments, first);
+    if (id.empty()) return;
+    print(cat("the sandbox stays open until it has been idle for 30m:\n  cordon shell --in ", id,
+              '\n'),
+          text_fd(arguments));
+  };
+  write_each({[&] { arguments.has("json") ? print_json() : print_text(); },
+              [&] {
+                if (junit) write_output(junit, is_single ? to_junit(first) : to_junit(all));
               },
-              [&] { write_output(junit, junit ? to_junit(verdict) : ""); },
-              [&] { write_output(markdown, markdown ? to_markdown(verdict) : ""); }});
-  return exit_status(verdict);
+              [&] {
+                if (markdown)
+                  write_output(markdown, is_single ? to_markdown(first) : to_markdown(all));
+              }});
+  return exit_status(all);
 }
 
 int verify_main(const Arguments& arguments) {
@@ -159,19 +153,23 @@ Subcommand verify_subcommand() {
   return {
       .name = "verify",
       .summary = "run a profile of .cordon.yml: pass, fail or not_run",
-      .usage = "[options] [PROFILE]",
+      .usage = "[options] [PROFILE | CELL]",
       .description =
           "Runs the profile's commands in order, in a scratch copy and without a network,\n"
           "until one does not pass. Exits with 0 (pass), 1 (fail) or 125 (not_run: nothing\n"
           "is known about the change). With -v it shows the commands' output.\n\n"
           "  cordon verify\n"
           "  cordon verify --auto --toolchain auto\n"
+          "  cordon verify --all --build\n"
           "  cordon verify --config-from origin/main --base origin/main --junit report.xml",
       .groups = with_policy_options(
           {{"Verdict",
             {json_option,
              {"junit", "FILE", "write the verdict as JUnit XML"},
              {"summary", "FILE", "write the verdict as Markdown, for a CI page"},
+             {"all", "", "run every profile and every cell of a matrix, each in its own sandbox"},
+             {"jobs", "N", "how many cells run at once (default: by the cores and the memory)",
+              'j'},
              {"auto", "", "use the profile that 'cordon init' would write, and no file"},
              {"control", "", "after a fail, say whether the merge base with --base fails too"},
              {"keep", "", "unless it passes, leave its sandbox open for 'cordon shell --in'"},
@@ -179,8 +177,10 @@ Subcommand verify_subcommand() {
              {"artifacts", "DIR", "copy the profile's artifacts into DIR"},
              {"base", "GITREF",
               "tell the commands which files differ from the merge base with GITREF"},
+             max_services_option,
              {"job", "ID", "label the container cordon.job=ID"},
-             {"overall-timeout", "DURATION", "for all commands together (default: 30m)"}}},
+             {"overall-timeout", "DURATION",
+              "for all commands of a cell together (default: 30m)"}}},
            config_options(),
            dependency_options()}),
       .run = verify_main,

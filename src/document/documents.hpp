@@ -9,6 +9,7 @@ namespace cordon::document {
 inline constexpr int schema_version = 1;
 
 Value to_value(const Reason& reason);
+Value to_value(const SandboxReport& report);
 Value to_value(const Result& result);
 
 }  // namespace cordon::document

@@ -20,6 +20,8 @@ Value to_value(const Captured& stream) {
                  {"gap_at", stream.dropped > 0 ? Value(head.size()) : Value()}});
 }
 
+}  // namespace
+
 Value to_value(const SandboxReport& report) {
   return object({{"id", or_null(report.id)},
                  {"mode", name_or_null(report.mode)},
@@ -34,8 +36,6 @@ Value to_value(const SandboxReport& report) {
                  {"network", name_or_null(report.network)},
                  {"limit", name_or_null(report.limit)}});
 }
-
-}  // namespace
 
 Value to_value(const Reason& reason) {
   return object(

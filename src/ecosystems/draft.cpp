@@ -1,5 +1,6 @@
 #include "ecosystems/draft.hpp"
 
+#include "ecosystems/found_services.hpp"
 #include "model/refusal.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -69,13 +70,6 @@ bool can_fetch_on_host(const Files& files, Words programs, const HasProgram& hos
          std::all_of(programs.begin(), programs.end(), host_has);
 }
 
-std::string yaml_text(const std::string& text) {
-  const bool is_plain = !contains_any(text, {": ", " #"}) && !text.ends_with(':') &&
-                        !has_control_character(text) &&
-                        !contains("*&!|>'\"%@`[]{},#?-:", text.substr(0, 1));
-  return is_plain ? text : document::serialize(text);
-}
-
 std::string yaml_list(std::string_view key, const Words& items) {
   std::string text = items.empty() ? "" : cat("    ", key, ":\n");
   for (const std::string& item : items) text += cat("      - ", yaml_text(item), '\n');
@@ -111,15 +105,28 @@ Draft draft_config(const Files& files, const HasProgram& host_has) {
   if (!all.requirements.empty())
     environment += cat("  python:\n    requirements: [", join(all.requirements, ", "), "]\n");
   const bool counts_tests = parts[0].has_tests() || parts[0].suggestion.has_runner;
+  // As comments: their images may not be here, and the tests may not need them.
+  const FoundServices services = find_services(files);
+  std::string suggested;
+  for (const auto line : split(services.yaml, '\n')) suggested += cat("# ", line, '\n');
+  if (!suggested.empty()) {
+    draft.notes.push_back(
+        cat(join(services.sources, ", "), " names ", counted(services.names.size(), "service"),
+            " (", join(services.names, ", "),
+            "). If the tests need that, take the '# ' off the lines for it in the "
+            ".cordon.yml that 'cordon init' writes"));
+  }
   draft.text = cat(
       "# 'cordon verify' runs these in order, in a copy of the repository and without a network.\n"
       "verification:\n  default:\n    requires: [",
-      join(all.programs, ", "), "]\n", yaml_list("commands", all.commands),
+      join(all.programs, ", "), "]\n",
+      suggested.empty() ? "" : cat("#     services: [", join(services.names, ", "), "]\n"),
+      yaml_list("commands", all.commands),
       counts_tests ? "    tests: required\n"
                    : cat("    # ", parts[0].suggestion.no_tests,
                          ". With a test command, make this 'required'.\n    tests: none\n"),
       yaml_list("reports", all.reports), "    env:\n      CI: \"1\"\n",
-      environment.empty() ? "" : "environment:\n", environment);
+      environment.empty() ? "" : "environment:\n", environment, suggested);
   return draft;
 }
 

@@ -3,9 +3,11 @@
 #include "ecosystems/draft.hpp"
 #include "environment/fetch.hpp"
 #include "environment/project_sandbox.hpp"
+#include "project/cells.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
+#include "text/utf8.hpp"
 
 namespace cordon::environment {
 namespace {
@@ -25,25 +27,39 @@ project::Config config_for_shell(const Policy& policy, const ConfigSource& sourc
 
 }  // namespace
 
-Provision provision_for_shell(const Policy& policy, const ConfigSource& source,
+Workplace provision_for_shell(const Policy& policy, const ConfigSource& source,
+                              const std::optional<std::string>& wanted,
                               const DependencyOptions& options, const std::stop_token& stop) {
   validate(options);
   try {
+    Workplace made;
     project::Config config;
     std::vector<std::string> warnings;
     try {
       config = config_for_shell(policy, source, stop);
     } catch (const document::Invalid& error) {
+      if (wanted) throw Refusal(Code::invalid_request, error.what(), "correct that file");
       warnings.push_back(cat("the config is not used: ", error.what()));
     }
-    Provision made = provision(policy, config, options, stop);
-    append(made.warnings, warnings);
-    if (made.is_from_release_1 && policy.mode == Mode::scratch)
-      made.install.insert(made.install.begin(), copy_node_modules);
+    if (wanted) {
+      const auto cells = project::choose_cells(config, wanted);
+      if (cells.size() > 1) warnings.push_back("this is the first cell, " + quote(cells[0].name));
+      check_services(policy, made.profile.emplace(cells[0].profile));
+      config = project::config_for(config, cells[0]);
+    }
+    Provision& provided = made.provision = provision(policy, config, options, stop);
+    append(provided.warnings, warnings);
+    if (provided.is_from_release_1 && policy.mode == Mode::scratch)
+      provided.install.insert(provided.install.begin(), copy_node_modules);
     return made;
   } catch (const project::NotRun& failure) {
+    const bool is_about_profile = wanted && failure.basis() != Basis::sandbox_image_build_failed &&
+                                  failure.basis() != Basis::dependency_drift;
     throw Refusal(failure.reason().value_or(
-        Reason{Code::start_failed, failure.what(), "mend that, or name an image with --image"}));
+        is_about_profile
+            ? Reason{Code::invalid_request, failure.what(), "correct --profile, or the config"}
+            : Reason{Code::start_failed, failure.what(),
+                     "mend that, or name an image with --image"}));
   }
 }
 

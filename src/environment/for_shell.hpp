@@ -4,9 +4,16 @@
 
 namespace cordon::environment {
 
-/// What `verify` would use or, without a config, `verify --auto`. A config that cannot be read
-/// gives only a warning, since a shell is where it gets mended.
-Provision provision_for_shell(const Policy& policy, const ConfigSource& source,
+struct Workplace {
+  Provision provision;
+  std::optional<project::Profile> profile;
+};
+
+/// What `verify` would use or, without a config, `verify --auto`. Unless a profile or a cell is
+/// wanted, a config that cannot be read gives only a warning, since a shell is where it gets
+/// mended.
+Workplace provision_for_shell(const Policy& policy, const ConfigSource& source,
+                              const std::optional<std::string>& wanted,
                               const DependencyOptions& options, const std::stop_token& stop);
 
 }  // namespace cordon::environment

@@ -6,12 +6,9 @@
 
 namespace cordon::environment {
 
-void ProjectSandbox::open(const Policy& policy, const project::Config& config,
-                          const DependencyOptions& options, const std::stop_token& stop,
-                          const std::filesystem::path& checkout) {
-  provision = environment::provision(policy, config, options, stop, checkout);
+void ProjectSandbox::open(Provision given, const std::stop_token& stop) {
+  provision = std::move(given);
   warnings = provision.warnings;
-  provision.supplies.additions.tracks_changes = tracks_changes;
   session.open(provision.supplies.policy, stop, provision.supplies.additions);
   append(warnings, session.plan().warnings);
   if (!provision.is_from_release_1 || provision.supplies.policy.mode != Mode::scratch) return;

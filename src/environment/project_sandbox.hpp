@@ -2,6 +2,7 @@
 #pragma once
 
 #include "environment/provision.hpp"
+#include "environment/services.hpp"
 
 namespace cordon::environment {
 
@@ -13,17 +14,15 @@ cd /opt/cordon/node && find . -name node_modules -prune -exec sh -ec '
 
 class ProjectSandbox {
  public:
-  /// Chooses the image, lends the supplies and opens it. The arguments are provision()'s. Throws
-  /// NotRun or a Refusal. The provision's install commands are left to the caller.
-  void open(const Policy& policy, const project::Config& config, const DependencyOptions& options,
-            const std::stop_token& stop, const std::filesystem::path& checkout = {});
+  /// Throws NotRun or a Refusal. The provision's install commands are left to the caller.
+  void open(Provision given, const std::stop_token& stop);
   Cleanup close();
 
-  bool tracks_changes = false;  ///< Set it before open().
   /// These two hold what is known so far, also after a failure.
   Provision provision;
   std::vector<std::string> warnings;
   sandbox::Session session;
+  Services services{session};
 };
 
 }  // namespace cordon::environment

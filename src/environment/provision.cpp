@@ -4,6 +4,7 @@
 #include "project/not_run.hpp"
 #include "snapshot/release1.hpp"
 #include "text/strings.hpp"
+#include "text/utf8.hpp"
 
 namespace cordon::environment {
 namespace {
@@ -34,7 +35,7 @@ void choose_snapshot(const Policy& policy, const project::Config& config,
     made.image = built.name;
     if (!made.image.empty()) {
       append(made.warnings, snapshots->warnings());
-    } else {
+    } else if (!config.runs_on_base) {
       const snapshot::Release1Images earlier(project::Files::of(policy), config);
       made.image = earlier.find(engine, options.base_image, stop).value_or("");
       made.is_from_release_1 = !made.image.empty() && earlier.has_node_modules();
@@ -60,6 +61,7 @@ Provision provision(const Policy& policy, const project::Config& config,
     made.image = *config.image;
     made.why = "named by the repository's config";
   } else {
+    if (config.runs_on_base) check_allowed(policy, config.base.value());
     choose_snapshot(policy, config, options, checkout.empty() ? policy.workspace : checkout, made,
                     stop);
   }
@@ -67,6 +69,13 @@ Provision provision(const Policy& policy, const project::Config& config,
     made.warnings.push_back(cat("nothing was built, since the image is ", made.why,
                                 "; to fetch on it, name it with ",
                                 policy.image ? "--base-image" : "environment.base", " instead"));
+  }
+  if (made.image.empty() && config.runs_on_base) {
+    made.image = config.base.value();
+    made.why = "named by the profile's matrix";
+  } else if (config.runs_on_base && (policy.image || !options.base_image.empty())) {
+    made.warnings.push_back(cat("the matrix's image ", quote(config.base.value()),
+                                " is not used, since the operator names one"));
   }
   if (made.image.empty()) made.image = policy.default_image;
   Policy chosen = policy;

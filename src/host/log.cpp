@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <mutex>
 
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -14,7 +15,19 @@ namespace cordon::log {
 namespace {
 
 std::atomic<spdlog::level::level_enum> threshold = spdlog::level::off;
-std::atomic<bool> progress_is_shown = false;
+std::mutex terminal_mutex;
+std::size_t lines_shown = 0;
+thread_local std::function<void(std::string_view)> diversion;
+
+void replace_lines(const std::vector<std::string>& lines) {
+  if (lines.empty() && lines_shown == 0) return;
+  if (threshold == spdlog::level::off || ::isatty(STDERR_FILENO) == 0) return;
+  std::string text = lines_shown > 1 ? cat("\r\033[", lines_shown - 1, "A\033[J") : "\r\033[K";
+  for (const std::string& line : lines)
+    text += cat(&line == lines.data() ? "" : "\n", printable(line));
+  lines_shown = lines.size();
+  std::fputs(text.c_str(), stderr);
+}
 
 /// Made on first use, and kept out of spdlog's registry, which belongs to the hosting program.
 spdlog::logger& logger() {
@@ -29,7 +42,8 @@ spdlog::logger& logger() {
 
 void write(spdlog::level::level_enum level, std::string_view prefix, std::string_view message) {
   if (level < threshold) return;
-  progress("");
+  const std::lock_guard lock(terminal_mutex);
+  replace_lines({});
   const std::string line = cat(prefix, printable(message));
   logger().log(level, spdlog::string_view_t(line));
 }
@@ -54,11 +68,18 @@ void error(std::string_view message) {
 }
 
 void progress(std::string_view message) {
-  if (message.empty() && !progress_is_shown) return;
-  if (threshold == spdlog::level::off || ::isatty(STDERR_FILENO) == 0) return;
-  progress_is_shown = !message.empty();
-  const std::string line = cat("\r\033[K", message.empty() ? "" : "cordon: ", printable(message));
-  std::fputs(line.c_str(), stderr);
+  if (diversion) return diversion(message);
+  progress_lines(message.empty() ? std::vector<std::string>()
+                                 : std::vector{cat("cordon: ", message)});
+}
+
+void progress_lines(const std::vector<std::string>& lines) {
+  const std::lock_guard lock(terminal_mutex);
+  replace_lines(lines);
+}
+
+void divert_progress(std::function<void(std::string_view)> to) {
+  diversion = std::move(to);
 }
 
 }  // namespace cordon::log

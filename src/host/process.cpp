@@ -26,6 +26,7 @@ struct ChildSetup {
   std::array<int, 3> stdio;
   const char* cwd;
   const char* const* env;
+  int held;
 
   template <class Launcher, class Path>
   process::error_code on_exec_setup(Launcher& launcher, const Path&, const char* const*) const {
@@ -39,6 +40,7 @@ struct ChildSetup {
     for (int fd = 0; fd < 3; ++fd) ready = ready && ::dup2(stdio[fd], fd) == fd;
     if (!ready) return {errno, boost::system::system_category()};
     os::close_others_on_exec();  // Boost up to 1.84 leaks descriptors that lack the flag.
+    if (held >= 0) ::fcntl(held, F_SETFD, 0);
     return {};
   }
 
@@ -65,11 +67,13 @@ Process::Process(const Command& command, Stdio stdio) {
   const std::array ends{for_child(stdio.in), for_child(stdio.out), for_child(stdio.err)};
   const ChildSetup setup{{ends[0].get(), ends[1].get(), ends[2].get()},
                          command.cwd.c_str(),
-                         command.env ? env.data() : nullptr};
+                         command.env ? env.data() : nullptr,
+                         stdio.held};
   const Argv arguments(command.argv.begin() + 1, command.argv.end());
 
   boost::asio::io_context context;
   process::posix::default_launcher launcher;
+  if (stdio.held >= 0) launcher.fd_whitelist.push_back(stdio.held);
   process::error_code error;
   // Cordon waits with poll(), together with its other descriptors, so it keeps only the pid.
   auto child = launcher(context.get_executor(), error,

@@ -25,6 +25,8 @@ struct Stdio {
   int in = -1;
   int out = -1;
   int err = -1;
+  int held =
+      -1;  ///< If set, it stays open in the child, which thus holds it for as long as it lives.
 };
 
 /// A child in a session of its own, with default signal handling and no other descriptors. So a

@@ -23,7 +23,7 @@ std::vector<std::string> what_is_lacking(Policy policy, const project::Config& c
     policy.mode = std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch));
     policy = policy::without_network(policy);
     environment::ProjectSandbox sandbox;
-    sandbox.open(policy, config, {}, stop);
+    sandbox.open(environment::provision(policy, config, {}, stop), stop);
     const environment::Preflight preflight(sandbox.session, sandbox.provision.supplies,
                                            config.profiles.at(0), stop);
     std::vector<std::string> notes = preflight.problems();

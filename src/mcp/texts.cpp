@@ -50,9 +50,7 @@ Text text_for(const Result& result) {
 }
 
 Text text_for(const Verdict& verdict) {
-  Text text{cat("Verdict: ", to_string(verdict.status),
-                verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "", "."),
-            verdict.detail + '\n'};
+  Text text{cat("Verdict: ", verification::status_text(verdict), "."), verdict.detail + '\n'};
   if (verdict.status == Verdict::Status::not_run) {
     text.summary +=
         verdict.commands.empty() && verdict.setup.empty() ? " Nothing was executed." : "";
@@ -84,6 +82,7 @@ void shorten(Verdict& verdict, bool keeps_all_output) {
     verdict.warnings.resize(most_warnings);
     verdict.warnings.push_back(cat(count - most_warnings, " more warnings are left out"));
   }
+  for (ServiceReport& service : verdict.services) service.log = last_characters(service.log, 1000);
   if (verdict.tests) {
     std::vector<TestCase> failures;
     for (const TestCase* test : verification::first_failures(*verdict.tests, most_failures))

@@ -7,12 +7,14 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <sched.h>
 #include <array>
 #include <climits>
 #include <csignal>
 #include <system_error>
 
 #include "os/beneath.hpp"
+#include "os/cgroup.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::os {
@@ -106,6 +108,19 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
                        .start_time = to_number<std::uint64_t>(fields[19]).value_or(0)};
 }
 
+bool is_busy(pid_t pid) {
+  try {
+    const auto threads = numbers_in(cat("/proc/", pid, "/task"));
+    return std::any_of(threads.begin(), threads.end(), [&](int thread) {
+      const std::string line = read_pseudo_file(cat("/proc/", pid, "/task/", thread, "/stat"));
+      const std::string rest = line.substr(line.rfind(')') + 1);
+      return rest.starts_with(" R") || rest.starts_with(" D");
+    });
+  } catch (const std::system_error&) {
+    return true;  // It has just ended, which wakes its parent.
+  }
+}
+
 std::vector<pid_t> all_processes() {
   return numbers_in("/proc");
 }
@@ -140,6 +155,16 @@ std::vector<std::string> socket_paths() {
   return paths;
 }
 
+bool is_listened_at(std::uint16_t port) {
+  const std::string table = read_pseudo_file("/proc/net/tcp") + read_pseudo_file("/proc/net/tcp6");
+  const auto lines = split(table, '\n');
+  return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
+    const auto words = split(line, ' ');
+    return words.size() > 3 && words[3] == "0A" &&
+           to_number<std::uint16_t>(words[1].substr(words[1].rfind(':') + 1), 16) == port;
+  });
+}
+
 bool is_kernel_file_system(const std::string& path) {
   struct statfs found {};
   return ::statfs(path.c_str(), &found) == 0 &&
@@ -149,6 +174,21 @@ bool is_kernel_file_system(const std::string& path) {
 std::uint64_t largest_pid() {
   return to_number<std::uint64_t>(trim(read_pseudo_file("/proc/sys/kernel/pid_max")))
       .value_or(32768);
+}
+
+std::size_t usable_cores() {
+  cpu_set_t allowed;
+  const std::size_t cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                                ? CPU_COUNT(&allowed)
+                                : ::sysconf(_SC_NPROCESSORS_ONLN);
+  return std::min(cores, (cgroup::millicpus().value_or(cores * 1000) + 999) / 1000);
+}
+
+std::uint64_t available_memory() {
+  const std::string table = read_pseudo_file("/proc/meminfo");
+  const auto free = to_number<std::uint64_t>(keyed_value(table, "MemAvailable:")).value_or(0)
+                    << 10U;
+  return std::min(free, cgroup::memory_limit().value_or(free));
 }
 
 bool has_ipv6() {

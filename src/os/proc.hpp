@@ -34,6 +34,9 @@ struct ProcessStatus {
 };
 std::optional<ProcessStatus> process_status(pid_t pid);
 
+/// Whether one of its threads runs, could run, or waits for a disk.
+bool is_busy(pid_t pid);
+
 std::vector<pid_t> all_processes();
 /// Of this process. One of them may be the listing's own, which is closed again.
 std::vector<int> open_descriptors();
@@ -44,9 +47,14 @@ void resume_readers_of(const std::string& path);
 std::string own_executable();
 /// The paths of the machine's Unix sockets.
 std::vector<std::string> socket_paths();
+/// Whether a TCP socket of this network namespace listens there.
+bool is_listened_at(std::uint16_t port);
 /// Whether it is on a file system of the kernel's own, such as /proc.
 bool is_kernel_file_system(const std::string& path);
 std::uint64_t largest_pid();
+/// These two count the limits of this process's container too.
+std::size_t usable_cores();
+std::uint64_t available_memory();
 bool has_ipv6();
 bool mounts_both_cgroup_versions();
 

@@ -31,6 +31,28 @@ struct Packages {
   bool has_node_modules = false;
 };
 
+/// What makes a sandbox a service of another, its owner, whose network it shares.
+struct ServiceOf {
+  /// How it sees the repository: not at all, as the owner's bind, or as the owner's scratch copy.
+  enum class View { none, bound, copy };
+  struct Volume {
+    std::string target;
+    std::string owners_path;
+    std::string name;  ///< The back end fills it in.
+  };
+
+  std::string name;
+  std::string owner_id;
+  std::uint64_t net_namespace = 0;
+  bool host_user_ids = false;
+  /// The writing end of the owner's stdin. The service's client holds it, so that even after a kill
+  /// of Cordon the owner ends last: an engine does not remove what another container uses.
+  int owners_input = -1;
+  std::vector<std::string> writable;
+  View view = View::none;
+  std::vector<Volume> volumes;  ///< Those of the owner's that it reads.
+};
+
 struct Additions {
   std::vector<Borrowed> borrowed;
   /// Stands for the workspace's own path on the host, where that is a temporary checkout.
@@ -46,6 +68,9 @@ struct Additions {
   std::vector<Grant> grants;  ///< Besides the policy's.
   std::vector<Credential> credentials;
   std::string ca_file;  ///< Trusted on the way out, besides the host's own store.
+
+  std::vector<std::string> service_names;  ///< They lead to the loopback.
+  std::optional<ServiceOf> service_of;
 };
 
 }  // namespace cordon::policy

@@ -157,7 +157,6 @@ std::vector<Placed> mounts_with_aliases(const HostFacts& host) {
 
 void plan_aliases(Plan& plan, const HostFacts& host, const EngineFacts& engine,
                   const ImageFacts& image) {
-  plan.setup.workspace = inside::workspace;
   AliasPlanner planner(plan, engine, image);
   const std::string own = own_host_path(host);
   if (plan.policy.workspace_path == WorkspacePath::host && own != inside::workspace &&

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "policy/validate.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
@@ -26,6 +27,18 @@ bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::str
                            "/run/.containerenv"});
 }
 
+/// A link in the image may have led a folder to where the config could not have named it.
+std::optional<std::string> misplaced_folder(const Plan& plan, const protocol::Attestation& found) {
+  for (const std::string& folder : plan.setup.writable_folders) {
+    const auto real = found.writable_folders.find(folder);
+    if (real == found.writable_folders.end())
+      return quote(folder) + " is not a folder of its own with a limited size";
+    if (!may_be_writable_folder(real->second) || is_within(real->second, plan.setup.workspace))
+      return cat("the writable ", quote(folder), " leads to ", quote(real->second));
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& host,
                                              const EngineFacts& engine,
                                              const protocol::Attestation& found) {
@@ -34,7 +47,7 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
     if (!holds) missing.push_back(std::move(problem));
   };
   const bool same_kernel = found.boot_id == host.boot_id;
-  if (plan.policy.network == Network::none) {
+  if (plan.policy.network == Network::none && !plan.service_of) {
     unless(found.interfaces.empty(),
            cat("the network is open (", join(found.interfaces, ", "), ")"));
   }
@@ -42,6 +55,9 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
     unless(!same_kernel || found.net_namespace != host.net_namespace,
            "the host's network is shared");
   }
+  if (plan.service_of)
+    unless(found.net_namespace == plan.service_of->net_namespace, "its network is another one");
+  if (const auto problem = misplaced_folder(plan, found)) missing.push_back(*problem);
   unless(!same_kernel || found.ipc_namespace != host.ipc_namespace, "the host's IPC is shared");
   unless(found.pid == 1, "the supervisor is not PID 1");
   unless(found.capabilities == 0, "capabilities are not dropped");
@@ -49,10 +65,12 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
   unless(User{found.uid, found.gid} == plan.user, cat("the user is ", found.uid, ":", found.gid));
   unless(found.filter_error.empty(),
          cat("no seccomp filter can be loaded (", found.filter_error, ")"));
-  const auto writable =
-      std::find_if(found.writable_mounts.begin(), found.writable_mounts.end(),
-                   [&](const std::string& point) { return !may_be_writable(plan, engine, point); });
-  if (writable != found.writable_mounts.end()) missing.push_back(quote(*writable) + " is writable");
+  std::vector<std::string> points = found.writable_mounts;
+  for (const auto& folder : found.writable_folders) std::erase(points, folder.second);
+  const auto writable = std::find_if(points.begin(), points.end(), [&](const std::string& point) {
+    return !may_be_writable(plan, engine, point);
+  });
+  if (writable != points.end()) missing.push_back(quote(*writable) + " is writable");
   if (!found.missing_mounts.empty())
     missing.push_back(quote(found.missing_mounts[0]) + " is not mounted or covered as planned");
   return missing;

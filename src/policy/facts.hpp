@@ -78,7 +78,7 @@ struct HostFacts {
   Source workspace;
   TreeFacts tree;
   std::vector<Placed> mounts;                     ///< The operator's, toolchains included.
-  std::vector<std::string> kernel_mounts;         ///< The mount points below /sys/fs.
+  std::vector<std::string> kernel_mounts;         ///< To cover, where /sys is the host's.
   std::vector<Placed> system;                     ///< What the host image is made of.
   std::vector<std::string> more_hidden;           ///< Patterns for what hidden links lead to.
   std::map<std::string, std::string> home_files;  ///< By name: the caller's settings for git.
@@ -120,9 +120,15 @@ struct ImageFacts {
   std::vector<std::string> env;
   std::vector<std::string> volumes;
   bool is_checkpoint = false;
+  /// What its maker meant it to run. Only a service does.
+  std::vector<std::string> entrypoint;
+  std::vector<std::string> command;
+  std::string workdir;
+  std::vector<std::uint16_t> ports;  ///< Of TCP, the lowest first.
 
   static auto fields(auto& i) {
-    return std::tie(i.id, i.platform, i.env, i.volumes, i.is_checkpoint);
+    return std::tie(i.id, i.platform, i.env, i.volumes, i.is_checkpoint, i.entrypoint, i.command,
+                    i.workdir, i.ports);
   }
 };
 

@@ -86,6 +86,8 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   // Docker always writes its own. Podman's would copy the host's entries.
   if (engine.kind == EngineFacts::Kind::podman) {
     plan.etc_files["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
+    for (const std::string& name : plan.service_names)
+      plan.etc_files["/etc/hosts"] += cat("127.0.0.1 ", name, '\n');
   }
   const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
@@ -107,8 +109,8 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   }
 }
 
-/// Docker would give each a writable volume, even under --read-only.
-void cover_image_volumes(Plan& plan, const ImageFacts& image) {
+std::vector<std::string> image_volumes(const ImageFacts& image) {
+  std::vector<std::string> targets;
   for (const std::string& volume : image.volumes) {
     const std::string target = normal_target("/" + volume);
     if (is_one_of(target, {inside::workspace, inside::home, "/tmp"})) continue;
@@ -116,12 +118,25 @@ void cover_image_volumes(Plan& plan, const ImageFacts& image) {
       throw Refusal(Code::image_refused, cat("the image declares a volume at ", quote(volume)),
                     "use an image without that VOLUME");
     }
-    plan.covered.insert(target);
+    targets.push_back(target);
   }
+  return targets;
 }
 
-/// On the host's network rootless Podman binds the host's /sys, whose sub-mounts stay writable. It
-/// covers those outside /sys/fs itself, and gives the container its own cgroups of version 2.
+void add_writable_folders(Plan& plan, const ServiceOf& service) {
+  std::set<std::string> folders(service.writable.begin(), service.writable.end());
+  for (const std::string& volume : image_volumes(plan.image)) folders.insert(volume);
+  for (const std::string& folder : folders) {
+    plan.binds.erase(folder);
+    plan.covered.erase(folder);
+    plan.setup.writable_folders.push_back(folder);
+  }
+  plan.setup.writable_size = plan.policy.limits.memory.count / 2;
+}
+
+/// On a network that is not the container's own, rootless Podman binds the host's /sys, whose
+/// sub-mounts stay writable. It covers those outside /sys/fs itself, and gives the container its
+/// own cgroups of version 2.
 void cover_kernel_mounts(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
   for (const std::string& point : host.kernel_mounts) {
     if (engine.cgroups == "v1" || !is_within(point, "/sys/fs/cgroup")) cover(plan, point);
@@ -130,7 +145,8 @@ void cover_kernel_mounts(Plan& plan, const HostFacts& host, const EngineFacts& e
 
 /// Under Docker's userns-remap the host's files belong to strangers. A scratch copy needs none.
 void plan_for_remapped_users(Plan& plan, const HostFacts& host) {
-  plan.host_user_ids = plan.mode() != Mode::scratch || !host.mounts.empty();
+  plan.host_user_ids = plan.service_of ? plan.service_of->host_user_ids
+                                       : plan.mode() != Mode::scratch || !host.mounts.empty();
   // That daemon always mounts the cgroup writable, and the real uid 0 owns its limits.
   if (plan.host_user_ids && plan.user.uid == 0) cover(plan, "/sys/fs/cgroup");
 }
@@ -187,13 +203,17 @@ void finish_setup(Plan& plan, const HostFacts& host) {
       setup.replaced[plan.real(target)] = protocol::checksum(made->second);
     setup.forbid_setid = setup.forbid_setid || bind.writable;
   }
+  if (plan.service_of) {
+    for (const auto& volume : plan.service_of->volumes)
+      setup.identify.push_back(plan.real(volume.target));
+  }
   for (const std::string& folder : plan.covered) setup.covers.push_back(plan.real(folder));
   if (plan.binds.size() + plan.covered.size() > most_mounts) {
     throw Refusal(Code::invalid_request, cat("the run needs more than ", most_mounts, " mounts"),
                   "hide whole folders rather than their files");
   }
   setup.receive_tree = plan.mode() == Mode::scratch;
-  if (plan.packages) setup.packages = inside::packages;
+  if (plan.packages && !plan.service_of) setup.packages = inside::packages;
   if (!setup.volumes().empty()) setup.disk_limit = plan.policy.limits.disk.count;
   // keep-id gives the container a user namespace of its own, so the count is its own too.
   if (plan.keep_id) setup.nproc_fallback = plan.policy.limits.pids;
@@ -204,6 +224,11 @@ void finish_setup(Plan& plan, const HostFacts& host) {
 std::string Plan::real(const std::string& target) const {
   if (!is_within(target, inside::workspace)) return target;
   return setup.workspace + target.substr(std::string_view(inside::workspace).size());
+}
+
+bool binds_workspace(const Policy& policy, const Additions& additions) {
+  const auto& service = additions.service_of;
+  return service ? service->view == ServiceOf::View::bound : policy.mode != Mode::scratch;
 }
 
 Refusal invisible(const Bind& bind) {
@@ -225,7 +250,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
                const ImageFacts& image) {
   Plan plan{.policy = policy,
             .id = host.run_id,
-            .image_id = image.id,
+            .image = image,
             .run_image = image.id,
             .user = choose_user(policy, host, engine),
             .caller = host.caller,
@@ -235,6 +260,8 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
             .labels = policy.labels,
             .borrowed = host.additions.borrowed,
             .packages = host.additions.packages,
+            .service_names = host.additions.service_names,
+            .service_of = host.additions.service_of,
             .warnings = host.warnings};
   append(plan.warnings, host.additions.warnings);
   append(plan.policy.hide, host.more_hidden);
@@ -243,20 +270,27 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   plan.labels["cordon.run"] = host.run_id;
   plan.labels["cordon.owner"] = host.owner_token;
 
-  if (engine.kind == EngineFacts::Kind::docker) cover_image_volumes(plan, image);
+  const auto& service = plan.service_of;
+  // Docker would give each a writable volume, even under --read-only.
+  if (engine.kind == EngineFacts::Kind::docker && !service) {
+    for (const std::string& volume : image_volumes(image)) plan.covered.insert(volume);
+  }
   // Podman fills it with the host's files, such as Red Hat's subscription keys.
   if (engine.kind == EngineFacts::Kind::podman) cover(plan, "/run/secrets");
   if (engine.remaps_users) plan_for_remapped_users(plan, host);
   for (const Placed& placed : host.system) add_bind(plan, placed, Role::system);
-  if (plan.mode() != Mode::scratch) add_workspace(plan, host, engine);
+  if (binds_workspace(policy, host.additions)) add_workspace(plan, host, engine);
   for (const Placed& placed : mounts_with_aliases(host)) {
     add_bind(plan, placed, Role::mount);
     for (const std::string& file : placed.hidden_files) add_generated(plan, host, file, "");
     for (const std::string& folder : placed.hidden_folders) cover(plan, folder);
     cover_own_folders(plan, host, placed);
   }
-  if (plan.keep_id && policy.network == Network::host) cover_kernel_mounts(plan, host, engine);
-  plan_aliases(plan, host, engine, image);
+  if (plan.keep_id && (policy.network == Network::host || service))
+    cover_kernel_mounts(plan, host, engine);
+  plan.setup.workspace = inside::workspace;
+  if (!service || service->view != ServiceOf::View::none) plan_aliases(plan, host, engine, image);
+  if (service) add_writable_folders(plan, *service);
   plan.env = base_environment(plan, image, host.additions);
   plan_proxy(plan, host.additions);
   add_own_files(plan, host, engine);

@@ -24,8 +24,8 @@ struct Bind {
 struct Plan {
   Policy policy;  ///< With the mode, workspace, image and user filled in.
   std::string id;
-  std::string image_id;
-  /// What is run: image_id, or a copy of that image with the etc_files and an empty /workspace
+  ImageFacts image;
+  /// What is run: the image, or a copy of that image with the etc_files and an empty /workspace
   /// added.
   std::string run_image;
   bool needs_prepared_image = false;
@@ -50,6 +50,8 @@ struct Plan {
 
   std::vector<Borrowed> borrowed;
   std::optional<Packages> packages;
+  std::vector<std::string> service_names;
+  std::optional<ServiceOf> service_of;
 
   std::vector<Grant> grants;
   std::vector<Destination> forwarded;  ///< For each of the setup's listeners. The proxy's is empty.
@@ -67,6 +69,9 @@ struct Plan {
   /// A plan names the workspace /workspace throughout. This is where `target` is really mounted.
   std::string real(const std::string& target) const;
 };
+
+/// Whether the sandbox has the host's own tree, rather than a copy or nothing.
+bool binds_workspace(const Policy& policy, const Additions& additions);
 
 /// `policy` has passed resolve().
 Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& engine,

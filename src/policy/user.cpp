@@ -8,7 +8,6 @@ namespace cordon::policy {
 namespace {
 
 constexpr User root{0, 0};
-constexpr User stand_in{1000, 1000};
 
 bool only_root_can_use(const Source& source, bool writable) {
   const std::uint32_t needed =

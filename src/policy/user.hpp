@@ -5,6 +5,9 @@
 
 namespace cordon::policy {
 
+/// Takes the place of root.
+inline constexpr User stand_in{1000, 1000};
+
 User choose_user(const Policy& policy, const HostFacts& host, const EngineFacts& engine);
 
 std::string user_name(User user);

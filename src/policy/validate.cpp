@@ -156,6 +156,7 @@ void validate(const Policy& policy) {
     require(!problem, "image", problem.value_or(""));
   }
   validate_limits(policy.limits);
+  require(policy.max_services <= 100, "max-services", "must be at most 100");
   validate_env(policy.env);
   validate_paths(policy);
   validate_labels(policy);
@@ -277,6 +278,11 @@ bool is_reserved_target(const std::string& target) {
     if (is_within(needed, target)) return true;
   }
   return false;
+}
+
+bool may_be_writable_folder(const std::string& target) {
+  return !is_reserved_target(target) && !is_within(target, inside::workspace) &&
+         !is_within(target, inside::lent_modules);
 }
 
 }  // namespace cordon::policy

@@ -38,5 +38,7 @@ void require_mountable(const std::string& path);
 std::string normal_target(const std::filesystem::path& target);
 /// Whether a mount there would cover something that the sandbox is made of.
 bool is_reserved_target(const std::string& target);
+/// For a service.
+bool may_be_writable_folder(const std::string& target);
 
 }  // namespace cordon::policy

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "document/field.hpp"
-#include "model/refusal.hpp"
-#include "policy/validate.hpp"
+#include "project/cells.hpp"
+#include "project/config_fields.hpp"
+#include "project/services.hpp"
 
 template <>
 struct cordon::Names<cordon::project::TestRule> {
@@ -15,15 +15,6 @@ namespace cordon::project {
 namespace {
 
 using document::Field;
-
-/// What could not be executed is a mistake in this file, and is reported with its line.
-void check_executable(const Field& field, const Request& request) {
-  try {
-    policy::validate(request, Policy());
-  } catch (const Refusal& refusal) {
-    field.fail(policy::problem_of(refusal));
-  }
-}
 
 std::vector<std::string> relative_paths(const Field& field) {
   std::vector<std::string> paths;
@@ -61,9 +52,9 @@ std::vector<std::string> program_names(const Field& field) {
   return field.texts();
 }
 
-Profile read_profile(const Field& field) {
+Profile read_profile(const Field& field, const std::vector<Service>& services) {
   field.allow_keys({"requires", "setup", "commands", "tests", "reports", "environment", "timeout",
-                    "env", "artifacts"});
+                    "env", "artifacts", "services", "matrix"});
   Profile profile{.name = field.key()};
   if (const auto programs = field.get("requires")) profile.programs = program_names(*programs);
   if (const auto setup = field.get("setup")) profile.setup = shell_commands(*setup);
@@ -72,17 +63,11 @@ Profile read_profile(const Field& field) {
   if (const auto reports = field.get("reports")) profile.reports = relative_paths(*reports);
   if (const auto environment = field.get("environment")) profile.environment = environment->text();
   if (const auto timeout = field.get("timeout")) profile.timeout = timeout->duration();
-  if (const auto env = field.get("env")) {
-    profile.env = env->environment();
-    check_executable(*env, {.argv = {"sh"}, .env = profile.env});
-  }
+  if (const auto env = field.get("env")) profile.env = variables(*env);
   if (const auto artifacts = field.get("artifacts")) profile.artifacts = relative_paths(*artifacts);
+  if (const auto list = field.get("services")) profile.services = pick_services(*list, services);
+  if (const auto matrix = field.get("matrix")) profile.matrix = read_matrix(*matrix);
   return profile;
-}
-
-std::string image_name(const Field& field) {
-  if (const auto problem = policy::image_name_problem(field.text())) field.fail(*problem);
-  return field.text();
 }
 
 FetchSettings read_fetch(const Field& field) {
@@ -119,7 +104,7 @@ std::vector<Check> read_checks(const Field& list) {
 Config parse_config(std::string_view file_content) {
   const document::Value document = document::parse_yaml(file_content);
   const Field root(document);
-  root.allow_keys({"version", "image", "environment", "verification", "checks"});
+  root.allow_keys({"version", "image", "environment", "services", "verification", "checks"});
   if (const auto version = root.get("version")) version->integer(1, 1);
   Config config;
   if (const auto image = root.get("image")) config.image = image_name(*image);
@@ -133,9 +118,11 @@ Config parse_config(std::string_view file_content) {
         config.python_requirements = relative_paths(*files);
     }
   }
+  std::vector<Service> services;
+  if (const auto map = root.get("services")) services = read_services(*map);
   if (const auto verification = root.get("verification")) {
     for (const Field& profile : verification->settings())
-      config.profiles.push_back(read_profile(profile));
+      config.profiles.push_back(read_profile(profile, services));
   }
   if (const auto checks = root.get("checks")) config.checks = read_checks(*checks);
   return config;

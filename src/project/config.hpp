@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "cordon/policy.hpp"
@@ -13,6 +14,30 @@ namespace cordon::project {
 
 /// What a profile says about its tests. `none`: it is known to run none.
 enum class TestRule { optional, required, none };
+
+struct Service {
+  std::string name;
+  std::optional<std::string> image;
+  std::string script;                  ///< Its `command`, if that is text.
+  std::vector<std::string> arguments;  ///< Its `command`, if that is a list.
+  Environment env;
+  std::vector<std::string> writable;
+  bool sees_workspace = false;
+  std::optional<std::uint16_t> ready_port;
+  std::vector<std::string> ready_command;
+  std::chrono::milliseconds ready_timeout = std::chrono::minutes(1);
+
+  static auto fields(auto& s) {
+    return std::tie(s.name, s.image, s.script, s.arguments, s.env, s.writable, s.sees_workspace,
+                    s.ready_port, s.ready_command, s.ready_timeout);
+  }
+};
+
+/// One list of a matrix.
+struct Axis {
+  std::optional<std::string> variable;  ///< Unset: the image.
+  std::vector<std::string> values;
+};
 
 struct Profile {
   std::string name;
@@ -25,6 +50,13 @@ struct Profile {
   std::optional<std::chrono::milliseconds> timeout;
   Environment env;
   std::vector<std::string> artifacts;
+  std::vector<Service> services;
+  std::vector<Axis> matrix;
+
+  /// What a sandbox to work in needs of it.
+  static auto fields(auto& p) {
+    return std::tie(p.name, p.programs, p.setup, p.commands, p.env, p.services);
+  }
 };
 
 struct Check {
@@ -49,6 +81,7 @@ struct Config {
   std::vector<Check> checks;
   std::optional<std::string> base;
   FetchSettings fetch;
+  bool runs_on_base = false;  ///< For a cell: without a snapshot, `base` is its image.
 };
 
 /// Pure. Throws document::Invalid, which names the line and the key path.

@@ -33,6 +33,7 @@ class Link {
 
   bool can_read() const { return static_cast<bool>(in_); }
   bool can_write() const { return static_cast<bool>(out_); }
+  int output_fd() const { return out_.get(); }
   void close_output() { out_.reset(); }
 
  private:

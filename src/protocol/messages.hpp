@@ -15,7 +15,7 @@
 
 namespace cordon::protocol {
 
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 
 struct Hello {
   static constexpr Type type = Type::hello;
@@ -50,6 +50,8 @@ struct Setup {
   std::vector<Listener> listeners;
   std::string download_fifo;  ///< A way past the engine's relay, for what connections bring in.
   std::string packages;       ///< A volume for a snapshot's files outside the workspace.
+  std::vector<std::string> writable_folders;  ///< A service's. Each must be a tmpfs of its own,
+  std::uint64_t writable_size = 0;            ///< and no larger than this.
 
   /// Those that the host fills before the first command.
   std::vector<std::string> volumes() const {
@@ -62,7 +64,8 @@ struct Setup {
   static auto fields(auto& m) {
     return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
                     m.fifo, m.disk_limit, m.nproc_fallback, m.aliases, m.alias_folders, m.covers,
-                    m.replaced, m.listeners, m.download_fifo, m.packages);
+                    m.replaced, m.listeners, m.download_fifo, m.packages, m.writable_folders,
+                    m.writable_size);
   }
 };
 
@@ -108,12 +111,15 @@ struct Attestation {
   std::vector<std::string> open_fifos;
   std::vector<std::string> missing_aliases;
   std::vector<std::string> missing_mounts;  ///< Planned, and absent or with other content.
+  /// Where the setup's writable folders really are, once the image's links are followed.
+  std::map<std::string, std::string> writable_folders;
 
   static auto fields(auto& m) {
     return std::tie(m.pid, m.uid, m.gid, m.root_is_remapped, m.capabilities, m.no_new_privileges,
                     m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
                     m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
-                    m.millicpus, m.open_fifos, m.missing_aliases, m.missing_mounts);
+                    m.millicpus, m.open_fifos, m.missing_aliases, m.missing_mounts,
+                    m.writable_folders);
   }
 };
 
@@ -208,10 +214,14 @@ struct Exec {
   std::optional<Fetch> fetch;
   std::optional<FileJob> files;    ///< In place of a program, too.
   std::optional<Window> terminal;  ///< Its three streams are a terminal, whose output is `out`.
+  /// In place of a program: it ends once this TCP port is listened at, unless it is 0, and the
+  /// sandbox's processes have come to rest.
+  std::optional<std::uint16_t> awaited_port;
 
   static auto fields(auto& m) {
     return std::tie(m.argv, m.env, m.workdir, m.timeout, m.grace, m.output_limit, m.has_input,
-                    m.no_spawn, m.is_lasting, m.uses_fifo, m.fetch, m.files, m.terminal);
+                    m.no_spawn, m.is_lasting, m.uses_fifo, m.fetch, m.files, m.terminal,
+                    m.awaited_port);
   }
 };
 

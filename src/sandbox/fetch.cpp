@@ -30,13 +30,14 @@ std::vector<std::string> fetch_tree(Session& session, const protocol::Fetch& wan
 }
 
 Fetched fetch(Session& session, const protocol::Fetch& wanted, const std::filesystem::path& folder,
-              const std::stop_token& stop) {
+              const std::string& below, const std::stop_token& stop) {
   protocol::TreeReceiver receiver(folder);
   std::set<std::string> paths;
   const auto begin = [&](protocol::TreeEntry entry) {
     if (entry.kind != protocol::TreeEntry::Kind::file || Glob::floating(".git").covers(entry.path))
       throw protocol::Malformed("an entry came that was not asked for");
     entry.mode = (entry.mode & 0111U) != 0 ? 0755 : 0644;
+    entry.path = child_path(below, entry.path);
     receiver.begin(entry);
     paths.insert(entry.path);
   };

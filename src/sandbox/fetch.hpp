@@ -20,8 +20,9 @@ struct Fetched {
   std::vector<std::string> notes;  ///< On what was left out.
 };
 
-/// Copies matching files of the workspace into `folder`. Throws if it could not copy them all.
+/// Copies matching files of the workspace into `folder`, or its folder `below`. Throws if it could
+/// not copy them all.
 Fetched fetch(Session& session, const protocol::Fetch& wanted, const std::filesystem::path& folder,
-              const std::stop_token& stop);
+              const std::string& below, const std::stop_token& stop);
 
 }  // namespace cordon::sandbox

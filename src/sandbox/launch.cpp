@@ -3,6 +3,7 @@
 #include "policy/aliases.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/handshake.hpp"
+#include "text/strings.hpp"
 #include "workspace/moved_mounts.hpp"
 #include "workspace/survey.hpp"
 #include "workspace/workspace.hpp"
@@ -71,6 +72,7 @@ class Launcher {
         made_.manifest = copy_->new_manifest(plan, stop_);
       if (copy_) handshake.send_tree(*copy_, made_.manifest.get(), std::move(shared.write));
       made_.fifo = std::move(shared.read);
+      made_.net_namespace = found.net_namespace;
       report = std::move(assessed);
     } catch (const std::exception& error) {
       const auto* failure = dynamic_cast<const StartFailure*>(&error);
@@ -86,9 +88,17 @@ class Launcher {
   std::stop_token stop_;
   policy::HostFacts host_;
   backend::Backend::Survey survey_ = [this]() -> const policy::HostFacts& {
-    host_ = workspace::survey(policy_, stop_);
+    Policy surveyed = policy_;
+    if (!policy::binds_workspace(policy_, additions_)) surveyed.mode = Mode::scratch;
+    host_ = workspace::survey(surveyed, stop_);
     host_.additions = additions_;
-    host_.mounts_in_workspace = workspace::find_mounts_in_workspace(policy_, host_, stop_);
+    host_.mounts_in_workspace = workspace::find_mounts_in_workspace(surveyed, host_, stop_);
+    if (additions_.service_of) {
+      host_.kernel_mounts = workspace::kernel_mounts();
+      append(host_.kernel_mounts, workspace::interface_folders());
+      host_.home_files.clear();
+      host_.warnings.clear();
+    }
     return host_;
   };
   std::optional<workspace::ScratchCopy> copy_;

@@ -19,6 +19,7 @@ struct Launched {
   std::unique_ptr<gateway::Gateway> gateway;
   os::Fd download_fifo;  ///< The writing end of the gateway's pipe, likewise.
   std::unique_ptr<workspace::Manifest> manifest;
+  std::uint64_t net_namespace = 0;
 
   /// Never throws.
   Cleanup remove(backend::Health health) const;

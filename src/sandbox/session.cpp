@@ -1,5 +1,6 @@
 #include "sandbox/session.hpp"
 
+#include <utility>
 #include "host/stop.hpp"
 #include "host/timing.hpp"
 #include "policy/denial.hpp"
@@ -96,6 +97,8 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())
     launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced));
+  if (!plan().service_names.empty() && !plan().service_of)
+    input_for_services_ = os::duplicate(launched_.channel->link().output_fd());
   streams_.emplace(*launched_.channel, launched_.gateway.get(), std::move(launched_.download_fifo));
   is_open_ = true;
 }
@@ -132,10 +135,11 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
 // first.
 Exchanged Session::send(protocol::Exec exec, const Io& io, const std::stop_token& stop,
                         RunOptions& options) {
-  exec.grace = host::stop_grace();
+  exec.grace = options.grace.value_or(host::stop_grace());
   exec.is_lasting = options.is_lasting;
   exec.fetch = options.fetch;
   exec.files = options.files;
+  exec.awaited_port = options.awaited_port;
   exec.terminal = options.controls.terminal;
   const FifoGrant grant(*this, launched_.fifo && !exec.is_lasting && !exec.terminal);
   exec.uses_fifo = grant.is_held();
@@ -183,6 +187,22 @@ void Session::complete(Result& result, const Request& request, bool is_a_command
   if (has_warned_.exchange(true))
     std::erase(result.warnings, policy::partial_warning(result.sandbox.unenforced));
   if (tripwire_) append(result.warnings, tripwire_->check());
+  append(result.warnings, later_warnings_);
+}
+
+policy::ServiceOf Session::take_services(std::function<Cleanup()> close_them) {
+  const std::lock_guard lock(mutex_);
+  if (!is_open_) throw no_longer_open();
+  close_services_ = std::move(close_them);
+  return {.owner_id = plan().id,
+          .net_namespace = launched_.net_namespace,
+          .host_user_ids = plan().host_user_ids,
+          .owners_input = input_for_services_.get()};
+}
+
+void Session::add_warning(const std::string& warning) {
+  const std::lock_guard lock(mutex_);
+  later_warnings_.push_back(warning);
 }
 
 void Session::remove(Health health) {
@@ -190,9 +210,14 @@ void Session::remove(Health health) {
   std::call_once(removed_, [&] {
     if (streams_) streams_->stop();
     if (launched_.gateway) launched_.gateway->stop();
-    if (!launched_.channel || launched_.remove(health) == Cleanup::confirmed) return;
-    const std::lock_guard lock(mutex_);
-    report_.cleanup = Cleanup::unconfirmed;
+    std::unique_lock lock(mutex_);
+    const auto close_services = std::exchange(close_services_, {});
+    lock.unlock();
+    bool is_gone = !close_services || close_services() == Cleanup::confirmed;
+    input_for_services_.reset();
+    if (launched_.channel && launched_.remove(health) != Cleanup::confirmed) is_gone = false;
+    lock.lock();
+    if (!is_gone) report_.cleanup = Cleanup::unconfirmed;
   });
 }
 

@@ -22,8 +22,10 @@ struct RunOptions {
   bool is_lasting = false;
   /// The default and the most for its timeout, in place of the policy's.
   std::optional<std::chrono::milliseconds> longest;
+  std::optional<std::chrono::milliseconds> grace;  ///< For a stop, in place of the usual one.
   std::optional<protocol::Fetch> fetch;
   std::optional<protocol::FileJob> files;
+  std::optional<std::uint16_t> awaited_port;
   Controls controls;
   /// Called once it has ended inside, however far behind its reader is. It must not block.
   std::function<void()> on_ended;
@@ -61,6 +63,12 @@ class Session {
   /// Null unless it has a scratch copy whose changes are tracked.
   const workspace::Manifest* manifest() const { return launched_.manifest.get(); }
 
+  /// For a sandbox that was opened with the names of services. `close_them` is called before this
+  /// one is removed, on any thread. Returns what each of them must know of it.
+  policy::ServiceOf take_services(std::function<Cleanup()> close_them);
+  /// Each command from now on has it among its warnings.
+  void add_warning(const std::string& warning);
+
   /// The result of a command that `error` kept from starting.
   Result refused(const std::exception& error) const;
 
@@ -81,6 +89,7 @@ class Session {
   std::atomic<bool> is_open_ = false;
   std::atomic<bool> has_warned_ = false;
   std::once_flag removed_;
+  os::Fd input_for_services_;
 
   mutable std::mutex mutex_;  ///< For the members below.
   std::condition_variable changed_;
@@ -89,6 +98,8 @@ class Session {
   bool fifo_is_granted_ = false;
   std::optional<workspace::Tripwire> tripwire_;
   SandboxReport report_;
+  std::function<Cleanup()> close_services_;
+  std::vector<std::string> later_warnings_;
 };
 
 }  // namespace cordon::sandbox

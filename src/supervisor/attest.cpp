@@ -7,9 +7,9 @@
 
 #include <cerrno>
 
+#include "os/cgroup.hpp"
 #include "os/fd.hpp"
 #include "os/proc.hpp"
-#include "supervisor/cgroup.hpp"
 #include "supervisor/mounts.hpp"
 #include "text/strings.hpp"
 
@@ -88,10 +88,11 @@ protocol::Attestation attest(const protocol::Setup& setup) {
                               .interfaces = live_interfaces(),
                               .writable_mounts = writable_mounts(setup),
                               .identities = identify(setup.identify),
-                              .memory_limit = cgroup::memory_limit(),
-                              .pids_limit = cgroup::pids_limit(),
-                              .millicpus = cgroup::millicpus(),
-                              .missing_mounts = missing_mounts(setup)};
+                              .memory_limit = os::cgroup::memory_limit(),
+                              .pids_limit = os::cgroup::pids_limit(),
+                              .millicpus = os::cgroup::millicpus(),
+                              .missing_mounts = missing_mounts(setup),
+                              .writable_folders = writable_folders(setup)};
   read_privileges(found);
   if (setup.nproc_fallback) hold_pids_with_rlimit(found, *setup.nproc_fallback);
   return found;

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <string_view>
 
+#include "os/proc.hpp"
 #include "supervisor/aliases.hpp"
 #include "supervisor/attest.hpp"
 #include "supervisor/files.hpp"
@@ -78,6 +79,10 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
 }
 
 int run(Role role) {
+  // An engine might pass on what its client holds, such as the channel of a service's owner.
+  for (const int fd : os::open_descriptors()) {
+    if (fd > STDERR_FILENO) ::close(fd);
+  }
   OomScore oom_score;
   if (role == Role::container) oom_score.open();
   // Commands run under the same uid. This closes /proc/1 and ptrace to them.

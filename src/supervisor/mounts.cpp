@@ -88,6 +88,21 @@ std::vector<std::string> writable_mounts(const protocol::Setup& setup) {
   return points;
 }
 
+std::map<std::string, std::string> writable_folders(const protocol::Setup& setup) {
+  const auto points = os::mount_points();
+  std::map<std::string, std::string> found;
+  for (const std::string& folder : setup.writable_folders) {
+    const std::string real = without_links(folder);
+    struct statfs size {};
+    // The kernel rounds the size up to a page.
+    if (std::binary_search(points.begin(), points.end(), real) &&
+        ::statfs(real.c_str(), &size) == 0 && size.f_type == TMPFS_MAGIC && size.f_blocks > 0 &&
+        (size.f_blocks - 1) * size.f_bsize < setup.writable_size)
+      found[folder] = real;
+  }
+  return found;
+}
+
 std::vector<std::string> missing_mounts(const protocol::Setup& setup) {
   const auto points = os::mount_points();
   std::vector<std::string> planned = setup.identify;

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "supervisor/cgroup.hpp"
+#include "os/cgroup.hpp"
 
 namespace cordon::supervisor {
 
@@ -24,11 +24,11 @@ void OomScore::restore() const {
 }
 
 OomKills::Mark OomKills::mark() const {
-  return {cgroup::oom_kills(), claimed_};
+  return {os::cgroup::oom_kills(), claimed_};
 }
 
 bool OomKills::unclaimed_since(const Mark& start) const {
-  return cgroup::oom_kills() > start.kills + (claimed_ - start.claimed);
+  return os::cgroup::oom_kills() > start.kills + (claimed_ - start.claimed);
 }
 
 }  // namespace cordon::supervisor

@@ -4,9 +4,10 @@
 #include <csignal>
 #include <system_error>
 
-#include "supervisor/cgroup.hpp"
+#include "os/cgroup.hpp"
 #include "supervisor/file_jobs.hpp"
 #include "supervisor/matching_files.hpp"
+#include "supervisor/readiness.hpp"
 
 namespace cordon::supervisor {
 
@@ -54,6 +55,7 @@ void Server::take(const protocol::Frame& frame) {
 Builtin Server::builtin_for(const protocol::Exec& exec) const {
   if (exec.fetch) return [&] { write_matching_files(context_.workspace, *exec.fetch); };
   if (exec.files) return [&] { do_file_job(*exec.files, context_.workspace, context_.tree); };
+  if (exec.awaited_port) return [&] { await_readiness(*exec.awaited_port); };
   return {};
 }
 
@@ -76,7 +78,7 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec) {
   if (is_confined()) {
     entry.way.emplace(context_.workspace, exec.workdir);
     entry.oom_kills = oom_kills_.mark();
-    entry.refused_forks = cgroup::refused_forks();
+    entry.refused_forks = os::cgroup::refused_forks();
   }
   try {
     entry.command.emplace(
@@ -181,7 +183,7 @@ void Server::count_limits(const Entry& entry, protocol::Exit& exit) {
     if (exit.oom_killed) oom_kills_.claim_one();
   }
   exit.hit_pids_limit = (!entry.had_company || (failed && exit.cause != Command::Cause::host)) &&
-                        cgroup::refused_forks() > entry.refused_forks;
+                        os::cgroup::refused_forks() > entry.refused_forks;
 }
 
 }  // namespace cordon::supervisor

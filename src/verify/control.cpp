@@ -18,6 +18,7 @@ Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& give
     std::filesystem::create_directories(folder.get());
     git::check_out(repository, commit, folder.get(), stop);
     job.policy.publish.clear();
+    job.provisions = nullptr;
     VerifyOptions options{.overall_timeout = given.overall_timeout,
                           .dependencies = given.dependencies};
     options.dependencies.refresh = false;

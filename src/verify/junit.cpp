@@ -81,14 +81,14 @@ Value commands_suite(const std::string& name, const Verdict& verdict) {
 }
 
 /// Each test of the profile's own reports.
-Value tests_suite(const std::string& name, const Tests& tests) {
+Value tests_suite(const std::string& name, const std::string& prefix, const Tests& tests) {
   Value suite = object({{"@name", xml_text(name + ".tests")},
                         {"@tests", tests.total},
                         {"@failures", tests.failed},
                         {"@errors", 0},
                         {"@skipped", tests.skipped}});
   for (const TestCase& test : tests.cases) {
-    Value element = test_case(test.suite, test.name, test.duration);
+    Value element = test_case(prefix + test.suite, test.name, test.duration);
     if (test.outcome == TestCase::Outcome::skipped) element.add("skipped", object());
     if (test.outcome == TestCase::Outcome::failed)
       element.add("failure", problem(object(), test.message));
@@ -97,13 +97,26 @@ Value tests_suite(const std::string& name, const Tests& tests) {
   return suite;
 }
 
+/// CI services take cases with the same class and name for one, so those of a cell carry its name.
+void add_suites(Value& suites, const Verdict& verdict, bool is_one_of_many) {
+  const std::string& cell = verdict.cell.empty() ? verdict.profile : verdict.cell;
+  const std::string name = cell.empty() ? "cordon" : "cordon." + cell;
+  suites.add("testsuite", commands_suite(name, verdict));
+  if (verdict.tests)
+    suites.add("testsuite", tests_suite(name, is_one_of_many ? cell + "." : "", *verdict.tests));
+}
+
 }  // namespace
 
 std::string to_junit(const Verdict& verdict) {
-  const std::string name = verdict.profile.empty() ? "cordon" : "cordon." + verdict.profile;
   Value suites = object();
-  suites.add("testsuite", commands_suite(name, verdict));
-  if (verdict.tests) suites.add("testsuite", tests_suite(name, *verdict.tests));
+  add_suites(suites, verdict, false);
+  return document::serialize_xml(object().add("testsuites", std::move(suites)));
+}
+
+std::string to_junit(const Verdicts& verdicts) {
+  Value suites = object();
+  for (const Verdict& verdict : verdicts.runs) add_suites(suites, verdict, true);
   return document::serialize_xml(object().add("testsuites", std::move(suites)));
 }
 

@@ -69,11 +69,15 @@ std::string text_list(std::string_view title, const std::vector<std::string>& it
   return items.empty() ? "" : cat("### ", title, "\n\n", code_block(join(first, "\n")));
 }
 
-}  // namespace
+std::string service_list(const std::vector<ServiceReport>& services) {
+  std::string text;
+  for (const ServiceReport& service : services)
+    text += cat("- ", inline_code(service.name), ": ", to_string(service.status), '\n');
+  return text.empty() ? "" : cat("### Services\n\n", text, '\n');
+}
 
-std::string to_markdown(const Verdict& verdict) {
-  std::string text = cat("## Cordon: ", to_string(verdict.status),
-                         verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "", "\n\n");
+std::string body_of(const Verdict& verdict) {
+  std::string text;
   if (!verdict.profile.empty()) text += cat("Profile ", inline_code(verdict.profile));
   if (!verdict.image.empty()) text += cat(", image ", inline_code(verdict.image));
   if (!verdict.profile.empty() && verdict.mode && verdict.network)
@@ -84,12 +88,43 @@ std::string to_markdown(const Verdict& verdict) {
     text += cat("### Control: ", to_string(verdict.control->status), "\n\n",
                 code_block(verdict.control->detail));
   if (verdict.tests) text += test_list(*verdict.tests);
-  text += command_list(verdict);
+  text += service_list(verdict.services) + command_list(verdict);
   if (verdict.changes) {
     text += text_list("Modified tests", verdict.changes->modified_tests);
     text += text_list("Deleted tests", verdict.changes->deleted_tests);
   }
   return text + text_list("Warnings", verdict.warnings);
+}
+
+}  // namespace
+
+std::string to_markdown(const Verdict& verdict) {
+  return cat("## Cordon: ", verification::status_text(verdict), "\n\n", body_of(verdict));
+}
+
+std::string to_markdown(const Verdicts& verdicts) {
+  constexpr std::size_t most_bytes = 900U << 10U;  // GitHub drops a summary of more than 1 MiB.
+  std::string text = cat("## Cordon: ", to_string(verdicts.status), "\n\n",
+                         verification::tally(verdicts), ".\n\n");
+  for (const Verdict& verdict : verdicts.runs) {
+    const char* emphasis = verdict.status == Verdict::Status::pass ? "" : "**";
+    if (!verdict.cell.empty())
+      text += cat("- ", inline_code(verdict.cell), ": ", emphasis,
+                  verification::status_text(verdict), emphasis, '\n');
+  }
+  text += '\n';
+  for (const bool passed : {false, true}) {
+    for (const Verdict& verdict : verdicts.runs) {
+      if ((verdict.status == Verdict::Status::pass) != passed) continue;
+      const std::string part =
+          cat("## ", verdict.cell.empty() ? "" : inline_code(verdict.cell) + ": ",
+              verification::status_text(verdict), "\n\n", body_of(verdict));
+      if (text.size() + part.size() > most_bytes)
+        return text + "The other cells' details do not fit here. The JSON report has them.\n";
+      text += part;
+    }
+  }
+  return text;
 }
 
 }  // namespace cordon

@@ -3,6 +3,7 @@
 #include "environment/preflight.hpp"
 #include "environment/project_sandbox.hpp"
 #include "host/files.hpp"
+#include "host/stop.hpp"
 #include "sandbox/fetch.hpp"
 #include "sandbox/head_tail.hpp"
 #include "text/strings.hpp"
@@ -12,6 +13,7 @@
 #include "verify/kept_output.hpp"
 #include "verify/reports.hpp"
 #include "verify/runners.hpp"
+#include "verify/shared_provisions.hpp"
 
 namespace cordon::verification {
 namespace {
@@ -43,9 +45,9 @@ class ProfileRun {
         stop_(std::move(stop)) {}
 
   void run(Kept* kept) {
-    sandbox_.tracks_changes = kept != nullptr;
     try {
-      open();
+      open(kept != nullptr);
+      start_services();
       run_install();
       run_setup();
       run_commands();
@@ -57,24 +59,40 @@ class ProfileRun {
                        !stop_.stop_requested();
     if (!keeps && sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
       verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
+    verdict_.services = sandbox_.services.reports();
     verdict_.image = sandbox_.provision.image;
     verdict_.image_reason = sandbox_.provision.why;
     for (const std::string& warning : sandbox_.warnings) warn(warning);
     verdict_.not_reached.assign(profile_.commands.begin() + std::ssize(verdict_.commands),
                                 profile_.commands.end());
+    if (keeps) sandbox_.services.warn_of_failures();
     if (keeps) *kept = {std::move(owned_), preflight_ ? preflight_->env() : profile_.env};
   }
 
  private:
-  void open() {
+  void open(bool tracks_changes) {
     if (profile_.tests == TestRule::none)
       warn(
           "the profile has no test command ('tests: none'), so a pass says only that its commands "
           "ran");
-    sandbox_.open(job_.policy, job_.config, options_.dependencies, stop_, job_.checkout);
+    const auto provide = [this] {
+      return environment::provision(job_.policy, job_.config, options_.dependencies, stop_,
+                                    job_.checkout);
+    };
+    const std::string image = job_.config.runs_on_base ? job_.config.base.value_or("") : "";
+    auto provision = job_.provisions != nullptr ? job_.provisions->get(image, provide) : provide();
+    provision.supplies.additions.tracks_changes = tracks_changes;
+    provision.supplies.additions.service_names = environment::names_of(profile_.services);
+    sandbox_.open(std::move(provision), stop_);
     preflight_.emplace(session_, sandbox_.provision.supplies, profile_, stop_);
     for (const std::string& warning : preflight_->warnings()) warn(warning);
     if (const auto refusal = preflight_->refusal()) throw NotRun(*refusal);
+  }
+
+  void start_services() {
+    if (profile_.services.empty()) return;
+    if (options_.on_services) options_.on_services(session_.plan().service_names);
+    sandbox_.services.start(profile_.services, job_.policy, sandbox_.provision.supplies, stop_);
   }
 
   void run_install() {
@@ -175,13 +193,17 @@ class ProfileRun {
       if (options_.on_output) options_.on_output(stream, bytes);
       return true;
     };
+    const host::EitherStop stop(stop_, sandbox_.services.failed());
     Result& result = results
                          .emplace_back(CommandResult{
-                             command, session_.run(request, {.on_output = watch}, stop_)})
+                             command, session_.run(request, {.on_output = watch}, stop.token())})
                          .result;
     spent_ += result.duration;
     for (const std::string& warning : result.warnings) warn(warning);
     if (options_.on_result) options_.on_result(results.back());
+    const bool is_last = &commands == &profile_.commands && index + 1 == commands.size();
+    if ((is_last || !result.succeeded()) && !stop_.stop_requested())
+      sandbox_.services.require_alive();
     project::throw_unless_it_ran(ran.name, result);
     const std::string limit = left < each ? ": " + budget : " after " + format_duration(each);
     ran.outcome =
@@ -221,7 +243,7 @@ class ProfileRun {
     try {
       const auto fetched =
           sandbox::fetch(session_, {profile_.artifacts, most_artifact_bytes.count, most_artifacts},
-                         options_.artifacts, stop_);
+                         options_.artifacts, job_.artifacts_folder, stop_);
       verdict_.artifacts = fetched.paths;
       for (const std::string& note : fetched.notes) warn("artifacts: " + note);
     } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// One profile in one sandbox: preflight, setup, commands, reports and artifacts.
+// One profile in one sandbox: preflight, services, setup, commands, reports and artifacts.
 #pragma once
 
 #include "cordon/verify.hpp"
@@ -6,11 +6,15 @@
 
 namespace cordon::verification {
 
+class SharedProvisions;
+
 struct Job {
   Policy policy;
   project::Config config;
   project::Profile profile;
   std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.
+  SharedProvisions* provisions = nullptr;
+  std::string artifacts_folder;  ///< Below that of the options.
 };
 
 /// The sandbox of a verification that did not pass.
@@ -26,10 +30,6 @@ void run_profile(const Job& job, const VerifyOptions& options, Verdict& verdict,
 /// The same in `folder`, which stands in for the job's workspace and gets what that would be lent.
 void run_profile_in(const std::filesystem::path& folder, Job job, VerifyOptions options,
                     Verdict& verdict, const std::stop_token& stop);
-
-/// As cordon::verify().
-Verdict verify_and_keep(const Policy& policy, const VerifyOptions& options,
-                        const std::stop_token& stop, Kept* kept);
 
 void conclude_not_run(Verdict& verdict, const std::exception& error);
 

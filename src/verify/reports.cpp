@@ -84,7 +84,7 @@ Reports read_reports(sandbox::Session& session, const std::vector<std::string>& 
     const host::TemporaryPath folder;
     std::filesystem::create_directories(folder.get());
     const auto fetched = sandbox::fetch(session, {patterns, most_report_bytes.count, most_reports},
-                                        folder.get(), stop);
+                                        folder.get(), "", stop);
     reports.warnings = fetched.notes;
     for (const std::string& path : fetched.paths) {
       try {

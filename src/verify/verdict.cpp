@@ -25,7 +25,8 @@ std::string_view to_string(Basis basis) {
                                     "dependencies-missing",
                                     "setup-failed",
                                     "no-tests",
-                                    "interference"};
+                                    "interference",
+                                    "service-failed"};
   return names.at(static_cast<std::size_t>(basis));
 }
 
@@ -33,8 +34,25 @@ std::string_view to_string(Verdict::Status status) {
   return std::array{"pass", "fail", "not_run"}.at(static_cast<std::size_t>(status));
 }
 
+std::string_view to_string(ServiceReport::Status status) {
+  return std::array{"ready", "failed", "stopped"}.at(static_cast<std::size_t>(status));
+}
+
 int exit_status(const Verdict& verdict) {
   return std::array{0, 1, 125}.at(static_cast<std::size_t>(verdict.status));
+}
+
+int exit_status(const Verdicts& verdicts) {
+  return exit_status(Verdict{.status = verdicts.status});
+}
+
+std::string to_json(const Verdicts& verdicts) {
+  document::Value runs = document::array();
+  for (const Verdict& verdict : verdicts.runs) runs.push(verification::to_value(verdict));
+  return document::serialize(document::object({{"schema", document::schema_version},
+                                               {"status", to_string(verdicts.status)},
+                                               {"detail", verification::tally(verdicts)}})
+                                 .add("runs", std::move(runs)));
 }
 
 std::string to_json(const Verdict& verdict) {
@@ -61,7 +79,56 @@ document::Value tests_value(const Tests& tests) {
                            {"failures", failures}});
 }
 
+document::Value services_value(const std::vector<ServiceReport>& services) {
+  document::Value list = document::array();
+  for (const ServiceReport& service : services) {
+    const auto ready_after = service.ready_after.count();
+    list.push(
+        document::object({{"name", service.name},
+                          {"status", to_string(service.status)},
+                          {"detail", document::or_null(service.detail)},
+                          {"ready_ms", ready_after > 0 ? document::Value(ready_after) : nullptr},
+                          {"log", service.log},
+                          {"sandbox", document::to_value(service.sandbox)}}));
+  }
+  return list;
+}
+
+document::Value matrix_value(const MatrixValues& matrix) {
+  document::Value env = document::object();
+  for (const auto& [name, value] : matrix.env) env.add(name, value);
+  return document::object({{"image", document::or_null(matrix.image)}, {"env", env}});
+}
+
 }  // namespace
+
+const Verdict& verification::deciding(const Verdicts& verdicts) {
+  for (const auto status : {Verdict::Status::fail, Verdict::Status::not_run}) {
+    for (const Verdict& verdict : verdicts.runs) {
+      if (verdict.status == status) return verdict;
+    }
+  }
+  return verdicts.runs.back();
+}
+
+std::string verification::tally(const Verdicts& verdicts) {
+  const auto& runs = verdicts.runs;
+  if (runs.empty() || (runs[0].cell.empty() && runs[0].basis)) return "no cell could be chosen";
+  std::vector<std::string> parts;
+  for (const auto& [status, word] : {std::pair(Verdict::Status::pass, " passed"),
+                                     {Verdict::Status::fail, " failed"},
+                                     {Verdict::Status::not_run, " did not run"}}) {
+    const auto has_it = [wanted = status](const Verdict& run) { return run.status == wanted; };
+    if (const auto count = std::count_if(runs.begin(), runs.end(), has_it); count > 0)
+      parts.push_back(cat(count, word));
+  }
+  return cat(counted(runs.size(), "cell"), ": ", join(parts, ", "));
+}
+
+std::string verification::status_text(const Verdict& verdict) {
+  return cat(to_string(verdict.status),
+             verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "");
+}
 
 std::vector<const TestCase*> verification::first_failures(const Tests& tests, std::size_t most) {
   std::vector<const TestCase*> failed;
@@ -100,6 +167,9 @@ document::Value verification::to_value(const Verdict& verdict) {
        {"image_reason", document::or_null(verdict.image_reason)},
        {"mode", verdict.mode ? document::Value(to_string(*verdict.mode)) : nullptr},
        {"network", verdict.network ? document::Value(to_string(*verdict.network)) : nullptr},
+       {"cell", document::or_null(verdict.cell)},
+       {"matrix", verdict.matrix ? matrix_value(*verdict.matrix) : nullptr},
+       {"services", services_value(verdict.services)},
        {"setup", commands_value(verdict.setup)},
        {"commands", commands_value(verdict.commands)},
        {"tests", verdict.tests ? tests_value(*verdict.tests) : nullptr},

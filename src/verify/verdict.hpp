@@ -7,6 +7,13 @@ namespace cordon::verification {
 
 document::Value to_value(const Verdict& verdict);
 
+/// The first that failed, else the first that did not run, else the last. There must be one.
+const Verdict& deciding(const Verdicts& verdicts);
+/// As in "3 cells: 2 passed, 1 failed".
+std::string tally(const Verdicts& verdicts);
+/// As in "not_run (tool-missing)".
+std::string status_text(const Verdict& verdict);
+
 std::vector<const TestCase*> first_failures(const Tests& tests, std::size_t most);
 std::string full_name(const TestCase& test);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <set>
 
 #include "git/caller.hpp"
 #include "host/environment.hpp"
@@ -122,6 +123,21 @@ std::uint64_t process_limit() {
   return std::min(hard_limit(RLIMIT_NPROC), os::largest_pid());
 }
 
+std::vector<std::string> kernel_mounts() {
+  std::vector<std::string> points = os::mount_points();
+  std::erase_if(points, [](const std::string& point) { return !is_within(point, "/sys/fs"); });
+  return points;
+}
+
+std::vector<std::string> interface_folders() {
+  std::set<std::string> folders{"/sys/class/net"};
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator("/sys/class/net", absent)) {
+    if (const auto real = host::real_path(entry.path())) folders.insert(real->parent_path());
+  }
+  return absent ? std::vector<std::string>() : std::vector(folders.begin(), folders.end());
+}
+
 policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   Policy policy = given;
   const Sources sources;
@@ -146,11 +162,7 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   append(policy.hide, more.patterns);
   if (const auto repository = git::open_root(policy.workspace))
     facts.home_files = git::caller_settings(*repository, stop).home_files(inside::home);
-  if (policy.network == Network::host) {
-    facts.kernel_mounts = os::mount_points();
-    std::erase_if(facts.kernel_mounts,
-                  [](const std::string& point) { return !is_within(point, "/sys/fs"); });
-  }
+  if (policy.network == Network::host) facts.kernel_mounts = kernel_mounts();
   for (policy::Placed& mount : facts.mounts) find_hidden(policy, mount, stop);
   if (policy.image == policy::host_image) facts.system = sources.system();
   if (policy.mode != Mode::scratch) {

@@ -12,5 +12,9 @@ std::uint64_t process_limit();
 
 /// Gathers the host's facts for a resolved policy. Refuses a mount that is missing or dangerous.
 policy::HostFacts survey(const Policy& given, const std::stop_token& stop);
+/// The mount points below /sys/fs.
+std::vector<std::string> kernel_mounts();
+/// The folders of /sys that describe this machine's network interfaces.
+std::vector<std::string> interface_folders();
 
 }  // namespace cordon::workspace

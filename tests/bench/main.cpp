@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <iostream>
 #include <thread>
 
@@ -105,6 +106,48 @@ class Benchmark {
         9, {program({cordon_, "run", "--allow-host", source.plain, "-c", curl + " > /dev/null"}),
             program(Argv{"sh", "-c", curl + R"( | "$@")", "sh"} + relay)});
     row("256 MiB through --allow-host", times[0], times[1], "bare run's stdin");
+  }
+
+  /// The same server with the same settings, both with their files in memory.
+  void service() const {
+    const std::string start = R"(PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1):$PATH
+      initdb -D "$0/db" -U postgres -A trust --no-sync > /dev/null && exec postgres -D "$0/db" -k "$0" -c fsync=off -p 54329)";
+    const std::string client = "pgbench -h 127.0.0.1 -p 54329 -U postgres ";
+    write_file(root_ / "service/.cordon.yml",
+               cat(profile("[true]", cat("services: [db]\n    setup: [", client, "-i -s 5]")),
+                   "services: {db: {ready: {port: 54329}, command: ",
+                   document::serialize(Argv{"sh", "-c", start, "/tmp"}), "}}\n"));
+    const std::string id = sh(cat(cordon_, " open --profile default"), root_ / "service");
+    const std::string folder = sh("mktemp -d /dev/shm/bench.XXXXXX");
+    fs::permissions(folder, fs::perms::all);
+    const Argv as_user = ::geteuid() == 0
+                             ? Argv{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+                             : Argv();
+    Running server(as_user + Argv{"sh", "-c", start, folder});
+    if (!eventually([&] { return run_program({"sh", "-c", client + "-i -s 5"}).status == 0; }))
+      throw std::runtime_error("the host's PostgreSQL did not start");
+    const auto time_for_10000 = [&](const std::string& way_in) {
+      return [=] {
+        const std::string said = sh(cat(way_in, client, "-S -c 2 -j 2 -T 3"));
+        return 1e7 / std::stod(said.substr(said.find("tps = ") + 6));
+      };
+    };
+    const auto times =
+        race(9, {time_for_10000(cat(cordon_, " run --in ", id, " -- ")), time_for_10000("")});
+    row("10,000 transactions of pgbench -S", times[0], times[1], "the host's loopback");
+    server.signal(SIGINT);
+    server.wait();
+    fs::remove_all(folder);
+    value_or_throw(close_warm(id));
+  }
+
+  void cells() const {
+    write_file(root_ / "cells/.cordon.yml",
+               profile("[sleep 3]", "matrix: {env: {N: [1, 2, 3, 4, 5, 6, 7, 8]}}"));
+    const Argv verify{cordon_, "verify", "--json", "-w", root_ / "cells"};
+    const auto times =
+        race(5, {program(verify + Argv{"--jobs", "8"}), program(verify + Argv{"default[N=1]"})});
+    row("8 cells that wait 3 s, --jobs 8", times[0], times[1], "one cell");
   }
 
   /// From the real registry, each time with an empty cache.
@@ -267,6 +310,7 @@ int main(int argc, char** argv) try {
       {"warm", &Benchmark::warm},         {"output", &Benchmark::output},
       {"memory", &Benchmark::memory},     {"baseline", &Benchmark::baseline},
       {"download", &Benchmark::download}, {"fetch", &Benchmark::fetch},
+      {"service", &Benchmark::service},   {"cells", &Benchmark::cells},
       {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {

@@ -54,6 +54,9 @@ test('verdicts', (t) => {
   write('tests', '<testsuite><testcase name="a"><failure/></testcase></testsuite>');
   write('.cordon.yml', 'verification: {default: {setup: [cp tests a.xml], commands: ["false"], reports: [a.xml]}}');
   assert.equal(status('--base', 'HEAD', '--control'), 'fail');
+  write('.cordon.yml', `services: {db: {command: sleep 60}}
+verification: {default: {services: [db], matrix: {env: {A: [1, 2]}}, commands: [test $A = 1]}}`);
+  assert.equal(hold('verify-all', JSON.parse(cordon(['verify', '--json']).stdout)).runs.length, 2);
 });
 
 test('diffs, and what was applied', (t) => {
@@ -94,9 +97,10 @@ test('the schemas and Cordon agree on input', (t) => {
     assert.deepEqual(texts.map(isAccepted), verdicts, name);
   };
   const own = fs.readFileSync(new URL('../.cordon.yml', docs), 'utf8');
-  agree('cordon-yml', [own, examples('verify.md', 'yaml')[0], ...examples('dependencies.md', 'yaml'), 'network: host'], (text) => {
+  agree('cordon-yml', [own, examples('verify.md', 'yaml')[0], ...examples('dependencies.md', 'yaml'),
+    ...examples('services.md', 'yaml'), 'network: host'], (text) => {
     write('.cordon.yml', text);
-    return withoutEngine(['verify']).basis !== 'config-error';
+    return withoutEngine(['verify', '--all']).runs[0].basis !== 'config-error';
   });
   fs.mkdirSync(`${cwd}/docs`);
   agree('request', [examples('cli.md', 'json')[0], '{"shell": "true", "network": "host"}'],

@@ -1,4 +1,5 @@
 // The verdicts of verify that need no engine.
+#include "project/config.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {
@@ -34,6 +35,54 @@ TEST_F(NotRun, WithoutAProfileThatCanRun) {
   expect({"c"}, "unknown-profile", "'a', 'b'");
   expect({"a"}, "no-commands", "'a'");
   expect({"b"}, "environment-not-provisioned", "database");
+  expect({"b"}, "environment-not-provisioned", "Add 'services: [db]'");
+}
+
+TEST_F(NotRun, WithServicesThatTheOperatorDoesNotAllow) {
+  write(".cordon.yml",
+        profile("[true]", "services: [a, b]") + "services: {a: {image: good}, b: {image: other}}");
+  expect({"--max-services", "1"}, "service-failed", "has 2 services, and the operator allows 1");
+  expect({"--network", "host"}, "service-failed", "--network bridge");
+  write_operator_config("allowed_images: [good]");
+  expect({}, "service-failed", "service 'b': the repository's image 'other' is not one");
+}
+
+TEST_F(NotRun, AllProfilesKeepTheirReportsShapeWhenNoneCanBeChosen) {
+  write(".cordon.yml", "verification: [");
+  for (const Argv& options : {Argv{"--all"}, Argv{"--all", "--jobs", "0"}})
+    EXPECT_EQ(verdict_of(options)["runs"].items().at(0)["basis"].text(), "config-error");
+  write(".cordon.yml", profile("[true]", "matrix: {env: {A: [1, 2]}}"));
+  EXPECT_TRUE(has(cordon({"verify", "--keep"}).out, "--keep 'default[A=1]'"));
+  expect({"default[A=3]"}, "unknown-profile", "the first is 'default[A=1]'");
+}
+
+TEST_F(NotRun, InitSuggestsTheServicesOfAWorkflowOrAComposeFile) {
+  const auto suggested = [this] {
+    fs::remove(workspace / ".cordon.yml");
+    EXPECT_TRUE(has(cordon({"init", "--engine", root / "no-engine"}).out, "take the '# ' off"));
+    const std::string text = read_file(workspace / ".cordon.yml");
+    EXPECT_TRUE(project::parse_config(text).profiles.at(0).services.empty());
+    return project::parse_config(replace_all(text, "\n# ", "\n")).profiles.at(0).services;
+  };
+  write("Makefile", "test:\n\ttrue\n");
+  write("compose.yaml",
+        "\xEF\xBB\xBFservices:\r\n  app: {build: ., image: app}\r\n  Cache:\r\n"
+        "    image: bitnami/redis:${TAG:-7}\r\n    command: [redis-server, --save, '']\r\n"
+        "    environment: [A=b c, FROM_HOST]\r\n");
+  auto services = suggested();
+  ASSERT_EQ(services.size(), 1U);
+  EXPECT_EQ(services[0].name, "cache");
+  EXPECT_EQ(services[0].image, "docker.io/bitnami/redis:7");
+  EXPECT_EQ(services[0].script, "redis-server --save ''");
+  EXPECT_EQ(services[0].env, (Environment{{"A", "b c"}}));
+  write(".github/workflows/ci.yml",
+        "jobs:\n  test:\n    services:\n      db:\n        image: postgres:${{ matrix.pg }}\n"
+        "        env:\n          POSTGRES_PASSWORD: ${{ secrets.PG }}\n");
+  services = suggested();
+  ASSERT_EQ(services.size(), 1U);
+  EXPECT_EQ(services[0].image, "docker.io/library/postgres");
+  EXPECT_EQ(services[0].env.at("POSTGRES_PASSWORD"), "test");
+  EXPECT_EQ(services[0].writable, Argv{"/var/run/postgresql"});
 }
 
 TEST_F(NotRun, WithoutAnEngineNothingRunsOnTheHost) {

@@ -23,11 +23,13 @@ enum class Fault {
   container_removed,
   reader_stalls,
   daemon_paused,
-  daemon_stopped
+  daemon_stopped,
+  service_removed
 };
-constexpr std::array fault_names{"none",          "SIGINT",         "SIGTERM",
-                                 "SIGKILL",       "client killed",  "container removed",
-                                 "reader stalls", "dockerd paused", "dockerd stopped"};
+constexpr std::array fault_names{"none",           "SIGINT",         "SIGTERM",
+                                 "SIGKILL",        "client killed",  "container removed",
+                                 "reader stalls",  "dockerd paused", "dockerd stopped",
+                                 "service removed"};
 constexpr std::size_t output_size = 4'000'000;
 constexpr int at_once = 8;
 
@@ -37,9 +39,16 @@ struct Trial {
   double moment = 0;  ///< As a share of the time that a run takes.
   int code = 0;
   bool scratch = false;
+  bool has_service =
+      false;  ///< It is a verification, whose command fails once its service is gone.
 
   Ran ran;
   document::Value result;  ///< Null if Cordon died before it wrote one.
+
+  std::string outcome() const {
+    if (result.is_null()) return "";
+    return result[!has_service ? "outcome" : result["basis"].is_null() ? "status" : "basis"].text();
+  }
 };
 
 std::vector<Trial> plan_trials(unsigned count, unsigned seed, bool has_daemon) {
@@ -51,7 +60,9 @@ std::vector<Trial> plan_trials(unsigned count, unsigned seed, bool has_daemon) {
     if (has_daemon && i % 25 == 12)
       fault = i % 200 == 12 ? Fault::daemon_stopped : Fault::daemon_paused;
     trials.push_back({cat(i), fault, static_cast<double>(random() % 1100) / 1000,
-                      random() % 2 == 0 ? 0 : 125, random() % 2 == 0});
+                      random() % 2 == 0 ? 0 : 125, random() % 2 == 0, i % 4 == 1});
+    if (trials.back().has_service && fault == Fault::reader_stalls)
+      trials.back().fault = Fault::service_removed;
   }
   return trials;
 }
@@ -60,6 +71,17 @@ class Soak : public EachEngine {
  protected:
   void SetUp() override {
     write("file", "content");
+    write(".cordon.yml", cat("image: ", busybox, R"(
+services:
+  web: {command: httpd -f -p 8000, workspace: true, ready: {port: 8000}}
+verification:
+  default:
+    services: [web]
+    commands:
+      - touch /marks/$NAME.began;
+        for i in 1 2 3 4 5 6 7; do wget -qO- web:8000/file || exit 7; sleep 0.1; done;
+        touch /marks/$NAME.ended; exit $CODE
+)"));
     sh("mkdir -m 777 marks; mkdir results", root);
     if (is_podman()) return;
     daemon_.emplace(root);
@@ -88,10 +110,11 @@ class Soak : public EachEngine {
   void judge(const Trial& trial) const {
     SCOPED_TRACE(cat("run ", trial.name, ", ",
                      fault_names.at(static_cast<std::size_t>(trial.fault)), ": ",
-                     brief(trial.result), " ", trial.ran.err));
-    const std::string& outcome = trial.result["outcome"].text();
+                     document::serialize(trial.result).substr(0, 600), " ", trial.ran.err));
+    const std::string outcome = trial.outcome();
     const bool began = fs::exists(root / "marks" / (trial.name + ".began"));
     const bool ended = fs::exists(root / "marks" / (trial.name + ".ended"));
+    if (trial.has_service) return judge_verdict(trial, ended);
     EXPECT_EQ(trial.ran.status == 0,
               brief(trial.result) == "exited 0" && trial.ran.status != 128 + SIGKILL);
     if (outcome == "exited") {
@@ -111,7 +134,28 @@ class Soak : public EachEngine {
   }
 
  private:
+  void judge_verdict(const Trial& trial, bool ended) const {
+    const std::string outcome = trial.outcome();
+    const std::string earned = !ended ? "neither" : trial.code == 0 ? "pass" : "fail";
+    if (is_one_of(outcome, {"pass", "fail"}) || (trial.fault == Fault::none && !daemon_)) {
+      EXPECT_EQ(outcome, earned);
+    }
+    EXPECT_TRUE(trial.ran.status != 0 || outcome == "pass");
+    EXPECT_TRUE(!outcome.empty() || trial.ran.status > 128);
+  }
+
+  void verify(Trial& trial) {
+    Running running = start_cordon({"verify", "--json", "--label", "soak=" + trial.name, "-e",
+                                    "NAME=" + trial.name, "-e", cat("CODE=", trial.code),
+                                    "--mount-rw", cat(root / "marks", ":/marks")});
+    std::this_thread::sleep_for(usual_.load() * trial.moment * 1.3);
+    inject(trial, running);
+    trial.ran = running.finish();
+    if (trial.ran.out.ends_with('\n')) trial.result = trial.ran.json();
+  }
+
   void run(Trial& trial) {
+    if (trial.has_service) return verify(trial);
     const fs::path result = root / "results" / trial.name;
     const auto start = os::Clock::now();
     Running running = start_cordon(
@@ -146,9 +190,10 @@ class Soak : public EachEngine {
     if (trial.fault == Fault::client_killed) {
       for (const pid_t client : children_of(running.pid())) ::kill(client, SIGKILL);
     }
-    if (trial.fault == Fault::container_removed) {
-      const Ran listed =
-          run_program({engine_name(), "ps", "-aq", "--filter=label=soak=" + trial.name});
+    if (trial.fault == Fault::container_removed || trial.fault == Fault::service_removed) {
+      const Ran listed = run_program(
+          {engine_name(), "ps", "-aq", "--filter=label=soak=" + trial.name,
+           trial.fault == Fault::service_removed ? "--filter=label=cordon.service" : "--no-trunc"});
       for (const auto id : split(listed.out, '\n'))
         run_program({engine_name(), "rm", "-f", std::string(id)});
     }
@@ -186,7 +231,7 @@ TEST_P(Soak, NoFaultMakesAResultUntrueOrLeavesAnything) {
   for (const Trial& trial : trials) {
     judge(trial);
     ++counts[fault_names.at(static_cast<std::size_t>(trial.fault))]
-            [trial.result.is_null() ? "no result" : trial.result["outcome"].text()];
+            [trial.result.is_null() ? "no result" : trial.outcome()];
   }
   std::cout << GetParam() << ", seed " << seed << ": " << trials.size() << " runs, "
             << collected["containers"].items().size() << " leftovers needed gc\n";

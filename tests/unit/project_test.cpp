@@ -1,5 +1,6 @@
 // .cordon.yml and test names.
 #include "project/config.hpp"
+#include "project/services.hpp"
 #include "support/fixture.hpp"
 #include "verify/changes.hpp"
 
@@ -38,6 +39,46 @@ TEST(ProjectConfig, MistakesNameLineAndKeyPath) {
   EXPECT_TRUE(has(error("checks:\n- {name: a, command: [x]}\n- {name: a, command: [x]}"),
                   "line 3: checks[1].name"));
   EXPECT_TRUE(has(error("checks: [{name: a}]"), "checks[0].command: is required"));
+}
+
+TEST(ProjectConfig, ServicesAndMatricesThatCannotWorkAreMistakes) {
+  const auto error = [](const std::string& text) {
+    return refusal_of([&] { project::parse_config(text); });
+  };
+  for (const char* path : {"/", "/proc/x", "/dev", "/sys/fs", "/workspace/x", "/.cordon", "/etc",
+                           "/data/../proc", "//workspace", "data", "'/a:b'", "'/a,ro'"}) {
+    EXPECT_TRUE(has(error(cat("services: {db: {command: x, writable: [", path, "]}}")),
+                    "line 1: services.db.writable[0]: "))
+        << path;
+  }
+  for (const char* name : {"localhost", "Db", "a.b", "12", "0x1", "'a b'", "-a", "'::1'", "''"})
+    EXPECT_TRUE(has(error(cat("services: {", name, ": {command: x}}")), "a host name")) << name;
+  EXPECT_TRUE(has(error("services: {db: {image: host}}"), "services.db.command: is required"));
+  EXPECT_TRUE(has(error("services: {db: {image: a, ports: [1]}}"), "at localhost"));
+  EXPECT_TRUE(has(error("services: {db: {image: a, privileged: true}}"), "unknown key"));
+  EXPECT_TRUE(
+      has(error(profile("[a]", "services: [db]")), "line 4: verification.default.services[0]"));
+  EXPECT_TRUE(has(error(profile("[a]", "services: [a, b]") +
+                        "services: {a: &a {image: a, ready: {port: 1}}, b: *a}"),
+                  "share one loopback"));
+  EXPECT_TRUE(has(error(profile("[a]", "matrix: {env: {A: []}}")), "matrix.env.A: is empty"));
+  EXPECT_TRUE(has(error(profile("[a]", "matrix: {image: [a, a]}")), "listed twice"));
+  EXPECT_TRUE(
+      has(error(profile("[a]", "matrix: {env: {A: &n [1, 2, 3, 4, 5, 6, 7], B: *n, C: *n}}")),
+          "line 4: verification.default.matrix: has more than 256 cells"));
+}
+
+TEST(ProjectConfig, AServicesCommandKeepsItsFirstWordForTheEntrypoint) {
+  const auto argv = [](const std::string& script, const Argv& entrypoint = {"entry"}) {
+    return project::argv_of({.script = script}, entrypoint, {"own"});
+  };
+  EXPECT_EQ(argv(""), (Argv{"entry", "own"}));
+  EXPECT_EQ(argv("exec db  -c a=b\n"), (Argv{"entry", "db", "-c", "a=b"}));
+  EXPECT_EQ(argv("db 'a;b' $N"),
+            (Argv{"/bin/sh", "-c", "--", "exec \"$@\" db 'a;b' $N", "sh", "entry"}));
+  EXPECT_EQ(argv("a && db"), (Argv{"entry", "/bin/sh", "-c", "--", "a && db"}));
+  EXPECT_EQ(argv("A=1 db"), (Argv{"entry", "/bin/sh", "-c", "--", "A=1 db"}));
+  EXPECT_EQ(argv("db", {}), (Argv{"/bin/sh", "-c", "--", "db"}));
 }
 
 TEST(TestPaths, KnowsEachLanguagesHabit) {

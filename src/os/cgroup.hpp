@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace cordon::supervisor::cgroup {
+namespace cordon::os::cgroup {
 
 std::optional<std::uint64_t> memory_limit();
 std::optional<std::uint64_t> pids_limit();
@@ -13,4 +13,4 @@ std::uint64_t oom_kills();
 /// How often the pids limit refused a new process or thread.
 std::uint64_t refused_forks();
 
-}  // namespace cordon::supervisor::cgroup
+}  // namespace cordon::os::cgroup

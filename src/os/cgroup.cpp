@@ -1,14 +1,14 @@
-#include "supervisor/cgroup.hpp"
+#include "os/cgroup.hpp"
 
 #include "os/fd.hpp"
 #include "os/proc.hpp"
 #include "text/strings.hpp"
 
-namespace cordon::supervisor::cgroup {
+namespace cordon::os::cgroup {
 namespace {
 
 std::string read(std::string_view name) {
-  return std::string(trim(os::read_pseudo_file(cat("/sys/fs/cgroup/", name))));
+  return std::string(trim(read_pseudo_file(cat("/sys/fs/cgroup/", name))));
 }
 
 std::string read_either(std::string_view version2, std::string_view version1) {
@@ -39,14 +39,14 @@ std::optional<std::uint64_t> millicpus() {
 
 std::uint64_t oom_kills() {
   const std::string events = read_either("memory.events", "memory/memory.oom_control");
-  return to_number<std::uint64_t>(os::keyed_value(events, "oom_kill")).value_or(0);
+  return to_number<std::uint64_t>(keyed_value(events, "oom_kill")).value_or(0);
 }
 
 std::uint64_t refused_forks() {
   // Without a limit here, the cgroup is one that the container shares with others.
   if (!pids_limit()) return 0;
   const std::string events = read_either("pids.events", "pids/pids.events");
-  return to_number<std::uint64_t>(os::keyed_value(events, "max")).value_or(0);
+  return to_number<std::uint64_t>(keyed_value(events, "max")).value_or(0);
 }
 
-}  // namespace cordon::supervisor::cgroup
+}  // namespace cordon::os::cgroup

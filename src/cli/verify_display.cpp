@@ -1,0 +1,96 @@
+#include "cli/verify_display.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "cli/style.hpp"
+#include "cli/verdict_text.hpp"
+#include "host/files.hpp"
+#include "host/log.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::cli {
+namespace {
+
+constexpr const char* cannot_show = "cannot show the progress";
+
+void copy_from_start(int file, int to) {
+  ::lseek(file, 0, SEEK_SET);
+  std::array<char, 65536> buffer;
+  while (const std::size_t count = os::read_some(file, buffer).value_or(0))
+    os::write_all(to, {buffer.data(), count}, cannot_show);
+}
+
+}  // namespace
+
+VerifyDisplay::Cell::Cell(std::string its_name, bool shows_output)
+    : name(std::move(its_name)),
+      progress([this](const std::string& text) { keep(text); }, shows_output) {}
+
+void VerifyDisplay::Cell::keep(const std::string& text) {
+  try {
+    if (!spool) spool = host::unnamed_file();
+    os::write_all(spool.get(), text, cannot_show);
+  } catch (const std::exception&) {
+    lost_text = true;
+  }
+}
+
+VerifyDisplay::VerifyDisplay(VerifyAllOptions& options, int fd, bool shows_output)
+    : single_(
+          [this](const std::string& text) {
+            live_.above([&](int to) { os::write_all(to, text, cannot_show); });
+          },
+          shows_output),
+      live_(fd, [this] { return current_lines(); }) {
+  single_.attach(options.each);
+  options.on_cells = [this, shows_output](const std::vector<std::string>& names) {
+    for (const std::string& name : names) cells_.emplace_back(name, shows_output);
+    count_ = names.size();
+  };
+  options.on_start = [this](std::size_t index, VerifyOptions& own) { start(cells_[index], own); };
+  options.on_verdict = [this](std::size_t index, const Verdict& verdict) {
+    finish(cells_[index], verdict);
+  };
+}
+
+void VerifyDisplay::start(Cell& cell, VerifyOptions& own) {
+  cell.progress.attach(own);
+  cell.is_running = true;
+  log::divert_progress([&cell](std::string_view text) { cell.progress.note(text); });
+}
+
+void VerifyDisplay::finish(Cell& cell, const Verdict& verdict) {
+  log::divert_progress({});
+  cell.is_running = false;
+  ++done_;
+  // One that Ctrl-C kept from starting has only its line in the summary.
+  if (verdict.basis == Basis::cancelled && !cell.spool) return;
+  live_.above([&](int to) {
+    os::write_all(to, cat(coloured(Colour::cyan, "== " + printable(cell.name)), '\n'), cannot_show);
+    if (cell.spool) copy_from_start(cell.spool.get(), to);
+    if (cell.lost_text) log::warn("some of this cell's output could not be kept on the disk");
+    for (const std::string& warning : verdict.warnings) {
+      if (warned_.insert(warning).second) log::warn(warning);
+    }
+    os::write_all(to, verdict_text(verdict) + '\n', cannot_show);
+  });
+  cell.spool.reset();
+}
+
+std::vector<std::string> VerifyDisplay::current_lines() const {
+  const std::size_t count = count_;
+  if (count == 0) {
+    const std::string line = single_.live_line();
+    return line.empty() ? std::vector<std::string>() : std::vector{"cordon: " + line};
+  }
+  std::vector lines{cat("cordon: ", done_.load(), " of ", counted(count, "cell"), " done")};
+  for (const Cell& cell : cells_) {
+    if (cell.is_running) lines.push_back(cat("  ", cell.name, "  ", cell.progress.live_line()));
+  }
+  return lines;
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,30 @@
+// The readers of values that several parts of .cordon.yml have. Each throws document::Invalid.
+#pragma once
+
+#include "cordon/request.hpp"
+#include "document/field.hpp"
+#include "policy/validate.hpp"
+
+namespace cordon::project {
+
+/// What could not be executed is a mistake in this file, and is reported with its line.
+inline void check_executable(const document::Field& field, const Request& request) {
+  try {
+    policy::validate(request, Policy());
+  } catch (const Refusal& refusal) {
+    field.fail(policy::problem_of(refusal));
+  }
+}
+
+inline Environment variables(const document::Field& field) {
+  Environment env = field.environment();
+  check_executable(field, {.argv = {"sh"}, .env = env});
+  return env;
+}
+
+inline std::string image_name(const document::Field& field) {
+  if (const auto problem = policy::image_name_problem(field.text())) field.fail(*problem);
+  return field.text();
+}
+
+}  // namespace cordon::project

@@ -1,0 +1,189 @@
+#include "verify/cells.hpp"
+
+#include <cctype>
+#include <set>
+
+#include "os/proc.hpp"
+#include "project/cells.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+#include "verify/control.hpp"
+#include "verify/preparation.hpp"
+#include "verify/shared_provisions.hpp"
+#include "verify/verdict.hpp"
+
+namespace cordon::verification {
+namespace {
+
+using project::Cell;
+using project::NotRun;
+
+/// Each cell may use all of its limits.
+std::size_t usual_jobs(const Limits& limits) {
+  const auto by_cores = static_cast<std::size_t>(static_cast<double>(os::usable_cores()) /
+                                                 std::max(limits.cpus.value_or(1), 1.0));
+  return std::max<std::size_t>(std::min(by_cores, os::available_memory() / limits.memory.count), 1);
+}
+
+/// A name for each that every file system and every CI service's upload takes.
+std::vector<std::string> folder_names(const std::vector<Cell>& cells) {
+  std::vector<std::string> names;
+  std::set<std::string> taken;
+  for (const Cell& cell : cells) {
+    std::string plain =
+        cell.name.substr(0, std::min<std::size_t>(cell.name.size() - (cell.matrix ? 1 : 0), 200));
+    std::replace_if(
+        plain.begin(), plain.end(),
+        [](unsigned char c) {
+          return c > 127 || (std::isalnum(c) == 0 && !contains("._=-", cat(char(c))));
+        },
+        '_');
+    if (plain.empty() || plain.starts_with('.') || plain.starts_with('-')) plain.insert(0, "_");
+    std::string name = plain;
+    for (int count = 2; !taken.insert(lowercase(name)).second; ++count)
+      name = cat(plain, "-", count);
+    names.push_back(name);
+  }
+  return names;
+}
+
+class CellRuns {
+ public:
+  CellRuns(const VerifyAllOptions& options, std::stop_token stop, Kept* kept)
+      : options_(options), stop_(std::move(stop)), kept_(kept) {}
+
+  Outcome run(const Policy& policy, Scope scope) {
+    outcome_.is_single = scope == Scope::one_profile;
+    try {
+      prepare(policy, scope);
+    } catch (const std::exception& error) {
+      conclude_not_run(common_, error);
+      for (const Cell& cell : cells_) outcome_.verdicts.runs.push_back(blank_verdict(cell));
+      if (cells_.empty()) outcome_.verdicts.runs = {common_};
+      return std::move(outcome_);
+    }
+    outcome_.verdicts.runs.resize(cells_.size());
+    if (outcome_.is_single) {
+      outcome_.verdicts.runs[0] = run_cell(0, options_.each);
+    } else {
+      run_side_by_side();
+    }
+    outcome_.verdicts.status = deciding(outcome_.verdicts).status;
+    return std::move(outcome_);
+  }
+
+ private:
+  void prepare(const Policy& policy, Scope scope) {
+    const VerifyOptions& each = options_.each;
+    if (!each.changes_of.empty()) changed_.emplace(each.changes_of, stop_);
+    job_ = load_job(changed_ ? changed_->policy_from(policy) : policy, each, common_, stop_);
+    cells_ = scope == Scope::all_profiles && !each.profile
+                 ? project::all_cells(job_.config)
+                 : project::choose_cells(job_.config, each.profile);
+    if (cells_[0].matrix && cells_[0].name != each.profile) outcome_.is_single = false;
+    if (kept_ != nullptr && !outcome_.is_single) {
+      throw Refusal(Code::invalid_request, "keep: it keeps the sandbox of one cell",
+                    cat("name one, as in: cordon verify --keep ", shell_word(cells_[0].name)));
+    }
+    prepare_job(job_, each, changed_ ? &*changed_ : nullptr, common_, stop_);
+    if (changed_) folder_ = changed_->make(job_.policy, common_.warnings, stop_);
+    if (!outcome_.is_single) artifact_folders_ = folder_names(cells_);
+  }
+
+  /// Cells that write to the host's tree, or listen at its ports, would get in each other's way.
+  std::size_t count_jobs() {
+    const Policy& policy = job_.policy;
+    const bool must_take_turns = !policy.publish.empty() || policy.network == Network::host ||
+                                 policy.mode == Mode::workspace_write;
+    if (must_take_turns && options_.jobs > 1) {
+      common_.warnings.emplace_back(
+          "the cells ran one at a time, since they share the host's ports or its workspace");
+    }
+    if (must_take_turns) return 1;
+    return std::min(options_.jobs > 0 ? options_.jobs : usual_jobs(policy.limits), cells_.size());
+  }
+
+  void run_side_by_side() {
+    std::vector<std::string> names;
+    names.reserve(cells_.size());
+    for (const Cell& cell : cells_) names.push_back(cell.name);
+    if (options_.on_cells) options_.on_cells(names);
+    const std::size_t jobs = count_jobs();
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&] {
+      for (std::size_t index = next++; index < cells_.size(); index = next++) take_turn(index);
+    };
+    std::vector<std::future<void>> others;
+    while (others.size() + 1 < jobs) others.push_back(std::async(std::launch::async, work));
+    work();
+    for (auto& other : others) other.get();
+  }
+
+  void take_turn(std::size_t index) {
+    VerifyOptions own = options_.each;
+    own.on_command = own.on_setup = {};
+    own.on_output = {};
+    own.on_result = {};
+    own.on_services = {};
+    if (options_.on_start) options_.on_start(index, own);
+    const Verdict& verdict = outcome_.verdicts.runs[index] = run_cell(index, own);
+    if (options_.on_verdict) options_.on_verdict(index, verdict);
+  }
+
+  Verdict blank_verdict(const Cell& cell) const {
+    Verdict verdict = common_;
+    verdict.profile = cell.profile.name;
+    verdict.not_reached = cell.profile.commands;
+    verdict.cell = cell.name;
+    verdict.matrix = cell.matrix;
+    return verdict;
+  }
+
+  Verdict run_cell(std::size_t index, const VerifyOptions& options) {
+    const Cell& cell = cells_[index];
+    Verdict verdict = blank_verdict(cell);
+    try {
+      environment::check_services(job_.policy, cell.profile);
+      if (cell.profile.commands.empty())
+        throw NotRun(Basis::no_commands,
+                     cat("profile ", quote(verdict.profile), " has no commands"));
+      if (stop_.stop_requested()) throw Interrupted();
+      const Job job{.policy = job_.policy,
+                    .config = project::config_for(job_.config, cell),
+                    .profile = cell.profile,
+                    .provisions = &provisions_,
+                    .artifacts_folder = outcome_.is_single ? "" : artifact_folders_[index]};
+      if (changed_) {
+        run_profile_in(folder_, job, options, verdict, stop_);
+      } else {
+        run_profile(job, options, verdict, stop_, kept_);
+      }
+      if (options.control && verdict.status == Verdict::Status::fail && verdict.changes)
+        verdict.control = run_control(job, options, verdict.changes->merge_base, stop_);
+    } catch (const std::exception& error) {
+      conclude_not_run(verdict, error);
+    }
+    return verdict;
+  }
+
+  const VerifyAllOptions& options_;
+  std::stop_token stop_;
+  Kept* kept_;
+  Verdict common_;
+  Job job_;
+  std::vector<Cell> cells_;
+  std::vector<std::string> artifact_folders_;
+  std::optional<ChangedTree> changed_;
+  std::filesystem::path folder_;  ///< Of the changed tree.
+  SharedProvisions provisions_;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome verify_cells(const Policy& policy, const VerifyAllOptions& options, Scope scope,
+                     const std::stop_token& stop, Kept* kept) {
+  return CellRuns(options, stop, kept).run(policy, scope);
+}
+
+}  // namespace cordon::verification

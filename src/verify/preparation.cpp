@@ -1,0 +1,85 @@
+#include "verify/preparation.hpp"
+
+#include "ecosystems/draft.hpp"
+#include "environment/fetch.hpp"
+#include "host/files.hpp"
+#include "project/load.hpp"
+#include "project/not_run.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+#include "verify/changes.hpp"
+
+namespace cordon::verification {
+namespace {
+
+namespace fs = std::filesystem;
+using project::NotRun;
+
+void prepare_artifacts_folder(const fs::path& folder, const fs::path& workspace) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  const auto real = host::real_path(folder / ".");
+  // There, a profile could name any of the repository's files as its artifact and replace it.
+  const bool holds_workspace = real && is_within(workspace.native(), real->native());
+  if (real && !holds_workspace) return;
+  throw Refusal(
+      Code::invalid_request,
+      cat("artifacts: ", quote(folder.native()),
+          holds_workspace ? " holds the workspace" : " cannot be made: " + error.message()),
+      "name a folder of their own");
+}
+
+void validate(const VerifyOptions& options) {
+  const auto require = [](bool holds, const char* message, const char* remedy) {
+    if (!holds) throw Refusal(Code::invalid_request, message, remedy);
+  };
+  environment::validate(options.dependencies);
+  require(options.overall_timeout.count() > 0, "overall-timeout: must be longer than zero",
+          "correct that option");
+  require(!options.control || !options.base.empty(), "control: there is no base to compare with",
+          "add --base GITREF");
+  require(!options.automatic || (options.config.file.empty() && options.config.git_ref.empty()),
+          "auto: it reads no config", "leave out --auto, or --config and --config-from");
+}
+
+project::Config drafted_config(const Policy& policy, Verdict& verdict) {
+  const auto files = project::Files::of(policy);
+  for (const char* name : workspace::config_names) {
+    if (files.has(name)) verdict.warnings.push_back(cat("--auto does not read ", name));
+  }
+  try {
+    const ecosystems::Draft draft =
+        ecosystems::draft_config(files, environment::host_image_has(policy));
+    append(verdict.warnings, draft.notes);
+    return project::parse_config(draft.text);
+  } catch (const Refusal& unknown) {
+    throw NotRun(Basis::no_config, cat(unknown.what(), "; ", unknown.reason().remedy));
+  }
+}
+
+}  // namespace
+
+Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& verdict,
+             const std::stop_token& stop) {
+  Job job{.policy = project::sandboxed_policy(operators, Mode::scratch)};
+  verdict.mode = job.policy.mode;
+  verdict.network = job.policy.network;
+  validate(options);
+  job.config = options.automatic ? drafted_config(job.policy, verdict)
+                                 : project::load_config(job.policy, options.config, stop);
+  return job;
+}
+
+void prepare_job(Job& job, const VerifyOptions& options, const ChangedTree* changed,
+                 Verdict& verdict, const std::stop_token& stop) {
+  Policy& policy = job.policy;
+  if (!options.base.empty()) verdict.changes = find_changes(policy, options.base, stop);
+  if (changed != nullptr && verdict.changes) changed->add_to(*verdict.changes);
+  for (const auto& [name, value] : change_variables(verdict.changes.value_or(Changes())))
+    policy.env[name] = value;
+  policy.env["CORDON_VERIFICATION"] = "1";
+  if (!options.job.empty()) policy.labels["cordon.job"] = options.job;
+  if (!options.artifacts.empty()) prepare_artifacts_folder(options.artifacts, policy.workspace);
+}
+
+}  // namespace cordon::verification

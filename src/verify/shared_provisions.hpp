@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <map>
+#include <mutex>
+
+#include "environment/provision.hpp"
+
+namespace cordon::verification {
+
+/// The cells on one image get one provision, and so share its fetch, or the failure of that.
+class SharedProvisions {
+ public:
+  environment::Provision get(const std::string& image,
+                             const std::function<environment::Provision()>& make) {
+    std::unique_lock lock(mutex_);
+    // The first to ask makes it, on its own thread, and the others wait.
+    auto& entry = made_[image];
+    std::packaged_task<environment::Provision()> task;
+    if (!entry.valid()) {
+      task = decltype(task)(make);
+      entry = task.get_future().share();
+    }
+    const auto made = entry;
+    lock.unlock();
+    if (task.valid()) task();
+    return made.get();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_future<environment::Provision>> made_;
+};
+
+}  // namespace cordon::verification

@@ -31,6 +31,8 @@ install_packages clang-format clang-tidy shellcheck flake8 mypy make python3 ope
 install_packages python3-pytest python3-venv python3-poetry meson maven default-jdk-headless golang-go
 # For the recipes of docs/services.md.
 install_packages postgresql redis-server
+install_packages containernetworking-plugins iptables procps
+command -v containerd >/dev/null || install_packages containerd
 if [[ ! -x /usr/bin/cargo ]]; then
   refresh_package_lists
   install_packages "$(apt-cache pkgnames cargo | grep -x cargo-web || echo cargo)"
@@ -43,8 +45,9 @@ if command -v micromamba >/dev/null; then
   from_conda_forge boost libboost-devel
   from_conda_forge git git
   from_conda_forge tools uv
+  from_conda_forge kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
 else
-  say "there is no micromamba, so Podman 5, the Docker 29 client, uv, a new git and a new Boost are not tested"
+  say "there is no micromamba, so Podman 5, the Docker 29 client, Kubernetes, uv, a new git and a new Boost are not tested"
 fi
 
 build_tests "$root/build" all

@@ -1,24 +1,35 @@
 # The supervisor is static, so that it needs nothing from the image.
 pkg_check_modules(cordon_seccomp REQUIRED QUIET libseccomp)
 find_library(CORDON_STATIC_SECCOMP libseccomp.a HINTS ${cordon_seccomp_LIBRARY_DIRS} REQUIRED)
+find_library(CORDON_STATIC_SODIUM libsodium.a HINTS ${cordon_sodium_LIBRARY_DIRS} REQUIRED)
 add_executable(cordon_supervisor text/glob.cpp)
 cordon_add_unit(cordon_supervisor protocol os)
 cordon_add_unit(cordon_supervisor supervisor)
 cordon_configure(cordon_supervisor)
-target_include_directories(cordon_supervisor SYSTEM PRIVATE ${cordon_seccomp_INCLUDE_DIRS})
-target_link_libraries(cordon_supervisor PRIVATE ${CORDON_STATIC_SECCOMP})
+target_include_directories(cordon_supervisor SYSTEM PRIVATE ${cordon_seccomp_INCLUDE_DIRS}
+                           ${cordon_sodium_INCLUDE_DIRS})
+target_link_libraries(cordon_supervisor PRIVATE ${CORDON_STATIC_SECCOMP} ${CORDON_STATIC_SODIUM})
 # ASan cannot be linked statically. Such a supervisor serves the tests that need no container.
 if(NOT CORDON_SANITIZE MATCHES address)
   target_compile_options(cordon_supervisor PRIVATE -O2 -g0)
   target_link_options(cordon_supervisor PRIVATE -static -s LINKER:--gc-sections)
 endif()
 
+# It has no C library, and so none of what instrumented code would call.
+add_executable(cordon_loader supervisor/loader/main.cpp)
+target_compile_features(cordon_loader PRIVATE cxx_std_20)
+target_compile_options(cordon_loader PRIVATE -Os -Wall -Wextra $<$<BOOL:${CORDON_WERROR}>:-Werror> -fno-lto
+                       -fno-stack-protector -fno-sanitize=all -fno-profile-arcs -fno-exceptions
+                       -fno-asynchronous-unwind-tables)
+target_link_options(cordon_loader PRIVATE -static -nostdlib -s LINKER:-z,noseparate-code)
+
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_supervisor.cpp)
 add_custom_command(
   OUTPUT ${embedded}
-  COMMAND ${CMAKE_COMMAND} -DINPUT=$<TARGET_FILE:cordon_supervisor> -DOUTPUT=${embedded}
+  COMMAND ${CMAKE_COMMAND} -DSUPERVISOR=$<TARGET_FILE:cordon_supervisor>
+          -DLOADER=$<TARGET_FILE:cordon_loader> -DOUTPUT=${embedded}
           -P ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
-  DEPENDS cordon_supervisor ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
+  DEPENDS cordon_supervisor cordon_loader ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
   VERBATIM)
 set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -fno-lto)
 

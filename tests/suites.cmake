@@ -67,7 +67,7 @@ endforeach()
 cordon_engine_suite(projects podman 20 $<TARGET_FILE:projects_tests> --gtest_filter=On/Project.*)
 cordon_engine_suite(projects docker 120 $<TARGET_FILE:projects_tests>)
 
-cordon_suite(images.base 600 ${scripts}/make-test-base.sh ${test_base})
+cordon_suite(images.base 600 ${scripts}/make-test-image.sh base ${test_base})
 cordon_suite(package.make 550 ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake
              -B ${PROJECT_BINARY_DIR}/packages)
 set_tests_properties(images.base PROPERTIES FIXTURES_SETUP base)
@@ -84,7 +84,7 @@ foreach(engine podman docker)
 endforeach()
 
 set(servers ${PROJECT_BINARY_DIR}/servers.tar)
-cordon_suite(servers.base 200 ${scripts}/make-test-servers.sh ${servers})
+cordon_suite(servers.base 200 ${scripts}/make-test-image.sh servers ${servers})
 set_tests_properties(servers.base PROPERTIES FIXTURES_SETUP servers)
 list(APPEND slow servers.base)
 foreach(engine podman podman-rootless docker)

@@ -74,10 +74,30 @@ struct Limits {
   std::optional<Bytes> kill_after_output{};  ///< Both streams together.
 };
 
+/// As in a pod's spec.
+struct Toleration {
+  std::string key{};
+  std::optional<std::string> value{};  ///< Unset: any.
+  std::string effect{};                ///< Empty: any.
+};
+
+/// For the engine "kubernetes". What is empty is left to kubectl and the cluster.
+struct Kubernetes {
+  std::string context{};
+  std::string namespace_name{};
+  /// How long a sandbox may wait for room in a quota, for a node, or for its image.
+  std::chrono::milliseconds wait = std::chrono::minutes(10);
+  std::map<std::string, std::string> node_selector{};
+  std::vector<Toleration> tolerations{};
+  std::string runtime_class{};
+  std::vector<std::string> pull_secrets{};
+  std::string service_account{};  ///< Its token is never mounted.
+};
+
 /// Later releases add members at the end of this and the other structs, so set them by name. Each
 /// has an initializer, so that leaving it out draws no warning.
 struct Policy {
-  std::string engine = "auto";  ///< "auto", "podman", "docker" or a path.
+  std::string engine = "auto";  ///< "auto", "podman", "docker", "kubernetes" or a path.
   std::string oci_runtime{};
   std::optional<std::string> image{};  ///< Wins over the image that a repository names.
   std::string default_image = "host";  ///< Used when nothing else names one.
@@ -85,7 +105,7 @@ struct Policy {
   Pull pull = Pull::never;
 
   std::filesystem::path workspace{};  ///< Empty: the enclosing git root, else the current folder.
-  std::optional<Mode> mode{};         ///< Unset: scratch for verify(), otherwise read-only.
+  std::optional<Mode> mode{};  ///< Unset: scratch for verify() and on Kubernetes, else read-only.
   std::optional<Mode> max_mode{};
   Network network = Network::none;
   std::optional<User> user{};
@@ -110,6 +130,7 @@ struct Policy {
   std::vector<PublishedPort> publish{};
   Bytes snapshot_limit = 20_GiB;   ///< For all stored snapshots of packages together.
   std::uint32_t max_services = 8;  ///< For one profile. Each has the limits to itself.
+  Kubernetes kubernetes{};
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

@@ -33,6 +33,7 @@ struct Preview {
   std::vector<std::string> argv;  ///< The engine's; the command itself is never part of it.
   Policy policy;                  ///< With the mode, workspace, image and user filled in.
   std::vector<std::string> warnings;
+  std::string manifest{};  ///< On Kubernetes: the Job that `argv` creates, as JSON.
 };
 
 /// Asks the engine about itself and the image, but starts no container.

@@ -1,19 +1,23 @@
-# Writes the source file OUTPUT, which carries the executable INPUT and its hash.
-file(SHA256 "${INPUT}" hash)
+# Writes the source file OUTPUT, which carries the executables SUPERVISOR and LOADER.
+file(SHA256 "${SUPERVISOR}" hash)
 string(SUBSTRING "${hash}" 0 32 hash)
-file(WRITE "${OUTPUT}" "#include \"host/supervisor_file.hpp\"
+set(text "#include \"host/supervisor_file.hpp\"
 
-asm(R\"(
-  .pushsection .rodata
-cordon_supervisor_begin:
-  .incbin \"${INPUT}\"
-cordon_supervisor_end:
-  .popsection
-)\");
-extern \"C\" __attribute__((visibility(\"hidden\"))) const char cordon_supervisor_begin[], cordon_supervisor_end[];
-
-std::string_view cordon::host::supervisor_bytes() {
-  return {cordon_supervisor_begin, cordon_supervisor_end};
-}
 std::string_view cordon::host::supervisor_hash() { return \"${hash}\"; }
 ")
+foreach(name supervisor loader)
+  string(TOUPPER ${name} path)
+  string(APPEND text "
+asm(R\"(
+  .pushsection .rodata
+cordon_${name}_begin:
+  .incbin \"${${path}}\"
+cordon_${name}_end:
+  .popsection
+)\");
+extern \"C\" __attribute__((visibility(\"hidden\"))) const char cordon_${name}_begin[], cordon_${name}_end[];
+
+std::string_view cordon::host::${name}_bytes() { return {cordon_${name}_begin, cordon_${name}_end}; }
+")
+endforeach()
+file(WRITE "${OUTPUT}" "${text}")

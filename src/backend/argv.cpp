@@ -57,8 +57,8 @@ void separate_namespaces(Argv& argv, const Plan& plan, const EngineFacts& engine
   // Docker before 26 switches IPv6 off, even for the ::1 that its /etc/hosts names.
   if (engine.has_ipv6 && plan.policy.network != Network::host)
     argv.emplace_back("--sysctl=net.ipv6.conf.lo.disable_ipv6=0");
-  for (const std::string& name : plan.service_names)
-    argv.push_back(cat("--add-host=", name, ":127.0.0.1"));
+  for (const policy::ServiceShape& service : plan.services)
+    argv.push_back(cat("--add-host=", service.name, ":127.0.0.1"));
 }
 
 void limit_resources(Argv& argv, const Plan& plan) {

@@ -52,18 +52,24 @@ class Backend {
   virtual policy::Plan probe(const Policy& policy, const Survey& survey, SandboxReport& report) = 0;
   /// What start() would run. It creates no container.
   virtual Preview preview(const Policy& policy, const Survey& survey) = 0;
-  /// Returns at once. The channel leads to a supervisor that waits for its setup.
+  /// It waits only for a cluster. The channel leads to a supervisor that waits for its setup.
   virtual std::unique_ptr<Channel> start(const policy::Plan& plan) = 0;
   /// For work that can overlap the start.
   virtual void while_starting() {}
-  /// Holds what the supervisor measured to the plan, and sets the report's enforcement.
-  virtual void assess(const policy::Plan& plan, const protocol::Attestation& found,
+  /// Holds what the supervisor measured to the plan, and sets the report's enforcement. It adds
+  /// to the plan what could only be learnt inside.
+  virtual void assess(policy::Plan& plan, const protocol::Attestation& found,
                       SandboxReport& report) = 0;
   /// Returns only if another probe may lead to a start that works.
   virtual void diagnose(const policy::Plan& plan, const StartFailure& failure) = 0;
 
-  /// Bounded in time.
-  virtual Cleanup remove(const policy::Plan& plan, Channel& channel, Health health) = 0;
+  /// For a service of the sandbox that this one has started. From any thread.
+  virtual std::unique_ptr<Backend> for_service(const std::stop_token& stop) const = 0;
+  /// What ended a sandbox that has gone silent, if that can be learnt. From any thread.
+  virtual std::optional<Ending> cause_of_loss() { return std::nullopt; }
+
+  /// Bounded in time. There is no channel after a start() that threw.
+  virtual Cleanup remove(const policy::Plan& plan, Channel* channel, Health health) = 0;
   /// For a sandbox whose channel another process has, or had.
   virtual Cleanup remove_by_id(const std::string& id) = 0;
   virtual std::vector<Listed> list() = 0;

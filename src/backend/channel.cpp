@@ -10,13 +10,12 @@
 
 namespace cordon::backend {
 
-Channel::Channel(const host::Argv& argv, int held) : Channel(argv, held, Pipes()) {
-  log::debug(cat("running ", join(argv, " ")));
+Channel::Channel(const host::Command& command, int held) : Channel(command, held, Pipes()) {
+  log::debug(cat("running ", join(command.argv, " ")));
 }
 
-Channel::Channel(const host::Argv& argv, int held, Pipes pipes)
-    : process_({.argv = argv, .cwd = host::cache_folder()},
-               {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get(), held}),
+Channel::Channel(const host::Command& command, int held, Pipes pipes)
+    : process_(command, {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get(), held}),
       err_(std::move(pipes.err.read)) {
   os::widen_pipe(pipes.in.write.get());
   os::widen_pipe(pipes.out.read.get());

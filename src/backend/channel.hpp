@@ -14,7 +14,7 @@ namespace cordon::backend {
 class Channel {
  public:
   /// `held` is as in host::Stdio.
-  explicit Channel(const host::Argv& argv, int held = -1);
+  explicit Channel(const host::Command& command, int held = -1);
 
   protocol::Link& link() { return link_; }
 
@@ -33,6 +33,8 @@ class Channel {
   /// Closes the supervisor's stdin, and returns the process's status if it ends in time.
   std::optional<int> hang_up(os::Clock::time_point deadline);
   void resume() const { process_.resume(); }
+  /// For os::signal_process().
+  int process() const { return process_.ended_fd(); }
   void kill() { process_.kill(); }
 
   /// The end of the process's stderr.
@@ -44,7 +46,7 @@ class Channel {
     os::Pipe out = os::make_pipe();
     os::Pipe err = os::make_pipe();
   };
-  Channel(const host::Argv& argv, int held, Pipes pipes);
+  Channel(const host::Command& command, int held, Pipes pipes);
   bool read_errors();
 
   host::Process process_;

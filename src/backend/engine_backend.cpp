@@ -70,8 +70,9 @@ class EngineBackend : public Backend {
     if (!plan.needs_prepared_image) host::install_supervisor();
     for (const auto& [path, content] : plan.generated) host::ensure_file(path, content, 0644);
     for (const auto& [path, target] : plan.generated_links) host::ensure_link(path, target);
-    return std::make_unique<Channel>(run_argv(plan, engine_),
-                                     plan.service_of ? plan.service_of->owners_input : -1);
+    return std::make_unique<Channel>(
+        host::Command{.argv = run_argv(plan, engine_), .cwd = host::cache_folder()},
+        plan.service_of ? plan.service_of->owners_input : -1);
   }
 
   void while_starting() override {
@@ -79,7 +80,7 @@ class EngineBackend : public Backend {
     if (name_may_have_moved_) inspection_.emplace(engine_, image_name(), stop_);
   }
 
-  void assess(const policy::Plan& plan, const protocol::Attestation& found,
+  void assess(policy::Plan& plan, const protocol::Attestation& found,
               SandboxReport& report) override {
     if (inspection_ && inspection_->finish().value_or(ImageFacts()).id != plan.image.id)
       throw StartFailure("the image changed during the start");
@@ -116,7 +117,13 @@ class EngineBackend : public Backend {
     }
   }
 
-  Cleanup remove(const policy::Plan& plan, Channel& channel, Health health) override {
+  std::unique_ptr<Backend> for_service(const std::stop_token& stop) const override {
+    return engine_backend(engine_, stop);
+  }
+
+  Cleanup remove(const policy::Plan& plan, Channel* started, Health health) override {
+    if (started == nullptr) return Cleanup::confirmed;
+    Channel& channel = *started;
     channel.wait(Clock::now());
     const bool was_answering = health == Health::answering && !channel.has_ended();
     // Deleting a large scratch copy takes a while. A silent client gets a moment to say why.

@@ -4,11 +4,13 @@
 
 #include <system_error>
 
+#include "backend/kubectl.hpp"
 #include "backend/replies.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "host/log.hpp"
 #include "os/proc.hpp"
+#include "policy/cluster.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
@@ -140,6 +142,7 @@ EngineFacts probe_engine(const std::string& name, const std::stop_token& stop) {
 
 EngineFacts find_engine(const std::string& choice, Freshness freshness,
                         const std::stop_token& stop) {
+  if (choice == policy::cluster_engine) return cluster_facts();
   if (freshness == Freshness::cached) {
     if (auto engine = recall<EngineFacts>(choice_key(choice))) return *std::move(engine);
   }

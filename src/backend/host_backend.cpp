@@ -24,10 +24,10 @@ class HostBackend : public Backend {
 
   std::unique_ptr<Channel> start(const policy::Plan& /*plan*/) override {
     host::install_supervisor();
-    return std::make_unique<Channel>(argv());
+    return std::make_unique<Channel>(host::Command{.argv = argv(), .cwd = host::cache_folder()});
   }
 
-  void assess(const policy::Plan& /*plan*/, const protocol::Attestation& /*found*/,
+  void assess(policy::Plan& /*plan*/, const protocol::Attestation& /*found*/,
               SandboxReport& /*report*/) override {}
 
   void diagnose(const policy::Plan& /*plan*/, const StartFailure& failure) override {
@@ -36,11 +36,17 @@ class HostBackend : public Backend {
   }
 
   // Nothing but the supervisor ends the commands, so it must get the time for that.
-  Cleanup remove(const policy::Plan& /*plan*/, Channel& channel, Health /*health*/) override {
-    channel.resume();
-    const bool ended_tree = channel.hang_up(os::Clock::now() + std::chrono::seconds(5)) == 0;
-    channel.kill();
+  Cleanup remove(const policy::Plan& /*plan*/, Channel* channel, Health /*health*/) override {
+    if (channel == nullptr) return Cleanup::confirmed;
+    channel->resume();
+    const bool ended_tree = channel->hang_up(os::Clock::now() + std::chrono::seconds(5)) == 0;
+    channel->kill();
     return ended_tree ? Cleanup::confirmed : Cleanup::unconfirmed;
+  }
+
+  std::unique_ptr<Backend> for_service(const std::stop_token& /*stop*/) const override {
+    throw Refusal(Code::policy_denied, "mode: a service runs only in a container",
+                  "leave out --mode");
   }
 
   Cleanup remove_by_id(const std::string& /*id*/) override { return Cleanup::unconfirmed; }

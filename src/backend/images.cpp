@@ -46,6 +46,7 @@ std::optional<ImageFacts> Inspection::finish() {
 
 std::optional<ImageFacts> inspect_image(const EngineFacts& engine, const std::string& name,
                                         const std::stop_token& stop) {
+  if (engine.is_cluster()) return ImageFacts{.id = name};  // Only the pod's node will know.
   return Inspection(engine, name, stop).finish();
 }
 

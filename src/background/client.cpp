@@ -5,6 +5,7 @@
 #include "background/owner.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "host/log.hpp"
 #include "host/stop.hpp"
 #include "host/timing.hpp"
 #include "journal/reader.hpp"
@@ -73,8 +74,13 @@ Detached spawn_owner(std::filesystem::path executable, const background::Job& jo
   theirs.reset();
 
   const bool was_sent = connection.send_call(protocol::encode(job), descriptors);
-  return accepted(was_sent ? connection.receive_answer({}, stop) : Connection::Answer(),
-                  job.journaling.id, job.request.has_value());
+  const auto tell = [](Stream /*stream*/, std::string_view message) {
+    log::info(message);
+    return true;
+  };
+  return accepted(
+      was_sent ? connection.receive_answer({.on_output = tell}, stop) : Connection::Answer(),
+      job.journaling.id, job.request.has_value());
 }
 
 /// Asks the owner to stop. If it does not answer, the container is removed without its help.

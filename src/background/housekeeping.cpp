@@ -52,8 +52,7 @@ void collect_sandboxes(backend::Backend& holder, Collected& collected) {
     if (holder.remove_by_id(found.id) == Cleanup::confirmed) {
       collected.containers.push_back(found.name);
     } else {
-      collected.warnings.push_back(
-          cat(base_name(holder.program()), " did not remove ", found.name));
+      collected.warnings.push_back("the engine did not remove " + found.name);
     }
   }
 }

@@ -33,11 +33,26 @@ struct Fields<Limits> {
   }
 };
 template <>
+struct Fields<Toleration> {
+  static auto of(auto& v) {
+    auto& [a, b, c] = v;
+    return std::tie(a, b, c);
+  }
+};
+template <>
+struct Fields<Kubernetes> {
+  static auto of(auto& v) {
+    auto& [a, b, c, d, e, f, g, h] = v;
+    return std::tie(a, b, c, d, e, f, g, h);
+  }
+};
+template <>
 struct Fields<Policy> {
   static auto of(auto& v) {
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa, ab] = v;
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa, ab, ac] =
+        v;
     return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa,
-                    ab);
+                    ab, ac);
   }
 };
 template <>

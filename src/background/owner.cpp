@@ -8,6 +8,7 @@
 #include "environment/preflight.hpp"
 #include "environment/services.hpp"
 #include "environment/supplies.hpp"
+#include "host/log.hpp"
 #include "host/stop.hpp"
 #include "os/socket.hpp"
 #include "text/strings.hpp"
@@ -21,6 +22,12 @@ class Owner {
       : stop_(stop, {}), caller_(std::in_place, std::move(caller)) {}
 
   void run() {
+    // A pull, or the wait for a cluster, can take minutes.
+    log::divert_info([this](std::string_view message) {
+      if (!caller_) return;
+      caller_->link().outbox().add(protocol::Type::err, message);
+      caller_->link().push();
+    });
     try {
       open();
     } catch (const std::exception& error) {
@@ -65,16 +72,17 @@ class Owner {
     auto supplies = environment::supply(job_.policy, job_.lending.value_or(environment::Lending()),
                                         stop_.token());
     supplies.additions.tracks_changes = true;
-    supplies.additions.service_names = environment::names_of(profile.services);
+    supplies.additions.services = environment::shapes_of(profile.services);
     session_.open(supplies.policy, stop_.token(), supplies.additions);
     try {
       const environment::Preflight preflight(session_, supplies, profile, stop_.token());
       job_.env = preflight.env();
+      job_.env["CORDON_VERIFICATION"] = "1";
       warnings_ = preflight.problems();
       services_.start(profile.services, job_.policy, supplies, stop_.token());
     } catch (const project::NotRun& failure) {
-      throw Refusal(failure.reason() ? failure.reason()->code : Code::start_failed, failure.what(),
-                    "mend that, or leave out --profile");
+      throw Refusal(failure.reason() ? failure.reason()->code : Code::start_failed,
+                    environment::in_one_line(failure.what()), "mend that, or leave out --profile");
     }
     services_.warn_of_failures();
   }

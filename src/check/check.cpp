@@ -22,7 +22,7 @@ using Status = CheckReport::Status;
 /// The operator's config is shared with `run`, for which it may allow more.
 Policy closed_policy(const Policy& operators, const CheckOptions& options) {
   Policy policy = policy::without_network(operators);
-  if (policy.mode == Mode::workspace_write) policy.mode = Mode::read_only;
+  if (policy.mode == Mode::workspace_write) policy.mode.reset();
   for (Mount& mount : policy.mounts) mount.writable = false;
   policy.env = {{"CORDON_ENV", options.env_name}};
   return project::sandboxed_policy(policy, Mode::read_only);

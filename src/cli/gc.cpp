@@ -40,6 +40,8 @@ Subcommand gc_subcommand() {
                   {{"older-than", "DURATION",
                     "the age of the journals and kept changes to remove (default: 7d)"},
                    engine_option,
+                   context_option,
+                   namespace_option,
                    json_option}}},
       .run = gc_main,
       .executes = false};

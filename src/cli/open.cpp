@@ -18,7 +18,9 @@ Detached open_with_profile(background::Job job, const Arguments& arguments,
   append(opened.warnings, workplace.provision.warnings);
   try {
     if (const auto failure = set_up(opened.id, workplace, stop))
-      throw Refusal(Code::start_failed, *failure, "look into it with 'cordon shell --profile'");
+      throw Refusal(Code::start_failed, *failure,
+                    "look into it with: cordon shell --profile " +
+                        shell_word(arguments.text("profile").value_or("")));
   } catch (const std::exception&) {
     [[maybe_unused]] const auto closed = close_warm(opened.id);
     throw;

@@ -10,6 +10,7 @@
 #include "host/files.hpp"
 #include "model/refusal.hpp"
 #include "model/variables.hpp"
+#include "policy/cluster.hpp"
 #include "policy/hosts.hpp"
 #include "policy/validate.hpp"
 #include "text/units.hpp"
@@ -111,7 +112,11 @@ OptionGroup engine_options() {
        {"oci-runtime", "NAME", "the engine's runtime, such as runc or runsc"},
        {"image", "NAME", "a local image (default: host, this machine's /usr); also CORDON_IMAGE"},
        {"pull", "WHEN", "never (the default) or missing"},
-       {"label", "K=V", "label the container; repeatable"}}};
+       {"label", "K=V", "label the container; repeatable"},
+       context_option,
+       namespace_option,
+       {"kube-wait", "DURATION",
+        "how long to wait for a quota, a node or an image (default: 10m)"}}};
 }
 
 OptionGroup access_options() {
@@ -198,7 +203,16 @@ Policy read_policy(const Arguments& arguments, Policy defaults) {
     if (equals == std::string::npos) usage_error(cat("--label: ", quote(label), " is not K=V"));
     policy.labels[label.substr(0, equals)] = label.substr(equals + 1);
   }
+  set_if_given(policy.kubernetes.context, arguments.text("kube-context"));
+  set_if_given(policy.kubernetes.namespace_name, arguments.text("namespace"));
+  set_if_given(policy.kubernetes.wait, arguments.duration("kube-wait"));
+  for (const char* flag : {"kube-context", "namespace", "kube-wait"}) {
+    if (arguments.text(flag) == "") usage_error(cat("--", flag, ": the value is empty"));
+    if (arguments.has(flag) && !policy::is_on_cluster(policy))
+      usage_error(cat("--", flag, ": it needs --engine kubernetes"));
+  }
   read_access(arguments, policy);
+  if (policy::is_on_cluster(policy)) policy.mode = policy::mode_of(policy);
   append(policy.build_hosts, arguments.all("build-host"));
   read_limits(arguments, policy.limits);
   if (const auto most = arguments.count("max-services"))

@@ -8,7 +8,12 @@ namespace cordon::cli {
 
 inline constexpr Option json_option{"json", "", "print the result as JSON"};
 inline constexpr Option engine_option{
-    "engine", "ENGINE", "auto (the default), podman, docker or a path; also CORDON_ENGINE"};
+    "engine", "ENGINE",
+    "auto (the default), podman, docker, kubernetes or a path; also CORDON_ENGINE"};
+inline constexpr Option context_option{"kube-context", "NAME",
+                                       "for Kubernetes (default: kubectl's)"};
+inline constexpr Option namespace_option{"namespace", "NAME",
+                                         "for Kubernetes (default: kubectl's)"};
 inline constexpr Option workspace_option{
     "workspace", "DIR",
     "the folder seen at /workspace (default: the enclosing git root, else the current folder)",

@@ -3,6 +3,7 @@
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
+#include "document/value.hpp"
 #include "host/log.hpp"
 #include "model/refusal.hpp"
 #include "workspace/workspace.hpp"
@@ -19,6 +20,10 @@ int plan_main(const Arguments& arguments) {
     return 0;
   }
   for (const std::string& warning : preview.warnings) log::warn(warning);
+  if (!preview.manifest.empty()) {
+    print_line(document::serialize_yaml(document::parse(preview.manifest)));
+    return 0;
+  }
   std::vector<std::string> words;
   words.reserve(preview.argv.size());
   for (const std::string& word : preview.argv) words.push_back(shell_word(word));
@@ -29,16 +34,18 @@ int plan_main(const Arguments& arguments) {
 }  // namespace
 
 Subcommand plan_subcommand() {
-  return {.name = "plan",
-          .summary = "print the engine's command line for a run, and start no container",
-          .usage = "[options] (-- ARGV... | -c STRING | --request FILE)",
-          .description =
-              "Takes the options of 'run' and prints what it would give to the engine. The\n"
-              "command and its variables are not part of that: they travel over the container's\n"
-              "stdin. With --json it also prints the resolved policy.",
-          .groups = with_policy_options({command_options(), run_output_options()}),
-          .takes_command = true,
-          .run = plan_main};
+  return {
+      .name = "plan",
+      .summary = "print the engine's command line for a run, and start no container",
+      .usage = "[options] (-- ARGV... | -c STRING | --request FILE)",
+      .description =
+          "Takes the options of 'run' and prints what it would give to the engine. The\n"
+          "command and its variables are not part of that: they travel over the container's\n"
+          "stdin. With --json it also prints the resolved policy. For Kubernetes it prints the\n"
+          "manifest of the Job.",
+      .groups = with_policy_options({command_options(), run_output_options()}),
+      .takes_command = true,
+      .run = plan_main};
 }
 
 }  // namespace cordon::cli

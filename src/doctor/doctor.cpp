@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "backend/engines.hpp"
+#include "backend/kubectl.hpp"
 #include "cordon/sandbox.hpp"
 #include "host/files.hpp"
+#include "policy/cluster.hpp"
 #include "policy/enforcement.hpp"
 #include "policy/validate.hpp"
 #include "text/strings.hpp"
@@ -30,7 +32,13 @@ while read -r key value; do
     NoNewPrivs:0) echo 'new privileges can be gained';;
   esac
 done < /proc/self/status
-{ read -r header; read -r route && echo 'there is a route to a network'; } < /proc/net/route
+if [ "$2" = kubernetes ]; then
+  # A pod has routes. That its sockets cannot use them was attested before this ran.
+  [ ! -e /var/run/secrets/kubernetes.io ] || echo "the service account's token is there"
+  [ -z "$KUBERNETES_SERVICE_HOST" ] || echo "the cluster's variables are seen"
+else
+  { read -r header; read -r route && echo 'there is a route to a network'; } < /proc/net/route
+fi
 [ "$HOME" = /home/cordon ] || echo "the host's variables are seen"
 (: > /tmp/probe && : > "$HOME/probe") || echo '/tmp or HOME is not writable'
 )sh";
@@ -99,15 +107,17 @@ class SelfTest {
   void record_limits(const std::vector<std::string>& unenforced) {
     if (unenforced.empty()) report_.findings.push_back({"limits are in force"});
     for (const std::string& name : unenforced) {
-      report_.findings.push_back(
-          {name + " is in force", require_full_ ? Status::fail : Status::warn,
-           "the engine does not enforce it, so results say 'partial'", policy::fix_for(name)});
+      report_.findings.push_back({name + " is in force",
+                                  require_full_ ? Status::fail : Status::warn,
+                                  "the engine does not enforce it, so results say 'partial'",
+                                  policy::fix_for(name, policy_)});
     }
   }
 
   std::string errors_of(Sandbox& sandbox, const char* script) {
     Request request = shell(script);
-    append(request.argv, {"sh", std::string(to_string(policy_.mode.value_or(Mode::read_only)))});
+    append(request.argv,
+           {"sh", std::string(to_string(policy_.mode.value_or(Mode::read_only))), policy_.engine});
     const Result result = sandbox.run(request, {}, stop_);
     if (!result.succeeded()) return "the test " + describe(result.ending);
     return join(split(result.out.head, '\n'), "; ");
@@ -155,7 +165,8 @@ class SelfTest {
 /// The operator's engine, image and limits, without the access that they chose to add.
 Policy closed_version_of(const Policy& policy) {
   Policy closed = policy;
-  closed.mode = policy.mode == Mode::scratch ? Mode::scratch : Mode::read_only;
+  closed.mode = policy.mode == Mode::scratch || policy::is_on_cluster(policy) ? Mode::scratch
+                                                                              : Mode::read_only;
   closed.network = Network::none;
   closed.env = {};
   closed.hide = {};
@@ -188,8 +199,12 @@ Report examine(const Policy& policy, const std::stop_token& stop) {
   for (const std::string& name : backend::engine_candidates(policy.engine)) {
     EngineReport engine{.name = name};
     try {
-      engine.facts = backend::probe_engine(name, stop);
-      backend::remember_engine(name, *engine.facts);
+      if (policy::is_on_cluster(policy)) {
+        engine.facts = backend::probe_cluster(policy.kubernetes, stop);
+      } else {
+        engine.facts = backend::probe_engine(name, stop);
+        backend::remember_engine(name, *engine.facts);
+      }
     } catch (const Refusal& refusal) {
       engine.unusable = refusal.reason();
     }

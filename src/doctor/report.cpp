@@ -48,8 +48,10 @@ std::string to_text(const Report& report) {
     }
     if (const auto& facts = engine.facts) {
       line(engine.name, ": ", facts->name(), " ", facts->version,
-           facts->rootless ? ", rootless" : ", rootful", ", cgroups ", facts->cgroups, ", ",
-           facts->runtime, engine.image.empty() ? "" : ", image ", engine.image);
+           facts->is_cluster() ? ""
+                               : cat(facts->rootless ? ", rootless" : ", rootful", ", cgroups ",
+                                     facts->cgroups, ", ", facts->runtime),
+           engine.image.empty() ? "" : ", image ", engine.image);
     }
     for (const Finding& finding : engine.findings) {
       line("  ", status_name(finding.status), "  ", finding.name,

@@ -63,10 +63,12 @@ Value policy_value(const Policy& policy) {
 }  // namespace
 
 std::string to_json(const Preview& preview) {
-  return document::serialize(document::object({{"schema", document::schema_version},
-                                               {"argv", preview.argv},
-                                               {"policy", policy_value(preview.policy)},
-                                               {"warnings", preview.warnings}}));
+  return document::serialize(document::object(
+      {{"schema", document::schema_version},
+       {"argv", preview.argv},
+       {"manifest", preview.manifest.empty() ? Value() : document::parse(preview.manifest)},
+       {"policy", policy_value(preview.policy)},
+       {"warnings", preview.warnings}}));
 }
 
 }  // namespace cordon

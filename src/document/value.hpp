@@ -106,6 +106,9 @@ std::string serialize(const Value& value);
 /// Throws Invalid. Takes one document, with anchors and merge keys, within a budget of nodes.
 Value parse_yaml(std::string_view file_content);
 
+/// In block style, with all text quoted.
+std::string serialize_yaml(const Value& value);
+
 /// Throws Invalid. Fractions and dates, which no reader needs, become null.
 Value parse_toml(std::string_view file_content);
 

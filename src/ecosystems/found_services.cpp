@@ -1,5 +1,7 @@
 #include "ecosystems/found_services.hpp"
 
+#include <set>
+
 #include "model/variables.hpp"
 #include "policy/validate.hpp"
 #include "project/services.hpp"
@@ -105,6 +107,8 @@ class Finder {
     const auto tag = given.find(":$");
     const std::string image =
         literal(given).value_or(tag == std::string::npos ? "" : given.substr(0, tag));
+    if (!images_.insert(image.substr(0, image.find(':'))).second)
+      return false;  // It would need that one's port.
     if (policy::image_name_problem(image) || service.find("build") != nullptr ||
         !project::is_service_name(name) || name.starts_with("x-") ||
         found_.names.size() == Policy().max_services ||
@@ -131,6 +135,7 @@ class Finder {
 
   const project::Files& files_;
   FoundServices found_;
+  std::set<std::string> images_;
 };
 
 }  // namespace

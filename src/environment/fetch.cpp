@@ -49,6 +49,7 @@ Policy policy_for_fetch(const Policy& given, const std::string& image) {
   Policy policy{.engine = given.engine,
                 .oci_runtime = given.oci_runtime,
                 .image = image,
+                .pull = given.pull,
                 .workspace = given.workspace,
                 .mode = Mode::scratch,
                 .user = given.user,
@@ -58,7 +59,8 @@ Policy policy_for_fetch(const Policy& given, const std::string& image) {
                 .limits = given.limits,
                 .require_full = given.require_full,
                 .auto_toolchains = given.auto_toolchains,
-                .snapshot_limit = given.snapshot_limit};
+                .snapshot_limit = given.snapshot_limit,
+                .kubernetes = given.kubernetes};
   policy.limits.timeout = std::chrono::hours(1);
   policy.limits.kill_after_output.reset();
   return policy;

@@ -73,7 +73,7 @@ Provision provision(const Policy& policy, const project::Config& config,
   if (made.image.empty() && config.runs_on_base) {
     made.image = config.base.value();
     made.why = "named by the profile's matrix";
-  } else if (config.runs_on_base && (policy.image || !options.base_image.empty())) {
+  } else if (config.runs_on_base && policy.image && policy.image != config.base) {
     made.warnings.push_back(cat("the matrix's image ", quote(config.base.value()),
                                 " is not used, since the operator names one"));
   }

@@ -32,18 +32,23 @@ std::string death_of(const Result& result, bool was_ready = false) {
 
 }  // namespace
 
-RunningService::RunningService(project::Service service, Policy policy, policy::Additions additions,
+RunningService::RunningService(const sandbox::Session& owner, project::Service service,
+                               Policy policy, policy::Additions additions,
                                std::function<void(const RunningService&)> on_change)
     : service_(std::move(service)),
       policy_(std::move(policy)),
       additions_(std::move(additions)),
       on_change_(std::move(on_change)),
       report_{.name = service_.name},
-      thread_([this] {
+      thread_([this, &owner] {
         try {
-          run();
+          run(owner);
         } catch (const std::exception& error) {
-          const Reason reason = reason_of(error);
+          Reason reason = reason_of(error);
+          const auto& folders = service_.writable;
+          if (std::any_of(folders.begin(), folders.end(),
+                          [&](const auto& folder) { return contains(reason.message, folder); }))
+            reason.remedy = "change its 'writable'; on the host image, a folder in /usr must exist";
           fail(death_of({.ending = NotStarted{reason}}), reason);
         }
         session_.close();
@@ -62,11 +67,14 @@ Request RunningService::request_for(std::vector<std::string> argv) const {
           .env = service_.env};
 }
 
-void RunningService::run() {
-  session_.open(policy_, stop_.get_token(), additions_);
+void RunningService::run(const sandbox::Session& owner) {
+  session_.open(policy_, stop_.get_token(), additions_, &owner);
   const policy::ImageFacts image = service_.image ? session_.plan().image : policy::ImageFacts();
-  const auto argv = project::argv_of(service_, image.entrypoint, image.command);
-  if (argv.empty()) return fail("has no command, and its image names none; add 'command'");
+  const auto argv =
+      project::argv_of(service_, service_.entrypoint.value_or(image.entrypoint),
+                       service_.entrypoint ? std::vector<std::string>() : image.command);
+  if (argv.empty())
+    return fail("has no command, and none is known of its image; add 'command' or 'entrypoint'");
   std::jthread prober;
   const auto keep = [this](Stream /*stream*/, std::string_view bytes) {
     const std::lock_guard lock(mutex_);
@@ -81,7 +89,17 @@ void RunningService::run() {
       session_.run(request_for(argv), {.on_output = keep, .on_started = probe}, stop_.get_token(),
                    {.longest = lifetime, .grace = 0ms, .on_ended = [this] { has_ended_ = true; }});
   prober = {};
+  {
+    const std::lock_guard lock(mutex_);
+    report_.sandbox.limit = result.sandbox.limit;
+  }
   const auto* refused = std::get_if<NotStarted>(&result.ending);
+  if (refused != nullptr && refused->reason.code == Code::command_not_found) {
+    Reason reason = refused->reason;
+    reason.remedy =
+        "check its 'command', and that its image has that outside its 'writable' folders";
+    return fail(death_of({.ending = NotStarted{reason}}), reason);
+  }
   fail(death_of(result, report().status == ServiceReport::Status::ready),
        refused != nullptr ? std::optional(refused->reason) : std::nullopt);
 }
@@ -105,7 +123,7 @@ void RunningService::await_readiness(const std::stop_token& stop) {
   const bool has_command = !service_.ready_command.empty();
   const std::uint16_t port = service_.ready_port.value_or(has_command ? 0 : usual);
   if (!await_port(port, time_until(deadline), stop).succeeded())
-    return give_up(cat("nothing listens at port ", port));
+    return give_up(cat("it does not listen at port ", port));
 
   const host::StopFd stopped(stop);
   std::string last_answer = "did not end";
@@ -122,12 +140,14 @@ void RunningService::await_readiness(const std::stop_token& stop) {
       return give_up("its ready command " + last_answer);
   }
   // The official database images first run a server without a port, which answers such a command.
-  if (has_command && !service_.ready_port && usual != 0)
-    await_port(usual, std::min<milliseconds>(time_until(deadline), 15s), stop);
+  const bool has_usual_port =
+      has_command && !service_.ready_port && usual != 0 &&
+      await_port(usual, std::min<milliseconds>(time_until(deadline), 15s), stop).succeeded();
   {
     const std::lock_guard lock(mutex_);
     if (has_ended_ || stop.stop_requested() || stop_.stop_requested()) return;
     report_.status = ServiceReport::Status::ready;
+    port_ = has_usual_port ? usual : port;
     report_.ready_after = std::chrono::duration_cast<milliseconds>(os::Clock::now() - began_);
   }
   on_change_(*this);
@@ -146,10 +166,12 @@ void RunningService::fail(const std::string& what, const std::optional<Reason>& 
   on_change_(*this);
 }
 
-void RunningService::catch_up() {
+void RunningService::catch_up(bool after_failure) {
   // The supervisor's frames come in order, and this one follows all that its processes were doing.
-  const bool answers = await_port(0, 1min, stop_.get_token()).succeeded();
-  if (!has_ended_ && (answers || session_.is_open())) return;
+  const Result probe = await_port(after_failure ? port_ : 0, 5s, stop_.get_token());
+  if (std::holds_alternative<TimedOut>(probe.ending) && !has_ended_ && after_failure && port_ != 0)
+    return fail(cat("stopped listening at port ", port_, " during the run"));
+  if (!has_ended_ && session_.is_open()) return;
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return is_done_; });
 }
@@ -161,6 +183,7 @@ ServiceReport RunningService::report() const {
   // Until it is open, the launch writes to its report.
   if (is_done_ || report.status != ServiceReport::Status::stopped)
     report.sandbox = session_.report();
+  report.sandbox.limit = report_.sandbox.limit;
   return report;
 }
 

@@ -15,21 +15,22 @@ namespace cordon::environment {
 class RunningService {
  public:
   /// `on_change` is called when it becomes ready, fails or stops.
-  RunningService(project::Service service, Policy policy, policy::Additions additions,
-                 std::function<void(const RunningService&)> on_change);
+  RunningService(const sandbox::Session& owner, project::Service service, Policy policy,
+                 policy::Additions additions, std::function<void(const RunningService&)> on_change);
   RunningService(const RunningService&) = delete;
   RunningService& operator=(const RunningService&) = delete;
   ~RunningService() { close(); }
 
   ServiceReport report() const;
   std::optional<Reason> refusal() const;
-  /// Returns once report() tells of a death that has already happened.
-  void catch_up();
+  /// Returns once report() tells of a death that has already happened. `after_failure`, a port that
+  /// stays closed counts as one.
+  void catch_up(bool after_failure);
   void request_stop() { stop_.request_stop(); }
   Cleanup close();
 
  private:
-  void run();
+  void run(const sandbox::Session& owner);
   void await_readiness(const std::stop_token& stop);
   Result await_port(std::uint16_t port, std::chrono::milliseconds time,
                     const std::stop_token& stop);
@@ -48,6 +49,7 @@ class RunningService {
   mutable std::mutex mutex_;  ///< For the members below.
   std::condition_variable changed_;
   ServiceReport report_;
+  std::uint16_t port_ = 0;  ///< At which it was seen to listen.
   std::optional<Reason> refusal_;
   bool is_done_ = false;
   std::jthread thread_;

@@ -49,7 +49,7 @@ Policy policy_of(const project::Service& service, const Policy& operators, const
 
 policy::Additions additions_of(const project::Service& service, ServiceOf link,
                                const Supplies& supplies, const policy::Plan& owner) {
-  policy::Additions additions{.service_names = owner.service_names};
+  policy::Additions additions{.services = owner.services};
   link.name = service.name;
   link.writable = service.writable;
   if (has_host_programs(service, owner)) {
@@ -81,6 +81,13 @@ std::string end_of_log(const std::string& log) {
 }
 
 }  // namespace
+
+std::string in_one_line(const std::string& failure) {
+  const auto lines = split(failure, '\n');
+  const auto shown = std::min<std::ptrdiff_t>(std::ssize(lines) - 1, 3);
+  return cat(lines.at(0), shown > 0 ? " " : "",
+             last_characters(join(std::vector(lines.end() - shown, lines.end()), " | "), 500));
+}
 
 void check_services(const Policy& policy, const project::Profile& profile) {
   if (profile.environment != "none" && profile.services.empty()) {
@@ -116,11 +123,12 @@ void check_services(const Policy& policy, const project::Profile& profile) {
   }
 }
 
-std::vector<std::string> names_of(const std::vector<project::Service>& services) {
-  std::vector<std::string> names;
-  names.reserve(services.size());
-  for (const project::Service& service : services) names.push_back(service.name);
-  return names;
+std::vector<policy::ServiceShape> shapes_of(const std::vector<project::Service>& services) {
+  std::vector<policy::ServiceShape> shapes;
+  shapes.reserve(services.size());
+  for (const project::Service& service : services)
+    shapes.push_back({service.name, service.image, service.writable, service.sees_workspace});
+  return shapes;
 }
 
 void Services::start(const std::vector<project::Service>& services, const Policy& operators,
@@ -128,7 +136,7 @@ void Services::start(const std::vector<project::Service>& services, const Policy
   if (services.empty()) return;
   const ServiceOf link = owner_.take_services([this] { return close_all(); });
   for (const project::Service& service : services) {
-    running_.emplace_back(service, policy_of(service, operators, supplies, owner_.plan()),
+    running_.emplace_back(owner_, service, policy_of(service, operators, supplies, owner_.plan()),
                           additions_of(service, link, supplies, owner_.plan()),
                           [this](const RunningService& changed) { note_change(changed); });
   }
@@ -146,14 +154,14 @@ void Services::note_change(const RunningService& service) {
   if (report.status != ServiceReport::Status::failed) return;
   const std::string detail =
       cat("service ", quote(report.name), " ", report.detail, ".", end_of_log(report.log));
-  if (warns_) owner_.add_warning(last_characters(detail, 4500));
+  if (warns_) owner_.add_warning(in_one_line(detail));
   if (!failure_) failure_.emplace(Basis::service_failed, detail, service.refusal());
   failed_.request_stop();
 }
 
-void Services::require_alive() {
+void Services::require_alive(bool after_failure) {
   for (RunningService& service : running_) {
-    if (!failed_.stop_requested()) service.catch_up();
+    if (!failed_.stop_requested()) service.catch_up(after_failure);
   }
   const std::lock_guard lock(mutex_);
   if (failure_) throw NotRun(*failure_);

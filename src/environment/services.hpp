@@ -12,7 +12,10 @@ namespace cordon::environment {
 /// Throws NotRun for a profile that lacks its services, or asks for more than the operator allows.
 void check_services(const Policy& policy, const project::Profile& profile);
 
-std::vector<std::string> names_of(const std::vector<project::Service>& services);
+/// A service's failure with only the last lines of its log.
+std::string in_one_line(const std::string& failure);
+
+std::vector<policy::ServiceShape> shapes_of(const std::vector<project::Service>& services);
 
 class Services {
  public:
@@ -30,7 +33,7 @@ class Services {
   /// It fires when one has failed.
   std::stop_token failed() const { return failed_.get_token(); }
   /// Waits to hear of any death so far, and then throws NotRun if one has failed.
-  void require_alive();
+  void require_alive(bool after_failure);
   /// From now on, a failure is among the warnings of the owner's commands.
   void warn_of_failures() { warns_ = true; }
   std::vector<ServiceReport> reports() const;

@@ -3,6 +3,7 @@
 #include "environment/callers_tools.hpp"
 #include "host/files.hpp"
 #include "model/refusal.hpp"
+#include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
@@ -42,7 +43,8 @@ Supplies supply(const Policy& policy, const Lending& lending, const std::stop_to
   Supplies supplies{.policy = policy};
   if (policy.mode == Mode::danger_full_access) return supplies;
   supplies.snapshot = snapshot::find(policy.image.value_or(policy.default_image));
-  const bool borrows = policy.mode == Mode::scratch || lending.is_for_project || supplies.snapshot;
+  const bool borrows =
+      policy::mode_of(policy) == Mode::scratch || lending.is_for_project || supplies.snapshot;
   if (!borrows && !policy.auto_toolchains) return supplies;
   supplies.policy = policy::resolve(policy);
   supplies.policy.workspace = workspace::find_workspace(policy.workspace);

@@ -18,6 +18,7 @@ std::atomic<spdlog::level::level_enum> threshold = spdlog::level::off;
 std::mutex terminal_mutex;
 std::size_t lines_shown = 0;
 thread_local std::function<void(std::string_view)> diversion;
+thread_local std::function<void(std::string_view)> info_diversion;
 
 void replace_lines(const std::vector<std::string>& lines) {
   if (lines.empty() && lines_shown == 0) return;
@@ -57,7 +58,11 @@ void enable(Verbosity verbosity) {
 void debug(std::string_view message) {
   write(spdlog::level::debug, "debug: ", message);
 }
+void divert_info(std::function<void(std::string_view)> to) {
+  info_diversion = std::move(to);
+}
 void info(std::string_view message) {
+  if (info_diversion) return info_diversion(message);
   write(spdlog::level::info, "", message);
 }
 void warn(std::string_view message) {

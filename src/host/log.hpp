@@ -14,6 +14,8 @@ void enable(Verbosity verbosity);
 
 void debug(std::string_view message);
 void info(std::string_view message);
+/// From now on this thread's info() goes there instead, or with an empty one no longer.
+void divert_info(std::function<void(std::string_view)> to);
 void warn(std::string_view message);
 void error(std::string_view message);
 

@@ -9,6 +9,8 @@ namespace cordon::host {
 /// Defined in a source file that the build generates.
 std::string_view supervisor_bytes();
 std::string_view supervisor_hash();
+/// The small program that receives the supervisor in a pod.
+std::string_view loader_bytes();
 
 std::filesystem::path supervisor_path();
 /// Writes it to supervisor_path(), unless that holds the very same bytes.

@@ -1,6 +1,7 @@
 // The tools that judge the project, each in a fresh sandbox.
 #include "check/report.hpp"
 #include "mcp/tools.hpp"
+#include "policy/cluster.hpp"
 #include "verify/kept_output.hpp"
 #include "verify/verdict.hpp"
 
@@ -29,6 +30,7 @@ bool has_unapplied_changes(const std::string& id, const std::stop_token& stop) {
 
 Policy Tools::policy_in(Mode mode) const {
   Policy policy = options_.policy;
+  if (policy::is_on_cluster(policy)) mode = Mode::scratch;
   policy.mode = std::min(mode, policy.max_mode.value_or(mode));
   return policy::without_network(policy);
 }

@@ -155,14 +155,31 @@ std::vector<std::string> socket_paths() {
   return paths;
 }
 
-bool is_listened_at(std::uint16_t port) {
+std::vector<std::uint64_t> listeners_at(std::uint16_t port) {
   const std::string table = read_pseudo_file("/proc/net/tcp") + read_pseudo_file("/proc/net/tcp6");
-  const auto lines = split(table, '\n');
-  return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
+  std::vector<std::uint64_t> inodes;
+  for (const auto line : split(table, '\n')) {
     const auto words = split(line, ' ');
-    return words.size() > 3 && words[3] == "0A" &&
-           to_number<std::uint16_t>(words[1].substr(words[1].rfind(':') + 1), 16) == port;
-  });
+    if (words.size() > 9 && words[3] == "0A" &&
+        to_number<std::uint16_t>(words[1].substr(words[1].rfind(':') + 1), 16) == port)
+      inodes.push_back(to_number<std::uint64_t>(words[9]).value_or(0));
+  }
+  return inodes;
+}
+
+std::optional<bool> holds_socket(pid_t pid, const std::vector<std::uint64_t>& inodes) {
+  try {
+    const auto descriptors = numbers_in(cat("/proc/", pid, "/fd"));
+    return std::any_of(descriptors.begin(), descriptors.end(), [&](int fd) {
+      struct stat file {};
+      return ::stat(cat("/proc/", pid, "/fd/", fd).c_str(), &file) == 0 && S_ISSOCK(file.st_mode) &&
+             std::count(inodes.begin(), inodes.end(), file.st_ino) > 0;
+    });
+  } catch (const std::system_error& error) {
+    const bool is_alive = !process_status(pid).value_or(ProcessStatus{.zombie = true}).zombie;
+    return error.code() == std::errc::permission_denied && is_alive ? std::nullopt
+                                                                    : std::optional(false);
+  }
 }
 
 bool is_kernel_file_system(const std::string& path) {

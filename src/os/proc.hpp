@@ -47,8 +47,10 @@ void resume_readers_of(const std::string& path);
 std::string own_executable();
 /// The paths of the machine's Unix sockets.
 std::vector<std::string> socket_paths();
-/// Whether a TCP socket of this network namespace listens there.
-bool is_listened_at(std::uint16_t port);
+/// The inodes of the TCP sockets of this network namespace that listen there.
+std::vector<std::uint64_t> listeners_at(std::uint16_t port);
+/// Whether it has one of these sockets open. Empty if its descriptors are closed to this process.
+std::optional<bool> holds_socket(pid_t pid, const std::vector<std::uint64_t>& inodes);
 /// Whether it is on a file system of the kernel's own, such as /proc.
 bool is_kernel_file_system(const std::string& path);
 std::uint64_t largest_pid();

@@ -31,6 +31,15 @@ struct Packages {
   bool has_node_modules = false;
 };
 
+/// What a sandbox must know of a service that it will have. A pod's containers are fixed at its
+/// start.
+struct ServiceShape {
+  std::string name;
+  std::optional<std::string> image;
+  std::vector<std::string> writable;
+  bool sees_workspace = false;
+};
+
 /// What makes a sandbox a service of another, its owner, whose network it shares.
 struct ServiceOf {
   /// How it sees the repository: not at all, as the owner's bind, or as the owner's scratch copy.
@@ -69,7 +78,7 @@ struct Additions {
   std::vector<Credential> credentials;
   std::string ca_file;  ///< Trusted on the way out, besides the host's own store.
 
-  std::vector<std::string> service_names;  ///< They lead to the loopback.
+  std::vector<ServiceShape> services;  ///< Their names lead to the loopback.
   std::optional<ServiceOf> service_of;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -17,14 +18,21 @@ bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::str
         is_within(point, plan.real(bind->first)))
       return bind->second.writable;
   }
-  if (point == plan.setup.workspace) return plan.mode() == Mode::scratch;
+  if (point == plan.setup.workspace || (engine.is_cluster() && point == inside::workspace))
+    return plan.mode() == Mode::scratch;
   if (point == plan.setup.packages) return true;
-  // In version 1 it only holds the mount points. In version 2 it holds the limits.
-  if (point == "/sys/fs/cgroup") return engine.cgroups == "v1";
   // The engine's own, which hold nothing of the host and go with the container.
   return is_within(point, "/proc") || is_within(point, "/dev") ||
          is_one_of(point, {"/tmp", inside::home, "/etc/hostname", "/etc/hosts", "/etc/resolv.conf",
                            "/run/.containerenv"});
+}
+
+std::vector<std::string> unplanned_writable(const Plan& plan, const EngineFacts& engine,
+                                            const protocol::Attestation& found) {
+  std::vector<std::string> points = found.writable_mounts;
+  for (const auto& folder : found.writable_folders) std::erase(points, folder.second);
+  std::erase_if(points, [&](const auto& point) { return may_be_writable(plan, engine, point); });
+  return points;
 }
 
 /// A link in the image may have led a folder to where the config could not have named it.
@@ -47,7 +55,7 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
     if (!holds) missing.push_back(std::move(problem));
   };
   const bool same_kernel = found.boot_id == host.boot_id;
-  if (plan.policy.network == Network::none && !plan.service_of) {
+  if (plan.policy.network == Network::none && !plan.service_of && !plan.setup.confines_sockets) {
     unless(found.interfaces.empty(),
            cat("the network is open (", join(found.interfaces, ", "), ")"));
   }
@@ -65,12 +73,14 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
   unless(User{found.uid, found.gid} == plan.user, cat("the user is ", found.uid, ":", found.gid));
   unless(found.filter_error.empty(),
          cat("no seccomp filter can be loaded (", found.filter_error, ")"));
-  std::vector<std::string> points = found.writable_mounts;
-  for (const auto& folder : found.writable_folders) std::erase(points, folder.second);
-  const auto writable = std::find_if(points.begin(), points.end(), [&](const std::string& point) {
-    return !may_be_writable(plan, engine, point);
-  });
-  if (writable != points.end()) missing.push_back(quote(*writable) + " is writable");
+  for (const std::string& point : unplanned_writable(plan, engine, found)) {
+    // A pod's spec has been checked, so another mount can only be a volume of its image.
+    if (engine.is_cluster() && may_be_writable_folder(point) &&
+        !is_within(point, plan.setup.workspace))
+      continue;
+    missing.push_back(quote(point) + " is writable");
+    break;
+  }
   if (!found.missing_mounts.empty())
     missing.push_back(quote(found.missing_mounts[0]) + " is not mounted or covered as planned");
   return missing;
@@ -90,6 +100,13 @@ bool is_same_file(const protocol::FileId& meant, const protocol::FileId& found, 
 
 std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
                                 const protocol::Attestation& found) {
+  if (plan.setup.confines_sockets && !found.sockets_are_confined) {
+    throw Refusal(Code::not_enforced,
+                  "the pod's sockets cannot be kept to its loopback, which takes Linux 5.14 and a "
+                  "runtime with seccomp notifications",
+                  "use another node or runtime class, or accept the cluster's network with "
+                  "--network bridge");
+  }
   if (const auto missing = missing_confinement(plan, host, engine, found); !missing.empty()) {
     throw Refusal(
         Code::not_enforced, cat("the container is not confined as planned: ", join(missing, "; ")),
@@ -116,6 +133,8 @@ std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const E
   if (found.uid == 0 && !found.root_is_remapped) unenforced.emplace_back("non-root");
   if (!found.engine_seccomp) unenforced.emplace_back("seccomp");
   if (engine.selinux) unenforced.emplace_back("selinux");
+  if (engine.is_cluster() && !unplanned_writable(plan, engine, found).empty())
+    unenforced.emplace_back("volumes");
   if (plan.policy.require_full && !unenforced.empty()) {
     throw Refusal(
         Code::not_enforced,
@@ -125,7 +144,13 @@ std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const E
   return unenforced;
 }
 
-std::string fix_for(const std::string& unenforced) {
+std::string fix_for(const std::string& unenforced, const Policy& policy) {
+  if (unenforced == "volumes")
+    return "use an image without a VOLUME, which a pod gets writable and without a size";
+  if (is_on_cluster(policy)) {
+    return unenforced == "pids" ? "set the kubelet's podPidsLimit, which cannot be seen from inside"
+                                : "use a runtime class whose limits can be seen from inside";
+  }
   if (unenforced == "non-root") return "run as an ordinary user, or pass --user";
   if (unenforced == "seccomp") return "switch the engine's default seccomp profile back on";
   if (unenforced == "selinux")
@@ -134,9 +159,10 @@ std::string fix_for(const std::string& unenforced) {
              " controller delegated to this user, or an engine that runs as root");
 }
 
-std::string partial_warning(const std::vector<std::string>& unenforced) {
+std::string partial_warning(const std::vector<std::string>& unenforced, const Policy& policy) {
   std::string text = cat("enforcement is partial; not in force: ", join(unenforced, ", "));
-  for (const std::string& name : unenforced) text += cat("; fix for ", name, ": ", fix_for(name));
+  for (const std::string& name : unenforced)
+    text += cat("; fix for ", name, ": ", fix_for(name, policy));
   return text;
 }
 

@@ -11,9 +11,9 @@ std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const E
                                 const protocol::Attestation& found);
 
 /// How to get one entry of that list into force.
-std::string fix_for(const std::string& unenforced);
+std::string fix_for(const std::string& unenforced, const Policy& policy);
 
 /// One line that says what is not in force, and the fixes.
-std::string partial_warning(const std::vector<std::string>& unenforced);
+std::string partial_warning(const std::vector<std::string>& unenforced, const Policy& policy);
 
 }  // namespace cordon::policy

@@ -89,7 +89,7 @@ struct HostFacts {
 };
 
 struct EngineFacts {
-  enum class Kind : std::uint8_t { podman, docker };
+  enum class Kind : std::uint8_t { podman, docker, kubernetes };
   Kind kind = Kind::podman;
   std::string program;
   std::string version;
@@ -105,7 +105,10 @@ struct EngineFacts {
   bool remaps_users = false;  ///< Docker's userns-remap.
   bool is_snap = false;
 
-  std::string name() const { return kind == Kind::podman ? "podman" : "docker"; }
+  bool is_cluster() const { return kind == Kind::kubernetes; }
+  std::string name() const {
+    return is_cluster() ? "kubernetes" : kind == Kind::podman ? "podman" : "docker";
+  }
 
   static auto fields(auto& e) {
     return std::tie(e.kind, e.program, e.version, e.cgroups, e.runtime, e.preferred_runtime,

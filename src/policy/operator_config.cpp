@@ -63,6 +63,38 @@ void read_publish(Policy& policy, const Field& field) {
   }
 }
 
+Toleration read_toleration(const Field& field) {
+  field.allow_keys({"key", "operator", "value", "effect"});
+  Toleration toleration;
+  const auto kind = field.get("operator");
+  if (kind && !is_one_of(kind->text(), {"Equal", "Exists"})) kind->fail("expected Equal or Exists");
+  const auto value = field.get("value");
+  if (value && kind && kind->text() == "Exists") value->fail("does not go with Exists");
+  if (!kind || kind->text() == "Equal") toleration.value = value ? value->text() : "";
+  if (const auto key = field.get("key")) toleration.key = key->text();
+  if (const auto effect = field.get("effect")) toleration.effect = effect->text();
+  return toleration;
+}
+
+void read_kubernetes(Policy& policy, const Field& field) {
+  field.allow_keys({"context", "namespace", "wait", "node_selector", "tolerations", "runtime_class",
+                    "pull_secrets", "service_account"});
+  Kubernetes& settings = policy.kubernetes;
+  for (const Field& member : field.settings()) {
+    const std::string& key = member.key();
+    if (key == "context") settings.context = member.text();
+    if (key == "namespace") settings.namespace_name = member.text();
+    if (key == "wait") settings.wait = member.duration();
+    if (key == "runtime_class") settings.runtime_class = member.text();
+    if (key == "pull_secrets") settings.pull_secrets = member.texts();
+    if (key == "service_account") settings.service_account = member.text();
+    for (const Field& label : key == "node_selector" ? member.members() : std::vector<Field>())
+      settings.node_selector[label.key()] = label.text();
+    for (const Field& item : key == "tolerations" ? member.items() : std::vector<Field>())
+      settings.tolerations.push_back(read_toleration(item));
+  }
+}
+
 struct Key {
   std::string_view name;
   void (*read)(Policy&, const Field&);
@@ -71,6 +103,7 @@ struct Key {
 const Key keys[] = {
     {"version", [](Policy&, const Field& f) { f.integer(1, 1); }},
     {"engine", read_engine},
+    {"kubernetes", read_kubernetes},
     {"oci_runtime", [](Policy& p, const Field& f) { p.oci_runtime = f.text(); }},
     {"image", [](Policy& p, const Field& f) { p.default_image = f.text(); }},
     {"allowed_images", [](Policy& p, const Field& f) { p.allowed_images = f.texts(); }},

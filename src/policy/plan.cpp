@@ -1,6 +1,7 @@
 #include "policy/plan.hpp"
 
 #include "policy/aliases.hpp"
+#include "policy/cluster.hpp"
 #include "policy/odd_names.hpp"
 #include "policy/proxy.hpp"
 #include "policy/user.hpp"
@@ -86,8 +87,8 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   // Docker always writes its own. Podman's would copy the host's entries.
   if (engine.kind == EngineFacts::Kind::podman) {
     plan.etc_files["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
-    for (const std::string& name : plan.service_names)
-      plan.etc_files["/etc/hosts"] += cat("127.0.0.1 ", name, '\n');
+    for (const ServiceShape& service : plan.services)
+      plan.etc_files["/etc/hosts"] += cat("127.0.0.1 ", service.name, '\n');
   }
   const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
@@ -260,7 +261,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
             .labels = policy.labels,
             .borrowed = host.additions.borrowed,
             .packages = host.additions.packages,
-            .service_names = host.additions.service_names,
+            .services = host.additions.services,
             .service_of = host.additions.service_of,
             .warnings = host.warnings};
   append(plan.warnings, host.additions.warnings);
@@ -297,6 +298,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   link_odd_names(plan, host, engine);
   find_user_folders(plan);
   finish_setup(plan, host);
+  if (engine.is_cluster()) plan_for_pod(plan);
   return plan;
 }
 

@@ -50,7 +50,7 @@ struct Plan {
 
   std::vector<Borrowed> borrowed;
   std::optional<Packages> packages;
-  std::vector<std::string> service_names;
+  std::vector<ServiceShape> services;
   std::optional<ServiceOf> service_of;
 
   std::vector<Grant> grants;

@@ -8,11 +8,12 @@ namespace {
 /// Above the range from which Linux picks ports by itself.
 constexpr std::uint16_t proxy_port = 61080;
 
-void add_proxy_variables(Environment& env, std::vector<std::string> local_names) {
-  local_names.insert(local_names.begin(), "localhost,127.0.0.1,::1");
+void add_proxy_variables(Environment& env, const std::vector<ServiceShape>& services) {
+  std::string local = "localhost,127.0.0.1,::1";
+  for (const ServiceShape& service : services) local += "," + service.name;
   for (const char* name : {"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"})
     env[name] = cat("http://127.0.0.1:", proxy_port);
-  env["NO_PROXY"] = env["no_proxy"] = join(local_names, ",");
+  env["NO_PROXY"] = env["no_proxy"] = local;
   env["YARN_HTTP_PROXY"] = env["YARN_HTTPS_PROXY"] = env["HTTP_PROXY"];
   env["NODE_USE_ENV_PROXY"] = "1";
   for (const char* name :
@@ -38,7 +39,7 @@ void plan_proxy(Plan& plan, const Additions& additions) {
                                 to_string(plan.policy.network)));
     return;
   }
-  add_proxy_variables(plan.env, plan.service_names);
+  add_proxy_variables(plan.env, plan.services);
   auto& listeners = plan.setup.listeners;
   listeners.push_back({"127.0.0.1", proxy_port});
   plan.forwarded.emplace_back();

@@ -3,6 +3,7 @@
 #include <set>
 #include "model/refusal.hpp"
 #include "model/variables.hpp"
+#include "policy/cluster.hpp"
 #include "policy/facts.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -147,8 +148,10 @@ std::string normal_workdir(const std::string& workdir, std::string_view workspac
 void validate(const Policy& policy) {
   require(
       !policy.engine.empty() && !has_nul(policy.engine) &&
-          (is_one_of(policy.engine, {"auto", "podman", "docker"}) || contains(policy.engine, "/")),
-      "engine", cat(quote(policy.engine), " is not auto, podman, docker or a path with a '/'"));
+          (is_one_of(policy.engine, {"auto", "podman", "docker", cluster_engine}) ||
+           contains(policy.engine, "/")),
+      "engine",
+      cat(quote(policy.engine), " is not auto, podman, docker, kubernetes or a path with a '/'"));
   require(!policy.oci_runtime.starts_with('-') && !has_control_character(policy.oci_runtime),
           "oci-runtime", cat(quote(policy.oci_runtime), " is not a runtime's name"));
   for (const std::string& image : {policy.image.value_or(host_image), policy.default_image}) {
@@ -156,6 +159,13 @@ void validate(const Policy& policy) {
     require(!problem, "image", problem.value_or(""));
   }
   validate_limits(policy.limits);
+  const Kubernetes& cluster = policy.kubernetes;
+  require(!has_control_character(cluster.context), "kube-context", "holds a control character");
+  require(cluster.namespace_name.size() <= 63 &&
+              cluster.namespace_name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") ==
+                  std::string::npos,
+          "namespace", cat(quote(cluster.namespace_name), " is not a namespace's name"));
+  require(cluster.wait >= 0ms && cluster.wait <= 24h * 365, "kube-wait", "must be at most 365d");
   require(policy.max_services <= 100, "max-services", "must be at most 100");
   validate_env(policy.env);
   validate_paths(policy);
@@ -193,7 +203,7 @@ std::string_view problem_of(const Refusal& refusal) {
 
 Policy resolve(Policy policy) {
   validate(policy);
-  const Mode mode = policy.mode.value_or(Mode::read_only);
+  const Mode mode = mode_of(policy);
   if (policy.max_mode && mode > *policy.max_mode) {
     deny(cat("mode: the operator allows nothing wider than ", to_string(*policy.max_mode)),
          cat("use ", to_string(*policy.max_mode)));
@@ -207,7 +217,7 @@ Policy resolve(Policy policy) {
 Policy narrowed_for(Policy policy, const Request& request) {
   validate(policy);
   validate(request, policy);
-  const Mode allowed = policy.mode.value_or(Mode::read_only);
+  const Mode allowed = mode_of(policy);
   if (request.mode.value_or(allowed) > allowed) {
     deny(cat("mode: the request asks for more than the operator's ", to_string(allowed)),
          "leave the mode out of the request");

@@ -18,6 +18,7 @@ enum class TestRule { optional, required, none };
 struct Service {
   std::string name;
   std::optional<std::string> image;
+  std::optional<std::vector<std::string>> entrypoint;
   std::string script;                  ///< Its `command`, if that is text.
   std::vector<std::string> arguments;  ///< Its `command`, if that is a list.
   Environment env;
@@ -28,8 +29,8 @@ struct Service {
   std::chrono::milliseconds ready_timeout = std::chrono::minutes(1);
 
   static auto fields(auto& s) {
-    return std::tie(s.name, s.image, s.script, s.arguments, s.env, s.writable, s.sees_workspace,
-                    s.ready_port, s.ready_command, s.ready_timeout);
+    return std::tie(s.name, s.image, s.entrypoint, s.script, s.arguments, s.env, s.writable,
+                    s.sees_workspace, s.ready_port, s.ready_command, s.ready_timeout);
   }
 };
 

@@ -6,6 +6,7 @@
 #include "git/command.hpp"
 #include "host/files.hpp"
 #include "model/refusal.hpp"
+#include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "project/files.hpp"
 #include "project/not_run.hpp"
@@ -62,7 +63,7 @@ std::string config_path(const Policy& policy, const fs::path& file) {
 }  // namespace
 
 Policy sandboxed_policy(Policy policy, Mode default_mode) {
-  policy.mode = policy.mode.value_or(default_mode);
+  policy.mode = policy::mode_of(policy, default_mode);
   if (policy.mode == Mode::danger_full_access) {
     throw Refusal(Code::policy_denied, "mode: a repository's commands run only in a container",
                   "leave out --mode");

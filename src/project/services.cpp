@@ -52,9 +52,13 @@ Service read_service(const Field& field) {
     field.fail("a service's name is a host name of lower-case letters, digits, - and _");
   if (field.value().find("ports") != nullptr)
     field.fail("'ports' is not needed: the commands reach each port of a service at localhost");
-  field.allow_keys({"image", "command", "env", "writable", "ready", "workspace"});
+  field.allow_keys({"image", "entrypoint", "command", "env", "writable", "ready", "workspace"});
   Service service{.name = field.key()};
   if (const auto image = field.get("image")) service.image = image_name(*image);
+  if (const auto entrypoint = field.get("entrypoint")) {
+    service.entrypoint = entrypoint->texts();
+    if (!entrypoint->items().empty()) argv_in(*entrypoint);
+  }
   const bool has_own_program = service.image.value_or(policy::host_image) != policy::host_image;
   if (const auto command = has_own_program ? field.get("command") : field.require("command")) {
     const auto argv = argv_in(*command);

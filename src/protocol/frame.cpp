@@ -42,7 +42,14 @@ void Outbox::add(StreamId stream, Type type, std::string_view payload) {
     bytes_.erase(0, sent_);
     sent_ = 0;
   }
+  const std::size_t start = bytes_.size();
   put_frame(bytes_, {type, stream, payload});
+  if (cipher_) cipher_->apply(std::span(bytes_).subspan(start));
+}
+
+void Decoder::commit(std::size_t count) {
+  if (cipher_) cipher_->apply(std::span(buffer_).subspan(end_, count));
+  end_ += count;
 }
 
 std::span<char> Decoder::space() {

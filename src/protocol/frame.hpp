@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "protocol/cipher.hpp"
 #include "protocol/codec.hpp"
 
 namespace cordon::protocol {
@@ -94,6 +95,11 @@ class Outbox {
     add(0, message);
   }
 
+  /// For what comes before the first frame.
+  void add_bytes(std::string_view bytes) { bytes_ += bytes; }
+  /// The frames from now on.
+  void encrypt(std::string key) { cipher_.emplace(std::move(key)); }
+
   std::string_view pending() const { return std::string_view(bytes_).substr(sent_); }
   bool empty() const { return sent_ == bytes_.size(); }
   void consume(std::size_t count) { sent_ += count; }
@@ -101,6 +107,7 @@ class Outbox {
  private:
   std::string bytes_;
   std::size_t sent_ = 0;
+  std::optional<Cipher> cipher_;
 };
 
 /// Cuts a byte stream into frames. It never holds much more than one.
@@ -108,7 +115,9 @@ class Decoder {
  public:
   /// Read into space(), then commit() the count. This ends the life of earlier frames.
   std::span<char> space();
-  void commit(std::size_t count) { end_ += count; }
+  void commit(std::size_t count);
+  /// The bytes from now on.
+  void decrypt(std::string key) { cipher_.emplace(std::move(key)); }
 
   /// As take_frame().
   std::optional<Frame> next();
@@ -117,6 +126,7 @@ class Decoder {
   std::string buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
+  std::optional<Cipher> cipher_;
 };
 
 }  // namespace cordon::protocol

@@ -17,6 +17,7 @@ class Link {
   Outbox& outbox() { return outbox_; }
   /// The next frame that has arrived. It is valid until the next transfer().
   std::optional<Frame> next() { return decoder_.next(); }
+  void decrypt_input(std::string key) { decoder_.decrypt(std::move(key)); }
   void discard_input() { decoder_ = {}; }
 
   /// Poll these two, and hand them to transfer().

@@ -52,6 +52,11 @@ struct Setup {
   std::string packages;       ///< A volume for a snapshot's files outside the workspace.
   std::vector<std::string> writable_folders;  ///< A service's. Each must be a tmpfs of its own,
   std::uint64_t writable_size = 0;            ///< and no larger than this.
+  /// If set, all that the supervisor sends is encrypted, since it also goes into a log.
+  std::string key;
+  bool confines_sockets =
+      false;  ///< To the loopback, where the container has other interfaces too.
+  bool asks_about_image = false;  ///< Nothing outside knows its variables and its folder.
 
   /// Those that the host fills before the first command.
   std::vector<std::string> volumes() const {
@@ -65,7 +70,7 @@ struct Setup {
     return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
                     m.fifo, m.disk_limit, m.nproc_fallback, m.aliases, m.alias_folders, m.covers,
                     m.replaced, m.listeners, m.download_fifo, m.packages, m.writable_folders,
-                    m.writable_size);
+                    m.writable_size, m.key, m.confines_sockets, m.asks_about_image);
   }
 };
 
@@ -113,13 +118,16 @@ struct Attestation {
   std::vector<std::string> missing_mounts;  ///< Planned, and absent or with other content.
   /// Where the setup's writable folders really are, once the image's links are followed.
   std::map<std::string, std::string> writable_folders;
+  bool sockets_are_confined = false;
+  std::vector<std::string> variables;  ///< These two are what the supervisor was started with.
+  std::string workdir;
 
   static auto fields(auto& m) {
     return std::tie(m.pid, m.uid, m.gid, m.root_is_remapped, m.capabilities, m.no_new_privileges,
                     m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
                     m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
                     m.millicpus, m.open_fifos, m.missing_aliases, m.missing_mounts,
-                    m.writable_folders);
+                    m.writable_folders, m.sockets_are_confined, m.variables, m.workdir);
   }
 };
 

@@ -58,6 +58,7 @@ os::Pipe BypassFifo::take_if_shared(const protocol::Attestation& found) {
 Handshake::Handshake(backend::Channel& channel, const policy::Plan& plan,
                      const std::stop_token& stop)
     : channel_(channel), patience_(start_patience(plan)), stop_(stop) {
+  if (!plan.setup.key.empty()) channel_.link().decrypt_input(plan.setup.key);
   channel_.link().outbox().add(plan.setup);
   channel_.link().push();
 }

@@ -16,12 +16,14 @@ using backend::StartFailure;
 
 class Launcher {
  public:
-  Launcher(const Policy& policy, const policy::Additions& additions, std::stop_token stop)
+  Launcher(const Policy& policy, const policy::Additions& additions, std::stop_token stop,
+           const backend::Backend* owner = nullptr)
       : policy_(policy::resolve(policy)), additions_(additions), stop_(std::move(stop)) {
     policy_.workspace = workspace::find_workspace(policy.workspace);
     for (std::filesystem::path& toolchain : policy_.toolchains)
       toolchain = policy::normal_target(std::filesystem::absolute(toolchain));
-    made_.backend = backend::for_policy(policy_, stop_);
+    made_.backend =
+        owner != nullptr ? owner->for_service(stop_) : backend::for_policy(policy_, stop_);
   }
 
   Launched launch(SandboxReport& report) {
@@ -51,8 +53,9 @@ class Launcher {
       made_.gateway = std::make_unique<gateway::Gateway>(plan, additions_);
     if (stop_.stop_requested()) throw Interrupted();
     report.id = plan.id;
-    made_.channel = made_.backend->start(plan);
+    made_.channel.reset();
     try {
+      made_.channel = made_.backend->start(plan);
       if (made_.gateway) plan.setup.home_files.merge(made_.gateway->files());
       Handshake handshake(*made_.channel, plan, stop_);
       // An engine needs a tenth of a second or more. These two use that time.
@@ -109,7 +112,7 @@ class Launcher {
 
 Cleanup Launched::remove(Health health) const {
   try {
-    return backend->remove(plan, *channel, health);
+    return backend->remove(plan, channel.get(), health);
   } catch (const std::exception&) {
     return Cleanup::unconfirmed;
   }
@@ -123,8 +126,8 @@ Policy policy_for(const Policy& policy, const Request& request) {
 }
 
 Launched launch(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
-                const std::stop_token& stop) {
-  return Launcher(policy, additions, stop).launch(report);
+                const std::stop_token& stop, const backend::Backend* owner) {
+  return Launcher(policy, additions, stop, owner).launch(report);
 }
 
 Preview preview(const Policy& policy, const std::stop_token& stop,

@@ -29,9 +29,9 @@ struct Launched {
 Policy policy_for(const Policy& policy, const Request& request);
 
 /// Throws a Refusal or Interrupted, and then leaves nothing behind. `report` is filled in as facts
-/// become known, so it also describes a launch that failed.
+/// become known, so it also describes a launch that failed. A service has an `owner`.
 Launched launch(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
-                const std::stop_token& stop);
+                const std::stop_token& stop, const backend::Backend* owner);
 
 /// What launch() would run.
 Preview preview(const Policy& policy, const std::stop_token& stop,

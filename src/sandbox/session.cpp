@@ -5,6 +5,7 @@
 #include "host/timing.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
+#include "sandbox/classify.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::sandbox {
@@ -12,8 +13,9 @@ namespace {
 
 using backend::Health;
 
-Refusal no_longer_open() {
-  return {Code::start_failed, "the sandbox is no longer open", "open a new one"};
+Refusal no_longer_open(const std::string& cause = "") {
+  return {Code::start_failed,
+          cat("the sandbox is no longer open", cause.empty() ? "" : ": ", cause), "open a new one"};
 }
 
 /// Whether the supervisor is dead, and died before it took the command that had this FIFO.
@@ -91,13 +93,14 @@ Session::~Session() {
 }
 
 void Session::open(const Policy& policy, const std::stop_token& stop,
-                   const policy::Additions& additions) {
-  launched_ = launch(policy, additions, report_, stop);
+                   const policy::Additions& additions, const Session* owner) {
+  launched_ = launch(policy, additions, report_, stop,
+                     owner != nullptr ? owner->launched_.backend.get() : nullptr);
   if (plan().mode() == Mode::workspace_write)
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())
-    launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced));
-  if (!plan().service_names.empty() && !plan().service_of)
+    launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced, plan().policy));
+  if (!plan().services.empty() && !plan().service_of)
     input_for_services_ = os::duplicate(launched_.channel->link().output_fd());
   streams_.emplace(*launched_.channel, launched_.gateway.get(), std::move(launched_.download_fifo));
   is_open_ = true;
@@ -151,6 +154,13 @@ Exchanged Session::send(protocol::Exec exec, const Io& io, const std::stop_token
   const int fifo = exec.uses_fifo ? launched_.fifo.get() : -1;
   Exchanged done = exchange(stream, fifo, plan(), std::move(exec), io, stop, options.controls);
   if (done.is_settled) return done;
+  if (std::holds_alternative<Lost>(done.result.ending) && streams_->has_failed()) {
+    done.result.ending = launched_.backend->cause_of_loss().value_or(done.result.ending);
+    if (std::holds_alternative<OutOfMemory>(done.result.ending)) {
+      done.result.sandbox.limit = Limit::memory;
+      done.result.warnings.push_back(limit_warning(Limit::memory, plan().policy.limits, {}));
+    }
+  }
   remove(Health::silent);
   if (fifo >= 0 && !done.was_received && died_without_receipt(fifo)) {
     if (std::holds_alternative<Cancelled>(done.result.ending)) throw Interrupted();
@@ -168,8 +178,10 @@ void Session::require_an_answer(const std::stop_token& stop) {
       !streams_->has_failed() && os::poll_until(entries, os::Clock::now() + host::probe_time());
   if (stop.stop_requested()) throw Interrupted();
   if (came && !streams_->has_failed()) return;
+  const auto cause = streams_->has_failed() ? launched_.backend->cause_of_loss() : std::nullopt;
   remove(Health::silent);
-  throw no_longer_open();
+  throw no_longer_open(cause && std::holds_alternative<Lost>(*cause) ? std::get<Lost>(*cause).detail
+                                                                     : "");
 }
 
 void Session::complete(Result& result, const Request& request, bool is_a_command) {
@@ -185,7 +197,7 @@ void Session::complete(Result& result, const Request& request, bool is_a_command
                             .spawn = plan().policy.no_spawn || request.no_spawn});
   result.warnings.insert(result.warnings.begin(), plan().warnings.begin(), plan().warnings.end());
   if (has_warned_.exchange(true))
-    std::erase(result.warnings, policy::partial_warning(result.sandbox.unenforced));
+    std::erase(result.warnings, policy::partial_warning(result.sandbox.unenforced, plan().policy));
   if (tripwire_) append(result.warnings, tripwire_->check());
   append(result.warnings, later_warnings_);
 }

@@ -41,9 +41,9 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  /// Throws a Refusal or Interrupted; report() then says how far it got.
+  /// Throws a Refusal or Interrupted; report() then says how far it got. A service has an `owner`.
   void open(const Policy& policy, const std::stop_token& stop,
-            const policy::Additions& additions = {});
+            const policy::Additions& additions = {}, const Session* owner = nullptr);
 
   Ticket line_up() { return std::make_unique<Turns::Turn>(turns_); }
   Result run(const Request& request, const Io& io, const std::stop_token& stop,

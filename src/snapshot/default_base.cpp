@@ -28,6 +28,10 @@ std::string default_base(const backend::EngineFacts& engine,
                          : cat("COPY --from=", base, " /usr/local /usr/local\n");
   }
   if (bases.size() == 1) return bases[0];
+  if (engine.is_cluster()) {
+    throw Refusal(Code::image_missing, cat("a cluster cannot join ", join(bases, " and ")),
+                  "make one image with all of those tools");
+  }
   // Without a new ld.so.cache, Python would not find its own library.
   file += "ENV PATH=${PATH}:/usr/local/go/bin LD_LIBRARY_PATH=/usr/local/lib\n";
   std::string name = "localhost/cordon-tools:" + content_hash(file + ids);

@@ -22,6 +22,7 @@ OwnImage as_image(const Listed& snapshot) {
 }  // namespace
 
 std::vector<OwnImage> list_images(const backend::EngineFacts& engine, const std::stop_token& stop) {
+  if (engine.is_cluster()) return {};
   const host::Argv arguments{"images",
                              "--format={{.Repository}}|{{.Tag}}|{{.ID}}|{{.Size}}|{{.CreatedAt}}"};
   const auto listed = backend::ask(engine, arguments, {.stop = stop});

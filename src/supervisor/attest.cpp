@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "os/cgroup.hpp"
 #include "os/fd.hpp"
@@ -94,6 +95,11 @@ protocol::Attestation attest(const protocol::Setup& setup) {
                               .missing_mounts = missing_mounts(setup),
                               .writable_folders = writable_folders(setup)};
   read_privileges(found);
+  if (setup.asks_about_image) {
+    for (char** entry = environ; *entry != nullptr; ++entry) found.variables.emplace_back(*entry);
+    std::error_code gone;
+    found.workdir = std::filesystem::current_path(gone);
+  }
   if (setup.nproc_fallback) hold_pids_with_rlimit(found, *setup.nproc_fallback);
   return found;
 }

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -12,7 +13,9 @@
 
 #include "os/fd.hpp"
 #include "os/proc.hpp"
+#include "supervisor/guard.hpp"
 #include "supervisor/setid_guard.hpp"
+#include "supervisor/socket_guard.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -127,21 +130,37 @@ void forbid_setid_bits(Filter& filter, bool asks_guard) {
   filter.hide(SCMP_SYS(io_uring_setup));
 }
 
+/// A 32-bit program passes these arguments in memory, and io_uring in a queue.
+void confine_sockets(Filter& filter) {
+  const scmp_arg_cmp is_not_unix{0, SCMP_CMP_NE, AF_UNIX, 0};
+  filter.ask(SCMP_SYS(socket), {is_not_unix});
+  filter.deny(SCMP_SYS(socketpair), {is_not_unix}, EOPNOTSUPP);
+  filter.hide(SCMP_SYS(io_uring_setup));
+}
+
+void judge_call(int listener, const seccomp_notif& call) {
+  const bool is_socket =
+      call.data.arch == ::seccomp_arch_native() && call.data.nr == SCMP_SYS(socket);
+  (is_socket ? judge_socket_call : judge_setid_call)(listener, call);
+}
+
 }  // namespace
 
-std::string load_base_filter(bool forbid_setid, bool can_spare_thread) {
+std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread) {
   // A libseccomp older than fchmodat2 takes its number but cannot translate it for 32-bit
   // programs. Those then do not run, rather than run with a way round the rule.
   const bool translates = ::seccomp_syscall_resolve_name("fchmodat2") == fchmodat2_number;
-  const pid_t guard = forbid_setid && can_spare_thread ? start_setid_guard() : 0;
+  const bool takes_32_bit = (translates || !setup.forbid_setid) && !setup.confines_sockets;
+  const bool needs_guard = setup.confines_sockets || (setup.forbid_setid && can_spare_thread);
+  const pid_t guard = needs_guard ? start_guard(judge_call) : 0;
   const auto load = [&](bool asks_guard) {
-    Filter filter(translates || !forbid_setid ? Filter::Abi::with_32_bit
-                                              : Filter::Abi::native_only);
+    Filter filter(takes_32_bit ? Filter::Abi::with_32_bit : Filter::Abi::native_only);
     shield_supervisor(filter, guard);
     forbid_user_namespaces(filter);
-    if (forbid_setid) forbid_setid_bits(filter, asks_guard);
+    if (setup.forbid_setid) forbid_setid_bits(filter, asks_guard);
+    if (setup.confines_sockets && asks_guard) confine_sockets(filter);
     const int error = filter.load();
-    if (error == 0 && asks_guard) hand_to_setid_guard(filter.listener());
+    if (error == 0 && asks_guard) hand_to_guard(filter.listener());
     return error;
   };
   // A process can have one listener only, and a runtime may have taken that or offer none.

@@ -16,6 +16,7 @@
 #include "supervisor/filter.hpp"
 #include "supervisor/loopback.hpp"
 #include "supervisor/server.hpp"
+#include "supervisor/socket_guard.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -36,6 +37,7 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   const auto first = link.receive(os::Clock::now() + setup_patience);
   if (!first) return;
   const auto setup = first->as<protocol::Setup>();
+  if (!setup.key.empty()) link.outbox().encrypt(setup.key);
   link.outbox().add(protocol::Hello{});
 
   protocol::Attestation attestation;
@@ -47,7 +49,8 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
     attestation.missing_aliases = make_aliases(setup);
     ::umask(setup.umask);
     attestation.filter_error =
-        load_base_filter(setup.forbid_setid, attestation.pids_limit.value_or(~0ULL) >= 16);
+        load_base_filter(setup, attestation.pids_limit.value_or(~0ULL) >= 16);
+    attestation.sockets_are_confined = setup.confines_sockets && sockets_are_confined();
   }
   os::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   os::Fd downloads(::open(setup.download_fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));

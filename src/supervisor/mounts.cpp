@@ -78,6 +78,8 @@ std::vector<std::string> writable_mounts(const protocol::Setup& setup) {
   for (const std::string& folder : setup.alias_folders) {
     if (type_of_mount(folder) == TMPFS_MAGIC) std::erase(points, without_links(folder));
   }
+  // In version 1 it only holds the mount points. In version 2 it holds the limits.
+  if (type_of_mount("/sys/fs/cgroup") == TMPFS_MAGIC) std::erase(points, "/sys/fs/cgroup");
   // A planned mount that the engine left out is as writable as the mount around it.
   append(points, setup.identify);
   std::erase_if(points, [](const std::string& point) {

@@ -2,17 +2,14 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <pthread.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <climits>
-#include <csignal>
 
 #include "os/fd.hpp"
 #include "supervisor/filter.hpp"
@@ -20,9 +17,6 @@
 
 namespace cordon::supervisor {
 namespace {
-
-std::atomic<pid_t> guard_thread = 0;
-std::atomic<int> guard_listener = -1;
 
 /// One call of a command's, which waits for the answer.
 class HeldCall {
@@ -88,39 +82,10 @@ class HeldCall {
   std::string process_;
 };
 
-void* answer_calls(void* /*unused*/) {
-  guard_thread = ::gettid();
-  guard_thread.notify_all();
-  guard_listener.wait(-1);
-  for (;;) {
-    seccomp_notif call{};
-    if (::ioctl(guard_listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) {
-      HeldCall(guard_listener, call).answer();
-    } else if (errno != ENOENT && errno != EINTR) {
-      ::close(guard_listener);  // The calls then fail, rather than wait.
-      return nullptr;
-    }
-  }
-}
-
 }  // namespace
 
-pid_t start_setid_guard() {
-  // The thread inherits the mask. It must take no signal, or SIGCHLD would be lost to it.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread{};
-  const bool started = ::pthread_create(&thread, nullptr, answer_calls, nullptr) == 0;
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (started) guard_thread.wait(0);
-  return guard_thread;
-}
-
-void hand_to_setid_guard(int listener) {
-  guard_listener = listener;
-  guard_listener.notify_all();
+void judge_setid_call(int listener, const seccomp_notif& call) {
+  HeldCall(listener, call).answer();
 }
 
 }  // namespace cordon::supervisor

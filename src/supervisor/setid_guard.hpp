@@ -2,15 +2,10 @@
 // bit lends nobody any rights, and what mode openat2 has in its struct.
 #pragma once
 
-#include <sys/types.h>
+#include <seccomp.h>
 
 namespace cordon::supervisor {
 
-/// Starts a thread, and returns its id or 0. Call it before the filter is loaded, which the thread
-/// must not inherit.
-pid_t start_setid_guard();
-
-/// Gives the thread the filter's notifications, for good.
-void hand_to_setid_guard(int listener);
+void judge_setid_call(int listener, const seccomp_notif& call);
 
 }  // namespace cordon::supervisor

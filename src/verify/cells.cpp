@@ -4,6 +4,7 @@
 #include <set>
 
 #include "os/proc.hpp"
+#include "policy/cluster.hpp"
 #include "project/cells.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -19,10 +20,33 @@ using project::Cell;
 using project::NotRun;
 
 /// Each cell may use all of its limits.
-std::size_t usual_jobs(const Limits& limits) {
+std::size_t usual_jobs(const Policy& policy, const std::vector<Cell>& cells) {
+  if (policy::is_on_cluster(policy))
+    return 4 * os::usable_cores();  // Here it has only its clients.
+  const Limits& limits = policy.limits;
+  std::size_t sandboxes = 1;
+  for (const Cell& cell : cells) sandboxes = std::max(sandboxes, cell.profile.services.size() + 1);
   const auto by_cores = static_cast<std::size_t>(static_cast<double>(os::usable_cores()) /
                                                  std::max(limits.cpus.value_or(1), 1.0));
-  return std::max<std::size_t>(std::min(by_cores, os::available_memory() / limits.memory.count), 1);
+  return std::max<std::size_t>(
+      std::min(by_cores, os::available_memory() / limits.memory.count / sandboxes), 1);
+}
+
+/// The cell would test something else than its name says.
+void refuse_overridden_values(const Policy& policy, const VerifyOptions& options,
+                              const Cell& cell) {
+  const auto deny = [](const std::string& what, const char* remedy) {
+    throw Refusal(Code::policy_denied,
+                  cat("the operator sets ", what, ", and this cell has another"), remedy);
+  };
+  const MatrixValues values = cell.matrix.value_or(MatrixValues());
+  for (const auto& [name, value] : values.env) {
+    if (policy.env.contains(name) && policy.env.at(name) != value)
+      deny("the variable " + name, "leave out that -e, or name one cell");
+  }
+  const std::string image = policy.image.value_or(options.dependencies.base_image);
+  if (!values.image.empty() && !image.empty() && image != values.image)
+    deny("the image " + quote(image), "leave out --image and --base-image, or name one cell");
 }
 
 /// A name for each that every file system and every CI service's upload takes.
@@ -100,7 +124,7 @@ class CellRuns {
           "the cells ran one at a time, since they share the host's ports or its workspace");
     }
     if (must_take_turns) return 1;
-    return std::min(options_.jobs > 0 ? options_.jobs : usual_jobs(policy.limits), cells_.size());
+    return std::min(options_.jobs > 0 ? options_.jobs : usual_jobs(policy, cells_), cells_.size());
   }
 
   void run_side_by_side() {
@@ -147,6 +171,7 @@ class CellRuns {
       if (cell.profile.commands.empty())
         throw NotRun(Basis::no_commands,
                      cat("profile ", quote(verdict.profile), " has no commands"));
+      refuse_overridden_values(job_.policy, options, cell);
       if (stop_.stop_requested()) throw Interrupted();
       const Job job{.policy = job_.policy,
                     .config = project::config_for(job_.config, cell),

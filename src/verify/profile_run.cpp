@@ -60,6 +60,10 @@ class ProfileRun {
     if (!keeps && sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
       verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
     verdict_.services = sandbox_.services.reports();
+    for (const ServiceReport& service : verdict_.services) {
+      if (const auto limit = service.sandbox.limit)
+        warn(cat("service ", quote(service.name), " hit its ", to_string(*limit), " limit"));
+    }
     verdict_.image = sandbox_.provision.image;
     verdict_.image_reason = sandbox_.provision.why;
     for (const std::string& warning : sandbox_.warnings) warn(warning);
@@ -82,7 +86,7 @@ class ProfileRun {
     const std::string image = job_.config.runs_on_base ? job_.config.base.value_or("") : "";
     auto provision = job_.provisions != nullptr ? job_.provisions->get(image, provide) : provide();
     provision.supplies.additions.tracks_changes = tracks_changes;
-    provision.supplies.additions.service_names = environment::names_of(profile_.services);
+    provision.supplies.additions.services = environment::shapes_of(profile_.services);
     sandbox_.open(std::move(provision), stop_);
     preflight_.emplace(session_, sandbox_.provision.supplies, profile_, stop_);
     for (const std::string& warning : preflight_->warnings()) warn(warning);
@@ -91,7 +95,10 @@ class ProfileRun {
 
   void start_services() {
     if (profile_.services.empty()) return;
-    if (options_.on_services) options_.on_services(session_.plan().service_names);
+    std::vector<std::string> names;
+    names.reserve(profile_.services.size());
+    for (const project::Service& service : profile_.services) names.push_back(service.name);
+    if (options_.on_services) options_.on_services(names);
     sandbox_.services.start(profile_.services, job_.policy, sandbox_.provision.supplies, stop_);
   }
 
@@ -203,7 +210,7 @@ class ProfileRun {
     if (options_.on_result) options_.on_result(results.back());
     const bool is_last = &commands == &profile_.commands && index + 1 == commands.size();
     if ((is_last || !result.succeeded()) && !stop_.stop_requested())
-      sandbox_.services.require_alive();
+      sandbox_.services.require_alive(!result.succeeded());
     project::throw_unless_it_ran(ran.name, result);
     const std::string limit = left < each ? ": " + budget : " after " + format_duration(each);
     ran.outcome =

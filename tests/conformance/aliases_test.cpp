@@ -6,6 +6,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(Core, AScriptThatNamesTheHostPathRuns) {
+  NEEDS(see_host_files);
   write(".venv/bin/interpreter", "#!/bin/sh\necho ran in $(pwd -P)\n", 0755);
   write(".venv/bin/tool", cat("#!", workspace / ".venv/bin/interpreter\n"), 0755);
   write(".venv/secret", "dummy");
@@ -28,6 +29,7 @@ TEST_P(Core, AScriptThatNamesTheHostPathRuns) {
 }
 
 TEST_P(EachEngine, TheHostPathCanBeTheRealOne) {
+  NEEDS(see_host_files);
   write("file", "content\n");
   write("secret", "dummy");
   commit();
@@ -40,6 +42,7 @@ TEST_P(EachEngine, TheHostPathCanBeTheRealOne) {
 }
 
 TEST_P(EachEngine, AliasesReachAnyPartOfAnImageAndCoverNothing) {
+  NEEDS(use_engine_client);
   write("file", "content\n");
   Policy named = policy();
   named.image = load_image(document::object());

@@ -7,6 +7,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(EachEngine, CellsRunAtOnceAndEachOnesOutputStaysWhole) {
+  NEEDS(see_host_files);
   sh("mkdir -m 777 met", root);
   // None can end before all have begun.
   write(".cordon.yml", R"(
@@ -40,6 +41,7 @@ verification:
 }
 
 TEST_P(AnyEngine, AMatrixChoosesImagesAndTheLibraryGivesTheDecidingCell) {
+  NEEDS(see_host_files);
   write(".cordon.yml",
         profile("['test -x /usr/bin/python3']", cat("matrix: {image: [host, ", busybox, "]}\n")));
   const auto all = verdict_of({});

@@ -74,6 +74,7 @@ TEST_P(AnyEngine, AConflictStopsAllAndApplyingAgainTakesOnlyWhatIsNew) {
 }
 
 TEST_P(AnyEngine, RunWritesAPatchAlsoAfterAFailure) {
+  NEEDS(see_host_files);
   write("file", "old\n");
   const Ran ran = cordon({"run", "--patch", "-", "-c", "echo new > file; echo said; exit 3"});
   EXPECT_EQ(ran.status, 3);

@@ -6,6 +6,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(EachEngine, ACoverThatTheEngineDroppedRefusesTheRun) {
+  NEEDS(see_host_files);
   write("secret", "dummy");
   write("keys/key", "dummy");
   const std::pair<std::string, const char*> edits[] = {
@@ -23,6 +24,7 @@ TEST_P(EachEngine, ACoverThatTheEngineDroppedRefusesTheRun) {
 }
 
 TEST_P(Core, PodmansSubscriptionsStayOutside) {
+  NEEDS(see_host_files);
   write_file(root / "subscription/key", "dummy");
   write_file(root / "mounts.conf", cat(root / "subscription", ":/run/secrets\n"));
   // The flag stands for /etc/containers/mounts.conf, which a test may not write. Docker has
@@ -34,6 +36,7 @@ TEST_P(Core, PodmansSubscriptionsStayOutside) {
 }
 
 TEST_P(EachEngine, ACacheThatIsEmptiedDuringAStartCostsNoLaterRun) {
+  NEEDS(use_engine_client);
   write("secret", "dummy");
   const Setting own{.env = {{"XDG_CACHE_HOME", root / "cache"}}};
   const std::string engine = wrapper(cat("[[ $a == run ]] && mkdir ", root / "once",
@@ -47,6 +50,7 @@ TEST_P(EachEngine, ACacheThatIsEmptiedDuringAStartCostsNoLaterRun) {
 }
 
 TEST_P(Core, FoldersMayBeSetgidAndOpenat2WorksButNoFileGetsTheBits) {
+  NEEDS(see_host_files);
   write("open.py", R"(
 import ctypes, os, struct
 def openat2(path, flags, mode):

@@ -30,6 +30,7 @@ TEST_P(EachEngine, ACommandThatClosesItsFolderDoesNotStopTheNext) {
 }
 
 TEST_P(EachEngine, AFullDiskOfTheEnginesIsNotTheCommandsFault) {
+  NEEDS(see_host_files);
   NEEDS(act_as_root);
   const Policy scratch = policy(Mode::scratch);
   Sandbox roomy = value_or_throw(Sandbox::open(scratch));

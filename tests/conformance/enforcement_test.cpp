@@ -18,6 +18,7 @@ TEST_P(Core, EnforcementSaysWhatTheEngineReallyDoes) {
 }
 
 TEST_P(EachEngine, ADroppedLimitIsPartial) {
+  NEEDS(use_engine_client);
   const std::string engine = wrapper("[[ $a == --memory* ]] && continue");
   EXPECT_TRUE(
       has(document::serialize(result_of("true", {"--engine", engine})["sandbox"]["unenforced"]),
@@ -27,6 +28,7 @@ TEST_P(EachEngine, ADroppedLimitIsPartial) {
 }
 
 TEST_P(EachEngine, StrippedConfinementRefusesTheRun) {
+  NEEDS(see_host_files);
   commit();
   const std::pair<const char*, const char*> edits[] = {
 
@@ -48,6 +50,7 @@ TEST_P(EachEngine, StrippedConfinementRefusesTheRun) {
 }
 
 TEST_P(EachEngine, AStrippedNetworkFlagRefusesTheRun) {
+  NEEDS(see_host_files);
   const std::string engine = wrapper("[[ $a == --network=none ]] && continue");
   const document::Value result =
       result_of("touch marker", {"--engine", engine, "--mode", "workspace-write"});
@@ -57,6 +60,7 @@ TEST_P(EachEngine, AStrippedNetworkFlagRefusesTheRun) {
 }
 
 TEST_P(EachEngine, AnotherFolderInTheWorkspacesPlaceIsInvisible) {
+  NEEDS(use_engine_client);
   fs::create_directories(root / "decoy");
   write("file", "");
   const std::string engine =
@@ -122,6 +126,7 @@ TEST_P(EachEngine, DenialsAreHintedOnlyForWhatTheSandboxCaused) {
 }
 
 TEST_P(EachEngine, DoctorPassesAndNamesAFixWhenItDoesNot) {
+  NEEDS(use_engine_client);
   const Ran healthy = cordon({"doctor", "--json"});
   EXPECT_EQ(healthy.status, 0) << healthy;
   const document::Value report = healthy.json()["engines"].items().at(0);
@@ -137,6 +142,7 @@ TEST_P(EachEngine, DoctorPassesAndNamesAFixWhenItDoesNot) {
 }
 
 TEST_P(Core, PartialEnforcementIsSaidOnceOnALineOfItsOwnWithTheFix) {
+  NEEDS(use_engine_client);
   const std::string engine = wrapper("[[ $a == --memory* ]] && continue");
   const std::string said = cordon({"run", "--engine", engine, "-c", "printf half >&2"}).err;
   EXPECT_TRUE(said.starts_with("half\ncordon: warning: enforcement is partial")) << said;
@@ -150,6 +156,7 @@ TEST_P(Core, PartialEnforcementIsSaidOnceOnALineOfItsOwnWithTheFix) {
 }
 
 TEST_P(EachEngine, DoctorTriesTheNetworkThatFailed) {
+  NEEDS(use_engine_client);
   const std::string engine =
       wrapper("[[ $a == --network=bridge || $a == --network=private ]] && a=--network=absent");
   const document::Value failed = result_of("true", {"--engine", engine, "--network", "bridge"});

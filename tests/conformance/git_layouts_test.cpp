@@ -43,6 +43,7 @@ TEST_P(AnyEngine, ATreeWithFiltersIsCleanInsideAndShowsRealChanges) {
 }
 
 TEST_P(EachEngine, ACloneThatBorrowsObjectsHasItsHistory) {
+  NEEDS(see_host_files);
   write("file", "text\n");
   commit();
   sh("git gc -q; git clone -q --shared . ../first; git -C ../first commit -q --allow-empty -m "
@@ -60,6 +61,7 @@ TEST_P(EachEngine, ACloneThatBorrowsObjectsHasItsHistory) {
 }
 
 TEST_P(EachEngine, ACommandCannotPrepareAlternatesForALaterRun) {
+  NEEDS(see_host_files);
   const std::string blob =
       sh("git init -q private; echo dummy-secret | git -C private hash-object -w --stdin", root);
   output_of(
@@ -85,6 +87,7 @@ TEST_P(EachEngine, GitWorksWithASeparateGitFolder) {
 }
 
 TEST_P(EachEngine, AReftableWorktreeHasItsOwnHeadAndNoToken) {
+  NEEDS(see_host_files);
   USE_NEWER_GIT();
   sh("git init -q -b main --ref-format=reftable; git commit -q --allow-empty -m first\n"
      "git worktree add -q -b side ../linked; cd ../linked\n"

@@ -43,6 +43,7 @@ TEST_P(Core, GitWorksUnderAnotherUid) {
 }
 
 TEST_P(EachEngine, AForgedGitPointerExposesNothing) {
+  NEEDS(see_host_files);
   sh("git init -q private; cd private; echo dummy-secret > file; git add .; git commit -qm "
      "dummy-secret\n"
      "git worktree add -q ../theirs",
@@ -66,6 +67,7 @@ TEST_P(EachEngine, AForgedGitPointerExposesNothing) {
 }
 
 TEST_P(Core, WorkspaceWriteKeepsGitAndTheConfigReadOnly) {
+  NEEDS(see_host_files);
   write(".cordon.yml", "# one\n");
   write(".cordon.yaml", "# two\n");
   commit();
@@ -85,6 +87,7 @@ TEST_P(Core, WorkspaceWriteKeepsGitAndTheConfigReadOnly) {
 }
 
 TEST_P(AnyEngine, CreatingGitOrTheConfigAtTheRootWarns) {
+  NEEDS(see_host_files);
   const Argv mode{"--mode", "workspace-write"};
   EXPECT_TRUE(lacks(document::serialize(result_of("true", mode)["warnings"]), "created"));
   EXPECT_TRUE(fs::is_empty(workspace));

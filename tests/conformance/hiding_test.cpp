@@ -7,6 +7,7 @@ namespace {
 const Argv writing{"--mode", "workspace-write"};
 
 TEST_P(Core, HiddenPathsAreNotSeen) {
+  NEEDS(see_host_files);
   write("tracked.pem", "dummy secret");
   write("kept", "kept");
   commit();
@@ -24,6 +25,7 @@ TEST_P(Core, HiddenPathsAreNotSeen) {
 }
 
 TEST_P(EachEngine, CordonsOwnFoldersAreHiddenInAWiderWorkspace) {
+  NEEDS(see_host_files);
   write_operator_config("max_mode: workspace-write\n");
   const document::Value result =
       result_of("cd ..; mv config moved; ls config/cordon; echo > config/cordon/config.yml",
@@ -95,6 +97,7 @@ TEST_P(EachEngine, HidingReachesIntoAMountedNodeModules) {
 }
 
 TEST_P(Core, PathsWithOddNamesAreHidden) {
+  NEEDS(see_host_files);
   sh(R"sh(for name in 'caf\351' 'a\tb' 'a\r\nb'; do
             name=$(printf "$name"); mkdir -p "$name/secrets"
             echo dummy-secret | tee "$name.pem" "$name/secrets/key"; echo kept > "$name/kept"
@@ -134,6 +137,7 @@ TEST_P(AnyEngine, APatternMayBeGivenFromTheCallersFolder) {
 }
 
 TEST_P(EachEngine, ACommandCannotChangeOrCreateTheOperatorsConfig) {
+  NEEDS(see_host_files);
   const std::string plant =
       "mv config moved; mkdir -p config/cordon; echo 'network: host' > config/cordon/config.yml";
   EXPECT_EQ(brief(result_of("cd /workspace; " + plant, writing + Argv{"-w", root})), "exited 2");

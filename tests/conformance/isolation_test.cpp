@@ -27,6 +27,7 @@ struct Listener {
 };
 
 TEST_P(Core, OnlyLoopbackExistsAndTheHostsIsOutOfReach) {
+  NEEDS(see_host_files);
   const Listener listener;
   const std::string connect = cat("bash -c ': > /dev/tcp/127.0.0.1/", listener.port, "'");
   EXPECT_EQ(output_of("ls /sys/class/net"), "lo");
@@ -59,6 +60,7 @@ TEST_P(Core, OnlyTmpAndHomeCanBeWritten) {
 }
 
 TEST_P(Core, NoHostVariableIsSeenProxiesIncluded) {
+  NEEDS(see_host_files);
   const std::string proxy = "http://user:dummy-password@127.0.0.1:9";
   write_file(root / "docker/config.json",
              cat(R"({"proxies": {"default": {"httpProxy": ")", proxy, "\"}}}"));
@@ -80,6 +82,7 @@ TEST_P(EachEngine, TheHostsSecretsInEtcAreAbsent) {
 }
 
 TEST_P(EachEngine, TheUserHasANameAndAScriptInTmpRuns) {
+  NEEDS(see_host_files);
   for (const char* image : {"host", busybox}) {
     EXPECT_EQ(output_of("id -un; printf '#!/bin/sh\\necho ran' > /tmp/s; chmod +x /tmp/s; /tmp/s; "
                         "grep -c localhost /etc/hosts >/dev/null",
@@ -91,6 +94,7 @@ TEST_P(EachEngine, TheUserHasANameAndAScriptInTmpRuns) {
 }
 
 TEST_P(EachEngine, AVariableIsInNoArgvOnTheHost) {
+  NEEDS(see_host_files);
   Fifo gate(workspace / "gate");
   const std::string token = "dummy-" + root.filename().native();
   Running running = start_cordon(
@@ -168,6 +172,7 @@ TEST_P(EachEngine, NoSpawnDeniesProcessesButNotThreads) {
 }
 
 TEST_P(Core, AnImagesVolumesEntrypointAndUserChangeNothing) {
+  NEEDS(see_host_files);
   const std::string image = load_image(parse_json(
       R"({"Volumes": {"/data": {}}, "Entrypoint": ["/bin/false"], "User": "nosuchuser", "WorkingDir": "/nowhere",
           "Env": ["PATH=/bin", "HOME=/root", "FROM_IMAGE=1", "BOTH=image"]})"));

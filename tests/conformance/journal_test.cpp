@@ -18,6 +18,7 @@ std::string bytes_of(const document::Value& record) {
 }
 
 TEST_P(AnyEngine, AFollowerSeesALineWhileTheCommandWaitsForIt) {
+  NEEDS(see_host_files);
   Fifo gate(workspace / "gate");
   const std::string id =
       detach({"start", "-c", "echo first; read x < gate; echo second; echo apart >&2; exit 125"});
@@ -43,6 +44,7 @@ TEST_P(AnyEngine, AFollowerSeesALineWhileTheCommandWaitsForIt) {
 }
 
 TEST_P(EachEngine, KillFreezesABackgroundedGrandchild) {
+  NEEDS(see_host_files);
   shorten_grace();
   Fifo heart(workspace / "heart");
   const std::string id = detach({"start", "-c", stubborn_heartbeat("heart")});
@@ -53,6 +55,7 @@ TEST_P(EachEngine, KillFreezesABackgroundedGrandchild) {
 }
 
 TEST_P(AnyEngine, AReaderKilledAtRandomResumesToTheSameBytes) {
+  NEEDS(see_host_files);
   std::mt19937 random(5);
   const std::vector<std::string> pieces{"text", "\n",       "\n\n", "\r\n", "日本",
                                         "\xff", "\xe6\x97", {'\0'}, "\"\\"};
@@ -90,6 +93,7 @@ TEST_P(AnyEngine, AReaderKilledAtRandomResumesToTheSameBytes) {
 }
 
 TEST_P(EachEngine, AKilledOwnerMeansLostAndKeepsTheJournal) {
+  NEEDS(see_host_files);
   Fifo heart(workspace / "heart");
   const std::string id = detach({"start", "-c", "echo so far; " + stubborn_heartbeat("heart")});
   Running follower = start_cordon({"logs", id, "--follow", "--json"});
@@ -133,6 +137,7 @@ TEST_P(AnyEngine, AFullDiskStopsTheRunAndSaysSo) {
 }
 
 TEST_P(Alone, GcFindsAVolumeThatOutlivedItsContainer) {
+  NEEDS(use_engine_client);
   // Without --rm, the container waits for somebody to remove it, and the volume then stays.
   Running doomed = start_cordon({"run", "--engine", wrapper("[[ $a == --rm ]] && continue"),
                                  "--mode", "scratch", "-c", "echo up; sleep 100"});
@@ -148,6 +153,7 @@ TEST_P(Alone, GcFindsAVolumeThatOutlivedItsContainer) {
 }
 
 TEST_P(Alone, GcRemovesOnlyWhatIsCordonsAndDead) {
+  NEEDS(see_host_files);
   const std::string live = detach({"start", "--", "sleep", "100"});
   const std::string ended = detach({"start", "--", "true"});
   cordon({"wait", ended});

@@ -72,6 +72,7 @@ TEST_P(Core, AStreamThatNobodyReadsStallsNoOther) {
 }
 
 TEST_P(Core, KillingOneProcessEndsItsWholeTreeAndNoOther) {
+  NEEDS(see_host_files);
   shorten_grace();
   const std::string id = detach({"open"});
   Fifo first(workspace / "first");
@@ -100,6 +101,7 @@ TEST_P(Core, KillingOneProcessEndsItsWholeTreeAndNoOther) {
 }
 
 TEST_P(EachEngine, WhatLosesItsSubreaperIsEndedAndTheQueueGoesOn) {
+  NEEDS(see_host_files);
   Sandbox sandbox = value_or_throw(Sandbox::open(policy()));
   Fifo heart(workspace / "heart");
   Process process = value_or_throw(sandbox.spawn(

@@ -10,6 +10,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(Core, FilesLastBetweenCommandsAndProcessesDoNot) {
+  NEEDS(see_host_files);
   Sandbox sandbox = value_or_throw(Sandbox::open(policy(Mode::scratch)));
   EXPECT_TRUE(sandbox.run(shell("echo a > /tmp/a; echo b > b; setsid sleep 600 &")).succeeded());
   EXPECT_EQ(brief(sandbox.run({.argv = {"missing"}})), "not_started command-not-found");
@@ -26,6 +27,7 @@ TEST_P(Core, FilesLastBetweenCommandsAndProcessesDoNot) {
 }
 
 TEST_P(AnyEngine, ATaskGivesItsOutputAsItComes) {
+  NEEDS(see_host_files);
   Fifo gate(workspace / "gate");
   Sandbox sandbox = value_or_throw(Sandbox::open(policy()));
   Task task = sandbox.start(shell("cat; read x < gate; echo second >&2; exit 3"), "first\n");
@@ -61,6 +63,7 @@ TEST_P(AnyEngine, TasksQueueInOrderAndKeepTheirOwnFacts) {
 }
 
 TEST_P(EachEngine, DestroyingATaskOrASandboxEndsIt) {
+  NEEDS(see_host_files);
   Fifo heart(workspace / "heart");
   std::optional<Task> survivor;
   {
@@ -102,6 +105,7 @@ TEST_P(EachEngine, TheLibraryLeavesNothingInItsProgram) {
 }
 
 TEST_P(EachEngine, OverlappingRunsReportTheirOwnModeDenialAndEnforcement) {
+  NEEDS(see_host_files);
   Fifo gate(root / "gate");
   const auto launch = [&](Mode mode, std::promise<void>& started) {
     Policy own = policy(mode);
@@ -143,6 +147,7 @@ TEST_P(EachEngine, OverlappingRunsReportTheirOwnModeDenialAndEnforcement) {
 }
 
 TEST_P(EachEngine, ASandboxThatDiedUnnoticedStartsNothing) {
+  NEEDS(use_engine_client);
   // A client that is slow to report the end: it goes only when it is given more to send.
   Policy slow = policy();
   slow.engine = script("engine", cat(engine_name(), " \"$@\"; status=$?\n[[ $1 == run ]] && touch ",

@@ -9,6 +9,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(EachEngine, TimeoutEndsAStubbornTree) {
+  NEEDS(see_host_files);
   shorten_grace();
   Fifo heart(root / "heart");
   Running running = start_cordon({"run", "--json", "--mode", "scratch", "--timeout", "1s",
@@ -24,6 +25,7 @@ TEST_P(EachEngine, TimeoutEndsAStubbornTree) {
 }
 
 TEST_P(EachEngine, TimeoutLeavesNoLateMarker) {
+  NEEDS(see_host_files);
   shorten_grace();
   // A command that had survived would hold the gate open, on its way to the marker.
   const fs::path gate = workspace / "gate";
@@ -39,6 +41,7 @@ TEST_P(EachEngine, TimeoutLeavesNoLateMarker) {
 }
 
 TEST_P(EachEngine, SigintEndsAStubbornTree) {
+  NEEDS(see_host_files);
   shorten_grace();
   Fifo heart(workspace / "heart");
   Running running = start_cordon({"run", "--json", "-c", stubborn_heartbeat("heart")});
@@ -61,6 +64,7 @@ TEST_P(Core, SigtermGivesTheCommandItsGrace) {
 }
 
 TEST_P(Core, SigkillOfCordonEndsAStubbornTree) {
+  NEEDS(see_host_files);
   // The second has filled every pipe on the way out by the time that Cordon dies.
   for (const std::string also : {"", "yes & "}) {
     Fifo heart(root / cat("heart", also.size()));
@@ -75,6 +79,7 @@ TEST_P(Core, SigkillOfCordonEndsAStubbornTree) {
 }
 
 TEST_P(EachEngine, TheDeadlineHoldsWhileCordonIsFrozen) {
+  NEEDS(see_host_files);
   shorten_grace();
   Fifo heart(workspace / "heart");
   Running running =
@@ -87,6 +92,7 @@ TEST_P(EachEngine, TheDeadlineHoldsWhileCordonIsFrozen) {
 }
 
 TEST_P(EachEngine, AHungClientIsRemovedByForce) {
+  NEEDS(see_host_files);
   shorten_grace();
   Fifo heart(workspace / "heart");
   Running running = start_cordon({"run", "--json", "-c", stubborn_heartbeat("heart")});
@@ -106,6 +112,7 @@ TEST_P(EachEngine, ABackgroundProcessDoesNotHoldUpTheRun) {
 }
 
 TEST_P(EachEngine, CancellingDuringTheStartRunsNothing) {
+  NEEDS(see_host_files);
   Fifo spawned(root / "spawned");
   Fifo gate(root / "gate");
   const std::string slow = wrapper(cat("[[ $a == run ]] && { yes > ", spawned.path(),

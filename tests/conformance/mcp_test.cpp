@@ -8,6 +8,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(EachEngine, McpReopensALostSandboxAndSaysWhatThatCost) {
+  NEEDS(use_engine_client);
   McpClient client({"--mode", "scratch"}, in_workspace());
   client.shell("touch kept");
   EXPECT_TRUE(has(client.shell("ls"), "kept"));
@@ -21,6 +22,7 @@ TEST_P(EachEngine, McpReopensALostSandboxAndSaysWhatThatCost) {
 }
 
 TEST_P(AnyEngine, McpVerifiesACopyWhateverTheShellsMode) {
+  NEEDS(see_host_files);
   write(".cordon.yml", profile("[touch made]"));
   for (const char* mode : {"read-only", "workspace-write"}) {
     McpClient client({"--mode", mode}, in_workspace());
@@ -67,6 +69,7 @@ TEST_P(AnyEngine, McpReadsWritesAndEditsFilesInsideOnly) {
 }
 
 TEST_P(EachEngine, McpCancelsACommandAndLeavesNothingWhenStdinCloses) {
+  NEEDS(see_host_files);
   shorten_grace();
   Fifo heart(workspace / "heart");
   Fifo second(workspace / "second");

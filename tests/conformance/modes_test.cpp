@@ -62,6 +62,7 @@ TEST_P(EachEngine, ARootCallerRunsAsTheTreesOwner) {
 }
 
 TEST_P(Core, OddFolderNamesMountExactlyThatFolderReadOnly) {
+  NEEDS(see_host_files);
   write_file(root / "x/name", "the wrong folder");
   for (const std::string name :
        {"Acme, Inc", "x,readonly=false", "a \"b\" 'c':d", "naïve 日本 ", "-x\\y=$z"}) {
@@ -97,6 +98,7 @@ TEST_P(Core, ASubMountOfAReadOnlyWorkspaceCannotBeWritten) {
 }
 
 TEST_P(Core, ScratchKeepsModesTimesLinksAndOddNames) {
+  NEEDS(see_host_files);
   write_file(root / "secret", "dummy secret");
   sh(R"sh(mkdir -p dir/deep locked; echo 1 > dir/deep/file; echo 2 > "$(printf 'new\nline \377')"; echo 3 > ' -x,"y'
       echo 4 > tool; chmod 4751 tool; echo 5 > locked/file; chmod 444 locked/file; chmod 555 locked; chmod 750 dir
@@ -172,6 +174,7 @@ TEST_P(AnyEngine, RunStartsInTheCallersFolder) {
 }
 
 TEST_P(EachEngine, MountsAndToolchainsGrantExactlyWhatTheySay) {
+  NEEDS(see_host_files);
   write_file(root / "tools/bin/tool", "#!/bin/sh\necho tool\n", 0755);
   write_file(root / "data/file", "data\n");
   fs::create_directories(root / "out");
@@ -195,6 +198,7 @@ TEST_P(EachEngine, NoSetuidFileReachesTheHost) {
 }
 
 TEST_P(EachEngine, AMountDeepInAScratchCopyLeavesItsParentsWritable) {
+  NEEDS(see_host_files);
   write("a/b/file", "file\n");
   write_file(root / "data/file", "data\n");
   EXPECT_EQ(output_of("touch a/made a/b/made; cat a/b/file a/b/deps/file",
@@ -203,6 +207,7 @@ TEST_P(EachEngine, AMountDeepInAScratchCopyLeavesItsParentsWritable) {
 }
 
 TEST_P(EachEngine, DiscardingAScratchCopyLeavesItsMountsAlone) {
+  NEEDS(see_host_files);
   write_file(root / "out/deep/kept", "kept", 0666);
   sh("chmod -R 777 out", root);
   output_of("touch a/out/made; mv a moved",
@@ -217,6 +222,7 @@ TEST_P(Core, ScratchWorksForAUidFromADirectoryService) {
 }
 
 TEST_P(EachEngine, AMountedGitConfigIsLeftAsItIs) {
+  NEEDS(see_host_files);
   write_file(root / "gitconfig", "[user]\nname = own\n", 0666);
   for (const char* flag : {"--mount", "--mount-rw"}) {
     EXPECT_EQ(output_of("git config user.name",
@@ -235,6 +241,7 @@ TEST_P(EachEngine, ACommandCannotRedirectTheResultFile) {
 }
 
 TEST_P(EachEngine, AGroupSharedTreeKeepsTheCallersUmask) {
+  NEEDS(see_host_files);
   sh(cat("chmod g+s .; umask 007; ", shell_word(cordon_path()),
          " run --mode workspace-write -- touch made 2>&1"),
      workspace);

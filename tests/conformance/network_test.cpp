@@ -19,6 +19,7 @@ class FileServer {
 };
 
 TEST_P(Core, OnlyAGrantedHostIsReachedAndTheContainerKeepsNoNetwork) {
+  NEEDS(see_host_files);
   write("page", "hello\n");
   const FileServer granted(workspace);
   const FileServer other(workspace);

@@ -73,6 +73,7 @@ TEST_P(AnyEngine, ARequestDocumentRuns) {
 }
 
 TEST_P(Core, ADeadDaemonIsNotStartedEvenWithCachedFacts) {
+  NEEDS(use_engine_client);
   const std::string flag = root / "dead";
   const std::string nowhere = cat("unix://", root / "nobody.sock");
   const std::string program =
@@ -87,6 +88,7 @@ TEST_P(Core, ADeadDaemonIsNotStartedEvenWithCachedFacts) {
 }
 
 TEST_P(EachEngine, AutoMovesOnFromAnEngineThatIsUnusable) {
+  NEEDS(use_engine_client);
   script("podman", "echo 'Error: broken' >&2; exit 125");
   script("docker", cat("exec ", host::find_program(engine_name())->native(), " \"$@\""));
   const Ran ran = cordon({"run", "--json", "--engine", "auto", "--", "true"},
@@ -103,6 +105,7 @@ TEST_P(Core, AMissingImageIsNotStarted) {
 }
 
 TEST_P(Alone, AnImageIsPulledOnlyWhenAllowed) {
+  NEEDS(use_engine_client);
   const std::string name = "localhost/pulled:" + root.filename().native();
   const std::string program =
       script("engine", cat("[[ $1 == pull ]] && exec ", engine_name(), " tag ", busybox, " ", name,
@@ -114,6 +117,7 @@ TEST_P(Alone, AnImageIsPulledOnlyWhenAllowed) {
 }
 
 TEST_P(Alone, ANameThatMovedRunsItsNewImage) {
+  NEEDS(use_engine_client);
   const std::string name = "localhost/moving:" + root.filename().native();
   for (const std::string version : {"1", "2"}) {
     engine({"tag", load_image(document::object({{"Env", document::array({"VERSION=" + version})}})),
@@ -125,6 +129,7 @@ TEST_P(Alone, ANameThatMovedRunsItsNewImage) {
 }
 
 TEST_P(Load, SixteenFirstRunsAtOnceAllSucceed) {
+  NEEDS(see_host_files);
   for (const char* mode : {"read-only", "scratch"}) {
     const std::string own =
         engine({"images", "--quiet", "--filter=reference=localhost/cordon-host*",
@@ -144,6 +149,7 @@ TEST_P(Load, SixteenFirstRunsAtOnceAllSucceed) {
 }
 
 TEST_P(Alone, TheHostImageIsMadeAgainAfterItWasRemoved) {
+  NEEDS(use_engine_client);
   const std::string id = result_of("true")["sandbox"]["image_id"].text();
   for (const char* repository : {"localhost/cordon-prepared", "localhost/cordon-host"}) {
     const std::string ids = engine({"images", "--quiet", repository});
@@ -157,6 +163,7 @@ TEST_P(Alone, TheHostImageIsMadeAgainAfterItWasRemoved) {
 }
 
 TEST_P(EachEngine, UnsafeAndForeignImagesAreRefused) {
+  NEEDS(use_engine_client);
   const document::Value foreign =
       result_of("true", {"--image", load_image(document::object(), "s390x")});
   EXPECT_EQ(brief(foreign), "not_started image-refused");
@@ -167,6 +174,7 @@ TEST_P(EachEngine, UnsafeAndForeignImagesAreRefused) {
 }
 
 TEST_P(EachEngine, AFailedStartIsNotStartedWhateverTheEnginesCode) {
+  NEEDS(use_engine_client);
   // Podman reports an unknown user as 126, Docker as 125.
   const Ran ran = cordon(
       {"run", "--json", "--engine", wrapper("a=${a/#--user=*/--user=nosuchuser}"), "--", "true"});
@@ -179,6 +187,7 @@ TEST_P(EachEngine, AFailedStartIsNotStartedWhateverTheEnginesCode) {
 }
 
 TEST_P(Core, RemovingTheContainerIsLost) {
+  NEEDS(use_engine_client);
   Running running = start_cordon(
       {"run", "--mode", "scratch", "--result", root / "result", "-c", "echo up; sleep 100"});
   ASSERT_EQ(running.read_line(), "up");
@@ -200,6 +209,7 @@ TEST_P(EachEngine, KillingTheClientIsLost) {
 }
 
 TEST_P(EachEngine, PlanPrintsWhatRunRuns) {
+  NEEDS(see_host_files);
   const std::string recorder = wrapper(cat("printf '%s\\n' \"$a\" >> ", root / "ran"));
   const document::Value plan =
       cordon({"plan", "--json", "--engine", recorder, "-e", "A=dummy-secret", "--", "true"}).json();

@@ -21,6 +21,7 @@ std::string with_services(const std::string& services, const std::string& names,
 }
 
 TEST_P(Core, AServiceIsReachedByItsNameAndAsLocalhostAndSeesOnlyWhatItAsksFor) {
+  NEEDS(see_host_files);
   write("file", "tracked");
   write(".gitignore", "secret\n");
   write("secret", "ignored");
@@ -80,6 +81,7 @@ TEST_P(Core, ServicesEndAfterAKillOfCordon) {
 }
 
 TEST_P(EachEngine, AServiceRunsItsImagesEntrypointWithItsVolumesAndPort) {
+  NEEDS(use_engine_client);
   const std::string image = load_image(parse_json(R"({
     "Entrypoint": ["/bin/sh", "-c", "echo \"$0|$1|$PWD|$MADE\" > /data/index.html && exec busybox httpd -f -p 7000 -h /data"],
     "Cmd": ["own", "words"], "WorkingDir": "/data", "Env": ["MADE=here", "PATH=/bin"],
@@ -105,29 +107,38 @@ services:
   deaf: {command: echo waiting; sleep 600, ready: {command: echo not yet; false, timeout: 1s}}
   absent: {image: localhost/cordon-test-absent}
   brief: {command: nc -l -p 8000, ready: {port: 8000}}
+  closes: {command: nc -l -p 8000; sleep 600, ready: {port: 8000}}
+  holder: {command: httpd -f -p 8000}
+  late: {command: sleep 600, ready: {port: 8000, timeout: 2s}}
 verification:
   broken: {services: [fine, broken], commands: [true]}
   deaf: {services: [deaf], commands: [true]}
   absent: {services: [absent], commands: [true]}
   cuts-short: {services: [brief], commands: [nc localhost 8000; sleep 600]}
   dies-last: {services: [brief], commands: [nc localhost 8000]}
+  closes: {services: [closes], commands: [nc localhost 8000; false]}
+  anothers-port: {services: [holder, late], commands: [true]}
   fails: {services: [fine], commands: [false]}
 )"));
-  const auto runs = verdict_of({"--all", "--jobs", "6"})["runs"].items();
+  const auto runs = verdict_of({"--all", "--jobs", "8"})["runs"].items();
   const Argv expected{"exited with 3. The end of its log:\nits last words",
-                      "not ready in 1s: its ready command", "is not present in",
+                      "not ready in 1s: its ready command",
+                      "is not present in",
                       "'brief' exited with 0 during the run",
-                      "'brief' exited with 0 during the run"};
+                      "'brief' exited with 0 during the run",
+                      "stopped listening at port 8000",
+                      "'late' was not ready in 2s"};
   for (std::size_t i = 0; i < expected.size(); ++i) {
     EXPECT_EQ(runs.at(i)["basis"].text(), "service-failed") << i;
     EXPECT_TRUE(has(runs.at(i)["detail"].text(), expected[i]));
   }
   EXPECT_TRUE(runs[0]["commands"].items().empty());
   EXPECT_EQ(runs[2]["reason"]["code"].text(), "image-missing");
-  EXPECT_EQ(runs[5]["status"].text(), "fail");
+  EXPECT_EQ(runs[7]["status"].text(), "fail");
 }
 
 TEST_P(EachEngine, AServiceHasTheMemoryLimitAndItsLossIsNoFail) {
+  NEEDS(use_engine_client);
   NEEDS(limit_memory);
   write(".cordon.yml",
         with_services("services:\n  big: {command: dd if=/dev/zero of=/dev/null bs=200M count=1, "
@@ -151,6 +162,7 @@ TEST_P(EachEngine, AServiceHasTheMemoryLimitAndItsLossIsNoFail) {
 }
 
 TEST_P(EachEngine, AServiceThatIsNotConfinedAsPlannedRunsNothing) {
+  NEEDS(use_engine_client);
   write(".cordon.yml",
         with_services("services:\n  db: {command: echo ran, writable: [/data]}\n", "db", "[true]"));
   for (const auto& [edit, problem] :
@@ -164,6 +176,7 @@ TEST_P(EachEngine, AServiceThatIsNotConfinedAsPlannedRunsNothing) {
 }
 
 TEST_P(EachEngine, ALinkInAnImageCannotLeadAWritableFolderOverTheSandbox) {
+  NEEDS(use_engine_client);
   const std::string image = "localhost/cordon-test:" + host::new_id();
   sh(cat("mkdir -p image/bin image/workspace; cp /bin/busybox image/bin/sh; ln -s /workspace "
          "image/data; tar -C image -c . | ",

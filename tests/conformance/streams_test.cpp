@@ -18,6 +18,7 @@ TEST_P(Core, BinaryInputComesBackByteForByte) {
 }
 
 TEST_P(EachEngine, OutputIsWholeWhereThePipeIsNotShared) {
+  NEEDS(see_host_files);
   // As in a virtual machine, the container gets a pipe that is not Cordon's.
   const Fifo other(root / "other");
   const std::string engine = wrapper(

@@ -47,6 +47,7 @@ TEST_P(Core, AShellHasJobControlAndASizeAndKeepsItsChanges) {
 }
 
 TEST_P(EachEngine, TheHostsTerminalIsRestoredAfterEachEndingAndNeverHeld) {
+  NEEDS(use_engine_client);
   const Argv full_screen{"-c",
                          "printf '\\033[?1049h'; stat -f -L -c 'on %T' /dev/stdin; "
                          "stat -L -c 'is %d.' /dev/stdin; exec sleep 600"};

@@ -8,6 +8,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(Core, AProfilePassesInOneContainerOnACopy) {
+  NEEDS(see_host_files);
   write(".cordon.yml", profile("['echo $A $CORDON_VERIFICATION \"[$CORDON_CHANGED_TEST_FILES]\" > "
                                "made', ' ', null, cat made, true]",
                                "env: {A: $HOME, CORDON_VERIFICATION: 0}"));
@@ -59,6 +60,7 @@ TEST_P(AnyEngine, DetailHasTheRealEndOfTheOutput) {
 }
 
 TEST_P(AnyEngine, AToolThatOnlyTheHostHasIsNamedWithItsRemedy) {
+  NEEDS(see_host_files);
   write_file(root / "sdk/bin/mytool", "#!/bin/sh\n", 0755);
   write(".cordon.yml", profile("[mytool]"));
   const document::Value verdict =
@@ -69,6 +71,7 @@ TEST_P(AnyEngine, AToolThatOnlyTheHostHasIsNamedWithItsRemedy) {
 }
 
 TEST_P(EachEngine, ALostOrCancelledSandboxIsNotRunAndListsWhatPassed) {
+  NEEDS(see_host_files);
   for (const std::string basis : {"sandbox-lost", "cancelled"}) {
     Fifo heart(root / basis);
     write(".cordon.yml", profile("[true, yes > /heart]"));
@@ -88,6 +91,7 @@ TEST_P(EachEngine, ALostOrCancelledSandboxIsNotRunAndListsWhatPassed) {
 }
 
 TEST_P(AnyEngine, TheImageIsChosenInOrderAndTheChoiceIsExplained) {
+  NEEDS(see_host_files);
   write(".cordon.yml", cat("image: ", busybox, "\n", profile("[true]")));
   const document::Value own = verdict_of({});
   EXPECT_EQ(own["commands"].items().at(0)["sandbox"]["image"].text(), busybox);

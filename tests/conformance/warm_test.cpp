@@ -22,6 +22,7 @@ Holdings holdings(pid_t pid) {
 }
 
 TEST_P(Core, AWarmSandboxKeepsFilesButNoProcess) {
+  NEEDS(see_host_files);
   Fifo heart(root / "heart");
   const std::string id =
       detach({"open", "--mode", "scratch", "--mount", cat(heart.path(), ":/heart")});
@@ -43,6 +44,7 @@ TEST_P(Core, AWarmSandboxKeepsFilesButNoProcess) {
 }
 
 TEST_P(AnyEngine, AWarmSandboxRefusesAChangeOfPolicy) {
+  NEEDS(see_host_files);
   const std::string id = detach({"open", "--timeout", "1m", "-e", "A=1"});
   for (const Argv& change : {Argv{"--mode", "workspace-write"},
                              {"--mode", "danger-full-access"},
@@ -61,6 +63,7 @@ TEST_P(AnyEngine, AWarmSandboxRefusesAChangeOfPolicy) {
 }
 
 TEST_P(EachEngine, ACallersEndEndsOnlyItsOwnCommand) {
+  NEEDS(see_host_files);
   shorten_grace();
   const std::string id = detach({"open"});
   output_of("touch /tmp/kept", {"--in", id});

@@ -72,7 +72,8 @@ void frames(std::string_view input) {
 void streams(std::string_view input) {
   const host::TemporaryPath file;
   host::replace_file(file.get(), input, 0600);
-  backend::Channel channel({"/bin/sh", "-c", R"(read -r line; exec cat "$0")", file.get()});
+  backend::Channel channel(
+      {.argv = {"/bin/sh", "-c", R"(read -r line; exec cat "$0")", file.get()}});
   sandbox::Streams loop(channel);
   std::array<sandbox::Streams::Handle, 3> handles{sandbox::Streams::Handle(loop),
                                                   sandbox::Streams::Handle(loop),

@@ -1,4 +1,4 @@
-// Fetches on a named image, the base that scripts/make-test-base.sh made.
+// Fetches on a named image, the base that scripts/make-test-image.sh made.
 #include "host/environment.hpp"
 #include "support/each_engine.hpp"
 #include "support/package_source.hpp"

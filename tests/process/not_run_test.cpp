@@ -53,6 +53,7 @@ TEST_F(NotRun, AllProfilesKeepTheirReportsShapeWhenNoneCanBeChosen) {
     EXPECT_EQ(verdict_of(options)["runs"].items().at(0)["basis"].text(), "config-error");
   write(".cordon.yml", profile("[true]", "matrix: {env: {A: [1, 2]}}"));
   EXPECT_TRUE(has(cordon({"verify", "--keep"}).out, "--keep 'default[A=1]'"));
+  expect({"default[A=2]", "-e", "A=1"}, "sandbox-unavailable", "the operator sets the variable A");
   expect({"default[A=3]"}, "unknown-profile", "the first is 'default[A=1]'");
 }
 

@@ -1,4 +1,4 @@
-// Services from images that are built as the official ones are, by scripts/make-test-servers.sh.
+// Services from images that are built as the official ones are, by scripts/make-test-image.sh.
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

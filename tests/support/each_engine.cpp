@@ -24,6 +24,9 @@ const Declaration declarations[] = {
     {"podman-rootless", Ability::make_network, "its user may not open /dev/net/tun on this machine",
      ::access("/dev/net/tun", R_OK | W_OK) != 0},
     {"podman", Ability::run_own_daemon, "Podman has no daemon"},
+    {"kubernetes", Ability::see_host_files, "a pod has no bind, host image or toolchain"},
+    {"kubernetes", Ability::use_engine_client, "its client is neither podman nor docker"},
+    {"kubernetes", Ability::run_own_daemon, "it has no dockerd"},
     {"podman5", Ability::run_own_daemon, "Podman has no daemon"},
 };
 
@@ -68,27 +71,37 @@ std::string EachEngine::engine_name() {
 }
 
 std::string EachEngine::engine(const Argv& arguments) {
-  const Ran ran = run_program(Argv{engine_name()} + arguments);
+  const Ran ran = run_program(Argv{is_cluster() ? "kubectl-admin" : engine_name()} + arguments);
   if (ran.status != 0) throw std::runtime_error(cat(join(arguments, " "), ": ", ran.err));
   return std::string(trim(ran.out));
 }
 
 EachEngine::EachEngine() {
   ::setenv("CORDON_TEST_LABEL", host::new_id().c_str(), 1);
+  if (!is_cluster()) return;
+  usual_config = cat("image: ", tools_image, '\n');
+  write_operator_config("");
 }
 
 std::string EachEngine::containers() {
+  if (is_cluster()) {
+    return labelled(engine({"get", "jobs,pods", "--all-namespaces", "--selector=cordon.run",
+                            R"(--output=jsonpath={range .items[*]}{.metadata.name} {.kind} )"
+                            R"({.metadata.annotations.cordon\.owner}{"\n"}{end})"}));
+  }
   return labelled(
       engine(backend::list_arguments(facts_of(is_podman()), backend::ListOf::containers)));
 }
 
 std::string EachEngine::volumes() {
+  if (is_cluster()) return "";  // They are parts of the pod.
   return labelled(engine(backend::list_arguments(facts_of(is_podman()), backend::ListOf::volumes)));
 }
 
 void EachEngine::TearDown() {
   const std::string left = containers();
   EXPECT_EQ(left, "") << "containers were left";
+  if (is_cluster()) return;
   for (const auto id : split(left, '\n'))
     run_program({engine_name(), "rm", "-f", "-v", std::string(id)});
   const std::string stored = volumes();
@@ -98,7 +111,10 @@ void EachEngine::TearDown() {
 }
 
 Policy EachEngine::policy(Mode mode) const {
-  return {.engine = engine_name(), .workspace = workspace, .mode = mode};
+  Policy made{.engine = engine_name(), .workspace = workspace, .mode = mode};
+  if (is_cluster()) made.default_image = tools_image;
+  if (is_cluster() && mode == Mode::read_only) made.mode = Mode::scratch;
+  return made;
 }
 
 std::string EachEngine::wrapper(const std::string& edit) const {
@@ -140,7 +156,17 @@ std::optional<std::string> EachEngine::declared_inability(Ability ability) const
   for (const Declaration& declared : declarations) {
     if (declared.engine != GetParam() || declared.ability != ability || !declared.applies_here)
       continue;
-    bool is_able = ability == Ability::act_as_root ? ::geteuid() == 0 : !is_podman();
+    bool is_able = ability == Ability::act_as_root ? ::geteuid() == 0 : engine_name() == "docker";
+    if (ability == Ability::see_host_files) {
+      is_able =
+          brief(result_of("true", {"--mode", "read-only"})) != "not_started workspace-invisible" ||
+          brief(result_of("true", {"--mount", root})) != "not_started invalid-request" ||
+          brief(result_of("true", {"--image", "host"})) != "not_started image-refused";
+    }
+    if (ability == Ability::use_engine_client) {
+      const auto argv = cordon({"plan", "--json", "--", "true"}).json()["argv"].items();
+      is_able = base_name(argv.at(0).text()) != "kubectl";
+    }
     if (ability == Ability::limit_memory) {
       is_able = brief(result_of("python3 -c 'b = b\"x\" * (256 << 20)'", {"--memory", "64M"})) !=
                 "exited 0";

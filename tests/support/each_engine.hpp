@@ -7,12 +7,21 @@
 namespace cordon::test {
 
 inline constexpr const char* busybox = "localhost/cordon-test-busybox";
+/// Stands in for the host image on a cluster.
+inline constexpr const char* tools_image = "localhost/cordon-test-tools";
 
 /// The one parameter of each suite, and its name in those of the cases.
 std::string engine_under_test();
 std::string name_of_engine(const testing::TestParamInfo<std::string>& named);
 
-enum class Ability { limit_memory, act_as_root, run_own_daemon, make_network };
+enum class Ability {
+  limit_memory,
+  act_as_root,
+  run_own_daemon,
+  make_network,
+  see_host_files,
+  use_engine_client
+};
 
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {
  protected:
@@ -20,15 +29,17 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
   /// Every case also checks that it left no container and no volume.
   void TearDown() override;
 
-  /// "podman" or "docker".
+  /// "podman", "docker" or "kubernetes".
   static std::string engine_name();
   static bool is_podman() { return engine_name() == "podman"; }
-  /// Runs the engine's own client, which must succeed.
+  static bool is_cluster() { return engine_name() == "kubernetes"; }
+  /// Runs the engine's own client, on a cluster as its administrator. It must succeed.
   static std::string engine(const Argv& arguments);
   /// The names of this case's own, a line each. Other suites may be using the engine.
   static std::string containers();
   static std::string volumes();
 
+  /// On a cluster, scratch stands for read-only.
   Policy policy(Mode mode = Mode::read_only) const;
   /// An engine that passes each argument of `run` through the bash statements in `edit`, as $a.
   std::string wrapper(const std::string& edit) const;

@@ -168,7 +168,8 @@ void Fixture::write(const std::string& path, std::string_view content, int mode)
 }
 
 void Fixture::write_operator_config(std::string_view content) const {
-  write_file(root / "config/cordon/config.yml", content);
+  write_file(root / "config/cordon/config.yml",
+             cat(contains(content, "image:") ? "" : usual_config, content));
 }
 
 std::string Fixture::script(const std::string& name, const std::string& body) const {

@@ -86,6 +86,7 @@ class Fixture : public testing::Test {
 
   fs::path root;
   fs::path workspace;
+  std::string usual_config;  ///< What write_operator_config() adds, unless it is given an image.
 };
 
 /// For what needs no container: danger-full-access has the same supervisor and outcomes.

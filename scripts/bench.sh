@@ -4,7 +4,7 @@
 #   [ENGINES='podman docker'] [BASELINE=another/cordon] bench.sh [GROUP...]
 #
 # The groups are cold, profile, warm, output, memory, baseline, download, fetch, service, cells,
-# copy and large-copy.
+# copy and large-copy. ENGINES=kubernetes has rows of its own, and needs one run of test.sh first.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
@@ -14,4 +14,8 @@ install_packages bubblewrap postgresql
 build_tests "$root/build" bench
 rm -f "$root/build/baseline"
 [[ -z ${BASELINE:-} ]] || cp "$BASELINE" "$root/build/baseline"
+if [[ ${ENGINES:-} == kubernetes ]]; then
+  as_root "$root/scripts/with-cluster.sh" "$root/scripts/on-engine.sh" kubernetes "$root/build/bench"
+  exit
+fi
 on_each_engine "${ENGINES:-podman podman-rootless docker}" bench "$@"

@@ -25,6 +25,7 @@ esac
 
 install_test_packages
 install_clang
+install_gvisor
 install_packages clang-format clang-tidy shellcheck flake8 mypy make python3 openssl \
   mmdebstrap debian-archive-keyring dpkg-dev file patch groff-base zsh
 # The real tools of tests/projects. Debian 12 has a current Cargo only under another name.

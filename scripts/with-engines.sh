@@ -14,6 +14,7 @@ export CORDON_TEST_ENGINES
 state=$CORDON_TEST_ENGINES
 chmod 755 "$state"
 system_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+gvisor=$root/build/gvisor/usr/bin/runsc
 bridge=cordon${state##*.}
 on() { "$root/scripts/on-engine.sh" "$@"; }
 
@@ -53,7 +54,8 @@ describe_rootful_podman() {
     "CONTAINERS_CONF=$folder/containers.conf" "$@"
   printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' \
     "$folder/store" "$folder/run/store" >"$folder/storage.conf"
-  printf '[engine]\ntmp_dir = "%s"\nlock_type = "file"\n' "$folder/run/libpod" \
+  printf '[engine]\ntmp_dir = "%s"\nlock_type = "file"\nruntimes.runsc = ["%s"]\n' \
+    "$folder/run/libpod" "$gvisor" \
     >"$folder/containers.conf"
 }
 
@@ -63,7 +65,8 @@ start_docker() {
   # A bridge that leads nowhere, so that a container with a network has an interface to show.
   ip link add "$bridge" type bridge
   ip address add 192.0.2.1/24 dev "$bridge"
-  echo '{}' >"$folder/daemon.json"
+  printf '{"runtimes": {"runsc": {"path": "%s", "runtimeArgs": ["--network=none"]}}}' "$gvisor" \
+    >"$folder/daemon.json"
   dockerd --config-file "$folder/daemon.json" --iptables=false --ip6tables=false \
     --ip-forward=false --ip-masq=false --bridge="$bridge" \
     --data-root "$folder/store" --exec-root "$folder/run/exec" --pidfile "$folder/run/docker.pid" \

@@ -20,7 +20,7 @@ target_compile_definitions(test_support PUBLIC CORDON_SOURCE_DIR="${PROJECT_SOUR
                            CORDON_BINARY_DIR="${PROJECT_BINARY_DIR}" CORDON_TEST_BASE="${test_base}")
 
 foreach(program unit_tests process_tests conformance_tests images_tests projects_tests servers_tests
-                soak_tests bench)
+                cluster_tests soak_tests bench)
   string(REPLACE _tests "" folder ${program})
   add_executable(${program})
   cordon_test_sources(${program} ${folder})

@@ -12,7 +12,7 @@ endfunction()
 
 # Each case labels its containers, so these suites share an engine. Any other has it to itself,
 # which it says by taking all of their locks.
-set(sharing core core29 conformance conformance29 projects clients)
+set(sharing core core29 conformance conformance29 gvisor projects clients)
 function(cordon_engine_suite name engine cost)
   string(REPLACE docker29 docker daemon ${engine})
   string(REGEX MATCH 29 client ${engine})
@@ -61,6 +61,7 @@ foreach(engine podman-rootless podman5 docker29)
 endforeach()
 foreach(engine podman docker)
   cordon_conformance(alone ${engine} 30 On/Alone.*)
+  cordon_conformance(gvisor ${engine} 30 On/Gvisor.*)
   cordon_conformance(load ${engine} 60 On/Load.*)
   list(APPEND slow load.${engine})
 endforeach()
@@ -93,6 +94,24 @@ foreach(engine podman podman-rootless docker)
   set_tests_properties(servers.${engine} PROPERTIES FIXTURES_REQUIRED servers)
   list(APPEND slow servers.${engine})
 endforeach()
+
+# Each of these starts a cluster of its own.
+cordon_suite(tools.base 500 ${scripts}/make-test-image.sh tools ${PROJECT_BINARY_DIR}/test-tools.tar)
+set_tests_properties(tools.base PROPERTIES FIXTURES_SETUP tools)
+function(cordon_cluster_suite name cost program cases)
+  cordon_suite(${name}.kubernetes ${cost} ${scripts}/with-cluster.sh ${scripts}/on-engine.sh kubernetes
+               $<TARGET_FILE:${program}> --gtest_filter=${cases})
+  set_tests_properties(${name}.kubernetes PROPERTIES FIXTURES_REQUIRED tools RESOURCE_LOCK cluster TIMEOUT 2400)
+  cordon_needs_conda(${name}.kubernetes kubernetes)
+  if(NOT EXISTS /sys/fs/cgroup/memory)
+    set_tests_properties(${name}.kubernetes PROPERTIES DISABLED ON)  # Its node needs cgroup v1.
+  endif()
+endfunction()
+cordon_cluster_suite(pod 400 cluster_tests On/Cluster.*)
+cordon_cluster_suite(core 300 conformance_tests On/Core.*)
+cordon_cluster_suite(conformance 700 conformance_tests On/EachEngine.*:On/AnyEngine.*:On/Alone.*)
+cordon_cluster_suite(load 300 cluster_tests On/ClusterLoad.*)
+list(APPEND slow conformance.kubernetes load.kubernetes)
 
 set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
 cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJECT_BINARY_DIR})

@@ -82,6 +82,8 @@ struct SandboxReport {
   Cleanup cleanup = Cleanup::confirmed;
   std::optional<Network> network{};
   std::optional<Limit> limit{};  ///< The one that the command hit, as the kernel or Cordon counted.
+  /// Those of `unenforced` that may well hold, but cannot be seen from inside.
+  std::vector<std::string> unmeasured{};
 };
 
 /// A host that the sandbox asked Cordon to reach.

@@ -72,6 +72,29 @@ install_test_packages() {
   command -v docker >/dev/null || install_packages docker-cli
 }
 
+# Into build/gvisor. Debian 12 has a version that works only in its backports, which this does not
+# add to the machine's sources.
+install_gvisor() {
+  local folder=$root/build/gvisor lists options=()
+  [[ ! -x $folder/usr/bin/runsc ]] || return 0
+  say "installing gVisor into $folder"
+  lists=$(mktemp -d)
+  chmod 755 "$lists"
+  mkdir "$lists/lists"
+  if grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
+    echo "deb http://deb.debian.org/debian bookworm-backports main" >"$lists/sources.list"
+    options=(-o "Dir::Etc::SourceList=$lists/sources.list" -o Dir::Etc::SourceParts=/dev/null
+      -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o "Dir::State::Lists=$lists/lists")
+    apt-get "${options[@]}" update -qq >&2
+  else
+    refresh_package_lists
+  fi
+  (cd "$lists" && apt-get "${options[@]}" -o APT::Sandbox::User=root download -qq runsc >&2)
+  mkdir -p "$folder"
+  dpkg --extract "$lists"/runsc_*.deb "$folder"
+  rm -rf "$lists"
+}
+
 install_clang() {
   command -v clang++ >/dev/null || install_packages clang
   install_packages "libclang-rt-$(clang++ -dumpversion | cut -d. -f1)-dev"

@@ -15,6 +15,15 @@ bool is_podman(const EngineFacts& engine) {
   return engine.kind == EngineFacts::Kind::podman;
 }
 
+const std::string& runtime_for(const Plan& plan, const EngineFacts& engine) {
+  return plan.policy.oci_runtime.empty() ? engine.preferred_runtime : plan.policy.oci_runtime;
+}
+
+bool is_podman_with_gvisor(const Plan& plan, const EngineFacts& engine) {
+  const std::string& named = runtime_for(plan, engine);
+  return is_podman(engine) && contains(base_name(named.empty() ? engine.runtime : named), "runsc");
+}
+
 void attach_channel(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   append(argv, {"--rm", "--interactive", "--name=" + container_name(plan.id), "--sig-proxy=false"});
   // A log would keep the frames on disk, secrets included, and slows output up to six times.
@@ -99,13 +108,15 @@ void add_tmpfs(Argv& argv, const Plan& plan, const EngineFacts& engine, const st
 
 /// Anonymous, so that --rm removes it. It stays if somebody else removes the container, or if the
 /// client dies before the container exists, so it is marked to be found again. Podman cannot label
-/// such a volume, but it keeps the value of the option "copy" and gives it no meaning.
+/// such a volume, but it keeps the value of the option "copy" and gives it no meaning. gVisor
+/// refuses that option.
 void add_volume(Argv& argv, const Plan& plan, const EngineFacts& engine,
                 const std::string& target) {
   const std::string& owner = plan.labels.at("cordon.owner");
   argv.push_back(
       cat("--mount=type=volume,", path_field("target", target, engine),
-          is_podman(engine)
+          is_podman_with_gvisor(plan, engine) ? ""
+          : is_podman(engine)
               ? cat(",volume-opt=copy=", podman_volume_mark, plan.id, "/", owner)
               : cat(",volume-label=cordon.run=", plan.id, ",volume-label=cordon.owner=", owner)));
 }
@@ -172,9 +183,12 @@ std::string csv_field(const std::string& text) {
 
 Argv run_argv(const Plan& plan, const EngineFacts& engine) {
   Argv argv{engine.program, "run"};
-  const std::string& runtime =
-      plan.policy.oci_runtime.empty() ? engine.preferred_runtime : plan.policy.oci_runtime;
+  const std::string& runtime = runtime_for(plan, engine);
   if (!runtime.empty()) argv.push_back("--runtime=" + runtime);
+  // gVisor of 2024 takes the empty network namespace of a newer Linux for the host's, and gives up.
+  if (is_podman_with_gvisor(plan, engine) && !engine.through_service &&
+      plan.policy.network == Network::none)
+    argv.emplace_back("--runtime-flag=network=none");
   attach_channel(argv, plan, engine);
   drop_privileges(argv, plan, engine);
   separate_namespaces(argv, plan, engine);

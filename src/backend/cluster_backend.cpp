@@ -44,7 +44,6 @@ class ClusterBackend : public Backend {
     host_ = survey();
     host_.run_id = host::new_id();
     policy::Plan plan = policy::make_plan(policy_, host_, cluster_facts(), {.id = report.image});
-    plan.setup.key = protocol::Cipher::new_key();
     report.user = plan.user;
     return plan;
   }
@@ -70,8 +69,7 @@ class ClusterBackend : public Backend {
 
   void assess(policy::Plan& plan, const protocol::Attestation& found,
               SandboxReport& report) override {
-    report.unenforced = policy::assess(plan, host_, cluster_facts(), found);
-    report.enforcement = report.unenforced.empty() ? Enforcement::full : Enforcement::partial;
+    policy::assess(plan, host_, cluster_facts(), found, report);
     const document::Value pod = pod_->admitted();
     policy::ImageFacts image =
         is_service_ ? policy::usual_facts(plan.image.id) : policy::ImageFacts();

@@ -85,8 +85,8 @@ class EngineBackend : public Backend {
     if (inspection_ && inspection_->finish().value_or(ImageFacts()).id != plan.image.id)
       throw StartFailure("the image changed during the start");
     inspection_.reset();
-    report.unenforced = policy::assess(plan, host_, engine_, found);
-    report.enforcement = report.unenforced.empty() ? Enforcement::full : Enforcement::partial;
+    policy::assess(plan, host_, engine_, found, report);
+    is_gvisor_ = found.is_gvisor;
     if (blindness_is_new_ || blindness_is_doubted_) remember_engine(policy_.engine, engine_);
     fifo_.reset();
     download_fifo_.reset();
@@ -119,6 +119,12 @@ class EngineBackend : public Backend {
 
   std::unique_ptr<Backend> for_service(const std::stop_token& stop) const override {
     return engine_backend(engine_, stop);
+  }
+
+  std::optional<Ending> cause_of_loss() override {
+    if (!is_gvisor_) return std::nullopt;
+    return Lost{
+        "the sandbox went away, as under gVisor it also does when it passes --memory or --pids"};
   }
 
   Cleanup remove(const policy::Plan& plan, Channel* started, Health health) override {
@@ -247,6 +253,7 @@ class EngineBackend : public Backend {
   std::set<std::string> tried_;
   std::optional<Refusal> last_failure_;
   bool name_may_have_moved_ = false;
+  bool is_gvisor_ = false;
   std::optional<Inspection> inspection_;
   /// That the engine does not see the cache is remembered only once a start has borne it out.
   bool blindness_is_new_ = false;

@@ -25,6 +25,10 @@ std::string service_container(std::size_t index) {
   return cat("service-", index + 1);
 }
 
+std::string size_text(std::uint64_t bytes) {
+  return bytes % (1U << 20U) == 0 ? cat(bytes >> 20U, "Mi") : cat(bytes);
+}
+
 bool fits_a_label(std::string_view text, std::string_view inner_marks) {
   const auto is_plain = [](unsigned char c) { return c < 128 && std::isalnum(c) != 0; };
   return text.empty() || (text.size() <= 63 && is_plain(text.front()) && is_plain(text.back()) &&
@@ -87,7 +91,7 @@ class PodSpec {
 
  private:
   void add_folder(const std::string& name, std::uint64_t size, bool is_in_memory) {
-    Value folder = object({{"sizeLimit", cat(size)}});
+    Value folder = object({{"sizeLimit", size_text(size)}});
     if (is_in_memory) folder.add("medium", "Memory");
     volumes_.push(object({{"name", name}, {"emptyDir", folder}}));
   }
@@ -124,10 +128,11 @@ class PodSpec {
   Value resources() const {
     const Limits& limits = policy_.limits;
     const std::string cpu = cat(limits.cpus ? std::llround(*limits.cpus * 1000) : 100, "m");
-    Value most = object({{"memory", cat(limits.memory.count)}});
+    Value most = object({{"memory", size_text(limits.memory.count)}});
     if (limits.cpus) most.add("cpu", cpu);
-    return object({{"requests", object({{"memory", cat(limits.memory.count / 4)}, {"cpu", cpu}})},
-                   {"limits", most}});
+    return object(
+        {{"requests", object({{"memory", size_text(limits.memory.count / 4)}, {"cpu", cpu}})},
+         {"limits", most}});
   }
 
   Value container(const std::string& name, const ServiceShape* service) {

@@ -172,6 +172,12 @@ const policy::Bind* missing_source(const policy::Plan& plan, std::string_view er
 
 std::optional<Refusal> known_obstacle(const policy::Plan& plan, const EngineFacts& engine,
                                       std::string_view err) {
+  if (contains(err, "network enabled in root network namespace")) {
+    return Refusal(Code::start_failed, "this gVisor cannot set up a network on this Linux",
+                   engine.kind == EngineFacts::Kind::docker
+                       ? R"(give runsc "runtimeArgs": ["--network=none"] in Docker's daemon.json)"
+                       : "use --network none, or a newer gVisor");
+  }
   if (engine.kind != EngineFacts::Kind::docker) return std::nullopt;
   if (contains(err, "mount option") && contains(err, "uid=")) {
     return Refusal(

@@ -80,7 +80,7 @@ class SelfTest {
                      "[ -L link ] || echo 'the workspace is missing'; [ ! -e link ] || echo 'a "
                      "link leads to the host'"));
     record("nothing outlives its run", nothing_outlives(sandbox));
-    record_limits(sandbox.report().unenforced);
+    record_limits(sandbox.report());
     if (network != Network::none) try_network(network);
   }
 
@@ -104,13 +104,14 @@ class SelfTest {
                                                : Finding{name, Status::fail, problem, engine_fix});
   }
 
-  void record_limits(const std::vector<std::string>& unenforced) {
-    if (unenforced.empty()) report_.findings.push_back({"limits are in force"});
-    for (const std::string& name : unenforced) {
-      report_.findings.push_back({name + " is in force",
-                                  require_full_ ? Status::fail : Status::warn,
-                                  "the engine does not enforce it, so results say 'partial'",
-                                  policy::fix_for(name, policy_)});
+  void record_limits(const SandboxReport& sandbox) {
+    if (sandbox.unenforced.empty()) report_.findings.push_back({"limits are in force"});
+    for (const std::string& name : sandbox.unenforced) {
+      const char* cause = policy::is_unmeasured(name, sandbox) ? "it cannot be measured from inside"
+                                                               : "the engine does not enforce it";
+      report_.findings.push_back(
+          {name + " is in force", require_full_ ? Status::fail : Status::warn,
+           cat(cause, ", so results say 'partial'"), policy::fix_for(name, sandbox)});
     }
   }
 

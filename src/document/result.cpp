@@ -31,6 +31,7 @@ Value to_value(const SandboxReport& report) {
                  {"user", name_or_null(report.user)},
                  {"enforcement", name_or_null(report.enforcement)},
                  {"unenforced", report.unenforced},
+                 {"unmeasured", report.unmeasured},
                  {"denied", name_or_null(report.denied)},
                  {"cleanup", to_string(report.cleanup)},
                  {"network", name_or_null(report.network)},

@@ -86,7 +86,9 @@ SandboxReport read_sandbox(const Field& field) {
           .denied = optional_choice<Denial>(field, "denied"),
           .cleanup = field.require("cleanup").choice<Cleanup>(),
           .network = optional_choice<Network>(field, "network"),
-          .limit = optional_choice<Limit>(field, "limit")};
+          .limit = optional_choice<Limit>(field, "limit"),
+          .unmeasured = field.get("unmeasured") ? field.require("unmeasured").texts()
+                                                : std::vector<std::string>()};
 }
 
 std::vector<HostConnection> read_connections(const Field& record) {

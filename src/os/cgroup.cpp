@@ -8,6 +8,7 @@ namespace cordon::os::cgroup {
 namespace {
 
 std::string read(std::string_view name) {
+  if (is_gvisor()) return "";  // Its files have no effect, and nothing to do with the host's.
   return std::string(trim(read_pseudo_file(cat("/sys/fs/cgroup/", name))));
 }
 

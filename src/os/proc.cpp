@@ -108,6 +108,13 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
                        .start_time = to_number<std::uint64_t>(fields[19]).value_or(0)};
 }
 
+// Whatever Linux the host has, gVisor gives this version and date.
+bool is_gvisor() {
+  static const bool says_so =
+      contains(read_pseudo_file("/proc/version"), "#1 SMP Sun Jan 10 15:06:54 PST 2016");
+  return says_so;
+}
+
 bool is_busy(pid_t pid) {
   try {
     const auto threads = numbers_in(cat("/proc/", pid, "/task"));

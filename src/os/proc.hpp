@@ -21,6 +21,7 @@ std::uint64_t namespace_id(std::string_view kind);
 std::string boot_id();
 
 bool kernel_is_at_least(int major, int minor);
+bool is_gvisor();
 
 /// Without setting it, which other threads would see.
 mode_t own_umask();

@@ -36,12 +36,14 @@ void refuse_what_a_pod_lacks(const Policy& policy) {
 void plan_for_pod(Plan& plan) {
   protocol::Setup& setup = plan.setup;
   setup.confines_sockets = plan.policy.network == Network::none;
-  setup.asks_about_image = true;
+  setup.asks_about_image = setup.is_logged = true;
   // No link can be put into the image. /workspace becomes a second mount, and the others go.
   std::erase_if(setup.aliases, [&](const std::string& alias) {
     return alias != inside::workspace && (plan.service_of || plan.image_links.contains(alias));
   });
   if (plan.service_of) setup.alias_folders.clear();
+  // Otherwise glibc gives a server "::" first, for which there is no socket.
+  if (setup.confines_sockets) plan.etc_files["/etc/gai.conf"] = "precedence ::ffff:0:0/96 100\n";
   std::string& hosts = plan.etc_files["/etc/hosts"] =
       setup.confines_sockets ? "127.0.0.1 localhost\n" : "127.0.0.1 localhost\n::1 localhost\n";
   for (const ServiceShape& service : plan.services) hosts += cat("127.0.0.1 ", service.name, '\n');

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -98,8 +97,12 @@ bool is_same_file(const protocol::FileId& meant, const protocol::FileId& found, 
 
 }  // namespace
 
-std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
-                                const protocol::Attestation& found) {
+void assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
+            const protocol::Attestation& found, SandboxReport& report) {
+  if (plan.service_of && found.is_gvisor && !engine.is_cluster()) {
+    throw Refusal(Code::not_enforced, "gVisor gives each container a loopback of its own",
+                  "leave out --oci-runtime for a profile with services");
+  }
   if (plan.setup.confines_sockets && !found.sockets_are_confined) {
     throw Refusal(Code::not_enforced,
                   "the pod's sockets cannot be kept to its loopback, which takes Linux 5.14 and a "
@@ -136,21 +139,33 @@ std::vector<std::string> assess(const Plan& plan, const HostFacts& host, const E
   if (engine.is_cluster() && !unplanned_writable(plan, engine, found).empty())
     unenforced.emplace_back("volumes");
   if (plan.policy.require_full && !unenforced.empty()) {
-    throw Refusal(
-        Code::not_enforced,
-        cat("full enforcement is required, but these are not in force: ", join(unenforced, ", ")),
-        "run 'cordon doctor', which names a fix for each");
+    throw Refusal(Code::not_enforced,
+                  cat("full enforcement is required, but these were not found in force: ",
+                      join(unenforced, ", ")),
+                  "run 'cordon doctor', which names a fix for each");
   }
-  return unenforced;
+  report.unenforced = unenforced;
+  report.enforcement = unenforced.empty() ? Enforcement::full : Enforcement::partial;
+  // gVisor's own process has the limits and a filter on the host. A pod's cgroup is above its
+  // containers'.
+  std::erase_if(unenforced, [&](const std::string& name) {
+    return !(found.is_gvisor && is_one_of(name, {"memory", "cpus", "seccomp"})) &&
+           !(engine.is_cluster() && name == "pids");
+  });
+  report.unmeasured = unenforced;
 }
 
-std::string fix_for(const std::string& unenforced, const Policy& policy) {
+bool is_unmeasured(const std::string& unenforced, const SandboxReport& report) {
+  return std::count(report.unmeasured.begin(), report.unmeasured.end(), unenforced) > 0;
+}
+
+std::string fix_for(const std::string& unenforced, const SandboxReport& report) {
+  if (is_unmeasured(unenforced, report)) {
+    return unenforced == "pids" ? "see that the kubelet has a podPidsLimit"
+                                : "none: it applies to gVisor's own process, on the host";
+  }
   if (unenforced == "volumes")
     return "use an image without a VOLUME, which a pod gets writable and without a size";
-  if (is_on_cluster(policy)) {
-    return unenforced == "pids" ? "set the kubelet's podPidsLimit, which cannot be seen from inside"
-                                : "use a runtime class whose limits can be seen from inside";
-  }
   if (unenforced == "non-root") return "run as an ordinary user, or pass --user";
   if (unenforced == "seccomp") return "switch the engine's default seccomp profile back on";
   if (unenforced == "selinux")
@@ -159,10 +174,15 @@ std::string fix_for(const std::string& unenforced, const Policy& policy) {
              " controller delegated to this user, or an engine that runs as root");
 }
 
-std::string partial_warning(const std::vector<std::string>& unenforced, const Policy& policy) {
-  std::string text = cat("enforcement is partial; not in force: ", join(unenforced, ", "));
-  for (const std::string& name : unenforced)
-    text += cat("; fix for ", name, ": ", fix_for(name, policy));
+std::string partial_warning(const SandboxReport& report) {
+  std::vector<std::string> missing = report.unenforced;
+  std::erase_if(missing, [&](const std::string& name) { return is_unmeasured(name, report); });
+  std::string text = "enforcement is partial";
+  if (!missing.empty()) text += "; not in force: " + join(missing, ", ");
+  for (const std::string& name : missing)
+    text += cat("; fix for ", name, ": ", fix_for(name, report));
+  if (!report.unmeasured.empty())
+    text += "; cannot be measured from inside: " + join(report.unmeasured, ", ");
   return text;
 }
 

@@ -217,7 +217,8 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   if (plan.packages && !plan.service_of) setup.packages = inside::packages;
   if (!setup.volumes().empty()) setup.disk_limit = plan.policy.limits.disk.count;
   // keep-id gives the container a user namespace of its own, so the count is its own too.
-  if (plan.keep_id) setup.nproc_fallback = plan.policy.limits.pids;
+  setup.has_own_users = plan.keep_id;
+  setup.pids_limit = plan.policy.limits.pids;
 }
 
 }  // namespace

@@ -1,17 +1,19 @@
 #include "protocol/cipher.hpp"
 
 #include <sodium.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
+#include "os/fd.hpp"
 #include "protocol/codec.hpp"
 
 namespace cordon::protocol {
 
 std::string Cipher::new_key() {
   std::string key(crypto_stream_chacha20_KEYBYTES, '\0');
-  ::randombytes_buf(key.data(), key.size());
+  if (::getentropy(key.data(), key.size()) != 0) os::throw_errno("getentropy");
   return key;
 }
 

@@ -116,8 +116,10 @@ class Decoder {
   /// Read into space(), then commit() the count. This ends the life of earlier frames.
   std::span<char> space();
   void commit(std::size_t count);
-  /// The bytes from now on.
-  void decrypt(std::string key) { cipher_.emplace(std::move(key)); }
+  /// All after the last frame that was taken.
+  void decrypt(std::string key) {
+    cipher_.emplace(std::move(key)).apply(std::span(buffer_).subspan(begin_, end_ - begin_));
+  }
 
   /// As take_frame().
   std::optional<Frame> next();

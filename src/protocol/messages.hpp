@@ -20,8 +20,11 @@ inline constexpr std::uint32_t protocol_version = 4;
 struct Hello {
   static constexpr Type type = Type::hello;
   std::uint32_t version = protocol_version;
+  /// All that follows, with the setup's key. Under gVisor a command can open the channel, and then
+  /// can only break it.
+  bool encrypts = false;
 
-  static auto fields(auto& m) { return std::tie(m.version); }
+  static auto fields(auto& m) { return std::tie(m.version, m.encrypts); }
 };
 
 /// An address of the sandbox's loopback at which connections to the host are taken.
@@ -42,7 +45,8 @@ struct Setup {
   bool receive_tree = false;
   std::string fifo;  ///< A way past the engine's relay, for the tree and then for stdout.
   std::optional<std::uint64_t> disk_limit;
-  std::optional<std::uint32_t> nproc_fallback;    ///< For when the pids cgroup is not in force.
+  std::uint32_t pids_limit = 0;  ///< For when the pids cgroup is not in force.
+  bool has_own_users = false;
   std::vector<std::string> aliases;               ///< Links to the workspace.
   std::vector<std::string> alias_folders;         ///< Small tmpfs mounts in which to make them.
   std::vector<std::string> covers;                ///< Folders that must be empty mounts.
@@ -52,8 +56,8 @@ struct Setup {
   std::string packages;       ///< A volume for a snapshot's files outside the workspace.
   std::vector<std::string> writable_folders;  ///< A service's. Each must be a tmpfs of its own,
   std::uint64_t writable_size = 0;            ///< and no larger than this.
-  /// If set, all that the supervisor sends is encrypted, since it also goes into a log.
   std::string key;
+  bool is_logged = false;  ///< What the supervisor sends also goes into a log.
   bool confines_sockets =
       false;  ///< To the loopback, where the container has other interfaces too.
   bool asks_about_image = false;  ///< Nothing outside knows its variables and its folder.
@@ -68,9 +72,10 @@ struct Setup {
 
   static auto fields(auto& m) {
     return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
-                    m.fifo, m.disk_limit, m.nproc_fallback, m.aliases, m.alias_folders, m.covers,
-                    m.replaced, m.listeners, m.download_fifo, m.packages, m.writable_folders,
-                    m.writable_size, m.key, m.confines_sockets, m.asks_about_image);
+                    m.fifo, m.disk_limit, m.pids_limit, m.has_own_users, m.aliases, m.alias_folders,
+                    m.covers, m.replaced, m.listeners, m.download_fifo, m.packages,
+                    m.writable_folders, m.writable_size, m.key, m.is_logged, m.confines_sockets,
+                    m.asks_about_image);
   }
 };
 
@@ -119,6 +124,7 @@ struct Attestation {
   /// Where the setup's writable folders really are, once the image's links are followed.
   std::map<std::string, std::string> writable_folders;
   bool sockets_are_confined = false;
+  bool is_gvisor = false;
   std::vector<std::string> variables;  ///< These two are what the supervisor was started with.
   std::string workdir;
 
@@ -127,7 +133,8 @@ struct Attestation {
                     m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
                     m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
                     m.millicpus, m.open_fifos, m.missing_aliases, m.missing_mounts,
-                    m.writable_folders, m.sockets_are_confined, m.variables, m.workdir);
+                    m.writable_folders, m.sockets_are_confined, m.is_gvisor, m.variables,
+                    m.workdir);
   }
 };
 

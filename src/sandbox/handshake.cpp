@@ -58,8 +58,9 @@ os::Pipe BypassFifo::take_if_shared(const protocol::Attestation& found) {
 Handshake::Handshake(backend::Channel& channel, const policy::Plan& plan,
                      const std::stop_token& stop)
     : channel_(channel), patience_(start_patience(plan)), stop_(stop) {
-  if (!plan.setup.key.empty()) channel_.link().decrypt_input(plan.setup.key);
-  channel_.link().outbox().add(plan.setup);
+  protocol::Setup setup = plan.setup;
+  setup.key = key_;
+  channel_.link().outbox().add(setup);
   channel_.link().push();
 }
 
@@ -89,9 +90,10 @@ protocol::Frame Handshake::expect(protocol::Type type) {
 }
 
 protocol::Attestation Handshake::attest() {
-  if (expect(protocol::Type::hello).as<protocol::Hello>().version != protocol::protocol_version) {
+  const auto hello = expect(protocol::Type::hello).as<protocol::Hello>();
+  if (hello.version != protocol::protocol_version)
     throw StartFailure("the supervisor speaks another version of the protocol");
-  }
+  if (hello.encrypts) channel_.link().decrypt_input(key_);
   return expect(protocol::Type::attestation).as<protocol::Attestation>();
 }
 

@@ -38,6 +38,7 @@ class Handshake {
   backend::Channel& channel_;
   std::chrono::milliseconds patience_;
   host::StopFd stop_;
+  std::string key_ = protocol::Cipher::new_key();
 };
 
 }  // namespace cordon::sandbox

@@ -99,7 +99,7 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
   if (plan().mode() == Mode::workspace_write)
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   if (!report_.unenforced.empty())
-    launched_.plan.warnings.push_back(policy::partial_warning(report_.unenforced, plan().policy));
+    launched_.plan.warnings.push_back(policy::partial_warning(report_));
   if (!plan().services.empty() && !plan().service_of)
     input_for_services_ = os::duplicate(launched_.channel->link().output_fd());
   streams_.emplace(*launched_.channel, launched_.gateway.get(), std::move(launched_.download_fifo));
@@ -197,7 +197,7 @@ void Session::complete(Result& result, const Request& request, bool is_a_command
                             .spawn = plan().policy.no_spawn || request.no_spawn});
   result.warnings.insert(result.warnings.begin(), plan().warnings.begin(), plan().warnings.end());
   if (has_warned_.exchange(true))
-    std::erase(result.warnings, policy::partial_warning(result.sandbox.unenforced, plan().policy));
+    std::erase(result.warnings, policy::partial_warning(result.sandbox));
   if (tripwire_) append(result.warnings, tripwire_->check());
   append(result.warnings, later_warnings_);
 }

@@ -1,10 +1,14 @@
 #include "supervisor/attest.hpp"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <net/if.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <filesystem>
 
@@ -17,15 +21,22 @@
 namespace cordon::supervisor {
 namespace {
 
+/// By system calls, since gVisor's /proc leaves some of it out. The ambient set is a part of the
+/// permitted one.
 void read_privileges(protocol::Attestation& found) {
-  const std::string status = os::read_pseudo_file("/proc/self/status");
-  for (const auto* set : {"CapInh:", "CapPrm:", "CapEff:", "CapBnd:", "CapAmb:"}) {
-    // A set that cannot be read counts as full.
-    found.capabilities |=
-        to_number<std::uint64_t>(os::keyed_value(status, set), 16).value_or(~0ULL);
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> halves{};
+  if (::syscall(SYS_capget, &header, halves.data()) != 0) found.capabilities = ~0ULL;
+  for (unsigned bit = 0; bit < 64; ++bit) {
+    const auto& half = halves.at(bit / 32);
+    const bool is_held =
+        (((half.effective | half.permitted | half.inheritable) >> (bit % 32)) & 1U) != 0;
+    const int is_bounded = ::prctl(PR_CAPBSET_READ, bit);
+    if (is_held || is_bounded > 0 || (is_bounded < 0 && bit == 0))
+      found.capabilities |= 1ULL << bit;
   }
-  found.no_new_privileges = os::keyed_value(status, "NoNewPrivs:") == "1";
-  found.engine_seccomp = os::keyed_value(status, "Seccomp:") == "2";
+  found.no_new_privileges = ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
+  found.engine_seccomp = ::prctl(PR_GET_SECCOMP) == 2;
 }
 
 bool root_is_remapped() {
@@ -68,7 +79,7 @@ void hold_pids_with_rlimit(protocol::Attestation& found, std::uint32_t limit) {
   if (found.pids_limit.value_or(~0ULL) <= limit) return;
   // From 5.14 RLIMIT_NPROC counts within a user namespace. Before, it counts the uid's processes on
   // the whole machine, so it would fail commands that are within their limit.
-  if (!found.root_is_remapped || !os::kernel_is_at_least(5, 14)) return;
+  if (!found.is_gvisor && (!found.root_is_remapped || !os::kernel_is_at_least(5, 14))) return;
   rlimit current{};
   ::getrlimit(RLIMIT_NPROC, &current);
   const rlim_t lowered = std::min<rlim_t>(limit, current.rlim_max);
@@ -100,7 +111,9 @@ protocol::Attestation attest(const protocol::Setup& setup) {
     std::error_code gone;
     found.workdir = std::filesystem::current_path(gone);
   }
-  if (setup.nproc_fallback) hold_pids_with_rlimit(found, *setup.nproc_fallback);
+  found.is_gvisor = os::is_gvisor();
+  // That kernel has only this sandbox's processes.
+  if (setup.has_own_users || found.is_gvisor) hold_pids_with_rlimit(found, setup.pids_limit);
   return found;
 }
 

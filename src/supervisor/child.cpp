@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "os/proc.hpp"
+#include "os/socket.hpp"
 #include "supervisor/filter.hpp"
 #include "supervisor/terminal.hpp"
 #include "text/strings.hpp"
@@ -136,6 +137,12 @@ protocol::ExecFailed act_as_subreaper(const Ends& ends, int report,
   ::_exit(0);
 }
 
+/// Under gVisor a command could open a real pipe of the supervisor's through /proc, but no socket.
+os::Pipe private_pipe() {
+  auto [one, other] = os::socket_pair();
+  return {std::move(one), std::move(other)};
+}
+
 /// For stdin, stdout and stderr.
 std::array<os::Pipe, 3> make_streams(const protocol::Exec& exec) {
   if (exec.terminal) {
@@ -159,8 +166,8 @@ Child start_child(const protocol::Exec& exec, const std::string& workspace, cons
                   const Builtin& builtin) {
   auto [input, out, err] = make_streams(exec);
   // Closed by a successful exec, so nothing that the command does can write to it.
-  os::Pipe failure = os::make_pipe();
-  os::Pipe report = exec.is_lasting ? os::make_pipe() : os::Pipe();
+  os::Pipe failure = private_pipe();
+  os::Pipe report = exec.is_lasting ? private_pipe() : os::Pipe();
   // A user has room for only so many wide pipes.
   if (!exec.is_lasting && !exec.terminal) {
     if (input.write) os::widen_pipe(input.write.get());

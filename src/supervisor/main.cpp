@@ -37,8 +37,9 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   const auto first = link.receive(os::Clock::now() + setup_patience);
   if (!first) return;
   const auto setup = first->as<protocol::Setup>();
-  if (!setup.key.empty()) link.outbox().encrypt(setup.key);
-  link.outbox().add(protocol::Hello{});
+  const protocol::Hello hello{.encrypts = setup.is_logged || os::is_gvisor()};
+  link.outbox().add(hello);
+  if (hello.encrypts) link.outbox().encrypt(setup.key);
 
   protocol::Attestation attestation;
   MountWatch mounts;

@@ -38,6 +38,7 @@ std::vector<os::FolderEntry> entries_if_readable(const std::string& path) {
 bool is_cgroup_with_closed_limits(const std::string& point) {
   const long type = type_of_mount(point);
   if (type != CGROUP_SUPER_MAGIC && type != CGROUP2_SUPER_MAGIC) return false;
+  if (os::is_gvisor()) return true;  // Its cgroups are not the host's.
   const auto entries = entries_if_readable(point);
   return !entries.empty() && std::all_of(entries.begin(), entries.end(), [&](const auto& entry) {
     // These are open to everybody, or handed to the container's user, and raise no limit.

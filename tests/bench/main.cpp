@@ -6,6 +6,7 @@
 #include <iostream>
 #include <thread>
 
+#include "bench/cluster.hpp"
 #include "bench/timing.hpp"
 #include "cordon/background.hpp"
 #include "host/environment.hpp"
@@ -288,13 +289,6 @@ class Benchmark {
               << std::endl;
   }
 
-  static void row(const std::string& name, double own, double other,
-                  const std::string& other_name) {
-    const auto shown = [](double ms) { return format_decimal(ms, ms < 20 ? 2 : 0) + " ms"; };
-    std::cout << "| " << name << " | " << shown(own) << " | " << other_name << ": " << shown(other)
-              << " | " << format_decimal(own / other, 3) << " |" << std::endl;
-  }
-
   std::string cordon_ = cordon_path();
   std::string engine_ = host::variable("CORDON_ENGINE").value();
   fs::path root_ = fs::temp_directory_path() / ("bench-" + host::new_id());
@@ -318,8 +312,12 @@ int main(int argc, char** argv) try {
                      [&](const auto& group) { return group.first == name; }))
       throw std::runtime_error("there is no group named " + name);
   }
-  const Benchmark benchmark;
   std::cout << "| Measure | Cordon | Against | Cordon's time / theirs |\n|---|---|---|---|\n";
+  if (cordon::host::variable("CORDON_ENGINE") == "kubernetes") {
+    cordon::bench::measure_cluster();
+    return 0;
+  }
+  const Benchmark benchmark;
   for (const auto& [name, run] : groups) {
     if (wanted.empty() || std::find(wanted.begin(), wanted.end(), name) != wanted.end())
       (benchmark.*run)();

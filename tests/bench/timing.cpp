@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <iostream>
 #include <stdexcept>
 
 #include "os/fd.hpp"
 #include "text/strings.hpp"
+#include "text/units.hpp"
 
 namespace cordon::bench {
 
@@ -60,6 +62,12 @@ std::vector<double> race(int rounds, const std::vector<Contender>& contenders) {
     medians.push_back(own[own.size() / 2]);
   }
   return medians;
+}
+
+void row(const std::string& name, double own, double other, const std::string& other_name) {
+  const auto shown = [](double ms) { return format_decimal(ms, ms < 20 ? 2 : 0) + " ms"; };
+  std::cout << "| " << name << " | " << shown(own) << " | " << other_name << ": " << shown(other)
+            << " | " << format_decimal(own / other, 3) << " |" << std::endl;
 }
 
 }  // namespace cordon::bench

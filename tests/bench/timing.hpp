@@ -19,4 +19,7 @@ Contender program(std::vector<std::string> argv);
 /// a first round that fills the caches is not counted.
 std::vector<double> race(int rounds, const std::vector<Contender>& contenders);
 
+/// Prints one line of the table.
+void row(const std::string& name, double own, double other, const std::string& other_name);
+
 }  // namespace cordon::bench

@@ -106,7 +106,8 @@ test('the schemas and Cordon agree on input', (t) => {
   agree('request', [examples('cli.md', 'json')[0], '{"shell": "true", "network": "host"}'],
     (text) => withoutEngine(['run', '--request', '-'], text).reason.code === 'engine-missing');
   fs.mkdirSync(`${root}/config/cordon`, { recursive: true });
-  agree('operator-config', [examples('cli.md', 'yaml')[0], 'allow_read: [registries]\npublish: [3000, "80:81"]', 'mode: wide'], (text) => {
+  agree('operator-config', [examples('cli.md', 'yaml')[0], examples('kubernetes.md', 'yaml')[0],
+    'allow_read: [registries]\npublish: [3000, "80:81"]', 'mode: wide'], (text) => {
     fs.writeFileSync(`${root}/config/cordon/config.yml`, text);
     return withoutEngine(['run', '-c', 'true']).reason.code !== 'policy-invalid';
   });

@@ -13,7 +13,8 @@ TEST_P(EachEngine, ApplyWritesNothingThatIsGuarded) {
   fs::create_symlink("ci/c.yml", workspace / ".cordon.yml");
   commit();
   ::setenv("XDG_CONFIG_HOME", (workspace / "dotfiles").c_str(), 1);
-  const std::string id = detach({"open", "--mode", "scratch", "--hide", ".env"});
+  const std::string id =
+      detach({"open", "--mode", "scratch", "--hide", ".env", "--image", policy().default_image});
   output_of(
       "set -e; mkdir -p sub/.git sub/.GIT sub/node_modules dotfiles/cordon; "
       "for f in .git/hooks/post-commit sub/.git/config sub/.GIT/config .env sub/.env ci/c.yml "

@@ -35,6 +35,7 @@ thread.start()
 }
 
 TEST_P(EachEngine, WhatACheckMayNotDoFailsUnderItsName) {
+  NEEDS(see_host_files);
   write_file(root / "outside", "secret");
   write("reads.py", cat("open('", root / "outside", "'); print('[]')"));
   write("writes.py", "open('report.txt', 'w'); print('[]')");

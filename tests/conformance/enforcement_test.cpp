@@ -6,6 +6,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(Core, EnforcementSaysWhatTheEngineReallyDoes) {
+  NEEDS(limit_pids);
   const bool drops_limits = declared_inability(Ability::limit_memory).has_value();
   const document::Value result = result_of("true", {"--cpus", "0.5"});
   EXPECT_EQ(result["sandbox"]["enforcement"].text(), drops_limits ? "partial" : "full");
@@ -113,6 +114,7 @@ TEST_P(EachEngine, ACacheFromWhichNothingMayRunIsWorkedAround) {
 }
 
 TEST_P(EachEngine, DenialsAreHintedOnlyForWhatTheSandboxCaused) {
+  NEEDS(have_empty_network);
   // Asks the sandbox's own routing table, and sends nothing.
   EXPECT_EQ(result_of("ip route get 192.0.2.1")["sandbox"]["denied"].text(), "network");
   EXPECT_TRUE(result_of("touch /usr/x; true")["sandbox"]["denied"].is_null());

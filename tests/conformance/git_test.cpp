@@ -15,6 +15,7 @@ void add_submodule(const fs::path& workspace) {
 }
 
 TEST_P(EachEngine, GitWorksInSubmodulesAndLinkedWorktrees) {
+  NEEDS(see_host_files);
   commit();
   add_submodule(workspace);
   sh("git worktree add -q -b side ../linked; cd ../linked; git -c protocol.file.allow=always "
@@ -98,6 +99,7 @@ TEST_P(AnyEngine, CreatingGitOrTheConfigAtTheRootWarns) {
 }
 
 TEST_P(EachEngine, NoCredentialOfAGitConfigIsVisible) {
+  NEEDS(see_host_files);
   commit();
   add_submodule(workspace);
   sh(R"(git remote add origin https://user:dummy-token@example.invalid/r.git

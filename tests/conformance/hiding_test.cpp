@@ -35,6 +35,7 @@ TEST_P(EachEngine, CordonsOwnFoldersAreHiddenInAWiderWorkspace) {
 }
 
 TEST_P(EachEngine, OneRunCannotUncoverAPathForTheNext) {
+  NEEDS(see_host_files);
   const Argv options = writing + Argv{"--hide", ".env", "--hide", "/settings/key"};
   write("settings/key", "dummy-secret");
   for (const char* folder : {"a", "b", "c", "d"}) write(cat(folder, "/inner/.env"), "dummy-secret");
@@ -54,6 +55,7 @@ TEST_P(EachEngine, OneRunCannotUncoverAPathForTheNext) {
 }
 
 TEST_P(EachEngine, ASandboxEndsWhenTheHostReplacesAHiddenFile) {
+  NEEDS(see_host_files);
   const auto save = [&] { sh("echo dummy-secret > new; mv new .env", workspace); };
   save();
   const std::string id = detach({"open", "--hide", ".env"});
@@ -114,6 +116,7 @@ TEST_P(Core, PathsWithOddNamesAreHidden) {
 }
 
 TEST_P(EachEngine, HidingALinkHidesItsTargetAlsoOnceACommandHasRemovedIt) {
+  NEEDS(see_host_files);
   write("conf/live", "dummy-secret");
   fs::create_symlink("conf/live", workspace / ".env");
   const Argv hide{"--hide", ".env"};
@@ -125,6 +128,7 @@ TEST_P(EachEngine, HidingALinkHidesItsTargetAlsoOnceACommandHasRemovedIt) {
 }
 
 TEST_P(AnyEngine, APatternMayBeGivenFromTheCallersFolder) {
+  NEEDS(see_host_files);
   write("[id]/kept", "kept");
   commit();
   write("[id]/b.pem", "dummy-secret");

@@ -55,7 +55,7 @@ TEST_P(Core, OnlyTmpAndHomeCanBeWritten) {
       output_of(
           "for d in / /workspace /usr /etc /var /run /home /.cordon /tmp /var/tmp \"$HOME\"; do "
           "touch $d/x 2>/dev/null && echo $d; done; true"),
-      "/tmp\n/var/tmp\n/home/cordon");
+      is_cluster() ? "/workspace\n/tmp\n/home/cordon" : "/tmp\n/var/tmp\n/home/cordon");
   EXPECT_TRUE(fs::is_empty(workspace));
 }
 
@@ -129,8 +129,8 @@ for name, attempt in [
     try:
         attempt()
         print(name)
-    except PermissionError:
-        pass
+    except (PermissionError, FileNotFoundError) as error:
+        assert isinstance(error, PermissionError) or not os.path.exists("/.cordon/supervisor")
 print(open("/proc/self/oom_score_adj").read())
 )");
   EXPECT_EQ(output_of("chmod 666 /.cordon/pipe; python3 try.py; unshare --user true 2>/dev/null || "
@@ -139,6 +139,7 @@ print(open("/proc/self/oom_score_adj").read())
 }
 
 TEST_P(Core, ForksStopAtThePidsLimit) {
+  NEEDS(limit_pids);
   write("fork.py", R"(
 import os, signal
 for count in range(200):

@@ -5,6 +5,7 @@ namespace cordon::test {
 namespace {
 
 TEST_P(EachEngine, InstalledProgramsFindTheirSettings) {
+  NEEDS(see_host_files);
   // Each line is the same on both sides, whichever of these the machine has.
   const std::string probe = R"(export PATH=/usr/local/bin:/usr/bin:/bin; unset TZ
 python3 -c 'import mimetypes; print([mimetypes.guess_type("f." + e) for e in ("woff2", "md")])'
@@ -15,6 +16,7 @@ mvn -B -v >/dev/null 2>&1 && echo maven starts || echo no maven)";
 }
 
 TEST_P(Core, SharedMemoryFollowsTheMemoryLimitAndLoopbackHasIpv6) {
+  NEEDS(have_empty_network);
   write("t.py", R"(
 import multiprocessing, os, socket
 from multiprocessing.shared_memory import SharedMemory
@@ -31,6 +33,7 @@ if os.path.exists("/proc/sys/net/ipv6"):
 }
 
 TEST_P(Core, ALimitThatWasHitIsNamedWithItsFlag) {
+  NEEDS(limit_pids);
   Policy small = policy();
   small.limits.pids = 32;
   Sandbox sandbox = value_or_throw(Sandbox::open(small));

@@ -24,6 +24,7 @@ std::string snapshot(const fs::path& folder) {
 }
 
 TEST_P(Core, ACProjectBuildsAsItsModeAllows) {
+  NEEDS(see_host_files);
   write_c_project(workspace);
   commit();
   const std::string before = snapshot(workspace);
@@ -39,6 +40,7 @@ TEST_P(Core, ACProjectBuildsAsItsModeAllows) {
 }
 
 TEST_P(EachEngine, ARootCallerWorksOnARootOwnedPrivateFolder) {
+  NEEDS(see_host_files);
   NEEDS(act_as_root);
   write_c_project(workspace);
   fs::permissions(workspace, fs::perms::owner_all);
@@ -52,6 +54,7 @@ TEST_P(EachEngine, ARootCallerWorksOnARootOwnedPrivateFolder) {
 }
 
 TEST_P(EachEngine, ARootCallerRunsAsTheTreesOwner) {
+  NEEDS(see_host_files);
   NEEDS(act_as_root);
   commit();
   sh("chown -R 4321:5432 .; chmod 700 .", workspace);
@@ -76,6 +79,7 @@ TEST_P(Core, OddFolderNamesMountExactlyThatFolderReadOnly) {
 }
 
 TEST_P(Core, ASubMountOfAReadOnlyWorkspaceCannotBeWritten) {
+  NEEDS(see_host_files);
   fs::create_directories(workspace / "sub mount");
   // Without root, Podman's own namespace is where a mount can be made that it will see.
   const Argv enter = ::geteuid() == 0 ? Argv() : Argv{"podman", "unshare"};
@@ -190,6 +194,7 @@ TEST_P(EachEngine, MountsAndToolchainsGrantExactlyWhatTheySay) {
 }
 
 TEST_P(EachEngine, NoSetuidFileReachesTheHost) {
+  NEEDS(see_host_files);
   write("make.py", "import os\nos.open('created', os.O_CREAT | os.O_WRONLY, 0o4755)");
   EXPECT_EQ(output_of("touch f; chmod 755 f; ! chmod u+s f && ! chmod g+s f && ! python3 make.py "
                       "&& find . -perm /6000",
@@ -232,6 +237,7 @@ TEST_P(EachEngine, AMountedGitConfigIsLeftAsItIs) {
 }
 
 TEST_P(EachEngine, ACommandCannotRedirectTheResultFile) {
+  NEEDS(see_host_files);
   write_file(root / "victim", "untouched");
   const Ran ran = cordon(Argv{"run", "--result", "result.json"} + writable +
                          Argv{"-c", "ln -s ../victim result.json; exit 3"});

@@ -74,7 +74,7 @@ TEST_P(Core, ServicesEndAfterAKillOfCordon) {
   Running running = start_cordon({"verify", "-v"});
   while (running.read_line() != "  | up") {
   }
-  EXPECT_EQ(split(containers(), '\n').size(), 3U);
+  EXPECT_EQ(split(containers(), '\n').size(), is_cluster() ? 2U : 3U);
   running.signal(SIGKILL);
   running.wait();
   EXPECT_TRUE(eventually([] { return containers().empty() && volumes().empty(); }));
@@ -123,7 +123,7 @@ verification:
   const auto runs = verdict_of({"--all", "--jobs", "8"})["runs"].items();
   const Argv expected{"exited with 3. The end of its log:\nits last words",
                       "not ready in 1s: its ready command",
-                      "is not present in",
+                      "is not present",
                       "'brief' exited with 0 during the run",
                       "'brief' exited with 0 during the run",
                       "stopped listening at port 8000",

@@ -232,6 +232,7 @@ TEST_P(EachEngine, AnInstalledNodeModulesIsBorrowedAndItsWritesAreThrownAway) {
 }
 
 TEST_P(AnyEngine, InitWritesAProfileThatPasses) {
+  NEEDS(see_host_files);
   const std::map<std::string, std::map<std::string, std::string>> projects{
       {"Make", {{"Makefile", "all:\n\ttouch built\ncheck:\n\ttest -e built\n"}}},
       {"CMake",

@@ -26,6 +26,10 @@ const Declaration declarations[] = {
     {"podman", Ability::run_own_daemon, "Podman has no daemon"},
     {"kubernetes", Ability::see_host_files, "a pod has no bind, host image or toolchain"},
     {"kubernetes", Ability::use_engine_client, "its client is neither podman nor docker"},
+    {"kubernetes", Ability::limit_pids, "a pod's spec has no such limit"},
+    {"kubernetes", Ability::have_empty_network,
+     "a pod has an interface, and so gets only TCP over IPv4"},
+    {"kubernetes", Ability::own_workspace, "the folder of a pod's volume is root's"},
     {"kubernetes", Ability::run_own_daemon, "it has no dockerd"},
     {"podman5", Ability::run_own_daemon, "Podman has no daemon"},
 };
@@ -63,6 +67,7 @@ ON_THE_ENGINE(Core);
 ON_THE_ENGINE(AnyEngine);
 ON_THE_ENGINE(Alone);
 ON_THE_ENGINE(Load);
+ON_THE_ENGINE(Gvisor);
 
 std::string EachEngine::engine_name() {
   const auto name = host::variable("CORDON_ENGINE");
@@ -163,6 +168,10 @@ std::optional<std::string> EachEngine::declared_inability(Ability ability) const
           brief(result_of("true", {"--mount", root})) != "not_started invalid-request" ||
           brief(result_of("true", {"--image", "host"})) != "not_started image-refused";
     }
+    if (ability == Ability::limit_pids)
+      is_able = output_of("cat /sys/fs/cgroup/pids/pids.max", {"--pids", "32"}) == "32";
+    if (ability == Ability::have_empty_network) is_able = output_of("ls /sys/class/net") == "lo";
+    if (ability == Ability::own_workspace) is_able = output_of("stat -c %u .") != "0";
     if (ability == Ability::use_engine_client) {
       const auto argv = cordon({"plan", "--json", "--", "true"}).json()["argv"].items();
       is_able = base_name(argv.at(0).text()) != "kubectl";

@@ -20,7 +20,10 @@ enum class Ability {
   run_own_daemon,
   make_network,
   see_host_files,
-  use_engine_client
+  use_engine_client,
+  limit_pids,
+  have_empty_network,
+  own_workspace
 };
 
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {
@@ -55,6 +58,7 @@ using Core = EachEngine;       ///< In --quick, and on the newer and the rootles
 using AnyEngine = EachEngine;  ///< It tests Cordon's own logic, so one engine is enough.
 using Alone = EachEngine;      ///< It needs the engine to itself.
 using Load = EachEngine;       ///< So does this, and only --all runs it.
+using Gvisor = EachEngine;     ///< On the engines that have that runtime.
 
 /// An engine without a declaration must pass the case.
 #define NEEDS(ability) \

@@ -136,8 +136,11 @@ TEST_F(Planning, AttestationIsComparedWithThePlan) {
     protocol::Attestation found = perfect;
     change(found);
     std::string unenforced;
-    const std::string refusal =
-        refusal_of([&] { unenforced = join(policy::assess(plan(), host, engine, found), ","); });
+    const std::string refusal = refusal_of([&] {
+      SandboxReport report;
+      policy::assess(plan(), host, engine, found, report);
+      unenforced = join(report.unenforced, ",");
+    });
     return refusal == "accepted" ? unenforced : refusal.substr(0, refusal.find(':'));
   };
   EXPECT_EQ(judge([](auto&) {}), "");

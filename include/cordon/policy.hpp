@@ -131,6 +131,7 @@ struct Policy {
   Bytes snapshot_limit = 20_GiB;   ///< For all stored snapshots of packages together.
   std::uint32_t max_services = 8;  ///< For one profile. Each has the limits to itself.
   Kubernetes kubernetes{};
+  Bytes cache_limit = 10_GiB;  ///< For the caches of all profiles together.
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

@@ -39,6 +39,9 @@ struct CommandResult {
   Result result;
 };
 
+/// `write` reads too. It is for commits that the operator trusts.
+enum class CacheUse { none, read, write };
+
 struct VerifyOptions {
   /// Its name, or that of one cell of its matrix. Unset: the only one, or "default".
   std::optional<std::string> profile{};
@@ -68,6 +71,8 @@ struct VerifyOptions {
   std::string changes_of{};
   /// Called before the profile's services start, with their names.
   std::function<void(const std::vector<std::string>&)> on_services{};
+  CacheUse cache = CacheUse::none;
+  std::string cache_project{};  ///< Whose caches these are. Empty: the workspace's path.
 };
 
 /// Why nothing can be said about the change.
@@ -142,6 +147,11 @@ struct Verdict {
     Status status = Status::not_run;
     std::string detail;
   };
+  struct Cache {
+    bool restored = false;
+    bool saved = false;
+    std::string detail;  ///< Why it was not restored.
+  };
 
   Status status = Status::not_run;
   std::optional<Basis> basis;    ///< Set for not_run.
@@ -163,6 +173,7 @@ struct Verdict {
   std::vector<ServiceReport> services{};
   std::string cell{};  ///< As in "unit[TZ=UTC]". Without a matrix, the profile's name.
   std::optional<MatrixValues> matrix{};
+  std::optional<Cache> cache{};  ///< Unset unless it was asked for, and the profile has one.
 };
 
 /// Of several cells, in the order of the config.

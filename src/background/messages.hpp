@@ -49,10 +49,10 @@ struct Fields<Kubernetes> {
 template <>
 struct Fields<Policy> {
   static auto of(auto& v) {
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa, ab, ac] =
-        v;
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa, ab, ac,
+           ad] = v;
     return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa,
-                    ab, ac);
+                    ab, ac, ad);
   }
 };
 template <>

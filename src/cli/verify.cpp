@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <array>
+
 #include "background/warm_sandbox.hpp"
 #include "cli/background.hpp"
 #include "cli/lingering.hpp"
@@ -18,6 +20,11 @@
 #include "project/cells.hpp"
 #include "verify/cells.hpp"
 #include "verify/verdict.hpp"
+
+template <>
+struct cordon::Names<cordon::CacheUse> {
+  static constexpr std::array all{"none", "read", "write"};
+};
 
 namespace cordon::cli {
 namespace {
@@ -39,6 +46,8 @@ VerifyAllOptions read_verify_options(const Arguments& arguments) {
   options.control = arguments.has("control");
   options.keep_all_output = arguments.has("max-output");
   options.changes_of = nonempty(arguments, "in");
+  options.cache = arguments.choice<CacheUse>("cache").value_or(CacheUse::none);
+  options.cache_project = nonempty(arguments, "cache-project");
   if (arguments.has("keep") && arguments.has("in"))
     usage_error("--keep: with --in, the sandbox to look into is open already");
   if (arguments.has("all") && options.profile) usage_error("--all: leave out the profile's name");
@@ -177,6 +186,9 @@ Subcommand verify_subcommand() {
              {"artifacts", "DIR", "copy the profile's artifacts into DIR"},
              {"base", "GITREF",
               "tell the commands which files differ from the merge base with GITREF"},
+             {"cache", "USE",
+              "read: start with the profile's cache folders; write: also save them after a pass"},
+             {"cache-project", "NAME", "whose caches those are (default: the workspace's path)"},
              max_services_option,
              {"job", "ID", "label the container cordon.job=ID"},
              {"overall-timeout", "DURATION",

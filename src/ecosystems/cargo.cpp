@@ -18,7 +18,8 @@ bool detect(const Files& files) {
 Suggestion suggest(const Files& files) {
   Suggestion made{.programs = {"cargo", "cc"},
                   .commands = {"cargo test --workspace --offline"},
-                  .has_runner = true};
+                  .has_runner = true,
+                  .cache = {"target"}};
   if (std::none_of(files.list().begin(), files.list().end(), [&](const std::string& path) {
         return path.ends_with(".rs") &&
                (contains("/" + path, "/tests/") ||

@@ -138,6 +138,7 @@ Suggestion suggest(const Files& files) {
   Suggestion made{.programs = {"cmake", "ctest", "make"},
                   .commands = {"cmake -S . -B build-cordon" + join(options, ""),
                                "cmake --build build-cordon --parallel \"$(nproc)\""}};
+  made.cache = {"build-cordon"};
   append(made.programs, compilers(all));
   if (folders.empty()) made.no_tests = "no CMakeLists.txt enables testing";
   // CTest finds only the tests at and below a folder that enables testing.

@@ -97,6 +97,7 @@ Draft draft_config(const Files& files, const HasProgram& host_has) {
     }
     append(all.commands, suggestion.commands);
     append(all.reports, suggestion.reports);
+    append(all.cache, suggestion.cache);
     append(all.requirements, suggestion.requirements);
     append(draft.notes, suggestion.notes);
   }
@@ -125,8 +126,9 @@ Draft draft_config(const Files& files, const HasProgram& host_has) {
       counts_tests ? "    tests: required\n"
                    : cat("    # ", parts[0].suggestion.no_tests,
                          ". With a test command, make this 'required'.\n    tests: none\n"),
-      yaml_list("reports", all.reports), "    env:\n      CI: \"1\"\n",
-      environment.empty() ? "" : "environment:\n", environment, suggested);
+      yaml_list("reports", all.reports), yaml_list("cache", all.cache),
+      "    env:\n      CI: \"1\"\n", environment.empty() ? "" : "environment:\n", environment,
+      suggested);
   return draft;
 }
 

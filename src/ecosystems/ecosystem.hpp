@@ -26,6 +26,7 @@ struct Suggestion {
   std::string no_tests;     ///< Why the commands run no test.
   bool has_runner = false;  ///< Even so, one of them would say how many it ran.
   Words notes;              ///< Why the profile may need an edit.
+  Words cache;              ///< Folders that its tools bring up to date reliably.
 };
 
 /// What was installed into the project on the host, which a scratch copy borrows.

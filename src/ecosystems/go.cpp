@@ -62,7 +62,10 @@ bool detect(const Files& files) {
 Suggestion suggest(const Files& files) {
   std::string command = "go test";
   for (const std::string& pattern : package_patterns(files)) command += " " + shell_word(pattern);
-  Suggestion made{.programs = {"go"}, .commands = {command}, .has_runner = true};
+  Suggestion made{.programs = {"go"},
+                  .commands = {command},
+                  .has_runner = true,
+                  .cache = {"~/.cache/go-build"}};
   if (std::none_of(files.list().begin(), files.list().end(),
                    [](const std::string& path) { return path.ends_with("_test.go"); }))
     made.no_tests = "no Go test was found";

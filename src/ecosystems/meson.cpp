@@ -76,7 +76,8 @@ Suggestion suggest(const Files& files) {
     if (contains(option.rest, "value:'disabled'")) setup += cat(" -D", option.first, "=enabled");
   }
   Suggestion made{.programs = {"meson", "ninja"},
-                  .commands = {setup, "meson compile -C build-cordon"}};
+                  .commands = {setup, "meson compile -C build-cordon"},
+                  .cache = {"build-cordon"}};
   if (contains(text, "'c'")) made.programs.emplace_back("cc");
   if (contains(text, "'cpp'")) made.programs.emplace_back("c++");
   if (uses_of(text, "test").empty()) {

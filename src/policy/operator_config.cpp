@@ -116,6 +116,7 @@ const Key keys[] = {
     {"build_hosts", [](Policy& p, const Field& f) { append(p.build_hosts, f.texts()); }},
     {"publish", read_publish},
     {"snapshot_limit", [](Policy& p, const Field& f) { p.snapshot_limit = f.size(); }},
+    {"cache_limit", [](Policy& p, const Field& f) { p.cache_limit = f.size(); }},
     {"max_services", [](Policy& p, const Field& f) { p.max_services = f.integer(0, 100); }},
     {"user", read_user},
     {"env", [](Policy& p, const Field& f) { p.env = f.environment(); }},

@@ -31,6 +31,18 @@ std::vector<std::string> relative_paths(const Field& field) {
   return paths;
 }
 
+std::vector<std::string> cache_folders(const Field& field) {
+  std::vector<std::string> folders = relative_paths(field);
+  for (std::string& folder : folders) {
+    folder = policy::normal_target("/" + folder).substr(1);
+    if (is_one_of(folder, {"", "~"}) || contains(cat('/', lowercase(folder), '/'), "/.git/") ||
+        contains_any(folder, {"*", "?"}))
+      field.fail(
+          "each must name one folder in the workspace or in ~, with no pattern, outside .git");
+  }
+  return folders;
+}
+
 std::vector<std::string> shell_commands(const Field& field) {
   std::vector<std::string> commands;
   for (const Field& item : field.items()) {
@@ -54,7 +66,7 @@ std::vector<std::string> program_names(const Field& field) {
 
 Profile read_profile(const Field& field, const std::vector<Service>& services) {
   field.allow_keys({"requires", "setup", "commands", "tests", "reports", "environment", "timeout",
-                    "env", "artifacts", "services", "matrix"});
+                    "env", "artifacts", "services", "matrix", "cache"});
   Profile profile{.name = field.key()};
   if (const auto programs = field.get("requires")) profile.programs = program_names(*programs);
   if (const auto setup = field.get("setup")) profile.setup = shell_commands(*setup);
@@ -67,6 +79,7 @@ Profile read_profile(const Field& field, const std::vector<Service>& services) {
   if (const auto artifacts = field.get("artifacts")) profile.artifacts = relative_paths(*artifacts);
   if (const auto list = field.get("services")) profile.services = pick_services(*list, services);
   if (const auto matrix = field.get("matrix")) profile.matrix = read_matrix(*matrix);
+  if (const auto cache = field.get("cache")) profile.cache = cache_folders(*cache);
   return profile;
 }
 

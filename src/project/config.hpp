@@ -53,6 +53,7 @@ struct Profile {
   std::vector<std::string> artifacts;
   std::vector<Service> services;
   std::vector<Axis> matrix;
+  std::vector<std::string> cache;  ///< Folders of the workspace or, after "~/", of $HOME.
 
   /// What a sandbox to work in needs of it.
   static auto fields(auto& p) {

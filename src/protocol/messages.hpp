@@ -174,6 +174,8 @@ struct FileJob {
     store,        ///< Such frames from stdin, at `path` or, if that is a folder, as `name` in it.
     read,         ///< The content of `path`, to stdout.
     write,        ///< Stdin, as the content of `path`.
+    store_from_root,  ///< Tree frames from stdin, whose paths start at the sandbox's root.
+    set_times,        ///< The files that such frames name get their times.
   };
   static constexpr std::string_view top = "x";
 
@@ -184,7 +186,7 @@ struct FileJob {
   std::uint64_t max_bytes = 0;
 
   bool operator==(const FileJob&) const = default;
-  bool writes() const { return kind == Kind::store || kind == Kind::write; }
+  bool writes() const { return kind == Kind::store || kind >= Kind::write; }
   static auto fields(auto& m) { return std::tie(m.kind, m.path, m.name, m.left_out, m.max_bytes); }
 };
 
@@ -196,9 +198,10 @@ struct Found {
   bool is_touched = false;  ///< It, or its folder, may not be the one that was stored there.
   std::uint64_t size = 0;
   std::int64_t modified_s = 0;
+  std::uint32_t modified_ns = 0;
 
   static auto fields(auto& m) {
-    return std::tie(m.path, m.is_unreadable, m.is_touched, m.size, m.modified_s);
+    return std::tie(m.path, m.is_unreadable, m.is_touched, m.size, m.modified_s, m.modified_ns);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <set>
 
@@ -42,7 +43,8 @@ void list_copy(const FileJob& job, const std::string& workspace, const StoredTre
                        .is_touched = os::file_time(os::changed(*status)) >= stored.stored_at ||
                                      replaced_folders.contains(folder),
                        .size = static_cast<std::uint64_t>(status->st_size),
-                       .modified_s = os::modified(*status).tv_sec});
+                       .modified_s = os::modified(*status).tv_sec,
+                       .modified_ns = static_cast<std::uint32_t>(os::modified(*status).tv_nsec)});
     }
     if (outbox.pending().size() >= protocol::chunk_size / 2) drain();
     return status.has_value();
@@ -67,25 +69,44 @@ void send_listed(const FileJob& job, const std::string& workspace) {
   sender.finish();
 }
 
+/// Up to the tree's end.
+void read_frames(const std::function<void(const protocol::Frame&)>& take) {
+  protocol::Link input(os::duplicate(STDIN_FILENO), {});
+  while (const auto frame = input.receive()) {
+    if (frame->type == protocol::Type::tree_end) return;
+    take(*frame);
+  }
+  throw std::runtime_error("the files did not come whole");
+}
+
+/// With a `name`, that takes the place of the top one.
+void store_below(const fs::path& root, const std::string& name) {
+  protocol::TreeReceiver receiver(root);
+  read_frames([&](const protocol::Frame& frame) {
+    if (frame.type == protocol::Type::tree_data) return receiver.write(frame.payload);
+    auto entry = frame.as<protocol::TreeEntry>();
+    if (!name.empty()) entry.path = protocol::renamed(entry.path, name);
+    receiver.begin(entry);
+  });
+  receiver.finish();
+}
+
 void store_copy(fs::path target, const std::string& name) {
   if (fs::is_directory(target)) target = fs::canonical(target) / name;
   if (!target.has_filename()) target = target.parent_path();
-  protocol::TreeReceiver receiver(target.parent_path());
-  protocol::Link input(os::duplicate(STDIN_FILENO), {});
-  while (const auto frame = input.receive()) {
-    if (frame->type == protocol::Type::tree_end) {
-      receiver.finish();
-      return;
-    }
-    if (frame->type == protocol::Type::tree_data) {
-      receiver.write(frame->payload);
-      continue;
-    }
-    auto entry = frame->as<protocol::TreeEntry>();
-    entry.path = protocol::renamed(entry.path, target.filename());
-    receiver.begin(entry);
-  }
-  throw std::runtime_error("the files did not come whole");
+  store_below(target.parent_path(), target.filename());
+}
+
+void set_times(const std::string& workspace) {
+  os::Beneath tree(workspace);
+  read_frames([&](const protocol::Frame& frame) {
+    const auto entry = frame.as<protocol::TreeEntry>();
+    const timespec time{entry.modified_s, entry.modified_ns};
+    const auto place = tree.locate(entry.path);
+    if (::utimensat(place.folder, place.name.c_str(), std::array{time, time}.data(),
+                    AT_SYMLINK_NOFOLLOW) != 0)
+      os::throw_errno(cat("cannot set the time of '", entry.path, "'"));
+  });
 }
 
 os::Fd open_regular_file(const fs::path& path, int flags, const std::string& what) {
@@ -126,6 +147,8 @@ void do_file_job(const FileJob& job, const std::string& workspace, const StoredT
     case FileJob::Kind::store: return store_copy(path, job.name);
     case FileJob::Kind::read: return read_whole(path, job.max_bytes);
     case FileJob::Kind::write: return write_whole(path);
+    case FileJob::Kind::store_from_root: ::umask(0); return store_below("/", "");
+    case FileJob::Kind::set_times: return set_times(workspace);
   }
 }
 

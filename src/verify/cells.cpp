@@ -177,7 +177,8 @@ class CellRuns {
                     .config = project::config_for(job_.config, cell),
                     .profile = cell.profile,
                     .provisions = &provisions_,
-                    .artifacts_folder = outcome_.is_single ? "" : artifact_folders_[index]};
+                    .artifacts_folder = outcome_.is_single ? "" : artifact_folders_[index],
+                    .cell = cell.name};
       if (changed_) {
         run_profile_in(folder_, job, options, verdict, stop_);
       } else {

@@ -11,6 +11,7 @@
 #include "text/utf8.hpp"
 #include "verify/excerpt.hpp"
 #include "verify/kept_output.hpp"
+#include "verify/profile_cache.hpp"
 #include "verify/reports.hpp"
 #include "verify/runners.hpp"
 #include "verify/shared_provisions.hpp"
@@ -46,7 +47,8 @@ class ProfileRun {
 
   void run(Kept* kept) {
     try {
-      open(kept != nullptr);
+      open(kept != nullptr || uses_cache());
+      restore_cache();
       start_services();
       run_install();
       run_setup();
@@ -55,6 +57,7 @@ class ProfileRun {
       conclude_not_run(verdict_, error);
     }
     if (verdict_.status != Status::not_run) fetch_artifacts();
+    if (verdict_.status == Status::pass && options_.cache == CacheUse::write) save_cache();
     const bool keeps = kept != nullptr && verdict_.status != Status::pass && session_.is_open() &&
                        !stop_.stop_requested();
     if (!keeps && sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
@@ -91,6 +94,25 @@ class ProfileRun {
     preflight_.emplace(session_, sandbox_.provision.supplies, profile_, stop_);
     for (const std::string& warning : preflight_->warnings()) warn(warning);
     if (const auto refusal = preflight_->refusal()) throw NotRun(*refusal);
+  }
+
+  bool uses_cache() const { return options_.cache != CacheUse::none && !profile_.cache.empty(); }
+
+  void restore_cache() {
+    if (!uses_cache()) return;
+    if (session_.manifest() == nullptr) return warn("only --mode scratch has a cache");
+    const auto problem = cache_.emplace(job_, options_, sandbox_, stop_).restore();
+    verdict_.cache = {.restored = !problem, .detail = problem.value_or("")};
+  }
+
+  void save_cache() {
+    if (!cache_ || !verdict_.cache) return;
+    try {
+      cache_->save();
+      verdict_.cache->saved = true;
+    } catch (const std::exception& error) {
+      warn(cat("the cache was not saved: ", error.what()));
+    }
   }
 
   void start_services() {
@@ -273,6 +295,7 @@ class ProfileRun {
   environment::ProjectSandbox& sandbox_ = *owned_;
   sandbox::Session& session_ = sandbox_.session;
   std::optional<environment::Preflight> preflight_;
+  std::optional<ProfileCache> cache_;
   KeptOutput kept_{1_MiB};
   milliseconds spent_{};
 };

@@ -15,6 +15,7 @@ struct Job {
   std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.
   SharedProvisions* provisions = nullptr;
   std::string artifacts_folder;  ///< Below that of the options.
+  std::string cell;
 };
 
 /// The sandbox of a verification that did not pass.

@@ -170,6 +170,11 @@ document::Value verification::to_value(const Verdict& verdict) {
        {"cell", document::or_null(verdict.cell)},
        {"matrix", verdict.matrix ? matrix_value(*verdict.matrix) : nullptr},
        {"services", services_value(verdict.services)},
+       {"cache", verdict.cache
+                     ? document::object({{"restored", verdict.cache->restored},
+                                         {"saved", verdict.cache->saved},
+                                         {"detail", document::or_null(verdict.cache->detail)}})
+                     : nullptr},
        {"setup", commands_value(verdict.setup)},
        {"commands", commands_value(verdict.commands)},
        {"tests", verdict.tests ? tests_value(*verdict.tests) : nullptr},

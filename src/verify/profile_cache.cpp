@@ -1,0 +1,176 @@
+#include "verify/profile_cache.hpp"
+
+#include <set>
+#include <thread>
+
+#include "cache/store.hpp"
+#include "model/names.hpp"
+#include "protocol/copied_tree.hpp"
+#include "sandbox/fetch.hpp"
+#include "sandbox/file_work.hpp"
+#include "text/glob.hpp"
+#include "text/strings.hpp"
+
+namespace cordon::verification {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::FileJob;
+using Seconds = std::chrono::seconds;
+
+os::FileTime time_now() {
+  return std::chrono::system_clock::now().time_since_epoch();
+}
+
+std::string stamp_of(const std::filesystem::path& path) {
+  const auto status = host::status_of(path);
+  return cat(path, ' ', status ? protocol::file_id(*status).changed_ns : 0, '\n');
+}
+
+/// All that a build may depend on, besides its image and the project's files.
+std::string setting_of(const project::Profile& profile,
+                       const environment::ProjectSandbox& sandbox) {
+  const policy::Plan& plan = sandbox.session.plan();
+  Environment operators = plan.policy.env;
+  std::erase_if(operators, [](const auto& entry) { return entry.first.starts_with("CORDON_"); });
+  std::string text = protocol::encode(profile) + protocol::encode(plan.env) +
+                     protocol::encode(operators) + protocol::encode(plan.policy.hide) +
+                     protocol::encode(profile.cache) +
+                     cat(sandbox.provision.image, plan.setup.workspace, to_string(plan.user));
+  // Installing a package changes these folders, and not the host image's ID.
+  if (plan.policy.image == policy::host_image) {
+    for (const char* path : {"/usr/bin", "/usr/include", "/usr/local/bin", "/etc/ld.so.cache"})
+      text += stamp_of(path);
+  }
+  for (const auto& entry : plan.binds) {
+    if (entry.second.role == policy::Bind::Role::mount) text += stamp_of(entry.second.source);
+  }
+  for (const policy::Borrowed& borrowed : plan.borrowed)
+    text += stamp_of(child_path(borrowed.project, borrowed.path));
+  return content_hash(text);
+}
+
+}  // namespace
+
+ProfileCache::ProfileCache(const Job& job, const VerifyOptions& options,
+                           environment::ProjectSandbox& sandbox, std::stop_token stop)
+    : profile_(job.profile),
+      session_(sandbox.session),
+      stop_(std::move(stop)),
+      key_(protocol::encode(std::vector<std::string>{
+          options.cache_project,
+          options.cache_project.empty()
+              ? (job.checkout.empty() ? job.policy.workspace : job.checkout).native()
+              : "",
+          job.cell, session_.report().image_id})),
+      setting_(setting_of(profile_, sandbox)),
+      began_(time_now() - 20ms) {
+  session_.manifest()->for_each([this](const workspace::Manifest::Entry& entry) {
+    sources_[entry.path] = {entry.state, Seconds(entry.modified_s)};
+  });
+}
+
+void ProfileCache::send(FileJob::Kind kind, Stdin frames) {
+  const auto run = [&](const Io& io) {
+    return sandbox::file_runner(session_)({.kind = kind}, io, stop_);
+  };
+  sandbox::read_bytes(run, std::move(frames), [](std::string_view /*none*/) {});
+}
+
+std::optional<std::string> ProfileCache::restore() {
+  const auto stored = cache::find(key_);
+  if (!stored) return "there is none yet";
+  const cache::Description& then = stored->description;
+  if (then.setting != setting_) return "the profile, its tools or its packages have changed";
+  if (auto problem = cache::why_unusable(then.sources, sources_, profile_.cache)) return problem;
+  // Some tools compare whole seconds, and some warn of a time that is yet to come.
+  const os::FileTime after_cache = std::chrono::floor<Seconds>(then.newest) + 1s;
+  if (after_cache > time_now() + 2s) return "it has files from the future";
+  cache::set_times(then.sources, sources_, after_cache);
+
+  protocol::Outbox times;
+  for (const auto& [path, source] : sources_) {
+    const auto whole = std::chrono::floor<Seconds>(source.modified);
+    times.add(protocol::TreeEntry{
+        .path = path,
+        .modified_s = whole.count(),
+        .modified_ns = static_cast<std::uint32_t>((source.modified - whole).count())});
+  }
+  times.add(protocol::TreeEnd{});
+  try {
+    send(FileJob::Kind::set_times, std::string(times.pending()));
+    send(FileJob::Kind::store_from_root, Descriptor{stored->frames.get()});
+  } catch (const Refusal& refusal) {
+    if (session_.is_open()) cache::remove(key_);
+    throw Refusal(Code::start_failed, cat("the cache could not be restored: ", refusal.what()),
+                  "run it again, which is without that cache");
+  }
+  // Git would take each file with a new time for a changed one.
+  session_.run({.argv = {"git", "update-index", "-q", "--refresh"}}, {}, stop_);
+  std::this_thread::sleep_for(after_cache + 20ms - time_now());
+  began_ = time_now() - 10ms;
+  return std::nullopt;
+}
+
+void ProfileCache::forget_what_commands_changed() {
+  FileJob job{.kind = FileJob::Kind::list, .left_out = {"**/.git", "**/node_modules"}};
+  const auto run = [&](const Io& io) { return sandbox::file_runner(session_)(job, io, stop_); };
+  std::set<std::string> kept;
+  sandbox::read_frames(run, {}, [&](const protocol::Frame& frame) {
+    const auto found = frame.as<protocol::Found>();
+    const auto source = sources_.find(found.path);
+    if (source == sources_.end()) return;
+    const os::FileTime modified = Seconds(found.modified_s) + os::FileTime(found.modified_ns);
+    if (std::chrono::floor<Seconds>(source->second.modified) == Seconds(found.modified_s) &&
+        modified < began_)
+      kept.insert(found.path);
+    source->second.modified = modified;
+  });
+  for (auto& [path, source] : sources_) {
+    if (!kept.contains(path)) source.state.id.clear();
+  }
+}
+
+void ProfileCache::save() {
+  forget_what_commands_changed();
+  const policy::Plan& plan = session_.plan();
+  const std::string workspace = plan.setup.workspace.substr(1);
+  protocol::Fetch wanted{
+      .max_bytes = std::min(plan.policy.cache_limit, plan.policy.limits.disk).count,
+      .max_files = UINT32_MAX,
+      .is_for_snapshot = true};
+  std::vector<std::string> folders;
+  for (const std::string& folder : profile_.cache) {
+    folders.push_back(folder.starts_with("~/") ? cat(policy::inside::home + 1, folder.substr(1))
+                                               : child_path(workspace, folder));
+    wanted.patterns.push_back(Glob::literal(folders.back()));
+  }
+  // A later run must not pass these off as its own.
+  for (const auto* patterns : {&profile_.reports, &profile_.artifacts}) {
+    for (const std::string& pattern : *patterns)
+      wanted.left_out.push_back(child_path(Glob::literal(workspace), pattern));
+  }
+  cache::Writer writer;
+  os::FileTime newest{};
+  bool is_wanted = false;
+  const auto begin = [&](const protocol::TreeEntry& entry) {
+    if (!protocol::is_plain_path(entry.path) ||
+        std::none_of(folders.begin(), folders.end(),
+                     [&](const auto& folder) { return is_within(entry.path, folder); }))
+      throw protocol::Malformed("an entry came that was not asked for");
+    is_wanted = !is_within(entry.path, workspace) ||
+                !sources_.contains(entry.path.substr(workspace.size() + 1));
+    if (!is_wanted) return;
+    newest = std::max<os::FileTime>(
+        newest, Seconds(std::clamp<std::int64_t>(entry.modified_s, 0, 1LL << 32)));
+    writer.frames().add(entry);
+  };
+  const auto add = [&](std::string_view data) {
+    if (is_wanted) writer.frames().add(protocol::Type::tree_data, data);
+  };
+  const auto notes = sandbox::fetch_tree(session_, wanted, {begin, add}, stop_);
+  if (!notes.empty()) throw std::runtime_error(notes[0]);
+  writer.commit(key_, {setting_, sources_, newest}, plan.policy.cache_limit);
+}
+
+}  // namespace cordon::verification

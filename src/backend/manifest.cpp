@@ -66,9 +66,9 @@ class PodSpec {
                                (plan_.packages ? plan_.packages->bytes : 0) + (8ULL << 30U);
     add_folder("workspace", room, false);
     if (plan_.packages) add_folder("packages", room, false);
-    Value containers = array({container("sandbox", nullptr)});
+    Value containers = array({sandbox("sandbox", nullptr)});
     for (std::size_t i = 0; i < plan_.services.size(); ++i)
-      containers.push(container(service_container(i), &plan_.services[i]));
+      containers.push(sandbox(service_container(i), &plan_.services[i]));
 
     Value spec = object(
         {{"restartPolicy", "Never"},
@@ -85,6 +85,7 @@ class PodSpec {
       spec.add("dnsPolicy", "None")
           .add("dnsConfig", object({{"nameservers", array({"127.0.0.1"})}}));
     add_placement(spec);
+    if (plan_.owns_folders) spec.add("initContainers", array({maker_of_folders()}));
     spec.add("containers", containers).add("volumes", volumes_);
     return spec;
   }
@@ -96,10 +97,27 @@ class PodSpec {
     volumes_.push(object({{"name", name}, {"emptyDir", folder}}));
   }
 
+  /// The top of a volume is root's. This makes a folder of the user's in each, to be mounted
+  /// instead.
+  Value maker_of_folders() const {
+    Value command = array({loader_path, "mkdir"});
+    Value mounts = array({object({{"name", "files"}, {"mountPath", policy::inside::own}})});
+    for (const std::string& volume : owned_) {
+      mounts.push(object({{"name", volume}, {"mountPath", "/.volumes/" + volume}}));
+      command.push(cat("/.volumes/", volume, "/own"));
+    }
+    return container(folder_maker, policy_.image, command, mounts).add("workingDir", "/");
+  }
+
   Value mounts_of(const std::string& container, const ServiceShape* service) {
     Value mounts = array();
     const auto mount = [&](const std::string& volume, const std::string& path, bool is_read_only) {
-      return object({{"name", volume}, {"mountPath", path}, {"readOnly", is_read_only}});
+      Value made = object({{"name", volume}, {"mountPath", path}, {"readOnly", is_read_only}});
+      if (plan_.owns_folders && volume != "files" && !is_one_of(path, {"/tmp", "/dev/shm"})) {
+        owned_.insert(volume);
+        made.add("subPath", "own");
+      }
+      return made;
     };
     mounts.push(mount("files", policy::inside::own, true));
     for (const auto& file : plan_.etc_files)
@@ -135,19 +153,25 @@ class PodSpec {
          {"limits", most}});
   }
 
-  Value container(const std::string& name, const ServiceShape* service) {
+  Value container(const std::string& name, const std::optional<std::string>& image,
+                  const Value& command, const Value& mounts) const {
+    return object(
+        {{"name", name},
+         {"image", image},
+         {"imagePullPolicy", policy_.pull == Pull::never ? "Never" : "IfNotPresent"},
+         {"command", command},
+         {"securityContext", object({{"allowPrivilegeEscalation", false},
+                                     {"readOnlyRootFilesystem", true},
+                                     {"capabilities", object({{"drop", array({"ALL"})}})}})},
+         {"resources", resources()},
+         {"volumeMounts", mounts}});
+  }
+
+  Value sandbox(const std::string& name, const ServiceShape* service) {
     Value made =
-        object({{"name", name},
-                {"image", service != nullptr && service->image ? service->image : policy_.image},
-                {"imagePullPolicy", policy_.pull == Pull::never ? "Never" : "IfNotPresent"},
-                {"command", array({loader_path, "container"})},
-                {"stdin", true},
-                {"stdinOnce", true},
-                {"securityContext", object({{"allowPrivilegeEscalation", false},
-                                            {"readOnlyRootFilesystem", true},
-                                            {"capabilities", object({{"drop", array({"ALL"})}})}})},
-                {"resources", resources()},
-                {"volumeMounts", mounts_of(name, service)}});
+        container(name, service != nullptr && service->image ? service->image : policy_.image,
+                  array({loader_path, "container"}), mounts_of(name, service));
+    made.add("stdin", true).add("stdinOnce", true);
     if (service == nullptr) made.add("workingDir", "/");
     return made;
   }
@@ -186,6 +210,7 @@ class PodSpec {
   const Plan& plan_;
   const Policy& policy_;
   Value volumes_ = array();
+  std::set<std::string> owned_;
 };
 
 }  // namespace

@@ -6,6 +6,9 @@
 
 namespace cordon::backend {
 
+/// The init container.
+inline constexpr const char* folder_maker = "folders";
+
 /// The container of the plan's own sandbox, or of its service.
 std::string container_of(const policy::Plan& plan);
 

@@ -186,10 +186,12 @@ void Pod::follow(const Kubectl& kubectl, const std::stop_token& stop) {
   }
 }
 
-std::string Pod::last_warning(const std::string& object, const std::stop_token& stop) const {
+std::string Pod::last_event(const std::string& object, const std::stop_token& stop) const {
   std::map<std::string, std::string> by_time;
-  for (const Value& event :
-       kubectl_.list("events", "--field-selector=type=Warning,involvedObject.name=" + object, stop))
+  for (const Value& event : kubectl_.list("events",
+                                          cat("--field-selector=involvedObject.name=", object,
+                                              object == name_ ? ",reason=FailedCreate" : ""),
+                                          stop))
     by_time[event["lastTimestamp"].text()] = event["message"].text();
   return by_time.empty() ? "" : by_time.rbegin()->second;
 }
@@ -238,13 +240,13 @@ void Pod::keep_alive(const std::stop_token& stop) {
     try {
       // Only events tell why there is no pod, or why its containers are not created.
       const bool asks = !has_started && (is_due || (pod.empty() && !waits_for_quota));
-      const std::string warning = asks ? last_warning(pod.empty() ? name_ : pod, stop) : "";
+      const std::string event = asks ? last_event(pod.empty() ? name_ : pod, stop) : "";
       lock.lock();
-      if (!warning.empty() && pod_.is_null()) {
+      if (!event.empty() && pod_.is_null()) {
         waits_for_quota = true;
-        hold_back(standing_after(warning));
-      } else if (!warning.empty() && !pod.empty() && !pod_["spec"]["nodeName"].is_null()) {
-        hold_back({Standing::Kind::starting, {.message = "the pod has not started: " + warning}});
+        hold_back(standing_after(event));
+      } else if (!event.empty() && !pod.empty() && !pod_["spec"]["nodeName"].is_null()) {
+        hold_back({Standing::Kind::starting, {.message = "the pod has not started: " + event}});
       }
       lock.unlock();
       if (is_due || (waits_for_quota && pod.empty())) {

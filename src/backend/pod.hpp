@@ -60,7 +60,7 @@ class Pod {
   bool is_settled() const;
   void keep_alive(const std::stop_token& stop);
   void renew_lease(bool has_started, const std::stop_token& stop);
-  std::string last_warning(const std::string& object, const std::stop_token& stop) const;
+  std::string last_event(const std::string& object, const std::stop_token& stop) const;
   document::Value look_up(const std::stop_token& stop) const;
 
   Kubectl kubectl_;

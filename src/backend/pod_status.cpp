@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "backend/manifest.hpp"
 #include "backend/replies.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -72,7 +73,11 @@ Standing standing_of(const Value& pod, const std::string& container) {
   const auto failed = [](Code code, const std::string& message, const char* remedy) {
     return Standing{StandingKind::failed, {code, message, remedy}};
   };
-  const Value& state = state_of(pod, container);
+  const Value& first =
+      item_with(pod["status"]["initContainerStatuses"], "name", folder_maker)["state"];
+  const bool is_first_done = first.is_null() || first["terminated"]["exitCode"].text() == "0";
+  if (!first["running"].is_null() && !disruption_of(pod)) return {};
+  const Value& state = is_first_done ? state_of(pod, container) : first;
   if (const auto cause = disruption_of(pod))
     return failed(Code::start_failed, *cause + ", before it started", "try again");
   if (!state["running"].is_null()) return {StandingKind::running};
@@ -94,11 +99,12 @@ Standing standing_of(const Value& pod, const std::string& container) {
   if (const Value& scheduled = condition_of(pod, "PodScheduled");
       scheduled["status"].text() == "False") {
     const std::string words = words_of(scheduled);
-    return {StandingKind::waiting,
-            {Code::start_failed,
-             cat("no ", own_platform(),
-                 " node takes the pod: ", words.substr(0, words.find(" preemption:"))),
-             "lower --memory or --cpus, or check the node selector and the tolerations"}};
+    return {
+        StandingKind::waiting,
+        {Code::start_failed,
+         cat("no ", own_platform(), " node takes the pod: ",
+             words.substr(0, std::min(words.find(" preemption:"), words.find(" no new claims")))),
+         "lower --memory or --cpus, or check the node selector and the tolerations"}};
   }
   return {};
 }

@@ -101,6 +101,7 @@ Expected<Collected> collect_garbage(const Policy& policy, std::chrono::milliseco
     }
     collect_kept_changes(age, collected);
     host::TemporaryPath::sweep();
+    fs::remove_all(journal::losses_folder());
     for (const auto& holder : backend::all_usable(policy, collected.warnings, stop)) {
       try {
         collect_sandboxes(*holder, collected);

@@ -2,6 +2,8 @@
 
 #include "background/journaled_run.hpp"
 #include "background/warm_server.hpp"
+#include "host/files.hpp"
+#include "journal/entry.hpp"
 #include "os/socket.hpp"
 
 namespace cordon::background {
@@ -31,6 +33,8 @@ void WarmSandbox::serve(const std::stop_token& stop) {
   os::raise_open_files_limit();  // Each lasting process takes a dozen.
   std::atomic<bool> had_shell = false;
   serve_calls({session_, job_, store_, had_shell}, std::move(listener_), entry_.control_fd(), stop);
+  if (const auto cause = session_.cause_of_loss())
+    host::ensure_file(journal::losses_folder() / job_.journaling.id, describe(*cause), 0600);
   const bool was_told_to_close = os::wait_readable(entry_.control_fd(), os::Clock::now());
   if (!was_told_to_close || had_shell || job_.is_tied) keep_changes();
 }

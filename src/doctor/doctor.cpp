@@ -209,6 +209,7 @@ Report examine(const Policy& policy, const std::stop_token& stop) {
     } catch (const Refusal& refusal) {
       engine.unusable = refusal.reason();
     }
+    if (engine.facts && !policy.oci_runtime.empty()) engine.facts->runtime = policy.oci_runtime;
     Policy closed = closed_version_of(policy);
     closed.engine = name;
     if (engine.facts) SelfTest(closed, engine, stop).run(policy.network);

@@ -103,6 +103,7 @@ Fetch::Fetch(const Policy& policy, std::vector<Recipe> recipes, const Dependency
                    .base_id = base_id.empty() ? stamp_of_programs(supplies_, recipes_) : base_id} {
   policy::Additions& additions = supplies_.additions;
   additions.host_path = policy::inside::workspace;
+  additions.is_for_project = true;
   additions.ca_file = options.ca_file;
   additions.env.merge(fetch_variables(options));
   policy::Packages& packages = additions.packages.emplace();

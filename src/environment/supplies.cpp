@@ -40,7 +40,7 @@ std::vector<std::string> Supplies::install_commands() const {
 }
 
 Supplies supply(const Policy& policy, const Lending& lending, const std::stop_token& stop) {
-  Supplies supplies{.policy = policy};
+  Supplies supplies{.policy = policy, .additions = {.is_for_project = lending.is_for_project}};
   if (policy.mode == Mode::danger_full_access) return supplies;
   supplies.snapshot = snapshot::find(policy.image.value_or(policy.default_image));
   const bool borrows =

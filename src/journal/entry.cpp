@@ -111,11 +111,21 @@ os::Fd open_control(const fs::path& folder) {
       ::open((folder / names::control).c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
 }
 
+std::filesystem::path losses_folder() {
+  return host::cache_folder() / "lost";
+}
+
 Entry::Entry(const std::string& id, std::optional<Kind> kind) : folder_(entries_folder() / id) {
   const auto status = is_id(id) ? host::status_of(folder_) : std::nullopt;
   const bool is_own = status && status->st_uid == ::geteuid();
   const auto text =
       is_own ? host::read_file_if_readable(folder_ / names::meta, largest_record) : std::nullopt;
+  if (const auto cause = !text && is_id(id)
+                             ? host::read_file_if_readable(losses_folder() / id, 4096)
+                             : std::nullopt) {
+    throw Refusal(Code::start_failed, cat("the warm sandbox ", quote(id), " ", *cause),
+                  "open a new one; of its changes, only those that a 'cordon diff' saw are kept");
+  }
   if (!text && is_id(id) && host::status_of(changes_folder() / id)) {
     throw Refusal(Code::invalid_request, cat("the warm sandbox ", quote(id), " has closed"),
                   cat("its changes were kept: 'cordon diff ", id, "' shows them"));

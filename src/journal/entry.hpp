@@ -44,6 +44,8 @@ Meta parse_meta(std::string_view text);
 fs::path entries_folder();
 /// Has a folder for each warm sandbox, which stays if that closes with changes to keep.
 fs::path changes_folder();
+/// By id, what ended warm sandboxes, where their back end could tell.
+std::filesystem::path losses_folder();
 bool is_id(std::string_view text);
 std::vector<std::string> all_ids(const fs::path& folder = entries_folder());
 

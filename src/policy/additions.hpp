@@ -71,6 +71,7 @@ struct Additions {
   std::vector<std::string> path_front;  ///< Folders that come first on PATH.
   Environment env;                      ///< Over the image's variables, and below a request's.
   std::vector<std::string> warnings;
+  bool is_for_project = false;  ///< Its own commands run there, and not just one of the caller's.
   bool tracks_changes = false;  ///< Of a scratch copy, which is then hashed as it is sent.
 
   std::optional<Packages> packages;

@@ -138,12 +138,6 @@ void assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
   if (engine.selinux) unenforced.emplace_back("selinux");
   if (engine.is_cluster() && !unplanned_writable(plan, engine, found).empty())
     unenforced.emplace_back("volumes");
-  if (plan.policy.require_full && !unenforced.empty()) {
-    throw Refusal(Code::not_enforced,
-                  cat("full enforcement is required, but these were not found in force: ",
-                      join(unenforced, ", ")),
-                  "run 'cordon doctor', which names a fix for each");
-  }
   report.unenforced = unenforced;
   report.enforcement = unenforced.empty() ? Enforcement::full : Enforcement::partial;
   // gVisor's own process has the limits and a filter on the host. A pod's cgroup is above its
@@ -153,6 +147,14 @@ void assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
            !(engine.is_cluster() && name == "pids");
   });
   report.unmeasured = unenforced;
+  if (!plan.policy.require_full || report.unenforced.empty()) return;
+  throw Refusal(
+      Code::not_enforced,
+      cat("full enforcement is required, but these were not found in force: ",
+          join(report.unenforced, ", ")),
+      report.unmeasured.empty()
+          ? "run 'cordon doctor', which names a fix for each"
+          : "leave out --require-full: a pod and gVisor have limits that cannot be measured");
 }
 
 bool is_unmeasured(const std::string& unenforced, const SandboxReport& report) {
@@ -161,8 +163,9 @@ bool is_unmeasured(const std::string& unenforced, const SandboxReport& report) {
 
 std::string fix_for(const std::string& unenforced, const SandboxReport& report) {
   if (is_unmeasured(unenforced, report)) {
-    return unenforced == "pids" ? "see that the kubelet has a podPidsLimit"
-                                : "none: it applies to gVisor's own process, on the host";
+    return unenforced == "pids"
+               ? "none: it is the kubelet's podPidsLimit, so see that your nodes set one"
+               : "none: it applies to gVisor's own process, on the host";
   }
   if (unenforced == "volumes")
     return "use an image without a VOLUME, which a pod gets writable and without a size";

@@ -264,6 +264,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
             .packages = host.additions.packages,
             .services = host.additions.services,
             .service_of = host.additions.service_of,
+            .owns_folders = host.additions.is_for_project || host.additions.tracks_changes,
             .warnings = host.warnings};
   append(plan.warnings, host.additions.warnings);
   append(plan.policy.hide, host.more_hidden);

@@ -52,6 +52,8 @@ struct Plan {
   std::optional<Packages> packages;
   std::vector<ServiceShape> services;
   std::optional<ServiceOf> service_of;
+  /// In a pod, where it costs a second: the workspace and $HOME belong to the user.
+  bool owns_folders = false;
 
   std::vector<Grant> grants;
   std::vector<Destination> forwarded;  ///< For each of the setup's listeners. The proxy's is empty.

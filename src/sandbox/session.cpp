@@ -154,8 +154,8 @@ Exchanged Session::send(protocol::Exec exec, const Io& io, const std::stop_token
   const int fifo = exec.uses_fifo ? launched_.fifo.get() : -1;
   Exchanged done = exchange(stream, fifo, plan(), std::move(exec), io, stop, options.controls);
   if (done.is_settled) return done;
-  if (std::holds_alternative<Lost>(done.result.ending) && streams_->has_failed()) {
-    done.result.ending = launched_.backend->cause_of_loss().value_or(done.result.ending);
+  if (std::holds_alternative<Lost>(done.result.ending)) {
+    done.result.ending = cause_of_loss().value_or(done.result.ending);
     if (std::holds_alternative<OutOfMemory>(done.result.ending)) {
       done.result.sandbox.limit = Limit::memory;
       done.result.warnings.push_back(limit_warning(Limit::memory, plan().policy.limits, {}));
@@ -178,7 +178,7 @@ void Session::require_an_answer(const std::stop_token& stop) {
       !streams_->has_failed() && os::poll_until(entries, os::Clock::now() + host::probe_time());
   if (stop.stop_requested()) throw Interrupted();
   if (came && !streams_->has_failed()) return;
-  const auto cause = streams_->has_failed() ? launched_.backend->cause_of_loss() : std::nullopt;
+  const auto cause = cause_of_loss();
   remove(Health::silent);
   throw no_longer_open(cause && std::holds_alternative<Lost>(*cause) ? std::get<Lost>(*cause).detail
                                                                      : "");
@@ -210,6 +210,10 @@ policy::ServiceOf Session::take_services(std::function<Cleanup()> close_them) {
           .net_namespace = launched_.net_namespace,
           .host_user_ids = plan().host_user_ids,
           .owners_input = input_for_services_.get()};
+}
+
+std::optional<Ending> Session::cause_of_loss() const {
+  return streams_->went_away() ? launched_.backend->cause_of_loss() : std::nullopt;
 }
 
 void Session::add_warning(const std::string& warning) {

@@ -57,6 +57,8 @@ class Session {
   bool is_open() const { return is_open_; }
   /// Readable once the sandbox has gone.
   int ended_fd() const { return streams_->failed_fd(); }
+  /// What ended it, if it went away by itself and its back end can tell.
+  std::optional<Ending> cause_of_loss() const;
   std::string engine_program() const { return launched_.backend->program(); }
   SandboxReport report() const;
   const policy::Plan& plan() const { return launched_.plan; }

@@ -30,6 +30,7 @@ void Streams::loop(const std::stop_token& stop) {
       if (channel_.has_ended()) {
         channel_.hang_up(os::Clock::now() + std::chrono::seconds(1));
         const std::string said = backend::gist(channel_.errors());
+        went_away_ = true;
         return fail(cat("the sandbox went away", said.empty() ? "" : ": ", said));
       }
       constexpr std::size_t own = backend::Channel::interest_count;

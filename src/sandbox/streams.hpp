@@ -1,6 +1,7 @@
 // The host's loop: one thread reads the channel, and sorts its frames into a queue for each stream.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -58,6 +59,8 @@ class Streams {
   };
 
   bool has_failed() const;
+  /// It failed because the channel ended.
+  bool went_away() const { return went_away_; }
   /// Readable once it has.
   int failed_fd() const { return failed_.fd(); }
   /// Fails the streams that are left, and gives the channel back.
@@ -75,6 +78,7 @@ class Streams {
   std::map<protocol::StreamId, Handle*> handles_;
   protocol::StreamId last_id_ = 0;
   std::optional<std::string> failure_;
+  std::atomic<bool> went_away_ = false;
   os::Event failed_;
   os::Event wake_;
   std::jthread thread_;

@@ -1,18 +1,26 @@
 #include "supervisor/filter.hpp"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <initializer_list>
 #include <memory>
+#include <vector>
 
 #include "os/fd.hpp"
 #include "os/proc.hpp"
+#include "os/special_files.hpp"
 #include "supervisor/guard.hpp"
 #include "supervisor/setid_guard.hpp"
 #include "supervisor/socket_guard.hpp"
@@ -55,7 +63,7 @@ class Filter {
   void ask(int call, std::initializer_list<scmp_arg_cmp> when = {}) {
     add(SCMP_ACT_NOTIFY, call, when);
   }
-  int listener() const { return ::seccomp_notify_fd(context_.get()); }
+  int listener() const { return listener_; }
 
   /// For calls whose arguments a filter cannot see. Programs fall back to the older call.
   void hide(int call) { deny(call, {}, ENOSYS); }
@@ -63,6 +71,28 @@ class Filter {
   int load() {
     if (error_ == 0) note(::seccomp_load(context_.get()));
     return error_;
+  }
+
+  /// A signal makes a call that waits for its answer fail with EINTR. The two newer flags here,
+  /// which Debian 12's libseccomp cannot set, leave a signal only a few microseconds for that.
+  int load_with_listener() {
+    constexpr unsigned waits_unless_killed = 1U << 5U;
+    constexpr unsigned long set_flags = _IOW('!', 4, std::uint64_t);
+    constexpr unsigned long wakes_on_same_cpu = 1;
+    const os::Fd file = os::memory_file("");
+    if (error_ == 0) note(::seccomp_export_bpf(context_.get(), file.get()));
+    if (error_ != 0) return error_;
+    std::vector<sock_filter> code(::lseek(file.get(), 0, SEEK_END) / sizeof(sock_filter));
+    if (::pread(file.get(), code.data(), code.size() * sizeof(sock_filter), 0) <= 0) return EIO;
+    const sock_fprog program{static_cast<std::uint16_t>(code.size()), code.data()};
+    for (const unsigned more : {waits_unless_killed, 0U}) {
+      if (listener_ < 0)
+        listener_ = ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                              SECCOMP_FILTER_FLAG_NEW_LISTENER | more, &program);
+    }
+    if (listener_ < 0) return errno;
+    ::ioctl(listener_, set_flags, wakes_on_same_cpu);
+    return 0;
   }
 
  private:
@@ -78,6 +108,7 @@ class Filter {
 
   std::unique_ptr<void, void (*)(scmp_filter_ctx)> context_;
   int error_ = 0;
+  int listener_ = -1;
 };
 
 void shield_thread(Filter& filter, std::uint32_t id) {
@@ -92,6 +123,13 @@ void shield_thread(Filter& filter, std::uint32_t id) {
 void shield_supervisor(Filter& filter, pid_t guard) {
   shield_thread(filter, 1);
   if (guard != 0) shield_thread(filter, guard);
+  // Linux drops such a signal to PID 1, and gVisor does not.
+  if (os::is_gvisor()) {
+    for (const int call :
+         {SCMP_SYS(kill), SCMP_SYS(tkill), SCMP_SYS(rt_sigqueueinfo), SCMP_SYS(rt_tgsigqueueinfo)})
+      filter.deny(call, {equals(0, 1)}, 0);
+    filter.deny(SCMP_SYS(tgkill), {equals(0, 1), {2, SCMP_CMP_NE, SIGCHLD, 0}}, 0);
+  }
   // These two can also aim at every process of a user.
   constexpr std::uint32_t ioprio_who_user = 3;
   filter.deny(SCMP_SYS(setpriority), {equals(0, PRIO_USER)});
@@ -159,7 +197,7 @@ std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread
     forbid_user_namespaces(filter);
     if (setup.forbid_setid) forbid_setid_bits(filter, asks_guard);
     if (setup.confines_sockets && asks_guard) confine_sockets(filter);
-    const int error = filter.load();
+    const int error = asks_guard ? filter.load_with_listener() : filter.load();
     if (error == 0 && asks_guard) hand_to_guard(filter.listener());
     return error;
   };

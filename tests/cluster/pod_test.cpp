@@ -69,7 +69,7 @@ TEST_P(Cluster, TheGatewayFetchServicesAndAnAgentsToolsWork) {
   write(".cordon.yml",
         cat("environment: {fetch: {commands: ['curl -fsSO ", address,
             "/page; mv page fetched']}}\n", "services:\n  web: {image: ", busybox,
-            ", command: touch /data/x && exec httpd -f -p 8000, writable: [/data], workspace: "
+            ", command: chmod 700 /data && exec httpd -f -p 8000, writable: [/data], workspace: "
             "true, ready: {port: 8000}}\n",
             profile("['curl -fsS web:8000/fetched | grep hello']", "services: [web]")));
   const auto verdict = verdict_of({"--build", "--build-host", address});
@@ -152,6 +152,11 @@ TEST_P(Cluster, DeletionAndEvictionAreLostAndAKillForMemoryIsNot) {
     EXPECT_TRUE(
         has(result["detail"].text(), evicts ? "EvictionByEvictionAPI" : "its pod was deleted"));
   }
+  const std::string idle = detach(Argv{"open"} + labelled);
+  engine({"delete", "pod", pod_field(job, ".metadata.name")});
+  EXPECT_TRUE(eventually([&] {
+    return has(cordon({"run", "--in", idle, "--", "true"}).err, "was lost: its pod was deleted");
+  }));
   // Files in memory are no process's, so the kernel goes on to the supervisor.
   const auto killed = result_of(
       "cat /proc/1/oom_score_adj > /proc/self/oom_score_adj; (sleep 600 &); "

@@ -20,7 +20,6 @@ TEST_P(EachEngine, TheDiskLimitHoldsAcrossCommandsAndBlamesTheRightOne) {
 }
 
 TEST_P(EachEngine, ACommandThatClosesItsFolderDoesNotStopTheNext) {
-  NEEDS(own_workspace);
   write("sub/file", "");
   Sandbox sandbox = value_or_throw(Sandbox::open(policy(Mode::scratch)));
   for (const char* script : {"chmod 644 .", "chmod 0 . /workspace; sleep 0.3", "cat file"}) {

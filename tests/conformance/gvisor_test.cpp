@@ -46,6 +46,8 @@ TEST_P(Gvisor, TheLimitsHoldAndNoResultCanBeForged) {
   EXPECT_EQ(brief(large), "lost");
   EXPECT_TRUE(has(large["detail"].text(), "--memory"));
 
+  EXPECT_EQ(output_of("kill 1; kill -KILL 1; kill -STOP 1; echo alive", in_gvisor), "alive");
+
   // The first stream is the ping's.
   protocol::Outbox forged;
   forged.add(2, protocol::Exit{.tree_is_dead = true});

@@ -29,7 +29,6 @@ const Declaration declarations[] = {
     {"kubernetes", Ability::limit_pids, "a pod's spec has no such limit"},
     {"kubernetes", Ability::have_empty_network,
      "a pod has an interface, and so gets only TCP over IPv4"},
-    {"kubernetes", Ability::own_workspace, "the folder of a pod's volume is root's"},
     {"kubernetes", Ability::run_own_daemon, "it has no dockerd"},
     {"podman5", Ability::run_own_daemon, "Podman has no daemon"},
 };
@@ -171,7 +170,6 @@ std::optional<std::string> EachEngine::declared_inability(Ability ability) const
     if (ability == Ability::limit_pids)
       is_able = output_of("cat /sys/fs/cgroup/pids/pids.max", {"--pids", "32"}) == "32";
     if (ability == Ability::have_empty_network) is_able = output_of("ls /sys/class/net") == "lo";
-    if (ability == Ability::own_workspace) is_able = output_of("stat -c %u .") != "0";
     if (ability == Ability::use_engine_client) {
       const auto argv = cordon({"plan", "--json", "--", "true"}).json()["argv"].items();
       is_able = base_name(argv.at(0).text()) != "kubectl";

@@ -22,8 +22,7 @@ enum class Ability {
   see_host_files,
   use_engine_client,
   limit_pids,
-  have_empty_network,
-  own_workspace
+  have_empty_network
 };
 
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {

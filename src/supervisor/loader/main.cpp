@@ -1,5 +1,6 @@
 // The entrypoint of a pod's containers. The supervisor is too large for a ConfigMap, so this reads
 // it from stdin, after four bytes of size, and executes it. Without a C library it takes 1 KiB.
+// As `loader mkdir FOLDER...` it makes those instead.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>
@@ -40,7 +41,8 @@ long address(const void* pointer) {
   return reinterpret_cast<long>(pointer);
 }
 
-/// With 0 for a host that went away, and otherwise with the errno, which the pod's status shows.
+/// Exits unless the result is positive: with 0 at an end, and otherwise with the errno, which the
+/// pod's status shows.
 long checked(long result) {
   if (result <= 0) call(SYS_exit_group, -result);
   return result;
@@ -52,6 +54,12 @@ char buffer[65536];
 
 /// `stack` holds argc, argv and the environment.
 extern "C" void load(const long* stack) {
+  if (stack[0] > 2) {
+    for (long i = 2; i < stack[0]; ++i) {
+      if (const long error = call(SYS_mkdirat, AT_FDCWD, stack[1 + i], 0755)) checked(error);
+    }
+    checked(0);
+  }
   // If Cordon was killed before it attached, stdin never closes.
   pollfd input{0, POLLIN, 0};
   timespec patience{30, 0};

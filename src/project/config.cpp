@@ -34,7 +34,7 @@ std::vector<std::string> relative_paths(const Field& field) {
 std::vector<std::string> cache_folders(const Field& field) {
   std::vector<std::string> folders = relative_paths(field);
   for (std::string& folder : folders) {
-    folder = policy::normal_target("/" + folder).substr(1);
+    folder = policy::normal_target(cat("/", folder)).substr(1);
     if (is_one_of(folder, {"", "~"}) || contains(cat('/', lowercase(folder), '/'), "/.git/") ||
         contains_any(folder, {"*", "?"}))
       field.fail(

@@ -12,7 +12,7 @@ class Cluster : public EachEngine {
   static Argv new_namespace() {
     const std::string name = "case-" + host::new_id();
     engine({"create", "namespace", name});
-    engine({"apply", "-n", name, "-f", CORDON_SOURCE_DIR "/images/cordon/role.yaml"});
+    engine({"apply", "-n", name, "-f", fs::path(CORDON_SOURCE_DIR) / "images/cordon/role.yaml"});
     engine({"create", "-n", name, "rolebinding", "tests", "--role=cordon",
             "--serviceaccount=cordon:cordon"});
     engine({"wait", "-n", name, "--for=create", "serviceaccount/default"});

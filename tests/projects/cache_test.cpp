@@ -33,8 +33,7 @@ TEST_P(AnyEngineProject, RandomEditsAndCheckoutsGiveTheSameVerdictWithAndWithout
                    "echo 'extern int b; __attribute__((constructor)) void f() { b = N; }' > b.c",
                    "rm -f b.c h.h",
                    "sed -i 's/DFLAG=./DFLAG=N/' Makefile",
-                   "git read-tree -u --reset $(git rev-list HEAD | head -n $((N + 1)) | tail -n "
-                   "1); touch -d 2002-02-02 *.c"};
+                   "git read-tree -u --reset HEAD~N || :; touch -d 2002-02-02 *.c"};
   std::mt19937 random(1);
   int restored = 0;
   std::set<std::string> statuses;

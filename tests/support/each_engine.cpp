@@ -89,9 +89,10 @@ EachEngine::EachEngine() {
 
 std::string EachEngine::containers() {
   if (is_cluster()) {
-    return labelled(engine({"get", "jobs,pods", "--all-namespaces", "--selector=cordon.run",
-                            R"(--output=jsonpath={range .items[*]}{.metadata.name} {.kind} )"
-                            R"({.metadata.annotations.cordon\.owner}{"\n"}{end})"}));
+    const std::string format = R"(--output=jsonpath={range .items[*]}{.metadata.name} {.kind} )"
+                               R"({.metadata.annotations.cordon\.owner}{"\n"}{end})";
+    return labelled(
+        engine({"get", "jobs,pods", "--all-namespaces", "--selector=cordon.run", format}));
   }
   return labelled(
       engine(backend::list_arguments(facts_of(is_podman()), backend::ListOf::containers)));

@@ -108,8 +108,11 @@ function(cordon_cluster_suite name cost program cases)
   endif()
 endfunction()
 cordon_cluster_suite(pod 400 cluster_tests On/Cluster.*)
-cordon_cluster_suite(core 300 conformance_tests On/Core.*)
-cordon_cluster_suite(conformance 700 conformance_tests On/EachEngine.*:On/AnyEngine.*:On/Alone.*)
+# Each run takes a pod two seconds, so CI has only those of the core that differ most there.
+set(core "*.Only*:*.TheSupervisorIs*:*.NoCapabilities*:*.NoHostVariable*:*.ServicesEnd*")
+string(REPLACE "*." "On/Core." core "${core}")
+cordon_cluster_suite(core 300 conformance_tests ${core})
+cordon_cluster_suite(conformance 700 conformance_tests On/*-On/Load.*:On/Gvisor.*:${core})
 cordon_cluster_suite(load 300 cluster_tests On/ClusterLoad.*)
 list(APPEND slow conformance.kubernetes load.kubernetes)
 
@@ -122,5 +125,6 @@ cordon_suite(separate 400 ${scripts}/build-separately.sh)
 # These compile the whole project again, while other suites take their share of the cores.
 set_tests_properties(sanitize.address sanitize.thread separate PROPERTIES TIMEOUT 3600)
 set_tests_properties(unit process core.podman PROPERTIES LABELS quick)
-set_tests_properties(${slow} sanitize.thread separate package.fetched images.docker soak.docker
+set_tests_properties(${slow} sanitize.thread separate package.fetched images.base
+                     core.podman5 core.docker29 images.podman images.docker soak.docker
                      PROPERTIES LABELS slow)

@@ -169,12 +169,14 @@ void Pod::follow(const Kubectl& kubectl, const std::stop_token& stop) {
     }
     if (is_settled()) done.request_stop();
   };
+  host::Command watch =
+      kubectl.command({"get", "pods", selection_, "--watch", R"(--output=jsonpath={@}{"\n"})"});
+  watch.ends_with_thread = true;
   try {
     // A server ends each watch after a while.
     for (int failures = 0;; unread.clear()) {
       const auto ended =
-          kubectl.ask({"get", "pods", selection_, "--watch", R"(--output=jsonpath={@}{"\n"})"},
-                      {.timeout = 24h, .stop = done.token(), .on_out = take});
+          host::capture(watch, {.timeout = 24h, .stop = done.token(), .on_out = take});
       failures = ended.ok() ? 0 : failures + 1;
       const Refusal fault = cluster_fault(ended);
       if (failures > (fault.reason().code == Code::engine_denied ? 0 : 5)) throw Refusal(fault);

@@ -27,11 +27,13 @@ struct ChildSetup {
   const char* cwd;
   const char* const* env;
   int held;
+  bool ends_with_thread;
 
   template <class Launcher, class Path>
   process::error_code on_exec_setup(Launcher& launcher, const Path&, const char* const*) const {
     if (env != nullptr) launcher.env = env;
     ::setsid();
+    if (ends_with_thread) os::die_with_parent();
     for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
@@ -68,7 +70,8 @@ Process::Process(const Command& command, Stdio stdio) {
   const ChildSetup setup{{ends[0].get(), ends[1].get(), ends[2].get()},
                          command.cwd.c_str(),
                          command.env ? env.data() : nullptr,
-                         stdio.held};
+                         stdio.held,
+                         command.ends_with_thread};
   const Argv arguments(command.argv.begin() + 1, command.argv.end());
 
   boost::asio::io_context context;

@@ -18,6 +18,8 @@ struct Command {
   Argv argv;                                    ///< The first is the program's path.
   std::optional<std::vector<std::string>> env;  ///< Unset: this process's.
   std::filesystem::path cwd = "/";
+  /// For one that would not notice a kill of Cordon. It is killed when the starting thread ends.
+  bool ends_with_thread = false;
 };
 
 /// A child's stdin, stdout and stderr. -1 stands for /dev/null.

@@ -5,11 +5,13 @@
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "text/strings.hpp"
 
@@ -68,6 +70,10 @@ Fd open_process(pid_t pid) {
 
 void signal_process(int process, int signal) {
   ::syscall(SYS_pidfd_send_signal, process, signal, nullptr, 0);
+}
+
+void die_with_parent() {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
 void close_others_on_exec() {

@@ -39,6 +39,8 @@ void flush_to_disk(int fd);
 /// Readable once that child has ended. Empty, with errno set, on failure.
 Fd open_process(pid_t pid);
 void signal_process(int process, int signal);
+/// In a fork: it gets SIGKILL when the thread that made it ends.
+void die_with_parent();
 
 /// Marks all above the standard three. Safe between fork and exec.
 void close_others_on_exec();

@@ -113,7 +113,7 @@ class Benchmark {
   void service() const {
     const std::string start = R"(PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1):$PATH
       initdb -D "$0/db" -U postgres -A trust --no-sync > /dev/null && exec postgres -D "$0/db" -k "$0" -c fsync=off -p 54329)";
-    const std::string client = "pgbench -h 127.0.0.1 -p 54329 -U postgres ";
+    const std::string client = "env PGDATABASE=postgres pgbench -h 127.0.0.1 -p 54329 -U postgres ";
     write_file(root_ / "service/.cordon.yml",
                cat(profile("[true]", cat("services: [db]\n    setup: [", client, "-i -s 5]")),
                    "services: {db: {ready: {port: 54329}, command: ",

@@ -179,10 +179,11 @@ TEST_P(Cluster, TheClusterRemovesAllAfterAKillOfCordonAndGcKnowsIt) {
   };
   kill_while_pending("1h");
   EXPECT_EQ(cordon(Argv{"gc", "--json"} + own).json()["containers"].items().size(), 1U);
-  kill_while_pending("5s");
   Running running = start_cordon(Argv{"run"} + own + Argv{"-c", "echo up; sleep 600"},
                                  {.env = {{"CORDON_TEST_PROBE", "1h"}}});
   running.read_line();
+  limit(own, "pods=1");
+  kill_while_pending("5s");  // Its Job never gets a pod.
   running.signal(SIGKILL);
   EXPECT_TRUE(eventually([&] { return has_nothing_in(own); }));
   EXPECT_TRUE(eventually([&] { return run_program({"pgrep", "-f", own[1]}).status == 1; }));

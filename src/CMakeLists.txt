@@ -54,7 +54,7 @@ add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.
 cordon_add_unit(cordon protocol os)
 cordon_add_unit(cordon sandbox backend workspace model text git policy doctor)
 cordon_add_unit(cordon verify init environment library project snapshot check journal background mcp)
-cordon_add_unit(cordon ecosystems changes cache)
+cordon_add_unit(cordon ecosystems changes cache pool)
 # These hold Boost, OpenSSL, spdlog and the parsers, which stay out of the other units.
 cordon_add_unit(cordon gateway)
 cordon_add_unit(cordon host)

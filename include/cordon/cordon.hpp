@@ -5,5 +5,6 @@
 #include "cordon/changes.hpp"
 #include "cordon/check.hpp"
 #include "cordon/json.hpp"
+#include "cordon/pool.hpp"
 #include "cordon/sandbox.hpp"
 #include "cordon/verify.hpp"

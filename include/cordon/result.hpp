@@ -84,6 +84,10 @@ struct SandboxReport {
   std::optional<Limit> limit{};  ///< The one that the command hit, as the kernel or Cordon counted.
   /// Those of `unenforced` that may well hold, but cannot be seen from inside.
   std::vector<std::string> unmeasured{};
+  bool pooled = false;  ///< Its container came from a pool.
+  /// Cleanup is unconfirmed only because the pool is still removing the container. Its processes
+  /// were seen dead.
+  bool removal_pending = false;
 };
 
 /// A host that the sandbox asked Cordon to reach.

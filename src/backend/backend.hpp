@@ -54,6 +54,9 @@ class Backend {
   virtual Preview preview(const Policy& policy, const Survey& survey) = 0;
   /// It waits only for a cluster. The channel leads to a supervisor that waits for its setup.
   virtual std::unique_ptr<Channel> start(const policy::Plan& plan) = 0;
+  /// All that decides what start() gives, but for the id. A container that another process started
+  /// with the same shape can stand in for it. Empty if none can.
+  virtual std::vector<std::string> shape(const policy::Plan& /*plan*/) const { return {}; }
   /// For work that can overlap the start.
   virtual void while_starting() {}
   /// Holds what the supervisor measured to the plan, and sets the report's enforcement. It adds

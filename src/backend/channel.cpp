@@ -1,11 +1,13 @@
 #include "backend/channel.hpp"
 
 #include <array>
+#include <csignal>
 #include <vector>
 
 #include "host/capture.hpp"
 #include "host/log.hpp"
 #include "model/refusal.hpp"
+#include "os/special_files.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::backend {
@@ -15,13 +17,19 @@ Channel::Channel(const host::Command& command, int held) : Channel(command, held
 }
 
 Channel::Channel(const host::Command& command, int held, Pipes pipes)
-    : process_(command, {pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get(), held}),
+    : child_(std::in_place, command,
+             host::Stdio{pipes.in.read.get(), pipes.out.write.get(), pipes.err.write.get(), held}),
       err_(std::move(pipes.err.read)) {
   os::widen_pipe(pipes.in.write.get());
   os::widen_pipe(pipes.out.read.get());
   os::set_nonblocking(err_.get());
   link_ = protocol::Link(std::move(pipes.out.read), std::move(pipes.in.write));
 }
+
+Channel::Channel(std::span<os::Fd, 4> descriptors)
+    : others_child_(std::move(descriptors[3])),
+      link_(std::move(descriptors[0]), std::move(descriptors[1])),
+      err_(std::move(descriptors[2])) {}
 
 bool Channel::read_errors() {
   std::array<char, 16384> buffer;
@@ -33,7 +41,7 @@ bool Channel::read_errors() {
 
 void Channel::prepare(std::span<pollfd> entries) const {
   // The process's end comes first, so that its last bytes are seen in the same call.
-  entries[0] = {process_.ended_fd(), POLLIN, 0};
+  entries[0] = {process(), POLLIN, 0};
   entries[1] = link_.read_interest();
   entries[2] = link_.write_interest();
   entries[3] = {err_.get(), POLLIN, 0};
@@ -76,7 +84,20 @@ std::optional<int> Channel::hang_up(os::Clock::time_point deadline) {
   }
   for (int round = 0; round < 16 && read_errors(); ++round) {
   }
-  return process_.wait_until(os::Clock::now());
+  if (child_) return child_->wait_until(os::Clock::now());
+  return ended_ ? std::optional(host::Process::unknown_status) : std::nullopt;
+}
+
+void Channel::resume() const {
+  os::signal_process(process(), SIGCONT);
+}
+
+void Channel::kill() {
+  child_ ? child_->kill() : os::signal_process(process(), SIGKILL);
+}
+
+void Channel::disown() {
+  if (child_) child_->disown();
 }
 
 }  // namespace cordon::backend

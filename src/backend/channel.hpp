@@ -15,6 +15,12 @@ class Channel {
  public:
   /// `held` is as in host::Stdio.
   explicit Channel(const host::Command& command, int held = -1);
+  /// One that another process has started, and stays the parent of. Its status is unknown here.
+  explicit Channel(std::span<os::Fd, 4> descriptors);
+  /// What that takes.
+  std::vector<int> descriptors() const {
+    return {link_.input_fd(), link_.output_fd(), err_.get(), process()};
+  }
 
   protocol::Link& link() { return link_; }
 
@@ -32,10 +38,12 @@ class Channel {
 
   /// Closes the supervisor's stdin, and returns the process's status if it ends in time.
   std::optional<int> hang_up(os::Clock::time_point deadline);
-  void resume() const { process_.resume(); }
+  void resume() const;
   /// For os::signal_process().
-  int process() const { return process_.ended_fd(); }
-  void kill() { process_.kill(); }
+  int process() const { return child_ ? child_->ended_fd() : others_child_.get(); }
+  void kill();
+  /// As host::Process::disown().
+  void disown();
 
   /// The end of the process's stderr.
   const std::string& errors() const { return errors_; }
@@ -49,7 +57,8 @@ class Channel {
   Channel(const host::Command& command, int held, Pipes pipes);
   bool read_errors();
 
-  host::Process process_;
+  std::optional<host::Process> child_;
+  os::Fd others_child_;
   protocol::Link link_;
   os::Fd err_;
   std::string errors_;

@@ -4,8 +4,10 @@
 
 #include "backend/argv.hpp"
 #include "backend/kinds.hpp"
+#include "backend/leftovers.hpp"
 #include "backend/own_images.hpp"
 #include "backend/replies.hpp"
+#include "backend/shape.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "host/links.hpp"
@@ -70,9 +72,14 @@ class EngineBackend : public Backend {
     if (!plan.needs_prepared_image) host::install_supervisor();
     for (const auto& [path, content] : plan.generated) host::ensure_file(path, content, 0644);
     for (const auto& [path, target] : plan.generated_links) host::ensure_link(path, target);
+    watch_.emplace(engine_, plan.id);
     return std::make_unique<Channel>(
         host::Command{.argv = run_argv(plan, engine_), .cwd = host::cache_folder()},
         plan.service_of ? plan.service_of->owners_input : -1);
+  }
+
+  std::vector<std::string> shape(const policy::Plan& plan) const override {
+    return container_shape(plan, host_, engine_);
   }
 
   void while_starting() override {
@@ -89,7 +96,7 @@ class EngineBackend : public Backend {
     is_gvisor_ = found.is_gvisor;
     if (blindness_is_new_ || blindness_is_doubted_) remember_engine(policy_.engine, engine_);
     fifo_.reset();
-    download_fifo_.reset();
+    input_fifo_.reset();
   }
 
   void diagnose(const policy::Plan& plan, const StartFailure& failure) override {
@@ -128,20 +135,11 @@ class EngineBackend : public Backend {
   }
 
   Cleanup remove(const policy::Plan& plan, Channel* started, Health health) override {
-    if (started == nullptr) return Cleanup::confirmed;
-    Channel& channel = *started;
-    channel.wait(Clock::now());
-    const bool was_answering = health == Health::answering && !channel.has_ended();
-    // Deleting a large scratch copy takes a while. A silent client gets a moment to say why.
-    const auto patience = health == Health::silent && !channel.has_ended() ? 0ms
-                          : was_answering && !plan.setup.volumes().empty() ? 3 * host::probe_time()
-                                                                           : host::probe_time() / 4;
-    const auto status = channel.hang_up(Clock::now() + patience);
-    // With --rm, the client exits with the supervisor's 0 only after it has seen the removal.
-    // Podman logs a failure of that step and exits with 0 all the same.
-    if (was_answering && status == 0 && gist(channel.errors()).empty()) return Cleanup::confirmed;
-    channel.kill();
-    return remove_by_id(plan.id);
+    const Cleanup cleanup =
+        started == nullptr ? Cleanup::confirmed : remove_started(plan, *started, health);
+    if (watch_ && cleanup == Cleanup::confirmed) watch_->container_has_gone();
+    watch_.reset();
+    return cleanup;
   }
 
   // Confirmed once the engine lists neither the container nor a volume of it.
@@ -200,6 +198,21 @@ class EngineBackend : public Backend {
   std::string program() const override { return engine_.program; }
 
  private:
+  Cleanup remove_started(const policy::Plan& plan, Channel& channel, Health health) {
+    channel.wait(Clock::now());
+    const bool was_answering = health == Health::answering && !channel.has_ended();
+    // Deleting a large scratch copy takes a while. A silent client gets a moment to say why.
+    const auto patience = health == Health::silent && !channel.has_ended() ? 0ms
+                          : was_answering && !plan.setup.volumes().empty() ? 3 * host::probe_time()
+                                                                           : host::probe_time() / 4;
+    const auto status = channel.hang_up(Clock::now() + patience);
+    // With --rm, the client exits with the supervisor's 0 only after it has seen the removal.
+    // Podman logs a failure of that step and exits with 0 all the same.
+    if (was_answering && status == 0 && gist(channel.errors()).empty()) return Cleanup::confirmed;
+    channel.kill();
+    return remove_by_id(plan.id);
+  }
+
   std::string image_name() const { return policy_.image.value_or(policy::host_image); }
 
   void begin(const Policy& policy, const Survey& survey, SandboxReport& report) {
@@ -235,7 +248,7 @@ class EngineBackend : public Backend {
     }
     host_.run_id = host::new_id();
     host_.fifo_path = fifo_.emplace().get();
-    host_.download_fifo_path = download_fifo_.emplace().get();
+    host_.input_fifo_path = input_fifo_.emplace().get();
     // Covers need the cache. Rather than refuse them on an old failure, see if that still holds.
     if (!engine_.sees_cache && !engine_.remote && !blindness_is_new_ &&
         !host_.tree.replaced_files.empty())
@@ -255,12 +268,13 @@ class EngineBackend : public Backend {
   bool name_may_have_moved_ = false;
   bool is_gvisor_ = false;
   std::optional<Inspection> inspection_;
+  std::optional<LeftoverWatch> watch_;
   /// That the engine does not see the cache is remembered only once a start has borne it out.
   bool blindness_is_new_ = false;
   bool blindness_is_doubted_ = false;
   int vanished_ = 0;  ///< The starts during which somebody emptied the cache.
   std::optional<host::TemporaryPath> fifo_;
-  std::optional<host::TemporaryPath> download_fifo_;
+  std::optional<host::TemporaryPath> input_fifo_;
 };
 
 }  // namespace

@@ -55,32 +55,37 @@ Detached accepted(const Connection::Answer& answer, const std::string& id, bool 
                 "check that the executable is Cordon " CORDON_VERSION);
 }
 
-Detached spawn_owner(std::filesystem::path executable, const background::Job& job,
-                     const std::vector<int>& descriptors, const std::stop_token& stop,
-                     std::optional<Connection>* tie = nullptr) {
+Connection::Answer start_and_call(std::filesystem::path executable, const char* subcommand,
+                                  const std::string& call, const std::vector<int>& descriptors,
+                                  std::optional<Connection>& connection,
+                                  const std::stop_token& stop) {
   if (executable.empty()) executable = host::find_program("cordon").value_or("");
   if (executable.empty())
     throw Refusal(Code::start_failed, "the cordon executable is not on PATH",
                   "name it in the options");
   if (stop.stop_requested()) throw Interrupted();
   auto [own, theirs] = os::socket_pair();
-  std::optional<Connection> untied;
-  Connection& connection = (tie != nullptr ? *tie : untied).emplace(std::move(own));
-  // It forks and exits, so the owner is not a child of this program.
-  host::Process(
-      {.argv = {std::filesystem::absolute(executable), background::owner_subcommand}, .cwd = "."},
-      {.in = theirs.get()})
+  connection.emplace(std::move(own));
+  // It forks and exits, so what carries on is not a child of this program.
+  host::Process({.argv = {std::filesystem::absolute(executable), subcommand}, .cwd = "."},
+                {.in = theirs.get()})
       .wait_until(Clock::now() + 20s);
   theirs.reset();
-
-  const bool was_sent = connection.send_call(protocol::encode(job), descriptors);
+  if (!connection->send_call(call, descriptors)) return {};
   const auto tell = [](Stream /*stream*/, std::string_view message) {
     log::info(message);
     return true;
   };
-  return accepted(
-      was_sent ? connection.receive_answer({.on_output = tell}, stop) : Connection::Answer(),
-      job.journaling.id, job.request.has_value());
+  return connection->receive_answer({.on_output = tell}, stop);
+}
+
+Detached spawn_owner(const std::filesystem::path& executable, const background::Job& job,
+                     const std::vector<int>& descriptors, const std::stop_token& stop,
+                     std::optional<Connection>* tie = nullptr) {
+  std::optional<Connection> untied;
+  return accepted(start_and_call(executable, background::owner_subcommand, protocol::encode(job),
+                                 descriptors, tie != nullptr ? *tie : untied, stop),
+                  job.journaling.id, job.request.has_value());
 }
 
 /// Asks the owner to stop. If it does not answer, the container is removed without its help.
@@ -229,6 +234,11 @@ Result call(const std::string& id, const Request& request, const Purpose& purpos
   return {.ending =
               Lost{answer ? "the process that owns the sandbox went away" : answer.error().message},
           .sandbox = {.cleanup = Cleanup::unconfirmed}};
+}
+
+void spawn(const std::filesystem::path& executable, const char* subcommand, const std::string& call,
+           std::optional<Connection>& connection, const std::stop_token& stop) {
+  accepted(start_and_call(executable, subcommand, call, {}, connection, stop), "", false);
 }
 
 Detached open_untied(const std::filesystem::path& executable, Job job,

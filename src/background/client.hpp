@@ -13,6 +13,11 @@ Result call(const std::string& id, const Request& request, const Purpose& purpos
 /// For a warm sandbox, or for the changes that were kept of one. Throws a Refusal.
 changes::Access access_to(const std::string& id);
 
+/// Starts a background process of another kind, and returns once it has accepted `call`. Throws a
+/// Refusal or Interrupted.
+void spawn(const std::filesystem::path& executable, const char* subcommand, const std::string& call,
+           std::optional<Connection>& connection, const std::stop_token& stop);
+
 /// As open_warm(), but it throws.
 Detached open_untied(const std::filesystem::path& executable, Job job, const std::stop_token& stop);
 

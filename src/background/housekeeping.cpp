@@ -1,5 +1,5 @@
 // Listing what is in the background, and removing what is left of it.
-#include "backend/backend.hpp"
+#include "backend/leftovers.hpp"
 #include "changes/store.hpp"
 #include "cordon/background.hpp"
 #include "host/environment.hpp"
@@ -7,6 +7,7 @@
 #include "host/log.hpp"
 #include "journal/entry.hpp"
 #include "policy/validate.hpp"
+#include "pool/folder.hpp"
 #include "text/strings.hpp"
 
 namespace cordon {
@@ -45,11 +46,9 @@ void collect_kept_changes(std::chrono::milliseconds age, Collected& collected) {
   }
 }
 
-/// Removes what a dead process of this user's owned.
 void collect_sandboxes(backend::Backend& holder, Collected& collected) {
-  for (const backend::Listed& found : holder.list()) {
-    if (!host::is_dead_process_of_this_user(found.owner)) continue;
-    if (holder.remove_by_id(found.id) == Cleanup::confirmed) {
+  for (const backend::Leftover& found : backend::remove_leftovers(holder)) {
+    if (found.cleanup == Cleanup::confirmed) {
       collected.containers.push_back(found.name);
     } else {
       collected.warnings.push_back("the engine did not remove " + found.name);
@@ -101,6 +100,7 @@ Expected<Collected> collect_garbage(const Policy& policy, std::chrono::milliseco
     }
     collect_kept_changes(age, collected);
     host::TemporaryPath::sweep();
+    pool::remove_dead_folders();
     fs::remove_all(journal::losses_folder());
     for (const auto& holder : backend::all_usable(policy, collected.warnings, stop)) {
       try {

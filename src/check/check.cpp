@@ -61,7 +61,8 @@ class Checking {
     if (const auto left_out = found_ - report_.diagnostics.size(); left_out > 0)
       report_.warnings.push_back(
           cat("the report leaves out the ", left_out, " least severe of ", found_, " diagnostics"));
-    sandbox_.close();
+    SandboxReport unused;
+    sandbox_.close(unused);
     append(report_.warnings, sandbox_.warnings);
     return std::move(report_);
   }

@@ -14,23 +14,29 @@
 #include "host/log.hpp"
 #include "journal/entry.hpp"
 #include "model/refusal.hpp"
+#include "pool/server.hpp"
 
 namespace cordon::cli {
 namespace {
 
-int become_owner(const Arguments&) {
+template <void (*serve)(os::Fd, const std::stop_token&)>
+int go_to_background(const Arguments&) {
   // The caller waits for this process, and its child carries on as nobody's.
   if (const pid_t child = ::fork(); child != 0) return child < 0 ? 125 : 0;
   os::Fd caller = os::duplicate(STDIN_FILENO);
   ::dup2(STDOUT_FILENO, STDIN_FILENO);  // That is /dev/null.
-  background::own(std::move(caller), stop_on_signals());
+  serve(std::move(caller), stop_on_signals());
   return 0;
 }
 
 }  // namespace
 
 Subcommand owner_subcommand() {
-  return {.name = background::owner_subcommand, .run = become_owner};
+  return {.name = background::owner_subcommand, .run = go_to_background<background::own>};
+}
+
+Subcommand pool_server_subcommand() {
+  return {.name = pool::server_subcommand, .run = go_to_background<pool::serve>};
 }
 
 std::chrono::milliseconds read_lasting_timeout(const Arguments& arguments) {

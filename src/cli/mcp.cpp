@@ -22,6 +22,10 @@ int mcp_main(const Arguments& arguments) {
                              arguments.has("allow-apply"),
                              os::own_executable(),
                              read_lasting_timeout(arguments)};
+  const auto pool_size = arguments.count("pool");
+  if (pool_size && (*pool_size == 0 || *pool_size > 64))
+    usage_error("--pool: must be from 1 to 64");
+  options.pool_size = pool_size.value_or(0);
   if (options.allow_apply && options.policy.mode != Mode::scratch)
     usage_error("--allow-apply: only --mode scratch has changes to apply");
   // The operator's mistakes are told to the operator, now, and not to a model later.
@@ -35,19 +39,20 @@ int mcp_main(const Arguments& arguments) {
 }  // namespace
 
 Subcommand mcp_subcommand() {
-  return {
-      .name = "mcp",
-      .summary = "serve a sandbox and its verdicts to a coding agent, on stdio",
-      .usage = "[options]",
-      .description =
-          "A Model Context Protocol server. These options fix the policy, and no call can\n"
-          "widen it. It exits when its stdin closes.",
-      .groups = with_policy_options(
-          {{"Options", {{"allow-apply", "", "let the agent write its changes into the checkout"}}},
-           config_options(),
-           dependency_options()}),
-      .run = mcp_main,
-      .executes = false};
+  return {.name = "mcp",
+          .summary = "serve a sandbox and its verdicts to a coding agent, on stdio",
+          .usage = "[options]",
+          .description =
+              "A Model Context Protocol server. These options fix the policy, and no call can\n"
+              "widen it. It exits when its stdin closes.",
+          .groups = with_policy_options(
+              {{"Options",
+                {{"allow-apply", "", "let the agent write its changes into the checkout"},
+                 {"pool", "N", "keep this many containers ready for the agent's verifications"}}},
+               config_options(),
+               dependency_options()}),
+          .run = mcp_main,
+          .executes = false};
 }
 
 }  // namespace cordon::cli

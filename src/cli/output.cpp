@@ -20,7 +20,7 @@ namespace {
 
 bool has_more_to_say(const Result& result) {
   const auto* cancelled = std::get_if<Cancelled>(&result.ending);
-  return !result.warnings.empty() || result.sandbox.cleanup == Cleanup::unconfirmed ||
+  return !result.warnings.empty() || may_be_left(result.sandbox) ||
          (!std::holds_alternative<Exited>(result.ending) &&
           (cancelled == nullptr || !cancelled->output_closed));
 }
@@ -143,8 +143,7 @@ int conclude(const Result& result, bool as_json) {
     if (result.sandbox.denied && ::isatty(STDERR_FILENO) != 0) {
       log::info(cat("hint: ", policy::explain(*result.sandbox.denied)));
     }
-    if (result.sandbox.cleanup == Cleanup::unconfirmed &&
-        !std::holds_alternative<NotStarted>(result.ending)) {
+    if (may_be_left(result.sandbox) && !std::holds_alternative<NotStarted>(result.ending)) {
       log::warn("its processes or its container were not seen to end");
     }
   }

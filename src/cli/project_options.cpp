@@ -1,6 +1,8 @@
 #include "cli/project_options.hpp"
 
+#include "cli/options.hpp"
 #include "host/environment.hpp"
+#include "policy/hosts.hpp"
 
 namespace cordon::cli {
 
@@ -40,6 +42,16 @@ OptionGroup dependency_options() {
 std::string nonempty(const Arguments& arguments, std::string_view flag) {
   if (arguments.text(flag) == "") usage_error(cat("--", flag, ": the value is empty"));
   return arguments.text(flag).value_or("");
+}
+
+Policy read_verify_policy(const Arguments& arguments) {
+  Policy policy = read_policy(arguments);
+  // The operator's config is shared with `run`, for which it may allow more.
+  policy.mode = arguments.choice<Mode>("mode");
+  policy = policy::without_network(policy);
+  read_network(arguments, policy);
+  if (!policy.mode && policy.max_mode == Mode::read_only) policy.mode = Mode::read_only;
+  return policy;
 }
 
 ConfigSource read_config_source(const Arguments& arguments) {

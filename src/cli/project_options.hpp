@@ -13,6 +13,7 @@ OptionGroup config_options();
 OptionGroup build_options();
 OptionGroup dependency_options();
 
+Policy read_verify_policy(const Arguments& arguments);
 ConfigSource read_config_source(const Arguments& arguments);
 DependencyOptions read_dependency_options(const Arguments& arguments);
 

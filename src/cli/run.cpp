@@ -68,7 +68,7 @@ Result run_once(const Arguments& arguments, std::optional<Expected<Diff>>& patch
   }
   Result result = run_command(session, request, arguments, stop);
   if (wants_patch && !std::holds_alternative<NotStarted>(result.ending)) patch = patch_of(session);
-  result.sandbox.cleanup = session.close();
+  session.close_without_waiting(result.sandbox);
   return result;
 }
 

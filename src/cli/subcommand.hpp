@@ -54,6 +54,8 @@ Subcommand apply_subcommand();
 Subcommand cp_subcommand();
 Subcommand check_subcommand();
 Subcommand mcp_subcommand();
+Subcommand pool_subcommand();
+Subcommand pool_server_subcommand();
 Subcommand owner_subcommand();
 Subcommand manual_subcommand();
 

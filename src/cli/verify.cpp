@@ -68,12 +68,7 @@ Verified verify_as_asked(const Arguments& arguments, const std::stop_token& stop
   std::optional<VerifyDisplay> display;
   if (!arguments.has("json"))
     display.emplace(options, text_fd(arguments), arguments.has("verbose"));
-  Policy policy = read_policy(arguments);
-  // The operator's config is shared with `run`, for which it may allow more.
-  policy.mode = arguments.choice<Mode>("mode");
-  policy = policy::without_network(policy);
-  read_network(arguments, policy);
-  if (!policy.mode && policy.max_mode == Mode::read_only) policy.mode = Mode::read_only;
+  const Policy policy = read_verify_policy(arguments);
   os::raise_open_files_limit();  // Each cell and each service takes two dozen.
   using verification::Scope;
   const Scope scope = arguments.has("all") ? Scope::all_profiles : Scope::one_profile;

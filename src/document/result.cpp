@@ -35,7 +35,9 @@ Value to_value(const SandboxReport& report) {
                  {"denied", name_or_null(report.denied)},
                  {"cleanup", to_string(report.cleanup)},
                  {"network", name_or_null(report.network)},
-                 {"limit", name_or_null(report.limit)}});
+                 {"limit", name_or_null(report.limit)},
+                 {"pooled", report.pooled},
+                 {"removal_pending", report.removal_pending}});
 }
 
 Value to_value(const Reason& reason) {

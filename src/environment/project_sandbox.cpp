@@ -1,5 +1,6 @@
 #include "environment/project_sandbox.hpp"
 
+#include "model/names.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -21,10 +22,9 @@ void ProjectSandbox::open(Provision given, const std::stop_token& stop) {
   }
 }
 
-Cleanup ProjectSandbox::close() {
-  const Cleanup cleanup = session.close();
-  if (cleanup != Cleanup::confirmed) warnings.emplace_back("the container was not seen to go");
-  return cleanup;
+void ProjectSandbox::close(SandboxReport& last) {
+  session.close_without_waiting(last);
+  if (may_be_left(last)) warnings.emplace_back("the container was not seen to go");
 }
 
 }  // namespace cordon::environment

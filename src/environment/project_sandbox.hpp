@@ -16,7 +16,8 @@ class ProjectSandbox {
  public:
   /// Throws NotRun or a Refusal. The provision's install commands are left to the caller.
   void open(Provision given, const std::stop_token& stop);
-  Cleanup close();
+  /// As Session::close_without_waiting().
+  void close(SandboxReport& last);
 
   /// These two hold what is known so far, also after a failure.
   Provision provision;

@@ -121,10 +121,6 @@ std::optional<int> Process::wait_until(os::Clock::time_point deadline) {
   return status_;
 }
 
-void Process::resume() const {
-  os::signal_process(handle_.get(), SIGCONT);
-}
-
 void Process::kill() {
   if (status_ || pid_ <= 1) return;
   ::kill(-pid_, SIGKILL);

@@ -50,11 +50,10 @@ class Process {
   /// the program that hosts the library reaps children itself.
   std::optional<int> wait_until(os::Clock::time_point deadline);
 
-  /// Lets it go on, if it has been stopped.
-  void resume() const;
-
   /// Kills its whole process group and reaps it.
   void kill();
+  /// Lets it outlive this object. For a program that is about to exit.
+  void disown() { status_ = status_.value_or(unknown_status); }
 
  private:
   pid_t pid_ = -1;

@@ -88,7 +88,9 @@ SandboxReport read_sandbox(const Field& field) {
           .network = optional_choice<Network>(field, "network"),
           .limit = optional_choice<Limit>(field, "limit"),
           .unmeasured = field.get("unmeasured") ? field.require("unmeasured").texts()
-                                                : std::vector<std::string>()};
+                                                : std::vector<std::string>(),
+          .pooled = field.value()["pooled"].is_true(),
+          .removal_pending = field.value()["removal_pending"].is_true()};
 }
 
 std::vector<HostConnection> read_connections(const Field& record) {

@@ -14,7 +14,7 @@ Result run(const Policy& policy, const Request& request, const Io& io,
     return session.refused(error);
   }
   Result result = session.run(request, io, stop);
-  result.sandbox.cleanup = session.close();
+  session.close_without_waiting(result.sandbox);
   return result;
 }
 

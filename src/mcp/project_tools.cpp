@@ -1,7 +1,10 @@
 // The tools that judge the project, each in a fresh sandbox.
 #include "check/report.hpp"
+#include "host/log.hpp"
+#include "host/stop.hpp"
 #include "mcp/tools.hpp"
 #include "policy/cluster.hpp"
+#include "pool/client.hpp"
 #include "verify/kept_output.hpp"
 #include "verify/verdict.hpp"
 
@@ -33,6 +36,22 @@ Policy Tools::policy_in(Mode mode) const {
   if (policy::is_on_cluster(policy)) mode = Mode::scratch;
   policy.mode = std::min(mode, policy.max_mode.value_or(mode));
   return policy::without_network(policy);
+}
+
+// It fetches nothing: the first verification does that, and the pool then follows.
+void Tools::keep_pool(const std::stop_token& stop) const {
+  PoolOptions options{.executable = options_.executable,
+                      .size = options_.pool_size,
+                      .idle_timeout = std::chrono::days(3650),
+                      .config = options_.config,
+                      .dependencies = {.base_image = options_.dependencies.base_image,
+                                       .host_project = options_.dependencies.host_project}};
+  try {
+    const pool::TiedPool pool(policy_in(Mode::scratch), options, stop);
+    os::wait_readable(host::StopFd(stop).get(), os::never);
+  } catch (const std::exception& error) {
+    if (!stop.stop_requested()) log::warn(cat("there is no pool: ", error.what()));
+  }
 }
 
 document::Value Tools::verify_changes(const ToolCall& call) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "check/report.hpp"
+#include "model/names.hpp"
 #include "policy/denial.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
@@ -43,7 +44,7 @@ Text text_for(const Result& result) {
   }
   if (result.sandbox.denied)
     text += cat("It seems that ", policy::explain(*result.sandbox.denied), ".\n");
-  if (result.sandbox.cleanup == Cleanup::unconfirmed)
+  if (may_be_left(result.sandbox))
     text += "Cleanup is unconfirmed: its processes may still be running.\n";
   return {text + notes(result.warnings),
           section("stdout", result.out) + section("stderr", result.err)};

@@ -45,7 +45,10 @@ Request read_command(const document::Field& arguments) {
 
 Tools::Tools(ServerOptions options)
     : options_(std::move(options)),
-      workplace_(options_.policy, options_.executable, options_.lasting_timeout) {}
+      workplace_(options_.policy, options_.executable, options_.lasting_timeout) {
+  if (options_.pool_size > 0)
+    pool_keeper_ = std::jthread([this](const std::stop_token& stop) { keep_pool(stop); });
+}
 
 Tools::Work Tools::prepare(const std::string& name, const Value& arguments) {
   static const std::map<std::string, Tool> all{{"run_shell", &Tools::run_shell},

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <thread>
 
 #include "cordon/verify.hpp"
 #include "document/field.hpp"
@@ -19,6 +20,7 @@ struct ServerOptions {
   bool allow_apply = false;
   std::filesystem::path executable;  ///< As in DetachOptions.
   std::chrono::milliseconds lasting_timeout = std::chrono::hours(24);
+  std::uint32_t pool_size = 0;
 };
 
 /// One call of a tool.
@@ -76,6 +78,7 @@ class Tools {
   document::Value check(const ToolCall& call);
   /// The operator's mode and network are the shell's. The other tools have their own.
   Policy policy_in(Mode mode) const;
+  void keep_pool(const std::stop_token& stop) const;
 
   ServerOptions options_;
   sandbox::Turns project_turns_;
@@ -83,6 +86,7 @@ class Tools {
   /// These two belong to whoever has the shell's turn.
   Workplace workplace_;
   std::map<std::string, Process> processes_;
+  std::jthread pool_keeper_;
 };
 
 /// The `command` and the `workdir`.

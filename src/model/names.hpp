@@ -74,6 +74,11 @@ std::string choices() {
   return replace_all(join(Names<Enum>::all, ", "), ", danger-full-access", "");
 }
 
+/// Nobody has seen the sandbox go, and no pool is seeing to it.
+inline bool may_be_left(const SandboxReport& report) {
+  return report.cleanup == Cleanup::unconfirmed && !report.removal_pending;
+}
+
 /// "1000:1000"
 std::string to_string(const User& user);
 

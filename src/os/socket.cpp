@@ -16,7 +16,7 @@
 namespace cordon::os {
 namespace {
 
-constexpr std::size_t most_descriptors = 3;
+constexpr std::size_t most_descriptors = 12;
 
 template <class Attach>
 Fd attach_in(const std::string& folder, const std::string& name, Attach attach) {
@@ -25,6 +25,16 @@ Fd attach_in(const std::string& folder, const std::string& name, Attach attach) 
   cat("/proc/self/fd/", handle.get(), "/", name)
       .copy(address.sun_path, sizeof address.sun_path - 1);
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+    socket.reset();
+  return socket;
+}
+
+template <class Attach>
+Fd attach_to_name(const std::string& name, Attach attach) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
     socket.reset();
   return socket;
@@ -84,6 +94,14 @@ Fd connect_in(const std::string& folder, const std::string& name) {
   return attach_in(folder, name, ::connect);
 }
 
+Fd hold_name(const std::string& name) {
+  return attach_to_name(name, ::bind);
+}
+
+bool is_name_held(const std::string& name) {
+  return static_cast<bool>(attach_to_name(name, ::connect));
+}
+
 Fd accept_from(int listener) {
   return Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
 }
@@ -117,6 +135,12 @@ bool peer_is_same_user(int socket) {
   socklen_t size = sizeof peer;
   return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
          peer.uid == ::geteuid();
+}
+
+pid_t peer_process(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
 }
 
 bool send_descriptors(int socket, const std::vector<int>& descriptors) {

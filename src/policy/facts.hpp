@@ -25,7 +25,7 @@ inline constexpr const char* packages_of_project = "/cordon-deps/project";
 inline constexpr const char* own = "/.cordon";
 inline constexpr const char* supervisor = "/.cordon/supervisor";
 inline constexpr const char* fifo = "/.cordon/pipe";
-inline constexpr const char* download_fifo = "/.cordon/downloads";
+inline constexpr const char* input_fifo = "/.cordon/input";
 inline constexpr const char* git = "/.cordon/git";
 }  // namespace inside
 
@@ -72,7 +72,7 @@ struct HostFacts {
   std::string cache_folder;
   std::string supervisor_path;
   std::string fifo_path;
-  std::string download_fifo_path;
+  std::string input_fifo_path;
   std::vector<std::string> own_folders;  ///< Cordon's config, cache and state.
 
   Source workspace;

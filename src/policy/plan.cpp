@@ -103,10 +103,8 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   if (binds_cache) {
     plan.binds[inside::fifo] = {.source = host.fifo_path};
     plan.setup.fifo = inside::fifo;
-  }
-  if (binds_cache && plan.has_gateway()) {
-    plan.binds[inside::download_fifo] = {.source = host.download_fifo_path};
-    plan.setup.download_fifo = inside::download_fifo;
+    plan.binds[inside::input_fifo] = {.source = host.input_fifo_path};
+    plan.setup.input_fifo = inside::input_fifo;
   }
 }
 

@@ -34,6 +34,7 @@ class Link {
 
   bool can_read() const { return static_cast<bool>(in_); }
   bool can_write() const { return static_cast<bool>(out_); }
+  int input_fd() const { return in_.get(); }
   int output_fd() const { return out_.get(); }
   void close_output() { out_.reset(); }
 

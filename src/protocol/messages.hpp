@@ -15,7 +15,7 @@
 
 namespace cordon::protocol {
 
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 
 struct Hello {
   static constexpr Type type = Type::hello;
@@ -43,7 +43,7 @@ struct Setup {
   std::uint32_t umask = 022;
   bool forbid_setid = false;
   bool receive_tree = false;
-  std::string fifo;  ///< A way past the engine's relay, for the tree and then for stdout.
+  std::string fifo;  ///< A way past the engine's relay, for the tree and then for output.
   std::optional<std::uint64_t> disk_limit;
   std::uint32_t pids_limit = 0;  ///< For when the pids cgroup is not in force.
   bool has_own_users = false;
@@ -52,8 +52,9 @@ struct Setup {
   std::vector<std::string> covers;                ///< Folders that must be empty mounts.
   std::map<std::string, std::uint64_t> replaced;  ///< Files, and the checksum that each must have.
   std::vector<Listener> listeners;
-  std::string download_fifo;  ///< A way past the engine's relay, for what connections bring in.
-  std::string packages;       ///< A volume for a snapshot's files outside the workspace.
+  std::string
+      input_fifo;  ///< A way past the engine's relay, for stdin and what connections bring in.
+  std::string packages;  ///< A volume for a snapshot's files outside the workspace.
   std::vector<std::string> writable_folders;  ///< A service's. Each must be a tmpfs of its own,
   std::uint64_t writable_size = 0;            ///< and no larger than this.
   std::string key;
@@ -61,6 +62,9 @@ struct Setup {
   bool confines_sockets =
       false;  ///< To the loopback, where the container has other interfaces too.
   bool asks_about_image = false;  ///< Nothing outside knows its variables and its folder.
+  /// Once it is accepted it stores only the packages, and then the handshake begins again, with
+  /// whoever has taken the sandbox.
+  bool waits_in_pool = false;
 
   /// Those that the host fills before the first command.
   std::vector<std::string> volumes() const {
@@ -73,9 +77,9 @@ struct Setup {
   static auto fields(auto& m) {
     return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
                     m.fifo, m.disk_limit, m.pids_limit, m.has_own_users, m.aliases, m.alias_folders,
-                    m.covers, m.replaced, m.listeners, m.download_fifo, m.packages,
-                    m.writable_folders, m.writable_size, m.key, m.is_logged, m.confines_sockets,
-                    m.asks_about_image);
+                    m.covers, m.replaced, m.listeners, m.input_fifo, m.packages, m.writable_folders,
+                    m.writable_size, m.key, m.is_logged, m.confines_sockets, m.asks_about_image,
+                    m.waits_in_pool);
   }
 };
 
@@ -141,12 +145,12 @@ struct Attestation {
 /// The host has compared the attestation with its plan. The scratch copy, if any, comes next.
 struct Accepted {
   static constexpr Type type = Type::accepted;
-  bool fifo_is_shared = false;       ///< Then the copy and stdout go through it.
+  bool fifo_is_shared = false;       ///< Then the copy and output go through it.
   std::uint64_t borrowed_bytes = 0;  ///< Of the copy. They do not count against the disk limit.
-  bool download_fifo_is_shared = false;
+  bool input_fifo_is_shared = false;
 
   static auto fields(auto& m) {
-    return std::tie(m.fifo_is_shared, m.borrowed_bytes, m.download_fifo_is_shared);
+    return std::tie(m.fifo_is_shared, m.borrowed_bytes, m.input_fifo_is_shared);
   }
 };
 
@@ -227,7 +231,7 @@ struct Exec {
   bool has_input = false;
   bool no_spawn = false;
   bool is_lasting = false;  ///< It runs beside the queue, which has one command at a time.
-  bool uses_fifo = false;   ///< For its stdout. The host grants that to one stream at a time.
+  bool uses_fifo = false;   ///< For its output. The host grants that to one stream at a time.
   /// In place of a program: its stdout is these files, as tree frames.
   std::optional<Fetch> fetch;
   std::optional<FileJob> files;    ///< In place of a program, too.
@@ -265,12 +269,13 @@ struct ExecFailed {
   static auto fields(auto& m) { return std::tie(m.step, m.error); }
 };
 
-/// Stands for an `out` frame whose payload has been put into the FIFO.
+/// Stands for an `out` or `err` frame whose payload has been put into the FIFO.
 struct OutInFifo {
   static constexpr Type type = Type::out_in_fifo;
   std::uint32_t count = 0;
+  bool is_err = false;
 
-  static auto fields(auto& m) { return std::tie(m.count); }
+  static auto fields(auto& m) { return std::tie(m.count, m.is_err); }
 };
 
 /// This much of the other side's bytes was taken, so it may send as much again.

@@ -74,18 +74,29 @@ void TreeReceiver::close_file() {
   file_.reset();
 }
 
+// A folder that the engine made for a mount is not this user's, and stays as it is.
+void TreeReceiver::finish_folder(const TreeEntry& entry) {
+  const os::Fd folder = root_.open_folder(entry.path);
+  if (!folder) return;
+  ::fchmod(folder.get(), entry.mode & 01777U);
+  ::futimens(folder.get(), times_of(entry).data());
+  if (struct stat status{}; ::fstat(folder.get(), &status) == 0)
+    finished_[entry.path] = status.st_ino;
+}
+
+void TreeReceiver::pause() {
+  close_file();
+  std::erase_if(folders_, [this](const auto& folder) {
+    const bool stays_open = (folder.second.mode & S_IRWXU) == S_IRWXU;
+    if (stays_open) finish_folder(folder.second);
+    return stays_open;
+  });
+}
+
 std::map<std::string, ino_t> TreeReceiver::finish() {
   close_file();
-  std::map<std::string, ino_t> inodes;
-  // A folder that the engine made for a mount is not this user's, and stays as it is.
-  for (const auto& [path, entry] : folders_) {
-    if (const os::Fd folder = root_.open_folder(path)) {
-      ::fchmod(folder.get(), entry.mode & 01777U);
-      ::futimens(folder.get(), times_of(entry).data());
-      if (struct stat status{}; ::fstat(folder.get(), &status) == 0) inodes[path] = status.st_ino;
-    }
-  }
-  return inodes;
+  for (const auto& folder : folders_) finish_folder(folder.second);
+  return std::exchange(finished_, {});
 }
 
 }  // namespace cordon::protocol

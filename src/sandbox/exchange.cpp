@@ -72,10 +72,11 @@ class Exchange {
   };
 
   void wait() {
-    input_.send_bytes();
+    // Input may take a faster way than the command did, and must not get there first.
+    if (started_) input_.send_bytes();
     std::array entries{
         pollfd{stream_.ready_fd(), POLLIN, 0}, pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0},
-        pollfd{controls_.signals, POLLIN, 0},  input_.interest(),
+        pollfd{controls_.signals, POLLIN, 0},  started_ ? input_.interest() : pollfd{-1, 0, 0},
         pollfd{out_.watch_fd(), 0, 0},         pollfd{err_.watch_fd(), 0, 0},
         pollfd{controls_.resizes, POLLIN, 0}};
     // Time spent in a slow reader of the caller's is not the supervisor's silence.
@@ -117,9 +118,11 @@ class Exchange {
           if (io_.on_started) io_.on_started();
           break;
         case protocol::Type::out: deliver_frame(out_, frame->payload); break;
-        case protocol::Type::out_in_fifo:
-          deliver(out_, take_from_fifo(frame->as<protocol::OutInFifo>().count));
+        case protocol::Type::out_in_fifo: {
+          const auto waiting = frame->as<protocol::OutInFifo>();
+          deliver(waiting.is_err ? err_ : out_, take_from_fifo(waiting.count));
           break;
+        }
         case protocol::Type::err: deliver_frame(err_, frame->payload); break;
         case protocol::Type::credit: input_.taken(frame->as<protocol::Credit>().count); break;
         case protocol::Type::exec_failed:

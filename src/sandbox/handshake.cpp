@@ -38,7 +38,8 @@ BypassFifo::BypassFifo(const policy::Plan& plan, std::string target) : target_(s
   ends_.read = os::checked(::open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), what);
   ends_.write = os::checked(::open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC), what);
   os::widen_pipe(ends_.write.get());
-  if (!plan.setup.volumes().empty()) os::widen_pipe(ends_.write.get(), 1 << 20);
+  if (target_ == plan.setup.fifo && !plan.setup.volumes().empty())
+    os::widen_pipe(ends_.write.get(), 1 << 20);
 }
 
 os::Pipe BypassFifo::take_if_shared(const protocol::Attestation& found) {
@@ -97,6 +98,13 @@ protocol::Attestation Handshake::attest() {
   return expect(protocol::Type::attestation).as<protocol::Attestation>();
 }
 
+protocol::Attestation Handshake::attest_promptly() {
+  const auto usual = std::exchange(patience_, host::probe_time() / 10);
+  protocol::Attestation found = attest();
+  patience_ = usual;
+  return found;
+}
+
 void Handshake::accept(const protocol::Accepted& accepted) {
   channel_.link().outbox().add(accepted);
   channel_.link().push();
@@ -119,12 +127,12 @@ void Handshake::drain(protocol::Link& link) {
 }
 
 void Handshake::send_tree(const workspace::ScratchCopy& copy, workspace::Manifest* manifest,
-                          os::Fd fifo) {
+                          os::Fd fifo, workspace::ScratchCopy::Part part) {
   std::optional<protocol::Link> bypass;
   if (fifo) bypass.emplace(os::Fd(), std::move(fifo));
   protocol::Link& link = bypass ? *bypass : channel_.link();
   copy.send(
-      link.outbox(), [&] { drain(link); }, manifest);
+      link.outbox(), [&] { drain(link); }, manifest, part);
   expect(protocol::Type::tree_stored);
 }
 

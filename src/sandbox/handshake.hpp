@@ -12,6 +12,9 @@ class BypassFifo {
  public:
   /// Creates it if the plan has one at that path.
   BypassFifo(const policy::Plan& plan, std::string target);
+  /// One that a pool has made, or none.
+  BypassFifo(std::string target, os::Pipe ends)
+      : target_(std::move(target)), ends_(std::move(ends)) {}
   /// Closes it to commands, and returns its ends if the supervisor holds this very pipe. A virtual
   /// machine's would be a copy.
   os::Pipe take_if_shared(const protocol::Attestation& found);
@@ -26,9 +29,12 @@ class Handshake {
   Handshake(backend::Channel& channel, const policy::Plan& plan, const std::stop_token& stop);
 
   protocol::Attestation attest();
+  /// For a supervisor that runs already.
+  protocol::Attestation attest_promptly();
   void accept(const protocol::Accepted& accepted);
   /// Through `fifo`, unless that is empty.
-  void send_tree(const workspace::ScratchCopy& copy, workspace::Manifest* manifest, os::Fd fifo);
+  void send_tree(const workspace::ScratchCopy& copy, workspace::Manifest* manifest, os::Fd fifo,
+                 workspace::ScratchCopy::Part part);
 
  private:
   protocol::Frame expect(protocol::Type type);

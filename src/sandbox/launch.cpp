@@ -1,5 +1,6 @@
 #include "sandbox/launch.hpp"
 
+#include "backend/leftovers.hpp"
 #include "policy/aliases.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/handshake.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 using backend::Health;
 using backend::StartFailure;
+using Part = workspace::ScratchCopy::Part;
 
 class Launcher {
  public:
@@ -30,53 +32,56 @@ class Launcher {
     report.mode = policy_.mode;
     report.network = policy_.mode == Mode::danger_full_access ? Network::host : policy_.network;
     if (stop_.stop_requested()) throw Interrupted();
-    for (;;) {
-      made_.plan = made_.backend->probe(policy_, survey_, report);
+    probe(report);
+    if (made_.plan.has_gateway())
+      made_.gateway = std::make_unique<gateway::Gateway>(made_.plan, additions_);
+    if (!take_from_pool(report)) start(report, [&] { start_for_run(report); });
+    made_.tree = std::move(host_.tree);
+    return std::move(made_);
+  }
+
+  Spare launch_spare() {
+    Spare spare{.report = {.mode = policy_.mode}};
+    probe(spare.report);
+    start(spare.report, [&] { start_for_pool(spare); });
+    spare.launched = std::move(made_);
+    return spare;
+  }
+
+  Shape shape() {
+    SandboxReport unused;
+    probe(unused);
+    return made_.backend->shape(made_.plan);
+  }
+
+  Preview preview() const { return made_.backend->preview(policy_, survey_); }
+
+ private:
+  struct Fifos {
+    BypassFifo output;
+    BypassFifo input;
+  };
+  struct Shared {
+    os::Pipe output;
+    os::Pipe input;
+  };
+
+  void probe(SandboxReport& report) { made_.plan = made_.backend->probe(policy_, survey_, report); }
+
+  void start(SandboxReport& report, const std::function<void()>& attempt) {
+    for (;; probe(report)) {
       try {
-        start(report);
-        made_.tree = std::move(host_.tree);
-        return std::move(made_);
+        made_.channel.reset();
+        return removing_on_failure(report, attempt);
       } catch (const StartFailure& failure) {
         made_.backend->diagnose(made_.plan, failure);
       }
     }
   }
 
-  Preview preview() const { return made_.backend->preview(policy_, survey_); }
-
- private:
-  void start(SandboxReport& report) {
-    policy::Plan& plan = made_.plan;
-    BypassFifo fifo(plan, policy::inside::fifo);
-    BypassFifo download_fifo(plan, policy::inside::download_fifo);
-    if (plan.has_gateway() && !made_.gateway)
-      made_.gateway = std::make_unique<gateway::Gateway>(plan, additions_);
-    if (stop_.stop_requested()) throw Interrupted();
-    report.id = plan.id;
-    made_.channel.reset();
+  void removing_on_failure(SandboxReport& report, const std::function<void()>& work) {
     try {
-      made_.channel = made_.backend->start(plan);
-      if (made_.gateway) plan.setup.home_files.merge(made_.gateway->files());
-      Handshake handshake(*made_.channel, plan, stop_);
-      // An engine needs a tenth of a second or more. These two use that time.
-      made_.backend->while_starting();
-      if (!plan.setup.volumes().empty() && !copy_) copy_.emplace(plan, stop_);
-
-      const protocol::Attestation found = handshake.attest();
-      SandboxReport assessed = report;
-      made_.backend->assess(plan, found, assessed);
-      for (const std::string& alias : found.missing_aliases)
-        plan.warnings.push_back(policy::missing_alias_warning(alias));
-      os::Pipe shared = fifo.take_if_shared(found);
-      made_.download_fifo = download_fifo.take_if_shared(found).write;
-      handshake.accept({static_cast<bool>(shared.read), copy_ ? copy_->borrowed_bytes() : 0,
-                        static_cast<bool>(made_.download_fifo)});
-      if (copy_ && additions_.tracks_changes && plan.mode() == Mode::scratch)
-        made_.manifest = copy_->new_manifest(plan, stop_);
-      if (copy_) handshake.send_tree(*copy_, made_.manifest.get(), std::move(shared.write));
-      made_.fifo = std::move(shared.read);
-      made_.net_namespace = found.net_namespace;
-      report = std::move(assessed);
+      work();
     } catch (const std::exception& error) {
       const auto* failure = dynamic_cast<const StartFailure*>(&error);
       const bool hung = failure != nullptr && failure->hung();
@@ -84,6 +89,116 @@ class Launcher {
         report.cleanup = Cleanup::unconfirmed;
       throw;
     }
+  }
+
+  Fifos start_container(SandboxReport& report) {
+    const policy::Plan& plan = made_.plan;
+    Fifos fifos{{plan, policy::inside::fifo}, {plan, policy::inside::input_fifo}};
+    if (stop_.stop_requested()) throw Interrupted();
+    report.id = plan.id;
+    made_.channel = made_.backend->start(plan);
+    return fifos;
+  }
+
+  Handshake send_setup() {
+    policy::Plan& plan = made_.plan;
+    if (made_.gateway) plan.setup.home_files.merge(made_.gateway->files());
+    return {*made_.channel, plan, stop_};
+  }
+
+  /// An engine needs a tenth of a second or more. These use that time.
+  void while_starting() {
+    const policy::Plan& plan = made_.plan;
+    made_.backend->while_starting();
+    if (!plan.setup.volumes().empty() && !copy_)
+      copy_.emplace(plan, stop_, plan.setup.waits_in_pool);
+  }
+
+  Shared accept(Handshake& handshake, const protocol::Attestation& found, Fifos fifos,
+                SandboxReport& report) {
+    made_.backend->assess(made_.plan, found, report);
+    for (const std::string& alias : found.missing_aliases)
+      made_.plan.warnings.push_back(policy::missing_alias_warning(alias));
+    made_.net_namespace = found.net_namespace;
+    Shared shared{fifos.output.take_if_shared(found), fifos.input.take_if_shared(found)};
+    handshake.accept({static_cast<bool>(shared.output.read), copy_ ? copy_->borrowed_bytes() : 0,
+                      static_cast<bool>(shared.input.read)});
+    return shared;
+  }
+
+  void get_ready(Handshake& handshake, const protocol::Attestation& found, Fifos fifos, Part part,
+                 SandboxReport& report) {
+    SandboxReport assessed = report;
+    Shared shared = accept(handshake, found, std::move(fifos), assessed);
+    if (copy_ && additions_.tracks_changes && made_.plan.mode() == Mode::scratch)
+      made_.manifest = copy_->new_manifest(made_.plan, stop_);
+    if (copy_)
+      handshake.send_tree(*copy_, made_.manifest.get(), std::move(shared.output.write), part);
+    made_.fifo = std::move(shared.output.read);
+    made_.input_fifo = std::move(shared.input.write);
+    report = std::move(assessed);
+  }
+
+  void start_for_run(SandboxReport& report) {
+    Fifos fifos = start_container(report);
+    Handshake handshake = send_setup();
+    while_starting();
+    get_ready(handshake, handshake.attest(), std::move(fifos), Part::all, report);
+  }
+
+  void start_for_pool(Spare& spare) {
+    policy::Plan& plan = made_.plan;
+    spare.shape = made_.backend->shape(plan);
+    spare.handover = {.id = plan.id, .in_use = backend::keep_in_use(plan.id)};
+    if (!spare.handover.in_use) os::throw_errno("cannot mark the container as in use");
+    plan.setup.waits_in_pool = true;
+    Fifos fifos = start_container(spare.report);
+    Handshake handshake = send_setup();
+    while_starting();
+    Shared shared = accept(handshake, handshake.attest(), std::move(fifos), spare.report);
+    if (copy_) {
+      const os::Fd& fifo = shared.output.write;
+      handshake.send_tree(*copy_, nullptr, fifo ? os::duplicate(fifo.get()) : os::Fd(),
+                          Part::packages);
+      spare.handover.packages_stamp = copy_->packages_stamp();
+    }
+    spare.handover.fifo = std::move(shared.output);
+    spare.handover.input_fifo = std::move(shared.input);
+  }
+
+  /// The container is held to this run's own plan, just as a new one is. Nothing has run in it, so
+  /// any doubt costs only a cold start.
+  bool take_from_pool(SandboxReport& report) {
+    if (additions_.service_of || (additions_.packages && additions_.packages->snapshot.empty()))
+      return false;
+    const std::string project = additions_.host_path;
+    made_.lease = Lease::take(
+        project.empty() ? policy_.workspace.native() : project,
+        [this] { return made_.backend->shape(made_.plan); }, stop_);
+    if (!made_.lease) return false;
+    Handover& given = made_.lease->handover;
+    made_.channel = std::move(made_.lease->channel);
+    made_.plan.id = made_.plan.labels["cordon.run"] = given.id;
+    try {
+      Handshake handshake = send_setup();
+      while_starting();
+      if (copy_ && copy_->packages_stamp() != given.packages_stamp)
+        throw StartFailure("the packages have changed");
+      get_ready(handshake, handshake.attest_promptly(),
+                {{policy::inside::fifo, std::move(given.fifo)},
+                 {policy::inside::input_fifo, std::move(given.input_fifo)}},
+                Part::rest, report);
+    } catch (const std::exception& error) {
+      if (!stop_.stop_requested()) made_.lease->reject(error.what());
+      made_.channel.reset();
+      made_.lease.reset();
+      if (stop_.stop_requested()) throw Interrupted();
+      probe(report);
+      return false;
+    }
+    report.id = given.id;
+    report.pooled = true;
+    return true;
   }
 
   Policy policy_;
@@ -110,12 +225,17 @@ class Launcher {
 
 }  // namespace
 
-Cleanup Launched::remove(Health health) const {
-  try {
-    return backend->remove(plan, channel.get(), health);
-  } catch (const std::exception&) {
-    return Cleanup::unconfirmed;
-  }
+Cleanup Launched::remove(Health health) {
+  const auto cleanup = guarded([&] { return backend->remove(plan, channel.get(), health); });
+  lease.reset();
+  return cleanup ? *cleanup : Cleanup::unconfirmed;
+}
+
+bool Launched::leave_to_pool() {
+  if (!lease || !lease->pool_lives()) return false;
+  channel->link().close_output();
+  lease.reset();
+  return true;
 }
 
 Policy policy_for(const Policy& policy, const Request& request) {
@@ -128,6 +248,16 @@ Policy policy_for(const Policy& policy, const Request& request) {
 Launched launch(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
                 const std::stop_token& stop, const backend::Backend* owner) {
   return Launcher(policy, additions, stop, owner).launch(report);
+}
+
+Spare launch_spare(const Policy& policy, const policy::Additions& additions,
+                   const std::stop_token& stop) {
+  return Launcher(policy, additions, stop).launch_spare();
+}
+
+Shape shape_of(const Policy& policy, const policy::Additions& additions,
+               const std::stop_token& stop) {
+  return Launcher(policy, additions, stop).shape();
 }
 
 Preview preview(const Policy& policy, const std::stop_token& stop,

@@ -102,7 +102,7 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
     launched_.plan.warnings.push_back(policy::partial_warning(report_));
   if (!plan().services.empty() && !plan().service_of)
     input_for_services_ = os::duplicate(launched_.channel->link().output_fd());
-  streams_.emplace(*launched_.channel, launched_.gateway.get(), std::move(launched_.download_fifo));
+  streams_.emplace(*launched_.channel, launched_.gateway.get(), std::move(launched_.input_fifo));
   is_open_ = true;
 }
 
@@ -221,7 +221,7 @@ void Session::add_warning(const std::string& warning) {
   later_warnings_.push_back(warning);
 }
 
-void Session::remove(Health health) {
+void Session::remove(Health health, Removal removal) {
   is_open_ = false;
   std::call_once(removed_, [&] {
     if (streams_) streams_->stop();
@@ -231,13 +231,26 @@ void Session::remove(Health health) {
     lock.unlock();
     bool is_gone = !close_services || close_services() == Cleanup::confirmed;
     input_for_services_.reset();
-    if (launched_.channel && launched_.remove(health) != Cleanup::confirmed) is_gone = false;
+    // Each command has ended with the supervisor's word that its processes are dead.
+    const bool is_pending = removal == Removal::may_go_on && is_gone && launched_.leave_to_pool();
+    if (!is_pending && launched_.channel && launched_.remove(health) != Cleanup::confirmed)
+      is_gone = false;
     lock.lock();
-    if (!is_gone) report_.cleanup = Cleanup::unconfirmed;
+    if (!is_gone || is_pending) report_.cleanup = Cleanup::unconfirmed;
+    report_.removal_pending = is_pending;
   });
 }
 
 Cleanup Session::close() {
+  return close(Removal::awaited);
+}
+
+void Session::close_without_waiting(SandboxReport& last) {
+  last.cleanup = close(Removal::may_go_on);
+  last.removal_pending = report().removal_pending;
+}
+
+Cleanup Session::close(Removal removal) {
   closing_.request_stop();
   {
     std::unique_lock lock(mutex_);
@@ -245,7 +258,7 @@ Cleanup Session::close() {
     if (callers_.contains(std::this_thread::get_id())) return Cleanup::unconfirmed;
     changed_.wait(lock, [this] { return callers_.empty(); });
   }
-  remove(Health::answering);
+  remove(Health::answering, removal);
   return report().cleanup;
 }
 

@@ -53,6 +53,9 @@ class Session {
 
   /// Cancels the commands, waits for them, and removes the sandbox.
   Cleanup close();
+  /// The same, but it leaves the container's removal to the pool that it came from, if it did.
+  /// Writes what was seen into `last`.
+  void close_without_waiting(SandboxReport& last);
   std::stop_token closing() const { return closing_.get_token(); }
   bool is_open() const { return is_open_; }
   /// Readable once the sandbox has gone.
@@ -82,7 +85,9 @@ class Session {
                  RunOptions& options);
   void require_an_answer(const std::stop_token& stop);
   void complete(Result& result, const Request& request, bool is_a_command);
-  void remove(backend::Health health);
+  enum class Removal { awaited, may_go_on };
+  Cleanup close(Removal removal);
+  void remove(backend::Health health, Removal removal = Removal::awaited);
 
   Launched launched_;
   std::optional<Streams> streams_;

@@ -13,11 +13,10 @@ constexpr std::size_t most_queued = 8U << 20U;
 
 }  // namespace
 
-Streams::Streams(backend::Channel& channel, gateway::Gateway* gateway, os::Fd download_fifo)
-    : channel_(channel), downloads_({}, std::move(download_fifo)) {
+Streams::Streams(backend::Channel& channel, gateway::Gateway* gateway, os::Fd input_fifo)
+    : channel_(channel), has_input_fifo_(input_fifo), input_({}, std::move(input_fifo)) {
   if (gateway != nullptr)
-    connections_.emplace(
-        gateway->attach((downloads_.can_write() ? downloads_ : channel.link()).outbox()));
+    connections_.emplace(gateway->attach((has_input_fifo_ ? input_ : channel.link()).outbox()));
   thread_ = std::jthread([this](const std::stop_token& stop) { loop(stop); });
 }
 
@@ -34,17 +33,17 @@ void Streams::loop(const std::stop_token& stop) {
         return fail(cat("the sandbox went away", said.empty() ? "" : ": ", said));
       }
       constexpr std::size_t own = backend::Channel::interest_count;
-      downloads_.push();
+      input_.push();
       entries.resize(own);
       channel_.prepare(entries);
-      append(entries, {{wake_.fd(), POLLIN, 0}, downloads_.write_interest()});
+      append(entries, {{wake_.fd(), POLLIN, 0}, input_.write_interest()});
       if (connections_) connections_->prepare(entries);
       lock.unlock();
       os::poll_until(entries, os::never);
       lock.lock();
       if (entries[own].revents != 0) wake_.clear();
       channel_.transfer(entries);
-      downloads_.transfer({}, entries[own + 1]);
+      input_.transfer({}, entries[own + 1]);
       if (connections_) connections_->transfer(std::span(entries).subspan(own + 2));
     }
     fail("the sandbox was closed");
@@ -106,7 +105,10 @@ Streams::Handle::~Handle() {
 void Streams::Handle::send(Type type, std::string_view payload) const {
   const std::lock_guard lock(streams_.mutex_);
   if (streams_.failure_) return;
-  protocol::Link& link = streams_.channel_.link();
+  const bool bypasses =
+      streams_.has_input_fifo_ && (type == Type::input || type == Type::input_end);
+  protocol::Link& link = bypasses ? streams_.input_ : streams_.channel_.link();
+  if (!link.can_write()) return;
   link.outbox().add(id_, type, payload);
   link.push();
   if (!link.outbox().empty()) streams_.wake_.set();

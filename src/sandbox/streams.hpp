@@ -16,10 +16,10 @@ namespace cordon::sandbox {
 
 class Streams {
  public:
-  /// Nothing else may use the channel until stop(). Frames for the gateway's connections go through
-  /// `download_fifo` if there is one.
+  /// Nothing else may use the channel until stop(). Frames of stdin and of connections go through
+  /// `input_fifo` if there is one.
   explicit Streams(backend::Channel& channel, gateway::Gateway* gateway = nullptr,
-                   os::Fd download_fifo = {});
+                   os::Fd input_fifo = {});
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
   ~Streams() { stop(); }
@@ -72,8 +72,9 @@ class Streams {
   void fail(const std::string& why);
 
   backend::Channel& channel_;
+  bool has_input_fifo_;
   mutable std::mutex mutex_;  ///< For the channel, the members below, and each handle's queue.
-  protocol::Link downloads_;
+  protocol::Link input_;
   std::optional<protocol::Connections> connections_;
   std::map<protocol::StreamId, Handle*> handles_;
   protocol::StreamId last_id_ = 0;

@@ -84,7 +84,8 @@ void hold_pids_with_rlimit(protocol::Attestation& found, std::uint32_t limit) {
   ::getrlimit(RLIMIT_NPROC, &current);
   const rlim_t lowered = std::min<rlim_t>(limit, current.rlim_max);
   const rlimit wanted{lowered, lowered};
-  if (::setrlimit(RLIMIT_NPROC, &wanted) == 0) found.pids_limit = lowered;
+  const bool holds_already = current.rlim_max == lowered;
+  if (holds_already || ::setrlimit(RLIMIT_NPROC, &wanted) == 0) found.pids_limit = lowered;
 }
 
 }  // namespace

@@ -172,6 +172,7 @@ Child start_child(const protocol::Exec& exec, const std::string& workspace, cons
   if (!exec.is_lasting && !exec.terminal) {
     if (input.write) os::widen_pipe(input.write.get());
     os::widen_pipe(out.write.get());
+    os::widen_pipe(err.write.get());
   }
 
   score.raise_for_fork();

@@ -7,7 +7,6 @@
 #include <cerrno>
 
 #include "os/proc.hpp"
-#include "protocol/tree_receiver.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
@@ -68,44 +67,54 @@ void write_home_files(const protocol::Setup& setup) {
   }
 }
 
-std::optional<StoredTree> receive_tree(protocol::Link& link, int fifo,
-                                       const protocol::Setup& setup) {
-  std::optional<protocol::Link> bypass;
-  if (fifo >= 0) bypass.emplace(os::duplicate(fifo), os::Fd());
-  protocol::Link& source = bypass ? *bypass : link;
-
+TreeStore::TreeStore(protocol::Link& link, int fifo, const protocol::Setup& setup)
+    : link_(link), in_workspace_(setup.workspace) {
+  if (fifo >= 0) bypass_.emplace(os::duplicate(fifo), os::Fd());
   // Engines fill a new volume with what the image has at its path.
   for (const std::string& volume : setup.volumes()) {
     if (const auto stayed = empty_volume(volume))
       throw std::runtime_error(cat("the image has its own ", *stayed, ", which cannot be removed"));
   }
-  protocol::TreeReceiver in_workspace(setup.workspace);
-  protocol::TreeReceiver elsewhere("/");
-  protocol::TreeReceiver* receiver = &in_workspace;
-  TreeSize size;
+}
+
+bool TreeStore::receive() {
+  protocol::TreeReceiver* receiver = &in_workspace_;
   const mode_t mask = ::umask(0);
-  while (const auto frame = receive_from(source, link)) {
+  while (const auto frame = receive_from(bypass_ ? *bypass_ : link_, link_)) {
     if (frame->type == protocol::Type::tree_data) {
       receiver->write(frame->payload);
-      size.bytes += frame->payload.size();
+      size_.bytes += frame->payload.size();
     } else if (frame->type == protocol::Type::tree_end) {
-      auto folders = in_workspace.finish();
-      elsewhere.finish();
       ::umask(mask);
-      link.outbox().add(protocol::Type::tree_stored);
-      timespec now{};
-      ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock that stamps files.
-      return StoredTree{size, os::file_time(now), std::move(folders)};
+      return true;
     } else {
       auto entry = frame->as<protocol::TreeEntry>();
-      receiver = entry.path.starts_with('/') ? &elsewhere : &in_workspace;
-      if (receiver == &elsewhere) entry.path.erase(0, 1);
+      receiver = entry.path.starts_with('/') ? &elsewhere_ : &in_workspace_;
+      if (receiver == &elsewhere_) entry.path.erase(0, 1);
       receiver->begin(entry);
-      ++size.entries;
-      size.bytes += 4096;  // The rest of its last block, at most.
+      ++size_.entries;
+      size_.bytes += 4096;  // The rest of its last block, at most.
     }
   }
-  return std::nullopt;
+  return false;
+}
+
+bool TreeStore::receive_first_part() {
+  if (!receive()) return false;
+  in_workspace_.pause();
+  elsewhere_.pause();
+  link_.outbox().add(protocol::Type::tree_stored);
+  return true;
+}
+
+std::optional<StoredTree> TreeStore::receive_rest() {
+  if (!receive()) return std::nullopt;
+  auto folders = in_workspace_.finish();
+  elsewhere_.finish();
+  link_.outbox().add(protocol::Type::tree_stored);
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock that stamps files.
+  return StoredTree{size_, os::file_time(now), std::move(folders)};
 }
 
 void discard_tree(const protocol::Setup& setup) {

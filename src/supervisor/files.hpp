@@ -3,6 +3,7 @@
 
 #include "protocol/link.hpp"
 #include "protocol/messages.hpp"
+#include "protocol/tree_receiver.hpp"
 #include "supervisor/disk_meter.hpp"
 
 namespace cordon::supervisor {
@@ -16,9 +17,25 @@ struct StoredTree {
   std::map<std::string, ino_t> folders;
 };
 
-/// Through `fifo`, unless that is -1. Returns nothing if the host went away first.
-std::optional<StoredTree> receive_tree(protocol::Link& link, int fifo,
-                                       const protocol::Setup& setup);
+/// Fills the volumes, from one tree or, in a pool, from two.
+class TreeStore {
+ public:
+  /// Empties them first. The trees come through `fifo`, unless that is -1.
+  TreeStore(protocol::Link& link, int fifo, const protocol::Setup& setup);
+
+  /// These two give nothing if the host went away first.
+  bool receive_first_part();
+  std::optional<StoredTree> receive_rest();
+
+ private:
+  bool receive();
+
+  protocol::Link& link_;
+  std::optional<protocol::Link> bypass_;
+  protocol::TreeReceiver in_workspace_;
+  protocol::TreeReceiver elsewhere_{"/"};
+  TreeSize size_;
+};
 
 /// Docker flushes the whole disk when it unmounts a container, and only then deletes the volume.
 /// Files that are deleted before that are never written.

@@ -32,54 +32,91 @@ protocol::Link take_channel() {
   return {std::move(in), std::move(out)};
 }
 
-void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
-  // The host speaks first, since some back ends drop what is written before it has attached.
-  const auto first = link.receive(os::Clock::now() + setup_patience);
-  if (!first) return;
-  const auto setup = first->as<protocol::Setup>();
-  const protocol::Hello hello{.encrypts = setup.is_logged || os::is_gvisor()};
+/// The host speaks first, since some back ends drop what is written before it has attached.
+std::optional<protocol::Setup> greet(protocol::Link& link, os::Clock::time_point deadline) {
+  const auto first = link.receive(deadline);
+  if (!first) return std::nullopt;
+  auto setup = first->as<protocol::Setup>();
+  const protocol::Hello hello{.encrypts =
+                                  !setup.waits_in_pool && (setup.is_logged || os::is_gvisor())};
   link.outbox().add(hello);
   if (hello.encrypts) link.outbox().encrypt(setup.key);
+  return setup;
+}
 
+protocol::Attestation confine_and_attest(const protocol::Setup& setup) {
+  // Measure first: loading a filter would make the engine's own look present.
+  protocol::Attestation found = attest(setup);
+  found.missing_aliases = make_aliases(setup);
+  ::umask(setup.umask);
+  found.filter_error = load_base_filter(setup, found.pids_limit.value_or(~0ULL) >= 16);
+  found.sockets_are_confined = setup.confines_sockets && sockets_are_confined();
+  return found;
+}
+
+/// While a sandbox waited in a pool, the host may have replaced what it covers, or changed a limit.
+protocol::Attestation attest_again(const protocol::Setup& setup,
+                                   const protocol::Attestation& first) {
+  protocol::Attestation found = attest(setup);
+  found.engine_seccomp = first.engine_seccomp;
+  found.filter_error = first.filter_error;
+  found.missing_aliases = first.missing_aliases;
+  found.open_fifos = first.open_fifos;
+  return found;
+}
+
+std::optional<protocol::Accepted> ask_to_be_accepted(protocol::Link& link,
+                                                     const protocol::Setup& setup,
+                                                     const protocol::Attestation& attestation) {
+  link.outbox().add(attestation);
+  if (!setup.waits_in_pool) write_home_files(setup);
+  const auto answer = link.receive();
+  return answer ? std::optional(answer->as<protocol::Accepted>()) : std::nullopt;
+}
+
+void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
+  auto setup = greet(link, os::Clock::now() + setup_patience);
+  if (!setup) return;
   protocol::Attestation attestation;
   MountWatch mounts;
   if (role == Role::container) {
     mounts.start();
-    // Measure first: loading a filter would make the engine's own look present.
-    attestation = attest(setup);
-    attestation.missing_aliases = make_aliases(setup);
-    ::umask(setup.umask);
-    attestation.filter_error =
-        load_base_filter(setup, attestation.pids_limit.value_or(~0ULL) >= 16);
-    attestation.sockets_are_confined = setup.confines_sockets && sockets_are_confined();
+    attestation = confine_and_attest(*setup);
   }
-  os::Fd fifo(::open(setup.fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
-  os::Fd downloads(::open(setup.download_fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
-  if (fifo) attestation.open_fifos.push_back(setup.fifo);
-  if (downloads) attestation.open_fifos.push_back(setup.download_fifo);
-  protocol::Connections connections = open_loopback(setup, link.outbox());
-  link.outbox().add(attestation);
-  write_home_files(setup);
-  const auto answer = link.receive();
-  if (!answer) return;
-  const auto accepted = answer->as<protocol::Accepted>();
-  if (!accepted.fifo_is_shared) fifo.reset();
-  if (!accepted.download_fifo_is_shared) downloads.reset();
-  protocol::Link download_link(std::move(downloads), {});
+  os::Fd fifo(::open(setup->fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  os::Fd input_fifo(::open(setup->input_fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (fifo) attestation.open_fifos.push_back(setup->fifo);
+  if (input_fifo) attestation.open_fifos.push_back(setup->input_fifo);
+  protocol::Connections connections = open_loopback(*setup, link.outbox());
+  auto accepted = ask_to_be_accepted(link, *setup, attestation);
+  if (!accepted) return;
+  if (!accepted->fifo_is_shared) fifo.reset();
+  if (!accepted->input_fifo_is_shared) input_fifo.reset();
+  protocol::Link input(std::move(input_fifo), {});
+  std::optional<TreeStore> store;
+  if (!setup->volumes().empty()) store.emplace(link, fifo.get(), *setup);
+
+  if (const protocol::Setup first = *setup; first.waits_in_pool) {
+    setup = !store || store->receive_first_part() ? greet(link, os::never) : std::nullopt;
+    accepted =
+        setup ? ask_to_be_accepted(link, *setup, attest_again(*setup, attestation)) : std::nullopt;
+    if (!setup || !accepted) return discard_tree(first);
+  }
   std::optional<DiskMeter> disk;
   StoredTree tree;
-  if (!setup.volumes().empty()) {
-    auto stored = receive_tree(link, fifo.get(), setup);
+  if (store) {
+    auto stored = store->receive_rest();
     if (!stored) return;
+    store.reset();
     tree = *std::move(stored);
-    if (setup.disk_limit)
-      disk.emplace(setup.volumes(), *setup.disk_limit + accepted.borrowed_bytes, tree.size);
+    if (setup->disk_limit)
+      disk.emplace(setup->volumes(), *setup->disk_limit + accepted->borrowed_bytes, tree.size);
   }
 
-  Server server({role, link, connections, download_link, setup.workspace, mounts, oom_score, tree,
+  Server server({role, link, connections, input, setup->workspace, mounts, oom_score, tree,
                  fifo.get(), disk ? &*disk : nullptr});
   server.run();
-  if (!setup.volumes().empty() && server.kill_everything()) discard_tree(setup);
+  if (!setup->volumes().empty() && server.kill_everything()) discard_tree(*setup);
 }
 
 int run(Role role) {

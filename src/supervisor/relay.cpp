@@ -49,9 +49,9 @@ os::Clock::time_point Relay::prepare(std::span<pollfd> entries, bool has_started
   const auto next_look = input_ended_ && input_.empty() ? end_input() : os::never;
   // Back-pressure: while its reader or the whole channel is behind, the pipes are left to fill.
   const bool has_room = credit_ > 0 && outbox_.pending().size() < protocol::chunk_size;
-  const bool reads = has_started && has_room;
+  const bool reads = has_started && has_room && !fifo_is_full_;
   entries[0] = {input_.empty() ? -1 : child_.input.get(), POLLOUT, 0};
-  entries[1] = {reads && !fifo_is_full_ ? child_.out.get() : -1, POLLIN, 0};
+  entries[1] = {reads ? child_.out.get() : -1, POLLIN, 0};
   entries[2] = {reads ? child_.err.get() : -1, POLLIN, 0};
   entries[3] = {fifo_is_full_ ? fifo_ : -1, POLLOUT, 0};
   return std::min(next_look,
@@ -61,21 +61,28 @@ os::Clock::time_point Relay::prepare(std::span<pollfd> entries, bool has_started
 void Relay::transfer(std::span<const pollfd> entries) {
   waits_.end();
   if (entries[3].revents != 0) fifo_is_full_ = false;
-  if (entries[1].revents != 0 && !move_to_fifo()) forward(child_.out, Type::out);
-  if (entries[2].revents != 0) forward(child_.err, Type::err);
+  // They take turns to be first, or one that fills the FIFO would starve the other.
+  for (int turn = 0; turn < 2; ++turn) {
+    const bool is_err = (turn == 0) == err_is_first_;
+    const os::Fd& pipe = is_err ? child_.err : child_.out;
+    const Type type = is_err ? Type::err : Type::out;
+    if (entries[is_err ? 2 : 1].revents != 0 && !move_to_fifo(pipe, type)) forward(pipe, type);
+  }
+  if (entries[1].revents != 0 || entries[2].revents != 0)
+    err_is_first_ = fifo_is_full_ && !err_is_first_;
   if (entries[0].revents != 0) feed_input();
 }
 
 /// An engine relays a few KiB at a time, which is slower than most commands can write. False if
 /// the pipe must be read instead: near the limit, or without a FIFO.
-bool Relay::move_to_fifo() {
+bool Relay::move_to_fifo(const os::Fd& pipe, Type type) {
   if (fifo_ < 0 || output_left_ <= protocol::chunk_size) return false;
   const ssize_t count =
-      ::splice(child_.out.get(), nullptr, fifo_, nullptr, protocol::chunk_size, SPLICE_F_NONBLOCK);
+      ::splice(pipe.get(), nullptr, fifo_, nullptr, protocol::chunk_size, SPLICE_F_NONBLOCK);
   fifo_is_full_ = count < 0 && errno == EAGAIN;
   if (count <= 0) return fifo_is_full_;
   output_left_ -= static_cast<std::uint64_t>(count);
-  outbox_.add(stream_, protocol::OutInFifo{static_cast<std::uint32_t>(count)});
+  outbox_.add(stream_, protocol::OutInFifo{static_cast<std::uint32_t>(count), type == Type::err});
   return true;
 }
 

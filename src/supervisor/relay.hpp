@@ -26,7 +26,7 @@ class Relay {
   void finish(protocol::Exit& exit);
 
  private:
-  bool move_to_fifo();
+  bool move_to_fifo(const os::Fd& pipe, protocol::Type type);
   std::size_t forward(const os::Fd& pipe, protocol::Type type);
   void feed_input();
   os::Clock::time_point end_input();
@@ -36,6 +36,7 @@ class Relay {
   protocol::Outbox& outbox_;
   int fifo_;
   bool fifo_is_full_ = false;
+  bool err_is_first_ = false;
   std::int64_t credit_;
   std::uint64_t output_left_;
   bool passed_its_limit_ = false;

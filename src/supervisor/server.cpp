@@ -18,7 +18,7 @@ void Server::run() {
   protocol::Link& link = context_.link;
   while (link.can_read() && link.can_write()) {
     while (const auto frame = link.next()) take(*frame);
-    while (const auto frame = context_.downloads.next()) context_.connections.take(*frame);
+    while (const auto frame = context_.input.next()) take(*frame);
     advance();
     link.push();
     wait_and_transfer();
@@ -97,7 +97,7 @@ void Server::wait_and_transfer() {
              link.write_interest(),
              {processes_.events(), POLLIN, 0},
              context_.mounts.interest(),
-             context_.downloads.read_interest()};
+             context_.input.read_interest()};
   constexpr std::size_t own_count = 5;
   const std::size_t first_connection = own_count + entries_.size() * Command::interest_count;
   polled_.resize(first_connection);
@@ -119,7 +119,7 @@ void Server::wait_and_transfer() {
     throw std::runtime_error(protocol::uncovered_text);
   }
   link.transfer(polled_[0], polled_[1]);
-  context_.downloads.transfer(polled_[4], {});
+  context_.input.transfer(polled_[4], {});
   context_.connections.transfer(std::span(polled_).subspan(first_connection));
   if (polled_[2].revents != 0) reap();
   index = 0;

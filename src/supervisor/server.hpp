@@ -17,7 +17,7 @@ class Server {
     Role role;
     protocol::Link& link;
     protocol::Connections& connections;
-    protocol::Link& downloads;  ///< If it is open, the host's frames for connections come by it.
+    protocol::Link& input;  ///< If it is open, the frames of stdin and of connections come by it.
     const std::string& workspace;
     const MountWatch& mounts;
     const OomScore& oom_score;

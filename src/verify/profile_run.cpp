@@ -60,8 +60,7 @@ class ProfileRun {
     if (verdict_.status == Status::pass && options_.cache == CacheUse::write) save_cache();
     const bool keeps = kept != nullptr && verdict_.status != Status::pass && session_.is_open() &&
                        !stop_.stop_requested();
-    if (!keeps && sandbox_.close() != Cleanup::confirmed && !verdict_.commands.empty())
-      verdict_.commands.back().result.sandbox.cleanup = Cleanup::unconfirmed;
+    if (!keeps) close();
     verdict_.services = sandbox_.services.reports();
     for (const ServiceReport& service : verdict_.services) {
       if (const auto limit = service.sandbox.limit)
@@ -94,6 +93,17 @@ class ProfileRun {
     preflight_.emplace(session_, sandbox_.provision.supplies, profile_, stop_);
     for (const std::string& warning : preflight_->warnings()) warn(warning);
     if (const auto refusal = preflight_->refusal()) throw NotRun(*refusal);
+  }
+
+  void close() {
+    SandboxReport seen;
+    sandbox_.close(seen);
+    for (auto* results : {&verdict_.setup, &verdict_.commands}) {
+      for (CommandResult& done : *results) {
+        if (seen.cleanup != Cleanup::confirmed) done.result.sandbox.cleanup = seen.cleanup;
+        done.result.sandbox.removal_pending = seen.removal_pending;
+      }
+    }
   }
 
   bool uses_cache() const { return options_.cache != CacheUse::none && !profile_.cache.empty(); }

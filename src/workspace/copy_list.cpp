@@ -67,6 +67,11 @@ bool CopyList::add(Origin& origin, const std::string& path) {
     cleaner_.consider(child_path(from.folder, path),
                       origin.number == 0 ? git::Placement::in_place : git::Placement::moved);
   }
+  if (!packages_end_) {
+    const protocol::FileId id = protocol::file_id(*status);
+    package_files_.add(protocol::encode(id) + protocol::encode(size) + protocol::encode(path));
+    packages_changed_ = std::max(packages_changed_, os::FileTime(id.changed_ns));
+  }
   pending_.add(Listed{origin.number, path});
   if (pending_.pending().size() > protocol::chunk_size) flush();
   return S_ISDIR(status->st_mode);
@@ -111,12 +116,44 @@ void CopyList::flush() {
   pending_ = {};
 }
 
-void CopyList::send(protocol::TreeSender& sender) const {
-  ::lseek(list_.get(), 0, SEEK_SET);
+void CopyList::end_packages() {
+  pending_.add(protocol::Type::tree_end);
+  flush();
+  packages_end_ = ::lseek(list_.get(), 0, SEEK_CUR);
+  package_files_hash_ = package_files_.finish();
+}
+
+std::string CopyList::packages_stamp() const {
+  std::string stamp = package_files_hash_;
+  for (const auto& [path, content] : cleaner_.replacements()) {
+    const auto holds_it = [&path = path](const std::string& target) {
+      return contains(path, cat('/', target, '/'));
+    };
+    if (std::any_of(reserved_.begin(), reserved_.end(), holds_it)) stamp += content_hash(content);
+  }
+  return stamp;
+}
+
+void CopyList::send_packages(protocol::TreeSender& sender) const {
+  send_from(0, sender);
+}
+
+void CopyList::send_rest(protocol::TreeSender& sender) const {
+  send_from(packages_end_.value(), sender);
+  struct stat plain {};
+  for (const auto& [target, content] : made_) {
+    plain.st_mode = content.starts_with("#!") ? 0755 : 0644;
+    sender.file(target, plain, content);
+  }
+}
+
+void CopyList::send_from(off_t offset, protocol::TreeSender& sender) const {
+  ::lseek(list_.get(), offset, SEEK_SET);
   protocol::Link list(os::duplicate(list_.get()), {});
   std::optional<os::Beneath> files;
   const Root* place = nullptr;
   while (const auto frame = list.receive()) {
+    if (frame->type == protocol::Type::tree_end) return;
     const auto listed = frame->as<Listed>();
     if (place != &roots_.at(listed.origin)) {
       place = &roots_[listed.origin];
@@ -133,11 +170,6 @@ void CopyList::send(protocol::TreeSender& sender) const {
     } else if (S_ISREG(status->st_mode)) {
       send_file(sender, *files, *place, listed.path, *status);
     }
-  }
-  struct stat plain {};
-  for (const auto& [target, content] : made_) {
-    plain.st_mode = content.starts_with("#!") ? 0755 : 0644;
-    sender.file(target, plain, content);
   }
 }
 

@@ -11,6 +11,7 @@
 #include "policy/plan.hpp"
 #include "protocol/tree_sender.hpp"
 #include "text/glob.hpp"
+#include "text/hash.hpp"
 
 namespace cordon::workspace {
 
@@ -54,9 +55,17 @@ class CopyList {
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t borrowed_bytes() const { return borrowed_bytes_; }
 
+  /// What has been listed so far is the first part: the packages, which a pool sends ahead.
+  void end_packages();
+  /// After the listing. It changes whenever one of their files does.
+  std::string packages_stamp() const;
+  /// The latest change of one of them.
+  os::FileTime packages_changed() const { return packages_changed_; }
+
   /// Ends the listing.
   void flush();
-  void send(protocol::TreeSender& sender) const;
+  void send_packages(protocol::TreeSender& sender) const;
+  void send_rest(protocol::TreeSender& sender) const;
 
  private:
   struct Root {
@@ -67,6 +76,7 @@ class CopyList {
 
   bool is_left_out(const std::string& target, Room room) const;
   void count(std::uint64_t size, Room room);
+  void send_from(off_t offset, protocol::TreeSender& sender) const;
   void send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
                  const std::string& path, struct stat status) const;
 
@@ -83,6 +93,10 @@ class CopyList {
   protocol::Outbox pending_;
   std::uint64_t bytes_ = 0;
   std::uint64_t borrowed_bytes_ = 0;
+  std::optional<off_t> packages_end_;  ///< In the list.
+  Hasher package_files_;
+  std::string package_files_hash_;
+  os::FileTime packages_changed_{};
 };
 
 }  // namespace cordon::workspace

@@ -131,10 +131,11 @@ void add_borrowed(CopyList& list, const policy::Borrowed& borrowed) {
 
 }  // namespace
 
-ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop)
-    : ScratchCopy(plan, view_git(plan.policy.workspace), stop) {}
+ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, bool only_packages)
+    : ScratchCopy(plan, view_git(plan.policy.workspace), stop, only_packages) {}
 
-ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop)
+ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop,
+                         bool only_packages)
     : list_(plan, git.areas, stop) {
   if (const auto& packages = plan.packages) {
     if (!packages->snapshot.empty()) snapshot_.emplace(plan);
@@ -142,13 +143,30 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std
     for (const std::string& path : packages->replaced) list_.reserve(path);
     for (const auto& [path, content] : packages->inputs) list_.add_made(path, content);
   }
-  if (plan.mode() != Mode::scratch) return;
+  if (plan.mode() != Mode::scratch) {
+    list_.end_packages();
+    return;
+  }
   for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
   Lister lister(list_, plan.policy.workspace, git, stop);
+  for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
+  list_.end_packages();
+  if (only_packages) return;
   not_before_ = lister.run();
   listed_by_ = lister.listed_by;
-  for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
   list_.flush();
+}
+
+std::string ScratchCopy::packages_stamp() const {
+  return list_.packages_stamp() + (snapshot_ ? snapshot_->stamp() : "");
+}
+
+/// A file that is written twice within one tick of its file system's clock keeps its time.
+void ScratchCopy::wait_until_changes_show() const {
+  const os::FileTime changed = list_.packages_changed();
+  const os::FileTime tick = changed % 1s == 0s ? 2s : 20ms;
+  const os::FileTime now = std::chrono::system_clock::now().time_since_epoch();
+  std::this_thread::sleep_for(std::min(changed + tick - now, tick));
 }
 
 std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
@@ -161,9 +179,9 @@ std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
 }
 
 void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& drain,
-                       Manifest* manifest) const {
+                       Manifest* manifest, Part part) const {
   auto note = &Manifest::note_snapshot;
-  std::uint64_t sent = 0;
+  std::uint64_t sent = part == Part::rest ? borrowed_bytes() : 0;
   auto next_report = os::Clock::now() + 1s;
   const auto drain_and_report = [&] {
     if (manifest != nullptr) (manifest->*note)(outbox.pending());
@@ -176,12 +194,24 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
                       format_size({total})));
   };
   if (manifest != nullptr) drain();  // It takes only the tree's frames, and only whole ones.
+  if (part == Part::packages) wait_until_changes_show();
   // Where both have a file, the repository's replaces the snapshot's.
-  if (snapshot_) snapshot_->send(list_, outbox, drain_and_report);
-  if (snapshot_) drain_and_report();
+  if (snapshot_ && part != Part::rest) {
+    snapshot_->send(list_, outbox, drain_and_report);
+    drain_and_report();
+  } else if (snapshot_ && manifest != nullptr) {
+    protocol::Outbox unsent;
+    const auto only_note = [&] {
+      manifest->note_snapshot(unsent.pending());
+      unsent.consume(unsent.pending().size());
+    };
+    snapshot_->send(list_, unsent, only_note);
+    only_note();
+  }
   note = &Manifest::note_copy;
   protocol::TreeSender sender(outbox, drain_and_report);
-  list_.send(sender);
+  if (part != Part::rest) list_.send_packages(sender);
+  if (part != Part::packages) list_.send_rest(sender);
   // The clock that stamps files lags by up to a tick.
   std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
   sender.finish();

@@ -15,8 +15,15 @@ struct GitView;
 
 class ScratchCopy {
  public:
+  /// The packages are the snapshot and what is borrowed. A pool sends those, and its taker the
+  /// rest.
+  enum class Part { all, packages, rest };
+
   /// Lists the files, and refuses a tree that is larger than the disk limit.
-  ScratchCopy(const policy::Plan& plan, const std::stop_token& stop);
+  ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, bool only_packages = false);
+
+  /// Two copies with the same stamp have the same packages.
+  std::string packages_stamp() const;
 
   /// An empty one, for send() to fill.
   std::unique_ptr<Manifest> new_manifest(const policy::Plan& plan,
@@ -24,13 +31,15 @@ class ScratchCopy {
 
   /// `drain` empties the outbox.
   void send(protocol::Outbox& outbox, const std::function<void()>& drain,
-            Manifest* manifest = nullptr) const;
+            Manifest* manifest = nullptr, Part part = Part::all) const;
 
   /// The room that the plan's borrowed dependencies take, and the objects that git borrows.
   std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes() + snapshot_bytes_; }
 
  private:
-  ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop);
+  ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop,
+              bool only_packages);
+  void wait_until_changes_show() const;
 
   CopyList list_;
   std::optional<SnapshotSender> snapshot_;

@@ -29,6 +29,12 @@ std::optional<std::string> SnapshotSender::place_of(const std::string& stored,
   return is_in_workspace ? below : whole;
 }
 
+std::string SnapshotSender::stamp() const {
+  struct stat status {};
+  if (::fstat(file_.get(), &status) != 0) os::throw_errno("cannot read the snapshot");
+  return cat(status.st_dev, ":", status.st_ino, ":", status.st_size);
+}
+
 void SnapshotSender::send(const CopyList& list, protocol::Outbox& outbox,
                           const std::function<void()>& drain) const {
   ::lseek(file_.get(), 0, SEEK_SET);

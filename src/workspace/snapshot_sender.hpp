@@ -15,6 +15,8 @@ class SnapshotSender {
   /// Leaves out what `list` hides, and what lies below a mount.
   void send(const CopyList& list, protocol::Outbox& outbox,
             const std::function<void()>& drain) const;
+  /// A snapshot that is fetched again keeps its name, and gets a new file.
+  std::string stamp() const;
 
  private:
   std::optional<std::string> place_of(const std::string& stored, const CopyList& list) const;

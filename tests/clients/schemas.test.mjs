@@ -59,6 +59,16 @@ verification: {default: {services: [db], matrix: {env: {A: [1, 2]}}, commands: [
   assert.equal(hold('verify-all', JSON.parse(cordon(['verify', '--json']).stdout)).runs.length, 2);
 });
 
+test('pools', (t) => {
+  const { cordon } = makeProject(t);
+  const pool = (...args) => JSON.parse(cordon(['pool', ...args, '--json']).stdout);
+  const [{ id }] = hold('pools', pool('start', '--size', '1')).pools;
+  const { sandbox } = hold('result', JSON.parse(cordon(['run', '--json', '--', 'true']).stdout));
+  const [{ taken }] = hold('pools', pool('status')).pools;
+  assert.deepEqual(pool('stop'), { schema: 1, stopped: [id], cleanup: 'confirmed' });
+  assert.deepEqual([sandbox.pooled, taken], [true, 1]);
+});
+
 test('diffs, and what was applied', (t) => {
   const { cordon, write } = makeProject(t);
   write('.cordon.yml', 'verification: {default: {commands: ["echo x > new; rm .cordon.yml; false"]}}');

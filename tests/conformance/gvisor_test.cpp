@@ -1,6 +1,7 @@
 // --oci-runtime runsc.
 #include "protocol/messages.hpp"
 #include "support/each_engine.hpp"
+#include "support/pools.hpp"
 
 namespace cordon::test {
 namespace {
@@ -26,6 +27,15 @@ TEST_P(Gvisor, AProjectGetsItsVerdictsAndAServiceIsRefused) {
   }
   write(".cordon.yml", profile("[true]", "services: [db]") + "services: {db: {command: sleep 60}}");
   EXPECT_EQ(verdict_of(in_gvisor)["basis"].text(), "service-failed");
+}
+
+TEST_P(Gvisor, APoolServesACopy) {
+  const Argv options = in_gvisor + Argv{"--mode", "scratch"};
+  start_pool_of_one(options);
+  write("file", "written later");
+  const auto result = result_of("cat file", options);
+  EXPECT_TRUE(is_pooled(result));
+  EXPECT_EQ(result["stdout"]["text"].text(), "written later");
 }
 
 TEST_P(Gvisor, StrippedConfinementIsStillNoticed) {

@@ -117,6 +117,8 @@ for number in (signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM):
 for name, attempt in [
     ("fd", lambda: os.readlink("/proc/1/fd/1")),
     ("pipe-in", lambda: os.open("/.cordon/pipe", os.O_RDONLY | os.O_NONBLOCK)),
+    ("input-in", lambda: os.open("/.cordon/input", os.O_RDONLY | os.O_NONBLOCK)),
+    ("input-out", lambda: os.open("/.cordon/input", os.O_WRONLY | os.O_NONBLOCK)),
     ("pipe-out", lambda: os.open("/.cordon/pipe", os.O_WRONLY | os.O_NONBLOCK)),
     ("mem", lambda: open("/proc/1/mem", "rb")),
     ("prlimit", lambda: resource.prlimit(1, resource.RLIMIT_NOFILE, (0, 0))),
@@ -133,7 +135,8 @@ for name, attempt in [
         assert isinstance(error, PermissionError) or not os.path.exists("/.cordon/supervisor")
 print(open("/proc/self/oom_score_adj").read())
 )");
-  EXPECT_EQ(output_of("chmod 666 /.cordon/pipe; python3 try.py; unshare --user true 2>/dev/null || "
+  EXPECT_EQ(output_of("chmod 666 /.cordon/pipe /.cordon/input; python3 try.py; unshare --user true "
+                      "2>/dev/null || "
                       "echo no-userns"),
             "own-nice\n1000\n\nno-userns");
 }

@@ -152,6 +152,24 @@ TEST_P(Alone, GcFindsAVolumeThatOutlivedItsContainer) {
   engine({"volume", "rm", foreign});
 }
 
+TEST_P(Alone, ALaterRunCollectsWhatAKilledOneLeft) {
+  NEEDS(use_engine_client);
+  Running doomed = start_cordon({"run", "--engine", wrapper("[[ $a == --rm ]] && continue"),
+                                 "--mode", "scratch", "-c", "echo up; sleep 100"});
+  ASSERT_EQ(doomed.read_line(), "up");
+  const std::string left = containers();
+  // A living owner's container is no leftover.
+  EXPECT_EQ(output_of("echo ran"), "ran");
+  EXPECT_EQ(containers(), left);
+  doomed.signal(SIGKILL);
+  doomed.wait();
+  engine({"wait", left});
+  Running later({cordon_path(), "run", "-i", "--", "cat"}, in_workspace(), os::make_pipe());
+  EXPECT_TRUE(eventually([&] { return !contains(containers(), left) && volumes().empty(); }));
+  later.close_stdin();
+  EXPECT_EQ(later.wait(), 0);
+}
+
 TEST_P(Alone, GcRemovesOnlyWhatIsCordonsAndDead) {
   NEEDS(see_host_files);
   const std::string live = detach({"start", "--", "sleep", "100"});

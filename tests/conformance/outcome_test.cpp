@@ -222,7 +222,9 @@ TEST_P(EachEngine, PlanPrintsWhatRunRuns) {
   ASSERT_EQ(words.size() + 1, plan["argv"].items().size());
   for (std::size_t i = 0; i < words.size(); ++i) {
     // These hold an id of their own.
-    if (contains_any(words[i], {"--name=", "--label=cordon.", "target=/.cordon/pipe"})) continue;
+    if (contains_any(words[i], {"--name=", "--label=cordon.", "target=/.cordon/pipe",
+                                "target=/.cordon/input"}))
+      continue;
     EXPECT_EQ(words[i], plan["argv"].items()[i + 1].text());
   }
 }

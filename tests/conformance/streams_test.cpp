@@ -32,6 +32,22 @@ TEST_P(EachEngine, OutputIsWholeWhereThePipeIsNotShared) {
         << mode;
 }
 
+TEST_P(EachEngine, InputAndBothOutputsStayWholeWithAndWithoutTheirPipes) {
+  NEEDS(see_host_files);
+  const Fifo other(root / "other");
+  const std::string unshared = wrapper(cat(
+      "[[ $a == *target=/.cordon/input ]] && a=--mount=type=bind,readonly,source=", other.path(),
+      ",target=/.cordon/input"));
+  const std::string input = run_program({"seq", "500000"}).out;
+  for (const std::string& engine : {engine_name(), unshared}) {
+    const Ran ran = cordon(
+        {"run", "-i", "--engine", engine, "--", "awk", R"({ print; print > "/dev/stderr" })"},
+        {.input = input});
+    EXPECT_TRUE(ran.out == input) << engine << ran.out.size();
+    EXPECT_TRUE(ran.err.starts_with(input)) << engine << ran.err.size();
+  }
+}
+
 TEST_P(EachEngine, InputThatNobodyReadsHoldsNothingUp) {
   const std::string endless = "yes | " + shell_word(cordon_path());
   EXPECT_EQ(sh(endless + " run -i -- head -n 1", workspace), "y");

@@ -52,6 +52,27 @@ TEST_F(Refusals, BadFlags) {
   expect_invalid({"--result", root / "missing/result"}, "--result");
 }
 
+TEST_F(Refusals, BadPools) {
+  const std::pair<Argv, const char*> cases[] = {
+      {{}, "start, status or stop"},
+      {{"start", "--size", "0"}, "size"},
+      {{"start", "--size", "65"}, "size"},
+      {{"start", "--size", "99999999999"}, "size"},
+      {{"start", "--idle-timeout", "0"}, "idle-timeout"},
+      {{"start", "--mode", "danger-full-access"}, "nothing to start ahead"},
+      {{"start", "--engine", "kubernetes"}, "cordon open"},
+      {{"start", "--profile", "absent"}, ".cordon.yml"},
+      {{"status", "--size", "1"}, "--size"},
+      {{"stop", "../runs"}, "no pool with the id"}};
+  for (const auto& [words, named] : cases) {
+    const Ran ran = cordon(Argv{"pool"} + words);
+    EXPECT_EQ(ran.status, 125) << ran;
+    EXPECT_TRUE(has(ran.err, named));
+  }
+  EXPECT_FALSE(fs::exists(root / "spawned"));
+  EXPECT_EQ(cordon({"pool", "stop"}).out, "stopped 0 pools\n");
+}
+
 TEST_F(Refusals, BadCommands) {
   expect_refused({}, "invalid-request", "one command");
   expect_refused({"--"}, "invalid-request", "blank");

@@ -3,86 +3,44 @@
 #include <csignal>
 #include <iostream>
 #include <mutex>
-#include <random>
 #include <thread>
 
 #include "host/environment.hpp"
 #include "soak/arguments.hpp"
+#include "soak/trials.hpp"
 #include "support/each_engine.hpp"
 #include "support/own_dockerd.hpp"
+#include "support/pools.hpp"
 
 namespace cordon::test {
 namespace {
 
-enum class Fault {
-  none,
-  sigint,
-  sigterm,
-  sigkill,
-  client_killed,
-  container_removed,
-  reader_stalls,
-  daemon_paused,
-  daemon_stopped,
-  service_removed
-};
-constexpr std::array fault_names{"none",           "SIGINT",         "SIGTERM",
-                                 "SIGKILL",        "client killed",  "container removed",
-                                 "reader stalls",  "dockerd paused", "dockerd stopped",
-                                 "service removed"};
-constexpr std::size_t output_size = 4'000'000;
 constexpr int at_once = 8;
+constexpr int applied_files = 200;
 
-struct Trial {
-  std::string name;
-  Fault fault = Fault::none;
-  double moment = 0;  ///< As a share of the time that a run takes.
-  int code = 0;
-  bool scratch = false;
-  bool has_service =
-      false;  ///< It is a verification, whose command fails once its service is gone.
-
-  Ran ran;
-  document::Value result;  ///< Null if Cordon died before it wrote one.
-
-  std::string outcome() const {
-    if (result.is_null()) return "";
-    return result[!has_service ? "outcome" : result["basis"].is_null() ? "status" : "basis"].text();
-  }
-};
-
-std::vector<Trial> plan_trials(unsigned count, unsigned seed, bool has_daemon) {
-  std::mt19937 random(seed);
-  std::vector<Trial> trials;
-  for (unsigned i = 0; i < count; ++i) {
-    auto fault = static_cast<Fault>(random() % 7);
-    // Rare, because they hit every run that is under way.
-    if (has_daemon && i % 25 == 12)
-      fault = i % 200 == 12 ? Fault::daemon_stopped : Fault::daemon_paused;
-    trials.push_back({cat(i), fault, static_cast<double>(random() % 1100) / 1000,
-                      random() % 2 == 0 ? 0 : 125, random() % 2 == 0, i % 4 == 1});
-    if (trials.back().has_service && fault == Fault::reader_stalls)
-      trials.back().fault = Fault::service_removed;
-  }
-  return trials;
+/// `work` fails where what it finds is wrong, and then leaves no second mark.
+std::string marked_profile(const std::string& work, const std::string& more) {
+  return profile(cat("['touch /shared/marks/$(cat name).began; { ", work,
+                     "; } || exit 7; touch /shared/marks/$(cat name).ended; exit $(cat code)']"),
+                 more);
 }
 
 class Soak : public EachEngine {
  protected:
   void SetUp() override {
     write("file", "content");
-    write(".cordon.yml", cat("image: ", busybox, R"(
-services:
-  web: {command: httpd -f -p 8000, workspace: true, ready: {port: 8000}}
-verification:
-  default:
-    services: [web]
-    commands:
-      - touch /marks/$NAME.began;
-        for i in 1 2 3 4 5 6 7; do wget -qO- web:8000/file || exit 7; sleep 0.1; done;
-        touch /marks/$NAME.ended; exit $CODE
-)"));
-    sh("mkdir -m 777 marks; mkdir results", root);
+    // A cache holds only while the top of each mount is unchanged.
+    sh(cat("mkdir -p shared/marks results served; chmod -R 777 shared; head -c ", output_size,
+           " /dev/zero > served/zeros"),
+       root);
+    server_.emplace(Argv{"python3", "-uc", R"(
+import http.server as h
+h.SimpleHTTPRequestHandler.log_message = h.ThreadingHTTPServer.handle_error = lambda *_: None
+server = h.ThreadingHTTPServer(("127.0.0.1", 0), h.SimpleHTTPRequestHandler)
+print(server.server_port)
+server.serve_forever())"},
+                    Setting{.cwd = root / "served"});
+    address_ = "127.0.0.1:" + server_->read_line();
     if (is_podman()) return;
     daemon_.emplace(root);
     shared_daemon_ = host::variable("DOCKER_HOST").value();
@@ -94,93 +52,151 @@ verification:
   }
 
   void run_all(std::vector<Trial>& trials) {
+    start_the_pool();
     std::atomic<std::size_t> next = 0;
     std::vector<std::jthread> workers;
     workers.reserve(at_once);
     for (int i = 0; i < at_once; ++i) {
       workers.emplace_back([&] {
         for (std::size_t index = next++; index < trials.size(); index = next++) {
-          EXPECT_NO_THROW(run(trials[index])) << "run " << index;
+          Trial& trial = trials[index];
+          SCOPED_TRACE(trial.title());
+          EXPECT_NO_THROW(trial.work == Work::apply ? apply(trial)
+                          : trial.is_verification() ? verify(trial)
+                                                    : run(trial));
+          fs::remove_all(folder_of(trial));
         }
       });
     }
   }
 
-  /// The marks that the command left are the truth that its result is held to.
-  void judge(const Trial& trial) const {
-    SCOPED_TRACE(cat("run ", trial.name, ", ",
-                     fault_names.at(static_cast<std::size_t>(trial.fault)), ": ",
-                     document::serialize(trial.result).substr(0, 600), " ", trial.ran.err));
-    const std::string outcome = trial.outcome();
-    const bool began = fs::exists(root / "marks" / (trial.name + ".began"));
-    const bool ended = fs::exists(root / "marks" / (trial.name + ".ended"));
-    if (trial.has_service) return judge_verdict(trial, ended);
-    EXPECT_EQ(trial.ran.status == 0,
-              brief(trial.result) == "exited 0" && trial.ran.status != 128 + SIGKILL);
-    if (outcome == "exited") {
-      EXPECT_TRUE(ended);
-      EXPECT_EQ(brief(trial.result), cat("exited ", trial.code));
-      EXPECT_EQ(trial.result["stdout"]["bytes"].text(), cat(output_size));
-    }
-    EXPECT_FALSE(began && (outcome == "not_started" || has(trial.ran.err, "before it started")));
-    EXPECT_TRUE(
-        is_one_of(outcome, {"exited", "not_started", "cancelled", "lost", "timed_out", ""}));
-    if (outcome.empty()) {
-      EXPECT_TRUE(trial.fault == Fault::sigkill || (trial.ran.status > 128 && !began));
-    }
-    if (trial.fault == Fault::none && !daemon_) {
-      EXPECT_EQ(outcome, "exited");
-    }
-  }
-
  private:
-  void judge_verdict(const Trial& trial, bool ended) const {
-    const std::string outcome = trial.outcome();
-    const std::string earned = !ended ? "neither" : trial.code == 0 ? "pass" : "fail";
-    if (is_one_of(outcome, {"pass", "fail"}) || (trial.fault == Fault::none && !daemon_)) {
-      EXPECT_EQ(outcome, earned);
-    }
-    EXPECT_TRUE(trial.ran.status != 0 || outcome == "pass");
-    EXPECT_TRUE(!outcome.empty() || trial.ran.status > 128);
+  fs::path folder_of(const Trial& trial) const { return root / "projects" / trial.name(); }
+  /// Labels are part of a plan, so the pool's runs have theirs in common.
+  static std::string label_of(const Trial& trial) {
+    return "soak=" + (trial.work == Work::pooled ? "pool" : trial.name());
+  }
+  Argv options_of(const Trial& trial) const {
+    return {"--label", label_of(trial), "--mount-rw", cat(root / "shared", ":/shared")};
   }
 
-  void verify(Trial& trial) {
-    Running running = start_cordon({"verify", "--json", "--label", "soak=" + trial.name, "-e",
-                                    "NAME=" + trial.name, "-e", cat("CODE=", trial.code),
-                                    "--mount-rw", cat(root / "marks", ":/marks")});
-    std::this_thread::sleep_for(usual_.load() * trial.moment * 1.3);
-    inject(trial, running);
-    trial.ran = running.finish();
-    if (trial.ran.out.ends_with('\n')) trial.result = trial.ran.json();
+  void start_the_pool() const {
+    cordon(Argv{"pool", "start", "--size", "3", "--mode", "scratch"} +
+           options_of({.work = Work::pooled}));
   }
 
-  void run(Trial& trial) {
-    if (trial.has_service) return verify(trial);
-    const fs::path result = root / "results" / trial.name;
+  /// Injects the trial's fault, and lets `running` end.
+  void disturb(Trial& trial, Running& running) {
     const auto start = os::Clock::now();
-    Running running = start_cordon(
-        {"run", "--mode", trial.scratch ? "scratch" : "read-only", "--label", "soak=" + trial.name,
-         "--result", result, "--timeout", trial.fault == Fault::reader_stalls ? "1s" : "60s",
-         "--mount-rw", cat(root / "marks", ":/marks"), "-c",
-         cat("touch /marks/", trial.name, ".began; head -c ", output_size,
-             " /dev/zero; sleep 0.7; touch /marks/", trial.name, ".ended; exit ", trial.code)});
+    auto& usual = usual_.at(static_cast<std::size_t>(trial.work));
     std::jthread saboteur([&] {
-      std::this_thread::sleep_for(usual_.load() * trial.moment);
+      if (trial.fault != Fault::none) std::this_thread::sleep_for(usual.load() * trial.moment);
       inject(trial, running);
     });
-    if (trial.fault != Fault::reader_stalls) {
-      while (!running.read_some().empty()) {
-      }
+    std::string out;
+    while (trial.fault != Fault::reader_stalls) {
+      const std::string some = running.read_some();
+      if (some.empty()) break;
+      if (trial.is_verification()) out += some;
     }
     // Before the wait, so that the pid is still Cordon's.
     saboteur.join();
     running.wait();
     running.close_stdout();
     trial.ran = running.finish();
+    if (out.ends_with('\n')) trial.result = parse_json(out);
+    if (trial.fault == Fault::none)
+      usual = std::min<os::Clock::duration>(os::Clock::now() - start, 10s);
+  }
+
+  void run(Trial& trial) {
+    const fs::path result = root / "results" / trial.name();
+    const bool is_online = trial.work == Work::gateway;
+    const std::string mark = "touch /shared/marks/" + trial.name();
+    Running running = start_cordon(
+        Argv{"run", "--mode", trial.scratch || trial.work == Work::pooled ? "scratch" : "read-only",
+             "--result", result, "--timeout", trial.fault == Fault::reader_stalls ? "1s" : "60s"} +
+        options_of(trial) + (is_online ? Argv{"--allow-host", address_} : Argv()) +
+        Argv{"-c", cat(mark, ".began; ",
+                       is_online ? cat("curl -fsS http://", address_, "/zeros")
+                                 : cat("head -c ", output_size, " /dev/zero"),
+                       "; sleep 0.7; ", mark, ".ended; exit ", trial.code)});
+    disturb(trial, running);
     if (fs::exists(result)) trial.result = parse_json(read_file(result));
-    if (trial.fault == Fault::none && trial.moment < 0.8 &&
-        trial.result["outcome"].text() == "exited")
-      usual_ = std::min<os::Clock::duration>(os::Clock::now() - start, 10s);
+  }
+
+  /// Returns the options that it needs.
+  Argv write_project(const Trial& trial) const {
+    const fs::path folder = folder_of(trial);
+    write_file(folder / "name", trial.name());
+    write_file(folder / "code", cat(trial.code));
+    if (trial.work == Work::service) {
+      write_file(folder / ".cordon.yml",
+                 cat("image: ", busybox, "\n",
+                     marked_profile("for i in 1 2 3 4 5 6 7; do wget -qO- web:8000/name || exit 7; "
+                                    "sleep 0.1; done",
+                                    "services: [web]"),
+                     "services: {web: {command: httpd -f -p 8000, workspace: true, "
+                     "ready: {port: 8000}}}"));
+      return {};
+    }
+    if (trial.work == Work::cache) {
+      write_file(folder / "Makefile",
+                 "all: build/name build/lines\n"
+                 "build/name: name\n\tmkdir -p build; cp name build\n"
+                 "build/lines:\n\tseq 500000 > $@\n");
+      write_file(folder / ".cordon.yml",
+                 marked_profile("make && cmp name build/name && seq 500000 | cmp build/lines",
+                                "cache: [build]"));
+      sh("touch -d 2001-01-01 *", folder);
+      return {"--cache", "write", "--cache-project", root};
+    }
+    // Neighbours want the same snapshot.
+    write_file(folder / "list", cat(root, trial.number / 22));
+    write_file(
+        folder / ".cordon.yml",
+        cat("environment: {fetch: {inputs: [list], commands: ['curl -fsSO http://", address_,
+            "/zeros', cp list fetched]}}\n",
+            marked_profile(
+                cat("cmp list fetched && head -c ", output_size, " /dev/zero | cmp zeros"), "")));
+    return {"--build", "--base-image", "host", "--build-host", address_};
+  }
+
+  void verify(Trial& trial) {
+    Running running = start_cordon(Argv{"verify", "--json", "-w", folder_of(trial)} +
+                                   options_of(trial) + write_project(trial));
+    disturb(trial, running);
+  }
+
+  /// No file is ever torn or lost, only a kill leaves the work half done, and applying again ends
+  /// it.
+  void apply(Trial& trial) {
+    const fs::path folder = folder_of(trial);
+    for (int i = 0; i < applied_files; ++i) write_file(folder / cat("f", i), "old\n");
+    const auto count = [&](const char* line) {
+      return std::stoi(sh(cat("cat f* | grep -cx ", line, " || true"), folder));
+    };
+    const Ran opened = cordon(Argv{"open", "--mode", "scratch", "-w", folder} + options_of(trial));
+    const std::string id(trim(opened.out));
+    const bool is_edited =
+        opened.status == 0 &&
+        cordon({"run", "--in", id, "-c", "for f in f*; do echo new > $f; done"}).status == 0;
+    EXPECT_TRUE(is_edited || daemon_) << opened;
+    if (is_edited) {
+      Running running = start_cordon({"apply", id});
+      disturb(trial, running);
+      const int written = count("new");
+      if (trial.ran.status != 128 + SIGKILL) {
+        EXPECT_TRUE(written == applied_files || (written == 0 && trial.ran.status != 0))
+            << written << trial.ran;
+        EXPECT_EQ(written + count("old"), applied_files);
+      }
+      const Ran again = cordon({"apply", id});
+      const bool may_be_lost = daemon_ || trial.fault == Fault::container_removed;
+      EXPECT_TRUE(again.status == 0 || (may_be_lost && again.status == 125)) << again;
+      EXPECT_EQ(count("new"), again.status == 0 ? applied_files : written);
+    }
+    if (opened.status == 0) cordon({"close", id});
   }
 
   void inject(const Trial& trial, const Running& running) {
@@ -192,27 +208,37 @@ verification:
     }
     if (trial.fault == Fault::container_removed || trial.fault == Fault::service_removed) {
       const Ran listed = run_program(
-          {engine_name(), "ps", "-aq", "--filter=label=soak=" + trial.name,
+          {engine_name(), "ps", "-aq", "--filter=label=" + label_of(trial),
            trial.fault == Fault::service_removed ? "--filter=label=cordon.service" : "--no-trunc"});
       for (const auto id : split(listed.out, '\n'))
         run_program({engine_name(), "rm", "-f", std::string(id)});
     }
-    if (trial.fault == Fault::daemon_paused) {
-      const std::lock_guard lock(daemon_mutex_);
+    if (trial.fault >= Fault::daemon_paused && trial.fault != Fault::service_removed)
+      inject_into_shared(trial.fault);
+  }
+
+  void inject_into_shared(Fault fault) {
+    const std::lock_guard lock(shared_mutex_);
+    if (fault == Fault::daemon_paused) {
       daemon_->signal(SIGSTOP);
       std::this_thread::sleep_for(2s);
       daemon_->signal(SIGCONT);
     }
-    if (trial.fault == Fault::daemon_stopped) {
-      const std::lock_guard lock(daemon_mutex_);
-      daemon_->restart();
-    }
+    if (fault == Fault::daemon_stopped) daemon_->restart();
+    if (fault == Fault::pool_stopped) cordon({"pool", "stop"});
+    if (fault == Fault::pool_killed && !value_or_throw(list_pools()).empty())
+      ::kill(pools_process(), SIGKILL);
+    start_the_pool();
   }
 
+  std::optional<Running> server_;
+  std::string address_;
   std::optional<OwnDockerd> daemon_;
-  std::mutex daemon_mutex_;
   std::string shared_daemon_;
-  std::atomic<os::Clock::duration> usual_{2s};
+  std::mutex shared_mutex_;  ///< For the daemon and the pool.
+  /// For each Work, the time of its last run without a fault.
+  std::array<std::atomic<os::Clock::duration>, 7> usual_{
+      {{2s}, {1s}, {2s}, {3s}, {2s}, {3s}, {200ms}}};
 };
 INSTANTIATE_TEST_SUITE_P(On, Soak,
                          testing::Values(host::variable("CORDON_TEST_ENGINE").value_or("none")));
@@ -222,24 +248,16 @@ TEST_P(Soak, NoFaultMakesAResultUntrueOrLeavesAnything) {
   std::vector<Trial> trials = plan_trials(number_after("--runs", 48), seed, !is_podman());
   ASSERT_EQ(brief(result_of("true", {"--mode", "scratch"})), "exited 0");
   run_all(trials);
+  EXPECT_TRUE(stop_pools() || !is_podman());
   // A container whose Cordon was killed goes by itself. Only what stays after that needs gc.
   EXPECT_TRUE(eventually([] { return engine({"ps", "--quiet"}).empty(); })) << engine({"ps"});
   const document::Value collected = cordon({"gc", "--json"}).json();
   EXPECT_EQ(document::serialize(collected["warnings"]), "[]");
 
-  std::map<std::string, std::map<std::string, int>> counts;
-  for (const Trial& trial : trials) {
-    judge(trial);
-    ++counts[fault_names.at(static_cast<std::size_t>(trial.fault))]
-            [trial.result.is_null() ? "no result" : trial.outcome()];
-  }
+  for (const Trial& trial : trials) judge(trial, root / "shared/marks", !is_podman());
   std::cout << GetParam() << ", seed " << seed << ": " << trials.size() << " runs, "
-            << collected["containers"].items().size() << " leftovers needed gc\n";
-  for (const auto& [fault, outcomes] : counts) {
-    std::cout << "  " << fault << ":";
-    for (const auto& [outcome, count] : outcomes) std::cout << "  " << outcome << " " << count;
-    std::cout << '\n';
-  }
+            << collected["containers"].items().size() << " leftovers needed gc\n"
+            << summary_of(trials);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "backend/argv.hpp"
 #include "backend/replies.hpp"
 #include "host/environment.hpp"
+#include "support/pools.hpp"
 
 namespace cordon::test {
 namespace {
@@ -104,6 +105,7 @@ std::string EachEngine::volumes() {
 }
 
 void EachEngine::TearDown() {
+  EXPECT_TRUE(stop_pools());
   const std::string left = containers();
   EXPECT_EQ(left, "") << "containers were left";
   if (is_cluster()) return;
@@ -120,6 +122,11 @@ Policy EachEngine::policy(Mode mode) const {
   if (is_cluster()) made.default_image = tools_image;
   if (is_cluster() && mode == Mode::read_only) made.mode = Mode::scratch;
   return made;
+}
+
+void EachEngine::start_pool_of_one(const Argv& options, const Setting& setting) const {
+  const Ran ran = cordon(Argv{"pool", "start", "--size", "1"} + options, setting);
+  if (ran.status != 0) throw std::runtime_error(ran.err);
 }
 
 std::string EachEngine::wrapper(const std::string& edit) const {

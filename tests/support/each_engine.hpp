@@ -28,7 +28,7 @@ enum class Ability {
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {
  protected:
   EachEngine();
-  /// Every case also checks that it left no container and no volume.
+  /// Every case also stops its pools, and checks that it left no container and no volume.
   void TearDown() override;
 
   /// "podman", "docker" or "kubernetes".
@@ -43,6 +43,8 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
 
   /// On a cluster, scratch stands for read-only.
   Policy policy(Mode mode = Mode::read_only) const;
+  /// Returns once it is full. It must start.
+  void start_pool_of_one(const Argv& options = {}, const Setting& setting = {}) const;
   /// An engine that passes each argument of `run` through the bash statements in `edit`, as $a.
   std::string wrapper(const std::string& edit) const;
   /// Loads a busybox image with `config` and `architecture` in its metadata. Returns its name.

@@ -9,7 +9,6 @@
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "journal/entry.hpp"
-#include "os/proc.hpp"
 
 namespace cordon::test {
 
@@ -152,15 +151,7 @@ std::string Fixture::detach(const Argv& arguments) const {
 }
 
 pid_t Fixture::owner_of(const std::string& id) const {
-  for (const pid_t pid : all_processes()) {
-    const fs::path process = cat("/proc/", pid);
-    if (!contains(os::read_pseudo_file(process / "cmdline"), "internal-owner")) continue;
-    std::error_code gone;
-    for (const auto& fd : fs::directory_iterator(process / "fd", gone)) {
-      if (fs::read_symlink(fd, gone) == entry_folder(id) / "control") return pid;
-    }
-  }
-  throw std::runtime_error("no process owns " + id);
+  return holder_of("internal-owner", entry_folder(id) / "control");
 }
 
 void Fixture::write(const std::string& path, std::string_view content, int mode) const {

@@ -150,6 +150,18 @@ std::vector<pid_t> all_processes() {
   return all;
 }
 
+pid_t holder_of(std::string_view word, const fs::path& file) {
+  for (const pid_t pid : all_processes()) {
+    const fs::path process = cat("/proc/", pid);
+    if (!contains(os::read_pseudo_file(process / "cmdline"), word)) continue;
+    std::error_code gone;
+    for (const auto& fd : fs::directory_iterator(process / "fd", gone)) {
+      if (fs::read_symlink(fd, gone) == file) return pid;
+    }
+  }
+  throw std::runtime_error(cat("no process holds ", file));
+}
+
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
   for (const pid_t pid : all_processes()) {

@@ -80,6 +80,8 @@ bool eventually(const std::function<bool()>& holds);
 
 std::vector<pid_t> all_processes();
 std::vector<pid_t> children_of(pid_t parent);
+/// The process with `word` among its arguments that has `file` open. Throws if there is none.
+pid_t holder_of(std::string_view word, const fs::path& file);
 /// A number from /proc/PID/status, such as "VmHWM:" in KiB.
 std::uint64_t status_number(pid_t pid, std::string_view key);
 

@@ -37,6 +37,7 @@ class Planning : public testing::Test {
                          .cache_folder = "/cache",
                          .supervisor_path = "/cache/supervisor",
                          .fifo_path = "/cache/fifo",
+                         .input_fifo_path = "/cache/input",
                          .workspace = {"/src/Acme, \"Inc\"",
                                        {1, 2, 3},
                                        {501, 20},

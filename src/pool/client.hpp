@@ -1,0 +1,23 @@
+// The part of the caller's side that is not public.
+#pragma once
+
+#include "background/connection.hpp"
+#include "cordon/pool.hpp"
+
+namespace cordon::pool {
+
+/// A pool for a project's verifications, which ends with this object or with this process.
+class TiedPool {
+ public:
+  /// Returns once it is full. Throws a Refusal or Interrupted.
+  TiedPool(const Policy& policy, const PoolOptions& options, const std::stop_token& stop);
+  TiedPool(const TiedPool&) = delete;
+  TiedPool& operator=(const TiedPool&) = delete;
+  ~TiedPool();
+
+ private:
+  std::string id_;
+  std::optional<background::Connection> tie_;
+};
+
+}  // namespace cordon::pool

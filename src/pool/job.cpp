@@ -1,0 +1,103 @@
+#include "pool/job.hpp"
+
+#include "backend/engines.hpp"
+#include "environment/fetch.hpp"
+#include "environment/for_shell.hpp"
+#include "environment/services.hpp"
+#include "policy/cluster.hpp"
+#include "policy/validate.hpp"
+#include "project/cells.hpp"
+#include "project/load.hpp"
+#include "sandbox/lease.hpp"
+#include "text/hash.hpp"
+
+namespace cordon::pool {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+void make_absolute(fs::path& path) {
+  if (!path.empty()) path = fs::absolute(path);
+}
+
+void check_options(const Policy& policy, const PoolOptions& options) {
+  const auto require = [](bool holds, const char* message, const char* remedy) {
+    if (!holds) throw Refusal(Code::invalid_request, message, remedy);
+  };
+  require(options.size >= 1 && options.size <= 64, "size: must be from 1 to 64",
+          "correct that option");
+  require(options.idle_timeout > 0ms && options.idle_timeout <= 24h * 3650,
+          "idle-timeout: must be longer than zero, and at most 3650d", "correct that option");
+  require(policy.mode != Mode::danger_full_access,
+          "mode: without a container there is nothing to start ahead", "leave out the pool");
+  require(!policy::is_on_cluster(policy), "engine: a pool holds containers of Podman or Docker",
+          "on Kubernetes, keep a warm sandbox with 'cordon open'");
+  environment::validate(options.dependencies);
+}
+
+/// The same options lead to the same pool. Its first part lets a run pass over other projects'.
+std::string id_for(Job job) {
+  job.size = 0;
+  job.idle_timeout = {};
+  return sandbox::pool_prefix(job.policy.workspace) +
+         content_hash(protocol::encode(job) + backend::engine_key("")).substr(0, 8);
+}
+
+std::optional<environment::Supplies> project_supplies(const Job& job,
+                                                      const DependencyOptions& options,
+                                                      const std::stop_token& stop) {
+  const ConfigSource source{job.config_file, job.config_ref};
+  std::optional<std::string> profile = job.profile;
+  if (!profile) {
+    const auto config = guarded([&] { return project::load_config(job.policy, source, stop); });
+    if (job.policy.mode == Mode::read_only) {
+      if (!options.build && (!config || config->checks.empty())) return std::nullopt;
+    } else if (const auto cells = guarded(
+                   [&] { return project::choose_cells(value_or_throw(config), std::nullopt); })) {
+      profile = cells->front().name;
+    }
+  }
+  auto made = environment::provision_for_shell(job.policy, source, profile, options, stop);
+  if (made.profile)
+    made.provision.supplies.additions.services = environment::shapes_of(made.profile->services);
+  return std::move(made.provision.supplies);
+}
+
+}  // namespace
+
+Job make_job(Policy policy, const PoolOptions& options, const std::stop_token& stop) {
+  check_options(policy, options);
+  if (options.profile && !policy.mode)
+    policy.mode = std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch));
+  policy.mode = policy::resolve(policy).mode;
+  policy.workspace = workspace::find_workspace(policy.workspace);
+  for (Mount& mount : policy.mounts) make_absolute(mount.source);
+  for (fs::path& toolchain : policy.toolchains) make_absolute(toolchain);
+  if (contains(policy.engine, "/")) policy.engine = fs::absolute(policy.engine);
+  policy.env.clear();  // Each command brings its own.
+  Job job{.policy = policy,
+          .serves_runs = !options.profile,
+          .profile = options.profile,
+          .config_file = options.config.file,
+          .config_ref = options.config.git_ref,
+          .base_image = options.dependencies.base_image,
+          .host_project = options.dependencies.host_project,
+          .size = options.size,
+          .idle_timeout = options.idle_timeout};
+  make_absolute(job.config_file);
+  make_absolute(job.host_project);
+  if (options.dependencies.build) project_supplies(job, options.dependencies, stop);
+  job.id = id_for(job);
+  return job;
+}
+
+std::optional<environment::Supplies> supplies_for(const Job& job, Use use,
+                                                  const std::stop_token& stop) {
+  if (use == Use::project)
+    return project_supplies(job, {.base_image = job.base_image, .host_project = job.host_project},
+                            stop);
+  return job.serves_runs ? std::optional(environment::supply(job.policy, {}, stop)) : std::nullopt;
+}
+
+}  // namespace cordon::pool

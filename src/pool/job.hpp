@@ -1,0 +1,39 @@
+// What a pool is asked to keep, and the plans that follow from it.
+#pragma once
+
+#include "background/messages.hpp"
+#include "cordon/pool.hpp"
+
+namespace cordon::pool {
+
+/// Only the operator's words. A pool starts nothing that a taker asks for.
+struct Job {
+  Policy policy;  ///< With its mode, and with no relative path.
+  bool serves_runs = true;
+  std::optional<std::string> profile;
+  std::filesystem::path config_file;
+  std::string config_ref;
+  std::string base_image;
+  std::filesystem::path host_project;
+  std::uint32_t size = 0;
+  std::chrono::milliseconds idle_timeout{};
+  bool is_tied = false;  ///< It ends when its caller hangs up.
+  std::string id;
+
+  static auto fields(auto& m) {
+    return std::tie(m.policy, m.serves_runs, m.profile, m.config_file, m.config_ref, m.base_image,
+                    m.host_project, m.size, m.idle_timeout, m.is_tied, m.id);
+  }
+};
+
+/// Checks the options, and fetches the packages if they say so. Throws a Refusal.
+Job make_job(Policy policy, const PoolOptions& options, const std::stop_token& stop);
+
+/// Whose plan a container has: that of `run` and `open`, or of `verify`, `check` and `shell`.
+enum class Use : std::uint8_t { run, project };
+
+/// As the project is now. Empty if it gives that use nothing to do.
+std::optional<environment::Supplies> supplies_for(const Job& job, Use use,
+                                                  const std::stop_token& stop);
+
+}  // namespace cordon::pool

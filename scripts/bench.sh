@@ -3,14 +3,16 @@
 #
 #   [ENGINES='podman docker'] [BASELINE=another/cordon] bench.sh [GROUP...]
 #
-# The groups are cold, profile, warm, output, memory, baseline, download, fetch, service, cells,
-# copy and large-copy. ENGINES=kubernetes has rows of its own, and needs one run of test.sh first.
+# The groups are cold, profile, warm, output, memory, baseline, download, fetch, service, cells, pool,
+# projects, copy and large-copy. ENGINES=kubernetes has rows of its own, and needs one run of test.sh
+# first.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
 
 install_test_packages
-install_packages bubblewrap postgresql
+install_packages bubblewrap postgresql make python3
+command -v npm >/dev/null || install_packages nodejs npm
 build_tests "$root/build" bench
 rm -f "$root/build/baseline"
 [[ -z ${BASELINE:-} ]] || cp "$BASELINE" "$root/build/baseline"

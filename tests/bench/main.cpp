@@ -1,5 +1,4 @@
 // The benchmark behind scripts/bench.sh. docs/performance.md says what each row compares.
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -7,10 +6,10 @@
 #include <thread>
 
 #include "bench/cluster.hpp"
-#include "bench/timing.hpp"
+#include "bench/pool.hpp"
+#include "bench/projects.hpp"
 #include "cordon/background.hpp"
 #include "host/environment.hpp"
-#include "support/each_engine.hpp"
 #include "support/package_source.hpp"
 #include "text/units.hpp"
 
@@ -19,36 +18,13 @@ namespace {
 
 using namespace test;
 
-class Benchmark {
+class Benchmark : Yard {
  public:
-  Benchmark() {
-    fs::create_directories(root_ / "small");
-    fs::current_path(root_ / "small");
-    write_file(root_ / "small/.cordon.yml",
-               profile("[true, true, true, true, true, true, true, true, true, true]"));
-    ::setenv("XDG_STATE_HOME", (root_ / "state").c_str(), 1);
-    program({cordon_, "run", "--", "true"})();
-  }
-  Benchmark(const Benchmark&) = delete;
-  Benchmark& operator=(const Benchmark&) = delete;
-  ~Benchmark() { run_program({"rm", "-rf", root_}); }
-
   void cold() const {
-    const auto named = race(41, {program({cordon_, "run", "--image", busybox, "--", "true"}),
+    const auto named = race(41, {program({cordon, "run", "--image", busybox, "--", "true"}),
                                  program(bare({busybox, "true"}))});
     row("cold run, named image", named[0], named[1], "bare run");
-    // The bare run gets the same image, and the binds without which it has no programs.
-    const document::Value plan =
-        run_program({cordon_, "plan", "--json", "--", "true"}, {.cwd = root_ / "small"}).json();
-    const auto& argv = plan["argv"].items();
-    Argv host;
-    for (const document::Value& word : argv) {
-      if (contains(word.text(), "source=/usr") || contains(word.text(), "source=/etc"))
-        host.push_back(word.text());
-    }
-    const auto own =
-        race(41, {program({cordon_, "run", "--", "true"}),
-                  program(bare(host + Argv{argv.at(argv.size() - 2).text(), "/usr/bin/true"}))});
+    const auto own = race(41, {program({cordon, "run", "--", "true"}), program(bare_on_host_image())});
     row("cold run, host image", own[0], own[1], "bare run");
   }
 
@@ -59,16 +35,16 @@ class Benchmark {
       for (int i = 0; i < 10; ++i) sum += one();
       return sum;
     };
-    const auto times = race(7, {program({cordon_, "verify", "--json", "--image", busybox}), ten});
+    const auto times = race(7, {program({cordon, "verify", "--json", "--image", busybox}), ten});
     row("profile of ten commands", times[0], times[1], "ten bare runs");
   }
 
   void warm() const {
-    const Policy policy{.engine = engine_};
-    const std::string id = value_or_throw(open_warm(policy, {.executable = cordon_})).id;
+    const Policy policy{.engine = engine};
+    const std::string id = value_or_throw(open_warm(policy, {.executable = cordon})).id;
     const std::string container = "cordon-" + run_in(id, {.argv = {"true"}}).sandbox.id;
-    const Contender from_cli = program({cordon_, "run", "--in", id, "--", "true"});
-    const auto exec = race(21, {from_cli, program({engine_, "exec", container, "/usr/bin/true"})});
+    const Contender from_cli = program({cordon, "run", "--in", id, "--", "true"});
+    const auto exec = race(21, {from_cli, program({engine, "exec", container, "/usr/bin/true"})});
     row("warm command, CLI", exec[0], exec[1], "exec");
 
     Sandbox sandbox = value_or_throw(Sandbox::open(policy));
@@ -91,20 +67,34 @@ class Benchmark {
 
   void output() const {
     const Argv print{"dd", "if=/dev/zero", "bs=64k", "count=4096", "status=none"};
-    const auto times = race(21, {program(Argv{cordon_, "run", "--image", busybox, "--"} + print),
+    const auto times = race(21, {program(Argv{cordon, "run", "--image", busybox, "--"} + print),
                                  program(bare(Argv{busybox} + print))});
     row("256 MiB of output", times[0], times[1], "bare run");
+    const auto piped = [](const char* script, const Argv& argv) {
+      return program(Argv{"sh", "-c", script, "sh"} + argv);
+    };
+    const Argv run{cordon, "run", "-i", "--image", busybox, "--"};
+    const auto streams = race(
+        11, {program(run + print),
+             piped(R"("$@" 2>&1)", run + Argv{"sh", "-c", join(print, " ") + " >&2"}),
+             piped(R"(dd if=/dev/zero bs=64k count=4096 status=none | "$@")",
+                   run + Argv{"dd", "of=/dev/null", "bs=64k", "status=none"})});
+    row("256 MiB of stderr", streams[1], streams[0], "stdout");
+    row("256 MiB of stdin", streams[2], streams[0], "stdout");
   }
 
+  void pool() const { measure_pool(*this); }
+  void projects() const { measure_projects(*this); }
+
   void download() const {
-    fs::create_directories(root_ / "source");
-    const PackageSource source(root_ / "source");
+    fs::create_directories(root / "source");
+    const PackageSource source(root / "source");
     const std::string url = cat("http://", source.plain, "/zeros?", 256U << 20U);
     const std::string curl = "curl -fsS " + shell_word(url);
     const Argv relay =
         bare({"--interactive", busybox, "dd", "of=/dev/null", "bs=64k", "status=none"});
     const auto times = race(
-        9, {program({cordon_, "run", "--allow-host", source.plain, "-c", curl + " > /dev/null"}),
+        9, {program({cordon, "run", "--allow-host", source.plain, "-c", curl + " > /dev/null"}),
             program(Argv{"sh", "-c", curl + R"( | "$@")", "sh"} + relay)});
     row("256 MiB through --allow-host", times[0], times[1], "bare run's stdin");
   }
@@ -114,11 +104,11 @@ class Benchmark {
     const std::string start = R"(PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1):$PATH
       initdb -D "$0/db" -U postgres -A trust --no-sync > /dev/null && exec postgres -D "$0/db" -k "$0" -c fsync=off -p 54329)";
     const std::string client = "env PGDATABASE=postgres pgbench -h 127.0.0.1 -p 54329 -U postgres ";
-    write_file(root_ / "service/.cordon.yml",
+    write_file(root / "service/.cordon.yml",
                cat(profile("[true]", cat("services: [db]\n    setup: [", client, "-i -s 5]")),
                    "services: {db: {ready: {port: 54329}, command: ",
                    document::serialize(Argv{"sh", "-c", start, "/tmp"}), "}}\n"));
-    const std::string id = sh(cat(cordon_, " open --profile default"), root_ / "service");
+    const std::string id = sh(cat(cordon, " open --profile default"), root / "service");
     const std::string folder = sh("mktemp -d /dev/shm/bench.XXXXXX");
     fs::permissions(folder, fs::perms::all);
     const Argv as_user = ::geteuid() == 0
@@ -134,7 +124,7 @@ class Benchmark {
       };
     };
     const auto times =
-        race(9, {time_for_10000(cat(cordon_, " run --in ", id, " -- ")), time_for_10000("")});
+        race(9, {time_for_10000(cat(cordon, " run --in ", id, " -- ")), time_for_10000("")});
     row("10,000 transactions of pgbench -S", times[0], times[1], "the host's loopback");
     server.signal(SIGINT);
     server.wait();
@@ -143,9 +133,9 @@ class Benchmark {
   }
 
   void cells() const {
-    write_file(root_ / "cells/.cordon.yml",
+    write_file(root / "cells/.cordon.yml",
                profile("[sleep 3]", "matrix: {env: {N: [1, 2, 3, 4, 5, 6, 7, 8]}}"));
-    const Argv verify{cordon_, "verify", "--json", "-w", root_ / "cells"};
+    const Argv verify{cordon, "verify", "--json", "-w", root / "cells"};
     const auto times =
         race(5, {program(verify + Argv{"--jobs", "8"}), program(verify + Argv{"default[N=1]"})});
     row("8 cells that wait 3 s, --jobs 8", times[0], times[1], "one cell");
@@ -153,7 +143,7 @@ class Benchmark {
 
   /// From the real registry, each time with an empty cache.
   void fetch() const {
-    const fs::path project = root_ / "fetched";
+    const fs::path project = root / "fetched";
     fs::create_directories(project);
     for (const char* name : {"package.json", "package-lock.json"})
       fs::copy(fs::path(CORDON_SOURCE_DIR "/tests/clients") / name, project);
@@ -168,7 +158,7 @@ class Benchmark {
     };
     const auto times = race(
         5,
-        {program({cordon_, "image", "build", "--refresh", "--base-image", "host", "-w", project}),
+        {program({cordon, "image", "build", "--refresh", "--base-image", "host", "-w", project}),
          on_host});
     row("first fetch", times[0], times[1], "npm ci --ignore-scripts");
   }
@@ -179,7 +169,7 @@ class Benchmark {
   void copy_of(int files) const {
     const fs::path tree = make_tree(files);
     const auto scratch = [&](const fs::path& folder) {
-      return [run = program({cordon_, "run", "--mode", "scratch", "-w", folder, "--", "true"})] {
+      return [run = program({cordon, "run", "--mode", "scratch", "-w", folder, "--", "true"})] {
         ::sync();
         return run();
       };
@@ -187,11 +177,11 @@ class Benchmark {
     std::vector<double> removals;
     const auto cp = [&] {
       ::sync();
-      const double taken = program({"cp", "-a", tree, root_ / "copy"})();
-      removals.push_back(program({"rm", "-rf", root_ / "copy"})());
+      const double taken = program({"cp", "-a", tree, root / "copy"})();
+      removals.push_back(program({"rm", "-rf", root / "copy"})());
       return taken;
     };
-    const auto times = race(files > 20'000 ? 3 : 7, {scratch(tree), scratch(root_ / "small"), cp});
+    const auto times = race(files > 20'000 ? 3 : 7, {scratch(tree), scratch(root / "small"), cp});
     std::sort(removals.begin(), removals.end());
     const std::string name = cat("scratch copy, ", files, " files");
     row(name, times[0] - times[1], times[2], "cp -a");
@@ -207,7 +197,7 @@ class Benchmark {
 
   /// Against another build of Cordon, such as the last release's.
   void baseline() const {
-    const std::string other = fs::path(cordon_).replace_filename("baseline");
+    const std::string other = fs::path(cordon).replace_filename("baseline");
     if (!fs::exists(other)) {
       std::cout << "| no baseline: set BASELINE | | | |\n";
       return;
@@ -215,22 +205,22 @@ class Benchmark {
     // Each has a cache of its own, since the facts in it are private to a release.
     const auto same = [&](const std::string& name, int rounds, const Argv& words) {
       const auto times =
-          race(rounds, {program(Argv{"env", cordon_} + words),
-                        program(Argv{"env", cat("XDG_CACHE_HOME=", root_), other} + words)});
+          race(rounds, {program(Argv{"env", cordon} + words),
+                        program(Argv{"env", cat("XDG_CACHE_HOME=", root), other} + words)});
       row(name, times[0], times[1], "baseline");
     };
     same("cold run, named image", 31, {"run", "--image", busybox, "--", "true"});
     same("cold run, host image", 31, {"run", "--", "true"});
     same("profile of ten commands", 21, {"verify", "--json", "--image", busybox});
-    write_file(root_ / "long.yml", profile(cat("[", join(Argv(1000, "/bin/true"), ","), "]")));
-    same("profile of 1,000 commands", 7, {"verify", "--json", "--config", root_ / "long.yml"});
+    write_file(root / "long.yml", profile(cat("[", join(Argv(1000, "/bin/true"), ","), "]")));
+    same("profile of 1,000 commands", 7, {"verify", "--json", "--config", root / "long.yml"});
     same("256 MiB of output", 15,
          {"run", "--image", busybox, "--", "dd", "if=/dev/zero", "bs=64k", "count=4096",
           "status=none"});
-    const std::string own_id = sh(shell_word(cordon_) + " open", root_ / "small");
+    const std::string own_id = sh(shell_word(cordon) + " open", root / "small");
     const std::string their_id =
-        sh(cat("XDG_CACHE_HOME=", root_, " ", shell_word(other), " open"), root_ / "small");
-    const auto warm_times = race(1001, {program({cordon_, "run", "--in", own_id, "--", "true"}),
+        sh(cat("XDG_CACHE_HOME=", root, " ", shell_word(other), " open"), root / "small");
+    const auto warm_times = race(1001, {program({cordon, "run", "--in", own_id, "--", "true"}),
                                         program({other, "run", "--in", their_id, "--", "true"})});
     row("warm command, CLI", warm_times[0], warm_times[1], "baseline");
     for (const std::string& id : {own_id, their_id}) value_or_throw(close_warm(id));
@@ -240,30 +230,8 @@ class Benchmark {
   }
 
  private:
-  /// What a careful `docker run` script would say.
-  Argv bare(const Argv& rest) const {
-    rlimit files{};
-    ::getrlimit(RLIMIT_NOFILE, &files);
-    Argv argv{engine_,
-              "run",
-              "--rm",
-              "--network=none",
-              "--cap-drop=all",
-              "--security-opt=no-new-privileges",
-              "--read-only",
-              "--log-driver=none",
-              "--ulimit=nproc=4096",
-              cat("--ulimit=nofile=", std::min<rlim_t>(files.rlim_max, 1U << 20U)),
-              "--tmpfs=/tmp",
-              cat("--mount=type=bind,readonly,target=/workspace,source=", root_ / "small")};
-    return argv +
-           (::geteuid() == 0 ? Argv{"--user=1000:1000", "--memory=4g", "--pids-limit=4096"}
-                             : Argv{"--userns=keep-id"}) +
-           rest;
-  }
-
   fs::path make_tree(int files) const {
-    fs::path tree = root_ / "tree";
+    fs::path tree = root / "tree";
     const std::string content(10'000, 'x');
     for (int i = 0; i < files; ++i) write_file(tree / cat(i / 100) / cat(i), content);
     return tree;
@@ -271,10 +239,10 @@ class Benchmark {
 
   /// The command waits at its end, while Cordon's own high-water mark is read.
   void peak(const std::string& name, const Argv& options, const std::string& script) const {
-    Fifo done(root_ / host::new_id());
-    Running running(Argv{cordon_, "run", "-i", "--mount", cat(done.path(), ":/done")} + options +
+    Fifo done(root / host::new_id());
+    Running running(Argv{cordon, "run", "-i", "--mount", cat(done.path(), ":/done")} + options +
                         Argv{"-c", script + "; yes > /done & cat"},
-                    {.cwd = root_ / "small"}, os::make_pipe());
+                    {.cwd = root / "small"}, os::make_pipe());
     std::jthread reader([&] {
       while (!running.read_some().empty()) {
       }
@@ -288,10 +256,6 @@ class Benchmark {
     std::cout << "| peak memory, " << name << " | " << format_decimal(megabytes, 1) << " MB | | |"
               << std::endl;
   }
-
-  std::string cordon_ = cordon_path();
-  std::string engine_ = host::variable("CORDON_ENGINE").value();
-  fs::path root_ = fs::temp_directory_path() / ("bench-" + host::new_id());
 };
 
 }  // namespace
@@ -305,7 +269,8 @@ int main(int argc, char** argv) try {
       {"memory", &Benchmark::memory},     {"baseline", &Benchmark::baseline},
       {"download", &Benchmark::download}, {"fetch", &Benchmark::fetch},
       {"service", &Benchmark::service},   {"cells", &Benchmark::cells},
-      {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy}};
+      {"pool", &Benchmark::pool}, {"projects", &Benchmark::projects},
+{"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

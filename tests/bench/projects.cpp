@@ -1,0 +1,164 @@
+#include "bench/projects.hpp"
+
+namespace cordon::bench {
+namespace {
+
+using namespace test;
+
+/// Commits the project, and lets Cordon find its commands.
+void set_up(const Yard& yard, const fs::path& project) {
+  write_file(project / ".gitignore", "node_modules\ndist\nbuild*\n");
+  sh(cat("git init -q && git add -A && git -c user.name=t -c user.email=t@example.invalid commit "
+         "-qm one && ",
+         shell_word(yard.cordon), " init"),
+     project);
+}
+
+Contender on_host(const fs::path& project, const std::string& commands) {
+  return program({"env", "-C", project, "CI=1", "sh", "-c", commands});
+}
+
+void race_verify(const Yard& yard, const std::string& name, int rounds, const Argv& options,
+                 const Contender& rival) {
+  const Contender verify = program(Argv{yard.cordon, "verify", "--json"} + options);
+  const auto cold = race(rounds, {verify, rival});
+  row(name + ", cold", cold[0], cold[1], "the host");
+  const OwnPool pool(yard, Argv{"--profile", "default"} + options);
+  const auto pooled = race(rounds, {OwnPool::serving(verify), rival});
+  row(name + ", pooled", pooled[0], pooled[1], "the host");
+}
+
+std::string script_of(std::size_t bytes, const std::string& unique) {
+  std::string text;
+  for (int i = 0; text.size() < bytes; ++i)
+    text += cat("exports.f", i, " = function (a, b) { return a > ", i, " ? '", unique, "' : b; };\n");
+  return text;
+}
+
+struct NodeShape {
+  int packages = 0;
+  int files_in_each = 0;
+  std::size_t bytes_in_each = 0;
+  int loaded = 0;  ///< How many packages the build loads, and each of the three test files.
+};
+
+void write_node_project(const fs::path& project, const NodeShape& shape) {
+  document::Value needs = document::object({});
+  document::Value locked = document::object({});
+  for (int i = 0; i < shape.packages; ++i) {
+    const std::string name = cat("p", i);
+    const fs::path folder = project / "node_modules" / name;
+    needs.add(name, "1.0.0");
+    locked.add("node_modules/" + name,
+               document::object({{"version", "1.0.0"},
+                                 {"resolved", cat("https://registry.npmjs.org/", name, ".tgz")}}));
+    write_file(folder / "package.json", cat(R"({"name": ")", name, R"(", "version": "1.0.0"})"));
+    std::string index;
+    for (int file = 0; file < shape.files_in_each; ++file) {
+      write_file(folder / "lib" / cat(file, ".js"), script_of(shape.bytes_in_each, cat(name, file)));
+      index += cat("require('./lib/", file, "');\n");
+    }
+    write_file(folder / "index.js", index);
+  }
+  document::Value scripts = document::object({{"test", "node --test test/*.js"}});
+  if (shape.packages > 0) {
+    scripts.add("build", "node src/bundle.js");
+    locked.add("", document::object({{"devDependencies", needs}}));
+    write_file(project / "package-lock.json", document::serialize(document::object(
+                                                  {{"lockfileVersion", 3}, {"packages", locked}})));
+  }
+  write_file(project / "package.json",
+             document::serialize(document::object({{"scripts", scripts}, {"devDependencies", needs}})));
+  write_file(project / "src/bundle.js",
+             cat("for (let i = 0; i < ", shape.loaded, "; ++i) require('p' + i);\n"));
+  for (int i = 0; i < 22; ++i) write_file(project / "src" / cat(i, ".js"), script_of(3000, "own"));
+  for (int i = 0; i < 3; ++i) {
+    write_file(project / "test" / cat(i, ".js"), R"(require('../src/bundle');
+      for (let i = 0; i < 20; ++i)
+        require('node:test')('f' + i, () => require('assert').equal(require('../src/' + i).f0(1), 'own'));)");
+  }
+}
+
+void measure_node(const Yard& yard) {
+  const fs::path plain = yard.root / "plain";
+  write_node_project(plain, {});
+  set_up(yard, plain);
+  race_verify(yard, "verify, no packages", 15, {"-w", plain}, on_host(plain, "npm test"));
+
+  const fs::path borrowing = yard.root / "borrowing";
+  write_node_project(borrowing, {900, 14, 12'500, 150});
+  set_up(yard, borrowing);
+  race_verify(yard, "verify, 16,000 borrowed entries", 5, {"-w", borrowing},
+              on_host(borrowing, "npm run build && npm test"));
+  fs::remove_all(borrowing);
+}
+
+void measure_snapshot(const Yard& yard) {
+  const fs::path installed = yard.root / "installed";
+  const fs::path clone = yard.root / "clone";
+  write_node_project(installed, {700, 32, 15'000, 150});
+  set_up(yard, installed);
+  sh(R"(git clone -q . ../clone && cp .cordon.yml ../clone && mkdir ../registry && cd node_modules &&
+        for p in *; do tar -c "$p" | gzip -1 > "../../registry/$p.tgz"; done)",
+     installed);
+  Running registry({"python3", "-um", "http.server", "0", "--bind", "127.0.0.1"},
+                   {.cwd = yard.root / "registry"});
+  const std::string said = registry.read_line();
+  const int port = std::stoi(said.substr(said.find("port ") + 5));
+  const Argv options{"-w", clone, "--build", "--mirror", cat("npm=http://127.0.0.1:", port, "/")};
+  race_verify(yard, "verify --build, a snapshot of 25,000 entries", 5, options,
+              on_host(installed, "npm run build && npm test"));
+  fs::remove_all(installed);
+}
+
+void measure_cache(const Yard& yard) {
+  const fs::path project = yard.root / "library";
+  std::string library;
+  for (int i = 0; i < 400; ++i) {
+    library += cat("int f", i, "(const char* s) { int n = 0; for (; *s; ++s) n += *s > ", i,
+                   " ? 2 : 1; return n; }\n");
+  }
+  write_file(project / "library.c", library);
+  std::string lists =
+      "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nenable_testing()\n"
+      "add_library(p SHARED library.c)\n";
+  const auto write_test = [&](int i, int edit) {
+    write_file(project / cat("t", i, ".c"),
+               cat("#include \"library.c\"\nint main(void) { return f", i, "(\"", edit, "\") == 0; }\n"));
+  };
+  for (int i = 0; i < 21; ++i) {
+    write_test(i, 0);
+    lists += cat("add_executable(t", i, " t", i, ".c)\nadd_test(t", i, " t", i, ")\n");
+  }
+  write_file(project / "CMakeLists.txt", lists);
+  set_up(yard, project);
+  const Argv verify{yard.cordon, "verify", "--json", "-w", project, "--cache"};
+  program(verify + Argv{"write"})();
+  sh("cmake -B build", project);
+
+  int edits = 0;
+  const auto after_an_edit = [&](const Contender& work) -> Contender {
+    return [&, work] {
+      write_test(0, ++edits);
+      return work();
+    };
+  };
+  const Contender cached = after_an_edit(program(verify + Argv{"read"}));
+  const Contender incremental = after_an_edit(
+      on_host(project, R"sh(cmake --build build --parallel "$(nproc)" && ctest --test-dir build)sh"));
+  const auto cold = race(9, {cached, incremental});
+  row("verify with a cache after an edit, cold", cold[0], cold[1], "the host");
+  const OwnPool pool(yard, {"-w", project, "--profile", "default"});
+  const auto pooled = race(9, {OwnPool::serving(cached), incremental});
+  row("verify with a cache after an edit, pooled", pooled[0], pooled[1], "the host");
+}
+
+}  // namespace
+
+void measure_projects(const Yard& yard) {
+  measure_node(yard);
+  measure_cache(yard);
+  measure_snapshot(yard);
+}
+
+}  // namespace cordon::bench

@@ -128,8 +128,9 @@ Subcommand pool_subcommand() {
           "started with the same options, and start one otherwise. Each serves one run.\n"
           "'status' and 'stop' are for all your pools, or those of an ID, --workspace or "
           "--engine.\n\n"
-          "  cordon pool start                   for 'run' and 'check'\n"
-          "  cordon pool start --mode scratch    for 'verify'\n"
+          "  cordon pool start                                         for 'run' and 'check'\n"
+          "  cordon pool start --mode scratch                          for 'verify'\n"
+          "  cordon pool start --mode scratch --workspace-path host    for 'shell'\n"
           "  cordon pool stop",
       .groups = groups,
       .run = pool_main,

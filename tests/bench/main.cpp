@@ -24,7 +24,8 @@ class Benchmark : Yard {
     const auto named = race(41, {program({cordon, "run", "--image", busybox, "--", "true"}),
                                  program(bare({busybox, "true"}))});
     row("cold run, named image", named[0], named[1], "bare run");
-    const auto own = race(41, {program({cordon, "run", "--", "true"}), program(bare_on_host_image())});
+    const auto own =
+        race(41, {program({cordon, "run", "--", "true"}), program(bare_on_host_image())});
     row("cold run, host image", own[0], own[1], "bare run");
   }
 
@@ -74,11 +75,11 @@ class Benchmark : Yard {
       return program(Argv{"sh", "-c", script, "sh"} + argv);
     };
     const Argv run{cordon, "run", "-i", "--image", busybox, "--"};
-    const auto streams = race(
-        11, {program(run + print),
-             piped(R"("$@" 2>&1)", run + Argv{"sh", "-c", join(print, " ") + " >&2"}),
-             piped(R"(dd if=/dev/zero bs=64k count=4096 status=none | "$@")",
-                   run + Argv{"dd", "of=/dev/null", "bs=64k", "status=none"})});
+    const auto streams =
+        race(11, {program(run + print),
+                  piped(R"("$@" 2>&1)", run + Argv{"sh", "-c", join(print, " ") + " >&2"}),
+                  piped(R"(dd if=/dev/zero bs=64k count=4096 status=none | "$@")",
+                        run + Argv{"dd", "of=/dev/null", "bs=64k", "status=none"})});
     row("256 MiB of stderr", streams[1], streams[0], "stdout");
     row("256 MiB of stdin", streams[2], streams[0], "stdout");
   }
@@ -157,9 +158,8 @@ class Benchmark : Yard {
       return taken;
     };
     const auto times = race(
-        5,
-        {program({cordon, "image", "build", "--refresh", "--base-image", "host", "-w", project}),
-         on_host});
+        5, {program({cordon, "image", "build", "--refresh", "--base-image", "host", "-w", project}),
+            on_host});
     row("first fetch", times[0], times[1], "npm ci --ignore-scripts");
   }
 
@@ -269,8 +269,8 @@ int main(int argc, char** argv) try {
       {"memory", &Benchmark::memory},     {"baseline", &Benchmark::baseline},
       {"download", &Benchmark::download}, {"fetch", &Benchmark::fetch},
       {"service", &Benchmark::service},   {"cells", &Benchmark::cells},
-      {"pool", &Benchmark::pool}, {"projects", &Benchmark::projects},
-{"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy}};
+      {"pool", &Benchmark::pool},         {"projects", &Benchmark::projects},
+      {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

@@ -31,7 +31,8 @@ void race_verify(const Yard& yard, const std::string& name, int rounds, const Ar
 std::string script_of(std::size_t bytes, const std::string& unique) {
   std::string text;
   for (int i = 0; text.size() < bytes; ++i)
-    text += cat("exports.f", i, " = function (a, b) { return a > ", i, " ? '", unique, "' : b; };\n");
+    text +=
+        cat("exports.f", i, " = function (a, b) { return a > ", i, " ? '", unique, "' : b; };\n");
   return text;
 }
 
@@ -55,7 +56,8 @@ void write_node_project(const fs::path& project, const NodeShape& shape) {
     write_file(folder / "package.json", cat(R"({"name": ")", name, R"(", "version": "1.0.0"})"));
     std::string index;
     for (int file = 0; file < shape.files_in_each; ++file) {
-      write_file(folder / "lib" / cat(file, ".js"), script_of(shape.bytes_in_each, cat(name, file)));
+      write_file(folder / "lib" / cat(file, ".js"),
+                 script_of(shape.bytes_in_each, cat(name, file)));
       index += cat("require('./lib/", file, "');\n");
     }
     write_file(folder / "index.js", index);
@@ -64,11 +66,13 @@ void write_node_project(const fs::path& project, const NodeShape& shape) {
   if (shape.packages > 0) {
     scripts.add("build", "node src/bundle.js");
     locked.add("", document::object({{"devDependencies", needs}}));
-    write_file(project / "package-lock.json", document::serialize(document::object(
-                                                  {{"lockfileVersion", 3}, {"packages", locked}})));
+    write_file(
+        project / "package-lock.json",
+        document::serialize(document::object({{"lockfileVersion", 3}, {"packages", locked}})));
   }
-  write_file(project / "package.json",
-             document::serialize(document::object({{"scripts", scripts}, {"devDependencies", needs}})));
+  write_file(
+      project / "package.json",
+      document::serialize(document::object({{"scripts", scripts}, {"devDependencies", needs}})));
   write_file(project / "src/bundle.js",
              cat("for (let i = 0; i < ", shape.loaded, "; ++i) require('p' + i);\n"));
   for (int i = 0; i < 22; ++i) write_file(project / "src" / cat(i, ".js"), script_of(3000, "own"));
@@ -123,8 +127,8 @@ void measure_cache(const Yard& yard) {
       "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nenable_testing()\n"
       "add_library(p SHARED library.c)\n";
   const auto write_test = [&](int i, int edit) {
-    write_file(project / cat("t", i, ".c"),
-               cat("#include \"library.c\"\nint main(void) { return f", i, "(\"", edit, "\") == 0; }\n"));
+    write_file(project / cat("t", i, ".c"), cat("#include \"library.c\"\nint main(void) { return f",
+                                                i, "(\"", edit, "\") == 0; }\n"));
   };
   for (int i = 0; i < 21; ++i) {
     write_test(i, 0);
@@ -144,8 +148,8 @@ void measure_cache(const Yard& yard) {
     };
   };
   const Contender cached = after_an_edit(program(verify + Argv{"read"}));
-  const Contender incremental = after_an_edit(
-      on_host(project, R"sh(cmake --build build --parallel "$(nproc)" && ctest --test-dir build)sh"));
+  const Contender incremental = after_an_edit(on_host(
+      project, R"sh(cmake --build build --parallel "$(nproc)" && ctest --test-dir build)sh"));
   const auto cold = race(9, {cached, incremental});
   row("verify with a cache after an edit, cold", cold[0], cold[1], "the host");
   const OwnPool pool(yard, {"-w", project, "--profile", "default"});

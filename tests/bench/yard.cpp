@@ -24,26 +24,26 @@ Yard::~Yard() {
   run_program({"rm", "-rf", root});
 }
 
-  Argv Yard::bare(const Argv& rest) const {
-    rlimit files{};
-    ::getrlimit(RLIMIT_NOFILE, &files);
-    Argv argv{engine,
-              "run",
-              "--rm",
-              "--network=none",
-              "--cap-drop=all",
-              "--security-opt=no-new-privileges",
-              "--read-only",
-              "--log-driver=none",
-              "--ulimit=nproc=4096",
-              cat("--ulimit=nofile=", std::min<rlim_t>(files.rlim_max, 1U << 20U)),
-              "--tmpfs=/tmp",
-              cat("--mount=type=bind,readonly,target=/workspace,source=", root / "small")};
-    return argv +
-           (::geteuid() == 0 ? Argv{"--user=1000:1000", "--memory=4g", "--pids-limit=4096"}
-                             : Argv{"--userns=keep-id"}) +
-           rest;
-  }
+Argv Yard::bare(const Argv& rest) const {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  Argv argv{engine,
+            "run",
+            "--rm",
+            "--network=none",
+            "--cap-drop=all",
+            "--security-opt=no-new-privileges",
+            "--read-only",
+            "--log-driver=none",
+            "--ulimit=nproc=4096",
+            cat("--ulimit=nofile=", std::min<rlim_t>(files.rlim_max, 1U << 20U)),
+            "--tmpfs=/tmp",
+            cat("--mount=type=bind,readonly,target=/workspace,source=", root / "small")};
+  return argv +
+         (::geteuid() == 0 ? Argv{"--user=1000:1000", "--memory=4g", "--pids-limit=4096"}
+                           : Argv{"--userns=keep-id"}) +
+         rest;
+}
 
 Argv Yard::bare_on_host_image() const {
   const document::Value plan =

@@ -83,9 +83,11 @@ TEST_P(AnyEngine, VerifyCheckOpenAndShellTakeFromAPool) {
   EXPECT_TRUE(is_pooled(result_of("echo new > file", {"--in", id})));
   EXPECT_TRUE(has(cordon({"diff", id}).out, "+new"));
   EXPECT_EQ(cordon({"close", id}).status, 0);
-  await_full_pools();
+
+  EXPECT_TRUE(stop_pools());
+  start_pool_of_one(as_copy + Argv{"--workspace-path", "host"});
   EXPECT_EQ(cordon({"shell"}, {.input = "cat file\n"}).out, "bad");
-  EXPECT_EQ(the_pool().taken, 4U);
+  EXPECT_EQ(the_pool().taken, 1U);
 
   EXPECT_TRUE(stop_pools());
   start_pool_of_one();

@@ -37,8 +37,8 @@ TEST_P(Project, APoolNoticesEachChangeToBorrowedPackages) {
 TEST_P(Project, APoolHoldsTheSnapshotOfTodaysLockfile) {
   const PackageSource source(root);
   workspace = root / "npm-1.0.0";
-  write(".cordon.yml",
-        profile(R"(['node -p "require(\"greet\").version"'])") + "environment: {base: host}\n");
+  write(".cordon.yml", profile(R"(['node -p "require(\"greet\").version"'])") +
+                           "environment: {base: host, fetch: {install: []}}\n");
   const Argv fetching = Argv{"--build"} + source.as_mirror();
   start_pool_of_one(Argv{"--profile", "default"} + fetching, caller);
   const auto verify = [&] { return verdict_of(fetching, caller); };

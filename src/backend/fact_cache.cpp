@@ -37,4 +37,9 @@ void forget(const std::string& key) {
   ::unlink(file_for(key).c_str());
 }
 
+std::string facts_stamp() {
+  const auto status = host::status_of(file_for("").parent_path());
+  return status ? cat(status->st_mtim.tv_sec, ".", status->st_mtim.tv_nsec) : "";
+}
+
 }  // namespace cordon::backend

@@ -112,7 +112,10 @@ Process::~Process() {
 std::optional<int> Process::wait_until(os::Clock::time_point deadline) {
   if (!status_ && os::wait_readable(handle_.get(), deadline)) {
     int status = 0;
-    if (::waitpid(pid_, &status, WNOHANG) != pid_) {
+    // It has ended, but a tracer such as strace hears of that first.
+    pid_t reaped = 0;
+    while ((reaped = ::waitpid(pid_, &status, 0)) < 0 && errno == EINTR) continue;
+    if (reaped != pid_) {
       status_ = unknown_status;
     } else {
       status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

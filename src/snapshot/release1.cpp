@@ -3,6 +3,8 @@
 #include <set>
 
 #include "backend/images.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
 #include "snapshot/inventory.hpp"
 #include "snapshot/store.hpp"
 #include "text/embedded.hpp"
@@ -149,6 +151,12 @@ std::optional<std::string> Release1Images::find(const backend::EngineFacts& engi
                                                 const std::string& base,
                                                 const std::stop_token& stop) const {
   if (prefix_.empty()) return std::nullopt;
+  // Listing takes a tenth of a short verification, and there is rarely anything to find.
+  const auto last_listing =
+      host::cache_folder() / ("images-" + content_hash(backend::engine_key(engine.program)));
+  const std::string stamp = backend::facts_stamp() + '\n';
+  const std::string known = host::read_file_if_readable(last_listing, 1U << 20U).value_or("");
+  if (known.starts_with(stamp) && !contains(known, prefix_)) return std::nullopt;
   std::string start = prefix_;
   if (!base.empty()) {
     const auto found = backend::inspect_image(engine, base, stop);
@@ -156,9 +164,12 @@ std::optional<std::string> Release1Images::find(const backend::EngineFacts& engi
     start += content_hash(join(std::vector(layers_, found->id), " ")).substr(0, 16);
   }
   std::optional<std::string> oldest;
+  std::string names;
   for (const OwnImage& image : list_images(engine, stop)) {
     if (image.name.starts_with(start)) oldest = image.name;
+    names += image.name + '\n';
   }
+  host::replace_file(last_listing, stamp + names, 0600);
   return oldest;
 }
 

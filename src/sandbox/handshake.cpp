@@ -127,12 +127,12 @@ void Handshake::drain(protocol::Link& link) {
 }
 
 void Handshake::send_tree(const workspace::ScratchCopy& copy, workspace::Manifest* manifest,
-                          os::Fd fifo, workspace::ScratchCopy::Part part) {
+                          os::Fd fifo) {
   std::optional<protocol::Link> bypass;
   if (fifo) bypass.emplace(os::Fd(), std::move(fifo));
   protocol::Link& link = bypass ? *bypass : channel_.link();
   copy.send(
-      link.outbox(), [&] { drain(link); }, manifest, part);
+      link.outbox(), [&] { drain(link); }, manifest);
   expect(protocol::Type::tree_stored);
 }
 

@@ -33,8 +33,7 @@ class Handshake {
   protocol::Attestation attest_promptly();
   void accept(const protocol::Accepted& accepted);
   /// Through `fifo`, unless that is empty.
-  void send_tree(const workspace::ScratchCopy& copy, workspace::Manifest* manifest, os::Fd fifo,
-                 workspace::ScratchCopy::Part part);
+  void send_tree(const workspace::ScratchCopy& copy, workspace::Manifest* manifest, os::Fd fifo);
 
  private:
   protocol::Frame expect(protocol::Type type);

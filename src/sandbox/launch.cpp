@@ -107,11 +107,10 @@ class Launcher {
   }
 
   /// An engine needs a tenth of a second or more. These use that time.
-  void while_starting() {
+  void while_starting(Part part) {
     const policy::Plan& plan = made_.plan;
     made_.backend->while_starting();
-    if (!plan.setup.volumes().empty() && !copy_)
-      copy_.emplace(plan, stop_, plan.setup.waits_in_pool);
+    if (!plan.setup.volumes().empty() && !copy_) copy_.emplace(plan, stop_, part);
   }
 
   Shared accept(Handshake& handshake, const protocol::Attestation& found, Fifos fifos,
@@ -126,14 +125,13 @@ class Launcher {
     return shared;
   }
 
-  void get_ready(Handshake& handshake, const protocol::Attestation& found, Fifos fifos, Part part,
+  void get_ready(Handshake& handshake, const protocol::Attestation& found, Fifos fifos,
                  SandboxReport& report) {
     SandboxReport assessed = report;
     Shared shared = accept(handshake, found, std::move(fifos), assessed);
     if (copy_ && additions_.tracks_changes && made_.plan.mode() == Mode::scratch)
       made_.manifest = copy_->new_manifest(made_.plan, stop_);
-    if (copy_)
-      handshake.send_tree(*copy_, made_.manifest.get(), std::move(shared.output.write), part);
+    if (copy_) handshake.send_tree(*copy_, made_.manifest.get(), std::move(shared.output.write));
     made_.fifo = std::move(shared.output.read);
     made_.input_fifo = std::move(shared.input.write);
     report = std::move(assessed);
@@ -142,8 +140,8 @@ class Launcher {
   void start_for_run(SandboxReport& report) {
     Fifos fifos = start_container(report);
     Handshake handshake = send_setup();
-    while_starting();
-    get_ready(handshake, handshake.attest(), std::move(fifos), Part::all, report);
+    while_starting(Part::all);
+    get_ready(handshake, handshake.attest(), std::move(fifos), report);
   }
 
   void start_for_pool(Spare& spare) {
@@ -154,12 +152,11 @@ class Launcher {
     plan.setup.waits_in_pool = true;
     Fifos fifos = start_container(spare.report);
     Handshake handshake = send_setup();
-    while_starting();
+    while_starting(Part::packages);
     Shared shared = accept(handshake, handshake.attest(), std::move(fifos), spare.report);
     if (copy_) {
       const os::Fd& fifo = shared.output.write;
-      handshake.send_tree(*copy_, nullptr, fifo ? os::duplicate(fifo.get()) : os::Fd(),
-                          Part::packages);
+      handshake.send_tree(*copy_, nullptr, fifo ? os::duplicate(fifo.get()) : os::Fd());
       spare.handover.packages_stamp = copy_->packages_stamp();
     }
     spare.handover.fifo = std::move(shared.output);
@@ -181,17 +178,18 @@ class Launcher {
     made_.plan.id = made_.plan.labels["cordon.run"] = given.id;
     try {
       Handshake handshake = send_setup();
-      while_starting();
+      while_starting(Part::rest);
       if (copy_ && copy_->packages_stamp() != given.packages_stamp)
         throw StartFailure("the packages have changed");
       get_ready(handshake, handshake.attest_promptly(),
                 {{policy::inside::fifo, std::move(given.fifo)},
                  {policy::inside::input_fifo, std::move(given.input_fifo)}},
-                Part::rest, report);
+                report);
     } catch (const std::exception& error) {
       if (!stop_.stop_requested()) made_.lease->reject(error.what());
       made_.channel.reset();
       made_.lease.reset();
+      copy_.reset();
       if (stop_.stop_requested()) throw Interrupted();
       probe(report);
       return false;

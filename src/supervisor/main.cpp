@@ -96,11 +96,13 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   std::optional<TreeStore> store;
   if (!setup->volumes().empty()) store.emplace(link, fifo.get(), *setup);
 
+  std::uint64_t borrowed_bytes = accepted->borrowed_bytes;
   if (const protocol::Setup first = *setup; first.waits_in_pool) {
     setup = !store || store->receive_first_part() ? greet(link, os::never) : std::nullopt;
     accepted =
         setup ? ask_to_be_accepted(link, *setup, attest_again(*setup, attestation)) : std::nullopt;
     if (!setup || !accepted) return discard_tree(first);
+    borrowed_bytes += accepted->borrowed_bytes;
   }
   std::optional<DiskMeter> disk;
   StoredTree tree;
@@ -110,7 +112,7 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
     store.reset();
     tree = *std::move(stored);
     if (setup->disk_limit)
-      disk.emplace(setup->volumes(), *setup->disk_limit + accepted->borrowed_bytes, tree.size);
+      disk.emplace(setup->volumes(), *setup->disk_limit + borrowed_bytes, tree.size);
   }
 
   Server server({role, link, connections, input, setup->workspace, mounts, oom_score, tree,

@@ -67,11 +67,6 @@ bool CopyList::add(Origin& origin, const std::string& path) {
     cleaner_.consider(child_path(from.folder, path),
                       origin.number == 0 ? git::Placement::in_place : git::Placement::moved);
   }
-  if (!packages_end_) {
-    const protocol::FileId id = protocol::file_id(*status);
-    package_files_.add(protocol::encode(id) + protocol::encode(size) + protocol::encode(path));
-    packages_changed_ = std::max(packages_changed_, os::FileTime(id.changed_ns));
-  }
   pending_.add(Listed{origin.number, path});
   if (pending_.pending().size() > protocol::chunk_size) flush();
   return S_ISDIR(status->st_mode);
@@ -120,18 +115,6 @@ void CopyList::end_packages() {
   pending_.add(protocol::Type::tree_end);
   flush();
   packages_end_ = ::lseek(list_.get(), 0, SEEK_CUR);
-  package_files_hash_ = package_files_.finish();
-}
-
-std::string CopyList::packages_stamp() const {
-  std::string stamp = package_files_hash_;
-  for (const auto& [path, content] : cleaner_.replacements()) {
-    const auto holds_it = [&path = path](const std::string& target) {
-      return contains(path, cat('/', target, '/'));
-    };
-    if (std::any_of(reserved_.begin(), reserved_.end(), holds_it)) stamp += content_hash(content);
-  }
-  return stamp;
 }
 
 void CopyList::send_packages(protocol::TreeSender& sender) const {

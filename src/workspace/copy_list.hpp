@@ -11,7 +11,6 @@
 #include "policy/plan.hpp"
 #include "protocol/tree_sender.hpp"
 #include "text/glob.hpp"
-#include "text/hash.hpp"
 
 namespace cordon::workspace {
 
@@ -49,6 +48,7 @@ class CopyList {
   void reserve(const std::string& target) { reserved_.push_back(target); }
 
   bool is_hidden(const std::string& target) const { return any_covers(hide_, target); }
+  bool is_left_out(const std::string& target, Room room) const;
   const std::vector<Glob>& hidden() const { return hide_; }
   const std::vector<std::string>& mounted() const { return mounted_; }
   git::Cleaner& cleaner() { return cleaner_; }
@@ -57,10 +57,6 @@ class CopyList {
 
   /// What has been listed so far is the first part: the packages, which a pool sends ahead.
   void end_packages();
-  /// After the listing. It changes whenever one of their files does.
-  std::string packages_stamp() const;
-  /// The latest change of one of them.
-  os::FileTime packages_changed() const { return packages_changed_; }
 
   /// Ends the listing.
   void flush();
@@ -74,7 +70,6 @@ class CopyList {
     Room room = Room::limited;
   };
 
-  bool is_left_out(const std::string& target, Room room) const;
   void count(std::uint64_t size, Room room);
   void send_from(off_t offset, protocol::TreeSender& sender) const;
   void send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
@@ -94,9 +89,6 @@ class CopyList {
   std::uint64_t bytes_ = 0;
   std::uint64_t borrowed_bytes_ = 0;
   std::optional<off_t> packages_end_;  ///< In the list.
-  Hasher package_files_;
-  std::string package_files_hash_;
-  os::FileTime packages_changed_{};
 };
 
 }  // namespace cordon::workspace

@@ -5,9 +5,11 @@
 #include "git/caller.hpp"
 #include "git/command.hpp"
 #include "host/log.hpp"
+#include "text/hash.hpp"
 #include "text/strings.hpp"
 #include "text/units.hpp"
 #include "text/utf8.hpp"
+#include "workspace/borrowed_stamp.hpp"
 #include "workspace/copy_git.hpp"
 #include "workspace/workspace.hpp"
 
@@ -131,42 +133,52 @@ void add_borrowed(CopyList& list, const policy::Borrowed& borrowed) {
 
 }  // namespace
 
-ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, bool only_packages)
-    : ScratchCopy(plan, view_git(plan.policy.workspace), stop, only_packages) {}
+ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, Part part)
+    : ScratchCopy(plan, view_git(plan.policy.workspace), stop, part) {}
 
 ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop,
-                         bool only_packages)
-    : list_(plan, git.areas, stop) {
+                         Part part)
+    : part_(part), list_(plan, git.areas, stop) {
   if (const auto& packages = plan.packages) {
     if (!packages->snapshot.empty()) snapshot_.emplace(plan);
-    snapshot_bytes_ = packages->bytes;
+    if (part != Part::rest) snapshot_bytes_ = packages->bytes;
     for (const std::string& path : packages->replaced) list_.reserve(path);
     for (const auto& [path, content] : packages->inputs) list_.add_made(path, content);
   }
+  if (part != Part::all) stamp_packages(plan, stop);
   if (plan.mode() != Mode::scratch) {
     list_.end_packages();
     return;
   }
   for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
   Lister lister(list_, plan.policy.workspace, git, stop);
-  for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
+  if (part != Part::rest) {
+    for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
+  }
   list_.end_packages();
-  if (only_packages) return;
+  if (part == Part::packages) return;
   not_before_ = lister.run();
   listed_by_ = lister.listed_by;
   list_.flush();
 }
 
-std::string ScratchCopy::packages_stamp() const {
-  return list_.packages_stamp() + (snapshot_ ? snapshot_->stamp() : "");
+void ScratchCopy::stamp_packages(const policy::Plan& plan, const std::stop_token& stop) {
+  packages_stamp_ = snapshot_ ? snapshot_->stamp() : "";
+  if (plan.mode() != Mode::scratch) return;
+  const BorrowedStamp borrowed = stamp_borrowed(plan.borrowed, list_, stop);
+  packages_stamp_ += borrowed.hash;
+  packages_changed_ = borrowed.last_change;
+  for (const std::string& file : borrowed.for_cleaner)
+    list_.cleaner().consider(file, git::Placement::moved);
+  for (const auto& cleaned : list_.cleaner().replacements())
+    packages_stamp_ += content_hash(cleaned.second);
 }
 
 /// A file that is written twice within one tick of its file system's clock keeps its time.
 void ScratchCopy::wait_until_changes_show() const {
-  const os::FileTime changed = list_.packages_changed();
-  const os::FileTime tick = changed % 1s == 0s ? 2s : 20ms;
+  const os::FileTime tick = packages_changed_ % 1s == 0s ? 2s : 20ms;
   const os::FileTime now = std::chrono::system_clock::now().time_since_epoch();
-  std::this_thread::sleep_for(std::min(changed + tick - now, tick));
+  std::this_thread::sleep_for(std::min(packages_changed_ + tick - now, tick));
 }
 
 std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
@@ -179,9 +191,9 @@ std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
 }
 
 void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& drain,
-                       Manifest* manifest, Part part) const {
+                       Manifest* manifest) const {
   auto note = &Manifest::note_snapshot;
-  std::uint64_t sent = part == Part::rest ? borrowed_bytes() : 0;
+  std::uint64_t sent = 0;
   auto next_report = os::Clock::now() + 1s;
   const auto drain_and_report = [&] {
     if (manifest != nullptr) (manifest->*note)(outbox.pending());
@@ -194,9 +206,9 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
                       format_size({total})));
   };
   if (manifest != nullptr) drain();  // It takes only the tree's frames, and only whole ones.
-  if (part == Part::packages) wait_until_changes_show();
+  if (part_ == Part::packages) wait_until_changes_show();
   // Where both have a file, the repository's replaces the snapshot's.
-  if (snapshot_ && part != Part::rest) {
+  if (snapshot_ && part_ != Part::rest) {
     snapshot_->send(list_, outbox, drain_and_report);
     drain_and_report();
   } else if (snapshot_ && manifest != nullptr) {
@@ -210,8 +222,8 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
   }
   note = &Manifest::note_copy;
   protocol::TreeSender sender(outbox, drain_and_report);
-  if (part != Part::rest) list_.send_packages(sender);
-  if (part != Part::packages) list_.send_rest(sender);
+  if (part_ != Part::rest) list_.send_packages(sender);
+  if (part_ != Part::packages) list_.send_rest(sender);
   // The clock that stamps files lags by up to a tick.
   std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
   sender.finish();

@@ -20,10 +20,10 @@ class ScratchCopy {
   enum class Part { all, packages, rest };
 
   /// Lists the files, and refuses a tree that is larger than the disk limit.
-  ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, bool only_packages = false);
+  ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, Part part = Part::all);
 
-  /// Two copies with the same stamp have the same packages.
-  std::string packages_stamp() const;
+  /// Of a part. Where two have the same stamp, they make a whole.
+  const std::string& packages_stamp() const { return packages_stamp_; }
 
   /// An empty one, for send() to fill.
   std::unique_ptr<Manifest> new_manifest(const policy::Plan& plan,
@@ -31,17 +31,20 @@ class ScratchCopy {
 
   /// `drain` empties the outbox.
   void send(protocol::Outbox& outbox, const std::function<void()>& drain,
-            Manifest* manifest = nullptr, Part part = Part::all) const;
+            Manifest* manifest = nullptr) const;
 
-  /// The room that the plan's borrowed dependencies take, and the objects that git borrows.
+  /// The room that this part takes for packages, and for the objects that git borrows.
   std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes() + snapshot_bytes_; }
 
  private:
-  ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop,
-              bool only_packages);
+  ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop, Part part);
+  void stamp_packages(const policy::Plan& plan, const std::stop_token& stop);
   void wait_until_changes_show() const;
 
+  Part part_;
   CopyList list_;
+  std::string packages_stamp_;
+  os::FileTime packages_changed_{};
   std::optional<SnapshotSender> snapshot_;
   std::uint64_t snapshot_bytes_ = 0;
   std::time_t not_before_ = 0;

@@ -1,5 +1,7 @@
 #include "bench/projects.hpp"
 
+#include <unistd.h>
+
 namespace cordon::bench {
 namespace {
 
@@ -18,14 +20,23 @@ Contender on_host(const fs::path& project, const std::string& commands) {
   return program({"env", "-C", project, "CI=1", "sh", "-c", commands});
 }
 
+/// `prepare` is done before each turn, and is not counted.
 void race_verify(const Yard& yard, const std::string& name, int rounds, const Argv& options,
-                 const Contender& rival) {
-  const Contender verify = program(Argv{yard.cordon, "verify", "--json"} + options);
-  const auto cold = race(rounds, {verify, rival});
-  row(name + ", cold", cold[0], cold[1], "the host");
+                 const Contender& rival, const Argv& own_options = {},
+                 const std::function<void()>& prepare = ::sync) {
+  const auto prepared = [&](const Contender& work) -> Contender {
+    return [&prepare, work] {
+      prepare();
+      return work();
+    };
+  };
+  const Argv verify = Argv{yard.cordon, "verify", "--json"} + options + own_options;
+  const Argv without_pools{"env", cat("XDG_STATE_HOME=", yard.root / "other-state")};
   const OwnPool pool(yard, Argv{"--profile", "default"} + options);
-  const auto pooled = race(rounds, {OwnPool::serving(verify), rival});
-  row(name + ", pooled", pooled[0], pooled[1], "the host");
+  const auto times = race(rounds, {prepared(OwnPool::serving(program(verify))), prepared(rival),
+                                   prepared(program(without_pools + verify))});
+  row(name + ", pooled", times[0], times[1], "the host");
+  row(name + ", cold", times[2], times[1], "the host");
 }
 
 std::string script_of(std::size_t bytes, const std::string& unique) {
@@ -90,9 +101,9 @@ void measure_node(const Yard& yard) {
   race_verify(yard, "verify, no packages", 15, {"-w", plain}, on_host(plain, "npm test"));
 
   const fs::path borrowing = yard.root / "borrowing";
-  write_node_project(borrowing, {900, 14, 12'500, 150});
+  write_node_project(borrowing, {513, 27, 11'500, 2});
   set_up(yard, borrowing);
-  race_verify(yard, "verify, 16,000 borrowed entries", 5, {"-w", borrowing},
+  race_verify(yard, "verify, 16,000 borrowed entries", 7, {"-w", borrowing},
               on_host(borrowing, "npm run build && npm test"));
   fs::remove_all(borrowing);
 }
@@ -100,7 +111,9 @@ void measure_node(const Yard& yard) {
 void measure_snapshot(const Yard& yard) {
   const fs::path installed = yard.root / "installed";
   const fs::path clone = yard.root / "clone";
-  write_node_project(installed, {700, 32, 15'000, 150});
+  write_node_project(installed, {721, 31, 15'000, 70});
+  write_file(installed / "node_modules/p0/package.json",
+             R"({"name": "p0", "version": "1.0.0", "scripts": {"install": "node index.js"}})");
   set_up(yard, installed);
   sh(R"(git clone -q . ../clone && cp .cordon.yml ../clone && mkdir ../registry && cd node_modules &&
         for p in *; do tar -c "$p" | gzip -1 > "../../registry/$p.tgz"; done)",
@@ -110,7 +123,7 @@ void measure_snapshot(const Yard& yard) {
   const std::string said = registry.read_line();
   const int port = std::stoi(said.substr(said.find("port ") + 5));
   const Argv options{"-w", clone, "--build", "--mirror", cat("npm=http://127.0.0.1:", port, "/")};
-  race_verify(yard, "verify --build, a snapshot of 25,000 entries", 5, options,
+  race_verify(yard, "verify --build, a snapshot of 25,000 entries", 3, options,
               on_host(installed, "npm run build && npm test"));
   fs::remove_all(installed);
 }
@@ -136,25 +149,13 @@ void measure_cache(const Yard& yard) {
   }
   write_file(project / "CMakeLists.txt", lists);
   set_up(yard, project);
-  const Argv verify{yard.cordon, "verify", "--json", "-w", project, "--cache"};
-  program(verify + Argv{"write"})();
+  program({yard.cordon, "verify", "--json", "-w", project, "--cache", "write"})();
   sh("cmake -B build", project);
-
   int edits = 0;
-  const auto after_an_edit = [&](const Contender& work) -> Contender {
-    return [&, work] {
-      write_test(0, ++edits);
-      return work();
-    };
-  };
-  const Contender cached = after_an_edit(program(verify + Argv{"read"}));
-  const Contender incremental = after_an_edit(on_host(
-      project, R"sh(cmake --build build --parallel "$(nproc)" && ctest --test-dir build)sh"));
-  const auto cold = race(9, {cached, incremental});
-  row("verify with a cache after an edit, cold", cold[0], cold[1], "the host");
-  const OwnPool pool(yard, {"-w", project, "--profile", "default"});
-  const auto pooled = race(9, {OwnPool::serving(cached), incremental});
-  row("verify with a cache after an edit, pooled", pooled[0], pooled[1], "the host");
+  race_verify(yard, "verify with a cache, after an edit", 9, {"-w", project},
+              on_host(project,
+                      R"sh(cmake --build build --parallel "$(nproc)" && ctest --test-dir build)sh"),
+              {"--cache", "read"}, [&] { write_test(0, ++edits); });
 }
 
 }  // namespace

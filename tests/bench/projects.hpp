@@ -5,7 +5,8 @@
 namespace cordon::bench {
 
 /// Verifications of made-up projects against the same commands on the host. They have the sizes of
-/// classnames, marked-highlight, cJSON and dotenv, and their commands take about as long.
+/// classnames, marked-highlight, cJSON and dotenv. The commands take about as
+/// long too, but half as long as dotenv's.
 void measure_projects(const Yard& yard);
 
 }  // namespace cordon::bench

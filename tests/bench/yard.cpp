@@ -58,7 +58,8 @@ Argv Yard::bare_on_host_image() const {
 }
 
 OwnPool::OwnPool(const Yard& yard, const Argv& options) {
-  const Ran ran = run_program(Argv{yard.cordon, "pool", "start", "--size", "1"} + options);
+  const Ran ran =
+      run_program(Argv{yard.cordon, "pool", "start"} + options, {.cwd = yard.root / "small"});
   if (ran.status != 0) throw std::runtime_error(ran.err);
 }
 

@@ -23,7 +23,7 @@ struct Yard {
   const std::filesystem::path root;
 };
 
-/// A pool of one container, for as long as this lives.
+/// A pool of the default size, for as long as this lives.
 class OwnPool {
  public:
   OwnPool(const Yard& yard, const Argv& options);

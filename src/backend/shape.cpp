@@ -28,11 +28,18 @@ std::string engines_files(const policy::Plan& plan, const EngineFacts& engine) {
   std::vector<std::filesystem::path> files;
   if (plan.policy.network != Network::none) files = {"/etc/resolv.conf", "/etc/hosts"};
   if (engine.kind == EngineFacts::Kind::podman) {
-    files.emplace_back(host::variable("CONTAINERS_CONF").value_or(""));
+    for (const char* variable : {"CONTAINERS_CONF", "CONTAINERS_CONF_OVERRIDE"})
+      files.emplace_back(host::variable(variable).value_or(""));
     for (const auto& folder : {std::filesystem::path("/etc"), std::filesystem::path("/usr/share"),
                                host::config_folder().value_or("/").parent_path()}) {
-      for (const char* name : {"containers.conf", "containers.conf.d", "seccomp.json"})
+      for (const char* name : {"containers.conf", "seccomp.json"})
         files.push_back(folder / "containers" / name);
+      std::error_code none;
+      for (const char* name : {"containers.conf.d", "oci/hooks.d"}) {
+        for (const auto& file :
+             std::filesystem::directory_iterator(folder / "containers" / name, none))
+          files.push_back(file);
+      }
     }
   }
   std::string stamps = engine_key(engine.program);
@@ -57,6 +64,11 @@ std::vector<std::string> container_shape(policy::Plan plan, const policy::HostFa
       cat("the mode ", to_string(plan.mode())),
       cat("the image ", plan.policy.image.value_or(""), " (", plan.image.id, ")")};
   append(shape, run_argv(plan, engine));
+  shape.push_back(cat("the umask ", plan.setup.umask >> 6U, plan.setup.umask >> 3U & 7U,
+                      plan.setup.umask & 7U));
+  if (plan.has_gateway()) shape.emplace_back("a gateway to hosts or ports");
+  // Its container descends from the caller, and not from a daemon.
+  if (engine.kind == EngineFacts::Kind::podman) append(shape, os::inherited_limits());
   for (const auto& [target, bind] : plan.binds) {
     if (bind.id) shape.push_back(cat(bind.source, " (", bind.id->device, ":", bind.id->inode, ")"));
   }

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "backend/engines.hpp"
 #include "cli/background.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
@@ -11,6 +12,7 @@
 #include "document/documents.hpp"
 #include "host/log.hpp"
 #include "os/proc.hpp"
+#include "pool/client.hpp"
 #include "pool/folder.hpp"
 
 namespace cordon::cli {
@@ -58,8 +60,10 @@ int start_pool_main(const Arguments& arguments) {
   options.size =
       std::min<std::uint64_t>(arguments.count("size").value_or(options.size), UINT32_MAX);
   options.idle_timeout = arguments.duration("idle-timeout").value_or(options.idle_timeout);
-  const Policy policy = options.profile ? read_verify_policy(arguments) : read_policy(arguments);
-  const PoolStatus started = value_or_throw(start_pool(policy, options, stop_on_signals()));
+  const Policy for_verify = read_verify_policy(arguments);
+  const Policy policy = options.profile ? for_verify : read_policy(arguments);
+  const PoolStatus started = value_or_throw(
+      guarded([&] { return pool::start(policy, for_verify, options, stop_on_signals()); }));
   print_pools({started}, arguments.has("json"));
   if (started.mode != Mode::scratch && !arguments.has("mode") && !arguments.has("json") &&
       ::isatty(STDERR_FILENO) != 0)
@@ -96,10 +100,12 @@ int pool_main(const Arguments& arguments) {
   std::vector<PoolStatus> pools = value_or_throw(list_pools());
   const auto named = arguments.text("workspace");
   const auto workspace = named ? workspace::find_workspace(*named) : std::filesystem::path();
-  const std::string engine = arguments.text("engine").value_or("");
+  std::string engine = arguments.text("engine").value_or("auto");
+  if (!is_one_of(engine, {"auto", "podman", "docker", "kubernetes"}))
+    engine = backend::find_engine(engine, backend::Freshness::cached, {}).name();
   std::erase_if(pools, [&](const PoolStatus& one) {
     return (words.size() > 1 && one.id != words[1]) || (named && one.workspace != workspace) ||
-           (is_one_of(engine, {"podman", "docker", "kubernetes"}) && one.engine != engine);
+           (engine != "auto" && one.engine != engine);
   });
   if (words.size() > 1 && pools.empty())
     throw Refusal(Code::invalid_request, "there is no pool with the id " + quote(words[1]),

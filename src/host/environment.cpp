@@ -115,12 +115,17 @@ std::string process_token() {
              ":", ::getpid(), ":", status ? status->start_time : 0);
 }
 
+std::string process_token_with_network() {
+  return cat(process_token(), ":", os::namespace_id("net"));
+}
+
 bool is_dead_process_of_this_user(const std::string& token) {
   const auto parts = split(token, ':');
-  if (parts.size() != 6 || parts[0] != cat(::geteuid()) || parts[1] != machine_name()) return false;
+  if (parts.size() < 6 || parts[0] != cat(::geteuid()) || parts[1] != machine_name()) return false;
   if (parts[2] != os::boot_id()) return true;
   // A pid of another namespace cannot be looked up from here.
   if (parts[3] != cat(os::namespace_id("pid"))) return false;
+  if (parts.size() > 6 && parts[6] != cat(os::namespace_id("net"))) return false;
   const auto pid = to_number<pid_t>(parts[4]);
   if (!pid) return false;
   const auto status = os::process_status(*pid);

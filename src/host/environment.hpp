@@ -32,6 +32,9 @@ std::string new_id();
 
 /// Names this process so that another can tell later whether it still lives.
 std::string process_token();
+/// One that counts as dead only in this network namespace, where an os::hold_name() can be seen.
+/// Release 1 never takes it for dead.
+std::string process_token_with_network();
 /// True only if the token is this user's, on this machine, and its process has certainly ended.
 bool is_dead_process_of_this_user(const std::string& token);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
@@ -89,6 +90,21 @@ bool kernel_is_at_least(int major, int minor) {
   const auto second = parts[1].substr(0, parts[1].find_first_not_of("0123456789"));
   return std::pair(to_number<int>(parts[0]).value_or(0), to_number<int>(second).value_or(0)) >=
          std::pair(major, minor);
+}
+
+std::vector<std::string> inherited_limits() {
+  std::vector<std::string> found{
+      cat("the niceness ", ::getpriority(PRIO_PROCESS, 0)),
+      cat("the cores ", keyed_value(read_pseudo_file("/proc/self/status"), "Cpus_allowed_list:"))};
+  const std::string limits = read_pseudo_file("/proc/self/limits");
+  for (const auto line : split(limits, '\n')) {
+    if (contains_any(line, {"open files", "processes"})) continue;
+    auto words = split(line, ' ');
+    std::erase(words, "");
+    found.push_back(
+        cat("the ulimit '", join(std::vector<std::string>(words.begin(), words.end()), " "), "'"));
+  }
+  return found;
 }
 
 mode_t own_umask() {

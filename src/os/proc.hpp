@@ -25,6 +25,9 @@ bool is_gvisor();
 
 /// Without setting it, which other threads would see.
 mode_t own_umask();
+/// In words: the niceness, cores and limits that a child gets. Not those of open files and of
+/// processes, which a sandbox sets itself.
+std::vector<std::string> inherited_limits();
 
 struct ProcessStatus {
   pid_t parent = 0;

@@ -3,6 +3,7 @@
 #include "background/client.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "host/stop.hpp"
 #include "host/timing.hpp"
 #include "journal/entry.hpp"
 #include "os/proc.hpp"
@@ -32,24 +33,26 @@ Cleanup end_pool(const std::string& id) {
   return fs::remove_all(folder) == 0 ? Cleanup::confirmed : Cleanup::unconfirmed;
 }
 
+/// Empty unless that pool runs, can stand for `job`, and fills up in time.
+std::optional<PoolStatus> await_running(const pool::Job& job, const std::stop_token& stop) {
+  if (pool::read_settings(job.id) != pool::settings_of(job)) return std::nullopt;
+  os::resume_readers_of(sandbox::pools_folder() / job.id / journal::names::control);
+  const host::StopFd stopped(stop);
+  for (const auto deadline = os::Clock::now() + host::probe_time(); os::Clock::now() < deadline;) {
+    auto status = pool::read_status(job.id);
+    if (!status || !status->refills) break;
+    if (status->ready + status->in_use >= status->size) return status;
+    if (os::wait_readable(stopped.get(), os::Clock::now() + std::chrono::milliseconds(20)))
+      throw Interrupted();
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Expected<PoolStatus> start_pool(const Policy& policy, const PoolOptions& options,
                                 const std::stop_token& stop) {
-  return guarded([&] {
-    const pool::Job job = pool::make_job(policy, options, stop);
-    const os::Fd turn = host::lock_file(host::cache_folder() / "pools.lock", stop);
-    const auto running = pool::read_status(job.id);
-    if (running && running->refills && pool::read_settings(job.id) == pool::settings_of(job))
-      return *running;
-    end_pool(job.id);
-    std::optional<background::Connection> connection;
-    background::spawn(options.executable, pool::server_subcommand, protocol::encode(job),
-                      connection, stop);
-    if (const auto status = pool::read_status(job.id)) return *status;
-    throw Refusal(Code::start_failed, "the pool closed as soon as it was full",
-                  "give it a longer idle timeout");
-  });
+  return guarded([&] { return pool::start(policy, policy, options, stop); });
 }
 
 Expected<std::vector<PoolStatus>> list_pools() {
@@ -76,8 +79,21 @@ Expected<Cleanup> stop_pool(const std::string& id) {
 
 namespace pool {
 
+PoolStatus start(const Policy& policy, const Policy& verify_policy, const PoolOptions& options,
+                 const std::stop_token& stop) {
+  const Job job = make_job(policy, verify_policy, options, stop);
+  const os::Fd turn = host::lock_file(host::cache_folder() / "pools.lock", stop);
+  if (auto running = await_running(job, stop)) return *std::move(running);
+  end_pool(job.id);
+  std::optional<background::Connection> connection;
+  background::spawn(options.executable, server_subcommand, protocol::encode(job), connection, stop);
+  if (auto status = read_status(job.id)) return *std::move(status);
+  throw Refusal(Code::start_failed, "the pool closed as soon as it was full",
+                "give it a longer idle timeout");
+}
+
 TiedPool::TiedPool(const Policy& policy, const PoolOptions& options, const std::stop_token& stop) {
-  Job job = make_job(policy, options, stop);
+  Job job = make_job(policy, policy, options, stop);
   job.serves_runs = false;
   job.is_tied = true;
   id_ = job.id = sandbox::pool_prefix(job.policy.workspace) + host::new_id().substr(0, 8);

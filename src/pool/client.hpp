@@ -6,6 +6,11 @@
 
 namespace cordon::pool {
 
+/// start_pool(), for a caller whose verifications have less of a network than its runs. Throws a
+/// Refusal or Interrupted.
+PoolStatus start(const Policy& policy, const Policy& verify_policy, const PoolOptions& options,
+                 const std::stop_token& stop);
+
 /// A pool for a project's verifications, which ends with this object or with this process.
 class TiedPool {
  public:

@@ -96,16 +96,21 @@ Folder::Folder(const std::string& id, std::string settings)
   if (!listener_) os::throw_errno(what);
 }
 
+bool Folder::was_removed() const {
+  struct stat status {};
+  return ::fstat(control_.get(), &status) == 0 && status.st_nlink == 0;
+}
+
 void Folder::write(const PoolStatus& status) {
   std::string text = document::serialize(to_value(status).add("settings", settings_)) + '\n';
-  if (text == written_) return;
+  if (text == written_ || was_removed()) return;
   host::replace_file(path_ / status_name, text, 0600);
   written_ = std::move(text);
 }
 
 void Folder::discard() const {
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  if (!was_removed()) fs::remove_all(path_, ignored);
 }
 
 }  // namespace cordon::pool

@@ -12,7 +12,7 @@ document::Value to_value(const PoolStatus& status);
 
 /// Empty unless that pool lives.
 std::optional<PoolStatus> read_status(const std::string& id);
-/// It differs for another release, size or idle timeout.
+/// As in settings_of().
 std::string read_settings(const std::string& id);
 
 /// Those of pools that were killed.
@@ -27,6 +27,8 @@ class Folder {
   int control_fd() const { return control_.get(); }
   int listener() const { return listener_.get(); }
   void stop_listening() { listener_.reset(); }
+  /// Nobody can then take from the pool, or stop it.
+  bool was_removed() const;
   void write(const PoolStatus& status);
   /// A folder that stays says that a container was not seen to go.
   void discard() const;

@@ -44,39 +44,49 @@ std::string id_for(Job job) {
          content_hash(protocol::encode(job) + backend::engine_key("")).substr(0, 8);
 }
 
-std::optional<environment::Supplies> project_supplies(const Job& job,
+std::optional<environment::Supplies> project_supplies(const Job& job, const Policy& policy,
                                                       const DependencyOptions& options,
                                                       const std::stop_token& stop) {
   const ConfigSource source{job.config_file, job.config_ref};
   std::optional<std::string> profile = job.profile;
   if (!profile) {
-    const auto config = guarded([&] { return project::load_config(job.policy, source, stop); });
-    if (job.policy.mode == Mode::read_only) {
+    const auto config = guarded([&] { return project::load_config(policy, source, stop); });
+    const bool is_named = !job.config_file.empty() || !job.config_ref.empty();
+    if (!config && is_named) throw Refusal(config.error());
+    if (policy.mode == Mode::read_only) {
       if (!options.build && (!config || config->checks.empty())) return std::nullopt;
     } else if (const auto cells = guarded(
                    [&] { return project::choose_cells(value_or_throw(config), std::nullopt); })) {
       profile = cells->front().name;
     }
   }
-  auto made = environment::provision_for_shell(job.policy, source, profile, options, stop);
+  auto made = environment::provision_for_shell(policy, source, profile, options, stop);
   if (made.profile)
     made.provision.supplies.additions.services = environment::shapes_of(made.profile->services);
   return std::move(made.provision.supplies);
 }
 
-}  // namespace
-
-Job make_job(Policy policy, const PoolOptions& options, const std::stop_token& stop) {
-  check_options(policy, options);
-  if (options.profile && !policy.mode)
-    policy.mode = std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch));
-  policy.mode = policy::resolve(policy).mode;
+/// So that it means the same in another folder.
+Policy settled(Policy policy, Mode mode) {
+  policy.mode = mode;
   policy.workspace = workspace::find_workspace(policy.workspace);
   for (Mount& mount : policy.mounts) make_absolute(mount.source);
   for (fs::path& toolchain : policy.toolchains) make_absolute(toolchain);
   if (contains(policy.engine, "/")) policy.engine = fs::absolute(policy.engine);
   policy.env.clear();  // Each command brings its own.
-  Job job{.policy = policy,
+  return policy;
+}
+
+}  // namespace
+
+Job make_job(const Policy& policy, const Policy& verify_policy, const PoolOptions& options,
+             const std::stop_token& stop) {
+  check_options(policy, options);
+  const Mode mode = options.profile && !policy.mode
+                        ? std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch))
+                        : policy::resolve(policy).mode.value();
+  Job job{.policy = settled(policy, mode),
+          .verify_policy = settled(verify_policy, mode),
           .serves_runs = !options.profile,
           .profile = options.profile,
           .config_file = options.config.file,
@@ -87,17 +97,20 @@ Job make_job(Policy policy, const PoolOptions& options, const std::stop_token& s
           .idle_timeout = options.idle_timeout};
   make_absolute(job.config_file);
   make_absolute(job.host_project);
-  if (options.dependencies.build) project_supplies(job, options.dependencies, stop);
+  if (options.dependencies.build || !job.config_file.empty() || !job.config_ref.empty())
+    project_supplies(job, job.verify_policy, options.dependencies, stop);
   job.id = id_for(job);
   return job;
 }
 
 std::optional<environment::Supplies> supplies_for(const Job& job, Use use,
                                                   const std::stop_token& stop) {
-  if (use == Use::project)
-    return project_supplies(job, {.base_image = job.base_image, .host_project = job.host_project},
-                            stop);
-  return job.serves_runs ? std::optional(environment::supply(job.policy, {}, stop)) : std::nullopt;
+  const DependencyOptions options{.base_image = job.base_image, .host_project = job.host_project};
+  if (use == Use::verify) return project_supplies(job, job.verify_policy, options, stop);
+  if (!job.serves_runs) return std::nullopt;
+  if (use == Use::run) return environment::supply(job.policy, {}, stop);
+  if (job.policy.workspace_path != WorkspacePath::host) return std::nullopt;
+  return project_supplies(job, job.policy, options, stop);
 }
 
 }  // namespace cordon::pool

@@ -8,7 +8,8 @@ namespace cordon::pool {
 
 /// Only the operator's words. A pool starts nothing that a taker asks for.
 struct Job {
-  Policy policy;  ///< With its mode, and with no relative path.
+  Policy policy;         ///< With its mode, and with no relative path.
+  Policy verify_policy;  ///< The same, or one with less of a network.
   bool serves_runs = true;
   std::optional<std::string> profile;
   std::filesystem::path config_file;
@@ -21,16 +22,18 @@ struct Job {
   std::string id;
 
   static auto fields(auto& m) {
-    return std::tie(m.policy, m.serves_runs, m.profile, m.config_file, m.config_ref, m.base_image,
-                    m.host_project, m.size, m.idle_timeout, m.is_tied, m.id);
+    return std::tie(m.policy, m.verify_policy, m.serves_runs, m.profile, m.config_file,
+                    m.config_ref, m.base_image, m.host_project, m.size, m.idle_timeout, m.is_tied,
+                    m.id);
   }
 };
 
 /// Checks the options, and fetches the packages if they say so. Throws a Refusal.
-Job make_job(Policy policy, const PoolOptions& options, const std::stop_token& stop);
+Job make_job(const Policy& policy, const Policy& verify_policy, const PoolOptions& options,
+             const std::stop_token& stop);
 
-/// Whose plan a container has: that of `run` and `open`, or of `verify`, `check` and `shell`.
-enum class Use : std::uint8_t { run, project };
+/// Whose plan a container has: that of `run` and `open`, of `verify` and `check`, or of `shell`.
+enum class Use : std::uint8_t { run, verify, shell };
 
 /// As the project is now. Empty if it gives that use nothing to do.
 std::optional<environment::Supplies> supplies_for(const Job& job, Use use,

@@ -4,9 +4,12 @@
 
 #include "background/connection.hpp"
 #include "host/supervisor_file.hpp"
+#include "host/timing.hpp"
+#include "os/proc.hpp"
 #include "os/socket.hpp"
 #include "pool/folder.hpp"
 #include "pool/stock.hpp"
+#include "text/hash.hpp"
 
 namespace cordon::pool {
 namespace {
@@ -55,8 +58,9 @@ class Server {
       if (!has_answered_ && status.ready + status.taken >= status.size) answer();
       if (const auto failure = stock_->failure(); failure && !has_answered_)
         throw Refusal(*failure);
-      os::poll_until(entries, has_answered_ ? next : os::never);
-      if (entries[0].revents != 0 || entries[1].revents != 0) return;
+      os::poll_until(entries, std::min(has_answered_ ? next : os::never,
+                                       os::Clock::now() + host::probe_time() / 4));
+      if (entries[0].revents != 0 || entries[1].revents != 0 || folder_->was_removed()) return;
       if (entries[2].revents == 0) continue;
       os::Fd taker = os::accept_from(folder_->listener());
       if (!taker && (errno == EMFILE || errno == ENFILE)) os::throw_errno("accept");
@@ -89,7 +93,8 @@ void serve(os::Fd caller, const std::stop_token& stop) {
 
 std::string settings_of(const Job& job) {
   return cat(CORDON_VERSION, " ", host::supervisor_hash(), " ", job.size, " ",
-             job.idle_timeout.count());
+             job.idle_timeout.count(), " ", os::own_umask(), " ",
+             content_hash(join(os::inherited_limits(), " ")));
 }
 
 }  // namespace cordon::pool

@@ -19,13 +19,13 @@ constexpr auto refill_delay_when_empty = 50ms;
 
 std::string difference(const Shape& own, const Shape& wanted) {
   for (const auto& [one, other, words] :
-       {std::tuple(&wanted, &own, "its plan has "), {&own, &wanted, "its plan lacks "}}) {
+       {std::tuple(&wanted, &own, "it had "), {&own, &wanted, "it lacked "}}) {
     const std::set<std::string> known(other->begin(), other->end());
     for (const std::string& entry : *one) {
       if (!known.contains(entry)) return words + entry;
     }
   }
-  return "its plan differs";
+  return "it had another plan";
 }
 
 }  // namespace
@@ -38,17 +38,20 @@ Stock::Stock(const Job& job, const std::stop_token& stop)
   for (std::size_t i = 0; i < shapes.size(); ++i) shelves_[i].shape = shapes[i];
 }
 
-std::array<Shape, 2> Stock::plan_shapes() const {
-  const auto shape_for = [this](Use use) {
-    const auto supplies = supplies_for(job_, use, stop_.token());
-    return supplies ? sandbox::shape_of(supplies->policy, supplies->additions, stop_.token())
-                    : Shape();
-  };
-  if (!job_.serves_runs) return {Shape(), shape_for(Use::project)};
-  const Shape of_runs = shape_for(Use::run);
-  // What is wrong with the project is for its verification to say.
-  const auto of_project = guarded([&] { return shape_for(Use::project); });
-  return {of_runs, of_project && *of_project != of_runs ? *of_project : Shape()};
+std::array<Shape, 3> Stock::plan_shapes() const {
+  std::array<Shape, 3> shapes;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const Use use = shelves_[i].use;
+    const auto shape = guarded([&] {
+      const auto supplies = supplies_for(job_, use, stop_.token());
+      return supplies ? sandbox::shape_of(supplies->policy, supplies->additions, stop_.token())
+                      : Shape();
+    });
+    // What is wrong with the project is for its verification to say, unless the pool is for that.
+    if (!shape && (use == Use::run || !job_.serves_runs)) throw Refusal(shape.error());
+    if (shape && std::count(shapes.begin(), shapes.end(), *shape) == 0) shapes[i] = *shape;
+  }
+  return shapes;
 }
 
 void Stock::plan_again() {
@@ -176,12 +179,14 @@ void Stock::serve(os::Fd taker) {
 // Either the project has changed, or that run has other options. Only planning again can tell.
 void Stock::note_miss(const Shape& wanted) {
   ++status_.missed;
-  if (wanted == shelves_[0].shape || wanted == shelves_[1].shape) {
+  if (std::any_of(shelves_.begin(), shelves_.end(),
+                  [&](const Shelf& shelf) { return shelf.shape == wanted; })) {
     status_.last_miss = "none was ready";
     last_use_ = Clock::now();
     return;
   }
-  status_.last_miss = difference(shelves_[job_.serves_runs ? 0 : 1].shape, wanted);
+  status_.last_miss = difference(shelves_[job_.serves_runs ? 0 : 1].shape, wanted) +
+                      "; if runs keep missing, start a pool with their options";
   if (wanted == last_stranger_.first && Clock::now() < last_stranger_.second + 5s) return;
   last_stranger_ = {wanted, Clock::now()};
   must_plan_ = true;

@@ -47,7 +47,7 @@ class Stock {
     std::list<Time> held_back;
   };
 
-  std::array<sandbox::Shape, 2> plan_shapes() const;
+  std::array<sandbox::Shape, 3> plan_shapes() const;
   void plan_again();
   void start_one(Shelf& shelf);
   void lend(sandbox::Taker& taker);
@@ -66,7 +66,7 @@ class Stock {
   std::vector<Spare> polled_;  ///< Keeps open the descriptors that tend() gave out.
 
   mutable std::mutex mutex_;  ///< For the members below.
-  std::array<Shelf, 2> shelves_{Shelf{Use::run}, Shelf{Use::project}};
+  std::array<Shelf, 3> shelves_{Shelf{Use::run}, Shelf{Use::verify}, Shelf{Use::shell}};
   std::list<std::future<void>> tasks_;
   PoolStatus status_;
   Time last_use_ = os::Clock::now();

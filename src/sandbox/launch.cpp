@@ -1,6 +1,7 @@
 #include "sandbox/launch.hpp"
 
 #include "backend/leftovers.hpp"
+#include "host/environment.hpp"
 #include "policy/aliases.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/handshake.hpp"
@@ -149,6 +150,7 @@ class Launcher {
     spare.shape = made_.backend->shape(plan);
     spare.handover = {.id = plan.id, .in_use = backend::keep_in_use(plan.id)};
     if (!spare.handover.in_use) os::throw_errno("cannot mark the container as in use");
+    plan.labels["cordon.owner"] = host::process_token_with_network();
     plan.setup.waits_in_pool = true;
     Fifos fifos = start_container(spare.report);
     Handshake handshake = send_setup();

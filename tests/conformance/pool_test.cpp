@@ -1,6 +1,9 @@
 // Who takes a pool's containers, and how a pool ends.
+#include <unistd.h>
+
 #include <csignal>
 
+#include "sandbox/lease.hpp"
 #include "support/each_engine.hpp"
 #include "support/mcp_client.hpp"
 #include "support/pools.hpp"
@@ -95,6 +98,16 @@ TEST_P(AnyEngine, VerifyCheckOpenAndShellTakeFromAPool) {
   EXPECT_EQ(the_pool().taken, 1U);
 }
 
+TEST_P(AnyEngine, APoolServesVerifyThoughTheOperatorGivesRunsANetwork) {
+  NEEDS(use_engine_client);
+  write(".cordon.yml", profile("[true]"));
+  write_operator_config("allow_read: [example.invalid]");
+  start_pool_of_one(as_copy);
+  EXPECT_TRUE(is_pooled(verdict_of({})));
+  EXPECT_TRUE(is_pooled(result_of("true", as_copy)));
+  EXPECT_TRUE(has(cordon({"pool", "start", "--config", "absent.yml"}).err, "absent.yml"));
+}
+
 TEST_P(EachEngine, APoolServesAProfileWithItsOwnImageAndAService) {
   NEEDS(use_engine_client);
   write("file", "served");
@@ -146,6 +159,9 @@ TEST_P(EachEngine, AKilledPoolsContainersGoAndThoseInUseStay) {
   EXPECT_EQ(cordon({"pool", "status"}).out, "no pool is running\n");
   // Its label names the dead pool.
   EXPECT_EQ(cordon({"gc"}).status, 0);
+  if (::geteuid() == 0) {
+    EXPECT_EQ(run_program({"unshare", "--net", cordon_path(), "gc"}).status, 0);
+  }
   running.write("still here\n");
   running.close_stdin();
   EXPECT_EQ(running.finish().out, "still here\n");
@@ -177,6 +193,11 @@ TEST_P(AnyEngine, AFrozenOrEmptyPoolHoldsNoRunUpAndAnIdleOneCloses) {
 
   start_pool_of_one({"--idle-timeout", "1s"});
   EXPECT_TRUE(eventually([] { return value_or_throw(list_pools()).empty(); }));
+
+  start_pool_of_one({}, {.env = {{"CORDON_TEST_PROBE", "8s"}}});
+  EXPECT_EQ(cordon({"pool", "stop", "--engine", "dokcer"}).status, 125);
+  fs::remove_all(sandbox::pools_folder() / the_pool().id);
+  EXPECT_TRUE(eventually([&] { return containers().empty(); }));
 }
 
 TEST_P(AnyEngine, APoolStopsRefillingAfterRepeatedFailuresAndSaysWhy) {

@@ -1,4 +1,5 @@
 // A pool's container is taken only if it is what a cold start would give now.
+#include "host/environment.hpp"
 #include "support/each_engine.hpp"
 #include "support/pools.hpp"
 
@@ -78,6 +79,25 @@ TEST_P(AnyEngine, APoolServesNoOtherOptionsConfigOrRelease) {
   EXPECT_FALSE(is_pooled(hidden));
   EXPECT_EQ(hidden["stdout"]["text"].text(), "");
   EXPECT_EQ(the_pool().taken, 0U);
+}
+
+TEST_P(EachEngine, ARunGetsNoLimitOrSettingThatOnlyThePoolsStarterHad) {
+  NEEDS(see_host_files);
+  const std::string start = cat(shell_word(cordon_path()), " pool start --size 1");
+  const char* look = "nice; ulimit -f; date +%Z";
+  const std::string cold = output_of(look);
+  sh("ulimit -f 200000; nice -n 5 " + start, workspace);
+  EXPECT_EQ(output_of(look), cold);
+  start_pool_of_one();
+  EXPECT_TRUE(is_pooled(result_of("true")));
+  if (!is_podman()) return;
+
+  const fs::path settings = host::config_folder().value().parent_path() / "containers";
+  write_file(settings / "containers.conf.d/own.conf", "");
+  once_pooled([&] { return result_of("true"); });
+  await_full_pools();
+  sh("echo '[containers]' >> containers.conf.d/own.conf", settings);
+  EXPECT_FALSE(is_pooled(result_of("true")));
 }
 
 TEST_P(EachEngine, AContainerThatDiedInThePoolCostsOnlyAColdStart) {

@@ -13,7 +13,7 @@ namespace {
 using policy::ServiceOf;
 using project::NotRun;
 
-bool has_host_programs(const project::Service& service, const policy::Plan& owner) {
+bool has_owners_image(const project::Service& service, const policy::Plan& owner) {
   return !service.image || service.image == owner.policy.image;
 }
 
@@ -30,7 +30,7 @@ Policy policy_of(const project::Service& service, const Policy& operators, const
       service.sees_workspace ? owner.policy.workspace_path : WorkspacePath::fixed;
   policy.env.clear();
   policy.labels["cordon.service"] = service.name;
-  const bool has_tools = has_host_programs(service, owner) || service.image == policy::host_image;
+  const bool has_tools = has_owners_image(service, owner) || service.image == policy::host_image;
   // Supplies add their mounts after the operator's: toolchains, and what the project borrows.
   policy.mounts.erase(
       policy.mounts.begin(),
@@ -52,7 +52,7 @@ policy::Additions additions_of(const project::Service& service, ServiceOf link,
   policy::Additions additions{.services = owner.services};
   link.name = service.name;
   link.writable = service.writable;
-  if (has_host_programs(service, owner)) {
+  if (has_owners_image(service, owner)) {
     additions.path_front = supplies.additions.path_front;
     additions.env = supplies.additions.env;
   }

@@ -6,6 +6,7 @@
 
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "os/file_times.hpp"
 #include "text/hash.hpp"
 #include "text/strings.hpp"
 
@@ -39,7 +40,9 @@ void forget(const std::string& key) {
 
 std::string facts_stamp() {
   const auto status = host::status_of(file_for("").parent_path());
-  return status ? cat(status->st_mtim.tv_sec, ".", status->st_mtim.tv_nsec) : "";
+  if (!status) return "";
+  const timespec time = os::modified(*status);
+  return cat(time.tv_sec, ".", time.tv_nsec);
 }
 
 }  // namespace cordon::backend

@@ -61,7 +61,7 @@ TEST_F(Refusals, BadPools) {
       {{"start", "--idle-timeout", "0"}, "idle-timeout"},
       {{"start", "--mode", "danger-full-access"}, "nothing to start ahead"},
       {{"start", "--engine", "kubernetes"}, "cordon open"},
-      {{"start", "--profile", "absent"}, ".cordon.yml"},
+      {{"start", "--profile", "absent"}, "no profile 'absent'"},
       {{"status", "--size", "1"}, "--size"},
       {{"stop", "../runs"}, "no pool with the id"}};
   for (const auto& [words, named] : cases) {

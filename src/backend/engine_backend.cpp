@@ -145,12 +145,15 @@ class EngineBackend : public Backend {
   // Confirmed once the engine lists neither the container nor a volume of it.
   Cleanup remove_by_id(const std::string& id) override {
     const auto deadline = Clock::now() + host::probe_time() / 2;
-    const auto ask_in_time = [&](const host::Argv& arguments) {
+    const auto in_time = [&] {
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-      return ask(engine_, arguments, {.timeout = std::max(left, host::probe_time() / 10)});
+      return host::CaptureOptions{.timeout = std::max(left, host::probe_time() / 10)};
+    };
+    const auto ask_in_time = [&](const host::Argv& arguments) {
+      return ask(engine_, arguments, in_time());
     };
     const auto find_volumes = [&]() -> std::optional<std::vector<Marked>> {
-      const auto listed = ask_in_time(list_arguments(engine_, ListOf::volumes));
+      const auto listed = ask_for_list(ListOf::volumes, in_time());
       auto volumes = parse_list(listed.out);
       std::erase_if(volumes, [&](const auto& volume) { return volume.run_id != id; });
       return listed.ok() ? std::optional(volumes) : std::nullopt;
@@ -183,7 +186,7 @@ class EngineBackend : public Backend {
     std::vector<Listed> all;
     std::set<std::string> seen;
     for (const auto what : {ListOf::containers, ListOf::volumes}) {
-      const auto listed = ask(engine_, list_arguments(engine_, what), {.stop = stop_});
+      const auto listed = ask_for_list(what, {.stop = stop_});
       if (!listed.ok()) throw engine_fault(engine_.program, listed);
       for (const Marked& found : parse_list(listed.out)) {
         // An image passes its labels on, so a container is Cordon's only if its name agrees.
@@ -198,6 +201,14 @@ class EngineBackend : public Backend {
   std::string program() const override { return engine_.program; }
 
  private:
+  /// Podman's list fails if any volume goes while it is made, as those of other runs do.
+  host::Completed ask_for_list(ListOf what, const host::CaptureOptions& options) const {
+    for (int tries = 1;; ++tries) {
+      host::Completed listed = ask(engine_, list_arguments(engine_, what), options);
+      if (listed.ok() || !says_no_such_volume(listed.err) || tries == 10) return listed;
+    }
+  }
+
   Cleanup remove_started(const policy::Plan& plan, Channel& channel, Health health) {
     channel.wait(Clock::now());
     const bool was_answering = health == Health::answering && !channel.has_ended();

@@ -153,6 +153,10 @@ bool says_no_such_image(std::string_view err) {
   return contains_any(lowercase(err), {"no such image", "image not known", "no such object"});
 }
 
+bool says_no_such_volume(std::string_view err) {
+  return contains(err, "no such volume");
+}
+
 const policy::Bind* missing_source(const policy::Plan& plan, std::string_view err) {
   const std::string text(trim(err));
   const policy::Bind* found = nullptr;

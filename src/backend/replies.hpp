@@ -41,6 +41,7 @@ std::string gist(std::string_view err);
 
 bool says_access_denied(std::string_view err);
 bool says_no_such_image(std::string_view err);
+bool says_no_such_volume(std::string_view err);
 
 /// The bind whose source the engine says is missing, or closed to it.
 const policy::Bind* missing_source(const policy::Plan& plan, std::string_view err);

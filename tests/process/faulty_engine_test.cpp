@@ -136,6 +136,15 @@ TEST_F(FaultyEngine, TheSlowDeletionOfAVolumeIsNotCutShort) {
   EXPECT_EQ(result["sandbox"]["cleanup"].text(), "confirmed");
 }
 
+TEST_F(FaultyEngine, AnotherRunsVolumeThatGoesDoesNotSpoilTheList) {
+  const Argv argv =
+      fake(cat("run) exit 1;; volume) echo >> ", root / "lists", "; (($(wc -l < ", root / "lists",
+               ") % 3)) || exit 0; echo 'no such volume' >&2; exit 125;;"));
+  EXPECT_EQ(run_with(argv)["sandbox"]["cleanup"].text(), "confirmed");
+  const Ran collected = cordon({"gc", "--json", "--engine", argv.back()});
+  EXPECT_EQ(document::serialize(collected.json()["warnings"]), "[]");
+}
+
 TEST_F(FaultyEngine, CtrlCEndsAHungProbe) {
   Fifo heart(root / "heart");
   Running running =

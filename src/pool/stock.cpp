@@ -102,14 +102,16 @@ void Stock::note_failure(const Reason& reason) {
 }
 
 void Stock::start_one(Shelf& shelf) {
+  SandboxReport report{.mode = job_.policy.mode};
   const auto made = guarded([&]() -> Spare {
     const auto supplies = supplies_for(job_, shelf.use, stop_.token());
     if (!supplies) return nullptr;
     return std::make_shared<sandbox::Spare>(
-        sandbox::launch_spare(supplies->policy, supplies->additions, stop_.token()));
+        sandbox::launch_spare(supplies->policy, supplies->additions, report, stop_.token()));
   });
   const std::lock_guard lock(mutex_);
   --shelf.starting;
+  if (report.cleanup != Cleanup::confirmed) cleanup_ = Cleanup::unconfirmed;
   if (!made) return note_failure(made.error());
   const Spare& spare = *made;
   const bool is_as_planned = spare && spare->shape == shelf.shape;
@@ -120,8 +122,8 @@ void Stock::start_one(Shelf& shelf) {
     note_failure({Code::start_failed, "its plan changes from each container to the next",
                   "see what keeps changing the workspace's mounts or hidden files"});
   if (!spare) return;
-  status_.engine = spare->report.engine;
-  status_.image = spare->report.image;
+  status_.engine = report.engine;
+  status_.image = report.image;
   shelf.ready.push_back(spare);
 }
 

@@ -41,10 +41,10 @@ class Launcher {
     return std::move(made_);
   }
 
-  Spare launch_spare() {
-    Spare spare{.report = {.mode = policy_.mode}};
-    probe(spare.report);
-    start(spare.report, [&] { start_for_pool(spare); });
+  Spare launch_spare(SandboxReport& report) {
+    Spare spare;
+    probe(report);
+    start(report, [&] { start_for_pool(spare, report); });
     spare.launched = std::move(made_);
     return spare;
   }
@@ -145,17 +145,17 @@ class Launcher {
     get_ready(handshake, handshake.attest(), std::move(fifos), report);
   }
 
-  void start_for_pool(Spare& spare) {
+  void start_for_pool(Spare& spare, SandboxReport& report) {
     policy::Plan& plan = made_.plan;
     spare.shape = made_.backend->shape(plan);
     spare.handover = {.id = plan.id, .in_use = backend::keep_in_use(plan.id)};
     if (!spare.handover.in_use) os::throw_errno("cannot mark the container as in use");
     plan.labels["cordon.owner"] = host::process_token_with_network();
     plan.setup.waits_in_pool = true;
-    Fifos fifos = start_container(spare.report);
+    Fifos fifos = start_container(report);
     Handshake handshake = send_setup();
     while_starting(Part::packages);
-    Shared shared = accept(handshake, handshake.attest(), std::move(fifos), spare.report);
+    Shared shared = accept(handshake, handshake.attest(), std::move(fifos), report);
     if (copy_) {
       const os::Fd& fifo = shared.output.write;
       handshake.send_tree(*copy_, nullptr, fifo ? os::duplicate(fifo.get()) : os::Fd());
@@ -250,9 +250,9 @@ Launched launch(const Policy& policy, const policy::Additions& additions, Sandbo
   return Launcher(policy, additions, stop, owner).launch(report);
 }
 
-Spare launch_spare(const Policy& policy, const policy::Additions& additions,
+Spare launch_spare(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
                    const std::stop_token& stop) {
-  return Launcher(policy, additions, stop).launch_spare();
+  return Launcher(policy, additions, stop).launch_spare(report);
 }
 
 Shape shape_of(const Policy& policy, const policy::Additions& additions,

@@ -34,7 +34,6 @@ struct Spare {
   Launched launched;
   Shape shape;
   Handover handover;
-  SandboxReport report;
 };
 
 /// The policy of a sandbox for just `request`. Finds whatever is wrong with that before a launch.
@@ -46,7 +45,7 @@ Launched launch(const Policy& policy, const policy::Additions& additions, Sandbo
                 const std::stop_token& stop, const backend::Backend* owner);
 
 /// As launch(), for a pool.
-Spare launch_spare(const Policy& policy, const policy::Additions& additions,
+Spare launch_spare(const Policy& policy, const policy::Additions& additions, SandboxReport& report,
                    const std::stop_token& stop);
 /// That of the container that launch() would start.
 Shape shape_of(const Policy& policy, const policy::Additions& additions,

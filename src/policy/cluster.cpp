@@ -44,9 +44,7 @@ void plan_for_pod(Plan& plan) {
   if (plan.service_of) setup.alias_folders.clear();
   // Otherwise glibc gives a server "::" first, for which there is no socket.
   if (setup.confines_sockets) plan.etc_files["/etc/gai.conf"] = "precedence ::ffff:0:0/96 100\n";
-  std::string& hosts = plan.etc_files["/etc/hosts"] =
-      setup.confines_sockets ? "127.0.0.1 localhost\n" : "127.0.0.1 localhost\n::1 localhost\n";
-  for (const ServiceShape& service : plan.services) hosts += cat("127.0.0.1 ", service.name, '\n');
+  plan.etc_files["/etc/hosts"] = hosts_file(plan);
 }
 
 ImageFacts usual_facts(const std::string& image) {

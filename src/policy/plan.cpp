@@ -85,11 +85,7 @@ void add_workspace(Plan& plan, const HostFacts& host, const EngineFacts& engine)
 void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
   plan.etc_files = account_files(plan.user);
   // Docker always writes its own. Podman's would copy the host's entries.
-  if (engine.kind == EngineFacts::Kind::podman) {
-    plan.etc_files["/etc/hosts"] = "127.0.0.1 localhost\n::1 localhost\n";
-    for (const ServiceShape& service : plan.services)
-      plan.etc_files["/etc/hosts"] += cat("127.0.0.1 ", service.name, '\n');
-  }
+  if (engine.kind == EngineFacts::Kind::podman) plan.etc_files["/etc/hosts"] = hosts_file(plan);
   const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
   plan.needs_prepared_image =
@@ -244,6 +240,13 @@ Refusal invisible(const Bind& bind) {
               "name an image with --image"};
     default: return {Code::start_failed, message, "leave out that mount, or use a local engine"};
   }
+}
+
+std::string hosts_file(const Plan& plan) {
+  std::string lines = "127.0.0.1 localhost\n";
+  if (!plan.setup.confines_sockets) lines += "::1 localhost\n";
+  for (const ServiceShape& service : plan.services) lines += cat("127.0.0.1 ", service.name, '\n');
+  return lines;
 }
 
 Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& engine,

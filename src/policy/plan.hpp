@@ -75,6 +75,9 @@ struct Plan {
 /// Whether the sandbox has the host's own tree, rather than a copy or nothing.
 bool binds_workspace(const Policy& policy, const Additions& additions);
 
+/// The sandbox's /etc/hosts, with its services.
+std::string hosts_file(const Plan& plan);
+
 /// `policy` has passed resolve().
 Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& engine,
                const ImageFacts& image);

@@ -200,6 +200,23 @@ TEST_P(AnyEngine, AFrozenOrEmptyPoolHoldsNoRunUpAndAnIdleOneCloses) {
   EXPECT_TRUE(eventually([&] { return containers().empty(); }));
 }
 
+TEST_P(AnyEngine, APoolsStopIsUnconfirmedIfAStartThatItCutShortIs) {
+  NEEDS(use_engine_client);
+  const fs::path broken = root / "broken";
+  Fifo starting(root / "starting");
+  const Argv engine{
+      "--engine",
+      script("engine", cat("[[ -e ", broken, " ]] || exec ", engine_name(),
+                           " \"$@\"\n[[ $1 == run ]] && exec yes > ", starting.path()))};
+  start_pool_of_one(engine, {.env = {{"CORDON_TEST_PROBE", "10s"}}});
+  write_file(broken, "");
+  EXPECT_TRUE(is_pooled(result_of("true", engine)));
+  starting.expect_ticking();
+  ASSERT_TRUE(eventually([] { return containers().empty(); }));
+  EXPECT_FALSE(stop_pools());
+  EXPECT_TRUE(starting.is_frozen());
+}
+
 TEST_P(AnyEngine, APoolStopsRefillingAfterRepeatedFailuresAndSaysWhy) {
   NEEDS(use_engine_client);
   const fs::path broken = root / "broken";

@@ -1,13 +1,14 @@
 // A container, through the client of Podman or Docker.
 #include <set>
-#include <thread>
 
 #include "backend/argv.hpp"
 #include "backend/kinds.hpp"
 #include "backend/leftovers.hpp"
 #include "backend/own_images.hpp"
+#include "backend/removal.hpp"
 #include "backend/replies.hpp"
 #include "backend/shape.hpp"
+#include "backend/stray_starts.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "host/links.hpp"
@@ -142,73 +143,16 @@ class EngineBackend : public Backend {
     return cleanup;
   }
 
-  // Confirmed once the engine lists neither the container nor a volume of it.
   Cleanup remove_by_id(const std::string& id) override {
-    const auto deadline = Clock::now() + host::probe_time() / 2;
-    const auto in_time = [&] {
-      const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-      return host::CaptureOptions{.timeout = std::max(left, host::probe_time() / 10)};
-    };
-    const auto ask_in_time = [&](const host::Argv& arguments) {
-      return ask(engine_, arguments, in_time());
-    };
-    const auto find_volumes = [&]() -> std::optional<std::vector<Marked>> {
-      const auto listed = ask_for_list(ListOf::volumes, in_time());
-      auto volumes = parse_list(listed.out);
-      std::erase_if(volumes, [&](const auto& volume) { return volume.run_id != id; });
-      return listed.ok() ? std::optional(volumes) : std::nullopt;
-    };
-    // Podman forgets a volume before it deletes the files, so to kill it then would leave them for
-    // good. An engine that has just listed the volume is not hung, and gets the time.
-    const auto ask_to_delete = [&](const host::Argv& arguments) {
-      return ask(engine_, arguments, {.timeout = 30 * host::probe_time()});
-    };
-    const std::string container = container_name(id);
-    const host::Argv removal = remove_arguments(engine_, container);
-    const bool has_volume = !find_volumes().value_or(std::vector<Marked>()).empty();
-    // The engine's own removal may be under way, in which case this one fails and that one ends it.
-    while ((has_volume ? ask_to_delete(removal) : ask_in_time(removal)).status) {
-      const auto left = ask_in_time({"ps", "--all", "--quiet", "--filter=name=" + container});
-      if (!left.ok()) break;
-      if (trim(left.out).empty()) {
-        const auto volumes = find_volumes();
-        if (!volumes) break;
-        if (volumes->empty()) return Cleanup::confirmed;
-        for (const auto& volume : *volumes) ask_to_delete({"volume", "rm", volume.name});
-      }
-      if (Clock::now() >= deadline) break;
-      std::this_thread::sleep_for(50ms);
-    }
-    return Cleanup::unconfirmed;
+    const bool has_gone = remove_from_engine(engine_, id) && end_stray_start(id);
+    return has_gone ? Cleanup::confirmed : Cleanup::unconfirmed;
   }
 
-  std::vector<Listed> list() override {
-    std::vector<Listed> all;
-    std::set<std::string> seen;
-    for (const auto what : {ListOf::containers, ListOf::volumes}) {
-      const auto listed = ask_for_list(what, {.stop = stop_});
-      if (!listed.ok()) throw engine_fault(engine_.program, listed);
-      for (const Marked& found : parse_list(listed.out)) {
-        // An image passes its labels on, so a container is Cordon's only if its name agrees.
-        const std::string name = container_name(found.run_id);
-        if ((what == ListOf::volumes || found.name == name) && seen.insert(found.run_id).second)
-          all.push_back({found.run_id, name, found.owner});
-      }
-    }
-    return all;
-  }
+  std::vector<Listed> list() override { return list_in_engine(engine_, stop_); }
 
   std::string program() const override { return engine_.program; }
 
  private:
-  /// Podman's list fails if any volume goes while it is made, as those of other runs do.
-  host::Completed ask_for_list(ListOf what, const host::CaptureOptions& options) const {
-    for (int tries = 1;; ++tries) {
-      host::Completed listed = ask(engine_, list_arguments(engine_, what), options);
-      if (listed.ok() || !says_no_such_volume(listed.err) || tries == 10) return listed;
-    }
-  }
-
   Cleanup remove_started(const policy::Plan& plan, Channel& channel, Health health) {
     channel.wait(Clock::now());
     const bool was_answering = health == Health::answering && !channel.has_ended();

@@ -4,6 +4,7 @@
 
 #include "backend/argv.hpp"
 #include "backend/kinds.hpp"
+#include "backend/stray_starts.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "host/log.hpp"
@@ -59,6 +60,10 @@ std::vector<Leftover> remove_leftovers(Backend& holder) {
         os::is_name_held(container_name(found.id)))
       continue;
     leftovers.push_back({found.name, holder.remove_by_id(found.id)});
+  }
+  // These are no containers any more, and may be of another store. Only a failure is worth a word.
+  for (const std::string& id : stray_starts()) {
+    if (!end_stray_start(id)) leftovers.push_back({container_name(id), Cleanup::unconfirmed});
   }
   return leftovers;
 }

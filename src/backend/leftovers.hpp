@@ -16,7 +16,7 @@ struct Leftover {
   std::string name;
   Cleanup cleanup = Cleanup::unconfirmed;
 };
-/// Removes what a dead process of this user's owned.
+/// Removes what a dead process of this user's owned, and ends stray starts.
 std::vector<Leftover> remove_leftovers(Backend& holder);
 
 /// Notes on disk that a container may exist. Beside its start, it looks for the notes of dead

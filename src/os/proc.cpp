@@ -124,6 +124,30 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
                        .start_time = to_number<std::uint64_t>(fields[19]).value_or(0)};
 }
 
+std::string name_of(pid_t pid) {
+  return std::string(trim(read_pseudo_file(cat("/proc/", pid, "/comm"))));
+}
+
+std::vector<std::string> arguments_of(pid_t pid) {
+  const std::string line = read_pseudo_file(cat("/proc/", pid, "/cmdline"));
+  const auto words = split(line, '\0');
+  return {words.begin(), words.end()};
+}
+
+bool has_own_user_and_pids(pid_t pid) {
+  struct stat process {};
+  struct stat pids {};
+  return ::stat(cat("/proc/", pid).c_str(), &process) == 0 && process.st_uid == ::geteuid() &&
+         ::stat(cat("/proc/", pid, "/ns/pid").c_str(), &pids) == 0 &&
+         pids.st_ino == namespace_id("pid");
+}
+
+std::optional<bool> exists_for(pid_t pid, const std::string& path) {
+  const std::string whole = cat("/proc/", pid, "/root", path);
+  if (::access(whole.c_str(), F_OK) == 0) return true;
+  return errno == ENOENT ? std::optional(false) : std::nullopt;
+}
+
 // Whatever Linux the host has, gVisor gives this version and date.
 bool is_gvisor() {
   static const bool says_so =

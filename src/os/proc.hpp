@@ -38,6 +38,14 @@ struct ProcessStatus {
 };
 std::optional<ProcessStatus> process_status(pid_t pid);
 
+/// Both are the process's own words, and empty once it has ended.
+std::string name_of(pid_t pid);
+std::vector<std::string> arguments_of(pid_t pid);
+/// Whether it has this process's user and pid namespace.
+bool has_own_user_and_pids(pid_t pid);
+/// Whether that process has this absolute path among its mounts. Empty if that cannot be looked up.
+std::optional<bool> exists_for(pid_t pid, const std::string& path);
+
 /// Whether one of its threads runs, could run, or waits for a disk.
 bool is_busy(pid_t pid);
 

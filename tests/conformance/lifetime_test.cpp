@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "os/special_files.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {
@@ -124,6 +125,55 @@ TEST_P(EachEngine, CancellingDuringTheStartRunsNothing) {
   gate.open_gate();
   EXPECT_EQ(brief(running.finish().json()), "cancelled");
   EXPECT_FALSE(fs::exists(workspace / "marker"));
+}
+
+TEST_P(Core, AClientKilledWhileTheRuntimeCreatesLeavesNoProcess) {
+  NEEDS(start_in_client);
+  // It stalls once the container has its first process, which the engine does not know yet.
+  // Podman's lists stall with it, so nothing may ask for one until the client is dead.
+  const std::string stalling =
+      script("runc", cat(sh("command -v runc"), R"( "$@" || exit
+[[ " $* " == *" create "* ]] || exit 0
+until [[ $1 == --pid-file ]]; do shift; done
+cd )",
+                         root, "; cp \"$2\" first; echo $PPID > conmon; exec yes > created"));
+  for (const bool kills_cordon : {false, true}) {
+    SCOPED_TRACE(kills_cordon);
+    fs::remove(root / "created");
+    Fifo created(root / "created");
+    Running running = start_cordon({"run", "--json", "--oci-runtime", stalling, "--", "true"});
+    created.expect_ticking();
+    const os::Fd first = os::open_process(std::stoi(read_file(root / "first")));
+    const os::Fd conmon = os::open_process(std::stoi(read_file(root / "conmon")));
+    ASSERT_TRUE(first && conmon);
+    const pid_t client = children_of(running.pid()).at(0);
+    if (kills_cordon) running.signal(SIGKILL);
+    ::kill(-client, SIGKILL);
+    const Ran ran = running.finish();
+    if (kills_cordon) {
+      // As conmon's own cleanup does, after which no list of the engine's shows it.
+      run_program({engine_name(), "rm", "--force", containers()});
+      EXPECT_EQ(cordon({"gc"}).status, 0);
+    } else {
+      EXPECT_EQ(brief(ran.json()), "not_started start-failed");
+      EXPECT_EQ(ran.json()["sandbox"]["cleanup"].text(), "confirmed");
+    }
+    EXPECT_TRUE(os::wait_readable(first.get(), os::Clock::now() + hang_limit));
+    EXPECT_TRUE(os::wait_readable(conmon.get(), os::Clock::now() + hang_limit));
+  }
+}
+
+TEST_P(AnyEngine, ACommandThatLooksLikeAStrayConmonIsLeftAlone) {
+  NEEDS(see_host_files);
+  Running running(
+      {cordon_path(), "run", "-i", "-c",
+       "cp /bin/sh /tmp/conmon; /tmp/conmon -c 'cat; exit $?' - -n cordon-0 -b /tmp/a/b"},
+      in_workspace(), os::make_pipe());
+  running.write("up\n");
+  ASSERT_EQ(running.read_line(), "up");
+  EXPECT_EQ(cordon({"gc"}).status, 0);
+  running.close_stdin();
+  EXPECT_EQ(running.wait(), 0);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "host/environment.hpp"
+#include "os/proc.hpp"
 #include "soak/arguments.hpp"
 #include "soak/trials.hpp"
 #include "support/each_engine.hpp"
@@ -23,6 +24,17 @@ std::string marked_profile(const std::string& work, const std::string& more) {
   return profile(cat("['touch /shared/marks/$(cat name).began; { ", work,
                      "; } || exit 7; touch /shared/marks/$(cat name).ended; exit $(cat code)']"),
                  more);
+}
+
+/// The arguments of each conmon of this engine, whose store and home are in one folder.
+std::string monitors() {
+  const std::string folder = fs::path(host::variable("HOME").value()).parent_path() / "";
+  std::string found;
+  for (const pid_t pid : all_processes()) {
+    const std::string arguments = join(os::arguments_of(pid), " ");
+    if (os::name_of(pid) == "conmon" && contains(arguments, folder)) found += arguments + '\n';
+  }
+  return found;
 }
 
 class Soak : public EachEngine {
@@ -253,6 +265,7 @@ TEST_P(Soak, NoFaultMakesAResultUntrueOrLeavesAnything) {
   EXPECT_TRUE(eventually([] { return engine({"ps", "--quiet"}).empty(); })) << engine({"ps"});
   const document::Value collected = cordon({"gc", "--json"}).json();
   EXPECT_EQ(document::serialize(collected["warnings"]), "[]");
+  EXPECT_TRUE(eventually([] { return monitors().empty(); })) << monitors();
 
   for (const Trial& trial : trials) judge(trial, root / "shared/marks", !is_podman());
   std::cout << GetParam() << ", seed " << seed << ": " << trials.size() << " runs, "

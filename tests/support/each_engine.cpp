@@ -32,6 +32,9 @@ const Declaration declarations[] = {
      "a pod has an interface, and so gets only TCP over IPv4"},
     {"kubernetes", Ability::run_own_daemon, "it has no dockerd"},
     {"podman5", Ability::run_own_daemon, "Podman has no daemon"},
+    {"docker", Ability::start_in_client, "its daemon calls the runtime"},
+    {"docker29", Ability::start_in_client, "its daemon calls the runtime"},
+    {"kubernetes", Ability::start_in_client, "its node calls the runtime"},
 };
 
 policy::EngineFacts facts_of(bool is_podman) {
@@ -174,6 +177,11 @@ std::optional<std::string> EachEngine::declared_inability(Ability ability) const
           brief(result_of("true", {"--mode", "read-only"})) != "not_started workspace-invisible" ||
           brief(result_of("true", {"--mount", root})) != "not_started invalid-request" ||
           brief(result_of("true", {"--image", "host"})) != "not_started image-refused";
+    }
+    if (ability == Ability::start_in_client) {
+      const fs::path mark = root / "called";
+      result_of("true", {"--oci-runtime", script("runc", cat("touch ", mark, "; exit 1"))});
+      is_able = fs::exists(mark);
     }
     if (ability == Ability::limit_pids)
       is_able = output_of("cat /sys/fs/cgroup/pids/pids.max", {"--pids", "32"}) == "32";

@@ -22,7 +22,8 @@ enum class Ability {
   see_host_files,
   use_engine_client,
   limit_pids,
-  have_empty_network
+  have_empty_network,
+  start_in_client
 };
 
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {

@@ -30,7 +30,7 @@ std::string marked_profile(const std::string& work, const std::string& more) {
 std::string monitors() {
   const std::string folder = fs::path(host::variable("HOME").value()).parent_path() / "";
   std::string found;
-  for (const pid_t pid : all_processes()) {
+  for (const pid_t pid : os::all_processes()) {
     const std::string arguments = join(os::arguments_of(pid), " ");
     if (os::name_of(pid) == "conmon" && contains(arguments, folder)) found += arguments + '\n';
   }

@@ -142,16 +142,8 @@ bool eventually(const std::function<bool()>& holds) {
   return false;
 }
 
-std::vector<pid_t> all_processes() {
-  std::vector<pid_t> all;
-  for (const auto& entry : fs::directory_iterator("/proc")) {
-    if (const auto pid = to_number<pid_t>(entry.path().filename().native())) all.push_back(*pid);
-  }
-  return all;
-}
-
 pid_t holder_of(std::string_view word, const fs::path& file) {
-  for (const pid_t pid : all_processes()) {
+  for (const pid_t pid : os::all_processes()) {
     const fs::path process = cat("/proc/", pid);
     if (!contains(os::read_pseudo_file(process / "cmdline"), word)) continue;
     std::error_code gone;
@@ -164,7 +156,7 @@ pid_t holder_of(std::string_view word, const fs::path& file) {
 
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
-  for (const pid_t pid : all_processes()) {
+  for (const pid_t pid : os::all_processes()) {
     const auto status = os::process_status(pid);
     if (status && status->parent == parent) children.push_back(pid);
   }

@@ -78,7 +78,6 @@ std::string cordon_path();
 /// Polls, for a cause that has no event to wait on.
 bool eventually(const std::function<bool()>& holds);
 
-std::vector<pid_t> all_processes();
 std::vector<pid_t> children_of(pid_t parent);
 /// The process with `word` among its arguments that has `file` open. Throws if there is none.
 pid_t holder_of(std::string_view word, const fs::path& file);

@@ -9,6 +9,7 @@
 #include "os/proc.hpp"
 #include "pool/folder.hpp"
 #include "pool/server.hpp"
+#include "text/strings.hpp"
 #include "text/utf8.hpp"
 
 namespace cordon {

@@ -10,6 +10,7 @@
 #include "pool/folder.hpp"
 #include "pool/stock.hpp"
 #include "text/hash.hpp"
+#include "text/strings.hpp"
 
 namespace cordon::pool {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "host/timing.hpp"
 #include "os/proc.hpp"
+#include "text/strings.hpp"
 
 namespace cordon::pool {
 namespace {

@@ -6,6 +6,8 @@
 
 namespace cordon::bench {
 
+using host::Argv;
+
 /// A temporary folder, whose project "small" is the current folder.
 struct Yard {
   Yard();

@@ -8,6 +8,9 @@
 namespace cordon::test {
 namespace {
 
+/// Each case here prints nothing for about a minute on idle cores, and longer beside other suites.
+constexpr auto long_hang_limit = 5 * hang_limit;
+
 /// Of 40 cells, those with a multiple of 3 fail.
 std::string forty_cells(const std::string& more) {
   Argv numbers;
@@ -24,8 +27,8 @@ TEST_P(ClusterLoad, FortyCellsUnderAQuotaOfFivePodsGetTheirVerdicts) {
   const Argv own = new_namespace();
   limit(own, "pods=5");
   write(".cordon.yml", forty_cells(""));
-  Running running =
-      start_cordon(Argv{"verify", "--json", "--jobs", "20", "--image", busybox} + own);
+  Running running = start_cordon(Argv{"verify", "--json", "--jobs", "20", "--image", busybox} + own,
+                                 {.hangs_after = long_hang_limit});
   const auto runs = running.finish().json()["runs"].items();
   ASSERT_EQ(runs.size(), 40U);
   for (const auto& run : runs) EXPECT_EQ(run["status"].text(), earned(run)) << run["detail"].text();
@@ -48,9 +51,9 @@ TEST_P(ClusterLoad, DeletingPodsAtRandomGivesNoWrongVerdict) {
              own + (random() % 3 == 0 ? Argv{"--force"} : Argv()));
     }
   });
-  const auto runs =
-      verdict_of(Argv{"--jobs", "10", "--memory", "256M", "--image", busybox} + own)["runs"]
-          .items();
+  const auto runs = verdict_of(Argv{"--jobs", "10", "--memory", "256M", "--image", busybox} + own,
+                               {.hangs_after = long_hang_limit})["runs"]
+                        .items();
   saboteur = {};
   std::map<std::string, int> counts;
   for (const auto& run : runs) {
@@ -66,8 +69,9 @@ TEST_P(ClusterLoad, DeletingPodsAtRandomGivesNoWrongVerdict) {
 }
 
 TEST_P(ClusterLoad, ALostNodeIsLost) {
-  Running running = start_cordon({"run", "--result", root / "result", "-c", "echo up; sleep 600"},
-                                 {.env = {{"CORDON_TEST_PROBE", "5s"}}});
+  Running running =
+      start_cordon({"run", "--result", root / "result", "-c", "echo up; sleep 600"},
+                   {.env = {{"CORDON_TEST_PROBE", "5s"}}, .hangs_after = long_hang_limit});
   running.read_line();
   const std::string kubelet = sh("on-node pgrep -x kubelet");
   sh("on-node kill -STOP " + kubelet);

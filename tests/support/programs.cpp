@@ -15,10 +15,6 @@
 namespace cordon::test {
 namespace {
 
-os::Clock::time_point deadline() {
-  return os::Clock::now() + hang_limit;
-}
-
 os::Fd memory_file(std::string_view content) {
   os::Fd file = os::checked(::memfd_create("test", MFD_CLOEXEC), "memfd_create");
   os::write_all(file.get(), content, "memfd");
@@ -70,6 +66,7 @@ void Running::start(Argv argv, const Setting& setting, int input) {
   err_ = memory_file("");
   process_.emplace(command, host::Stdio{input, out.write.get(), err_.get()});
   out_ = std::move(out.read);
+  hangs_after_ = setting.hangs_after;
 }
 
 void Running::signal(int signal) const {
@@ -82,7 +79,9 @@ void Running::write(std::string_view bytes) const {
 
 std::string Running::read_some() {
   if (!unread_.empty() || !out_) return std::exchange(unread_, {});
-  if (!os::wait_readable(out_.get(), deadline())) throw std::runtime_error("the program hangs");
+  if (!os::wait_readable(out_.get(), os::Clock::now() + hangs_after_)) {
+    throw std::runtime_error("the program hangs");
+  }
   std::array<char, 65536> buffer;
   return {buffer.data(), os::read_some(out_.get(), buffer).value_or(0)};
 }
@@ -99,7 +98,7 @@ std::string Running::read_line() {
 }
 
 int Running::wait() {
-  const auto status = process_->wait_until(deadline());
+  const auto status = process_->wait_until(os::Clock::now() + hangs_after_);
   if (!status) throw std::runtime_error("the program does not end");
   return *status;
 }
@@ -135,7 +134,7 @@ std::string cordon_path() {
 }
 
 bool eventually(const std::function<bool()>& holds) {
-  for (const auto end = deadline(); os::Clock::now() < end;) {
+  for (const auto end = os::Clock::now() + hang_limit; os::Clock::now() < end;) {
     if (holds()) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }

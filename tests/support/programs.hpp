@@ -23,6 +23,7 @@ struct Setting {
   std::map<std::string, std::string> env;  ///< Added to this process's.
   fs::path cwd = "/";
   std::string input;
+  std::chrono::seconds hangs_after = hang_limit;  ///< Longer for a program that does many runs.
 };
 
 /// A key that is missing throws, so that no assertion survives the renaming of a field.
@@ -65,6 +66,7 @@ class Running {
   os::Fd out_;
   os::Fd err_;
   std::string unread_;
+  std::chrono::seconds hangs_after_{};
   std::optional<host::Process> process_;
 };
 

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cordon VERSION 0.2.0 LANGUAGES CXX
+project(cordon VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Runs unvetted commands in throwaway, hardened containers")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")

@@ -15,21 +15,27 @@ if(NOT CORDON_SANITIZE MATCHES address)
   target_link_options(cordon_supervisor PRIVATE -static -s LINKER:--gc-sections)
 endif()
 
-# It has no C library, and so none of what instrumented code would call.
+# These two have no C library, and so none of what instrumented code would call.
+set(bare_options -Os -Wall -Wextra $<$<BOOL:${CORDON_WERROR}>:-Werror> -fno-lto -fno-stack-protector
+                 -fno-sanitize=all -fno-profile-arcs -fno-exceptions -fno-asynchronous-unwind-tables)
 add_executable(cordon_loader supervisor/loader/main.cpp)
 target_compile_features(cordon_loader PRIVATE cxx_std_20)
-target_compile_options(cordon_loader PRIVATE -Os -Wall -Wextra $<$<BOOL:${CORDON_WERROR}>:-Werror> -fno-lto
-                       -fno-stack-protector -fno-sanitize=all -fno-profile-arcs -fno-exceptions
-                       -fno-asynchronous-unwind-tables)
+target_compile_options(cordon_loader PRIVATE ${bare_options})
 target_link_options(cordon_loader PRIVATE -static -nostdlib -s LINKER:-z,noseparate-code)
+
+add_library(cordon_preload MODULE supervisor/preload/socket.cpp)
+target_compile_features(cordon_preload PRIVATE cxx_std_20)
+target_compile_options(cordon_preload PRIVATE ${bare_options})
+target_link_options(cordon_preload PRIVATE -nostdlib -s LINKER:-z,noseparate-code)
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_supervisor.cpp)
 add_custom_command(
   OUTPUT ${embedded}
   COMMAND ${CMAKE_COMMAND} -DSUPERVISOR=$<TARGET_FILE:cordon_supervisor>
-          -DLOADER=$<TARGET_FILE:cordon_loader> -DOUTPUT=${embedded}
+          -DLOADER=$<TARGET_FILE:cordon_loader> -DPRELOAD=$<TARGET_FILE:cordon_preload>
+          -DOUTPUT=${embedded}
           -P ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
-  DEPENDS cordon_supervisor cordon_loader ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
+  DEPENDS cordon_supervisor cordon_loader cordon_preload ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
   VERBATIM)
 set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -fno-lto)
 
@@ -66,7 +72,7 @@ target_include_directories(cordon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:include>)
 target_link_libraries(cordon PRIVATE ${CORDON_BOOST_LIBRARIES} ${CORDON_YAML_LIBRARY} ${CORDON_XML_LIBRARY}
                                      LibArchive::LibArchive spdlog::spdlog_header_only PkgConfig::cordon_sodium
-                                     OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
+                                     OpenSSL::SSL OpenSSL::Crypto ZLIB::ZLIB Threads::Threads)
 target_compile_definitions(cordon PRIVATE FMT_HEADER_ONLY)
 # From its headers alone, since distributions have no archive of it for the static executable.
 find_package(tomlplusplus CONFIG REQUIRED)

@@ -65,8 +65,9 @@ foreach(engine podman docker)
   cordon_conformance(load ${engine} 60 On/Load.*)
   list(APPEND slow load.${engine})
 endforeach()
-cordon_engine_suite(projects podman 20 $<TARGET_FILE:projects_tests> --gtest_filter=On/Project.*)
-cordon_engine_suite(projects docker 120 $<TARGET_FILE:projects_tests>)
+# What tests a package manager or a test runner needs only one of the engines.
+cordon_engine_suite(projects podman 120 $<TARGET_FILE:projects_tests> --gtest_filter=-On/AnyEngineProject.*)
+cordon_engine_suite(projects docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=*Project.*)
 
 cordon_suite(images.base 600 ${scripts}/make-test-image.sh base ${test_base})
 cordon_suite(package.make 550 ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake

@@ -77,6 +77,7 @@ Result run_in(const std::string& id, const Request& request, const Io& io = {},
 Expected<Detached> start_in(const std::string& id, const Request& request,
                             const DetachOptions& options = {}, const std::stop_token& stop = {});
 
+/// The changes of a scratch copy are kept.
 Expected<Cleanup> close_warm(const std::string& id);
 
 struct BackgroundEntry {

@@ -38,6 +38,9 @@ struct ApplyOptions {
   /// The project's config decides what a verification runs. It is written only if this is set and
   /// `paths` names that very file, so set it only for paths that a person gave.
   bool named_config = false;
+  /// For apply_from(): no file is touched. This new branch gets the copy's commits, and one more
+  /// for what was not committed. The copy's other new refs go below refs/cordon/ID/.
+  std::string branch{};
 };
 
 /// Paths relative to the workspace, sorted.
@@ -47,6 +50,7 @@ struct Applied {
   std::vector<std::string> written;   ///< Or deleted. Not those that the host had already.
   std::vector<std::string> withheld;  ///< A warning says why.
   std::vector<std::string> warnings;
+  std::vector<std::string> refs{};  ///< With `branch`: the full names of those that were set.
 };
 
 struct Copied {
@@ -78,8 +82,12 @@ struct KeptChanges {
   std::string id;
   std::filesystem::path workspace;
   std::size_t files = 0;
+  std::size_t refs = 0;  ///< Branches, tags and stashes with new commits.
 };
 
 Expected<std::vector<KeptChanges>> list_kept_changes();
+
+/// Removes the changes of a sandbox that has closed. False if none were kept.
+Expected<bool> discard_changes(const std::string& id);
 
 }  // namespace cordon

@@ -132,6 +132,12 @@ struct Policy {
   std::uint32_t max_services = 8;  ///< For one profile. Each has the limits to itself.
   Kubernetes kubernetes{};
   Bytes cache_limit = 10_GiB;  ///< For the caches of all profiles together.
+  /// Untracked files with the usual names of secrets are hidden, and so are the host's sockets,
+  /// unless one of these globs matches. `hide` wins.
+  std::vector<std::string> show{};
+  /// An untracked file stays out of a copy if the rules of one of these commits ignore it. Those of
+  /// HEAD and of the default branch always count. verify() adds its base and its config's ref.
+  std::vector<std::string> trusted_refs{};
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

@@ -150,7 +150,8 @@ struct Verdict {
   struct Cache {
     bool restored = false;
     bool saved = false;
-    std::string detail;  ///< Why it was not restored.
+    std::string detail;    ///< Why it was not restored.
+    std::string commit{};  ///< HEAD of when the one that was found had been saved.
   };
 
   Status status = Status::not_run;

@@ -1,11 +1,11 @@
-# Writes the source file OUTPUT, which carries the executables SUPERVISOR and LOADER.
+# Writes the source file OUTPUT, which carries the files SUPERVISOR, LOADER and PRELOAD.
 file(SHA256 "${SUPERVISOR}" hash)
 string(SUBSTRING "${hash}" 0 32 hash)
 set(text "#include \"host/supervisor_file.hpp\"
 
 std::string_view cordon::host::supervisor_hash() { return \"${hash}\"; }
 ")
-foreach(name supervisor loader)
+foreach(name supervisor loader preload)
   string(TOUPPER ${name} path)
   string(APPEND text "
 asm(R\"(

@@ -3,7 +3,7 @@
 # the release of the distribution that built it.
 function(cordon_link_statically target)
   set(libraries ${cordon_sodium_LINK_LIBRARIES} ${LibArchive_LIBRARIES} ${OPENSSL_SSL_LIBRARY}
-                ${OPENSSL_CRYPTO_LIBRARY})
+                ${OPENSSL_CRYPTO_LIBRARY} ${ZLIB_LIBRARIES})
   foreach(imported IN LISTS CORDON_BOOST_LIBRARIES CORDON_YAML_LIBRARY CORDON_XML_LIBRARY)
     get_target_property(location ${imported} LOCATION)
     list(APPEND libraries ${location})

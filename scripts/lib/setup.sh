@@ -57,7 +57,7 @@ install_boost() {
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config git \
     libcxxopts-dev libspdlog-dev libyaml-cpp-dev libseccomp-dev libsodium-dev \
-    libpugixml-dev libtomlplusplus-dev libarchive-dev libssl-dev
+    libpugixml-dev libtomlplusplus-dev libarchive-dev libssl-dev zlib1g-dev
   install_boost
 }
 

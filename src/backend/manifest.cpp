@@ -122,6 +122,8 @@ class PodSpec {
     mounts.push(mount("files", policy::inside::own, true));
     for (const auto& file : plan_.etc_files)
       mounts.push(mount("files", file.first, true).add("subPath", base_name(file.first)));
+    if (plan_.setup.confines_sockets)
+      mounts.push(mount("files", "/etc/ld.so.preload", true).add("subPath", "ld.so.preload"));
     const std::uint64_t memory = policy_.limits.memory.count;
     std::map<std::string, std::uint64_t> in_memory{
         {"/tmp", memory / 2}, {"/dev/shm", memory / 2}, {policy::inside::home, memory / 4}};
@@ -235,20 +237,26 @@ Value job_manifest(const Plan& plan, std::chrono::seconds lease) {
                  {"spec", spec}});
 }
 
-Value files_manifest(const Plan& plan, const std::string& job_uid, std::string_view loader) {
+Value files_manifest(const Plan& plan, const std::string& job_uid, std::string_view loader,
+                     std::string_view preload) {
   const std::string name = container_name(plan.id);
   const Value owner =
       object({{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"name", name}, {"uid", job_uid}});
   Value texts = object();
   for (const auto& [path, content] : plan.etc_files)
     texts.add(std::string(base_name(path)), content);
+  Value programs = object({{"loader", to_base64(loader)}});
+  if (plan.setup.confines_sockets) {
+    texts.add("ld.so.preload", cat(protocol::preload_path, '\n'));
+    programs.add(std::string(base_name(protocol::preload_path)), to_base64(preload));
+  }
   return object(
       {{"apiVersion", "v1"},
        {"kind", "ConfigMap"},
        {"metadata", metadata(plan).add("name", name).add("ownerReferences", array({owner}))},
        {"immutable", true},
        {"data", texts},
-       {"binaryData", object({{"loader", to_base64(loader)}})}});
+       {"binaryData", programs}});
 }
 
 std::optional<std::string> added_access(const Value& job, const Value& pod) {

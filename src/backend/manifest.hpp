@@ -17,7 +17,7 @@ document::Value job_manifest(const policy::Plan& plan, std::chrono::seconds leas
 
 /// The ConfigMap with the loader and the files of /etc. It goes with the Job.
 document::Value files_manifest(const policy::Plan& plan, const std::string& job_uid,
-                               std::string_view loader);
+                               std::string_view loader, std::string_view preload);
 
 /// What admission has added to the pod that would widen the sandbox's access.
 std::optional<std::string> added_access(const document::Value& job, const document::Value& pod);

@@ -63,7 +63,8 @@ void Pod::create(const policy::Plan& plan, const std::stop_token& stop) {
     is_created_ = true;
   }
   keeper_ = std::jthread([this](const std::stop_token& done) { keep_alive(done); });
-  create_object(files_manifest(plan, made["uid"].text(), host::loader_bytes()), stop);
+  create_object(
+      files_manifest(plan, made["uid"].text(), host::loader_bytes(), host::preload_bytes()), stop);
   const std::lock_guard lock(mutex_);
   if (!pod_.is_null()) note(Value(pod_));
 }

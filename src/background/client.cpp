@@ -95,6 +95,10 @@ void stop_owner(const Entry& entry) {
   // A stopped owner reads no request. It is the one process that reads the control pipe.
   os::resume_readers_of(entry.folder() / journal::names::control);
   if (entry.wait_for_end(Clock::now() + 15s)) return;
+  // Removing the container now would lose the changes that are on their way.
+  if (host::status_of(entry.folder() / journal::names::closing) &&
+      entry.wait_for_end(Clock::now() + sandbox::longest_file_work))
+    return;
   const SandboxReport& sandbox = entry.meta().if_lost.sandbox;
   const bool removed =
       backend::from_journal(sandbox, entry.meta().engine_program)->remove_by_id(sandbox.id) ==

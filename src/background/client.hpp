@@ -45,4 +45,11 @@ class TiedSandbox {
 /// Whether a sandbox that has closed left changes to apply.
 bool has_kept_changes(const std::string& id);
 
+/// What such a sandbox could not keep.
+struct Losses {
+  std::vector<std::string> warnings;
+  bool lacks_files = false;  ///< Besides those that never come back.
+};
+Losses losses_of(const std::string& id);
+
 }  // namespace cordon::background

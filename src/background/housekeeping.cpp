@@ -39,8 +39,8 @@ void collect_kept_changes(std::chrono::milliseconds age, Collected& collected) {
   for (const std::string& id : journal::all_ids(journal::changes_folder())) {
     const fs::path folder = journal::changes_folder() / id;
     if (journal::open_control(journal::entries_folder() / id)) continue;
-    const auto unapplied = guarded([&] { return changes::Store(folder).count_unapplied(); });
-    const bool is_wanted = !unapplied || *unapplied > 0;
+    const auto has_work = guarded([&] { return changes::Store(folder).has_work(); });
+    const bool is_wanted = !has_work || *has_work;
     if (is_wanted && age_of(folder) < age) continue;
     if (fs::remove_all(folder) > 0 && is_wanted) collected.journals.push_back(id);
   }

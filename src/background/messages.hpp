@@ -50,9 +50,9 @@ template <>
 struct Fields<Policy> {
   static auto of(auto& v) {
     auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa, ab, ac,
-           ad] = v;
+           ad, ae, af] = v;
     return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, w, x, y, z, aa,
-                    ab, ac, ad);
+                    ab, ac, ad, ae, af);
   }
 };
 template <>

@@ -7,6 +7,10 @@ namespace cordon {
 namespace background {
 namespace {
 
+constexpr const char* not_final =
+    "the sandbox ended without a last look at its files, so the changes of its last seconds may be "
+    "missing";
+
 changes::Store store_of(const std::string& id) {
   return changes::Store(journal::changes_folder() / (journal::is_id(id) ? id : "none"));
 }
@@ -25,11 +29,11 @@ std::vector<std::string> refresh(const std::string& id, const std::stop_token& s
   // An owner that is closing takes one last look.
   const os::Fd control = journal::open_control(journal::entries_folder() / id);
   if (pollfd ended{control.get(), 0, 0}; control)
-    os::poll_until({&ended, 1}, os::Clock::now() + std::chrono::minutes(2));
+    os::poll_until({&ended, 1}, os::Clock::now() + sandbox::longest_file_work);
   if (!store_of(id).exists())
     throw Refusal(Code::start_failed, "the warm sandbox is no longer open", "open a new one");
   if (store_of(id).is_final()) return {};
-  return {"the sandbox was lost, so these are its changes as they were last looked at"};
+  return {not_final};
 }
 
 }  // namespace
@@ -48,8 +52,17 @@ changes::Access access_to(const std::string& id) {
 }
 
 bool has_kept_changes(const std::string& id) {
-  const auto count = guarded([&] { return store_of(id).count_unapplied(); });
-  return count && *count > 0;
+  const auto has_work = guarded([&] { return store_of(id).has_work(); });
+  return has_work && *has_work;
+}
+
+Losses losses_of(const std::string& id) {
+  const changes::Store store = store_of(id);
+  if (!store.exists()) return {};
+  const changes::ChangeSet set = store.changes();
+  Losses losses{set.warnings, !store.is_final() || !set.unknown.empty()};
+  if (!store.is_final()) losses.warnings.emplace_back(not_final);
+  return losses;
 }
 
 }  // namespace background
@@ -75,6 +88,18 @@ Expected<Copied> copy_from(const std::string& id, const std::string& inside,
       [&] { return changes::copy_out(background::access_to(id), inside, target, stop); });
 }
 
+Expected<bool> discard_changes(const std::string& id) {
+  return guarded([&] {
+    const changes::Store store = background::store_of(id);
+    if (!store.exists()) return false;
+    if (journal::open_control(journal::entries_folder() / id))
+      throw Refusal(Code::invalid_request, "the sandbox is still open", "close it first");
+    const os::Fd lock = store.lock({});
+    store.discard();
+    return true;
+  });
+}
+
 Expected<std::vector<KeptChanges>> list_kept_changes() {
   return guarded([] {
     std::vector<KeptChanges> kept;
@@ -82,7 +107,8 @@ Expected<std::vector<KeptChanges>> list_kept_changes() {
       const changes::Store store = background::store_of(id);
       if (!journal::open_control(journal::entries_folder() / id) &&
           background::has_kept_changes(id))
-        kept.push_back({id, store.about().workspace, store.count_unapplied()});
+        kept.push_back(
+            {id, store.about().workspace, store.count_unapplied(), store.count_untaken_refs()});
     }
     return kept;
   });

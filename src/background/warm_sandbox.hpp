@@ -16,18 +16,15 @@ class WarmSandbox {
   /// Closes the session.
   ~WarmSandbox();
 
-  /// Until it is closed, idle or lost. Then it keeps the changes that have not been applied, unless
-  /// `cordon close` ended a sandbox in which nobody worked by hand or through an agent.
+  /// Until it is closed, idle or lost. Then it keeps the changes that have not been applied.
   void serve(const std::stop_token& stop);
 
  private:
-  void keep_changes();
-
   sandbox::Session& session_;
   Job job_;
   journal::Writer entry_;
   changes::Store store_;
-  bool keeps_changes_ = false;
+  bool was_served_ = false;
   os::Fd listener_;
 };
 

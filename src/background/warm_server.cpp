@@ -77,7 +77,7 @@ class Client {
       call.request.env.insert(job_.env.begin(), job_.env.end());
       call.request.env.merge(call.purpose.terminal_variables);
       if (purpose.kind != Purpose::Kind::queue || purpose.files || purpose.lasting) ticket.reset();
-      if (purpose.kind == Purpose::Kind::collect) changes::collect(session_, served_.store, stop);
+      if (purpose.kind == Purpose::Kind::collect) served_.keeper.look(stop);
       if (purpose.kind == Purpose::Kind::collect || purpose.kind == Purpose::Kind::ping)
         return Result{.ending = session_.is_open() ? Ending(Exited{}) : Lost{"it has closed"}};
       if (purpose.lasting)
@@ -85,6 +85,7 @@ class Client {
     } catch (const std::exception& error) {
       return session_.refused(error);
     }
+    const Keeper::Activity activity(served_.keeper);
     if (lasting) return run_lasting(*lasting, io.input, stop);
     if (call.wants_start) io.on_started = [&] { relay(protocol::Type::started, {}, stop); };
     if (call.wants_output) {
@@ -98,7 +99,6 @@ class Client {
     options.controls.terminal = purpose.terminal;
     options.is_lasting = purpose.kind == Purpose::Kind::shell;
     if (options.is_lasting) options.longest = job_.lasting_timeout;
-    if (options.is_lasting || purpose.terminal) served_.had_shell = true;
     return session_.run(call.request, io, stop, std::move(options));
   }
 

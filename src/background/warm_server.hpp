@@ -1,5 +1,6 @@
 #pragma once
 
+#include "background/keeper.hpp"
 #include "background/messages.hpp"
 #include "changes/store.hpp"
 #include "sandbox/session.hpp"
@@ -9,8 +10,7 @@ namespace cordon::background {
 struct Served {
   sandbox::Session& session;
   const Job& job;
-  const changes::Store& store;
-  std::atomic<bool>& had_shell;
+  Keeper& keeper;
 };
 
 /// Serves callers until the sandbox is idle or lost, `control` is readable, or `stop` fires.

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// It is part of each name, so no release reads another's layout.
-constexpr int store_format = 1;
+constexpr int store_format = 2;
 constexpr off_t hash_size = 40;
 constexpr off_t offset_size = sizeof(std::uint64_t);
 

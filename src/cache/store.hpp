@@ -13,8 +13,9 @@ struct Description {
   std::string setting;  ///< A hash of all else that went into it.
   Sources sources;
   os::FileTime newest{};  ///< Of its files.
+  std::string commit;     ///< Empty outside git.
 
-  static auto fields(auto& m) { return std::tie(m.setting, m.sources, m.newest); }
+  static auto fields(auto& m) { return std::tie(m.setting, m.sources, m.newest, m.commit); }
 };
 
 struct Stored {

@@ -38,8 +38,10 @@ const Access& Local::access() {
   if (access_) return *access_;
   const Store store(folder_.emplace().get());
   store.create(about(session_));
-  const auto refresh = [this, store](const std::stop_token& stop) {
-    collect(session_, store, stop);
+  if (const auto* manifest = session_.manifest())
+    tracker_.emplace(session_, *manifest, store, false);
+  const auto refresh = [this](const std::stop_token& stop) {
+    if (tracker_) tracker_->look(Look::asked, stop);
     return std::vector<std::string>();
   };
   return access_.emplace(Access{store, sandbox::file_runner(session_), refresh});

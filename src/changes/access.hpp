@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "changes/store.hpp"
+#include "changes/tracker.hpp"
 #include "cordon/changes.hpp"
 #include "host/files.hpp"
 #include "sandbox/file_work.hpp"
@@ -38,6 +39,7 @@ class Local {
   sandbox::Session& session_;
   std::mutex mutex_;
   std::optional<host::TemporaryPath> folder_;
+  std::optional<Tracker> tracker_;
   std::optional<Access> access_;
 };
 
@@ -46,8 +48,15 @@ std::vector<std::string> select(std::vector<Change>& changes,
                                 const std::vector<std::string>& paths);
 
 // Each has a file of its own, and throws a Refusal.
-void collect(sandbox::Session& session, const Store& store, const std::stop_token& stop);
-Diff diff(const Access& access, const DiffOptions& options, const std::stop_token& stop);
+/// If `on_patch` is set, it takes the patch in pieces, and Diff::patch stays empty.
+Diff diff(const Access& access, const DiffOptions& options, const std::stop_token& stop,
+          const std::function<void(std::string_view)>& on_patch = {});
+/// For ApplyOptions::branch.
+Applied apply_as_commits(const Access& access, const ApplyOptions& options,
+                         const std::stop_token& stop);
+/// The content of one file.
+void read_out(const Access& access, const std::string& inside,
+              const std::function<void(std::string_view)>& on_bytes, const std::stop_token& stop);
 /// `configs` are as for a Guard.
 Applied apply(const Access& access, const ApplyOptions& options,
               const std::vector<fs::path>& configs, const std::stop_token& stop);

@@ -58,6 +58,7 @@ bool is_blocked(os::Beneath& tree, const std::string& path, const std::set<std::
 
 Applied apply(const Access& access, const ApplyOptions& options,
               const std::vector<fs::path>& configs, const std::stop_token& stop) {
+  if (!options.branch.empty()) return apply_as_commits(access, options, stop);
   const Current current(access, stop);
   const fs::path& workspace = current.about.workspace;
   const Store& store = access.store;
@@ -71,7 +72,9 @@ Applied apply(const Access& access, const ApplyOptions& options,
                   cat("the workspace ", quote(workspace.native()), " is no longer there"),
                   "give the diff to 'git apply' where it is now");
   }
+  Destination destination(workspace, stop);
   os::Beneath tree(workspace);
+  Replaceable seen;
   std::map<std::string, Change> earlier = store.applied();
   std::vector<Change> due;
   std::set<std::string> changed_on_host;
@@ -87,6 +90,7 @@ Applied apply(const Access& access, const ApplyOptions& options,
     if (is_done) continue;
     if (now != change.before && !is_as_left) changed_on_host.insert(change.path);
     due.push_back(change);
+    seen[change.path] = now;
   }
   withhold(due, Guard(current.about, configs), workspace, store.blobs(), named, applied);
 
@@ -99,16 +103,29 @@ Applied apply(const Access& access, const ApplyOptions& options,
         (change.after.kind != FileState::Kind::none && is_blocked(tree, change.path, deleted)))
       applied.conflicts.push_back(change.path);
   }
+  if (applied.conflicts.empty()) {
+    if (const auto saved = destination.install_over(seen, due, store.blobs()))
+      applied.conflicts.push_back(*saved);
+  }
+  append(applied.warnings, destination.warnings());
   if (!applied.conflicts.empty()) return applied;
 
-  install(workspace, due, store.blobs());
   for (const Change& change : due) applied.written.push_back(change.path);
   for (const Change& change : wanted) {
     if (std::binary_search(applied.withheld.begin(), applied.withheld.end(), change.path)) continue;
     earlier[change.path] = change;
     if (change.after == change.before) earlier.erase(change.path);
   }
-  store.set_applied(earlier);
+  try {
+    store.set_applied(earlier);
+  } catch (const std::system_error& error) {
+    applied.warnings.push_back(
+        cat("the changes were applied, but that could not be noted: ", error.what()));
+  }
+  if (store.count_untaken_refs() > 0) {
+    applied.warnings.push_back(cat("the copy's commits were not applied; 'cordon apply ",
+                                   store.folder().filename(), " --branch NAME' takes them"));
+  }
   return applied;
 }
 

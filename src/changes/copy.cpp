@@ -9,6 +9,7 @@
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 #include "workspace/hiding.hpp"
+#include "workspace/secrets.hpp"
 
 namespace cordon::changes {
 namespace {
@@ -26,19 +27,32 @@ void note_left_out(Copied& copied, const std::string& path, std::string_view why
   throw Refusal(Code::invalid_request, cat(quote(path.native()), " ", why), "name another place");
 }
 
-/// The real path of the copy. Links are followed only where the repository has no say in them.
-fs::path place_of_copy(const About& about, const fs::path& target, const std::string& name) {
-  const bool is_folder = fs::is_directory(target);
-  const fs::path whole = fs::absolute(target) / "";
-  const fs::path folder = is_folder ? whole : whole.parent_path().parent_path();
+/// Where a copy goes: a real folder that exists, and the path below it. That is empty if the copy
+/// fills the folder.
+struct Place {
+  fs::path root;
+  fs::path below;
+};
+
+/// Links are followed only where the repository has no say in them.
+Place place_of_copy(const About& about, const fs::path& target, const std::string& name) {
+  fs::path folder = (fs::absolute(target) / "").parent_path();
+  fs::path below = fs::is_directory(target) ? name : "";
+  while (!fs::is_directory(folder)) {
+    if (folder.filename() == ".." || (!below.empty() && git::has_entry(folder)))
+      refuse_target(folder, "is not a folder");
+    if (folder.filename() != ".") below = child_path(folder.filename().native(), below.native());
+    folder = folder.parent_path();
+  }
   const host::Route route = host::follow_links(folder);
   for (const fs::path& link : route.links) {
     if (is_within(link.native(), about.workspace.native()))
       refuse_target(link, "is a link in the workspace");
   }
-  if (route.error != 0 || !fs::is_directory(route.end)) refuse_target(folder, "is not a folder");
-  const std::string last = is_folder ? name : whole.parent_path().filename().native();
-  return last.empty() ? route.end : route.end / last;
+  if (route.error != 0) refuse_target(folder, "is not a folder");
+  if (!below.empty() && fs::is_directory(fs::symlink_status(route.end / below)))
+    return {route.end / below, ""};
+  return {route.end, below};
 }
 
 }  // namespace
@@ -47,6 +61,7 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
                const std::stop_token& stop) {
   const About about = access.store.about();
   const auto hidden = workspace::hide_globs({.workspace = about.workspace, .hide = about.hide});
+  const workspace::Secrets secrets({.workspace = about.workspace});
   Copied copied;
   const auto is_shown = [&](const std::string& path) {
     if (stop.stop_requested()) throw Interrupted();
@@ -57,8 +72,14 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
       throw Refusal(Code::policy_denied, cat(quote(path), " is hidden from this sandbox"),
                     "open one that does not hide it");
     }
-    if (is_hidden) note_left_out(copied, path, "is hidden");
-    return !is_hidden;
+    // One that is named is what the operator wants there.
+    const bool is_secret = is_within(path, about.workspace.native()) &&
+                           path != host::real_path(source) &&
+                           secrets.has(fs::path(path).lexically_relative(about.workspace));
+    if (is_hidden || is_secret)
+      note_left_out(copied, path,
+                    is_hidden ? "is hidden" : "may be a secret, and goes in only by its own name");
+    return !is_hidden && !is_secret;
   };
   const os::Fd frames = host::unnamed_file();
   try {
@@ -67,9 +88,11 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
     throw Refusal(Code::invalid_request, error.what(), "check that path");
   }
   ::lseek(frames.get(), 0, SEEK_SET);
+  const std::string name = protocol::name_of_copy(source.native());
+  const bool goes_below = inside.ends_with('/') && !fs::is_directory(source);
   const protocol::FileJob job{.kind = protocol::FileJob::Kind::store,
-                              .path = inside,
-                              .name = protocol::name_of_copy(source.native())};
+                              .path = goes_below ? inside + name : inside,
+                              .name = name};
   sandbox::read_bytes([&](const Io& io) { return access.run(job, io, stop); },
                       Descriptor{frames.get()}, [](std::string_view) {});
   return copied;
@@ -78,9 +101,9 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
 Copied copy_out(const Access& access, const std::string& inside, const fs::path& target,
                 const std::stop_token& stop) {
   const About about = access.store.about();
-  const fs::path place = place_of_copy(about, target, protocol::name_of_copy(inside));
-  const bool fills_a_folder = fs::is_directory(fs::symlink_status(place));
-  const fs::path root = fills_a_folder ? place : place.parent_path();
+  const std::string name = protocol::name_of_copy(inside);
+  Place place = place_of_copy(about, target, name);
+  const fs::path root = place.root;
   const Guard guard(about);
   os::Beneath tree(root);
   const host::TemporaryPath folder;
@@ -96,15 +119,15 @@ Copied copy_out(const Access& access, const std::string& inside, const fs::path&
     end_file();
     const FileState::Kind kind = FileState::kind_of(entry);
     const bool is_top = entry.path == protocol::FileJob::top;
-    const std::string path = protocol::renamed(entry.path, fills_a_folder ? "" : place.filename());
+    if (is_top && kind != FileState::Kind::folder && !target.has_filename() &&
+        !fs::is_directory(target))
+      place.below /= name;
+    const std::string path = protocol::renamed(entry.path, place.below);
     const std::string whole = path.empty() ? root : root / path;
     std::string why = kind == FileState::Kind::link ? "is a link" : guard.why_not(whole, kind);
     if (why.empty() && !is_top && guard.is_config(whole))
       why = "is a project's config, which is written only when a person names it";
     if (is_top && !why.empty()) refuse_target(whole, why);
-    if (is_top && kind != FileState::Kind::folder && !target.has_filename() &&
-        !fs::is_directory(target))
-      refuse_target(target, "is not a folder");
     if (!why.empty()) {
       if (skipped_folder.empty() || !is_within(whole, skipped_folder)) {
         note_left_out(copied, whole, why);
@@ -128,9 +151,25 @@ Copied copy_out(const Access& access, const std::string& inside, const fs::path&
                                            if (is_open) blobs.add(bytes);
                                          }});
   end_file();
-  install(root, files, blobs);
+  Destination destination(root, stop);
+  destination.install(files, blobs);
+  append(copied.warnings, destination.warnings());
   append(copied.warnings, notes);
   return copied;
+}
+
+void read_out(const Access& access, const std::string& inside,
+              const std::function<void(std::string_view)>& on_bytes, const std::stop_token& stop) {
+  const protocol::FileJob job{.kind = protocol::FileJob::Kind::send, .path = inside};
+  const auto begin = [&](const protocol::TreeEntry& entry) {
+    if (entry.kind == protocol::TreeEntry::Kind::file) return;
+    throw Refusal(
+        Code::invalid_request,
+        cat(quote(inside), " is not a regular file, and only one of those can go to stdout"),
+        "name a file, or copy it to a folder");
+  };
+  sandbox::read_tree([&](const Io& io) { return access.run(job, io, stop); }, {}, UINT64_MAX, 1,
+                     {begin, on_bytes});
 }
 
 }  // namespace cordon::changes

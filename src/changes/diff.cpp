@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "changes/access.hpp"
+#include "changes/large_patch.hpp"
 #include "git/own_repository.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -9,10 +10,24 @@
 namespace cordon::changes {
 namespace {
 
-std::string quoted_for_git(std::string_view path) {
-  std::string text = "\"";
-  for (const unsigned char byte : path) text += cat('\\', byte >> 6U, (byte >> 3U) & 7U, byte & 7U);
-  return text + '"';
+/// Takes out of `changes` what git would need too much memory for. Between a link and a large file,
+/// git gets the link's half.
+std::vector<Change> take_large(std::vector<Change>& changes, const Blobs& blobs) {
+  constexpr std::uint64_t largest = 16U << 20U;
+  const auto is_large = [&](const FileState& state) {
+    return blobs.has(state.id) && fs::file_size(blobs.path(state.id)) > largest;
+  };
+  const auto fits_in = [&](const FileState& state) {
+    return state.kind != FileState::Kind::link && blobs.has(state.id);
+  };
+  std::vector<Change> large;
+  for (Change& change : changes) {
+    if (!is_large(change.before) && !is_large(change.after)) continue;
+    Change& taken = large.emplace_back(Change{change.path});
+    if (fits_in(change.before)) std::swap(taken.before, change.before);
+    if (fits_in(change.after)) std::swap(taken.after, change.after);
+  }
+  return large;
 }
 
 /// In the format of `git fast-import`.
@@ -25,14 +40,11 @@ void write_commit(int fd, const char* branch, FileState Change::*side,
   for (const Change& change : changes) {
     const FileState& state = change.*side;
     if (state.kind == FileState::Kind::none) continue;
-    const char* mode = state.kind == FileState::Kind::link         ? "120000"
-                       : state.kind == FileState::Kind::executable ? "100755"
-                                                                   : "100644";
     const os::Fd file(
         blobs.has(state.id) ? ::open(blobs.path(state.id).c_str(), O_RDONLY | O_CLOEXEC) : -1);
-    put(cat("M ", mode, " inline ", quoted_for_git(change.path), "\ndata ",
+    put(cat("M ", git_mode(state.kind), " inline ", quoted_for_git(change.path), "\ndata ",
             file ? fs::file_size(blobs.path(state.id)) : 0, '\n'));
-    if (file) read_pieces(file.get(), put);
+    if (file) os::read_pieces(file.get(), put);
     put("\n");
   }
 }
@@ -54,7 +66,8 @@ void count_lines(std::vector<FileChange>& files, std::string_view numstat) {
 
 }  // namespace
 
-Diff diff(const Access& access, const DiffOptions& options, const std::stop_token& stop) {
+Diff diff(const Access& access, const DiffOptions& options, const std::stop_token& stop,
+          const std::function<void(std::string_view)>& on_patch) {
   Current current(access, stop);
   std::vector<Change>& changes = current.set.changes;
   select(changes, options.paths);
@@ -73,6 +86,7 @@ Diff diff(const Access& access, const DiffOptions& options, const std::stop_toke
                                   "it as if it had been empty"));
     }
   }
+  const std::vector<Change> large = take_large(changes, blobs);
   const git::OwnRepository git(stop);
   const os::Fd commits = host::unnamed_file();
   write_commit(commits.get(), "before", &Change::before, changes, blobs);
@@ -80,16 +94,35 @@ Diff diff(const Access& access, const DiffOptions& options, const std::stop_toke
   git.run({"-c", "core.compression=0", "-c", "core.protectNTFS=false", "-c", "core.fsync=none",
            "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--depth=1"},
           commits.get());
-  const auto compare = [&](const host::Argv& form) {
-    host::Argv arguments{"-c", "core.quotePath=false", "diff-tree", "-r", "--no-renames"};
+  const auto compare = [&](const host::Argv& form,
+                           const std::function<void(std::string_view)>& on_out) {
+    host::Argv arguments{
+        "-c",          "core.quotePath=false",        "-c",        "core.packedGitLimit=32m",
+        "-c",          "core.packedGitWindowSize=8m", "diff-tree", "-r",
+        "--no-renames"};
     append(arguments, form);
     append(arguments, {"before", "after", "--"});
-    return git.run(arguments);
+    return git.run(arguments, -1, on_out);
   };
-  count_lines(made.files, compare({"--numstat", "-z"}));
-  if (options.patch != DiffOptions::Patch::none)
-    made.patch =
-        compare({"--abbrev", options.patch == DiffOptions::Patch::whole ? "--binary" : "--patch"});
+  std::string numstat = compare({"--numstat", "-z"}, {});
+  for (const Change& change : large) numstat += cat("-\t-\t", change.path, '\0');
+  count_lines(made.files, numstat);
+  if (options.patch == DiffOptions::Patch::none) return made;
+
+  const std::function<void(std::string_view)> write =
+      on_patch ? on_patch : [&](std::string_view bytes) { made.patch += bytes; };
+  const bool is_whole = options.patch == DiffOptions::Patch::whole;
+  const auto write_large = [&](bool deletions) {
+    for (const Change& change : large) {
+      if ((change.after.kind == FileState::Kind::none) != deletions) continue;
+      if (is_whole) write_large_patch(change, blobs, write);
+      if (!is_whole)
+        write(cat("diff --git a/", change.path, " b/", change.path, "\nLarge files differ\n"));
+    }
+  };
+  write_large(true);
+  compare({"--abbrev", is_whole ? "--binary" : "--patch"}, write);
+  write_large(false);
   return made;
 }
 

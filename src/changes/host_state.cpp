@@ -14,7 +14,7 @@ FileState state_on_host(os::Beneath& tree, const std::string& path, Blobs* blobs
   if (!status || (!target && !file)) return {Kind::file, "unreadable"};
   const auto id_by = [&](auto& sink) {
     if (target) sink.add(*target);
-    if (file) read_pieces(file.get(), [&](std::string_view bytes) { sink.add(bytes); });
+    if (file) os::read_pieces(file.get(), [&](std::string_view bytes) { sink.add(bytes); });
     return sink.finish();
   };
   Hasher hasher;

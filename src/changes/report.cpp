@@ -23,6 +23,7 @@ document::Value to_value(const Applied& applied) {
                            {"conflicts", applied.conflicts},
                            {"written", applied.written},
                            {"withheld", applied.withheld},
+                           {"refs", applied.refs},
                            {"warnings", applied.warnings}});
 }
 

@@ -7,6 +7,7 @@
 
 #include "host/files.hpp"
 #include "model/refusal.hpp"
+#include "os/special_files.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::changes {
@@ -58,18 +59,15 @@ std::string Blobs::finish() {
   return id;
 }
 
+void Blobs::abandon() {
+  draft_.reset();
+  ::unlink(path("draft").c_str());
+}
+
 void Blobs::remove_all_but(const std::set<std::string>& kept) const {
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(folder_, absent)) {
     if (!kept.contains(entry.path().filename())) fs::remove(entry.path());
-  }
-}
-
-void read_pieces(int fd, const std::function<void(std::string_view)>& take) {
-  std::array<char, 65536> buffer;
-  for (ssize_t count = 0; (count = ::read(fd, buffer.data(), buffer.size())) != 0;) {
-    if (count < 0 && errno != EINTR) os::throw_errno("cannot read a file");
-    if (count > 0) take({buffer.data(), static_cast<std::size_t>(count)});
   }
 }
 
@@ -100,9 +98,25 @@ ChangeSet Store::changes() const {
   return load<ChangeSet>(folder_ / "changes");
 }
 
-void Store::set_changes(const ChangeSet& set) const {
+AllCommits Store::commits() const {
+  return load<AllCommits>(folder_ / "commits");
+}
+
+Taken Store::taken() const {
+  return load<Taken>(folder_ / "taken");
+}
+
+void Store::set_taken(const Taken& taken) const {
+  save(folder_ / "taken", taken);
+}
+
+void Store::set_changes(const ChangeSet& set, const AllCommits& all) const {
   save(folder_ / "changes", set);
+  if (all != commits()) save(folder_ / "commits", all);
   std::set<std::string> needed;
+  for (const auto& repository : all) {
+    for (const auto& object : repository.second.objects) needed.insert(object.second);
+  }
   for (const Change& change : set.changes) needed.insert({change.before.id, change.after.id});
   for (const auto& entry : applied()) needed.insert(entry.second.before.id);
   blobs().remove_all_but(needed);
@@ -133,12 +147,32 @@ std::vector<Change> Store::wanted() const {
 }
 
 std::size_t Store::count_unapplied() const {
-  const std::map<std::string, Change> done = applied();
+  const std::array done{applied(), taken().changes};
   const std::vector<Change> all = wanted();
-  return static_cast<std::size_t>(std::count_if(all.begin(), all.end(), [&](const Change& change) {
-    const auto found = done.find(change.path);
-    return found == done.end() || found->second != change;
-  }));
+  return std::count_if(all.begin(), all.end(), [&](const Change& change) {
+    return std::none_of(done.begin(), done.end(), [&](const auto& by_path) {
+      return by_path.contains(change.path) && by_path.at(change.path) == change;
+    });
+  });
+}
+
+std::size_t Store::count_untaken_refs() const {
+  const std::vector<std::string> tips = taken().tips;
+  std::size_t count = 0;
+  for (const auto& repository : commits()) {
+    for (const auto& ref : repository.second.refs)
+      count += std::count(tips.begin(), tips.end(), ref.second) == 0 ? 1 : 0;
+  }
+  return count;
+}
+
+void Store::reserve_room() const {
+  const os::Fd file(::open((folder_ / "room").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  os::reserve_space(file.get(), 256U << 10U);
+}
+
+void Store::release_room() const {
+  ::unlink((folder_ / "room").c_str());
 }
 
 bool Store::is_final() const {

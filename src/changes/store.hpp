@@ -22,10 +22,29 @@ struct Change {
 
 struct ChangeSet {
   std::vector<Change> changes;       ///< Sorted by path.
-  std::vector<std::string> unknown;  ///< Files and folders that could not be read.
+  std::vector<std::string> unknown;  ///< Files and folders that could not be read, or stored.
   std::vector<std::string> warnings;
 
   static auto fields(auto& m) { return std::tie(m.changes, m.unknown, m.warnings); }
+};
+
+/// What git has in one repository of the copy.
+struct Commits {
+  std::string head;  ///< Empty if it has no commit.
+  /// Those that lead to what the host lacked, by names such as "heads/a", "stash" and "stash-1".
+  std::map<std::string, std::string> refs;
+  std::map<std::string, std::string> objects;  ///< The blob of each new file of git's `objects`.
+  bool operator==(const Commits&) const = default;
+  static auto fields(auto& m) { return std::tie(m.head, m.refs, m.objects); }
+};
+/// By the repository's folder: "" for the workspace's own.
+using AllCommits = std::map<std::string, Commits>;
+
+/// What `apply --branch` has put into the host's repositories.
+struct Taken {
+  std::vector<std::string> tips;
+  std::map<std::string, Change> changes;
+  static auto fields(auto& m) { return std::tie(m.tips, m.changes); }
 };
 
 /// What was fixed when the sandbox opened.
@@ -47,6 +66,7 @@ class Blobs {
  public:
   explicit Blobs(fs::path folder) : folder_(std::move(folder)) {}
 
+  const fs::path& folder() const { return folder_; }
   fs::path path(const std::string& id) const { return folder_ / id; }
   bool has(const std::string& id) const;
 
@@ -54,6 +74,8 @@ class Blobs {
   void begin();
   void add(std::string_view bytes);
   std::string finish();
+  /// In place of finish().
+  void abandon();
 
   void remove_all_but(const std::set<std::string>& kept) const;
 
@@ -62,9 +84,6 @@ class Blobs {
   os::Fd draft_;
   Hasher hasher_;
 };
-
-/// Calls `take` for each piece of a file, to its end.
-void read_pieces(int fd, const std::function<void(std::string_view)>& take);
 
 /// In the folder of a sandbox that has closed, for programs other than Cordon.
 inline constexpr const char* patch_name = "changes.patch";
@@ -83,8 +102,11 @@ class Store {
   About about() const;
   Blobs blobs() const { return Blobs(folder_ / "blobs"); }
   ChangeSet changes() const;
-  /// Also removes the blobs that neither list needs any more.
-  void set_changes(const ChangeSet& set) const;
+  AllCommits commits() const;
+  /// Also removes the blobs that no list needs any more.
+  void set_changes(const ChangeSet& set, const AllCommits& all) const;
+  Taken taken() const;
+  void set_taken(const Taken& taken) const;
   /// By path, what was last written to the host.
   std::map<std::string, Change> applied() const;
   void set_applied(const std::map<std::string, Change>& applied) const;
@@ -92,6 +114,13 @@ class Store {
   /// The changes, and one back to what was sent for each path that was applied and then restored.
   std::vector<Change> wanted() const;
   std::size_t count_unapplied() const;
+  /// Branches, tags and stashes.
+  std::size_t count_untaken_refs() const;
+  bool has_work() const { return count_unapplied() + count_untaken_refs() > 0; }
+
+  /// Room for the lists and a few small files, for when something else fills the disk.
+  void reserve_room() const;
+  void release_room() const;
 
   /// Its sandbox was looked at once more before it closed.
   bool is_final() const;

@@ -68,7 +68,8 @@ class Checking {
   }
 
  private:
-  void run_checks(const Policy& policy) {
+  void run_checks(Policy policy) {
+    if (!options_.config.git_ref.empty()) policy.trusted_refs.push_back(options_.config.git_ref);
     environment::validate(options_.dependencies);
     if (options_.overall_timeout && options_.overall_timeout->count() <= 0)
       throw Refusal(Code::invalid_request, "overall-timeout: must be longer than zero",

@@ -1,3 +1,5 @@
+#include "background/client.hpp"
+#include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/changes.hpp"
@@ -23,7 +25,17 @@ int cp_main(const Arguments& arguments) {
   const auto from = in_a_sandbox(words[0]);
   const auto into = in_a_sandbox(words[1]);
   Copied copied;
-  if (from && !into) {
+  if (from && words[1] == "-") {
+    changes::read_out(
+        background::access_to(from->first), from->second,
+        [](std::string_view bytes) { print(bytes); }, stop_on_signals());
+  } else if (into && words[0] == "-") {
+    const protocol::FileJob job{.kind = protocol::FileJob::Kind::write, .path = into->second};
+    const changes::Access access = background::access_to(into->first);
+    const auto stop = stop_on_signals();
+    sandbox::read_bytes([&](const Io& io) { return access.run(job, io, stop); },
+                        Descriptor{STDIN_FILENO}, [](std::string_view) {});
+  } else if (from && !into) {
     copied = value_or_throw(copy_from(from->first, from->second, words[1], stop_on_signals()));
   } else if (into && !from) {
     copied = value_or_throw(copy_into(into->first, words[0], into->second, stop_on_signals()));
@@ -42,7 +54,8 @@ Subcommand cp_subcommand() {
           .usage = "(SRC ID:PATH | ID:PATH DST)",
           .description =
               "As 'cp -R'. PATH is absolute, or relative to the workspace. Only regular files and\n"
-              "folders come out, and none goes where 'apply' would not write.\n\n"
+              "folders come out, and none goes where 'apply' would not write. Missing parent\n"
+              "folders are made. For one file, SRC or DST may be -, for stdin or stdout.\n\n"
               "  cordon cp \"$id\":coverage /tmp/coverage",
           .takes_command = true,
           .run = cp_main,

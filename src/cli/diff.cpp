@@ -1,3 +1,4 @@
+#include "background/client.hpp"
 #include "changes/report.hpp"
 #include "cli/changes.hpp"
 #include "cli/options.hpp"
@@ -40,14 +41,15 @@ int diff_main(const Arguments& arguments) {
                                      : is_for_eyes         ? Patch::without_binary_data
                                                            : Patch::whole,
                             .paths = read_paths(arguments)};
-  const Diff diff = value_or_throw(diff_of(read_first_id(arguments), options, stop_on_signals()));
+  const bool streams = !is_for_eyes && !arguments.has("json");
+  const Diff diff = changes::diff(
+      background::access_to(read_first_id(arguments)), options, stop_on_signals(),
+      streams ? [](std::string_view bytes) { print(bytes); } : host::OutputFile::Sink());
   if (arguments.has("json")) {
     print_line(document::serialize(changes::to_value(diff)));
     return 0;
   }
-  print(arguments.has("stat") ? stat_of(diff)
-        : is_for_eyes         ? for_terminal(diff.patch)
-                              : diff.patch);
+  print(arguments.has("stat") ? stat_of(diff) : for_terminal(diff.patch));
   for (const std::string& warning : diff.warnings) log::warn(warning);
   return 0;
 }

@@ -62,11 +62,13 @@ void read_access(const Arguments& arguments, Policy& policy) {
   set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
   for (const auto& [name, value] : read_variables(arguments)) policy.env[name] = value;
   append(policy.hide, workspace::with_paths_from_here(arguments.all("hide")));
+  append(policy.show, workspace::with_paths_from_here(arguments.all("show")));
   for (const auto& text : arguments.all("mount")) policy.mounts.push_back(parse_mount(text, false));
   for (const auto& text : arguments.all("mount-rw"))
     policy.mounts.push_back(parse_mount(text, true));
   auto toolchains = arguments.all("toolchain");
-  if (std::erase(toolchains, "auto") > 0) policy.auto_toolchains = true;
+  if (std::erase_if(toolchains, [](auto& one) { return lowercase(one) == "auto"; }) > 0)
+    policy.auto_toolchains = true;
   set_if_given(policy.workspace_path, arguments.choice<WorkspacePath>("workspace-path"));
   policy.toolchains.insert(policy.toolchains.begin(), toolchains.begin(), toolchains.end());
   policy.no_spawn = policy.no_spawn || arguments.has("no-spawn");
@@ -76,7 +78,7 @@ void read_access(const Arguments& arguments, Policy& policy) {
 /// A policy cannot tell these from their defaults, so they are refused here and not by the library.
 void refuse_container_limits(const Arguments& arguments) {
   for (const char* flag : {"network", "memory", "pids", "cpus"}) {
-    if (arguments.text(flag).value_or("host") != "host")
+    if (lowercase(arguments.text(flag).value_or("host")) != "host")
       usage_error(cat("--", flag, ": has no effect outside a container"));
   }
 }
@@ -138,6 +140,8 @@ OptionGroup access_options() {
             "run as this user (default: the caller, or for root the workspace's owner)"},
            {"env", "NAME[=VALUE]", "set a variable, or pass the host's; repeatable", 'e'},
            {"hide", "GLOB", "hide matching paths of the workspace; repeatable"},
+           {"show", "GLOB",
+            "show these untracked secrets, such as .env, which are hidden by default; repeatable"},
            {"mount", "SRC[:DST]", "mount a host path read-only; repeatable"},
            {"mount-rw", "SRC[:DST]", "mount a host path writable; repeatable"},
            toolchain_option,
@@ -179,7 +183,8 @@ Environment read_variables(const Arguments& arguments) {
 
 void read_network(const Arguments& arguments, Policy& policy) {
   // Named on the command line, it closes what the operator's config opens.
-  if (arguments.text("network") == "none") policy = policy::without_network(policy);
+  if (arguments.choice<Network>("network") == Network::none)
+    policy = policy::without_network(policy);
   set_if_given(policy.network, arguments.choice<Network>("network"));
   append(policy.allow_host, arguments.all("allow-host"));
   append(policy.allow_read, arguments.all("allow-read"));
@@ -194,9 +199,9 @@ void read_network(const Arguments& arguments, Policy& policy) {
 
 Policy read_policy(const Arguments& arguments, Policy defaults) {
   Policy policy = value_or_throw(load_operator_policy(std::move(defaults)));
-  set_if_given(policy.engine, arguments.text("engine"));
+  if (const auto engine = arguments.text("engine")) policy.engine = policy::engine_named(*engine);
   set_if_given(policy.oci_runtime, arguments.text("oci-runtime"));
-  set_if_given(policy.image, arguments.text("image"));
+  if (const auto image = arguments.text("image")) policy.image = policy::image_named(*image);
   set_if_given(policy.pull, arguments.choice<Pull>("pull"));
   for (const std::string& label : arguments.all("label")) {
     const auto equals = label.find('=');

@@ -12,6 +12,7 @@
 #include "document/documents.hpp"
 #include "host/log.hpp"
 #include "os/proc.hpp"
+#include "policy/validate.hpp"
 #include "pool/client.hpp"
 #include "pool/folder.hpp"
 
@@ -100,7 +101,7 @@ int pool_main(const Arguments& arguments) {
   std::vector<PoolStatus> pools = value_or_throw(list_pools());
   const auto named = arguments.text("workspace");
   const auto workspace = named ? workspace::find_workspace(*named) : std::filesystem::path();
-  std::string engine = arguments.text("engine").value_or("auto");
+  std::string engine = policy::engine_named(arguments.text("engine").value_or("auto"));
   if (!is_one_of(engine, {"auto", "podman", "docker", "kubernetes"}))
     engine = backend::find_engine(engine, backend::Freshness::cached, {}).name();
   std::erase_if(pools, [&](const PoolStatus& one) {

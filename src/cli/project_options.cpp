@@ -3,6 +3,7 @@
 #include "cli/options.hpp"
 #include "host/environment.hpp"
 #include "policy/hosts.hpp"
+#include "policy/validate.hpp"
 
 namespace cordon::cli {
 
@@ -63,7 +64,7 @@ DependencyOptions read_dependency_options(const Arguments& arguments) {
   if (network == Network::none)
     usage_error("--build-network: packages cannot be fetched through 'none'");
   DependencyOptions options{.build = arguments.has("build") || arguments.has("refresh"),
-                            .base_image = nonempty(arguments, "base-image"),
+                            .base_image = policy::image_named(nonempty(arguments, "base-image")),
                             .host_network = network == Network::host,
                             .ca_file = nonempty(arguments, "ca-file"),
                             .allow_source = arguments.has("allow-source"),
@@ -74,9 +75,9 @@ DependencyOptions read_dependency_options(const Arguments& arguments) {
     std::string variable = "CORDON_MIRROR_" + mirror;
     std::transform(variable.begin(), variable.end(), variable.begin(),
                    [](unsigned char c) { return std::toupper(c); });
-    options.mirrors[mirror.substr(0, equals)] = equals == std::string::npos
-                                                    ? host::variable(variable.c_str()).value_or("")
-                                                    : mirror.substr(equals + 1);
+    options.mirrors[lowercase(mirror.substr(0, equals))] =
+        equals == std::string::npos ? host::variable(variable.c_str()).value_or("")
+                                    : mirror.substr(equals + 1);
   }
   return options;
 }

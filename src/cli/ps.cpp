@@ -52,9 +52,13 @@ int ps_main(const Arguments& arguments) {
   document::Value kept = document::array();
   for (const KeptChanges& changes : value_or_throw(list_kept_changes())) {
     rows.push_back({changes.id, "changes", "kept", "",
-                    cat(counted(changes.files, "file"), " of ", changes.workspace)});
-    kept.push(document::object(
-        {{"id", changes.id}, {"workspace", changes.workspace.native()}, {"files", changes.files}}));
+                    cat(counted(changes.files, "file"),
+                        changes.refs > 0 ? " and " + counted(changes.refs, "ref") : "", " of ",
+                        changes.workspace)});
+    kept.push(document::object({{"id", changes.id},
+                                {"workspace", changes.workspace.native()},
+                                {"files", changes.files},
+                                {"refs", changes.refs}}));
   }
   if (arguments.has("json")) {
     print_line(document::serialize(

@@ -46,11 +46,23 @@ Result run_command(sandbox::Session& session, Request request, const Arguments& 
 }
 
 /// After any ending that leaves the sandbox open, since a failed command's changes count too.
-Expected<Diff> patch_of(sandbox::Session& session) {
-  return guarded([&] { return changes::diff(changes::Local(session).access(), {}, {}); });
+/// Returns why the file does not have them all.
+std::optional<std::string> write_patch(sandbox::Session& session, const host::OutputFile& file,
+                                       Result& result) {
+  try {
+    changes::Local local(session);
+    file.write_pieces([&](const host::OutputFile::Sink& sink) {
+      append(result.warnings, changes::diff(local.access(), {}, {}, sink).warnings);
+    });
+    if (local.access().store.changes().unknown.empty()) return std::nullopt;
+    return "--patch: the patch lacks some of the changes";
+  } catch (const std::exception& error) {
+    return cat("--patch: no patch could be made: ", error.what());
+  }
 }
 
-Result run_once(const Arguments& arguments, std::optional<Expected<Diff>>& patch) {
+Result run_once(const Arguments& arguments, const std::optional<host::OutputFile>& patch_file,
+                std::optional<std::string>& patch_problem) {
   Policy policy = read_policy(arguments);
   const bool wants_patch = arguments.has("patch");
   if (wants_patch && !arguments.has("mode")) policy.mode = Mode::scratch;
@@ -67,7 +79,8 @@ Result run_once(const Arguments& arguments, std::optional<Expected<Diff>>& patch
     return session.refused(error);
   }
   Result result = run_command(session, request, arguments, stop);
-  if (wants_patch && !std::holds_alternative<NotStarted>(result.ending)) patch = patch_of(session);
+  if (patch_file && !std::holds_alternative<NotStarted>(result.ending))
+    patch_problem = write_patch(session, *patch_file, result);
   session.close_without_waiting(result.sandbox);
   return result;
 }
@@ -82,29 +95,20 @@ Result run_in_warm_sandbox(const Arguments& arguments) {
   return run_in(id, request, io_for(arguments), stop_on_signals());
 }
 
-void write_patch(const std::optional<host::OutputFile>& file, const Expected<Diff>& patch) {
-  if (!patch) throw OutputFailure("--patch: no patch could be made: " + patch.error().message);
-  write_output(file, patch->patch);
-}
-
 int run_main(const Arguments& arguments) {
   const auto file = claim_output(arguments, "result");
   const auto patch_file = claim_output(arguments, "patch");
-  std::optional<Expected<Diff>> patch;
+  std::optional<std::string> patch_problem;
   Result result;
   try {
-    result = arguments.has("in") ? run_in_warm_sandbox(arguments) : run_once(arguments, patch);
+    result = arguments.has("in") ? run_in_warm_sandbox(arguments)
+                                 : run_once(arguments, patch_file, patch_problem);
   } catch (const Refusal& refusal) {
     result.ending = NotStarted{refusal.reason()};
   }
-  if (patch && *patch) append(result.warnings, (*patch)->warnings);
   const int status = conclude(result, arguments.has("json"));
-  write_each({[&] {
-                if (file) write_output(file, to_json(result) + '\n');
-              },
-              [&] {
-                if (patch) write_patch(patch_file, *patch);
-              }});
+  if (file) write_output(file, to_json(result) + '\n');
+  if (patch_problem) throw OutputFailure(*patch_problem);
   return status;
 }
 

@@ -47,18 +47,23 @@ void tell_changes(const std::string& id, bool has_closed) {
     const changes::Access access = background::access_to(id);
     if (!access.store.about().is_copy) return false;
     const Diff diff = changes::diff(access, {.patch = DiffOptions::Patch::none}, {});
-    for (const std::string& warning : diff.warnings) log::warn(warning);
-    if (access.store.count_unapplied() == 0) return false;
-    print(stat_of(diff, 20), STDERR_FILENO);
-    if (has_closed)
-      log::info(cat("they are kept in ", access.store.folder() / changes::patch_name));
+    for (const std::string& warning : diff.warnings) {
+      if (!has_closed) log::warn(warning);
+    }
+    if (access.store.count_unapplied() > 0) print(stat_of(diff, 20), STDERR_FILENO);
     return true;
   });
   if (!told) log::warn("the changes cannot be shown: " + told.error().message);
-  if (told ? *told : background::has_kept_changes(id)) {
+  if (!background::has_kept_changes(id)) return;
+  const changes::Store store(journal::changes_folder() / id);
+  if (store.count_unapplied() > 0) {
+    if (has_closed && host::status_of(store.folder() / changes::patch_name))
+      log::info(cat("they are kept in ", store.folder() / changes::patch_name));
     log::info("to review them: cordon diff " + id);
     log::info("to take them:   cordon apply " + id);
   }
+  if (store.count_untaken_refs() > 0)
+    log::info(cat("to take the commits that were made in it: cordon apply ", id, " --branch NAME"));
 }
 
 int shell_in_new_sandbox(const Arguments& arguments) {
@@ -79,7 +84,11 @@ int shell_in_new_sandbox(const Arguments& arguments) {
   result.sandbox.cleanup = sandbox.close();
   const int status = conclude(result, false);
   if (background::has_kept_changes(sandbox.id())) tell_changes(sandbox.id(), true);
-  return status;
+  const background::Losses losses = background::losses_of(sandbox.id());
+  for (const std::string& warning : losses.warnings) log::warn(warning);
+  if (!losses.lacks_files) return status;
+  log::error("not all of the changes could be kept");
+  return status != 0 ? status : 125;
 }
 
 int shell_main(const Arguments& arguments) {

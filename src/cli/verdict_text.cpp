@@ -45,9 +45,11 @@ std::string verdict_text(const Verdict& verdict) {
       text += printable("deleted tests: " + join(changes->deleted_tests, ", ")) + '\n';
   }
   if (const auto& cache = verdict.cache)
-    text += paragraph(
-        cat("cache: ", cache->restored ? "restored" : "not restored, since " + cache->detail,
-            cache->saved ? "; saved" : ""));
+    text += paragraph(cat("cache: ",
+                          cache->restored ? cat("restored", cache->commit.empty() ? "" : " from ",
+                                                cache->commit.substr(0, 12))
+                                          : "not restored, since " + cache->detail,
+                          cache->saved ? "; saved" : ""));
   if (!verdict.artifacts.empty()) text += cat("artifacts: ", verdict.artifacts.size(), " copied\n");
   if (verdict.tests) text += failed_tests(*verdict.tests);
   return cat(text, coloured_status(verdict), ": ", paragraph(verdict.detail),

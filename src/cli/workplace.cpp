@@ -24,6 +24,7 @@ environment::Workplace provide(background::Job& job, const Arguments& arguments,
     if (arguments.has("profile")) usage_error("--profile: a profile runs only in a container");
     return {};
   }
+  if (const auto ref = arguments.text("config-from")) policy.trusted_refs.push_back(*ref);
   auto made = environment::provision_for_shell(policy, read_config_source(arguments),
                                                arguments.text("profile"),
                                                read_dependency_options(arguments), stop);
@@ -43,7 +44,7 @@ std::optional<std::string> set_up(const std::string& id, const environment::Work
        {std::pair("installing the packages", &workplace.provision.install),
         {"the profile's setup", &profile.setup}}) {
     for (const std::string& command : *commands) {
-      Request request = shell(command);
+      Request request = shell(project::script_of(command));
       request.timeout = profile.timeout;
       log::progress(what);
       const Result result = run_in(id, request, {}, stop);

@@ -53,6 +53,7 @@ Value policy_value(const Policy& policy) {
        {"env", env},
        {"labels", labels},
        {"hide", policy.hide},
+       {"show", policy.show},
        {"mounts", mounts},
        {"toolchains", toolchains},
        {"limits", limits_value(policy.limits)},

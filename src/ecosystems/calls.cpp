@@ -142,6 +142,14 @@ std::string Call::value_of(std::string_view option) const {
   return words.end() - at > 1 ? *(at + 1) : "";
 }
 
+std::vector<std::string> Call::with_option_after(std::string_view word, std::string option) const {
+  std::vector<std::string> made = words;
+  const auto at = std::find(made.begin(), made.end(), word);
+  if (at == made.end()) return {};
+  made.insert(at + 1, std::move(option));
+  return made;
+}
+
 std::string path_from(const std::string& folder, std::string_view path) {
   std::string normal = (std::filesystem::path(folder) / path).lexically_normal();
   if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
@@ -153,11 +161,16 @@ std::vector<Call> find_calls(std::string_view script, const std::string& folder)
   std::vector<Call> calls;
   std::string here = folder;
   bool is_conditional = false;
+  bool stops_at_failure = false;  // After `set -e`.
+  std::ptrdiff_t list_start = 0;
   for (const Segment& segment : segments) {
+    const auto& words = segment.words;
+    if (words.size() > 1 && words[0].text == "set" && contains(words[1].text, "e"))
+      stops_at_failure = words[1].text.starts_with('-');
     is_conditional = is_conditional || changes_what_follows(segment);
     // A handler covers the whole of the list before it.
-    for (Call& earlier : calls) {
-      if (segment.ending == "||" && earlier.is_vital) earlier.is_conditional = true;
+    for (auto earlier = calls.begin() + list_start; earlier != calls.end(); ++earlier) {
+      if (segment.ending == "||" && earlier->is_vital) earlier->is_conditional = true;
     }
     auto first = std::find_if(segment.words.begin(), segment.words.end(), [](const auto& word) {
       return !is_assignment(word) &&
@@ -176,7 +189,11 @@ std::vector<Call> find_calls(std::string_view script, const std::string& folder)
       calls.push_back(std::move(call));
     }
     if (&segment == &segments.back() || segment.ending == "&&") continue;
-    for (Call& earlier : calls) earlier.is_vital = false;
+    // The shell then stops at the last call of a list, but not at one before an && in it.
+    const bool stops = stops_at_failure && is_one_of(segment.ending, {"\n", ";"});
+    const auto end = std::ssize(calls) - (stops ? 1 : 0);
+    for (auto i = stops_at_failure ? list_start : 0; i < end; ++i) calls[i].is_vital = false;
+    if (stops) list_start = std::ssize(calls);
   }
   return calls;
 }

@@ -24,6 +24,8 @@ struct Call {
   std::vector<std::string> operands() const;
   /// The word after `option`, or empty.
   std::string value_of(std::string_view option) const;
+  /// Its words with one more. None if it lacks `word`.
+  std::vector<std::string> with_option_after(std::string_view word, std::string option) const;
 };
 
 /// In the order in which they are written. It leaves out what it cannot be sure of.

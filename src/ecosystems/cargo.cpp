@@ -182,6 +182,16 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
   return made;
 }
 
+bool only_builds(const Files& /*files*/, const Call& call) {
+  const Words words = call.operands();
+  return call.name() == "rustc" || call.has("--no-run") ||
+         (!words.empty() && is_one_of(words[0], {"build", "check", "clippy", "fmt", "doc"}));
+}
+
+Words build_part(const Inspection& /*inspection*/, const Call& call, const Words& /*cached*/) {
+  return call.with_option_after(call.has("nextest") ? "run" : "test", "--no-run");
+}
+
 }  // namespace
 }  // namespace for_cargo
 
@@ -192,6 +202,8 @@ const Ecosystem cargo{.name = "Cargo",
                       .inspect = for_cargo::inspect,
                       .borrow = for_cargo::borrow,
                       .lend = for_cargo::lend,
-                      .recipe = for_cargo::recipe};
+                      .recipe = for_cargo::recipe,
+                      .only_builds = for_cargo::only_builds,
+                      .build_part = for_cargo::build_part};
 
 }  // namespace cordon::ecosystems

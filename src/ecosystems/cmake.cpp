@@ -228,6 +228,11 @@ void inspect(Inspection& inspection) {
   }
 }
 
+bool only_builds(const Files& /*files*/, const Call& call) {
+  return call.name() == "cmake" && !call.has("-P") && !call.has("-E") && !call.has("--workflow") &&
+         !call.has("test") && !call.has("check");
+}
+
 }  // namespace
 }  // namespace for_cmake
 
@@ -235,6 +240,7 @@ const Ecosystem cmake{.name = "CMake",
                       .programs = {"cmake", "ctest"},
                       .detect = for_cmake::detect,
                       .suggest = for_cmake::suggest,
-                      .inspect = for_cmake::inspect};
+                      .inspect = for_cmake::inspect,
+                      .only_builds = for_cmake::only_builds};
 
 }  // namespace cordon::ecosystems

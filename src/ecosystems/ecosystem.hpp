@@ -11,6 +11,7 @@
 #include "ecosystems/inspection.hpp"
 #include "ecosystems/recipe.hpp"
 #include "project/files.hpp"
+#include "text/version.hpp"
 
 namespace cordon::ecosystems {
 
@@ -65,6 +66,11 @@ struct Ecosystem {
   void (*borrow)(const Files&, const std::string& path, Installed&) = nullptr;
   void (*lend)(const Files&, Loan&) = nullptr;
   Recipe (*recipe)(const Files&, const project::Config&) = nullptr;
+  /// The call is known to run no test. `files` are the root's.
+  bool (*only_builds)(const Files& files, const Call&) = nullptr;
+  /// For a call that builds and then tests: one that builds the same, for a cache of these folders.
+  Words (*build_part)(const Inspection&, const Call&, const Words& cached) = nullptr;
+  Dialect dialect = Dialect::semver;  ///< Of its version ranges.
 
   bool owns(const Call& call) const;
 };

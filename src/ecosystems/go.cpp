@@ -74,6 +74,9 @@ Suggestion suggest(const Files& files) {
 
 void inspect(Inspection& inspection) {
   const Files& files = inspection.files;
+  // Otherwise Go says "ok" of a package whose tests were all skipped.
+  if (std::string& flags = inspection.env["GOFLAGS"]; !contains(flags, "-test.v"))
+    flags += flags.empty() ? "-test.v" : " -test.v";
   if (!inspection.is_offline) return;
   inspection.env.emplace("GOTOOLCHAIN", "local");
   inspection.env.emplace("GOPROXY", "off");
@@ -177,6 +180,17 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
   return made;
 }
 
+bool only_builds(const Files& /*files*/, const Call& call) {
+  return call.name() == "go" &&
+         (call.has("-c") || !(call.has("test") || call.has("run") || call.has("tool")));
+}
+
+/// Go gives each test program to `true`, and so keeps no result of a test either.
+Words build_part(const Inspection& /*inspection*/, const Call& call, const Words& /*cached*/) {
+  if (call.name() != "go") return {"go", "test", "-exec=true", "./..."};
+  return call.with_option_after("test", "-exec=true");
+}
+
 }  // namespace
 }  // namespace for_go
 
@@ -186,6 +200,8 @@ const Ecosystem go{.name = "Go",
                    .suggest = for_go::suggest,
                    .inspect = for_go::inspect,
                    .lend = for_go::lend,
-                   .recipe = for_go::recipe};
+                   .recipe = for_go::recipe,
+                   .only_builds = for_go::only_builds,
+                   .build_part = for_go::build_part};
 
 }  // namespace cordon::ecosystems

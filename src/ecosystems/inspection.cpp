@@ -1,5 +1,8 @@
 #include "ecosystems/inspection.hpp"
 
+#include <set>
+
+#include "text/colour.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 #include "text/version.hpp"
@@ -63,12 +66,42 @@ void Inspection::check_version(Finding::Kind kind, const std::string& program,
                                const std::string& range, std::string_view source) {
   if (trim(range).empty()) return;
   const std::string version = version_of(program);
-  if (!violates(version, range)) return;
+  if (!violates(version, range, dialect)) return;
   findings.push_back({.kind = kind,
                       .problem = cat(source, " asks for ", program, " ", quote(trim(range)),
                                      ", and the sandbox has ", version),
                       .program = program,
-                      .wanted_version = std::string(trim(range))});
+                      .wanted_version = std::string(trim(range)),
+                      .dialect = dialect});
+}
+
+std::function<bool(std::string_view)> complains_of(std::vector<std::string> names) {
+  // The last word is the name, as in "the native code of a". A path may be given by its end.
+  for (std::string& name : names) name = lowercase(base_name(name.substr(name.rfind(' ') + 1)));
+  return [names = std::set(names.begin(), names.end())](std::string_view output) {
+    constexpr int lines_of_a_complaint = 3;
+    int left = 0;
+    for (const auto whole : split(output, '\n')) {
+      std::string line = lowercase(without_colour(whole));
+      if (contains_any(line, {"cannot", "can't", "could not", "couldn't", "unable to", "failed to",
+                              "not found", "no such", "no module", "no package", "missing",
+                              "enoent", "install", "unrecognized", "disabled", "does not exist"}))
+        left = lines_of_a_complaint;
+      if (left == 0) continue;
+      --left;
+      std::replace_if(
+          line.begin(), line.end(),
+          [](char c) {
+            return contains("/:'\"`,;()[]\t\r", {&c, 1});
+          },
+          ' ');
+      for (const auto word : split(line, ' ')) {
+        if (names.contains(std::string(word.substr(0, word.find_last_not_of('.') + 1))))
+          return true;
+      }
+    }
+    return false;
+  };
 }
 
 std::string some_of(const std::vector<std::string>& names) {
@@ -91,7 +124,8 @@ void Inspection::report_missing(const std::vector<std::string>& names, std::stri
                       .problem = cat(child_path(folder, source), " declares ", some_of(names),
                                      ", which the sandbox lacks"),
                       .remedy = std::move(remedy),
-                      .affects = std::move(affects)});
+                      .affects = std::move(affects),
+                      .is_named_in = complains_of(names)});
 }
 
 void Inspection::report_outside(const std::vector<std::string>& paths, std::string_view source) {
@@ -113,6 +147,28 @@ void Inspection::report_drift(const std::vector<std::string>& differences,
                       .problem = cat("what is installed differs from ",
                                      child_path(folder, lockfile), ": ", some_of(differences)),
                       .remedy = std::move(remedy)});
+}
+
+void Inspection::leave_out(const std::vector<std::string>& paths, Finding finding) {
+  if (paths.empty()) return;
+  finding.was_left_out = can_remove && ask_shell(R"(rm -rf -- "$@")", paths).ok;
+  finding.kind = finding.was_left_out ? Finding::Kind::missing : Finding::Kind::drift;
+  if (finding.was_left_out) finding.problem += ", and so was left out of the copy";
+  findings.push_back(std::move(finding));
+}
+
+std::vector<std::string> Inspection::differing(const std::vector<std::string>& pairs) const {
+  constexpr std::ptrdiff_t batch = 1000;
+  std::vector<std::string> found;
+  for (auto next = pairs.begin(); next != pairs.end();) {
+    const auto end = next + std::min(batch, pairs.end() - next);
+    const Answer answer = ask_shell(R"(command -v cmp > /dev/null || exit
+while [ $# -gt 0 ]; do cmp -s -- "$1" "$2" || printf '%s\n' "$2"; shift 2; done)",
+                                    {next, end});
+    for (const auto path : split(answer.out, '\n')) found.emplace_back(path);
+    next = end;
+  }
+  return found;
 }
 
 }  // namespace cordon::ecosystems

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "ecosystems/calls.hpp"
+#include "policy/additions.hpp"
 #include "project/files.hpp"
+#include "text/version.hpp"
 
 namespace cordon::ecosystems {
 
@@ -25,11 +27,16 @@ struct Finding {
   /// For `tool`: the program. Without a remedy, one is worked out from where the caller has it.
   std::string program;
   std::string wanted_version;
+  Dialect dialect = Dialect::semver;
   /// Python packages that are absent. The caller's own Python may have them.
   std::vector<std::string> python_packages;
   /// For `missing`: which of the ecosystem's calls it can make fail. Unset: all.
   std::function<bool(const Call&)> affects;
+  /// For `missing`: whether a command's output complains of it. Where tests ran, only that makes it
+  /// count. Unset: it always counts.
+  std::function<bool(std::string_view output)> is_named_in;
   bool can_be_fetched = false;
+  bool was_left_out = false;  ///< It is absent because Cordon took it out of the copy.
 };
 
 struct Answer {
@@ -51,6 +58,10 @@ class Inspection {
   Environment env;          ///< What commands get. What is added here, they get too.
   bool is_offline = true;
   bool is_fetched = false;  ///< A snapshot has what these very manifests ask for.
+  Dialect dialect = Dialect::semver;
+  /// What a scratch copy borrowed. Unset where the sandbox has the host's own tree.
+  std::optional<std::vector<policy::Borrowed>> borrowed;
+  bool can_remove = false;  ///< Nothing that is removed in the sandbox can be the host's.
   std::vector<Finding> findings;
 
   Answer ask(const std::vector<std::string>& argv, const Environment& more = {}) const;
@@ -72,6 +83,11 @@ class Inspection {
   void report_outside(const std::vector<std::string>& paths, std::string_view source);
   void report_drift(const std::vector<std::string>& differences, std::string_view lockfile,
                     std::string remedy);
+  /// For installed files that the tree does not account for, and on which no test may pass. They go
+  /// from the copy, and `finding` is missing. Where they cannot go, it is drift.
+  void leave_out(const std::vector<std::string>& paths, Finding finding);
+  /// Those of the pairs of paths whose files differ, by the second of each.
+  std::vector<std::string> differing(const std::vector<std::string>& pairs) const;
 
  private:
   Ask ask_;
@@ -79,6 +95,10 @@ class Inspection {
 
 /// The arguments that make a program print its version.
 std::vector<std::string> version_command(const std::string& program);
+
+/// For Finding::is_named_in. A test's title or a script's text may have such a name too, so it must
+/// stand in a complaint.
+std::function<bool(std::string_view)> complains_of(std::vector<std::string> names);
 
 /// "a, b, c and 2 more"
 std::string some_of(const std::vector<std::string>& names);

@@ -36,8 +36,7 @@ std::string makefile_text(const Files& files) {
   return "";
 }
 
-Makefile read_makefile(const Files& files) {
-  const std::string text = makefile_text(files);
+Makefile read_makefile(const std::string& text) {
   Makefile made;
   Words targets;
   int conditions = 0;
@@ -90,7 +89,7 @@ bool detect(const Files& files) {
 }
 
 Suggestion suggest(const Files& files) {
-  const Makefile makefile = read_makefile(files);
+  const Makefile makefile = read_makefile(makefile_text(files));
   Suggestion made{.programs = {"make"},
                   .no_tests = "the Makefile has no target such as 'test' or 'check'"};
   // Another first target may install, publish or reach for the network.
@@ -127,7 +126,7 @@ std::vector<Call> expand(const Files& files, const Call& call) {
                                     [](auto& word) { return contains(word, "="); }))
     return {};
   const std::string folder = path_from(call.folder, call.value_of("-C"));
-  const Makefile makefile = read_makefile(files.below(folder));
+  const Makefile makefile = read_makefile(makefile_text(files.below(folder)));
   Words waiting = call.operands();
   std::erase_if(waiting, [&](const std::string& word) { return !makefile.has(word); });
   if (waiting.empty()) waiting.push_back(makefile.first_target);
@@ -151,6 +150,54 @@ std::vector<Call> expand(const Files& files, const Call& call) {
   return calls;
 }
 
+bool is_about_tests(const std::string& target) {
+  return !contains_any(target, {".", "/", "$"}) && contains_any(target, {"test", "check"});
+}
+
+/// The call's goals, and all that they need.
+std::set<std::string> needed_by(const Makefile& makefile, const Call& call) {
+  Words waiting = call.operands();
+  std::erase_if(waiting, [&](const std::string& word) {
+    return word == call.value_of("-C") || word == call.value_of("-f") || contains(word, "=") ||
+           word == call.value_of("-j");
+  });
+  if (waiting.empty()) waiting.push_back(makefile.first_target);
+  std::set<std::string> needed;
+  while (!waiting.empty()) {
+    const std::string target = waiting.back();
+    waiting.pop_back();
+    if (needed.insert(target).second && makefile.rules.contains(target))
+      append(waiting, makefile.rules.at(target).prerequisites);
+  }
+  return needed;
+}
+
+bool only_builds(const Files& files, const Call& call) {
+  const auto needed = needed_by(
+      read_makefile(makefile_text(files.below(path_from(call.folder, call.value_of("-C"))))), call);
+  return std::none_of(needed.begin(), needed.end(), is_about_tests);
+}
+
+/// Asks for the files that the goals need. Make's own database has them with every variable put in.
+Words build_part(const Inspection& inspection, const Call& call, const Words& cached) {
+  const std::string database = inspection.ask(call.with_option_after(call.program(), "-npk")).out;
+  const auto start = database.rfind("\n# Variables\n");
+  Makefile makefile = read_makefile(database.substr(std::min(start, database.size())));
+  makefile.first_target = makefile.variables[".DEFAULT_GOAL"];
+  const std::set<std::string> needed = needed_by(makefile, call);
+  Words words = call.words;
+  std::erase_if(words, [&](const std::string& word) { return needed.contains(word); });
+  const std::size_t options = words.size();
+  for (const std::string& target : needed) {
+    const std::string path = path_from(path_from(call.folder, call.value_of("-C")), target);
+    const auto holds_it = [&](const std::string& folder) { return is_within(path, folder); };
+    if (!makefile.declared.contains(target) && !target.starts_with('-') &&
+        (target.ends_with(".o") || std::any_of(cached.begin(), cached.end(), holds_it)))
+      words.push_back(target);
+  }
+  return words.size() > options ? words : Words();
+}
+
 }  // namespace
 }  // namespace for_make
 
@@ -158,6 +205,8 @@ const Ecosystem make{.name = "Make",
                      .programs = {"make", "gmake"},
                      .detect = for_make::detect,
                      .suggest = for_make::suggest,
-                     .expand = for_make::expand};
+                     .expand = for_make::expand,
+                     .only_builds = for_make::only_builds,
+                     .build_part = for_make::build_part};
 
 }  // namespace cordon::ecosystems

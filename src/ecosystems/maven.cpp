@@ -101,6 +101,17 @@ void lend(const Files& /*files*/, Loan& loan) {
       "-Dmaven.repo.local=/.m2 -Daether.enhancedLocalRepository.trackingFilename=none";
 }
 
+bool only_builds(const Files& /*files*/, const Call& call) {
+  const Words goals = call.operands();
+  return call.has("-DskipTests") || std::all_of(goals.begin(), goals.end(), [](const auto& goal) {
+           return is_one_of(goal, {"clean", "compile", "test-compile"});
+         });
+}
+
+Words build_part(const Inspection& /*inspection*/, const Call& call, const Words& /*cached*/) {
+  return call.with_option_after(call.program(), "-DskipTests");
+}
+
 }  // namespace
 }  // namespace for_maven
 
@@ -109,6 +120,8 @@ const Ecosystem maven{.name = "Maven",
                       .detect = for_maven::detect,
                       .suggest = for_maven::suggest,
                       .inspect = for_maven::inspect,
-                      .lend = for_maven::lend};
+                      .lend = for_maven::lend,
+                      .only_builds = for_maven::only_builds,
+                      .build_part = for_maven::build_part};
 
 }  // namespace cordon::ecosystems

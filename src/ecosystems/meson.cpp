@@ -117,6 +117,15 @@ void inspect(Inspection& inspection) {
       });
 }
 
+bool only_builds(const Files& /*files*/, const Call& call) {
+  return !call.has("test") && !call.has("dist");
+}
+
+Words build_part(const Inspection& /*inspection*/, const Call& call, const Words& /*cached*/) {
+  const std::string folder = call.value_of("-C");
+  return {"ninja", "-C", folder.empty() ? "." : folder, "meson-test-prereq"};
+}
+
 }  // namespace
 }  // namespace for_meson
 
@@ -124,6 +133,9 @@ const Ecosystem meson{.name = "Meson",
                       .programs = {"meson"},
                       .detect = for_meson::detect,
                       .suggest = for_meson::suggest,
-                      .inspect = for_meson::inspect};
+                      .inspect = for_meson::inspect,
+                      .only_builds = for_meson::only_builds,
+                      .build_part = for_meson::build_part,
+                      .dialect = Dialect::pep440};
 
 }  // namespace cordon::ecosystems

@@ -47,14 +47,28 @@ struct Dependency {
   std::string name;
   std::string range;
   std::string installed;  ///< Empty if it is not.
+  std::string place;      ///< Its folder, if it is installed.
   bool is_optional = false;
 };
 /// What the packages declare themselves, and the version that Node would find for each.
 std::vector<Dependency> direct_dependencies(const Inspection& inspection);
-/// Reports those that are absent, native and not built or, where there is no lockfile to say more,
-/// outside their range.
+/// Reports those that are absent, or native and not built.
 void report_absent(Inspection& inspection, const std::vector<Dependency>& dependencies,
-                   bool is_locked, const std::string& remedy);
+                   const std::string& remedy);
+
+/// What a lockfile says, in the terms that all three have.
+struct Lock {
+  std::string file;  ///< Empty if the project has none.
+  /// Each package by its name, with those that it needs. The project itself needs those of "".
+  /// Empty if that is not known.
+  std::map<std::string, std::set<std::string>> needs;
+  std::string install;  ///< The command that brings the lockfile and node_modules up to date.
+};
+
+/// Reports a pin that moved without the lockfile, and a `file:` dependency whose copy is old.
+/// Leaves out the packages that nothing needs any more.
+void compare_with_tree(Inspection& inspection, const std::vector<Dependency>& dependencies,
+                       const Lock& lock);
 
 /// Whether a snapshot or the profile installs the packages, so that there is nothing to compare.
 bool installs_itself(const Inspection& inspection);

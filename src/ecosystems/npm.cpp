@@ -46,12 +46,59 @@ bool has_peer_conflict(const Locked& locked, const document::Value& manifest) {
     for (const document::Member& peer : (*entry)["peerDependencies"].members()) {
       if (locked.contains(cat(folder, "/node_modules/", peer.key))) continue;
       const auto found = locked.find("node_modules/" + peer.key);
-      if (found == locked.end() ? !(*entry)["peerDependenciesMeta"][peer.key]["optional"].is_true()
-                                : violates((*found->second)["version"].text(), peer.value.text()))
+      if (found == locked.end()
+              ? !(*entry)["peerDependenciesMeta"][peer.key]["optional"].is_true()
+              : violates((*found->second)["version"].text(), peer.value.text(), Dialect::semver))
         return true;
     }
   }
   return false;
+}
+
+std::string name_at(const std::string& folder) {
+  const auto at = folder.rfind("node_modules/");
+  return at == std::string::npos ? "" : folder.substr(at + 13);
+}
+
+std::map<std::string, std::set<std::string>> needs_in(const document::Value& lock) {
+  if (lock.is_null()) return {};
+  Locked all = locked_packages(lock);
+  for (const document::Member& entry : lock["packages"].members()) {
+    if (!entry.key.empty()) all.emplace(entry.key, &entry.value);  // Linked folders too.
+  }
+  std::map<std::string, std::set<std::string>> needs{{"", {}}};
+  for (const auto& [folder, entry] : all) {
+    auto& names = needs[name_at(folder)];
+    for (const char* key : {"requires", "dependencies", "optionalDependencies", "peerDependencies",
+                            "devDependencies"}) {
+      for (const document::Member& member : (*entry)[key].members()) names.insert(member.key);
+    }
+    // A lockfile of version 1 does not say whose peer a package is.
+    if (lock.find("packages") == nullptr) needs[""].insert(name_at(folder));
+  }
+  return needs;
+}
+
+/// npm keeps a lockfile of what it installed.
+document::Value record_of_install(const Inspection& inspection) {
+  const std::string path = "node_modules/.package-lock.json";
+  const std::string text = inspection.read({path})[path];
+  return text.empty()
+             ? document::Value()
+             : document::parse(text, document::Comments::refuse, document::Duplicates::keep);
+}
+
+/// Another commit or archive may have the same version.
+bool has_other_content(const document::Value& locked, const document::Value& installed) {
+  const auto mark_of = [](const document::Value& entry) {
+    const std::string& source = entry["resolved"].text();
+    const std::string& digest = entry["integrity"].text();
+    if (source.starts_with("git")) return source.substr(source.find('#') + 1);
+    return digest.starts_with("sha512-") ? digest.substr(0, digest.find(' ')) : "";
+  };
+  return !mark_of(locked).empty() && !mark_of(installed).empty() &&
+         locked["version"].text() == installed["version"].text() &&
+         mark_of(locked) != mark_of(installed);
 }
 
 std::string lockfile_of(const Files& files) {
@@ -100,18 +147,28 @@ void inspect(Inspection& inspection) {
   };
   for (const auto& [folder, entry] : locked) {
     if (const auto found = installed.find(folder); found != installed.end())
-      compare(folder.substr(folder.rfind("node_modules/") + 13), found->second, *entry);
+      compare(name_at(folder), found->second, *entry);
+  }
+  const document::Value record = record_of_install(inspection);
+  for (const document::Member& entry : record["packages"].members()) {
+    const auto wanted = locked.find(entry.key);
+    if (wanted != locked.end() && has_other_content(*wanted->second, entry.value))
+      differences.insert(name_at(entry.key) + " (locked: other content)");
   }
   // Another lockfile may have put a package where this one has none, and Node finds that first.
   for (const node::Dependency& dependency : dependencies) {
     if (const document::Value* entry = locked_for(dependency, locked))
       compare(dependency.name, dependency.installed, *entry);
   }
-  const std::string remedy = node::install_advice(
-      inspection, cat(lock.is_null() ? "npm install" : "npm ci", " --ignore-scripts",
-                      has_peer_conflict(locked, manifest) ? " --legacy-peer-deps" : ""));
+  const std::string options =
+      cat(" --ignore-scripts", has_peer_conflict(locked, manifest) ? " --legacy-peer-deps" : "");
+  const std::string remedy =
+      node::install_advice(inspection, cat(lock.is_null() ? "npm install" : "npm ci", options));
   inspection.report_drift({differences.begin(), differences.end()}, lockfile, remedy);
-  node::report_absent(inspection, dependencies, !lock.is_null(), remedy);
+  node::compare_with_tree(inspection, dependencies,
+                          {lock.is_null() ? "" : lockfile, needs_in(lock.is_null() ? record : lock),
+                           "npm install" + options});
+  node::report_absent(inspection, dependencies, remedy);
 }
 
 // npm 10 refuses many lockfiles that npm 11 wrote. A mirror may lack the newer one.

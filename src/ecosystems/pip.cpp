@@ -56,7 +56,7 @@ class Lists {
     if (recipe_.inputs.size() > 100)
       throw document::Invalid(cat(path, ": more than 100 requirements files"));
     const std::string text =
-        replace_all(replace_all(decode_text_file(files_.require(path)), "\r\n", "\n"), "\\\n", " ");
+        replace_all(with_unix_line_ends(decode_text_file(files_.require(path))), "\\\n", " ");
     for (auto line : split(text, '\n')) {
       line = trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
       if (!line.empty() && line[0] != '#' && is_for_pip(line, path))
@@ -146,6 +146,7 @@ const Ecosystem pip{.name = "Python",
                     .suggest = for_pip::suggest,
                     .inspect = for_pip::inspect,
                     .borrow = python::borrow,
-                    .recipe = for_pip::recipe};
+                    .recipe = for_pip::recipe,
+                    .dialect = Dialect::pep440};
 
 }  // namespace cordon::ecosystems

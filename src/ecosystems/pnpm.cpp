@@ -29,6 +29,24 @@ Versions listed_packages(std::string_view lock) {
   return versions;
 }
 
+/// pnpm puts at the top what a package declares, and those of the others that it hoists. One that
+/// was declared when `record` was written is there for that reason alone.
+std::map<std::string, std::set<std::string>> needs_in(const Versions& locked,
+                                                      std::string_view record) {
+  std::map<std::string, std::set<std::string>> needs{{"", {}}};
+  for (const auto& entry : locked) {
+    needs[entry.first];
+    needs[""].insert(entry.first);
+  }
+  std::string_view previous;
+  for (const auto line : split(record, '\n')) {
+    if (trim(line).starts_with("specifier:"))
+      needs[""].erase(replace_all(replace_all(trim(previous), "'", ""), ":", ""));
+    previous = line;
+  }
+  return needs;
+}
+
 bool detect(const Files& files) {
   return node::manager(files) == "pnpm";
 }
@@ -50,12 +68,14 @@ void inspect(Inspection& inspection) {
                            "package.json");
   if (node::installs_itself(inspection)) return;
 
-  const std::string remedy = node::install_advice(inspection, "pnpm install --ignore-scripts");
+  const std::string install = "pnpm install --ignore-scripts";
+  const std::string remedy = node::install_advice(inspection, install);
   const Versions locked = listed_packages(inspection.files.text("pnpm-lock.yaml"));
   const auto dependencies = node::direct_dependencies(inspection);
   // pnpm keeps the lockfile of what it installed.
   const std::string record = "node_modules/.pnpm/lock.yaml";
-  Versions installed = listed_packages(inspection.read({record})[record]);
+  const std::string recorded = inspection.read({record})[record];
+  Versions installed = listed_packages(recorded);
   for (const node::Dependency& dependency : dependencies) {
     const bool is_from_registry = !contains_any(dependency.range, {":", "/"});
     if (is_from_registry && !is_one_of(dependency.installed, {"", "?"}))
@@ -72,7 +92,11 @@ void inspect(Inspection& inspection) {
     }
   }
   inspection.report_drift(differences, "pnpm-lock.yaml", remedy);
-  node::report_absent(inspection, dependencies, false, remedy);
+  node::Lock lock{.install = install};
+  if (inspection.files.has("pnpm-lock.yaml"))
+    lock = {"pnpm-lock.yaml", needs_in(locked, recorded), install};
+  node::compare_with_tree(inspection, dependencies, lock);
+  node::report_absent(inspection, dependencies, remedy);
 }
 
 void borrow(const Files& files, const std::string& path, Installed& installed) {

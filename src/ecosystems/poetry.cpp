@@ -98,6 +98,7 @@ const Ecosystem poetry{.name = "Poetry",
                        .inspect = for_poetry::inspect,
                        .borrow = python::borrow,
                        .lend = for_poetry::lend,
-                       .recipe = for_poetry::recipe};
+                       .recipe = for_poetry::recipe,
+                       .dialect = Dialect::pep440};
 
 }  // namespace cordon::ecosystems

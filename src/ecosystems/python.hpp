@@ -21,10 +21,13 @@ struct Requirement {
   /// The extra or group for tests that it is in. Empty for what the code itself needs.
   std::string group;
   bool is_extra = false;
-  std::string line;  ///< As pip takes it.
+  std::string line;            ///< As pip takes it.
+  bool is_constraint = false;  ///< It limits the version of a package, and does not ask for it.
 };
 /// What the code and its tests need. Linters and the like are left out.
 std::vector<Requirement> requirements(const Files& files);
+std::vector<Requirement> constraints(const Files& files);
+
 Words requirement_files(const Files& files);
 /// All that the project itself declares for its code, its tests and these extras, as lines for pip.
 std::string declared_lines(const Files& files, std::string_view extras);
@@ -43,6 +46,14 @@ void add_own_package(Recipe& recipe, const Files& files, const std::string& fold
                      const std::string& extras = {});
 /// Adds a command that installs these lines, and pytest if the config runs it.
 void add_lines(Recipe& recipe, const project::Config& config, std::string lines);
+
+/// Takes out of a borrowed virtual environment what the code imports and no manifest accounts for,
+/// and old copies of the project's own packages. `records` has each package's *.dist-info by name.
+void leave_out_undeclared(Inspection& inspection, const std::map<std::string, std::string>& records,
+                          const std::string& lockfile);
+
+/// Takes out each borrowed extension module that is older than its source.
+void leave_out_old_extensions(Inspection& inspection);
 
 /// `install` gives the command that brings the absent requirements. `lockfile` may be empty.
 void inspect(Inspection& inspection, const std::string& lockfile,

@@ -186,11 +186,16 @@ class RequirementReader {
     const std::string text = replace_all(files_.text(path), "\\\n", " ");
     for (auto line : split(text, '\n')) {
       line = trim(line.substr(0, line.find('#')));
-      if (line.starts_with("-r")) {
-        read_file(path_from(std::filesystem::path(path).parent_path(), trim(line.substr(2))), kind);
-      } else {
+      const bool is_constraint = line.starts_with("-c") || line.starts_with("--constraint");
+      if (!is_constraint && !line.starts_with("-r") && !line.starts_with("--requirement")) {
         add(line, kind);
+        continue;
       }
+      line.remove_prefix(line[1] == '-' ? std::min(line.find_first_of(" ="), line.size() - 1) + 1
+                                        : 2);
+      Requirement inner = kind;
+      inner.is_constraint = kind.is_constraint || is_constraint;
+      read_file(path_from(std::filesystem::path(path).parent_path(), trim(line)), inner);
     }
   }
 
@@ -213,7 +218,7 @@ bool comparison_holds(std::string_view comparison, const std::string& python_ver
     const auto own = variable == "python_version"
                          ? python_version.substr(0, python_version.rfind('.'))
                          : python_version;
-    return satisfies(own, cat(sign, value)).value_or(false);
+    return satisfies(own, cat(sign, value), Dialect::pep440).value_or(false);
   }
   return is_one_of(variable, {"sys_platform", "platform_system", "os_name", "implementation_name",
                               "platform_python_implementation"}) &&
@@ -238,7 +243,15 @@ Words requirement_files(const Files& files) {
 
 std::vector<Requirement> requirements(const Files& files) {
   std::vector<Requirement> all = RequirementReader(files).with_lists();
-  std::erase_if(all, [](auto& one) { return !one.group.empty() && is_development_tool(one.name); });
+  std::erase_if(all, [](auto& one) {
+    return one.is_constraint || (!one.group.empty() && is_development_tool(one.name));
+  });
+  return all;
+}
+
+std::vector<Requirement> constraints(const Files& files) {
+  std::vector<Requirement> all = RequirementReader(files).with_lists();
+  std::erase_if(all, [](auto& one) { return !one.is_constraint; });
   return all;
 }
 

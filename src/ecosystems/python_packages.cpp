@@ -12,6 +12,7 @@ namespace {
 struct Distribution {
   std::string version;  ///< Empty if its folder's name does not say.
   bool is_in_virtualenv = false;
+  std::string record;  ///< The path of its *.dist-info.
 };
 
 struct Interpreter {
@@ -51,7 +52,7 @@ std::optional<Interpreter> ask_interpreter(const Inspection& inspection,
     found.distributions.emplace(
         normal_name(parts[0]),
         Distribution{parts.size() > 1 ? std::string(parts[1].substr(0, parts[1].find('+'))) : "",
-                     fields[1] != fields[2] && is_within(path, fields[1])});
+                     fields[1] != fields[2] && is_within(path, fields[1]), std::string(path)});
   }
   return found;
 }
@@ -108,9 +109,8 @@ void compare_with_lock(Inspection& inspection, const Interpreter& found,
     const auto installed = found.distributions.find(name);
     if (installed == found.distributions.end() || installed->second.version.empty()) continue;
     const std::string& version = installed->second.version;
-    if (std::any_of(versions.begin(), versions.end(), [&](const std::string& locked) {
-          return compare_versions(locked, version) == 0;
-        }))
+    if (std::any_of(versions.begin(), versions.end(),
+                    [&](const std::string& locked) { return is_same_version(locked, version); }))
       continue;
     const bool counts =
         installed->second.is_in_virtualenv && !is_one_of(name, {"pip", "setuptools"});
@@ -119,6 +119,44 @@ void compare_with_lock(Inspection& inspection, const Interpreter& found,
   inspection.report_drift(drifted, lockfile.empty() ? "the pinned requirements" : lockfile, remedy);
   if (!others.empty())
     inspection.findings.push_back({.problem = "the sandbox's Python has " + some_of(others)});
+}
+
+/// A pin or a range may have moved without the lockfile.
+void compare_with_ranges(Inspection& inspection, const Interpreter& found,
+                         std::vector<Requirement> needed, const std::string& remedy) {
+  append(needed, constraints(inspection.files));
+  const std::string overrides = normal_name(document::serialize(
+      inspection.files.toml("pyproject.toml")["tool"]["uv"]["override-dependencies"]));
+  for (const Requirement& wanted : needed) {
+    const auto installed = found.distributions.find(wanted.name);
+    if (installed == found.distributions.end() || !installed->second.is_in_virtualenv ||
+        is_one_of(wanted.name, {"pip", "setuptools"}) || contains(overrides, wanted.name) ||
+        !marker_holds(wanted.marker, found.version) ||
+        !violates(installed->second.version, wanted.range, Dialect::pep440))
+      continue;
+    return inspection.report_drift(
+        {cat(wanted.name, " ", installed->second.version, " (declared: ", wanted.range, ")")},
+        wanted.source, remedy);
+  }
+}
+
+/// A package's modules may have any names, so any that is not found and is not the project's
+/// counts. So does a fixture, for a plugin of pytest.
+std::function<bool(std::string_view)> complains_of_imports(const Files& files, const Words& names) {
+  return [files, named = complains_of(names),
+          lacks_a_plugin = contains(join(names, " "), "pytest-")](std::string_view output) {
+    constexpr std::string_view sign = "No module named '";
+    for (const auto line : split(output, '\n')) {
+      if (lacks_a_plugin && contains(line, "fixture '") && contains(line, "' not found"))
+        return true;
+      const auto at = line.find(sign);
+      if (at == std::string_view::npos) continue;
+      const auto module = line.substr(at + sign.size());
+      if (!is_projects_own(files, std::string(module.substr(0, module.find_first_of(".'")))))
+        return true;
+    }
+    return named(output);
+  };
 }
 
 /// A package that is compiled, or reads its version from what an install writes, cannot be imported
@@ -159,6 +197,9 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   using Kind = Finding::Kind;
   const Files& files = inspection.files;
   const std::string program = interpreter_name(inspection);
+  // A test's own words and the runner's summary then come in their true order.
+  inspection.env.emplace("PYTHONUNBUFFERED", "1");
+  leave_out_old_extensions(inspection);
   const auto found = ask_interpreter(inspection, program);
   if (!found || installs_packages(inspection)) return;
   const document::Value pyproject = files.toml("pyproject.toml");
@@ -175,7 +216,10 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   std::copy_if(needed.begin(), needed.end(), std::back_inserter(absent), [&](const Requirement& r) {
     const auto installed = found->distributions.find(r.name);
     if (installed == found->distributions.end()) return true;
-    return r.group.empty() && violates(installed->second.version, r.range);
+    return r.group.empty() && violates(installed->second.version, r.range, Dialect::pep440);
+  });
+  const bool has_other_version = std::any_of(absent.begin(), absent.end(), [&](const auto& r) {
+    return found->distributions.contains(r.name);
   });
   bool stops = false;
   for (const auto& [module, is_sure] : absent_modules(inspection, *found)) {
@@ -189,6 +233,12 @@ void inspect(Inspection& inspection, const std::string& lockfile,
                inspection.folder.empty() ? "the project's folder" : quote(inspection.folder));
   };
   compare_with_lock(inspection, *found, lockfile, needed, advice(needed));
+  compare_with_ranges(inspection, *found, needed, advice(needed));
+  std::map<std::string, std::string> records;
+  for (const auto& [name, installed] : found->distributions) {
+    if (installed.is_in_virtualenv && !inspection.is_fetched) records[name] = installed.record;
+  }
+  leave_out_undeclared(inspection, records, lockfile);
   if (!absent.empty()) {
     Words names;
     for (const Requirement& requirement : absent) {
@@ -205,14 +255,18 @@ void inspect(Inspection& inspection, const std::string& lockfile,
                         absent[0].source.empty() ? "" : ", declared in " + absent[0].source),
          .remedy = advice(wanted),
          .program = "python3",
-         .python_packages = names});
+         .python_packages = names,
+         .is_named_in = has_other_version ? nullptr : complains_of_imports(files, names)});
   }
   if (needs_own_install(files, *found)) {
     inspection.findings.push_back(
         {.kind = Kind::missing,
          .problem = "the project cannot be imported before it is installed",
-         .remedy =
-             "run 'python3 -m venv .venv && .venv/bin/pip install -e .', which runs its code"});
+         .remedy = "run 'python3 -m venv .venv && .venv/bin/pip install -e .', which runs its code",
+         .is_named_in = [](std::string_view output) {
+           return contains_any(output,
+                               {"ImportError", "ModuleNotFoundError", "PackageNotFoundError"});
+         }});
   }
 }
 

@@ -8,9 +8,9 @@ namespace cordon::ecosystems {
 namespace {
 
 Recipe own_recipe(const project::FetchSettings& settings) {
-  Recipe recipe{.name = "environment.fetch",
-                .commands = settings.commands,
-                .kept = {"workspace/*", "home/cordon/*"}};
+  Recipe recipe{.name = "environment.fetch", .kept = {"workspace/*", "home/cordon/*"}};
+  for (const std::string& command : settings.commands)
+    recipe.commands.push_back(project::script_of(command));
   recipe.commands.insert(recipe.commands.begin(), R"sh([ -z "$CORDON_MIRROR_MAVEN" ] || {
 mkdir -p ~/.m2 && echo "<settings><mirrors><mirror><id>mirror</id><mirrorOf>*</mirrorOf>
 <url><![CDATA[$CORDON_MIRROR_MAVEN]]></url></mirror></mirrors></settings>" > ~/.m2/settings.xml; })sh");

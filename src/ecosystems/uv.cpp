@@ -61,11 +61,13 @@ Recipe recipe(const Files& files, const project::Config& config) {
   }
   for (std::string& command : made.use.install) command += " --no-deps";
   // The lockfile holds each file's address, so a mirror gets only the versions and hashes.
+  // `uv pip` does not read UV_NO_BUILD.
   const std::string options = " --frozen --all-packages" + selection(python::requirements(files));
-  made.commands.push_back(cat(R"(if [ -z "$CORDON_MIRROR_PIP" ]; then uv sync --inexact)", options,
-                              own, "; else uv export --quiet -o /tmp/locked.txt", options,
-                              replace_all(own, "--no-install-", "--no-emit-"),
-                              " && uv pip install --no-deps -r /tmp/locked.txt; fi"));
+  made.commands.push_back(
+      cat(R"(if [ -z "$CORDON_MIRROR_PIP" ]; then uv sync --inexact)", options, own,
+          "; else uv export --quiet -o /tmp/locked.txt", options,
+          replace_all(own, "--no-install-", "--no-emit-"),
+          " && uv pip install ${UV_NO_BUILD:+--no-build} --no-deps -r /tmp/locked.txt; fi"));
   python::add_lines(made, config, "");
   return made;
 }
@@ -79,6 +81,7 @@ const Ecosystem uv{.name = "uv",
                    .suggest = python::suggest,
                    .inspect = for_uv::inspect,
                    .borrow = python::borrow,
-                   .recipe = for_uv::recipe};
+                   .recipe = for_uv::recipe,
+                   .dialect = Dialect::pep440};
 
 }  // namespace cordon::ecosystems

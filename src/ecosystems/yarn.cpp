@@ -37,6 +37,28 @@ Locked locked_packages(std::string_view lock) {
   return locked;
 }
 
+/// Below each entry of Yarn 1 are the packages that it needs. Later versions leave out those that a
+/// setting adds, so there the project needs all.
+std::map<std::string, std::set<std::string>> needs_in(std::string_view lock) {
+  std::map<std::string, std::set<std::string>> needs;
+  const bool needs_all = contains(lock, "\n__metadata:");
+  std::set<std::string> names;
+  for (const auto line : split(lock, '\n')) {
+    const std::string plain = replace_all(line, "\"", "");
+    if (line[0] != ' ') {
+      names.clear();
+      for (const auto key : split(plain, ','))
+        names.emplace(trim(key).substr(0, trim(key).find('@', 1)));
+      for (const std::string& name : names) needs[name];
+      if (needs_all) needs[""].insert(names.begin(), names.end());
+    } else if (line.starts_with("    ")) {
+      for (const std::string& name : names)
+        needs[name].emplace(trim(plain).substr(0, trim(plain).find(' ')));
+    }
+  }
+  return needs;
+}
+
 bool is_berry(const Files& files) {
   const std::string pinned = node::pinned_version(files.json("package.json"));
   if (!pinned.empty()) return major_version(pinned) != "1";
@@ -64,7 +86,8 @@ Words archives_of(std::string_view loader) {
 }
 
 /// The loader lists each package as ["name", "npm:1.0.0"], and names the archive that holds it.
-void inspect_loader(Inspection& inspection, const Locked& locked, const std::string& remedy) {
+void inspect_loader(Inspection& inspection, const Locked& locked, const std::string& install) {
+  const std::string remedy = node::install_advice(inspection, install);
   const std::string loader = inspection.read({".pnp.cjs"})[".pnp.cjs"];
   Words differences;
   Words missing;
@@ -82,8 +105,25 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
     for (const char* key : {"dependencies", "devDependencies"}) {
       for (const document::Member& member : package.manifest[key].members()) {
         if (!contains(loader, cat("[\"", member.key, "\", "))) missing.push_back(member.key);
+        const Words found = quoted_after(loader, cat("[\"", member.key, "\", \"npm:"));
+        const auto is_outside = [&](const std::string& version) {
+          return violates(version, member.value.text(), Dialect::semver);
+        };
+        if (!found.empty() && std::all_of(found.begin(), found.end(), is_outside) &&
+            !contains(inspection.files.text("package.json"), "\"resolutions\""))
+          differences.push_back(
+              cat(member.key, " ", found[0], " (declared: ", member.value.text(), ")"));
       }
     }
+  }
+  const std::string lock = inspection.files.text("yarn.lock");
+  // The loader would go on serving a package that the lockfile no longer has.
+  for (const std::string& archive : archives_of(loader)) {
+    const auto at = loader.find(archive + "/node_modules/") + archive.size() + 14;
+    const std::string name =
+        loader.substr(std::min(at, loader.size()), loader.find("/\"", at) - at);
+    if (contains(archive, "-npm-") && !contains(lock, cat("\"", name, "@")))
+      differences.push_back(name + " (no longer locked)");
   }
   inspection.report_drift(differences, "yarn.lock", remedy);
   inspection.report_missing(missing, "package.json", remedy);
@@ -95,7 +135,9 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
                               "pass --toolchain auto");
 }
 
-void inspect_node_modules(Inspection& inspection, const Locked& locked, const std::string& remedy) {
+void inspect_node_modules(Inspection& inspection, const Locked& locked,
+                          const std::string& install) {
+  const std::string remedy = node::install_advice(inspection, install);
   const auto dependencies = node::direct_dependencies(inspection);
   std::map<std::string, std::string> differences;
   Words folders;
@@ -124,7 +166,10 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked, const st
   Words texts;
   for (const auto& entry : differences) texts.push_back(entry.second);
   inspection.report_drift(texts, "yarn.lock", remedy);
-  node::report_absent(inspection, dependencies, !locked.empty(), remedy);
+  const std::string lock = inspection.files.text("yarn.lock");
+  node::compare_with_tree(inspection, dependencies,
+                          {lock.empty() ? "" : "yarn.lock", needs_in(lock), install});
+  node::report_absent(inspection, dependencies, remedy);
 }
 
 bool detect(const Files& files) {
@@ -157,10 +202,10 @@ void inspect(Inspection& inspection) {
       !contains(files.text(".yarnrc"), "yarn-path"))
     node::check_pinned_manager(inspection, "yarn", manifest);
   if (node::installs_itself(inspection)) return;
-  const std::string remedy = node::install_advice(
-      inspection, berry ? "yarn install --mode=skip-build" : "yarn install --ignore-scripts");
+  const std::string install =
+      berry ? "yarn install --mode=skip-build" : "yarn install --ignore-scripts";
   const Locked locked = locked_packages(files.text("yarn.lock"));
-  (files.has(".pnp.cjs") ? inspect_loader : inspect_node_modules)(inspection, locked, remedy);
+  (files.has(".pnp.cjs") ? inspect_loader : inspect_node_modules)(inspection, locked, install);
 }
 
 void borrow(const Files& files, const std::string& path, Installed& installed) {

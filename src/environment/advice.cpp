@@ -69,7 +69,7 @@ std::string Adviser::remedy_for(const Finding& finding) const {
   const bool is_outside = own && (!is_system_path(own->path) || finding.wanted_version.empty());
   if (is_outside && auto_finds && !is_auto &&
       (finding.wanted_version.empty() ||
-       !violates(version_on_host(own->path), finding.wanted_version)))
+       !violates(version_on_host(own->path), finding.wanted_version, finding.dialect)))
     return cat("yours is at ", own->path, ": pass --toolchain auto");
   if (own && !auto_finds) {
     const fs::path prefix = own->path.parent_path().parent_path();
@@ -100,8 +100,8 @@ std::string Adviser::explain(const Finding& finding) const {
   std::string remedy = remedy_for(finding);
   if (supplies_.policy.auto_toolchains)
     remedy = replace_all(remedy, ", and pass --toolchain auto", "");
-  const bool fetch_brings_it =
-      finding.can_be_fetched || is_one_of(finding.program, {"pnpm", "yarn"});
+  const bool fetch_brings_it = (finding.can_be_fetched && !finding.was_left_out) ||
+                               is_one_of(finding.program, {"pnpm", "yarn"});
   if (fetch_brings_it && is_host_image() && !supplies_.snapshot && !remedy.empty() &&
       !contains_any(remedy, {"--build", "--mount", "rustup"}))
     remedy += "; or pass --build, which fetches in a sandbox";

@@ -23,7 +23,6 @@ using project::NotRun;
 /// Nothing here may ask a question, or send what the gateway would refuse.
 Environment fetch_variables(const DependencyOptions& options) {
   Environment env{{"CI", "1"},
-                  {"npm_config_audit", "false"},
                   {"npm_config_fund", "false"},
                   {"npm_config_update_notifier", "false"},
                   {"PIP_DISABLE_PIP_VERSION_CHECK", "1"},

@@ -6,7 +6,8 @@
 namespace cordon::environment {
 namespace {
 
-using FindingKind = ecosystems::Finding::Kind;
+using ecosystems::Finding;
+using FindingKind = Finding::Kind;
 
 bool lacks_python_packages(const Problem& problem) {
   return !problem.finding.python_packages.empty();
@@ -79,19 +80,38 @@ std::optional<project::NotRun> Preflight::refusal() const {
   return project::NotRun(first->basis, adviser_.explain(first->finding));
 }
 
-std::optional<project::NotRun> Preflight::excuse(std::size_t step) const {
+std::vector<Problem> Preflight::unignored_files() const {
+  if (inputs_.session.plan().mode() != Mode::scratch || files_.unignored().empty()) return {};
+  return {{{.kind = FindingKind::missing,
+            .problem = cat("the copy lacks ", ecosystems::some_of(files_.unignored()),
+                           ", which git does not track and a trusted commit ignores"),
+            .remedy = "'git add' those that belong to the change",
+            .is_named_in = ecosystems::complains_of(files_.unignored()),
+            .was_left_out = true}}};
+}
+
+std::optional<project::NotRun> Preflight::excuse(std::size_t step, bool tests_ran,
+                                                 std::string_view output) const {
   std::vector<Problem> causes;
   std::copy_if(found_.problems.begin(), found_.problems.end(), std::back_inserter(causes),
                [&](const Problem& problem) {
                  return problem.finding.kind == FindingKind::missing &&
                         problem.steps.contains(step);
                });
+  append(causes, unignored_files());
+  std::erase_if(causes, [&](const Problem& cause) {
+    const Finding& finding = cause.finding;
+    // What the tree does not declare is no more likely a cause than any other.
+    return (tests_ran || finding.was_left_out) && finding.is_named_in &&
+           !finding.is_named_in(output);
+  });
   if (causes.empty()) return std::nullopt;
+
   // The profile may have supplied it since. So a command can take an excuse away, but not make one.
   if (causes[0].finding.problem != adviser_.broken_virtualenv().problem) {
-    const Survey now = survey(inputs_, found_.env);
+    const Survey now = survey(inputs_, found_.env, Look::after_failure);
     std::erase_if(causes, [&](const Problem& cause) {
-      return now.warnings.size() <= found_.warnings.size() &&
+      return !cause.finding.was_left_out && now.warnings.size() <= found_.warnings.size() &&
              std::none_of(now.problems.begin(), now.problems.end(), [&](const Problem& problem) {
                return problem.finding.kind != FindingKind::note && problem.basis == cause.basis &&
                       problem.finding.program == cause.finding.program &&
@@ -105,6 +125,20 @@ std::optional<project::NotRun> Preflight::excuse(std::size_t step) const {
   }
   if (causes.empty()) return std::nullopt;
   return project::NotRun(causes[0].basis, adviser_.explain(causes[0].finding));
+}
+
+std::optional<Request> Preflight::build_part(std::size_t step) const {
+  std::vector<ecosystems::Call> calls = steps_.at(step).direct;
+  std::erase_if(calls, [](const auto& call) { return is_one_of(call.program(), {"set", "tee"}); });
+  if (calls.size() != 1) return std::nullopt;
+  std::erase(calls[0].words, "");  // What the shell would expand is not known.
+  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
+    if (ecosystem->build_part == nullptr || !ecosystem->owns(calls[0])) continue;
+    const auto argv = ecosystem->build_part(inspection_in(inputs_, calls[0].folder, found_.env),
+                                            calls[0], inputs_.profile.cache);
+    if (!argv.empty()) return Request{.argv = argv, .workdir = calls[0].folder, .env = env()};
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> Preflight::notes(std::size_t step) const {

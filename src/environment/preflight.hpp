@@ -16,8 +16,16 @@ class Preflight {
 
   /// Why nothing should run.
   std::optional<project::NotRun> refusal() const;
-  /// Why the failure of this step says nothing about the change. Steps count the setup first.
-  std::optional<project::NotRun> excuse(std::size_t step) const;
+  /// Why the failure of this step says nothing about the change. Steps count the setup first. If
+  /// tests ran, only what the output complains of is a reason.
+  std::optional<project::NotRun> excuse(std::size_t step, bool tests_ran,
+                                        std::string_view output) const;
+
+  const Step& step(std::size_t index) const { return steps_.at(index); }
+
+  /// For a step that is one call, which builds and then tests: what builds the same.
+  std::optional<Request> build_part(std::size_t step) const;
+
   /// What to name beside a failure of this step.
   std::vector<std::string> notes(std::size_t step) const;
   /// All that is absent or wrong, each with its remedy.
@@ -29,6 +37,8 @@ class Preflight {
 
  private:
   void consider_without_virtualenv(const Supplies& supplies, Environment env);
+
+  std::vector<Problem> unignored_files() const;
 
   project::Files files_;
   std::vector<Step> steps_;

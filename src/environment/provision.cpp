@@ -85,6 +85,8 @@ Provision provision(const Policy& policy, const project::Config& config,
                   .is_for_project = true,
                   .image_has_node_modules = made.is_from_release_1};
   made.supplies = supply(chosen, made.lending, stop);
+  made.supplies.lacks_own_fetch =
+      !config.fetch.commands.empty() && !made.supplies.snapshot && !policy.image && !config.image;
   made.install = made.supplies.install_commands();
   if (made.supplies.snapshot && config.fetch.install &&
       (policy.mode == Mode::scratch || config.fetch.install->empty()))

@@ -120,7 +120,13 @@ Snapshots::Built Snapshots::build(const backend::EngineFacts& engine) const {
 }
 
 std::optional<std::string> Snapshots::find(const backend::EngineFacts& engine) const {
-  const auto last = snapshot::last_built(purpose(engine, options_.base_image));
+  std::optional<snapshot::Stored> last;
+  try {
+    last = snapshot::last_built(purpose(engine, options_.base_image));
+  } catch (const snapshot::Damaged& damaged) {
+    throw NotRun(Basis::dependencies_missing,
+                 cat(damaged.what(), "; pass --build, which fetches them again"));
+  }
   if (!last) return std::nullopt;
   const snapshot::Description& made = last->description;
   const bool has_base =

@@ -18,11 +18,11 @@ bool is_shell(const Call& call) {
 bool is_basic(const Call& call) {
   return is_shell(call) ||
          is_one_of(call.program(),
-                   {"[",      "[[",    ":",    "}",    "awk",  "cat",   "chmod", "cmp",
-                    "cp",     "cut",   "diff", "done", "echo", "esac",  "exit",  "false",
-                    "fi",     "for",   "grep", "head", "ln",   "ls",    "mkdir", "mv",
-                    "printf", "read",  "rm",   "sed",  "set",  "sleep", "sort",  "tail",
-                    "test",   "touch", "tr",   "true", "wc",   "export"});
+                   {"[",    "[[",     ":",     "}",    "awk",   "cat",  "chmod",  "cmp",  "cp",
+                    "cut",  "diff",   "done",  "echo", "esac",  "exit", "false",  "fi",   "for",
+                    "grep", "head",   "ln",    "ls",   "mkdir", "mv",   "printf", "read", "rm",
+                    "sed",  "set",    "sleep", "sort", "tail",  "test", "touch",  "tr",   "true",
+                    "wc",   "export", "tee",   "pwd",  "uniq",  "unset"});
 }
 
 std::string script_at(const Files& files, const std::string& folder, const std::string& name) {
@@ -72,20 +72,48 @@ std::vector<Call> called_by(const Files& files, const Call& call) {
   return interpreter ? std::vector{*interpreter} : std::vector<Call>();
 }
 
+bool only_builds(const Files& files, const Call& call) {
+  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
+    if (ecosystem->only_builds != nullptr && ecosystem->owns(call))
+      return ecosystem->only_builds(files, call);
+  }
+  const std::string_view name = call.name().substr(0, call.name().find('-'));
+  return is_one_of(name, {"cc", "c++", "gcc", "g++", "clang", "clang++", "ar", "ccache", "javac",
+                          "tsc", "configure", "autoreconf", "autogen.sh"}) ||
+         (name == "ninja" && !contains_any(join(call.operands(), " "), {"test", "check"}));
+}
+
+bool is_loop(const Call& call) {
+  return is_one_of(call.name(), {"for", "while", "until", "xargs", "find", "parallel"});
+}
+
 Step read_step(const std::string& command, const Files& files) {
   constexpr std::size_t most_calls = 500;
-  Step step{.direct = ecosystems::find_calls(command)};
+  Step step{.direct = ecosystems::find_calls(project::script_of(command))};
   std::vector<Call> all = step.direct;
   std::set<std::string> seen;
   for (std::size_t i = 0; i < all.size() && all.size() < most_calls; ++i) {
     const Call call = all[i];
-    if (!seen.insert(cat(call.folder, '\n', join(call.words, "\n"))).second) continue;
-    for (Call inner : called_by(files, call)) {
-      inner.is_vital = false;
+    if (!seen.insert(cat(call.folder, '\n', join(call.words, "\n"))).second) {
+      step.repeats = step.repeats || (!is_basic(call) && !only_builds(files, call));
+      continue;
+    }
+    const std::vector<Call> called = called_by(files, call);
+    for (Call inner : called) {
+      inner.is_vital = inner.is_vital && call.is_vital;
       inner.is_conditional = inner.is_conditional || call.is_conditional;
       all.push_back(inner);
+      inner.is_vital = false;  // A script may have changed by the time that it runs.
       step.indirect.push_back(std::move(inner));
     }
+    step.repeats = step.repeats || is_loop(call);
+    if (only_builds(files, call)) {
+      step.builds = true;
+      continue;
+    }
+    if (!called.empty() || (is_basic(call) && !is_shell(call))) continue;
+    ++step.possible_runners;
+    step.loses_a_status = step.loses_a_status || !call.is_vital || call.is_conditional;
   }
   step.indirect.resize(std::min(step.indirect.size(), most_calls));
   return step;

@@ -107,7 +107,7 @@ std::function<bool(const std::string&)> host_image_has(const Policy& policy) {
 void install(sandbox::Session& session, const std::vector<std::string>& commands,
              const std::stop_token& stop) {
   for (const std::string& command : commands) {
-    const Result result = session.run(shell(command), {}, stop);
+    const Result result = session.run(shell(project::script_of(command)), {}, stop);
     if (stop.stop_requested()) throw Interrupted();
     if (result.succeeded()) continue;
     const std::string detail =

@@ -30,6 +30,7 @@ struct Supplies {
   std::vector<std::filesystem::path> untrusted;
   /// If the image that was named is one, the policy has its base instead.
   std::optional<snapshot::Stored> snapshot;
+  bool lacks_own_fetch = false;  ///< The config has commands that fetch, and they have not run.
 
   /// What must run before the snapshot's packages can be used.
   std::vector<std::string> install_commands() const;

@@ -49,8 +49,8 @@ bool is_built_in(const std::string& program) {
 
 class Surveyor {
  public:
-  Surveyor(const SurveyInputs& inputs, Environment env)
-      : in_(inputs), made_{.env = std::move(env)} {}
+  Surveyor(const SurveyInputs& inputs, Environment env, Look look)
+      : in_(inputs), look_(look), made_{.env = std::move(env)} {}
 
   Survey run() {
     unless_unanswered("the programs", [&] { check_programs(); });
@@ -68,6 +68,7 @@ class Surveyor {
       }
     }
     check_submodules("", 0);
+    check_fetch();
     return std::move(made_);
   }
 
@@ -84,13 +85,13 @@ class Surveyor {
   }
 
   Inspection inspection_in(const std::string& folder) const {
-    Inspection inspection(in_.files.below(folder),
-                          [this, folder](const auto& argv, const Environment& env) {
-                            return ask(in_, folder, argv, env);
-                          });
-    inspection.folder = folder;
-    inspection.env = made_.env;
-    inspection.is_offline = !policy::has_network(in_.session.plan().policy);
+    Inspection inspection = environment::inspection_in(in_, folder, made_.env);
+    const policy::Plan& plan = in_.session.plan();
+    if (plan.mode() != Mode::scratch) return inspection;
+    inspection.borrowed = plan.borrowed;
+    inspection.can_remove =
+        look_ == Look::first && std::none_of(plan.policy.mounts.begin(), plan.policy.mounts.end(),
+                                             [](const Mount& mount) { return mount.writable; });
     return inspection;
   }
 
@@ -170,7 +171,8 @@ class Surveyor {
 
   void add_missing(const Need& need) {
     Finding finding{.kind = need.is_sure ? Kind::tool : Kind::missing,
-                    .problem = quote(need.program) + " is missing in the sandbox"};
+                    .problem = quote(need.program) + " is missing in the sandbox",
+                    .is_named_in = ecosystems::complains_of({need.program})};
     if (!contains(need.program, "/")) {
       finding.program = need.program;
     } else if (is_installed_program(need.program)) {
@@ -208,6 +210,7 @@ class Surveyor {
     inspection.is_fetched = snapshot && folder.empty() &&
                             std::count(snapshot->description.kinds.begin(),
                                        snapshot->description.kinds.end(), ecosystem.name) > 0;
+    inspection.dialect = ecosystem.dialect;
     ecosystem.inspect(inspection);
     made_.env = inspection.env;
     for (Finding& finding : inspection.findings) {
@@ -216,9 +219,9 @@ class Surveyor {
       finding.can_be_fetched = ecosystem.recipe != nullptr && folder.empty() &&
                                (!is_tool || !finding.python_packages.empty());
       Problem problem{finding,
-                      finding.kind == Kind::drift ? Basis::dependency_drift
-                      : is_tool                   ? Basis::tool_missing
-                                                  : Basis::dependencies_missing,
+                      finding.kind == Kind::drift || finding.was_left_out ? Basis::dependency_drift
+                      : is_tool                                           ? Basis::tool_missing
+                                : Basis::dependencies_missing,
                       users};
       // No tool refuses a profile that does not plainly call it.
       if (finding.kind == Kind::tool && inspection.calls.empty())
@@ -226,8 +229,19 @@ class Surveyor {
       if (finding.affects)
         problem.steps =
             steps_where([&](const Step& step) { return calls_any(step, finding.affects); });
+      if (finding.was_left_out) made_.warnings.push_back(finding.problem);
       made_.problems.push_back(std::move(problem));
     }
+  }
+
+  /// Without a snapshot, nothing has what the config's own fetch would bring.
+  void check_fetch() {
+    if (!in_.supplies.lacks_own_fetch) return;
+    made_.problems.push_back({{.kind = Kind::missing,
+                               .problem = "what environment.fetch brings has not been fetched",
+                               .remedy = "pass --build"},
+                              Basis::dependencies_missing,
+                              steps_where([](const Step&) { return true; })});
   }
 
   void check_submodules(const std::string& folder, int depth) {
@@ -245,21 +259,34 @@ class Surveyor {
       made_.problems.push_back(
           {{.kind = Kind::missing,
             .problem = cat("the submodule ", quote(path), " is not checked out"),
-            .remedy = "run 'git submodule update --init --recursive'"},
+            .remedy = "run 'git submodule update --init --recursive'",
+            .is_named_in = ecosystems::complains_of({path})},
            Basis::dependencies_missing,
            steps_where([](const Step&) { return true; })});
     }
   }
 
   const SurveyInputs& in_;
+  Look look_;
   Survey made_;
   std::set<std::string> seen_submodules_;
 };
 
 }  // namespace
 
-Survey survey(const SurveyInputs& inputs, Environment env) {
-  return Surveyor(inputs, std::move(env)).run();
+Survey survey(const SurveyInputs& inputs, Environment env, Look look) {
+  return Surveyor(inputs, std::move(env), look).run();
+}
+
+Inspection inspection_in(const SurveyInputs& inputs, const std::string& folder, Environment env) {
+  Inspection inspection(inputs.files.below(folder),
+                        [&inputs, folder](const auto& argv, const Environment& all) {
+                          return ask(inputs, folder, argv, all);
+                        });
+  inspection.folder = folder;
+  inspection.env = std::move(env);
+  inspection.is_offline = !policy::has_network(inputs.session.plan().policy);
+  return inspection;
 }
 
 Environment beyond_plan(const policy::Plan& plan, Environment env) {
@@ -281,7 +308,7 @@ ecosystems::Answer ask(const SurveyInputs& inputs, const std::string& folder,
   };
   const Result result = inputs.session.run(
       {.argv = argv, .workdir = folder, .env = beyond_plan(inputs.session.plan(), env)},
-      {.on_output = keep}, inputs.stop);
+      {.on_output = keep}, inputs.stop, {.is_question = true});
   if (inputs.stop.stop_requested()) throw Interrupted();
   if (!inputs.session.is_open()) project::throw_unless_it_ran("the preflight", result);
   const auto* refused = std::get_if<NotStarted>(&result.ending);

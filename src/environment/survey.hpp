@@ -31,8 +31,15 @@ struct SurveyInputs {
   std::stop_token stop;
 };
 
+/// The first look also takes out of the copy what the tree does not declare.
+enum class Look { first, after_failure };
+
 /// Throws project::NotRun if the sandbox goes away.
-Survey survey(const SurveyInputs& inputs, Environment env);
+Survey survey(const SurveyInputs& inputs, Environment env, Look look = Look::first);
+
+/// It holds on to `inputs`.
+ecosystems::Inspection inspection_in(const SurveyInputs& inputs, const std::string& folder,
+                                     Environment env);
 
 /// Runs a program of the sandbox's, with all of its output. Throws Unanswered if a limit cut it.
 ecosystems::Answer ask(const SurveyInputs& inputs, const std::string& folder,

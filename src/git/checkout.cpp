@@ -1,6 +1,7 @@
 #include "git/checkout.hpp"
 
 #include "git/command.hpp"
+#include "git/lfs.hpp"
 #include "git/objects.hpp"
 #include "git/stand_in.hpp"
 #include "host/files.hpp"
@@ -81,12 +82,27 @@ std::vector<Repository> submodule_sources(const Repository& source, const Reposi
   return found;
 }
 
+/// A partial clone fetches a file when git needs it, but Cordon lets git fetch nothing.
+void require_all_files(const Repository& made, const std::stop_token& stop) {
+  const std::string listed = run(
+      command(made, {"rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "HEAD"}),
+      "", stop);
+  if (listed.empty()) return;
+  const std::string commit(trim(read_plain(made.git_dir / "HEAD", 100).value_or("")));
+  throw Refusal(
+      Code::invalid_request,
+      cat("this clone is partial, and lacks files of the commit ", commit.substr(0, 12)),
+      cat("run 'git archive ", commit.substr(0, 12), " > /dev/null', which fetches them"));
+}
+
 void fill_work_tree(const Repository& source, const Repository& made,
                     const std::vector<fs::path>& areas, const std::stop_token& stop) {
+  require_all_files(made, stop);
   host::Argv arguments = filters_switched_off(made, stop);
   append(arguments, {"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "read-tree",
                      "--reset", "-u", "--no-recurse-submodules", "HEAD"});
   for_each_record(command(made, arguments), stop, [](std::string_view) {});
+  fill_in_pointers(source, made, stop);
 
   for (const auto& [path, commit] : list_submodules(made, made.work_tree, stop)) {
     if (host::real_path(made.work_tree / path) != made.work_tree / path) continue;

@@ -4,6 +4,7 @@
 
 #include "git/stand_in.hpp"
 #include "host/environment.hpp"
+#include "host/files.hpp"
 #include "model/refusal.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -94,6 +95,46 @@ void for_each_record(const host::Command& command, const std::stop_token& stop,
                 "repair the repository");
 }
 
+std::string run(const host::Command& command, std::string_view input, const std::stop_token& stop) {
+  const os::Fd file = os::memory_file(input);
+  auto done = host::capture(command, {.timeout = std::chrono::minutes(10),
+                                      .stop = stop,
+                                      .max_out = SIZE_MAX / 2,
+                                      .input = file.get()});
+  if (done.ok()) return std::move(done.out);
+  throw Refusal(Code::invalid_request,
+                cat("git failed: ", done.status ? trim(done.err) : "no answer in 10 minutes"),
+                "mend what it names, and try again");
+}
+
+std::vector<std::optional<std::string>> read_objects(const Repository& repository,
+                                                     const std::vector<std::string>& names,
+                                                     std::size_t limit,
+                                                     const std::stop_token& stop) {
+  std::vector<std::optional<std::string>> contents(names.size());
+  if (names.empty()) return contents;
+  const std::string sizes = run(command(repository, {"cat-file", "--batch-check=%(objectsize)"}),
+                                join(names, "\n") + '\n', stop);
+  std::vector<std::pair<std::size_t, std::size_t>> wanted;  // Which, and its size.
+  std::string asked;
+  std::size_t index = 0;
+  for (const auto line : split(sizes, '\n')) {
+    if (const auto size = to_number<std::size_t>(line); size && *size <= limit) {
+      wanted.emplace_back(index, *size);
+      asked += names.at(index) + '\n';
+    }
+    ++index;
+  }
+  if (wanted.empty()) return contents;
+  const std::string all = run(command(repository, {"cat-file", "--batch="}), asked, stop);
+  std::size_t at = 0;
+  for (const auto& [which, size] : wanted) {
+    contents[which] = all.substr(at + 1, size);
+    at += size + 2;
+  }
+  return contents;
+}
+
 host::Argv filters_switched_off(const Repository& repository, const std::stop_token& stop) {
   std::set<std::string> filters;
   for_each_record(command(repository, {"config", "-z", "--name-only", "--list"}), stop,
@@ -134,13 +175,14 @@ Refusal Unlisted::refusal() const {
 
 void list_files(const Repository& repository, const fs::path& folder, Listing listing,
                 const std::stop_token& stop, const std::function<void(std::string_view)>& visit,
-                const std::function<void(const Unlisted&)>& unlisted) {
+                const std::function<void(const Unlisted&)>& unlisted,
+                const std::function<void(std::string_view)>& untracked) {
   // Git keeps a descriptor for each level. Where it runs out of them, it is started again.
   std::vector<std::string> starts{""};
   while (!starts.empty()) {
     const std::string start = std::move(starts.back());
     starts.pop_back();
-    host::Argv arguments{"--literal-pathspecs", "ls-files", "-z"};
+    host::Argv arguments{"--literal-pathspecs", "ls-files", "-z", "-t"};
     if (listing != Listing::untracked && start.empty()) arguments.emplace_back("--cached");
     if (listing != Listing::tracked) append(arguments, {"--others", "--exclude-standard"});
     if (!start.empty()) append(arguments, {"--", start});
@@ -148,7 +190,9 @@ void list_files(const Repository& repository, const fs::path& folder, Listing li
     listed.cwd = folder;
 
     std::string previous;
-    const auto take = [&](std::string_view path) {
+    const auto take = [&](std::string_view record) {
+      std::string_view path = record.substr(2);
+      if (untracked && record[0] == '?') return untracked(path);
       if (path.ends_with('/')) path.remove_suffix(1);
       if (path == previous) return;  // A file with a conflict is listed once for each side.
       previous = path;

@@ -21,6 +21,16 @@ void for_each_record(const host::Command& command, const std::stop_token& stop,
                      const std::function<void(std::string_view)>& visit,
                      const std::function<void(std::string_view)>& on_err = {});
 
+/// The content of each object, such as "HEAD:a". Nothing for one that is absent, or is larger than
+/// `limit`. No name holds a line break.
+std::vector<std::optional<std::string>> read_objects(const Repository& repository,
+                                                     const std::vector<std::string>& names,
+                                                     std::size_t limit,
+                                                     const std::stop_token& stop);
+
+/// Runs git with this text on stdin, and returns its output. Throws a Refusal with git's own words.
+std::string run(const host::Command& command, std::string_view input, const std::stop_token& stop);
+
 /// Options for a command that reads or writes the content of work tree files. The repository's
 /// attributes could otherwise choose among the caller's filters.
 host::Argv filters_switched_off(const Repository& repository, const std::stop_token& stop);
@@ -43,9 +53,12 @@ struct Unlisted {
 };
 
 /// Paths relative to `folder`, without the ignored ones. A nested repository is one entry. Without
-/// `unlisted`, a folder that git missed is refused unless it is closed to the caller.
+/// `unlisted`, a folder that git missed is refused unless it is closed to the caller. If
+/// `untracked` is set, it takes those paths in place of `visit`, a repository's with a "/" after
+/// it.
 void list_files(const Repository& repository, const fs::path& folder, Listing listing,
                 const std::stop_token& stop, const std::function<void(std::string_view)>& visit,
-                const std::function<void(const Unlisted&)>& unlisted = {});
+                const std::function<void(const Unlisted&)>& unlisted = {},
+                const std::function<void(std::string_view)>& untracked = {});
 
 }  // namespace cordon::git

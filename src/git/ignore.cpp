@@ -6,6 +6,51 @@
 
 namespace cordon::git {
 
+namespace {
+
+using RuleFiles = std::map<std::string, std::string>;
+
+/// The .gitignore files that bear on `paths`, for each trusted commit whose are not the work
+/// tree's.
+std::set<RuleFiles> other_rules(const Repository& repository, const std::string& prefix,
+                                const std::vector<std::string>& paths,
+                                std::vector<std::string> refs, const std::stop_token& stop) {
+  append(refs, {"HEAD", "refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD",
+                "refs/remotes/origin/main", "refs/remotes/origin/master"});
+  std::erase_if(refs,
+                [](const std::string& ref) { return ref.empty() || has_control_character(ref); });
+  std::set<std::string> files{".gitignore"};
+  for (const std::string& path : paths) {
+    fs::path folder = fs::path(child_path(prefix, path)).parent_path();
+    while (files.insert(folder / ".gitignore").second) folder = folder.parent_path();
+  }
+  std::erase_if(files, has_control_character);
+  std::vector<std::string> names;
+  for (const std::string& ref : refs) {
+    names.push_back(ref + "^{commit}");
+    for (const std::string& file : files) names.push_back(cat(ref, ':', file));
+  }
+  const auto contents = read_objects(repository, names, largest_config, stop);
+  std::set<RuleFiles> all;
+  for (auto next = contents.begin(); next != contents.end();) {
+    const bool exists = next++->has_value();
+    RuleFiles rules;
+    for (const std::string& file : files) {
+      if (const auto& text = *next++) rules[file] = *text;
+    }
+    if (exists) all.insert(std::move(rules));
+  }
+  RuleFiles own;
+  for (const std::string& file : files) {
+    if (auto text = read_plain(repository.work_tree / file, largest_config))
+      own[file] = *std::move(text);
+  }
+  all.erase(own);
+  return all;
+}
+
+}  // namespace
+
 IgnoreRules rules_above(const Repository& repository, const fs::path& folder,
                         const std::stop_token& stop) {
   IgnoreRules rules{
@@ -53,6 +98,33 @@ std::set<std::string> ignored_among(const std::vector<std::string>& paths, const
   for (const std::string_view path : split(answer, '\0'))
     ignored.emplace(path.substr(start.size()));
   return ignored;
+}
+
+std::vector<std::string> list_trusted_files(const Repository& repository, const fs::path& folder,
+                                            Listing listing, const std::vector<std::string>& refs,
+                                            const std::stop_token& stop,
+                                            const std::function<void(std::string_view)>& visit,
+                                            const std::function<void(const Unlisted&)>& unlisted) {
+  std::vector<std::string> untracked;
+  // A pattern for a folder matches only what is in it.
+  list_files(repository, folder, listing, stop, visit, unlisted, [&](std::string_view path) {
+    untracked.push_back(cat(path, path.ends_with('/') ? ".git" : ""));
+  });
+  if (untracked.empty()) return {};
+  const std::string prefix =
+      folder == repository.work_tree ? "" : folder.lexically_relative(repository.work_tree);
+  std::set<std::string> ignored;
+  for (const RuleFiles& files : other_rules(repository, prefix, untracked, refs, stop)) {
+    IgnoreRules rules = rules_above(repository, folder, stop);
+    rules.files = files;
+    ignored.merge(ignored_among(untracked, rules, stop));
+  }
+  std::vector<std::string> left_out;
+  for (const std::string& asked : untracked) {
+    const std::string path = asked.substr(0, asked.size() - (asked.ends_with("/.git") ? 5 : 0));
+    ignored.contains(asked) ? left_out.push_back(path) : visit(path);
+  }
+  return left_out;
 }
 
 }  // namespace cordon::git

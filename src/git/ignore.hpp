@@ -4,7 +4,7 @@
 #include <set>
 #include <stop_token>
 
-#include "git/repository.hpp"
+#include "git/command.hpp"
 
 namespace cordon::git {
 
@@ -21,5 +21,14 @@ IgnoreRules rules_above(const Repository& repository, const fs::path& folder,
 /// Those of `paths` that git would ignore as files. None where there is no git.
 std::set<std::string> ignored_among(const std::vector<std::string>& paths, const IgnoreRules& rules,
                                     const std::stop_token& stop);
+
+/// As list_files(), without the untracked files that the rules of a trusted commit ignore: HEAD,
+/// the default branch, and `refs`. Those it returns. So a change cannot let in what the user keeps
+/// out.
+std::vector<std::string> list_trusted_files(
+    const Repository& repository, const fs::path& folder, Listing listing,
+    const std::vector<std::string>& refs, const std::stop_token& stop,
+    const std::function<void(std::string_view)>& visit,
+    const std::function<void(const Unlisted&)>& unlisted = {});
 
 }  // namespace cordon::git

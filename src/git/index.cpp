@@ -96,10 +96,10 @@ bool IndexEntry::is_untouched(const struct stat& status) const {
          changed_ns == os::changed(status).tv_nsec && inode == lower_half(status.st_ino);
 }
 
-Index::Index(const Repository& repository)
-    : file_(os::Beneath(repository.git_dir).open_regular("index")) {
+Index::Index(const fs::path& file, const std::optional<Repository>& like)
+    : file_(os::Beneath(file.parent_path()).open_regular(file.filename().native())) {
   if (file_ && ::fstat(file_.get(), &status_.emplace()) != 0) os::throw_errno("git's index");
-  const auto config = read_plain(repository.common_dir / "config", largest_config);
+  const auto config = like ? read_plain(like->common_dir / "config", largest_config) : std::nullopt;
   for (const Setting& setting : parse_config(config.value_or("")).settings) {
     if (setting.section == "extensions" && setting.key == "objectformat" &&
         setting.value == "sha256") {

@@ -31,7 +31,9 @@ struct IndexEntry {
 
 class Index {
  public:
-  explicit Index(const Repository& repository);
+  explicit Index(const Repository& repository) : Index(repository.git_dir / "index", repository) {}
+  /// One from elsewhere, with the kind of hash that `like` has.
+  Index(const fs::path& file, const std::optional<Repository>& like);
 
   /// Nothing if the repository has no index.
   const std::optional<struct stat>& status() const { return status_; }

@@ -14,7 +14,8 @@ OwnRepository::OwnRepository(std::stop_token stop) : stop_(std::move(stop)) {
   repository_ = make_empty(folder_.get() / "tree", folder_.get() / "git");
 }
 
-std::string OwnRepository::run(const host::Argv& arguments, int input) const {
+std::string OwnRepository::run(const host::Argv& arguments, int input,
+                               const std::function<void(std::string_view)>& on_out) const {
   if (input >= 0) ::lseek(input, 0, SEEK_SET);
   const Environment no_settings{{"GIT_CONFIG_GLOBAL", "/dev/null"},
                                 {"GIT_CONFIG_NOSYSTEM", "1"},
@@ -26,7 +27,8 @@ std::string OwnRepository::run(const host::Argv& arguments, int input) const {
                             {.timeout = std::chrono::minutes(10),
                              .stop = stop_,
                              .max_out = SIZE_MAX / 2,
-                             .input = input});
+                             .input = input,
+                             .on_out = on_out});
   if (done.ok() || done.status == 1) return std::move(done.out);
   throw std::runtime_error(cat("git failed: ", done.status ? trim(done.err) : "it took too long"));
 }

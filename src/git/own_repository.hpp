@@ -13,7 +13,9 @@ class OwnRepository {
 
   const Repository& paths() const { return repository_; }
   /// Returns its output. `input` is read from its start. Throws unless git exits with 0 or 1.
-  std::string run(const host::Argv& arguments, int input = -1) const;
+  /// If `on_out` is set, it takes the output instead.
+  std::string run(const host::Argv& arguments, int input = -1,
+                  const std::function<void(std::string_view)>& on_out = {}) const;
 
  private:
   std::stop_token stop_;

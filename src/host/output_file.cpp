@@ -32,13 +32,18 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(std::filesyste
 }
 
 void OutputFile::write(std::string_view content) const {
+  write_pieces([&](const Sink& sink) { sink(content); });
+}
+
+void OutputFile::write_pieces(const std::function<void(const Sink&)>& produce) const {
   const std::string what = cat("cannot write '", path_, "'");
-  if (direct_) return os::write_all(direct_.get(), content, what);
+  if (direct_)
+    return produce([&](std::string_view bytes) { os::write_all(direct_.get(), bytes, what); });
   const std::string draft = ".cordon-" + new_id();
   const os::Fd file = os::checked(
       ::openat(folder_.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), what);
   try {
-    os::write_all(file.get(), content, what);
+    produce([&](std::string_view bytes) { os::write_all(file.get(), bytes, what); });
     if (::renameat(folder_.get(), draft.c_str(), folder_.get(), path_.filename().c_str()) != 0) {
       os::throw_errno(what);
     }

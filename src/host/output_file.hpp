@@ -15,6 +15,9 @@ class OutputFile {
   explicit OutputFile(const std::filesystem::path& path);
 
   void write(std::string_view content) const;
+  /// For content that `produce` gives in pieces to the function that it is called with.
+  using Sink = std::function<void(std::string_view)>;
+  void write_pieces(const std::function<void(const Sink&)>& produce) const;
 
  private:
   std::filesystem::path path_;

@@ -11,6 +11,8 @@ std::string_view supervisor_bytes();
 std::string_view supervisor_hash();
 /// The small program that receives the supervisor in a pod.
 std::string_view loader_bytes();
+/// The library that keeps socket() from being interrupted there.
+std::string_view preload_bytes();
 
 std::filesystem::path supervisor_path();
 /// Writes it to supervisor_path(), unless that holds the very same bytes.

@@ -22,6 +22,7 @@ inline constexpr const char* meta = "meta.json";
 inline constexpr const char* exit = "exit.json";
 inline constexpr const char* control = "control";
 inline constexpr const char* socket = "socket";
+inline constexpr const char* closing = "closing";  ///< Its last changes are being fetched.
 inline const char* of(Stream stream) {
   return stream == Stream::out ? "stdout" : "stderr";
 }

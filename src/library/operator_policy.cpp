@@ -49,10 +49,11 @@ Policy with_config_file(Policy policy) {
 }
 
 template <class Setting>
-void apply_variable(Policy& policy, const char* name, Setting Policy::*setting) {
+void apply_variable(Policy& policy, const char* name, Setting Policy::*setting,
+                    std::string (*named)(std::string_view)) {
   const auto value = host::variable(name);
   if (!value) return;
-  policy.*setting = *value;
+  policy.*setting = named(*value);
   try {
     policy::validate(policy);
   } catch (const Refusal& refusal) {
@@ -66,8 +67,8 @@ Expected<Policy> load_operator_policy(Policy defaults) {
   return guarded([&] {
     policy::validate(defaults);
     Policy policy = with_config_file(std::move(defaults));
-    apply_variable(policy, "CORDON_ENGINE", &Policy::engine);
-    apply_variable(policy, "CORDON_IMAGE", &Policy::image);
+    apply_variable(policy, "CORDON_ENGINE", &Policy::engine, policy::engine_named);
+    apply_variable(policy, "CORDON_IMAGE", &Policy::image, policy::image_named);
     return policy;
   });
 }

@@ -61,6 +61,9 @@ Expected<Diff> Sandbox::diff(const DiffOptions& options, const std::stop_token& 
 }
 
 Expected<Applied> Sandbox::apply(const ApplyOptions& options, const std::stop_token& stop) {
+  if (!options.branch.empty())
+    return Reason{Code::invalid_request, "branch: only a warm sandbox keeps commits",
+                  "use open_warm() and apply_from()"};
   return guarded([&] { return changes::apply(changes_->access(), options, {}, stop); });
 }
 

@@ -80,7 +80,8 @@ document::Value Tools::verify_tree(const ToolCall& call, const std::string& chan
     if (!changes_of.empty() && !options.dependencies.build &&
         (verdict.basis == Basis::dependency_drift ||
          verdict.basis == Basis::dependencies_missing) &&
-        std::count(readable.begin(), readable.end(), "registries") > 0) {
+        std::any_of(readable.begin(), readable.end(),
+                    [](auto& host) { return lowercase(host) == "registries"; })) {
       call.tell_progress("fetching the packages");
       options.dependencies.build = true;
       verdict = cordon::verify(policy_in(Mode::scratch), options, call.stop);

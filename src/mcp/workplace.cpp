@@ -27,6 +27,8 @@ void Workplace::drop() {
   if (!sandbox_) return;
   lost_ = sandbox_->id();
   sandbox_->close();
+  for (const std::string& warning : background::losses_of(sandbox_->id()).warnings)
+    log::warn(warning);
   if (background::has_kept_changes(sandbox_->id()))
     log::info("the agent's changes are kept: cordon diff " + sandbox_->id());
   const std::lock_guard lock(mutex_);
@@ -57,13 +59,14 @@ Result Workplace::run(const Work& work, const std::stop_token& stop) {
       result.warnings.push_back(warning);
   }
   if (lost_) {
-    result.warnings.push_back(
-        cat("the sandbox was lost and ", sandbox_ ? "has been" : "will be",
-            " reopened, which discarded its files in /tmp",
-            job_.policy.mode == Mode::scratch ? " and all changes to the workspace" : "",
-            background::has_kept_changes(*lost_)
-                ? cat("; the operator can see what was kept with 'cordon diff ", *lost_, "'")
-                : ""));
+    result.warnings.push_back(cat(
+        "the sandbox was lost and ", sandbox_ ? "has been" : "will be",
+        " reopened, which discarded its files in /tmp",
+        job_.policy.mode == Mode::scratch ? " and started from a new copy of the workspace" : "",
+        background::has_kept_changes(*lost_) ? cat("; your earlier changes were kept, and the "
+                                                   "operator can see them with 'cordon diff ",
+                                                   *lost_, "'")
+                                             : ""));
     if (sandbox_) lost_.reset();
   }
   return result;

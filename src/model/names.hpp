@@ -63,7 +63,7 @@ std::string_view name_of(Enum value) {
 template <class Enum>
 std::optional<Enum> from_name(std::string_view name) {
   for (std::size_t i = 0; i < Names<Enum>::all.size(); ++i) {
-    if (name == Names<Enum>::all[i]) return static_cast<Enum>(i);
+    if (lowercase(name) == Names<Enum>::all[i]) return static_cast<Enum>(i);
   }
   return std::nullopt;
 }

@@ -17,6 +17,7 @@ struct FolderEntry {
   std::string name;
   bool is_folder = false;
   bool is_link = false;
+  bool is_socket = false;
 };
 
 /// Paths are relative to the root and hold no "..". The innermost folders of the last path stay

@@ -106,6 +106,14 @@ std::string read_up_to(int fd, std::size_t limit, const std::string& what) {
   return bytes;
 }
 
+void read_pieces(int fd, const std::function<void(std::string_view)>& take) {
+  std::array<char, 65536> buffer;
+  for (ssize_t count = 0; (count = ::read(fd, buffer.data(), buffer.size())) != 0;) {
+    if (count < 0 && errno != EINTR) throw_errno("cannot read a file");
+    if (count > 0) take({buffer.data(), static_cast<std::size_t>(count)});
+  }
+}
+
 std::string read_pseudo_file(const std::string& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string bytes;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -73,6 +74,8 @@ void write_all(int fd, std::string_view bytes, const std::string& what);
 /// Reads to the end, but stops once it holds more than `limit` bytes.
 std::string read_up_to(int fd, std::size_t limit, const std::string& what);
 
+/// Calls `take` for each piece of a file, to its end.
+void read_pieces(int fd, const std::function<void(std::string_view)>& take);
 /// A file of the kernel's, such as one in /proc. Empty if it cannot be read.
 std::string read_pseudo_file(const std::string& path);
 

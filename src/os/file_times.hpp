@@ -27,9 +27,10 @@ inline void set_modified(struct stat& status, const timespec& time) {
 }
 
 /// No program can set it. Empty where the file system does not keep it.
-inline std::optional<FileTime> birth_time(const std::string& path) {
+inline std::optional<FileTime> birth_time(const std::string& path, int folder = AT_FDCWD,
+                                          int flags = 0) {
   struct statx found {};
-  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &found) != 0 ||
+  if (::statx(folder, path.c_str(), flags, STATX_BTIME, &found) != 0 ||
       (found.stx_mask & STATX_BTIME) == 0) {
     return std::nullopt;
   }

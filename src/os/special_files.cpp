@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -89,6 +90,46 @@ void raise_open_files_limit() {
   ::getrlimit(RLIMIT_NOFILE, &open_files);
   open_files.rlim_cur = open_files.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &open_files);
+}
+
+bool rename_if_absent(int from_folder, const std::string& from, int to_folder,
+                      const std::string& to) {
+  if (::renameat2(from_folder, from.c_str(), to_folder, to.c_str(), RENAME_NOREPLACE) == 0)
+    return true;
+  if (errno != EINVAL) return false;
+  if (::faccessat(to_folder, to.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) != 0)
+    return ::renameat(from_folder, from.c_str(), to_folder, to.c_str()) == 0;
+  errno = EEXIST;
+  return false;
+}
+
+bool swap_names(int one_folder, const std::string& one, int other_folder,
+                const std::string& other) {
+  if (::renameat2(one_folder, one.c_str(), other_folder, other.c_str(), RENAME_EXCHANGE) == 0)
+    return true;
+  const std::string spare = one + "~";
+  if (errno != EINVAL || ::renameat(other_folder, other.c_str(), one_folder, spare.c_str()) != 0)
+    return false;
+  if (rename_if_absent(one_folder, one, other_folder, other))
+    return ::renameat(one_folder, spare.c_str(), one_folder, one.c_str()) == 0;
+  const int error = errno;
+  rename_if_absent(one_folder, spare, other_folder, other);
+  errno = error;
+  return false;
+}
+
+bool is_being_written(int fd) {
+  // NFS and SMB refuse each lease that their server has not granted.
+  struct statfs system {};
+  ::fstatfs(fd, &system);
+  for (const std::uint32_t kind : {0x6969U, 0xFF534D42U, 0xFE534D42U}) {
+    if (static_cast<std::uint32_t>(system.f_type) == kind) return false;
+  }
+  // A lease that somebody breaks in this moment raises a signal. This one is ignored by default.
+  ::fcntl(fd, F_SETSIG, SIGURG);
+  if (::fcntl(fd, F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  ::fcntl(fd, F_SETLEASE, F_UNLCK);
+  return false;
 }
 
 }  // namespace cordon::os

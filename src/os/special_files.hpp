@@ -36,6 +36,13 @@ bool is_terminal_master(int fd);
 bool reserve_space(int fd, std::size_t bytes);
 void flush_to_disk(int fd);
 
+/// These two are as renameat(), and as atomic as the file system lets them be.
+bool rename_if_absent(int from_folder, const std::string& from, int to_folder,
+                      const std::string& to);
+bool swap_names(int one_folder, const std::string& one, int other_folder, const std::string& other);
+/// Whether any process has that file open for writing. False where that cannot be told.
+bool is_being_written(int fd);
+
 /// Readable once that child has ended. Empty, with errno set, on failure.
 Fd open_process(pid_t pid);
 void signal_process(int process, int signal);

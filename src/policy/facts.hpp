@@ -56,6 +56,8 @@ struct TreeFacts {
   std::vector<Placed> read_only;  ///< More that git needs, such as borrowed objects.
   std::map<std::string, std::string> replaced_files;
   std::vector<std::string> hidden_folders;
+  std::vector<std::string> kernel_mounts;  ///< Not searched. Relative to the workspace.
+  std::vector<std::string> secrets;        ///< What is hidden unasked, relative to the workspace.
 };
 
 struct HostFacts {

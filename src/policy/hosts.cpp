@@ -99,7 +99,7 @@ std::optional<PublishedPort> parse_published_port(std::string_view text) {
 
 std::vector<Grant> parse_grants(std::string_view pattern, Grant::Access access) {
   std::vector<Grant> grants;
-  if (pattern == "registries") {
+  if (lowercase(pattern) == "registries") {
     for (const char* host : registries) grants.push_back({.host = host, .access = access});
     return grants;
   }

@@ -18,7 +18,8 @@ std::filesystem::path absolute_path(const Field& field) {
 }
 
 void read_engine(Policy& policy, const Field& field) {
-  policy.engine = contains(field.text(), "/") ? absolute_path(field).native() : field.text();
+  policy.engine =
+      contains(field.text(), "/") ? absolute_path(field).native() : engine_named(field.text());
 }
 
 void read_mode(Policy& policy, const Field& field) {
@@ -43,7 +44,7 @@ void read_mounts(Policy& policy, const Field& field) {
 
 void read_toolchains(Policy& policy, const Field& field) {
   for (const Field& item : field.items()) {
-    if (item.text() == "auto") {
+    if (lowercase(item.text()) == "auto") {
       policy.auto_toolchains = true;
     } else {
       policy.toolchains.push_back(absolute_path(item));
@@ -67,12 +68,16 @@ Toleration read_toleration(const Field& field) {
   field.allow_keys({"key", "operator", "value", "effect"});
   Toleration toleration;
   const auto kind = field.get("operator");
-  if (kind && !is_one_of(kind->text(), {"Equal", "Exists"})) kind->fail("expected Equal or Exists");
+  const std::string how = kind ? lowercase(kind->text()) : "equal";
+  if (kind && !is_one_of(how, {"equal", "exists"})) kind->fail("expected Equal or Exists");
   const auto value = field.get("value");
-  if (value && kind && kind->text() == "Exists") value->fail("does not go with Exists");
-  if (!kind || kind->text() == "Equal") toleration.value = value ? value->text() : "";
+  if (value && how == "exists") value->fail("does not go with Exists");
+  if (how == "equal") toleration.value = value ? value->text() : "";
   if (const auto key = field.get("key")) toleration.key = key->text();
   if (const auto effect = field.get("effect")) toleration.effect = effect->text();
+  for (const char* known : {"NoSchedule", "PreferNoSchedule", "NoExecute"}) {
+    if (lowercase(toleration.effect) == lowercase(known)) toleration.effect = known;
+  }
   return toleration;
 }
 
@@ -105,7 +110,7 @@ const Key keys[] = {
     {"engine", read_engine},
     {"kubernetes", read_kubernetes},
     {"oci_runtime", [](Policy& p, const Field& f) { p.oci_runtime = f.text(); }},
-    {"image", [](Policy& p, const Field& f) { p.default_image = f.text(); }},
+    {"image", [](Policy& p, const Field& f) { p.default_image = image_named(f.text()); }},
     {"allowed_images", [](Policy& p, const Field& f) { p.allowed_images = f.texts(); }},
     {"pull", [](Policy& p, const Field& f) { p.pull = f.choice<Pull>(); }},
     {"mode", read_mode},
@@ -122,6 +127,7 @@ const Key keys[] = {
     {"env", [](Policy& p, const Field& f) { p.env = f.environment(); }},
     {"labels", read_labels},
     {"hide", [](Policy& p, const Field& f) { append(p.hide, f.texts()); }},
+    {"show", [](Policy& p, const Field& f) { append(p.show, f.texts()); }},
     {"mounts", read_mounts},
     {"toolchains", read_toolchains},
     {"workspace_path",

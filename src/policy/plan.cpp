@@ -205,7 +205,8 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   for (const std::string& folder : plan.covered) setup.covers.push_back(plan.real(folder));
   if (plan.binds.size() + plan.covered.size() > most_mounts) {
     throw Refusal(Code::invalid_request, cat("the run needs more than ", most_mounts, " mounts"),
-                  "hide whole folders rather than their files");
+                  "hide whole folders rather than their files, pass --show for harmless ones, or "
+                  "use --mode scratch");
   }
   setup.receive_tree = plan.mode() == Mode::scratch;
   if (plan.packages && !plan.service_of) setup.packages = inside::packages;

@@ -40,6 +40,10 @@ void plan_proxy(Plan& plan, const Additions& additions) {
     return;
   }
   add_proxy_variables(plan.env, plan.services);
+  // An install would post its list of packages, and be refused, though it needs no answer.
+  const auto only_reads = [](const Grant& grant) { return grant.access == Grant::Access::read; };
+  if (std::any_of(plan.grants.begin(), plan.grants.end(), only_reads))
+    plan.env.insert({{"npm_config_audit", "false"}, {"COMPOSER_NO_AUDIT", "1"}});
   auto& listeners = plan.setup.listeners;
   listeners.push_back({"127.0.0.1", proxy_port});
   plan.forwarded.emplace_back();

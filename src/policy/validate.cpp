@@ -69,12 +69,15 @@ void validate_paths(const Policy& policy) {
                 !has_control_character(toolchain.native()),
             "toolchain", cat(quote(toolchain.native()), " cannot be part of PATH"));
   }
-  for (const std::string& glob : policy.hide) {
+  std::vector<std::pair<const char*, std::string>> globs;
+  for (const std::string& glob : policy.hide) globs.emplace_back("hide", glob);
+  for (const std::string& glob : policy.show) globs.emplace_back("show", glob);
+  for (const auto& [field, glob] : globs) {
     const auto parts = split(glob, '/');
     const bool names_something =
         std::any_of(parts.begin(), parts.end(), [](auto p) { return p != "."; });
     require(names_something && !has_nul(glob) && std::count(parts.begin(), parts.end(), "..") == 0,
-            "hide", cat(quote(glob), " is not a pattern for paths inside the workspace"));
+            field, cat(quote(glob), " is not a pattern for paths inside the workspace"));
   }
 }
 
@@ -97,7 +100,7 @@ void validate_hosts(const Policy& policy) {
     require(patterns->size() <= 1000, field, "there are more than 1000");
     for (const std::string& pattern : *patterns) {
       require(!parse_grants(pattern, Grant::Access::read).empty(), field,
-              cat(quote(pattern),
+              cat(quote(without_password(pattern)),
                   " is not a host such as example.org, *.example.org:8443 or "
                   "[::1]:80, or 'registries'; it has no scheme and no path"));
     }
@@ -144,6 +147,14 @@ std::string normal_workdir(const std::string& workdir, std::string_view workspac
 }
 
 }  // namespace
+
+std::string engine_named(std::string_view text) {
+  return as_fixed_word(text, {"auto", "podman", "docker", cluster_engine});
+}
+
+std::string image_named(std::string_view text) {
+  return as_fixed_word(text, {host_image});
+}
 
 void validate(const Policy& policy) {
   require(

@@ -11,6 +11,10 @@
 namespace cordon::policy {
 
 void validate(const Policy& policy);
+
+/// "Podman" as "podman", and "Host" as "host". Any other name stays as it is.
+std::string engine_named(std::string_view text);
+std::string image_named(std::string_view text);
 void validate(const Request& request, const Policy& policy);
 
 /// The message of one of these refusals without its field, for a caller that names the place

@@ -47,7 +47,7 @@ std::vector<std::string> shell_commands(const Field& field) {
   std::vector<std::string> commands;
   for (const Field& item : field.items()) {
     if (item.value().is_null() || trim(item.text()).empty()) continue;
-    check_executable(item, shell(item.text()));
+    check_executable(item, shell(script_of(item.text())));
     commands.push_back(item.text());
   }
   return commands;
@@ -73,7 +73,8 @@ Profile read_profile(const Field& field, const std::vector<Service>& services) {
   if (const auto commands = field.get("commands")) profile.commands = shell_commands(*commands);
   if (const auto tests = field.get("tests")) profile.tests = tests->choice<TestRule>();
   if (const auto reports = field.get("reports")) profile.reports = relative_paths(*reports);
-  if (const auto environment = field.get("environment")) profile.environment = environment->text();
+  if (const auto environment = field.get("environment"))
+    profile.environment = as_fixed_word(environment->text(), {"none"});
   if (const auto timeout = field.get("timeout")) profile.timeout = timeout->duration();
   if (const auto env = field.get("env")) profile.env = variables(*env);
   if (const auto artifacts = field.get("artifacts")) profile.artifacts = relative_paths(*artifacts);
@@ -113,6 +114,10 @@ std::vector<Check> read_checks(const Field& list) {
 }
 
 }  // namespace
+
+std::string script_of(const std::string& command) {
+  return contains(replace_all(trim(command), "\\\n", ""), "\n") ? "set -e; " + command : command;
+}
 
 Config parse_config(std::string_view file_content) {
   const document::Value document = document::parse_yaml(file_content);

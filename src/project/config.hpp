@@ -86,6 +86,10 @@ struct Config {
   bool runs_on_base = false;  ///< For a cell: without a snapshot, `base` is its image.
 };
 
+/// What /bin/sh gets for one of the config's commands. One of several lines stops at its first
+/// failure, as a step in CI does.
+std::string script_of(const std::string& command);
+
 /// Pure. Throws document::Invalid, which names the line and the key path.
 Config parse_config(std::string_view file_content);
 

@@ -23,8 +23,9 @@ inline Environment variables(const document::Field& field) {
 }
 
 inline std::string image_name(const document::Field& field) {
-  if (const auto problem = policy::image_name_problem(field.text())) field.fail(*problem);
-  return field.text();
+  std::string name = policy::image_named(field.text());
+  if (const auto problem = policy::image_name_problem(name)) field.fail(*problem);
+  return name;
 }
 
 }  // namespace cordon::project

@@ -4,6 +4,7 @@
 
 #include "document/value.hpp"
 #include "git/command.hpp"
+#include "git/ignore.hpp"
 #include "host/files.hpp"
 #include "os/beneath.hpp"
 #include "text/strings.hpp"
@@ -33,7 +34,10 @@ document::Value parsed(const Files& files, const std::string& path,
 }  // namespace
 
 Files Files::of(const Policy& policy) {
-  return Files(policy.workspace, workspace::hide_globs(policy));
+  Files files(policy.workspace, workspace::hide_globs(policy));
+  files.secrets_ = std::make_shared<const workspace::Secrets>(policy);
+  files.trusted_refs_ = policy.trusted_refs;
+  return files;
 }
 
 bool Files::has(const std::string& path) const {
@@ -56,16 +60,22 @@ const std::vector<std::string>& Files::list() const {
   std::vector<std::string> paths;
   const auto add = [&](const std::string& path, bool is_folder) {
     if (is_installed(path) || any_covers(hidden_, path)) return false;
-    if (!is_folder) paths.push_back(path.substr(folder_.empty() ? 0 : folder_.size() + 1));
+    if (!is_folder && !(secrets_ && secrets_->has(path)))
+      paths.push_back(path.substr(folder_.empty() ? 0 : folder_.size() + 1));
     return true;
   };
   if (const auto repository = git::open_enclosing(root_)) {
-    git::list_files(*repository, root_ / folder_, git::Listing::both, {},
-                    [&](std::string_view path) { add(child_path(folder_, path), false); });
+    unignored_ = git::list_trusted_files(
+        *repository, root_ / folder_, git::Listing::both, trusted_refs_, {},
+        [&](std::string_view path) { add(child_path(folder_, path), false); });
   }
   // A folder that the repository around it ignores is outside git too.
   if (paths.empty()) os::Beneath(root_).walk(folder_, add);
+  if (secrets_ && folder_.empty()) {
+    for (const std::string& path : secrets_->find_shown({})) add(path, false);
+  }
   std::sort(paths.begin(), paths.end());
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
   return listed_.emplace(std::move(paths));
 }
 
@@ -88,7 +98,8 @@ std::optional<std::string> Files::read(const std::string& path, std::size_t limi
   // Hiding the config from commands does not hide it from Cordon.
   const bool is_config =
       std::count(workspace::config_names.begin(), workspace::config_names.end(), target) > 0;
-  if (Glob::floating(".git").covers(target) || (!is_config && any_covers(hidden_, target))) {
+  if (Glob::floating(".git").covers(target) || (!is_config && any_covers(hidden_, target)) ||
+      (secrets_ && secrets_->has(target))) {
     throw fail("resolves to a file that the sandbox does not show");
   }
   auto content = os::Beneath(root_).read(target, limit);
@@ -107,7 +118,7 @@ std::string Files::require(const std::string& path) const {
 
 std::string Files::text(const std::string& path) const {
   try {
-    return replace_all(decode_text_file(read(path).value_or("")), "\r\n", "\n");
+    return with_unix_line_ends(decode_text_file(read(path).value_or("")));
   } catch (const document::Invalid&) {
     return "";
   }
@@ -127,6 +138,8 @@ document::Value Files::toml(const std::string& path) const {
 Files Files::below(const std::string& folder) const {
   if (folder.empty()) return *this;
   Files moved(root_, hidden_);
+  moved.secrets_ = secrets_;
+  moved.trusted_refs_ = trusted_refs_;
   moved.folder_ = child_path(folder_, folder);
   return moved;
 }

@@ -7,6 +7,7 @@
 #include "cordon/policy.hpp"
 #include "document/value.hpp"
 #include "text/glob.hpp"
+#include "workspace/secrets.hpp"
 
 namespace cordon::project {
 
@@ -25,6 +26,11 @@ class Files {
   bool has_folder(const std::string& path) const;
   /// The paths, in order, of the files that git does not ignore, without installed dependencies.
   const std::vector<std::string>& list() const;
+  /// The untracked files that are not among them only because a trusted commit ignores them.
+  const std::vector<std::string>& unignored() const {
+    list();
+    return unignored_;
+  }
   /// Those of them with this name.
   std::vector<std::string> named(std::string_view name) const;
   /// Empty if there is no such entry. Throws document::Invalid if it cannot be read, or is too
@@ -46,6 +52,9 @@ class Files {
  private:
   std::filesystem::path root_;
   std::vector<Glob> hidden_;
+  std::shared_ptr<const workspace::Secrets> secrets_;
+  std::vector<std::string> trusted_refs_;
+  mutable std::vector<std::string> unignored_;
   std::string folder_;  ///< Where paths start, below the root.
   mutable std::optional<std::vector<std::string>> listed_;
 };

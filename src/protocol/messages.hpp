@@ -188,10 +188,14 @@ struct FileJob {
   std::string name;
   std::vector<std::string> left_out;  ///< Patterns that start at the workspace.
   std::uint64_t max_bytes = 0;
+  bool watches =
+      false;  ///< For `list`. Its TreeEnd has a note unless `watch` will see each change.
 
   bool operator==(const FileJob&) const = default;
   bool writes() const { return kind == Kind::store || kind >= Kind::write; }
-  static auto fields(auto& m) { return std::tie(m.kind, m.path, m.name, m.left_out, m.max_bytes); }
+  static auto fields(auto& m) {
+    return std::tie(m.kind, m.path, m.name, m.left_out, m.max_bytes, m.watches);
+  }
 };
 
 /// A file or a link of the scratch copy, or a folder that cannot be looked into.
@@ -203,9 +207,13 @@ struct Found {
   std::uint64_t size = 0;
   std::int64_t modified_s = 0;
   std::uint32_t modified_ns = 0;
+  bool was_sent = false;  ///< The file itself came with the copy, perhaps under another name.
+  /// Differs after each change to the file. Empty if the last was so recent that it might not.
+  std::string stamp;
 
   static auto fields(auto& m) {
-    return std::tie(m.path, m.is_unreadable, m.is_touched, m.size, m.modified_s, m.modified_ns);
+    return std::tie(m.path, m.is_unreadable, m.is_touched, m.size, m.modified_s, m.modified_ns,
+                    m.was_sent, m.stamp);
   }
 };
 
@@ -256,6 +264,9 @@ inline std::size_t window_of(const Exec& exec) {
 /// The supervisor puts this into the FIFO before it forks a command that uses it. If it is not
 /// there once the supervisor is dead, nothing was executed.
 inline constexpr std::string_view receipt = "+";
+
+/// Only in a pod without a network.
+inline constexpr const char* preload_path = "/.cordon/socket.so";
 
 inline constexpr const char* uncovered_text =
     "the host replaced or removed a path that the sandbox hid or kept read-only";

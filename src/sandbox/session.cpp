@@ -7,6 +7,7 @@
 #include "policy/enforcement.hpp"
 #include "sandbox/classify.hpp"
 #include "text/strings.hpp"
+#include "workspace/secrets.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -98,6 +99,9 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
                      owner != nullptr ? owner->launched_.backend.get() : nullptr);
   if (plan().mode() == Mode::workspace_write)
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
+  const bool is_bound = plan().mode() == Mode::read_only || plan().mode() == Mode::workspace_write;
+  if (is_bound && (additions.is_for_project || additions.tracks_changes) && !plan().service_of)
+    late_secrets_.emplace(plan(), launched_.tree);
   if (!report_.unenforced.empty())
     launched_.plan.warnings.push_back(policy::partial_warning(report_));
   if (!plan().services.empty() && !plan().service_of)
@@ -120,6 +124,8 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
         (options.ticket && !options.ticket->await(either.token())))
       throw Interrupted();
     if (!is_open_) throw no_longer_open();
+    std::optional<workspace::LateSecrets::Command> command;
+    if (late_secrets_) require_none(command.emplace(*late_secrets_).exposed());
     if (launched_.gateway) watch.emplace(launched_.gateway->tallies());
     done = send(std::move(exec), io, either.token(), options);
   } catch (const std::exception& error) {
@@ -129,6 +135,12 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   options.ticket.reset();
   if (closing_.stop_requested()) close();  // A callback may have asked for that.
   complete(done.result, request, !options.files);
+  const bool is_the_users = !options.files && !options.fetch && !options.is_question;
+  const bool has_failed = std::holds_alternative<Exited>(done.result.ending)
+                              ? !done.result.succeeded()
+                              : std::holds_alternative<Signaled>(done.result.ending);
+  if (is_the_users && has_failed && !hidden_warning().empty())
+    done.result.warnings.push_back(hidden_warning());
   if (watch) add_tally(done.result, watch->so_far());
   return std::move(done.result);
 }
@@ -169,19 +181,48 @@ Exchanged Session::send(protocol::Exec exec, const Io& io, const std::stop_token
   return done;
 }
 
-void Session::require_an_answer(const std::stop_token& stop) {
+bool Session::exchange_one(protocol::Type type, std::string_view payload,
+                           os::Clock::time_point deadline, const std::stop_token& stop) {
   Streams::Handle stream(*streams_);
   const host::StopFd stopped(stop);
-  stream.send(protocol::Type::ping);
+  stream.send(type, payload);
   std::array entries{pollfd{stream.ready_fd(), POLLIN, 0}, pollfd{stopped.get(), POLLIN, 0}};
+  return !streams_->has_failed() && os::poll_until(entries, deadline);
+}
+
+void Session::await_change(const std::stop_token& stop) {
+  exchange_one(protocol::Type::watch, {}, os::never, stop);
+}
+
+void Session::make_room() {
+  std::string folders;
+  for (const char* folder : {"/dev/shm", "/tmp", policy::inside::home}) {
+    // One of the operator's mounts is the host's.
+    if (!plan().binds.contains(folder) && folder != plan().setup.workspace)
+      folders += cat(folder, '\0');
+  }
+  exchange_one(protocol::Type::make_room, folders, os::Clock::now() + host::probe_time(), {});
+}
+
+void Session::require_an_answer(const std::stop_token& stop) {
   const bool came =
-      !streams_->has_failed() && os::poll_until(entries, os::Clock::now() + host::probe_time());
+      exchange_one(protocol::Type::ping, {}, os::Clock::now() + host::probe_time(), stop);
   if (stop.stop_requested()) throw Interrupted();
   if (came && !streams_->has_failed()) return;
   const auto cause = cause_of_loss();
   remove(Health::silent);
   throw no_longer_open(cause && std::holds_alternative<Lost>(*cause) ? std::get<Lost>(*cause).detail
                                                                      : "");
+}
+
+void Session::require_none(const std::vector<std::string>& exposed) {
+  if (exposed.empty()) return;
+  remove(Health::answering);
+  throw Refusal(Code::not_enforced,
+                cat(quote(exposed.front()),
+                    " appeared on the host after the sandbox had opened, and "
+                    "cannot be hidden in it, so it has been closed"),
+                "open a new one");
 }
 
 void Session::complete(Result& result, const Request& request, bool is_a_command) {
@@ -200,6 +241,19 @@ void Session::complete(Result& result, const Request& request, bool is_a_command
     std::erase(result.warnings, policy::partial_warning(result.sandbox));
   if (tripwire_) append(result.warnings, tripwire_->check());
   append(result.warnings, later_warnings_);
+}
+
+// A copy is made without a look into the folders that git ignores, so only a failure pays for one.
+const std::string& Session::hidden_warning() {
+  std::call_once(looked_for_secrets_, [this] {
+    const auto found = guarded([this] {
+      return plan().mode() == Mode::scratch && !plan().service_of
+                 ? workspace::Secrets(plan().policy).find_hidden(closing())
+                 : launched_.tree.secrets;
+    });
+    if (found) hidden_warning_ = workspace::hidden_warning(*found);
+  });
+  return hidden_warning_;
 }
 
 policy::ServiceOf Session::take_services(std::function<Cleanup()> close_them) {

@@ -9,6 +9,7 @@
 #include "sandbox/exchange.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/turns.hpp"
+#include "workspace/late_secrets.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::sandbox {
@@ -27,6 +28,7 @@ struct RunOptions {
   std::optional<protocol::FileJob> files;
   std::optional<std::uint16_t> awaited_port;
   Controls controls;
+  bool is_question = false;  ///< It is Cordon's own, and nobody is shown its result.
   /// Called once it has ended inside, however far behind its reader is. It must not block.
   std::function<void()> on_ended;
 };
@@ -48,6 +50,11 @@ class Session {
   Ticket line_up() { return std::make_unique<Turns::Turn>(turns_); }
   Result run(const Request& request, const Io& io, const std::stop_token& stop,
              RunOptions options = {});
+  /// Returns once the copy has changed since a FileJob listed and watched it, or the sandbox has
+  /// gone, or `stop` has fired.
+  void await_change(const std::stop_token& stop);
+  /// Deletes the files that take up its memory: those of /tmp, /dev/shm and $HOME.
+  void make_room();
   /// Only the first result warns of partial enforcement. After this call, none does.
   void mark_as_warned() { has_warned_ = true; }
 
@@ -83,8 +90,13 @@ class Session {
 
   Exchanged send(protocol::Exec exec, const Io& io, const std::stop_token& stop,
                  RunOptions& options);
+  /// False if the deadline came first.
+  bool exchange_one(protocol::Type type, std::string_view payload, os::Clock::time_point deadline,
+                    const std::stop_token& stop);
   void require_an_answer(const std::stop_token& stop);
+  void require_none(const std::vector<std::string>& exposed);
   void complete(Result& result, const Request& request, bool is_a_command);
+  const std::string& hidden_warning();
   enum class Removal { awaited, may_go_on };
   Cleanup close(Removal removal);
   void remove(backend::Health health, Removal removal = Removal::awaited);
@@ -96,6 +108,9 @@ class Session {
   std::atomic<bool> is_open_ = false;
   std::atomic<bool> has_warned_ = false;
   std::once_flag removed_;
+  std::once_flag looked_for_secrets_;
+  std::string hidden_warning_;
+  std::optional<workspace::LateSecrets> late_secrets_;
   os::Fd input_for_services_;
 
   mutable std::mutex mutex_;  ///< For the members below.

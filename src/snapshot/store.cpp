@@ -5,6 +5,7 @@
 
 #include "host/environment.hpp"
 #include "host/log.hpp"
+#include "model/refusal.hpp"
 #include "os/file_times.hpp"
 #include "policy/facts.hpp"
 #include "protocol/link.hpp"
@@ -17,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// It is part of each name, so no release reads another's layout.
-constexpr int store_format = 1;
+constexpr int store_format = 2;
 
 fs::path store_folder() {
   return host::cache_folder() / "snapshots";
@@ -31,11 +32,41 @@ fs::path file_of(const std::string& name) {
   return is_ours ? store_folder() / tag : fs::path();
 }
 
-/// The last frame says how much room the files take.
-std::string last_frame(std::uint64_t bytes) {
-  std::string frame;
-  protocol::put_frame(frame, {protocol::Type::tree_end, 0, protocol::encode(bytes)});
-  return frame;
+/// The last frame: how much room the files take, and a hash of all that comes before.
+struct LastFrame {
+  static constexpr protocol::Type type = protocol::Type::tree_end;
+  std::uint64_t bytes = 0;
+  std::string hash = std::string(40, '0');
+  static auto fields(auto& m) { return std::tie(m.bytes, m.hash); }
+};
+
+/// Its time is that of the snapshot's last use, and it says when the snapshot was found whole.
+fs::path note_of(const fs::path& file) {
+  return cat(file, ".used");
+}
+
+/// The hash is checked after any write to the file, which its time of change shows, and once a day.
+bool is_whole(const fs::path& path, int file, off_t end, const std::string& hash) {
+  struct stat status {};
+  ::fstat(file, &status);
+  const std::string stamp = cat(status.st_ino, ' ', protocol::file_id(status).changed_ns, ' ',
+                                std::time(nullptr) / 86'400);
+  if (host::read_file_if_readable(note_of(path), 100) == stamp) {
+    ::utimensat(AT_FDCWD, note_of(path).c_str(), nullptr, 0);
+    return true;
+  }
+  Hasher hasher;
+  os::read_pieces(file, [&](std::string_view bytes) {
+    hasher.add(bytes.substr(0, std::max<off_t>(end, 0)));
+    end -= std::ssize(bytes);
+  });
+  if (hasher.finish() != hash) return false;
+  // In a cache that cannot be written, each run checks it.
+  [[maybe_unused]] const auto noted = guarded([&] {
+    host::replace_file(note_of(path), stamp, 0600);
+    return true;
+  });
+  return true;
 }
 
 fs::path record_of(const std::string& purpose) {
@@ -52,18 +83,19 @@ std::optional<Stored> find(const std::string& name) {
   if (!name.starts_with(repository)) return std::nullopt;
   Stored found{.name = name, .file = file_of(name)};
   os::Fd file(::open(found.file.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string end = last_frame(0);
+  std::string end(protocol::header_size + protocol::encode(LastFrame()).size(), '\0');
   const off_t start = ::lseek(file.get(), -std::ssize(end), SEEK_END);
   if (start < 0 || ::pread(file.get(), end.data(), end.size(), start) != std::ssize(end))
     return std::nullopt;
-  ::futimens(file.get(), nullptr);
-  ::lseek(file.get(), 0, SEEK_SET);
   try {
-    found.bytes = protocol::decode<std::uint64_t>(end.substr(protocol::header_size));
+    std::string_view rest = end;
+    const auto ending = protocol::take_frame(rest).value_or(protocol::Frame()).as<LastFrame>();
+    ::lseek(file.get(), 0, SEEK_SET);
+    if (!is_whole(found.file, file.get(), start, ending.hash)) return std::nullopt;
+    ::lseek(file.get(), 0, SEEK_SET);
+    found.bytes = ending.bytes;
     protocol::Link frames(std::move(file), {});
-    const auto first = frames.receive();
-    if (!first || end != last_frame(found.bytes)) return std::nullopt;
-    found.description = first->as<Description>();
+    found.description = frames.receive().value_or(protocol::Frame()).as<Description>();
   } catch (const protocol::Malformed&) {
     return std::nullopt;
   }
@@ -100,11 +132,13 @@ void Writer::add(std::string_view data) {
 
 void Writer::flush() {
   os::write_all(file_.get(), pending_.pending(), "cannot store the snapshot");
+  hasher_.add(pending_.pending());
   pending_.consume(pending_.pending().size());
 }
 
 void Writer::commit(Bytes limit) {
-  pending_.add(protocol::Type::tree_end, protocol::encode(bytes_));
+  flush();
+  pending_.add(LastFrame{bytes_, hasher_.finish()});
   flush();
   host::make_private_folder(store_folder());
   fs::rename(draft_.get(), file_of(name_));
@@ -122,8 +156,13 @@ std::vector<Listed> list() {
     const std::string name = cat(repository, ":", entry.path().filename());
     const auto status = host::status_of(file_of(name));
     if (!status) continue;
-    found.push_back({os::file_time(os::modified(*status)),
-                     {name, {static_cast<std::uint64_t>(status->st_size)}, status->st_mtime}});
+    const os::FileTime used = std::max(
+        os::file_time(os::modified(*status)),
+        os::file_time(os::modified(host::status_of(note_of(entry.path())).value_or(*status))));
+    found.push_back({used,
+                     {name,
+                      {static_cast<std::uint64_t>(status->st_size)},
+                      std::chrono::floor<std::chrono::seconds>(used).count()}});
   }
   std::sort(found.begin(), found.end(), [](auto& a, auto& b) { return a.first > b.first; });
   std::vector<Listed> all;
@@ -135,7 +174,7 @@ std::vector<Listed> list() {
 // A run that has opened it goes on reading it.
 void remove(const std::string& name) {
   std::error_code absent;
-  fs::remove(file_of(name), absent);
+  if (fs::remove(file_of(name), absent)) fs::remove(note_of(file_of(name)), absent);
 }
 
 Lock::Lock(const std::string& name, const std::stop_token& stop)
@@ -155,7 +194,10 @@ void record_last_built(const std::string& purpose, const std::string& name) {
 }
 
 std::optional<Stored> last_built(const std::string& purpose) {
-  return find(host::read_file_if_readable(record_of(purpose), 1024).value_or(""));
+  const std::string name = host::read_file_if_readable(record_of(purpose), 1024).value_or("");
+  auto found = find(name);
+  if (!found && host::status_of(file_of(name))) throw Damaged();
+  return found;
 }
 
 }  // namespace cordon::snapshot

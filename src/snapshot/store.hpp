@@ -7,6 +7,7 @@
 #include "ecosystems/recipe.hpp"
 #include "host/files.hpp"
 #include "protocol/messages.hpp"
+#include "text/hash.hpp"
 
 namespace cordon::snapshot {
 
@@ -57,6 +58,7 @@ class Writer {
   host::TemporaryPath draft_;
   os::Fd file_;
   protocol::Outbox pending_;
+  Hasher hasher_;
   std::uint64_t bytes_ = 0;
 };
 
@@ -84,6 +86,11 @@ class Lock {
 
 /// The snapshot that this user last built for whatever `purpose` stands for.
 void record_last_built(const std::string& purpose, const std::string& name);
+class Damaged : public std::runtime_error {
+ public:
+  Damaged() : std::runtime_error("the snapshot of the packages is damaged") {}
+};
+/// Throws Damaged.
 std::optional<Stored> last_built(const std::string& purpose);
 
 }  // namespace cordon::snapshot

@@ -16,6 +16,7 @@
 #include "os/socket.hpp"
 #include "supervisor/filter.hpp"
 #include "supervisor/terminal.hpp"
+#include "supervisor/variables.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::supervisor {
@@ -36,7 +37,7 @@ int execute(const protocol::Exec& exec) {
   std::vector<std::string> arguments = exec.argv;
   std::vector<std::string> variables;
   variables.reserve(exec.env.size());
-  for (const auto& [name, value] : exec.env) variables.push_back(cat(name, '=', value));
+  for (const auto& [name, value] : variables_of(exec)) variables.push_back(cat(name, '=', value));
   const auto argv = pointers_to(arguments);
   const auto envp = pointers_to(variables);
 
@@ -70,6 +71,7 @@ int enter_workdir(const std::string& workspace, const std::string& workdir) {
 struct Ends {
   std::array<int, 3> stdio;
   int exec_failure;
+  int for_builtin;
 };
 
 /// For a fork that executes no program, and so would hold the channel and other commands' pipes.
@@ -91,7 +93,7 @@ protocol::ExecFailed prepare_and_execute(const protocol::Exec& exec, const std::
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   if (builtin) {
-    close_all_but({0, 1, 2});
+    close_all_but({0, 1, 2, ends.for_builtin});
     builtin();
     ::_exit(0);
   }
@@ -120,7 +122,8 @@ protocol::ExecFailed act_as_subreaper(const Ends& ends, int report,
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
-  close_all_but({ends.stdio[0], ends.stdio[1], ends.stdio[2], ends.exec_failure, report});
+  close_all_but(
+      {ends.stdio[0], ends.stdio[1], ends.stdio[2], ends.exec_failure, ends.for_builtin, report});
   const pid_t leader = ::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? ::fork() : -1;
   if (leader < 0) return {Step::prepare, errno};
   if (leader == 0) return become_command();
@@ -163,7 +166,7 @@ std::array<os::Pipe, 3> make_streams(const protocol::Exec& exec) {
 }  // namespace
 
 Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
-                  const Builtin& builtin) {
+                  const Builtin& builtin, int for_builtin) {
   auto [input, out, err] = make_streams(exec);
   // Closed by a successful exec, so nothing that the command does can write to it.
   os::Pipe failure = private_pipe();
@@ -178,7 +181,8 @@ Child start_child(const protocol::Exec& exec, const std::string& workspace, cons
   score.raise_for_fork();
   const pid_t pid = ::fork();
   if (pid == 0) {
-    const Ends ends{{input.read.get(), out.write.get(), err.write.get()}, failure.write.get()};
+    const Ends ends{
+        {input.read.get(), out.write.get(), err.write.get()}, failure.write.get(), for_builtin};
     const auto become_command = [&] { return prepare_and_execute(exec, workspace, ends, builtin); };
     end_fork_after(ends, [&] {
       return exec.is_lasting ? act_as_subreaper(ends, report.write.get(), become_command)

@@ -29,7 +29,8 @@ using Builtin = std::function<void()>;
 
 /// Does not wait for the exec, since another command could stop the fork before it. Throws
 /// std::system_error.
+/// A builtin keeps the descriptor `for_builtin`, unless that is -1.
 Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
-                  const Builtin& builtin);
+                  const Builtin& builtin, int for_builtin);
 
 }  // namespace cordon::supervisor

@@ -9,6 +9,7 @@
 
 #include "protocol/copied_tree.hpp"
 #include "protocol/tree_receiver.hpp"
+#include "supervisor/copy_watch.hpp"
 #include "text/glob.hpp"
 #include "text/strings.hpp"
 
@@ -19,7 +20,30 @@ namespace fs = std::filesystem;
 using protocol::FileJob;
 using protocol::Found;
 
-void list_copy(const FileJob& job, const std::string& workspace, const StoredTree& stored) {
+Found describe(os::Beneath& tree, const std::string& path, const struct stat& status,
+               const StoredTree& stored) {
+  const os::FileTime changed = os::file_time(os::changed(status));
+  Found found{.path = path,
+              .is_touched = changed >= stored.stored_at,
+              .size = static_cast<std::uint64_t>(status.st_size),
+              .modified_s = os::modified(status).tv_sec,
+              .modified_ns = static_cast<std::uint32_t>(os::modified(status).tv_nsec),
+              .was_sent = changed < stored.stored_at};
+  if (found.is_touched) {
+    const auto place = tree.locate(path);
+    found.was_sent =
+        os::birth_time(place.name, place.folder, AT_SYMLINK_NOFOLLOW).value_or(changed) <
+        stored.stored_at;
+  }
+  const auto margin = std::chrono::milliseconds(os::changed(status).tv_nsec == 0 ? 2000 : 20);
+  if (changed + margin < std::chrono::system_clock::now().time_since_epoch())
+    found.stamp = protocol::encode(
+        std::vector<std::uint64_t>{status.st_ino, static_cast<std::uint64_t>(changed.count())});
+  return found;
+}
+
+void list_copy(const FileJob& job, const std::string& workspace, const StoredTree& stored,
+               int watch) {
   const std::vector<Glob> left_out = anchored_globs(job.left_out);
   os::Beneath tree(workspace);
   std::set<std::string, std::less<>> replaced_folders;
@@ -28,29 +52,35 @@ void list_copy(const FileJob& job, const std::string& workspace, const StoredTre
   const auto unreadable = [&](const std::string& path) {
     if (errno != ENOENT) outbox.add(Found{.path = path, .is_unreadable = true});
   };
+  // Each folder is watched before it is read, so no change falls between the two.
+  bool is_watched = watch >= 0;
+  const auto watch_folder = [&](const std::string& path) {
+    const os::Fd folder = is_watched ? tree.open_folder(path) : os::Fd();
+    if (folder) is_watched = CopyWatch::add(watch, folder);
+  };
+  CopyWatch::forget_events(watch);
+  watch_folder("");
   const auto visit = [&](const std::string& path, bool) {
     if (any_covers(left_out, path)) return false;
     const auto status = tree.status(path);
     if (!status) {
       unreadable(path);
     } else if (S_ISDIR(status->st_mode)) {
+      watch_folder(path);
       const auto known = stored.folders.find(path);
       if (known == stored.folders.end() || known->second != status->st_ino)
         replaced_folders.insert(path + '/');
     } else if (S_ISREG(status->st_mode) || S_ISLNK(status->st_mode)) {
       const std::string_view folder(path.data(), path.size() - base_name(path).size());
-      outbox.add(Found{.path = path,
-                       .is_touched = os::file_time(os::changed(*status)) >= stored.stored_at ||
-                                     replaced_folders.contains(folder),
-                       .size = static_cast<std::uint64_t>(status->st_size),
-                       .modified_s = os::modified(*status).tv_sec,
-                       .modified_ns = static_cast<std::uint32_t>(os::modified(*status).tv_nsec)});
+      Found found = describe(tree, path, *status, stored);
+      found.is_touched = found.is_touched || replaced_folders.contains(folder);
+      outbox.add(found);
     }
     if (outbox.pending().size() >= protocol::chunk_size / 2) drain();
     return status.has_value();
   };
   tree.walk("", visit, unreadable);
-  outbox.add(protocol::TreeEnd{});
+  outbox.add(is_watched ? protocol::TreeEnd() : protocol::TreeEnd{{"not watched"}});
   drain();
 }
 
@@ -94,6 +124,8 @@ void store_below(const fs::path& root, const std::string& name) {
 void store_copy(fs::path target, const std::string& name) {
   if (fs::is_directory(target)) target = fs::canonical(target) / name;
   if (!target.has_filename()) target = target.parent_path();
+  if (std::error_code error; !fs::create_directories(target.parent_path(), error) && error)
+    throw std::runtime_error(cat("cannot make '", target.parent_path(), "': ", error.message()));
   store_below(target.parent_path(), target.filename());
 }
 
@@ -136,10 +168,11 @@ void write_whole(const fs::path& path) {
 
 }  // namespace
 
-void do_file_job(const FileJob& job, const std::string& workspace, const StoredTree& stored) {
+void do_file_job(const FileJob& job, const std::string& workspace, const StoredTree& stored,
+                 int watch) {
   const fs::path path = fs::path(workspace) / job.path;
   switch (job.kind) {
-    case FileJob::Kind::list: return list_copy(job, workspace, stored);
+    case FileJob::Kind::list: return list_copy(job, workspace, stored, watch);
     case FileJob::Kind::send_listed: return send_listed(job, workspace);
     case FileJob::Kind::send:
       protocol::send_copy(STDOUT_FILENO, path, [](const std::string&) { return true; });

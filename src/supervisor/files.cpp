@@ -121,6 +121,10 @@ void discard_tree(const protocol::Setup& setup) {
   for (const std::string& volume : setup.volumes()) empty_volume(volume);
 }
 
+void empty_folders(std::string_view folders) {
+  for (const auto folder : split(folders, '\0')) empty_volume(std::string(folder));
+}
+
 WayToWorkdir::WayToWorkdir(const std::string& workspace, const std::string& workdir) {
   std::string path = workspace;
   const auto add = [&] {

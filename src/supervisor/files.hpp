@@ -41,6 +41,10 @@ class TreeStore {
 /// Files that are deleted before that are never written.
 void discard_tree(const protocol::Setup& setup);
 
+/// For a sandbox that is closing, and whose files in memory leave no room to read its changes.
+/// Each name is ended by a NUL. What is mounted below them stays.
+void empty_folders(std::string_view folders);
+
 /// The folders from the workspace down to a command's workdir. One that the command closed, as with
 /// `chmod 644 .`, is opened again, since no later command could start there to mend it.
 class WayToWorkdir {

@@ -26,8 +26,14 @@ void Server::run() {
 }
 
 bool Server::any_is_running() const {
-  return std::any_of(entries_.begin(), entries_.end(),
-                     [](const auto& entry) { return entry.second.command->is_running(); });
+  return std::any_of(entries_.begin(), entries_.end(), [](const auto& entry) {
+    return !entry.second.only_reads && entry.second.command->is_running();
+  });
+}
+
+std::size_t Server::count_commands() const {
+  return std::count_if(entries_.begin(), entries_.end(),
+                       [](const auto& entry) { return !entry.second.only_reads; });
 }
 
 Command* Server::queued() {
@@ -42,6 +48,11 @@ void Server::take(const protocol::Frame& frame) {
     context_.connections.take(frame);
   } else if (frame.type == Type::ping) {
     outbox().add(frame.stream, Type::ping);
+  } else if (frame.type == Type::watch) {
+    watch_.answer_at_change(frame.stream);
+  } else if (frame.type == Type::make_room) {
+    if (is_confined()) empty_folders(frame.payload);
+    outbox().add(frame.stream, Type::make_room);
   } else if (frame.type == Type::exec) {
     start(frame.stream, frame.as<protocol::Exec>());
   } else if (const auto found = entries_.find(frame.stream); found != entries_.end()) {
@@ -52,9 +63,10 @@ void Server::take(const protocol::Frame& frame) {
   // Anything else is for a command that ended while the frame was on its way.
 }
 
-Builtin Server::builtin_for(const protocol::Exec& exec) const {
+Builtin Server::builtin_for(const protocol::Exec& exec, int watch) const {
   if (exec.fetch) return [&] { write_matching_files(context_.workspace, *exec.fetch); };
-  if (exec.files) return [&] { do_file_job(*exec.files, context_.workspace, context_.tree); };
+  if (exec.files)
+    return [&, watch] { do_file_job(*exec.files, context_.workspace, context_.tree, watch); };
   if (exec.awaited_port) return [&] { await_readiness(*exec.awaited_port); };
   return {};
 }
@@ -69,11 +81,13 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec) {
     lost_a_mount_ = true;
     return outbox().add(stream, ExecFailed{ExecFailed::Step::confine});
   }
-  if (context_.disk != nullptr && !any_is_running()) context_.disk->begin_command();
   const bool only_reads = exec.files && !exec.files->writes();
+  if (context_.disk != nullptr && !only_reads && !any_is_running()) context_.disk->begin_command();
+  const bool has_company = count_commands() > 0;
+  const int watch = exec.files && exec.files->watches ? watch_.fd() : -1;
   for (auto& other : entries_) other.second.had_company |= !only_reads;
   Entry& entry = entries_[stream];
-  entry.had_company = entries_.size() > 1;
+  entry.had_company = has_company;
   entry.only_reads = only_reads;
   if (is_confined()) {
     entry.way.emplace(context_.workspace, exec.workdir);
@@ -82,7 +96,8 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec) {
   }
   try {
     entry.command.emplace(
-        stream, exec, start_child(exec, context_.workspace, context_.oom_score, builtin_for(exec)),
+        stream, exec,
+        start_child(exec, context_.workspace, context_.oom_score, builtin_for(exec, watch), watch),
         processes_, outbox(), fifo);
     no_child_left_ = false;
   } catch (const std::system_error& error) {
@@ -93,12 +108,10 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec) {
 
 void Server::wait_and_transfer() {
   protocol::Link& link = context_.link;
-  polled_ = {link.read_interest(),
-             link.write_interest(),
-             {processes_.events(), POLLIN, 0},
-             context_.mounts.interest(),
-             context_.input.read_interest()};
-  constexpr std::size_t own_count = 5;
+  polled_ = {
+      link.read_interest(),       link.write_interest(),          {processes_.events(), POLLIN, 0},
+      context_.mounts.interest(), context_.input.read_interest(), watch_.interest()};
+  constexpr std::size_t own_count = 6;
   const std::size_t first_connection = own_count + entries_.size() * Command::interest_count;
   polled_.resize(first_connection);
   context_.connections.prepare(polled_);
@@ -120,6 +133,7 @@ void Server::wait_and_transfer() {
   }
   link.transfer(polled_[0], polled_[1]);
   context_.input.transfer(polled_[4], {});
+  watch_.transfer(polled_[5], outbox());
   context_.connections.transfer(std::span(polled_).subspan(first_connection));
   if (polled_[2].revents != 0) reap();
   index = 0;
@@ -161,7 +175,7 @@ void Server::report(protocol::StreamId stream, Entry& entry) {
   protocol::Exit exit = entry.command->finish();
   if (entry.way) entry.way->reopen();
   if (context_.disk != nullptr && !entry.only_reads) {
-    if (context_.disk->end_command(entries_.size() == 1)) {
+    if (context_.disk->end_command(count_commands() == 1)) {
       if (exit.cause == Command::Cause::none) exit.cause = Command::Cause::disk;
       stop_all_for_disk();
     }

@@ -5,6 +5,7 @@
 
 #include "protocol/connections.hpp"
 #include "supervisor/command.hpp"
+#include "supervisor/copy_watch.hpp"
 #include "supervisor/disk_meter.hpp"
 #include "supervisor/mount_watch.hpp"
 
@@ -38,7 +39,9 @@ class Server {
     OomKills::Mark oom_kills;
     std::uint64_t refused_forks = 0;
     bool had_company = false;
-    bool only_reads = false;  ///< Changes must come out of a copy that is past its limit, too.
+    /// It is Cordon's look at the files, which must work in a copy that is past its limit, and
+    /// must not change what is said of the commands beside it.
+    bool only_reads = false;
     std::optional<Command> command;
   };
 
@@ -48,7 +51,8 @@ class Server {
   Command* queued();
 
   void take(const protocol::Frame& frame);
-  Builtin builtin_for(const protocol::Exec& exec) const;
+  Builtin builtin_for(const protocol::Exec& exec, int watch) const;
+  std::size_t count_commands() const;
   void start(protocol::StreamId stream, const protocol::Exec& exec);
   void wait_and_transfer();
   void reap();
@@ -60,6 +64,7 @@ class Server {
   Context context_;
   ProcessTree processes_;
   OomKills oom_kills_;
+  CopyWatch watch_;
   std::map<protocol::StreamId, Entry> entries_;
   std::vector<pollfd> polled_;
   bool no_child_left_ = true;

@@ -13,6 +13,13 @@ std::string sha256(std::string_view bytes) {
   return digest;
 }
 
+std::string sha512(std::string_view bytes) {
+  std::string digest(crypto_hash_sha512_BYTES, '\0');
+  ::crypto_hash_sha512(reinterpret_cast<unsigned char*>(digest.data()),
+                       reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  return digest;
+}
+
 std::string content_hash(std::string_view bytes) {
   return to_hex(sha256(bytes).substr(0, 16));
 }

@@ -8,6 +8,7 @@
 namespace cordon {
 
 std::string sha256(std::string_view bytes);
+std::string sha512(std::string_view bytes);
 /// 128 bits of the SHA-256 of `bytes`, as 32 hex digits.
 std::string content_hash(std::string_view bytes);
 

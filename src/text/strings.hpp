@@ -64,6 +64,12 @@ inline std::string lowercase(std::string_view text) {
   return lower;
 }
 
+/// The one of `words` that `text` is in any letter case, or else `text`.
+inline std::string as_fixed_word(std::string_view text,
+                                 std::initializer_list<std::string_view> words) {
+  return is_one_of(lowercase(text), words) ? lowercase(text) : std::string(text);
+}
+
 /// The pieces that are not empty. They point into `text`.
 inline std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
@@ -94,6 +100,10 @@ inline std::string replace_all(std::string_view text, std::string_view from, std
     text.remove_prefix(at + from.size());
   }
   return replaced.append(text);
+}
+
+inline std::string with_unix_line_ends(std::string_view text) {
+  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 
 /// The whole of `text` as a number.

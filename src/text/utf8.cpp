@@ -118,6 +118,17 @@ std::string quote(std::string_view value) {
   return cat("'", value, "...'");
 }
 
+std::string without_password(std::string_view address) {
+  const auto at = address.rfind('@');
+  const auto scheme = address.find("://");
+  const std::string shown =
+      at == std::string_view::npos
+          ? std::string(address)
+          : cat(address.substr(0, scheme < at ? scheme + 3 : 0), "***", address.substr(at));
+  const auto query = shown.find('?');
+  return query == std::string::npos ? shown : shown.substr(0, query) + "?***";
+}
+
 std::string shell_word(std::string_view value) {
   const bool plain = !value.empty() && std::all_of(value.begin(), value.end(), [](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||

@@ -28,6 +28,10 @@ std::string printable(std::string_view bytes);
 /// In single quotes, and shortened if it is long: a user's value inside a message.
 std::string quote(std::string_view value);
 
+/// For an address that was refused: without all that stands before its last "@", but the scheme,
+/// and without a query.
+std::string without_password(std::string_view address);
+
 /// As one word for a POSIX shell.
 std::string shell_word(std::string_view value);
 

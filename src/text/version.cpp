@@ -32,18 +32,31 @@ int compare_numbers(Numbers first, Numbers second, std::size_t count) {
   return first < second ? -1 : first == second ? 0 : 1;
 }
 
-std::optional<bool> meets(const Numbers& version, std::string_view sign, std::string_view bound,
-                          bool is_python) {
+/// As "rc1", of "1.0rc1" and "1.0.0-RC.1".
+std::string mark_of(std::string_view version) {
+  version = version.substr(0, version.find('+'));
+  std::string mark = lowercase(
+      version.substr(std::min(version.find_first_not_of("v0123456789."), version.size())));
+  std::erase_if(mark, [](char c) { return c == '.' || c == '-' || c == '_'; });
+  return replace_all(replace_all(mark, "alpha", "a"), "beta", "b");
+}
+
+std::optional<bool> meets(std::string_view given, std::string_view sign, std::string_view bound,
+                          Dialect dialect) {
+  const Numbers version = numbers_of(given);
   const Numbers wanted = numbers_of(bound);
   if (wanted.empty()) return is_one_of(bound, {"*", "x", "X"}) ? std::optional(true) : std::nullopt;
   const int order = compare_numbers(version, wanted, std::max(version.size(), wanted.size()));
   const auto shares = [&](std::size_t count) {
     return compare_numbers(version, wanted, count) == 0;
   };
-  // To npm, "<=1.2" takes in all of 1.2.x. To Python it ends at 1.2.0.
+  const bool is_python = dialect == Dialect::pep440;
   const int loose_order = is_python ? order : compare_numbers(version, wanted, wanted.size());
-  if (is_one_of(sign, {"", "=", "==", "==="})) return shares(wanted.size());
-  if (sign == "!=") return bound.ends_with('*') ? !shares(wanted.size()) : order != 0;
+  const bool is_prefix = bound.ends_with('*') || lowercase(bound).ends_with(".x") ||
+                         (wanted.size() < 3 && (sign.empty() || !is_python));
+  const bool is_equal = is_prefix ? shares(wanted.size()) : is_same_version(given, bound);
+  if (is_one_of(sign, {"", "=", "==", "==="})) return is_equal;
+  if (sign == "!=") return !is_equal;
   if (sign == ">=") return order >= 0;
   if (sign == "<") return order < 0;
   if (sign == ">") return loose_order > 0;
@@ -56,7 +69,7 @@ std::optional<bool> meets(const Numbers& version, std::string_view sign, std::st
   return order >= 0 && shares(fixed);
 }
 
-std::optional<bool> meets_all(const Numbers& version, std::string_view terms, bool is_python) {
+std::optional<bool> meets_all(std::string_view version, std::string_view terms, Dialect dialect) {
   std::string text = replace_all(terms, ",", " ");
   if (const auto dash = text.find(" - "); dash != std::string::npos)
     text = cat(">=", trim(text.substr(0, dash)), " <=", trim(text.substr(dash + 3)));
@@ -66,7 +79,7 @@ std::optional<bool> meets_all(const Numbers& version, std::string_view terms, bo
     rest = trim(rest.substr(sign.size()));
     const auto bound = rest.substr(0, rest.find(' '));
     rest = trim(rest.substr(bound.size()));
-    const auto met = meets(version, sign, bound, is_python);
+    const auto met = meets(version, sign, bound, dialect);
     if (!met) return std::nullopt;
     all = all && *met;
   }
@@ -100,20 +113,23 @@ std::string major_version(std::string_view version) {
   return numbers.empty() ? "" : cat(numbers[0]);
 }
 
-std::optional<bool> satisfies(std::string_view version, std::string_view range) {
-  const Numbers numbers = numbers_of(version);
-  if (numbers.empty()) return std::nullopt;
+bool is_same_version(std::string_view first, std::string_view second) {
+  return compare_versions(first, second) == 0 && mark_of(first) == mark_of(second);
+}
+
+std::optional<bool> satisfies(std::string_view version, std::string_view range, Dialect dialect) {
+  if (numbers_of(version).empty()) return std::nullopt;
   bool any = trim(range).empty();
   for (const auto choice : split(range, '|')) {
-    const auto met = meets_all(numbers, choice, contains(range, ","));
+    const auto met = meets_all(version, choice, dialect);
     if (!met) return std::nullopt;
     any = any || *met;
   }
   return any;
 }
 
-bool violates(std::string_view version, std::string_view range) {
-  return !satisfies(version, range).value_or(true);
+bool violates(std::string_view version, std::string_view range, Dialect dialect) {
+  return !satisfies(version, range, dialect).value_or(true);
 }
 
 }  // namespace cordon

@@ -178,7 +178,8 @@ class CellRuns {
                     .profile = cell.profile,
                     .provisions = &provisions_,
                     .artifacts_folder = outcome_.is_single ? "" : artifact_folders_[index],
-                    .cell = cell.name};
+                    .cell = cell.name,
+                    .files = job_.files};
       if (changed_) {
         run_profile_in(folder_, job, options, verdict, stop_);
       } else {

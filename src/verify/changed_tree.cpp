@@ -4,6 +4,7 @@
 #include "changes/guard.hpp"
 #include "changes/host_state.hpp"
 #include "changes/install.hpp"
+#include "git/command.hpp"
 #include "protocol/tree_receiver.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
@@ -33,6 +34,24 @@ void copy_workspace(const Policy& policy, const std::filesystem::path& folder,
     outbox.consume(outbox.pending().size());
   });
   receiver.finish();
+}
+
+/// What the sandbox added is part of its change, whatever its name and the ignore rules.
+void track_new_files(const std::filesystem::path& folder,
+                     const std::vector<changes::Change>& changes, const std::stop_token& stop) {
+  const auto repository = git::open_root(folder);
+  if (!repository) return;
+  std::string paths;
+  for (const changes::Change& change : changes) {
+    const bool is_new =
+        change.before.kind == changes::FileState::Kind::none && change.after != change.before;
+    if (is_new && git::enclosing_root((folder / change.path).parent_path()) == folder)
+      paths += cat(change.path, '\0');
+  }
+  if (paths.empty()) return;
+  host::Argv arguments = git::filters_switched_off(*repository, stop);
+  append(arguments, {"update-index", "--add", "--replace", "-z", "--stdin"});
+  git::run(git::command(*repository, arguments), paths, stop);
 }
 
 }  // namespace
@@ -93,7 +112,8 @@ const std::filesystem::path& ChangedTree::make(const Policy& policy,
   }
   std::filesystem::create_directories(folder_.get());
   copy_workspace(policy, folder_.get(), stop);
-  changes::install(folder_.get(), wanted_, access_.store.blobs());
+  changes::Destination(folder_.get(), stop).install(wanted_, access_.store.blobs());
+  track_new_files(folder_.get(), wanted_, stop);
   current_.lock.reset();
   return folder_.get();
 }

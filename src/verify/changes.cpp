@@ -1,7 +1,11 @@
 #include "verify/changes.hpp"
 
 #include "git/command.hpp"
+#include "git/ignore.hpp"
+#include "git/lfs.hpp"
 #include "host/files.hpp"
+#include "policy/facts.hpp"
+#include "project/files.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
 #include "text/strings.hpp"
@@ -16,6 +20,7 @@ using project::NotRun;
 /// By path: 'A', 'D', or another letter for a modification.
 std::map<std::string, char> differences(const git::Repository& repository,
                                         const fs::path& workspace, const std::string& commit,
+                                        const std::vector<std::string>& trusted,
                                         const std::stop_token& stop) {
   // `git diff` rewrites the index, so it gets a copy. The time matters to git, and is kept.
   const host::TemporaryPath index;
@@ -25,22 +30,36 @@ std::map<std::string, char> differences(const git::Repository& repository,
   }
   host::Argv arguments = git::filters_switched_off(repository, stop);
   append(arguments, {"-c", "core.splitIndex=false", "-c", "diff.autoRefreshIndex=true", "diff",
-                     "--name-status", "-z", "--no-renames", "--no-ext-diff", "--no-textconv",
+                     "--raw", "--no-abbrev", "-z", "--no-renames", "--no-ext-diff", "--no-textconv",
                      "--ignore-submodules=dirty", "--relative", commit, "--"});
   host::Command diff = git::command(repository, arguments, {{"GIT_INDEX_FILE", index.get()}});
   diff.cwd = workspace;
 
   std::map<std::string, char> found;
-  char status = 0;
+  std::vector<std::string> edited;  // With the same mode, and with their old objects.
+  std::vector<std::string> objects;
+  std::string header;
   git::for_each_record(diff, stop, [&](std::string_view record) {
-    if (status != 0) found.emplace(record, status);
-    status = status == 0 && !record.empty() ? record[0] : '\0';
+    if (header.empty()) return void(header = record);
+    const auto fields = split(header, ' ');  // :MODE MODE OBJECT OBJECT STATUS
+    found.emplace(record, fields.at(4)[0]);
+    if (fields[4] == "M" && fields[0].substr(1) == fields[1] && fields[1].starts_with("100")) {
+      edited.emplace_back(record);
+      objects.emplace_back(fields[2]);
+    }
+    header.clear();
   });
-  git::list_files(repository, workspace, git::Listing::untracked, stop, [&](std::string_view path) {
-    // One that is gone from the index but still on disk was there before.
-    const auto [entry, is_new] = found.emplace(path, 'A');
-    if (!is_new) entry->second = 'M';
-  });
+  // Without its filter, git takes any file of LFS that it has to read for a changed one.
+  const auto pointers = git::read_objects(repository, objects, git::largest_pointer, stop);
+  for (std::size_t i = 0; i < edited.size(); ++i) {
+    if (git::points_to(pointers[i].value_or(""), workspace / edited[i])) found.erase(edited[i]);
+  }
+  git::list_trusted_files(repository, workspace, git::Listing::untracked, trusted, stop,
+                          [&](std::string_view path) {
+                            // One that is gone from the index but still on disk was there before.
+                            const auto [entry, is_new] = found.emplace(path, 'A');
+                            if (!is_new) entry->second = 'M';
+                          });
   return found;
 }
 
@@ -54,25 +73,21 @@ void add_submodules(std::map<std::string, char>& found, const git::Repository& r
     const auto submodule = is_below ? git::open_nested(tree, areas) : std::nullopt;
     if (!submodule) continue;
     const std::string place = child_path(prefix, path);
-    for (const auto& [changed, status] : differences(*submodule, tree, "HEAD", stop))
+    for (const auto& [changed, status] : differences(*submodule, tree, "HEAD", {}, stop))
       found.emplace(child_path(place, changed), status);
     add_submodules(found, *submodule, tree, place, areas, stop);
   }
 }
 
-std::string one_a_line(const char* name, const std::vector<std::string>& paths) {
-  std::vector<std::string> lines;
-  lines.reserve(paths.size());
-  for (const std::string& path : paths) {
-    lines.push_back(contains(path, "\n") ? cat('"', replace_all(path, "\n", "\\n"), '"') : path);
-  }
-  std::string value = join(lines, "\n");
-  // A list that was cut short could let a check pass without looking at the change.
-  if (value.size() > (127U << 10U)) {
-    throw NotRun(Basis::config_error, cat("--base: ", paths.size(), " paths do not fit into ", name,
-                                          " (127K); use a nearer base, or none"));
-  }
-  return value;
+std::string one_a_line(const std::vector<std::string>& paths) {
+  std::string text;
+  for (const std::string& path : paths)
+    text += cat(contains(path, "\n") ? cat('"', replace_all(path, "\n", "\\n"), '"') : path, '\n');
+  return text;
+}
+
+std::string variable_for_file(const std::string& variable) {
+  return replace_all(variable, "_FILES", "_LIST");
 }
 
 }  // namespace
@@ -88,7 +103,8 @@ Changes find_changes(const Policy& policy, const std::string& base, const std::s
                      project::fetch_advice(repository)));
   }
   Changes changes{.merge_base = std::string(trim(merge_base.out))};
-  auto found = differences(repository, policy.workspace, changes.merge_base, stop);
+  auto found =
+      differences(repository, policy.workspace, changes.merge_base, policy.trusted_refs, stop);
   add_submodules(found, repository, policy.workspace, "",
                  {repository.work_tree, repository.common_dir}, stop);
   for (const auto& [path, status] : found) {
@@ -101,17 +117,50 @@ Changes find_changes(const Policy& policy, const std::string& base, const std::s
   return changes;
 }
 
-Environment change_variables(const Changes& changes) {
+ChangeLists change_lists(const Changes& changes) {
+  constexpr std::size_t longest_variable = 127U << 10U;
   std::vector<std::string> tests = changes.added_tests;
   append(tests, changes.modified_tests);
   std::sort(tests.begin(), tests.end());
-  Environment env;
-  const auto set = [&env](const char* name, const auto& paths) {
-    env[name] = one_a_line(name, paths);
+  ChangeLists lists;
+  const auto add = [&](const std::string& variable, const char* name, const std::string& text) {
+    const std::string file = text.empty() ? "/dev/null" : child_path(policy::inside::home, name);
+    lists.env[variable_for_file(variable)] = file;
+    if (!text.empty()) lists.files[file] = text;
+    if (text.size() > longest_variable) return lists.too_long.push_back(variable);
+    lists.env[variable] = text.substr(0, text.rfind('\n'));
   };
-  set("CORDON_CHANGED_TEST_FILES", tests);
-  set("CORDON_CHANGED_PRODUCTION_FILES", changes.production_files);
-  return env;
+  add("CORDON_CHANGED_TEST_FILES", ".changed-tests", one_a_line(tests));
+  add("CORDON_CHANGED_PRODUCTION_FILES", ".changed-production",
+      one_a_line(changes.production_files));
+  return lists;
+}
+
+void refuse_readers_of(const std::vector<std::string>& too_long, const Policy& policy,
+                       const project::Config& config) {
+  if (too_long.empty()) return;
+  const auto check = [&](const std::string& reader, const std::string& text) {
+    for (const std::string& variable : too_long) {
+      if (!contains(text, variable) || contains(text, variable_for_file(variable))) continue;
+      throw NotRun(
+          Basis::config_error,
+          cat("--base: the paths do not fit into ", variable, " (127K), which ", quote(reader),
+              " reads; have it read the file that ", variable_for_file(variable), " names"));
+    }
+  };
+  for (const project::Profile& profile : config.profiles) {
+    for (const auto* commands : {&profile.setup, &profile.commands}) {
+      for (const std::string& command : *commands) check(command, command);
+    }
+  }
+  const auto files = project::Files::of(policy);
+  for (const std::string& path : files.list()) {
+    std::error_code absent;
+    const bool is_prose = is_one_of(fs::path(path).extension().native(), {".md", ".rst", ".txt"});
+    if (!is_prose && !base_name(path).starts_with(".cordon.") &&
+        fs::file_size(files.root() / path, absent) < (1U << 20U))
+      check(path, files.text(path));
+  }
 }
 
 }  // namespace cordon::verification

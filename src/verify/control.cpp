@@ -1,13 +1,32 @@
 #include "verify/control.hpp"
 
+#include "changes/host_state.hpp"
+#include "changes/install.hpp"
 #include "git/checkout.hpp"
 #include "host/files.hpp"
 #include "host/log.hpp"
 #include "project/load.hpp"
 #include "text/strings.hpp"
+#include "workspace/secrets.hpp"
 
 namespace cordon::verification {
 namespace {
+
+/// What the operator shows to the tests is in no commit.
+void add_shown_files(const Policy& policy, const std::filesystem::path& folder,
+                     const std::stop_token& stop) {
+  const workspace::Secrets secrets(policy);
+  const host::TemporaryPath stored;
+  changes::Blobs blobs(stored.get());
+  os::Beneath tree(policy.workspace);
+  std::vector<changes::Change> files;
+  for (const std::string& path : secrets.find_shown(stop)) {
+    if (secrets.is_tracked(path)) continue;
+    files.emplace_back().path = path;
+    files.back().after = changes::state_on_host(tree, path, &blobs);
+  }
+  changes::Destination(folder, stop).install(files, blobs);
+}
 
 Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& given,
                    const std::stop_token& stop) {
@@ -22,8 +41,9 @@ Verdict verdict_on(const std::string& commit, Job job, const VerifyOptions& give
     VerifyOptions options{.overall_timeout = given.overall_timeout,
                           .dependencies = given.dependencies};
     options.dependencies.refresh = false;
-    run_profile_in(folder.get() / job.policy.workspace.lexically_relative(repository.work_tree),
-                   job, options, verdict, stop);
+    const auto there = folder.get() / job.policy.workspace.lexically_relative(repository.work_tree);
+    add_shown_files(job.policy, there, stop);
+    run_profile_in(there, job, options, verdict, stop);
   } catch (const std::exception& error) {
     conclude_not_run(verdict, error);
   }

@@ -73,7 +73,11 @@ std::string excerpt(const Captured& output, std::size_t end_lines) {
     best = weight;
     cause = i;
   }
-  const std::size_t from = cause - std::min<std::size_t>(cause, 2);
+  std::size_t from = cause - std::min<std::size_t>(cause, 2);
+  // With -v, Go prints what a test says before it says that the test failed.
+  if (cause < lines.size() && lines[cause].starts_with("--- FAIL")) {
+    while (from > 0 && cause - from < end_lines && !lines[from].starts_with("--- ")) --from;
+  }
   const std::size_t cause_lines = end_lines * 3 / 2;
   const std::size_t end_from = lines.size() - std::min(lines.size(), end_lines);
   if (from + cause_lines >= end_from)

@@ -65,6 +65,9 @@ Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& ver
   verdict.mode = job.policy.mode;
   verdict.network = job.policy.network;
   validate(options);
+  for (const std::string& ref : {options.config.git_ref, options.base}) {
+    if (!ref.empty()) job.policy.trusted_refs.push_back(ref);
+  }
   job.config = options.automatic ? drafted_config(job.policy, verdict)
                                  : project::load_config(job.policy, options.config, stop);
   return job;
@@ -75,8 +78,11 @@ void prepare_job(Job& job, const VerifyOptions& options, const ChangedTree* chan
   Policy& policy = job.policy;
   if (!options.base.empty()) verdict.changes = find_changes(policy, options.base, stop);
   if (changed != nullptr && verdict.changes) changed->add_to(*verdict.changes);
-  for (const auto& [name, value] : change_variables(verdict.changes.value_or(Changes())))
-    policy.env[name] = value;
+  if (verdict.changes) policy.trusted_refs.push_back(verdict.changes->merge_base);
+  ChangeLists lists = change_lists(verdict.changes.value_or(Changes()));
+  refuse_readers_of(lists.too_long, policy, job.config);
+  for (const auto& [name, value] : lists.env) policy.env[name] = value;
+  job.files = std::move(lists.files);
   policy.env["CORDON_VERIFICATION"] = "1";
   if (!options.job.empty()) policy.labels["cordon.job"] = options.job;
   if (!options.artifacts.empty()) prepare_artifacts_folder(options.artifacts, policy.workspace);

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "cache/store.hpp"
+#include "git/command.hpp"
 #include "model/names.hpp"
+#include "os/beneath.hpp"
 #include "protocol/copied_tree.hpp"
 #include "sandbox/fetch.hpp"
 #include "sandbox/file_work.hpp"
@@ -27,6 +29,25 @@ std::string stamp_of(const std::filesystem::path& path) {
   return cat(path, ' ', status ? protocol::file_id(*status).changed_ns : 0, '\n');
 }
 
+/// Of each program and library below a folder. A link counts as what it leads to.
+std::string stamp_programs(const std::filesystem::path& folder, bool goes_down) {
+  std::set<std::string> stamps;
+  if (!std::filesystem::is_directory(folder)) return stamp_of(folder);
+  os::Beneath(folder).walk("", [&](const std::string& path, bool is_folder) {
+    const auto status = is_folder ? std::nullopt : host::status_of(folder / path);
+    if (status && S_ISREG(status->st_mode) &&
+        ((status->st_mode & 0111U) != 0 || contains_any(path, {".so", ".jar"})))
+      stamps.insert(cat(path, ' ', status->st_ino, ' ', protocol::file_id(*status).changed_ns));
+    return goes_down;
+  });
+  return stamp_of(folder) + content_hash(join(stamps, "\n"));
+}
+
+std::optional<int> git_status(const git::Repository& repository, const host::Argv& arguments,
+                              const std::stop_token& stop) {
+  return host::capture(git::command(repository, arguments), {.stop = stop}).status;
+}
+
 /// All that a build may depend on, besides its image and the project's files.
 std::string setting_of(const project::Profile& profile,
                        const environment::ProjectSandbox& sandbox) {
@@ -39,11 +60,13 @@ std::string setting_of(const project::Profile& profile,
                      cat(sandbox.provision.image, plan.setup.workspace, to_string(plan.user));
   // Installing a package changes these folders, and not the host image's ID.
   if (plan.policy.image == policy::host_image) {
-    for (const char* path : {"/usr/bin", "/usr/include", "/usr/local/bin", "/etc/ld.so.cache"})
-      text += stamp_of(path);
+    text += stamp_of("/usr/include") + stamp_of("/etc/ld.so.cache");
+    for (const auto folder : split(plan.env.at("PATH"), ':')) {
+      if (is_within(folder, "/usr")) text += stamp_programs(folder, false);
+    }
   }
-  for (const auto& entry : plan.binds) {
-    if (entry.second.role == policy::Bind::Role::mount) text += stamp_of(entry.second.source);
+  for (const auto& [target, bind] : plan.binds) {
+    if (bind.role == policy::Bind::Role::mount) text += stamp_programs(bind.source, !bind.writable);
   }
   for (const policy::Borrowed& borrowed : plan.borrowed)
     text += stamp_of(child_path(borrowed.project, borrowed.path));
@@ -57,12 +80,11 @@ ProfileCache::ProfileCache(const Job& job, const VerifyOptions& options,
     : profile_(job.profile),
       session_(sandbox.session),
       stop_(std::move(stop)),
+      checkout_(job.checkout.empty() ? job.policy.workspace : job.checkout),
+      base_(options.base),
       key_(protocol::encode(std::vector<std::string>{
-          options.cache_project,
-          options.cache_project.empty()
-              ? (job.checkout.empty() ? job.policy.workspace : job.checkout).native()
-              : "",
-          job.cell, session_.report().image_id})),
+          options.cache_project, options.cache_project.empty() ? checkout_.native() : "", job.cell,
+          session_.report().image_id})),
       setting_(setting_of(profile_, sandbox)),
       began_(time_now() - 20ms) {
   session_.manifest()->for_each([this](const workspace::Manifest::Entry& entry) {
@@ -77,19 +99,41 @@ void ProfileCache::send(FileJob::Kind kind, Stdin frames) {
   sandbox::read_bytes(run, std::move(frames), [](std::string_view /*none*/) {});
 }
 
-std::optional<std::string> ProfileCache::restore() {
-  const auto stored = cache::find(key_);
-  if (!stored) return "there is none yet";
-  const cache::Description& then = stored->description;
+std::optional<std::string> ProfileCache::why_unusable(const cache::Description& then) const {
+  // What another branch built says nothing about this one. A shallow clone cannot tell.
+  const auto repository = then.commit.empty() ? std::nullopt : git::open_enclosing(checkout_);
+  const auto is_behind = [&](const std::string& ref) {
+    return !ref.empty() &&
+           git_status(*repository, {"merge-base", "--is-ancestor", then.commit, ref}, stop_) == 0;
+  };
+  if (repository && !is_behind("HEAD") && !is_behind(base_) &&
+      git_status(*repository, {"cat-file", "-e", then.commit}, stop_) == 0)
+    return cat("the commit ", then.commit.substr(0, 12),
+               ", which saved it, is behind neither HEAD nor --base");
   if (then.setting != setting_) return "the profile, its tools or its packages have changed";
-  if (auto problem = cache::why_unusable(then.sources, sources_, profile_.cache)) return problem;
+  if (then.newest > time_now() + 1s) return "it has files from the future";
+  return cache::why_unusable(then.sources, sources_, profile_.cache);
+}
+
+Verdict::Cache ProfileCache::restore() {
+  const auto stored = cache::find(key_);
+  if (!stored) return {.detail = "there is none yet"};
+  const auto problem = why_unusable(stored->description);
+  if (!problem) fill_from(*stored);
+  return {
+      .restored = !problem, .detail = problem.value_or(""), .commit = stored->description.commit};
+}
+
+void ProfileCache::fill_from(const cache::Stored& stored) {
+  const cache::Description& then = stored.description;
   // Some tools compare whole seconds, and some warn of a time that is yet to come.
   const os::FileTime after_cache = std::chrono::floor<Seconds>(then.newest) + 1s;
-  if (after_cache > time_now() + 2s) return "it has files from the future";
   cache::set_times(then.sources, sources_, after_cache);
 
   protocol::Outbox times;
+  const std::vector<Glob> reports = anchored_globs(profile_.reports);
   for (const auto& [path, source] : sources_) {
+    if (any_covers(reports, path)) continue;  // Its time shows that no command wrote it.
     const auto whole = std::chrono::floor<Seconds>(source.modified);
     times.add(protocol::TreeEntry{
         .path = path,
@@ -99,7 +143,7 @@ std::optional<std::string> ProfileCache::restore() {
   times.add(protocol::TreeEnd{});
   try {
     send(FileJob::Kind::set_times, std::string(times.pending()));
-    send(FileJob::Kind::store_from_root, Descriptor{stored->frames.get()});
+    send(FileJob::Kind::store_from_root, Descriptor{stored.frames.get()});
   } catch (const Refusal& refusal) {
     if (session_.is_open()) cache::remove(key_);
     throw Refusal(Code::start_failed, cat("the cache could not be restored: ", refusal.what()),
@@ -109,7 +153,6 @@ std::optional<std::string> ProfileCache::restore() {
   session_.run({.argv = {"git", "update-index", "-q", "--refresh"}}, {}, stop_);
   std::this_thread::sleep_for(after_cache + 20ms - time_now());
   began_ = time_now() - 10ms;
-  return std::nullopt;
 }
 
 void ProfileCache::forget_what_commands_changed() {
@@ -131,7 +174,7 @@ void ProfileCache::forget_what_commands_changed() {
   }
 }
 
-void ProfileCache::save() {
+void ProfileCache::take() {
   forget_what_commands_changed();
   const policy::Plan& plan = session_.plan();
   const std::string workspace = plan.setup.workspace.substr(1);
@@ -150,8 +193,7 @@ void ProfileCache::save() {
     for (const std::string& pattern : *patterns)
       wanted.left_out.push_back(child_path(Glob::literal(workspace), pattern));
   }
-  cache::Writer writer;
-  os::FileTime newest{};
+  cache::Writer& writer = taken_.emplace();
   bool is_wanted = false;
   const auto begin = [&](const protocol::TreeEntry& entry) {
     if (!protocol::is_plain_path(entry.path) ||
@@ -161,8 +203,8 @@ void ProfileCache::save() {
     is_wanted = !is_within(entry.path, workspace) ||
                 !sources_.contains(entry.path.substr(workspace.size() + 1));
     if (!is_wanted) return;
-    newest = std::max<os::FileTime>(
-        newest, Seconds(std::clamp<std::int64_t>(entry.modified_s, 0, 1LL << 32)));
+    newest_ = std::max<os::FileTime>(
+        newest_, Seconds(std::clamp<std::int64_t>(entry.modified_s, 0, 1LL << 32)));
     writer.frames().add(entry);
   };
   const auto add = [&](std::string_view data) {
@@ -170,7 +212,16 @@ void ProfileCache::save() {
   };
   const auto notes = sandbox::fetch_tree(session_, wanted, {begin, add}, stop_);
   if (!notes.empty()) throw std::runtime_error(notes[0]);
-  writer.commit(key_, {setting_, sources_, newest}, plan.policy.cache_limit);
+}
+
+void ProfileCache::save() {
+  std::string commit;
+  if (const auto repository = git::open_enclosing(checkout_)) {
+    const auto head = git::command(*repository, {"rev-parse", "--quiet", "--verify", "HEAD"});
+    commit = trim(host::capture(head, {.stop = stop_}).out);
+  }
+  taken_.value().commit(key_, {setting_, sources_, newest_, commit},
+                        session_.plan().policy.cache_limit);
 }
 
 }  // namespace cordon::verification

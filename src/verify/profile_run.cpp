@@ -32,6 +32,7 @@ struct Ran {
   std::string outcome;             ///< As in "exited with 2".
   Captured output;                 ///< Both streams, in the order in which they arrived.
   const Result* result = nullptr;  ///< Null if there was no time left for it.
+  Said said;
 
   bool passed() const { return result != nullptr && result->succeeded(); }
 };
@@ -49,6 +50,7 @@ class ProfileRun {
     try {
       open(kept != nullptr || uses_cache());
       restore_cache();
+      write_files();
       start_services();
       run_install();
       run_setup();
@@ -111,13 +113,45 @@ class ProfileRun {
   void restore_cache() {
     if (!uses_cache()) return;
     if (session_.manifest() == nullptr) return warn("only --mode scratch has a cache");
-    const auto problem = cache_.emplace(job_, options_, sandbox_, stop_).restore();
-    verdict_.cache = {.restored = !problem, .detail = problem.value_or("")};
+    verdict_.cache = cache_.emplace(job_, options_, sandbox_, stop_).restore();
+    wants_cache_ = options_.cache == CacheUse::write;
+  }
+
+  /// A cache must hold nothing that a test wrote, so it is taken before the first command that may
+  /// run one. If that builds too, its tool is first asked for the build alone.
+  void take_cache_before(std::size_t command) {
+    const std::size_t index = profile_.setup.size() + command;
+    const environment::Step& step = preflight_->step(index);
+    const bool is_last = command + 1 == profile_.commands.size();
+    const bool may_test = step.possible_runners > 0 ||
+                          (is_last && (!step.builds || profile_.tests != TestRule::none));
+    if (!may_test || !std::exchange(wants_cache_, false)) return;
+    try {
+      const auto build = preflight_->build_part(index);
+      if (!build && index == 0)
+        throw std::runtime_error(
+            "its first command may run tests; build in a command of its own, or in 'setup'");
+      if (build) spent_ += session_.run(*build, {}, stop_, {.is_question = true}).duration;
+      cache_->take();
+    } catch (const std::exception& error) {
+      cache_problem_ = error.what();
+    }
+  }
+
+  void write_files() {
+    for (const auto& [path, content] : job_.files) {
+      const protocol::FileJob job{.kind = protocol::FileJob::Kind::write, .path = path};
+      sandbox::read_bytes(
+          [&](const Io& io) { return sandbox::file_runner(session_)(job, io, stop_); }, content,
+          [](std::string_view) {});
+    }
   }
 
   void save_cache() {
     if (!cache_ || !verdict_.cache) return;
     try {
+      if (!cache_problem_.empty()) throw std::runtime_error(cache_problem_);
+      if (wants_cache_) cache_->take();
       cache_->save();
       verdict_.cache->saved = true;
     } catch (const std::exception& error) {
@@ -152,7 +186,7 @@ class ProfileRun {
       const Ran ran =
           run_one("setup command", profile_.setup, i, options_.on_setup, verdict_.setup);
       if (ran.passed()) continue;
-      const auto excuse = preflight_->excuse(i);
+      const auto excuse = preflight_->excuse(i, false, ran.output.text());
       throw NotRun(Basis::setup_failed,
                    cat(ran.name, " ", ran.outcome, excuse ? cat(": ", excuse->what()) : "", ".",
                        evidence(ran, i)));
@@ -161,44 +195,78 @@ class ProfileRun {
 
   void run_commands() {
     std::string empty_run;
+    bool has_summary = false;
     for (std::size_t i = 0; i < profile_.commands.size(); ++i) {
-      const Ran ran =
-          run_one("command", profile_.commands, i, options_.on_command, verdict_.commands);
+      const std::size_t step = profile_.setup.size() + i;
+      take_cache_before(i);
+      loses_a_status_ = loses_a_status_ || preflight_->step(step).loses_a_status;
+      Ran ran = run_one("command", profile_.commands, i, options_.on_command, verdict_.commands);
+      has_summary = has_summary || ran.said.has_summary;
+      if (has_summary && std::exchange(wants_cache_, false))
+        cache_problem_ = cat(ran.name, " both built and ran tests");
       const auto words =
-          ran.result == nullptr ? std::nullopt : says_no_test_ran(ran.output, ran.result->ending);
-      if (words && profile_.tests != TestRule::none) {
-        const std::string said = cat(ran.name, " ran no test: it said ", quote(*words));
-        if (profile_.tests == TestRule::optional)
-          warn(said + "; with 'tests: required' that is not_run");
-        // A later command may yet fail, and that says more.
-        if (profile_.tests == TestRule::required) {
-          empty_run = empty_run.empty() ? said : empty_run;
-          continue;
-        }
-      }
-      if (!ran.passed()) return conclude_failed(ran, profile_.setup.size() + i);
+          ran.result == nullptr ? std::nullopt : ran.said.no_test_ran(ran.result->ending);
+      if (words &&
+          note_empty_run(cat(ran.name, " ran no test: it said ", quote(*words)), empty_run))
+        continue;
+      if (!ran.passed()) return conclude_failed(ran, step);
+      if (ran.said.failure.empty()) continue;
+      ran.outcome += cat(", but a test failed: it said ", quote(ran.said.failure));
+      return conclude_failed(ran, step);
     }
-    read_tests();
+    const std::string unread = read_tests();
+    const Tests tests = verdict_.tests.value_or(Tests());
+    if (tests.failed > 0 || !unread.empty()) return conclude_from_reports(unread);
+    if (tests.total > 0 && tests.skipped == tests.total && !has_summary)
+      note_empty_run("the reports say that every test was skipped", empty_run);
     if (!empty_run.empty())
       throw NotRun(Basis::no_tests, empty_run + "; correct that command, or add a test");
-    if (verdict_.tests && verdict_.tests->failed > 0)
-      warn(cat("every command passed, but the reports name ",
-               counted(verdict_.tests->failed, "failed test")));
     verdict_.status = Status::pass;
     verdict_.detail = cat(counted(profile_.commands.size(), "command"), " passed",
                           profile_.tests == TestRule::none ? ", and no test was run" : "");
   }
 
+  /// True if that makes the verdict not_run. A later command may yet fail, and that says more.
+  bool note_empty_run(const std::string& what, std::string& first) {
+    if (profile_.tests == TestRule::optional)
+      warn(what + "; with 'tests: required' that is not_run");
+    if (profile_.tests == TestRule::required && first.empty()) first = what;
+    return profile_.tests == TestRule::required;
+  }
+
   void conclude_failed(const Ran& ran, std::size_t step) {
     const std::string what = cat(ran.name, " ", ran.outcome);
+    read_tests();
     if (ran.result != nullptr) {
-      if (const auto excuse = preflight_->excuse(step))
+      const bool tests_ran = ran.said.ran_tests || (verdict_.tests && verdict_.tests->failed > 0);
+      if (const auto excuse =
+              preflight_->excuse(step, tests_ran, ran.output.text() + failures_text()))
         throw NotRun(excuse->basis(),
                      cat(excuse->what(), ". Without that, ", what, ". ", excerpt(ran.output, 8)));
     }
-    read_tests();
     verdict_.status = Status::fail;
     verdict_.detail = cat(what, ".", evidence(ran, step));
+  }
+
+  void conclude_from_reports(const std::string& unread) {
+    const std::string what =
+        unread.empty()
+            ? cat("the reports name ", counted(verdict_.tests.value().failed, "failed test"))
+            : cat("the report ", quote(unread), " has a failed test");
+    const std::size_t last = profile_.setup.size() + profile_.commands.size() - 1;
+    if (const auto excuse = preflight_->excuse(last, true, failures_text()))
+      throw NotRun(excuse->basis(), cat(excuse->what(), ". Without that, ", what, "."));
+    verdict_.status = Status::fail;
+    verdict_.detail = "every command exited with 0, but " + what;
+  }
+
+  std::string failures_text() const {
+    std::string text;
+    if (!verdict_.tests) return text;
+    for (const TestCase& test : verdict_.tests->cases) {
+      if (!test.message.empty()) text += '\n' + test.message;
+    }
+    return text;
   }
 
   /// Throws NotRun for an ending that says nothing about the command.
@@ -218,7 +286,7 @@ class ProfileRun {
     }
     const milliseconds allowed = session_.plan().policy.limits.timeout;
     const milliseconds each = std::min(profile_.timeout.value_or(allowed), allowed);
-    Request request = shell(command);
+    Request request = shell(project::script_of(command));
     request.env = preflight_->env();
     request.timeout = std::min(each, left);
     // Only the last command can have decided the verdict.
@@ -227,8 +295,12 @@ class ProfileRun {
     if (announce) announce(index + 1, commands.size(), command);
 
     sandbox::HeadTail output(4_MiB);
+    const bool is_a_command = &commands == &profile_.commands;
+    RunnerOutput runners(is_a_command &&
+                         preflight_->step(profile_.setup.size() + index).may_go_on());
     const auto watch = [&](Stream stream, std::string_view bytes) {
       output.add(bytes);
+      if (is_a_command) runners.add(stream, bytes);
       if (options_.on_output) options_.on_output(stream, bytes);
       return true;
     };
@@ -240,9 +312,10 @@ class ProfileRun {
     spent_ += result.duration;
     for (const std::string& warning : result.warnings) warn(warning);
     if (options_.on_result) options_.on_result(results.back());
-    const bool is_last = &commands == &profile_.commands && index + 1 == commands.size();
-    if ((is_last || !result.succeeded()) && !stop_.stop_requested())
-      sandbox_.services.require_alive(!result.succeeded());
+    ran.said = std::move(runners).finish();
+    const bool has_failed = !result.succeeded() || !ran.said.failure.empty();
+    if ((has_failed || (is_a_command && index + 1 == commands.size())) && !stop_.stop_requested())
+      sandbox_.services.require_alive(has_failed);
     project::throw_unless_it_ran(ran.name, result);
     const std::string limit = left < each ? ": " + budget : " after " + format_duration(each);
     ran.outcome =
@@ -269,11 +342,19 @@ class ProfileRun {
     return cat(text, " ", excerpt(ran.output));
   }
 
-  void read_tests() {
-    if (profile_.reports.empty()) return;
-    const Reports reports = read_reports(session_, profile_.reports, stop_);
+  /// Returns a report that could not be read, and seems to have a failure.
+  std::string read_tests() {
+    if (profile_.reports.empty()) return "";
+    // A runner whose own exit status came through has said what it makes of such a pair.
+    const bool has_passed =
+        std::all_of(verdict_.commands.begin(), verdict_.commands.end(),
+                    [](const CommandResult& one) { return one.result.succeeded(); });
+    const Reports reports = read_reports(
+        session_, profile_.reports, began_,
+        has_passed && !loses_a_status_ ? SameName::is_a_retry : SameName::is_another_test, stop_);
     verdict_.tests = reports.tests;
     for (const std::string& warning : reports.warnings) warn("reports: " + warning);
+    return reports.unread_failure;
   }
 
   /// A verdict stands whether or not its artifacts could be copied.
@@ -306,6 +387,10 @@ class ProfileRun {
   sandbox::Session& session_ = sandbox_.session;
   std::optional<environment::Preflight> preflight_;
   std::optional<ProfileCache> cache_;
+  bool wants_cache_ = false;  ///< It has yet to be taken.
+  std::string cache_problem_;
+  bool loses_a_status_ = false;
+  std::filesystem::file_time_type began_ = std::filesystem::file_time_type::clock::now();
   KeptOutput kept_{1_MiB};
   milliseconds spent_{};
 };
@@ -321,13 +406,15 @@ void run_profile_in(const std::filesystem::path& folder, Job job, VerifyOptions 
                     Verdict& verdict, const std::stop_token& stop) {
   job.checkout = job.policy.workspace;
   // A pattern that is a whole path names the user's checkout, and must hold in this one too.
-  for (const std::string& pattern : std::vector(job.policy.hide)) {
-    const std::filesystem::path given_path = pattern;
-    const std::string real =
-        host::real_path(given_path.parent_path()).value_or(given_path.parent_path()) /
-        given_path.filename();
-    if (pattern.starts_with('/') && is_within(real, job.checkout.native()))
-      job.policy.hide.push_back(real.substr(job.checkout.native().size()));
+  for (auto* patterns : {&job.policy.hide, &job.policy.show}) {
+    for (const std::string& pattern : std::vector(*patterns)) {
+      const std::filesystem::path given_path = pattern;
+      const std::string real =
+          host::real_path(given_path.parent_path()).value_or(given_path.parent_path()) /
+          given_path.filename();
+      if (pattern.starts_with('/') && is_within(real, job.checkout.native()))
+        patterns->push_back(real.substr(job.checkout.native().size()));
+    }
   }
   job.policy.workspace = workspace::find_workspace(folder);
   job.policy.mode = std::min(job.policy.mode.value_or(Mode::scratch), Mode::scratch);

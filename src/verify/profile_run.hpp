@@ -16,6 +16,7 @@ struct Job {
   SharedProvisions* provisions = nullptr;
   std::string artifacts_folder;  ///< Below that of the options.
   std::string cell;
+  std::map<std::string, std::string> files;  ///< For its commands, by their paths inside.
 };
 
 /// The sandbox of a verification that did not pass.

@@ -1,15 +1,73 @@
-// What test runners print when they find nothing to run. Pure.
+// What the test runners in a command's output said of their tests. Pure.
 #pragma once
 
+#include <array>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "cordon/request.hpp"
 #include "cordon/result.hpp"
+#include "verify/sayings.hpp"
 
 namespace cordon::verification {
 
-/// The line in which a runner said that it ran no test. Empty if any runner said that it ran some,
-/// and unless the command passed or has the code that this runner documents for no tests.
-std::optional<std::string> says_no_test_ran(const Captured& output, const Ending& ending);
+struct Said {
+  /// The line that counts a failed test. One that a suite only quotes does not count.
+  std::string failure;
+  bool has_summary = false;  ///< A known runner ran tests.
+  bool ran_tests = false;    ///< That, or the words of another runner, or a failed assertion.
+  /// By each exit code that goes with it, the line in which a runner said that it ran no test.
+  std::map<int, std::string> no_tests;
+
+  /// Empty if any test ran, and unless the command passed or has the runner's code for no tests.
+  std::optional<std::string> no_test_ran(const Ending& ending) const;
+};
+
+/// Reads the output as it comes, in bounded memory.
+///
+/// A suite can quote a summary, as the tests of a test runner do. Its own summary comes later, so
+/// that one counts, and not those since the line that started its run. Some runners print no such
+/// line. Then only the command tells a quotation from an earlier run: `may_go_on` says that it can
+/// start one runner after another has failed.
+class RunnerOutput {
+ public:
+  explicit RunnerOutput(bool may_go_on) : may_go_on_(may_go_on) {}
+  void add(Stream stream, std::string_view bytes);
+  Said finish() &&;
+
+ private:
+  struct Summary {
+    const Runner* runner = nullptr;
+    Stream stream = Stream::out;
+    Counts counts;
+    std::string line;
+    int no_tests_code = 0;
+    std::uint64_t open_until = 0;  ///< The last line that may follow it.
+    bool has_start = false;
+  };
+  struct Start {
+    const Runner* runner = nullptr;
+    std::size_t first_summary = 0;
+  };
+  /// The lines of one source: the command, or a package whose name pnpm or Turbo puts before each.
+  struct Runs {
+    std::vector<Summary> summaries;
+    std::vector<Start> starts;
+    std::map<const Runner*, Summary> pending;  ///< What precedes a summary.
+    std::uint64_t lines = 0;
+  };
+
+  void take_line(Stream stream, std::string_view raw);
+  void take(Runs& runs, const Runner& runner, Stream stream, std::string_view line);
+  void sum_up(Runs& runs, Summary summary) const;
+  void conclude(Runs& runs);
+
+  bool may_go_on_;
+  std::array<std::string, 2> unfinished_;
+  std::map<std::string, Runs, std::less<>> by_source_;
+  Said said_;
+};
 
 }  // namespace cordon::verification

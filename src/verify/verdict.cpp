@@ -148,6 +148,13 @@ document::Value verification::to_value(const Verdict& verdict) {
   if (verdict.control)
     control = document::object(
         {{"status", to_string(verdict.control->status)}, {"detail", verdict.control->detail}});
+  document::Value cache;
+  if (verdict.cache) {
+    cache = document::object({{"restored", verdict.cache->restored},
+                              {"saved", verdict.cache->saved},
+                              {"detail", document::or_null(verdict.cache->detail)},
+                              {"commit", document::or_null(verdict.cache->commit)}});
+  }
   document::Value changes;
   if (verdict.changes) {
     changes = document::object({{"merge_base", verdict.changes->merge_base},
@@ -170,11 +177,7 @@ document::Value verification::to_value(const Verdict& verdict) {
        {"cell", document::or_null(verdict.cell)},
        {"matrix", verdict.matrix ? matrix_value(*verdict.matrix) : nullptr},
        {"services", services_value(verdict.services)},
-       {"cache", verdict.cache
-                     ? document::object({{"restored", verdict.cache->restored},
-                                         {"saved", verdict.cache->saved},
-                                         {"detail", document::or_null(verdict.cache->detail)}})
-                     : nullptr},
+       {"cache", cache},
        {"setup", commands_value(verdict.setup)},
        {"commands", commands_value(verdict.commands)},
        {"tests", verdict.tests ? tests_value(*verdict.tests) : nullptr},

@@ -7,6 +7,7 @@
 #include "model/refusal.hpp"
 #include "os/beneath.hpp"
 #include "text/strings.hpp"
+#include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
@@ -23,12 +24,14 @@ class Surveyor {
         tree_(workspace_),
         git_(view_git(workspace_)),
         cleaner_(git_.areas, stop_),
-        hide_(hide_globs(policy)) {}
+        hide_(hide_globs(policy)),
+        secrets_(policy) {}
 
   policy::TreeFacts run(const OwnFiles& own) {
-    tree_.walk(
-        "", [this](const std::string& path, bool is_folder) { return visit(path, is_folder); },
+    tree_.walk_entries(
+        "", [this](const std::string& path, const auto& entry) { return visit(path, entry); },
         [this](const std::string& path) { cover_unreadable(inside::workspace, path); });
+    hide_secrets();
     if (git_.areas.size() > 1 && !any_covers(hide_, ".git")) add_external_git(git_.areas[1]);
     if (git_.root) add_alternates(*git_.root);
     const Protection protection = protection_within(own, workspace_);
@@ -46,7 +49,8 @@ class Surveyor {
   }
 
  private:
-  bool visit(const std::string& path, bool is_folder) {
+  bool visit(const std::string& path, const os::FolderEntry& entry) {
+    const bool is_folder = entry.is_folder;
     if (stop_.stop_requested()) throw Interrupted();
     if (any_covers(hide_, path)) {
       hide(tree_, inside::workspace, path, is_folder);
@@ -60,16 +64,43 @@ class Surveyor {
           workspace_ == "/" ? "/" + path : child_path(workspace_.native(), path);
       // Anywhere else, a command could have moved something to such a name.
       if (path.starts_with(".git/") && git::is_git_bulk(folder)) return false;
-      if (sources_.is_kernel_mount(folder)) return false;
+      if (sources_.is_kernel_mount(folder)) {
+        facts_.kernel_mounts.push_back(path);
+        return false;
+      }
       // One that can be listed but not searched.
       if (tree_.status(child_path(path, "."))) return true;
       if (errno != ENOENT) cover_unreadable(inside::workspace, path);
       return false;
     }
+    // A read-only bind does not keep a command from talking to whoever listens there.
+    if (entry.is_socket && !secrets_.is_shown(path)) facts_.secrets.push_back(path);
+    append(facts_.secrets, secrets_.behind(path));
     if (git::Cleaner::is_of_interest(path)) {
       cleaner_.consider(workspace_ / path, git::Placement::in_place);
     }
     return false;
+  }
+
+  /// Each file takes a mount. Where there are very many, their folder takes one for all.
+  void hide_secrets() {
+    constexpr std::size_t many = 50;
+    std::map<fs::path, std::size_t> counts;
+    for (const std::string& path : facts_.secrets) {
+      for (fs::path above = fs::path(path).parent_path(); !above.empty();
+           above = above.parent_path())
+        ++counts[above];
+    }
+    std::set<fs::path> covered;
+    for (const std::string& path : facts_.secrets) {
+      fs::path folder = fs::path(path).parent_path();
+      while (!folder.empty() && counts[folder] < many) folder = folder.parent_path();
+      const bool goes_whole =
+          facts_.secrets.size() > 4 * many && !folder.empty() && !secrets_.is_tracked(folder);
+      if (!covered.insert(goes_whole ? folder : fs::path(path)).second) continue;
+      hide(tree_, inside::workspace, goes_whole ? folder.native() : path, goes_whole);
+      pin_parents(goes_whole ? folder : fs::path(path));
+    }
   }
 
   void hide(os::Beneath& tree, const char* root, const std::string& path, bool is_folder) {
@@ -202,6 +233,7 @@ class Surveyor {
   GitView git_;
   git::Cleaner cleaner_;
   std::vector<Glob> hide_;
+  Secrets secrets_;
   std::map<std::string, policy::Source> guarded_;
   std::map<std::string, policy::Source> pinned_;
   policy::TreeFacts facts_;

@@ -143,6 +143,7 @@ void CopyList::send_from(off_t offset, protocol::TreeSender& sender) const {
       files.emplace(place->folder);
     }
     const std::string target = child_path(place->target, listed.path);
+    if (withheld_.contains(target)) continue;
     const auto status = files->status(listed.path);
     if (!status) {
       if (!is_gone()) refuse_unreadable(child_path(place->folder, listed.path));

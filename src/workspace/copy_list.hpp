@@ -47,6 +47,8 @@ class CopyList {
   /// Leaves this path of the copy to an origin of borrowed files.
   void reserve(const std::string& target) { reserved_.push_back(target); }
 
+  /// It is not sent, even if it has been listed.
+  void withhold(const std::string& target) { withheld_.insert(target); }
   bool is_hidden(const std::string& target) const { return any_covers(hide_, target); }
   bool is_left_out(const std::string& target, Room room) const;
   const std::vector<Glob>& hidden() const { return hide_; }
@@ -80,6 +82,7 @@ class CopyList {
   std::vector<Glob> hide_;
   std::vector<std::string> mounted_;
   std::vector<std::string> reserved_;
+  std::set<std::string> withheld_;
   git::Cleaner cleaner_;
   std::vector<Root> roots_;
   std::map<std::string, Edit> edits_;

@@ -16,19 +16,6 @@
 namespace cordon::workspace {
 namespace {
 
-/// The path in the workspace that `link` leads to, on the host or else inside a sandbox.
-std::optional<std::string> target_in_workspace(const fs::path& workspace, const std::string& link) {
-  host::Route route = host::follow_links(workspace / link);
-  if (!is_within(route.end.native(), workspace.native()) && !route.links.empty()) {
-    std::error_code gone;
-    const fs::path text = fs::read_symlink(route.links.back(), gone);
-    if (is_within(text.native(), policy::inside::workspace))
-      route = host::follow_links(workspace / text.lexically_relative(policy::inside::workspace));
-  }
-  if (route.error != 0 || !is_within(route.end.native(), workspace.native())) return std::nullopt;
-  return route.end == workspace ? "" : route.end.lexically_relative(workspace).native();
-}
-
 /// The links that one of `globs` matches or passes through, with their targets.
 host::Links links_in_the_way(const fs::path& workspace, const std::vector<Glob>& globs,
                              const std::stop_token& stop) {
@@ -76,6 +63,18 @@ void warn_of_idle_patterns(const Policy& policy, MoreHidden& more) {
 }
 
 }  // namespace
+
+std::optional<std::string> target_in_workspace(const fs::path& workspace, const std::string& link) {
+  host::Route route = host::follow_links(workspace / link);
+  if (!is_within(route.end.native(), workspace.native()) && !route.links.empty()) {
+    std::error_code gone;
+    const fs::path text = fs::read_symlink(route.links.back(), gone);
+    if (is_within(text.native(), policy::inside::workspace))
+      route = host::follow_links(workspace / text.lexically_relative(policy::inside::workspace));
+  }
+  if (route.error != 0 || !is_within(route.end.native(), workspace.native())) return std::nullopt;
+  return route.end == workspace ? "" : route.end.lexically_relative(workspace).native();
+}
 
 std::vector<Glob> hide_globs(const Policy& policy) {
   std::vector<Glob> globs;

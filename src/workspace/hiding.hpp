@@ -9,6 +9,10 @@
 
 namespace cordon::workspace {
 
+/// The path in the workspace that `link` leads to, on the host or else inside a sandbox.
+std::optional<std::string> target_in_workspace(const std::filesystem::path& workspace,
+                                               const std::string& link);
+
 std::vector<Glob> hide_globs(const Policy& policy);
 
 /// For the command line, where "./key" is likely to mean the one in the caller's folder. Adds the

@@ -4,6 +4,7 @@
 
 #include "git/caller.hpp"
 #include "git/command.hpp"
+#include "git/ignore.hpp"
 #include "host/log.hpp"
 #include "text/hash.hpp"
 #include "text/strings.hpp"
@@ -11,6 +12,7 @@
 #include "text/utf8.hpp"
 #include "workspace/borrowed_stamp.hpp"
 #include "workspace/copy_git.hpp"
+#include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
@@ -21,12 +23,14 @@ using namespace std::chrono_literals;
 /// Chooses the workspace's files: in a repository those that git lists, and elsewhere all.
 class Lister {
  public:
-  Lister(CopyList& list, const fs::path& workspace, const GitView& git, std::stop_token stop)
+  Lister(CopyList& list, const Policy& policy, const GitView& git, std::stop_token stop)
       : list_(list),
-        workspace_(workspace),
+        policy_(policy),
+        workspace_(policy.workspace),
         git_(git),
         stop_(std::move(stop)),
-        tree_(list.add_origin(workspace, "")) {}
+        tree_(list.add_origin(workspace_, "")),
+        secrets_(policy) {}
 
   /// Returns the second before which no command may start.
   std::time_t run() {
@@ -55,6 +59,10 @@ class Lister {
         add_everything(folder);
       }
     }
+    // Git may well ignore what the operator asked to see.
+    for (const std::string& path : secrets_.find_shown(stop_)) {
+      if (!shown_.contains(path)) add_with_folders(path, "");
+    }
     return not_before_;
   }
 
@@ -81,14 +89,9 @@ class Lister {
       if (name == ".") return;
       ++count;
       const std::string path = child_path(folder, name);
-      // Git lists no folders, but their modes and times are kept too.
-      for (auto slash = path.find('/', os::shared_length(path, previous));
-           slash != std::string::npos; slash = path.find('/', slash + 1)) {
-        list_.add(tree_, path.substr(0, slash));
-      }
-      previous = path;
       // Otherwise a listed folder is one that took the place of a tracked file.
-      if (list_.add(tree_, path) && has_dot_git(path)) nested_.push_back(path);
+      if (add_with_folders(path, previous) && has_dot_git(path)) nested_.push_back(path);
+      previous = path;
     };
     const auto unlisted = [&](const git::Unlisted& missed) {
       const std::string path = child_path(folder, missed.folder);
@@ -96,14 +99,38 @@ class Lister {
       if (!missed.is_closed()) throw missed.refusal();
       log::warn(cat(quote(path), " cannot be read, so its untracked files are not in the copy"));
     };
-    git::list_files(repository, workspace_ / folder, git::Listing::both, stop_, visit, unlisted);
+    const auto left_out =
+        git::list_trusted_files(repository, workspace_ / folder, git::Listing::both,
+                                policy_.trusted_refs, stop_, visit, unlisted);
+    if (!left_out.empty()) {
+      log::warn(cat(quote(child_path(folder, left_out[0])),
+                    left_out.size() > 1 ? cat(" (and ", left_out.size() - 1, " more)") : "",
+                    " is not in the copy: git does not track it, and a trusted commit ignores it"));
+    }
     return count;
+  }
+
+  /// Git lists no folders, but their modes and times are kept too. Those of `previous` are listed.
+  bool add_with_folders(const std::string& path, const std::string& previous) {
+    for (auto slash = path.find('/', os::shared_length(path, previous)); slash != std::string::npos;
+         slash = path.find('/', slash + 1)) {
+      list_.add(tree_, path.substr(0, slash));
+    }
+    return admits(path) && list_.add(tree_, path);
+  }
+
+  bool admits(const std::string& path) {
+    if (!policy_.show.empty() && secrets_.is_shown(path)) shown_.insert(path);
+    const std::vector<std::string> hidden = secrets_.behind(path);
+    for (const std::string& one : hidden) list_.withhold(one);
+    return hidden.empty() || hidden[0] != path;
   }
 
   void add_everything(const std::string& start) {
     list_.add_below(tree_, start, [&](const std::string& path, bool is_folder) {
       if (base_name(path) == ".git") return false;
-      if (!is_folder || !has_dot_git(path)) return true;
+      if (!is_folder) return admits(path);
+      if (!has_dot_git(path)) return true;
       if (list_.add(tree_, path)) nested_.push_back(path);
       return false;
     });
@@ -114,10 +141,13 @@ class Lister {
   }
 
   CopyList& list_;
+  const Policy& policy_;
   const fs::path& workspace_;
   const GitView& git_;
   std::stop_token stop_;
   CopyList::Origin tree_;
+  Secrets secrets_;
+  std::set<std::string> shown_;
   std::string callers_attributes_;
   std::vector<std::string> nested_;
   std::time_t not_before_ = 0;
@@ -151,7 +181,7 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std
     return;
   }
   for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
-  Lister lister(list_, plan.policy.workspace, git, stop);
+  Lister lister(list_, plan.policy, git, stop);
   if (part != Part::rest) {
     for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
   }

@@ -47,6 +47,16 @@ for device in (None, b"", b"eth0"):
   for (const Argv& in : {closed, open}) EXPECT_EQ(cordon({"close", in[1]}).status, 0);
 }
 
+TEST_P(Cluster, NoSignalMakesSocketFail) {
+  write("storm.py", R"(import signal, socket
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+for _ in range(20000): socket.socket().close()
+signal.setitimer(signal.ITIMER_REAL, 0)
+print("made all"))");
+  EXPECT_EQ(output_of("python3 storm.py"), "made all");
+}
+
 TEST_P(Cluster, APodHasNoAccountAndItsLogHoldsNothingReadable) {
   write("file", "of-the-repository\n");
   const std::string id = detach(Argv{"open", "-e", "TOKEN=of-the-operator"} + labelled);

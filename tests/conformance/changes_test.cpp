@@ -33,7 +33,7 @@ TEST_P(Core, ADiffIsAgainstTheCopyAsItWasSent) {
   output_of(
       "echo more >> edited; rm gone; chmod +x mode; touch touched; printf '\\0\\1' > binary; "
       "cp -p same-size /tmp/; echo two > same-size; touch -r /tmp/same-size same-size; "
-      "ln -s edited link; echo x > run.log; echo binary > .gitignore; git add -A; git commit -m x",
+      "ln -s edited link; echo x > run.log; echo binary >> .gitignore; git add -A; git commit -m x",
       {"--in", id});
   EXPECT_EQ(listed(cordon({"diff", id, "--json"})),
             "modified .gitignore\nadded binary\nmodified edited\ndeleted gone\nadded link\n"
@@ -85,12 +85,7 @@ TEST_P(AnyEngine, RunWritesAPatchAlsoAfterAFailure) {
                   "only a scratch copy"));
 }
 
-TEST_P(AnyEngine, AnIdleSandboxKeepsItsChangesUntilTheyAgeAndAPlainCloseDoesNot) {
-  const std::string closed = detach(open_copy);
-  output_of("touch dropped", {"--in", closed});
-  cordon({"close", closed});
-  EXPECT_EQ(cordon({"diff", closed}).status, 125);
-
+TEST_P(AnyEngine, AnIdleSandboxKeepsItsChangesUntilTheyAge) {
   // A call can only come too late for the idle timeout, so it is tried until one is in time.
   std::string id;
   for (int patience = 200; id.empty(); patience *= 2) {

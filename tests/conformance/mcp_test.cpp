@@ -14,7 +14,8 @@ TEST_P(EachEngine, McpReopensALostSandboxAndSaysWhatThatCost) {
   EXPECT_TRUE(has(client.shell("ls"), "kept"));
   engine({"kill", containers()});
   const std::string text = client.shell("ls; echo ran");
-  EXPECT_TRUE(has(text, "has been reopened, which discarded its files in /tmp and all changes"));
+  EXPECT_TRUE(has(
+      text, "has been reopened, which discarded its files in /tmp and started from a new copy"));
   EXPECT_TRUE(has(text, "--- stdout ---\nran\n"));
   EXPECT_TRUE(lacks(client.shell("true"), "reopened"));
   client.close_stdin();

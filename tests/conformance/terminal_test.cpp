@@ -46,6 +46,15 @@ TEST_P(Core, AShellHasJobControlAndASizeAndKeepsItsChanges) {
   EXPECT_EQ(kept_id(cordon({"ps", "--json"})), "");
 }
 
+TEST_P(AnyEngine, ATerminalThatTheSandboxDoesNotKnowIsTakenForAnXterm) {
+  NEEDS(see_host_files);
+  for (const auto& [given, inside] :
+       {std::pair("xterm-unheard-of", "xterm-256color 256"), {"vt100", "vt100 -1"}})
+    EXPECT_TRUE(has(
+        cordon({"run", "-t", "-c", "echo $TERM $(tput colors)"}, {.env = {{"TERM", given}}}).out,
+        inside));
+}
+
 TEST_P(EachEngine, TheHostsTerminalIsRestoredAfterEachEndingAndNeverHeld) {
   NEEDS(use_engine_client);
   const Argv full_screen{"-c",

@@ -1,6 +1,7 @@
 // libFuzzer targets, one for each parser of untrusted bytes. CORDON_FUZZ_TARGET names the one to
 // run. A parser may refuse only in its declared way, and what it accepts must hold together.
 #include <sys/socket.h>
+
 #include <cstdlib>
 #include <map>
 #include <set>
@@ -208,14 +209,17 @@ void mcp_messages(std::string_view input) {
 void commands(std::string_view input) {
   for (const ecosystems::Call& call : ecosystems::find_calls(input))
     require(!call.program().empty());
-  satisfies(find_version(input), input);
+  for (const Dialect dialect : {Dialect::semver, Dialect::pep440})
+    satisfies(find_version(input), input, dialect);
   ecosystems::python::marker_holds(input, "3.11.2");
 }
 
 void reports(std::string_view input) {
   const Captured output{.head = std::string(input)};
   Verdict verdict{.detail = verification::excerpt(output), .tests = Tests()};
-  verification::says_no_test_ran(output, Exited{0});
+  verification::RunnerOutput runners(input.size() % 2 == 0);
+  runners.add(Stream::out, input);
+  std::move(runners).finish().no_test_ran(Exited{0});
   refusing_with<document::Invalid>([&] { verification::add_report(*verdict.tests, input); });
   document::parse(to_json(verdict));
   document::parse_xml(to_junit(verdict));

@@ -108,6 +108,15 @@ TEST_F(HostMode, KeptChangesOfFormatOneOpen) {
   EXPECT_EQ(diff.out + diff.err, read_file(root / "state/cordon/changes" / id / "changes.patch"));
 }
 
+TEST_F(HostMode, KeptCommitsOpen) {
+  fs::create_directories(root / "state/cordon");
+  fs::copy(CORDON_SOURCE_DIR "/tests/golden/changes-1-commits", root / "state/cordon/changes",
+           fs::copy_options::recursive);
+  // Of its file and its two refs, only the stash is not in the branch that was taken.
+  const document::Value kept = cordon({"ps", "--json"}).json()["kept"].items().at(0);
+  EXPECT_EQ(cat(kept["files"].text(), " ", kept["refs"].text()), "0 1");
+}
+
 TEST_F(HostMode, CallersOfAWarmSandboxTakeTurns) {
   const std::string id = value_or_throw(open_warm(policy, {.executable = cordon_path()})).id;
   std::vector<std::jthread> callers;

@@ -61,12 +61,13 @@ TEST_P(Project, AFreshCloneBuildsOnlyWhatChangedAndOnlyAWriterChangesTheCache) {
   commit();
   const Argv named{"--cache-project", host::new_id()};
   EXPECT_EQ(cache_of(verdict_of(named + writing)),
-            R"({"restored":false,"saved":true,"detail":"there is none yet"})");
+            R"({"restored":false,"saved":true,"detail":"there is none yet","commit":null})");
   sh("git clone -q project clone; echo '// edited' >> clone/main.c", root);
   workspace = root / "clone";
   for (int round = 0; round < 2; ++round) {
     const auto verdict = verdict_of(named + Argv{"--cache", "read"});
-    EXPECT_EQ(cache_of(verdict), R"({"restored":true,"saved":false,"detail":null})");
+    EXPECT_EQ(cache_of(verdict), cat(R"({"restored":true,"saved":false,"detail":null,"commit":")",
+                                     sh("git rev-parse HEAD", workspace), R"("})"));
     const std::string built = verdict["commands"].items().at(1)["stdout"]["text"].text();
     EXPECT_TRUE(has(built, "main.c"));
     EXPECT_TRUE(lacks(built, "other.c"));
@@ -77,11 +78,67 @@ TEST_P(Project, AFreshCloneBuildsOnlyWhatChangedAndOnlyAWriterChangesTheCache) {
                   "have changed"));
 }
 
+TEST_P(AnyEngineProject, ACacheHoldsWhatTheBuildWroteAndNothingOfATests) {
+  // Each test fails if it finds what it left, and the build says when it compiles.
+  const std::string test = "test ! -e left && touch left";
+  const std::tuple<ProjectFiles, const char*, const char*> projects[] = {
+      {{{"Makefile", cat("test: build/t\n\tcd build && ", test,
+                         "\nbuild/t: src\n\tmkdir -p build; touch $@; echo Compiling\n")},
+        {"src", ""}},
+       "[make test]",
+       "cache: [build]"},
+      {{{"CMakeLists.txt", cat("cmake_minimum_required(VERSION 3.16)\nproject(p "
+                               "NONE)\nenable_testing()\nadd_test(t sh -c \"",
+                               test,
+                               "\")\n"
+                               "add_custom_command(OUTPUT t COMMAND touch t COMMENT "
+                               "Compiling)\nadd_custom_target(a ALL DEPENDS t)\n")}},
+       "[cmake -B build, cmake --build build, ctest --test-dir build, 'true']",
+       "cache: [build]"},
+      {{{"Cargo.toml", "[package]\nname = 'a'\nversion = '1.0.0'\n"},
+        {"src/lib.rs", R"(#[test] fn a() { std::fs::create_dir("target/left").unwrap() })"}},
+       "[cargo test --offline]",
+       "cache: [target]"}};
+  for (const auto& [files, commands, cache] : projects) {
+    SCOPED_TRACE(commands);
+    start_project(files);
+    write(".cordon.yml", profile(commands, cache));
+    ASSERT_TRUE(gives("pass", writing));
+    EXPECT_TRUE(gives("pass", {"--cache", "read"}));
+    EXPECT_TRUE(last["cache"]["restored"].is_true()) << cache_of(last);
+    for (const document::Value& command : last["commands"].items())
+      EXPECT_TRUE(
+          lacks(command["stdout"]["text"].text() + command["stderr"]["text"].text(), "Compiling"));
+  }
+  write(".cordon.yml", profile("[./build-and-test || true]", "cache: [target]"));
+  EXPECT_TRUE(gives("pass", writing));
+  EXPECT_TRUE(has(warnings(), "build in a command of its own"));
+}
+
+TEST_P(Project, ACacheOfAnotherBranchOrOfAReplacedProgramIsNotUsed) {
+  write(".cordon.yml", profile("['true']", "cache: [build]\n    setup: [mkdir -p build]"));
+  commit();
+  on_host(
+      "git checkout -qb side; git -c user.name=a -c user.email=a@a commit -qm side --allow-empty");
+  write_file(root / "tools/libexec/cc1", "one", 0755);
+  fs::create_directory(root / "tools/bin");
+  const Argv tools{"--toolchain", root / "tools"};
+  const Argv reading = tools + Argv{"--cache", "read"};
+  ASSERT_TRUE(gives("pass", tools + writing));
+  on_host("git checkout -q main");
+  EXPECT_TRUE(has(cache_of(verdict_of(reading, caller)),
+                  sh("git rev-parse --short=12 side", workspace) + ", which saved it"));
+  EXPECT_TRUE(verdict_of(reading + Argv{"--base", "side"}, caller)["cache"]["restored"].is_true());
+  on_host("git checkout -q side; echo two > ../tools/libexec/cc1");
+  EXPECT_TRUE(has(cache_of(verdict_of(reading, caller)), "its tools"));
+}
+
 TEST_P(AnyEngineProject, ACacheReplacesNoTrackedFileAndKeepsToItsLimit) {
   write("build/tracked", "own\n");
   write(".cordon.yml",
         profile("['grep own build/tracked; ls build ~/c', 'echo x | tee build/tracked build/made "
-                "build/r.xml; mkdir -p ~/c/d; git diff-files --quiet .cordon.yml']",
+                "build/r.xml; mkdir -p ~/c/d; git diff-files --quiet .cordon.yml', touch "
+                "build/of-a-test]",
                 "cache: [build, ~/c]\n    artifacts: ['build/*.xml']\n    setup: [mkdir -p ~/c]"));
   commit();
   ASSERT_TRUE(gives("pass", writing));

@@ -1,5 +1,7 @@
 // From a fresh clone to a verdict: the real package managers on the host image, and a mirror on
 // loopback that wants TLS and a password.
+#include <fcntl.h>
+
 #include "projects/project.hpp"
 #include "support/own_dockerd.hpp"
 #include "support/package_source.hpp"
@@ -38,6 +40,22 @@ TEST_P(AnyEngineProject, EachNodeManagerFetchesAMonorepoAndRunsItsScriptsOnceOff
     EXPECT_TRUE(gives("pass", build + source.as_mirror()));
     EXPECT_TRUE(has(warnings(), "not pinned"));
   }
+}
+
+TEST_P(Project, ADamagedSnapshotIsNeverUsed) {
+  const std::string marker = host::new_id();
+  write_all({{"list", marker},
+             {".cordon.yml", fetch_config("['printf \"exit %s $(cat list)\" 0 > /cordon-deps/a']",
+                                          "[sh /cordon-deps/a]")}});
+  EXPECT_TRUE(gives("dependencies-missing"));
+  ASSERT_TRUE(gives("pass", {"--build"}));
+  const std::string name = last["image"].text();
+  const fs::path file = host::cache_folder() / "snapshots" / name.substr(name.find(':') + 1);
+  const os::Fd opened(::open(file.c_str(), O_WRONLY | O_CLOEXEC));
+  ASSERT_EQ(::pwrite(opened.get(), "1", 1, read_file(file).find("exit 0 " + marker) + 5), 1);
+  EXPECT_TRUE(gives("dependencies-missing"));
+  EXPECT_TRUE(has(detail(), "is damaged; pass --build"));
+  EXPECT_TRUE(gives("pass", {"--build"}));
 }
 
 TEST_P(Project, ASnapshotIsReusedOfflineUntilItsInputsChange) {
@@ -117,6 +135,25 @@ TEST_P(AnyEngineProject, EachPythonManagerFetchesTheProjectWithItsTestExtras) {
     EXPECT_TRUE(gives("pass", source.as_mirror() + Argv{"--build", "--toolchain", "auto"}));
   }
   if (!has_uv) GTEST_SKIP() << "uv was left out: it comes from conda-forge, through micromamba";
+}
+
+TEST_P(AnyEngineProject, UvBuildsNoSourcePackageFromAMirrorUnasked) {
+  if (!fs::exists(CORDON_BINARY_DIR "/conda/tools/bin/uv"))
+    GTEST_SKIP() << "uv comes from conda-forge, through micromamba";
+  const PackageSource source(root);
+  caller.env.insert({{"UV_DEFAULT_INDEX", source.url("pip/")},
+                     {"UV_CACHE_DIR", root / "uv"},
+                     {"SSL_CERT_FILE", source.certificate}});
+  put_on_path(CORDON_BINARY_DIR "/conda/tools/bin");
+  write("pyproject.toml", "[project]\nname = 'p'\nversion = '1'\ndependencies = ['source']\n");
+  write(".cordon.yml", "environment: {base: host}\n" + profile("['true']"));
+  on_host("uv lock");
+  const Argv options = source.as_mirror() + Argv{"--build", "--toolchain", "auto"};
+  EXPECT_TRUE(gives("sandbox-image-build-failed", options));
+  EXPECT_TRUE(lacks(detail(), "its code has run"));
+  EXPECT_TRUE(has(detail(), "--allow-source"));
+  EXPECT_TRUE(gives("sandbox-image-build-failed", options + Argv{"--allow-source"}));
+  EXPECT_TRUE(has(detail(), "its code has run"));
 }
 
 TEST_P(AnyEngineProject, GoWorkspacesPatchedCratesAndMavenAreFetched) {

@@ -47,7 +47,7 @@ TEST_P(Project, EachToolPassesTheGatewayWithNoSettingOfItsOwn) {
 fresh() { cd "$(mktemp -d)"; echo {} > package.json; }
 curl -fsS $url/hello; curl -fsS http://packages.test/hello
 git clone -q $url/a.git /tmp/clone
-fresh; npm install --ignore-scripts --no-audit --registry $url/npm/ greet
+fresh; npm install --ignore-scripts --registry $url/npm/ greet
 fresh; node /tools/pnpm/bin/pnpm.cjs add --ignore-scripts --registry $url/npm/ greet
 fresh; node /tools/yarn/bin/yarn.js add --ignore-scripts --registry $url/npm/ greet
 fresh; YARN_NPM_MINIMAL_AGE_GATE=0 YARN_NPM_REGISTRY_SERVER=$url/npm \
@@ -66,6 +66,7 @@ cd ../maven; echo "<settings><mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf><u
   const document::Value result = gateway.run(script, options + Argv{flag, "packages.test"});
   EXPECT_EQ(brief(result), "exited 0") << document::serialize(result);
   EXPECT_TRUE(has(connections_of(result), "+packages.test:443"));
+  EXPECT_TRUE(result["sandbox"]["denied"].is_null()) << document::serialize(result);
   if (!has_uv) GTEST_SKIP() << "uv was left out: it comes from conda-forge, through micromamba";
 }
 

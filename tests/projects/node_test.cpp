@@ -126,6 +126,8 @@ TEST_P(AnyEngineProject, WhatIsDeclaredCountsOnlyWhereItMatters) {
   EXPECT_TRUE(gives("fail", drafted));
   EXPECT_TRUE(has(detail(), "Note that package.json asks for node '<1'"));
   write("node_modules/linter/binding.gyp", "");
+  write("node_modules/linter/index.js", "require('./build/linter')");
+  write("a.test.js", "require('linter')");
   EXPECT_TRUE(gives("dependencies-missing", drafted));
   write("node_modules/linter/build/linter.node", "");
   EXPECT_TRUE(gives("fail", drafted));

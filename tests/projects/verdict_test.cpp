@@ -21,6 +21,62 @@ TEST_P(Project, PreflightDecidesOnWhatNoCommandWrote) {
   EXPECT_TRUE(gives("fail"));
 }
 
+TEST_P(Project, ACommandOfSeveralLinesStopsAtItsFirstFailure) {
+  write(
+      ".cordon.yml",
+      profile(
+          R"(["false; yes | head -n 1\n", "yes | head -n 1\nfalse || true", "false\necho reached"])"));
+  EXPECT_TRUE(gives("fail"));
+  EXPECT_EQ(last["commands"].items().at(2)["stdout"]["text"].text(), "");
+  write(".cordon.yml", profile("[true]", R"(setup: ["false\ntrue"])"));
+  EXPECT_TRUE(gives("setup-failed"));
+}
+
+TEST_P(Project, AListOfChangesThatFitsNoVariableIsInItsFile) {
+  write(".cordon.yml",
+        profile("['wc -l < $CORDON_CHANGED_PRODUCTION_LIST; cat $CORDON_CHANGED_TEST_LIST']"));
+  commit();
+  for (int i = 0; i < 3200; ++i) write(cat("packages/app/src/components/Component", i, ".tsx"), "");
+  EXPECT_TRUE(gives("pass", {"--base", "HEAD"}));
+  EXPECT_EQ(last["commands"].items().at(0)["stdout"]["text"].text(), "3200\n");
+  write("lint.sh", "for f in $CORDON_CHANGED_PRODUCTION_FILES; do lint $f; done");
+  EXPECT_TRUE(gives("config-error", {"--base", "HEAD"}));
+}
+
+TEST_P(AnyEngineProject, AFileOfLfsIsItsContentForTheBaseAndTheControl) {
+  on_host(
+      "git init -q -b main; git lfs install --skip-repo; git lfs track '*.dat'; seq 1000 > a.dat; "
+      "echo good > state");
+  write(".cordon.yml", profile("[grep -x 1000 a.dat, grep good state]"));
+  on_host(
+      "git add .; git -c user.name=a -c user.email=a@a commit -qm first; touch -d tomorrow a.dat; "
+      "echo bad > state");
+  EXPECT_TRUE(gives("fail", {"--base", "HEAD", "--control"}));
+  EXPECT_EQ(document::serialize(last["changes"]["production_files"]), R"(["state"])");
+  EXPECT_EQ(last["control"]["status"].text(), "pass") << last["control"]["detail"].text();
+  on_host("sed -i s/999/998/ a.dat");
+  EXPECT_TRUE(gives("fail", {"--base", "HEAD"}));
+  EXPECT_EQ(document::serialize(last["changes"]["production_files"]), R"(["a.dat","state"])");
+}
+
+TEST_P(AnyEngineProject, TheControlInAPartialCloneSaysHowToFetchItsFiles) {
+  write(".cordon.yml", profile("[grep good state]"));
+  for (const char* state : {"good", "bad"}) {
+    write("state", state);
+    commit();
+  }
+  on_host(cat("git config uploadpack.allowFilter true; git clone -q --filter=blob:none file://",
+              workspace, " ../partial"));
+  workspace = root / "partial";
+  const Argv controlled{"--control", "--base", "HEAD~"};
+  EXPECT_TRUE(gives("fail", controlled));
+  const std::string advice = last["control"]["detail"].text();
+  EXPECT_TRUE(lacks(advice, "repair"));
+  on_host(cat(split(advice, '\'').at(1)));
+  EXPECT_TRUE(gives("fail", controlled));
+  EXPECT_EQ(last["control"]["status"].text(), "pass");
+}
+
 TEST_P(AnyEngineProject, SetupRunsFirstAndItsFailureIsNotRun) {
   write(".cordon.yml", profile("[test -e made]", "setup: [touch made]"));
   EXPECT_TRUE(gives("pass"));
@@ -32,12 +88,13 @@ TEST_P(AnyEngineProject, SetupRunsFirstAndItsFailureIsNotRun) {
 }
 
 TEST_P(Project, ControlSaysWhetherTheMergeBaseFailsToo) {
-  write_all({{".cordon.yml", profile("[test -e node_modules/a, grep good state]")},
-             {".gitignore", "node_modules\n"},
+  write_all({{".cordon.yml", profile("[cat node_modules/a .env, grep good state]")},
+             {".gitignore", "node_modules\n.env\n"},
+             {".env", ""},
              {"node_modules/a", ""},
              {"state", "good"}});
   commit();
-  const Argv controlled{"--control", "--base", "HEAD"};
+  const Argv controlled{"--control", "--base", "HEAD", "--show", workspace / ".env"};
   EXPECT_TRUE(gives("pass", controlled));
   EXPECT_TRUE(last["control"].is_null());
   write("state", "bad");

@@ -210,6 +210,11 @@ def build_editable(folder, *_, **__):
 def pip():
     wheel("backend", "1", BACKEND)
     wheel("helper", "1", "")
+    served["/pip/source/"] = '<!DOCTYPE html><a href="source-1.tar.gz">source-1.tar.gz</a>'
+    served["/pip/source/source-1.tar.gz"] = tarred({
+        "source-1/PKG-INFO": "Metadata-Version: 2.2\nName: source\nVersion: 1\n",
+        "source-1/pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']\n",
+        "source-1/own.py": "raise SystemExit('its code ' + 'has run')\n"})
     for version in VERSIONS:
         wheel("greet", version, f"VERSION = '{version}'\n")
         project("pip", version, {

@@ -26,7 +26,7 @@ TEST(Answer, KeepsOrderAndOptionalKeys) {
 TEST(Answer, EveryOffendingKeyPathIsNamedAndNothingIsKept) {
   const auto answer = checking::read_answer("tls", R"([
       {"check_id": "a", "severity": "info", "message": "fine"},
-      {"check_id": 1, "severity": "Error", "message": "m", "line": 1.5, "fix": true},
+      {"check_id": 1, "severity": "fatal", "message": "m", "line": 1.5, "fix": true},
       {"check_id": "a", "severity": "error", "severity": "info"}, null])");
   EXPECT_TRUE(answer.diagnostics.empty());
   for (const char* path : {"[1].check_id", "[1].severity", "[1].line", "[1].fix", "[2].severity",

@@ -24,6 +24,7 @@ TEST(Calls, OnlyWhatIsPlainCounts) {
   EXPECT_EQ(calls_of("A=1 env B='x y' make -j \"$(nproc)\" 2>&1 > log # node"), ":make!");
   EXPECT_EQ(calls_of("cd web && npm test && cd ../api && go test"), "web:npm! api:go!");
   EXPECT_EQ(calls_of("a; b | c\nd"), ":a :b :c :d!");
+  EXPECT_EQ(calls_of("set -e; a && b\nc | d\ne || f"), ":set! :a :b! :c :d! :e? :f?");
   EXPECT_EQ(calls_of("a && b || c"), ":a? :b? :c?");
   EXPECT_EQ(calls_of(". venv/bin/activate; pytest"), ":.? :pytest?");
   EXPECT_EQ(calls_of("PATH=bin:$PATH tool"), ":tool?");
@@ -34,11 +35,15 @@ TEST(Calls, OnlyWhatIsPlainCounts) {
 TEST(Versions, ReadsTheRangesOfEachEcosystem) {
   for (const char* range : {"^18", ">=16 <19", "14 || 18.x", "~18.4", "v18.4", "16 - 20",
                             ">= 3.9, != 18.5.*", "~=18.2", "*"})
-    EXPECT_EQ(satisfies("18.4.2", range), true) << range;
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::semver), true) << range;
   for (const char* range : {"^20", ">18", "<18.4", "~18.3", "!=18.4.*", "18.40", "~=18.3.0"})
-    EXPECT_EQ(satisfies("18.4.2", range), false) << range;
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::semver), false) << range;
   for (const char* range : {"lts/iron", "stable", "workspace:*", "github:a/b"})
-    EXPECT_FALSE(violates("18.4.2", range)) << range;
+    EXPECT_FALSE(violates("18.4.2", range, Dialect::semver)) << range;
+  for (const char* range : {">18", "!=18", "==18.*", "==18.4.2.0", "~=18.2", "^18.1", "18.4"})
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::pep440), true) << range;
+  for (const char* range : {"<=18.4", "==18.4", "==18.4.2rc1", ">18.4.2", ">=3, <18"})
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::pep440), false) << range;
   EXPECT_EQ(find_version("go version go1.22.3 linux/amd64"), "1.22.3");
 }
 

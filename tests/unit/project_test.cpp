@@ -95,11 +95,12 @@ TEST(TestPaths, KnowsEachLanguagesHabit) {
 }
 
 TEST(Changes, OnePathALineAndNeverCutShort) {
-  EXPECT_EQ(verification::change_variables({.production_files = {"a\nb", "c"}})
-                .at("CORDON_CHANGED_PRODUCTION_FILES"),
+  EXPECT_EQ(verification::change_lists({.production_files = {"a\nb", "c"}})
+                .env.at("CORDON_CHANGED_PRODUCTION_FILES"),
             "\"a\\nb\"\nc");
-  EXPECT_THROW(verification::change_variables({.added_tests = Argv(20'000, "tests/a.py")}),
-               std::runtime_error);
+  const auto lists = verification::change_lists({.added_tests = Argv(20'000, "tests/a.py")});
+  EXPECT_FALSE(lists.env.contains("CORDON_CHANGED_TEST_FILES"));
+  EXPECT_EQ(split(lists.files.at(lists.env.at("CORDON_CHANGED_TEST_LIST")), '\n').size(), 20'000U);
 }
 
 TEST(ProjectConfig, AnAnchorAmongTheProfilesIsNoProfile) {

@@ -7,21 +7,68 @@
 namespace cordon::test {
 namespace {
 
+verification::Said said_in(const std::string& output, bool may_go_on = false) {
+  verification::RunnerOutput runners(may_go_on);
+  for (const char& byte : output) runners.add(Stream::out, {&byte, 1});
+  return std::move(runners).finish();
+}
+
 bool ran_none(const std::string& output, int code) {
-  return verification::says_no_test_ran({.head = output}, Exited{code}).has_value();
+  return said_in(output).no_test_ran(Exited{code}).has_value();
+}
+
+TEST(Runners, AFailureCountsUnlessALaterSummaryQuotesIt) {
+  const std::string failed = "running 1 test\ntest result: FAILED. 0 passed; 1 failed\n";
+  const std::string passed = "running 1 test\ntest result: ok. 1 passed; 0 failed\n";
+  const std::string maven =
+      "[INFO]  T E S T S\n[ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0, Time elapsed: "
+      "1 s\n";
+  for (const std::string& output :
+       {failed + passed, failed + "make: Nothing to be done for 'test'.\n",
+        cat("1..2\nnot ok 1 a\nok 2 b\n"), cat("FAIL\ta\t0.1s\nok  \tb\t0.1s\nFAIL\n"),
+        cat("a test:   1 passing (1ms)\nb test:   1 passing (1ms)\na test:   1 failing\n"),
+        cat("[==========] Running 1 test\n[  FAILED  ] A.B (0 ms)\n[  PASSED  ] 0 tests.\n"),
+        cat("# TOTAL: 2\n# PASS:  1\n# SKIP:  0\n# XFAIL: 0\n# FAIL:  1\n"),
+        maven + "[ERROR] Tests run: 1, Failures: 1, Errors: 0, Skipped: 0\n",
+        std::string(5U << 20U, '\n') + failed})
+    EXPECT_NE(said_in(output).failure, "") << output.substr(0, 200);
+  for (const std::string& output :
+       {failed + passed + "Ran 1 test in 0.1s\n\nOK\n",
+        cat("1 failed\nFAIL\nnot ok 1\nFAILED (failures=1)\n"),
+        cat("1..1\nnot ok 1 a # TODO later\n"), cat("1 passed, 1 xfailed, 2 rerun in 0.10s\n"),
+        maven + "[WARNING] Tests run: 1, Failures: 0, Errors: 0, Skipped: 0, Flakes: 1\n"})
+    EXPECT_EQ(said_in(output).failure, "") << output;
+  const std::string two = "1 failed in 0.10s\n1 passed in 0.10s\n";
+  EXPECT_EQ(said_in(two).failure, "");
+  EXPECT_EQ(said_in(two, true).failure, "1 failed in 0.10s");
+}
+
+TEST(Reports, ATestThatPassedOnAnotherTryHasNotFailed) {
+  const std::string report =
+      R"(<testsuite><testcase name="a"><failure/></testcase><testcase name="a"/>
+<testcase name="b"><flakyFailure/></testcase></testsuite>)";
+  for (const auto same_name :
+       {verification::SameName::is_a_retry, verification::SameName::is_another_test}) {
+    Tests tests;
+    verification::add_report(tests, report, same_name);
+    EXPECT_EQ(tests.failed, same_name == verification::SameName::is_a_retry ? 0U : 1U);
+  }
 }
 
 TEST(Runners, NoTestsReplacesOnlyAPassOrTheRunnersOwnCode) {
-  for (const char* output : {"Ran 0 tests in 0.000s\n\nOK\n", "# tests 0\n# pass 0\n",
-                             "\033[32m  0 passing\033[0m (1ms)\r\n", "?   \tp\t[no test files]\n",
-                             "running 0 tests\n\ntest result: ok. 0 passed; 0 failed\n"}) {
+  for (const char* output :
+       {"Ran 0 tests in 0.000s\n\nOK\n", "1..0\n# tests 0\n# pass 0\n",
+        "\tp\t\tcoverage: 0.0% of statements\n", "\033[32m  0 passing\033[0m (1ms)\r\n",
+        "?   \tp\t[no test files]\n", "running 0 tests\n\ntest result: ok. 0 passed; 0 failed\n"}) {
     EXPECT_TRUE(ran_none(output, 0)) << output;
     EXPECT_FALSE(ran_none(output, 2)) << output;
   }
   EXPECT_TRUE(ran_none("=== no tests ran in 0.01s ===\n", 5));
   EXPECT_FALSE(ran_none("=== no tests ran in 0.01s ===\n", 4));
-  for (const char* output : {"", "running 2 tests\nrunning 0 tests\n", "Ran 10 tests in 1s\n",
-                             "?   \tp\t[no test files]\nok  \tp/a\t0.1s\n"})
+  for (const char* output :
+       {"", "test result: ok. 2 passed; 0 failed\ntest result: ok. 0 passed; 0 failed\n",
+        ".\nRan 1 test in 0.1s\n\nOK (skipped=1)\n", "Ran 10 tests in 1s\n",
+        "?   \tp\t[no test files]\nok  \tp/a\t0.1s\n"})
     EXPECT_FALSE(ran_none(output, 0)) << output;
 }
 

@@ -1,0 +1,226 @@
+// Taking a copy's work into the host's repository as commits. No file of the work tree is touched.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "changes/access.hpp"
+#include "changes/commits.hpp"
+#include "changes/install.hpp"
+#include "git/command.hpp"
+#include "git/lfs.hpp"
+#include "host/environment.hpp"
+#include "os/special_files.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::changes {
+namespace {
+
+[[noreturn]] void refuse_branch(const std::string& problem, const std::string& remedy) {
+  throw Refusal(Code::invalid_request, "branch: " + problem, remedy);
+}
+
+[[noreturn]] void refuse_commits(std::string_view cause) {
+  refuse_branch(cat("git refuses the copy's commits: ", cause), "take the files without --branch");
+}
+
+/// Empty if git has no answer.
+std::string answer_of(const git::Repository& repository, const host::Argv& arguments,
+                      const std::stop_token& stop) {
+  const auto done = host::capture(git::command(repository, arguments), {.stop = stop});
+  return done.ok() ? std::string(trim(done.out)) : "";
+}
+
+std::string tip_of(const git::Repository& repository, const std::string& ref,
+                   const std::stop_token& stop) {
+  return answer_of(repository, {"rev-parse", "--quiet", "--verify", ref}, stop);
+}
+
+/// Commits the changes on top of `head`, in the caller's name. Returns `head` if it has them all.
+std::string commit_the_rest(const CopiedRepository& git, const git::Repository& on_host,
+                            const std::string& head, const std::vector<Change>& changes,
+                            const Store& store, const std::stop_token& stop) {
+  const fs::path& tree = git.paths().work_tree;
+  Destination(tree, stop).install(changes, store.blobs());
+  std::vector<std::string> in_head;
+  in_head.reserve(changes.size());
+  for (const Change& change : changes)
+    in_head.push_back(has_control_character(change.path) ? "none" : cat(head, ':', change.path));
+  const auto pointers = git::read_objects(git.paths(), in_head, git::largest_pointer, stop);
+  std::string paths;
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    if (!git::points_to(pointers[i].value_or(""), tree / changes[i].path))
+      paths += cat(changes[i].path, '\0');
+  }
+  try {
+    git.run({"read-tree", head.empty() ? "--empty" : head});
+  } catch (const std::runtime_error& error) {
+    refuse_commits(error.what());
+  }
+  git.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"},
+          os::memory_file(paths).get());
+  const std::string made(trim(git.run({"write-tree", "--missing-ok"})));
+  if (head.empty() ? changes.empty() : made == trim(git.run({"rev-parse", head + "^{tree}"})))
+    return head;
+  const std::string name = answer_of(on_host, {"config", "user.name"}, stop);
+  const std::string address = answer_of(on_host, {"config", "user.email"}, stop);
+  host::Argv arguments{"-c",
+                       "user.name=" + (name.empty() ? "Cordon" : name),
+                       "-c",
+                       "user.email=" + (address.empty() ? "cordon@localhost" : address),
+                       "commit-tree",
+                       "-m",
+                       cat("Add what was not committed in the sandbox ", store.folder().filename()),
+                       made};
+  if (!head.empty()) append(arguments, {"-p", head});
+  return std::string(trim(git.run(arguments)));
+}
+
+/// As in a fetch from a stranger, git computes each object's name itself and checks its content.
+void send_objects(const CopiedRepository& git, const git::Repository& on_host,
+                  const std::vector<std::string>& tips, const std::stop_token& stop) {
+  const os::Fd pack = host::unnamed_file();
+  git.run({"pack-objects", "--revs", "--local", "--quiet", "--stdout",
+           git.is_partial() ? "--missing=allow-any" : "--missing=error"},
+          os::memory_file(git.revisions(tips)).get(), [&](std::string_view bytes) {
+            os::write_all(pack.get(), bytes, "cannot write a temporary file");
+          });
+  constexpr off_t largest_empty_pack = 12 + 32;
+  if (::lseek(pack.get(), 0, SEEK_CUR) <= largest_empty_pack) return;
+  ::lseek(pack.get(), 0, SEEK_SET);
+  const auto done = host::capture(
+      git::command(on_host,
+                   {"index-pack", "--stdin", git.is_partial() ? "--fsck-objects" : "--strict"}),
+      {.timeout = std::chrono::minutes(10), .stop = stop, .input = pack.get()});
+  if (!done.ok()) refuse_commits(trim(done.err));
+}
+
+/// Root leaves no file of its own in a user's repository.
+void hand_over(const git::Repository& repository) {
+  const auto owner = host::status_of(repository.common_dir);
+  if (::geteuid() != 0 || !owner || owner->st_uid == 0) return;
+  os::Beneath files(repository.common_dir);
+  files.walk("", [&](const std::string& path, bool /*is_folder*/) {
+    const auto is_below = [&](const char* folder) { return is_within(path, folder); };
+    if (!is_below("refs") && !is_below("reftable") && !is_below("logs") &&
+        !is_below("objects/pack"))
+      return path == "objects";
+    const auto status = files.status(path);
+    const auto place = files.locate(path);
+    if (!status || status->st_uid != 0 || (!S_ISDIR(status->st_mode) && status->st_nlink > 1))
+      return true;
+    return ::fchownat(place.folder, place.name.c_str(), owner->st_uid, owner->st_gid,
+                      AT_SYMLINK_NOFOLLOW) == 0;
+  });
+}
+
+/// Work that is on one branch, which the copy has left since, is what the new branch is for.
+std::string main_tip(const Commits& commits) {
+  std::set<std::string> tips;
+  for (const auto& [name, tip] : commits.refs) {
+    if (name.starts_with("heads/") || name == "HEAD") tips.insert(tip);
+  }
+  return tips.size() == 1 ? *tips.begin() : commits.head;
+}
+
+class BranchTaker {
+ public:
+  BranchTaker(const Access& access, const ApplyOptions& options, std::stop_token stop)
+      : store_(access.store),
+        current_(access, stop),
+        branch_("refs/heads/" + options.branch),
+        stop_(std::move(stop)) {}
+
+  Applied run() {
+    applied_.warnings = current_.set.warnings;
+    const auto root = host_repository(current_.about, "");
+    if (!root) {
+      refuse_branch(
+          cat(quote(current_.about.workspace.native()), " is not the top of a git repository"),
+          "take the files without --branch, or run 'git init' there first");
+    }
+    if (branch_.starts_with("refs/heads/-") || branch_ == "refs/heads/HEAD" ||
+        answer_of(*root, {"check-ref-format", "--normalize", branch_}, stop_) != branch_)
+      refuse_branch(cat(quote(branch_.substr(11)), " is not a name that git takes"),
+                    "give another");
+    AllCommits all = store_.commits();
+    // Release 2 kept no commits.
+    if (!all.contains("")) all[""].head = tip_of(*root, "HEAD", stop_);
+    // The workspace's own comes first, so nothing is taken if the branch is refused.
+    for (const auto& [folder, commits] : all) {
+      if (const auto repository = host_repository(current_.about, folder))
+        take(*repository, folder, commits);
+    }
+    store_.set_taken(taken_);
+    return std::move(applied_);
+  }
+
+ private:
+  std::vector<Change> changes_of_the_root() {
+    std::vector<Change> changes = current_.set.changes;
+    std::erase_if(changes, [&](const Change& change) {
+      const fs::path& top = current_.about.workspace;
+      if (git::enclosing_root((top / change.path).parent_path()) == top) return false;
+      applied_.withheld.push_back(change.path);
+      applied_.warnings.push_back(
+          cat(quote(change.path),
+              " is in another repository, so only an apply without --branch takes the file"));
+      return true;
+    });
+    return changes;
+  }
+
+  /// The line for `git update-ref`.
+  std::string create_branch(const git::Repository& repository, const CopiedRepository& git,
+                            const Commits& commits, std::vector<std::string>& tips) {
+    const std::vector<Change> changes = changes_of_the_root();
+    const std::string start = changes.empty() ? main_tip(commits) : commits.head;
+    const std::string tip = commit_the_rest(git, repository, start, changes, store_, stop_);
+    if (tip.empty()) refuse_branch("the copy has no commit and no change", "leave out --branch");
+    // With HEAD on a branch that has no commit yet, creating it would change what the checkout is
+    // at.
+    if (!tip_of(repository, branch_, stop_).empty() ||
+        answer_of(repository, {"symbolic-ref", "--quiet", "HEAD"}, stop_) == branch_)
+      refuse_branch(cat(quote(branch_.substr(11)), " exists already"), "give a new name");
+    for (const Change& change : changes) taken_.changes[change.path] = change;
+    tips.push_back(tip);
+    applied_.refs.push_back(branch_);
+    return cat("create ", branch_, ' ', tip, '\n');
+  }
+
+  void take(const git::Repository& repository, const std::string& folder, const Commits& commits) {
+    if (!folder.empty() && commits.refs.empty()) return;
+    const CopiedRepository git(repository, commits, store_.blobs(), stop_);
+    std::vector<std::string> tips;
+    std::string updates = folder.empty() ? create_branch(repository, git, commits, tips) : "";
+    for (const auto& [name, tip] : commits.refs) {
+      const std::string ref = cat("refs/cordon/", store_.folder().filename(), '/', name);
+      updates += cat("update ", ref, ' ', tip, '\n');
+      tips.push_back(tip);
+      applied_.refs.push_back(folder.empty() ? ref : cat(folder, ':', ref));
+    }
+    send_objects(git, repository, tips, stop_);
+    git::run(
+        git::command(repository, {"update-ref", "--no-deref", "-m", "cordon apply", "--stdin"}),
+        updates, stop_);
+    hand_over(repository);
+    append(taken_.tips, tips);
+  }
+
+  const Store& store_;
+  Current current_;
+  std::string branch_;
+  std::stop_token stop_;
+  Taken taken_ = store_.taken();
+  Applied applied_;
+};
+
+}  // namespace
+
+Applied apply_as_commits(const Access& access, const ApplyOptions& options,
+                         const std::stop_token& stop) {
+  if (!options.paths.empty()) refuse_branch("it takes all of the changes", "leave out the paths");
+  return BranchTaker(access, options, stop).run();
+}
+
+}  // namespace cordon::changes

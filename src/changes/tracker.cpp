@@ -1,0 +1,261 @@
+#include "changes/tracker.hpp"
+
+#include <algorithm>
+
+#include "changes/host_state.hpp"
+#include "git/command.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::changes {
+namespace {
+
+constexpr Bytes most_bytes = 1_GiB;
+constexpr std::size_t most_warnings = 20;
+
+/// Empty if one of them may have changed without showing it.
+std::string stamp_of(const std::vector<Found>& files) {
+  Hasher hasher;
+  for (const Found& file : files) {
+    if (below_git(file.path) == "index") continue;
+    if (file.stamp.empty()) return "";
+    hasher.add(file.path + file.stamp);
+  }
+  return hasher.finish();
+}
+
+/// Runs a part of a look, and returns why that failed. The other parts go on.
+std::optional<std::string> problem_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+/// One look's changes, as far as their files have come.
+class Tracker::Comparison {
+ public:
+  Comparison(const Tracker& tracker, const Listing& listing)
+      : tracker_(tracker),
+        listing_(listing),
+        guard_(tracker.about_),
+        before_(tracker.store_.changes()) {}
+
+  /// False for a file that may not come back.
+  bool add(const Found& file) {
+    const std::string why =
+        guard_.why_not(tracker_.about_.workspace / file.path, FileState::Kind::file);
+    if (why.empty() || tracker_.sent_.contains(file.path)) {
+      files_.push_back(&file);
+      return true;
+    }
+    refused_[file.path] = why;
+    return false;
+  }
+  void note_unknown(const std::string& path, std::string why) { unknown_[path] = std::move(why); }
+  std::set<std::string> moved;
+
+  ChangeSet compare() const {
+    auto unknown = unknown_;
+    auto refused = refused_;
+    std::map<std::string, Change> changes;
+    const auto note = [&](const std::string& path, const FileState& after) {
+      const auto sent = tracker_.sent_.find(path);
+      const FileState before = sent == tracker_.sent_.end() ? FileState() : sent->second.state;
+      if (after == before) return;
+      const std::string why = guard_.why_not(tracker_.about_.workspace / path, after.kind);
+      if (why.empty()) changes[path] = {path, before, after};
+      if (!why.empty()) refused[path] = why;
+    };
+    for (const Found* file : files_) {
+      const FileState* state = tracker_.kept_.state_of(file->path);
+      if (state != nullptr) note(file->path, *state);
+      if (state == nullptr) unknown[file->path] = tracker_.kept_.why_not(file->path);
+    }
+    // Half of a move would be a loss.
+    const bool lacks_a_moved_file = std::any_of(
+        moved.begin(), moved.end(), [&](const auto& path) { return !changes.contains(path); });
+    for (const std::string& path : listing_.deleted) {
+      if (lacks_a_moved_file) unknown[path] = "may have been moved to a path that is left out";
+      if (!lacks_a_moved_file) note(path, {});
+    }
+    for (const Change& change : before_.changes) {
+      const bool is_moved_away = lacks_a_moved_file && change.after.kind == FileState::Kind::none;
+      for (fs::path path = change.path; !is_moved_away; path = path.parent_path()) {
+        if (unknown.contains(path)) changes.emplace(change.path, change);
+        if (path.empty()) break;
+      }
+    }
+    return as_set(changes, unknown, refused);
+  }
+
+ private:
+  using Reasons = std::map<std::string, std::string>;
+
+  static ChangeSet as_set(const std::map<std::string, Change>& changes, const Reasons& unknown,
+                          const Reasons& refused) {
+    ChangeSet set;
+    for (const auto& entry : changes) set.changes.push_back(entry.second);
+    for (const auto& entry : unknown) set.unknown.push_back(entry.first);
+    for (const Reasons* reasons : {&unknown, &refused}) {
+      for (const auto& [path, why] : *reasons) {
+        if (set.warnings.size() == most_warnings) break;
+        set.warnings.push_back(cat(
+            quote(path.empty() ? "." : path),
+            changes.contains(path) ? " is kept as it was earlier: now it " : " is left out: it ",
+            why));
+      }
+    }
+    if (const std::size_t all = unknown.size() + refused.size(); all > most_warnings)
+      set.warnings.push_back(cat(all - most_warnings, " more paths are left out"));
+    return set;
+  }
+
+  const Tracker& tracker_;
+  const Listing& listing_;
+  Guard guard_;
+  ChangeSet before_;
+  std::vector<const Found*> files_;
+  Reasons unknown_;
+  Reasons refused_;
+};
+
+Tracker::Tracker(sandbox::Session& session, const workspace::Manifest& manifest, Store store,
+                 bool lasts)
+    : run_(sandbox::file_runner(session)),
+      manifest_(manifest),
+      store_(std::move(store)),
+      lasts_(lasts),
+      about_(store_.about()),
+      kept_(run_, store_.blobs().folder(), sent_),
+      helpers_(run_, helpers_folder_.get(), sent_),
+      new_files_(about_, sent_, manifest.ignore_rules(), helpers_) {}
+
+// In the order of what would be missed most: small edits, small new files, commits, large files.
+Tracker::Seen Tracker::look(Look kind, const std::stop_token& stop) {
+  const os::Fd lock = store_.lock(stop);
+  const auto began = os::Clock::now();
+  if (sent_.empty()) {
+    manifest_.for_each([this](workspace::Manifest::Entry& entry) {
+      sent_[entry.path] = {entry.state, entry.size, entry.modified_s};
+    });
+  }
+  const Listing listing = list_copy(run_, about_, sent_, kind == Look::routine, stop);
+  if (fs::space(store_.folder()).available < largest_small_file) store_.release_room();
+  kept_.begin(most_bytes, kind == Look::asked);
+  helpers_.begin(most_bytes, false);
+  Comparison comparison(*this, listing);
+  std::vector<const Found*> large;
+  const auto fetch_small = [&](std::vector<const Found*> files) {
+    std::erase_if(files, [&](const Found* file) { return !comparison.add(*file); });
+    const auto first_large = std::partition(files.begin(), files.end(), [](const Found* file) {
+      return file->size <= largest_small_file;
+    });
+    large.insert(large.end(), first_large, files.end());
+    kept_.fetch({files.begin(), first_large}, stop);
+  };
+  std::vector<const Found*> touched;
+  touched.reserve(listing.touched.size());
+  for (const Found& file : listing.touched) touched.push_back(&file);
+  fetch_small(touched);
+
+  NewFiles::Chosen chosen;
+  if (const auto problem = problem_of([&] { chosen = new_files_.choose(listing, stop); })) {
+    chosen.closed = listing.closed;
+    for (const Found& file : listing.added) {
+      comparison.note_unknown(file.path, "could not be looked at: " + *problem);
+      chosen.moved.insert(file.path);
+    }
+  }
+  for (const std::string& folder : chosen.closed)
+    comparison.note_unknown(folder, "cannot be listed to its end");
+  comparison.moved = chosen.moved;
+  fetch_small(chosen.files);
+  if (lasts_) collect_all_commits(listing, comparison, stop);
+
+  Seen seen{.is_watched = listing.is_watched, .effort = os::Clock::now() - began};
+  std::erase_if(large, [&](const Found* file) {
+    constexpr std::uint64_t takes_a_while = 16U << 20U;
+    const bool waits =
+        !kept_.is_at_rest(*file) && kind == Look::routine && file->size > takes_a_while;
+    seen.has_more = seen.has_more || waits;
+    return waits;
+  });
+  // A sandbox that goes away now must not take the small files with it.
+  const auto problem = problem_of([&] { kept_.fetch(large, stop); });
+  ChangeSet set = comparison.compare();
+  keep_old_content(set, stop);
+  store_.set_changes(set, commits_);
+  helpers_.remove_unused_blobs();
+  seen.has_more = seen.has_more || problem;
+  return seen;
+}
+
+void Tracker::collect_all_commits(const Listing& listing, Comparison& comparison,
+                                  const std::stop_token& stop) {
+  for (const auto& [folder, files] : listing.git) {
+    // The files of a repository that was cloned inside come back, but not its history.
+    if (!folder.empty() && !host_repository(about_, folder)) continue;
+    const std::string stamp = stamp_of(files);
+    if (!stamp.empty() && git_stamps_[folder] == stamp) continue;
+    const auto problem = problem_of([&, &at = folder, &its = files] {
+      commits_[at] = collect_commits(about_, at, its, commits_[at], kept_, helpers_, stop);
+      git_stamps_[at] = stamp;
+    });
+    if (problem)
+      comparison.note_unknown(child_path(folder, ".git"),
+                              "may have commits that were not kept: " + *problem);
+  }
+}
+
+/// From the manifest, or the host's file, or git's index: whichever still has it.
+void Tracker::keep_old_content(ChangeSet& set, const std::stop_token& stop) {
+  Blobs blobs = store_.blobs();
+  std::map<std::string_view, Change*> wanted;
+  for (Change& change : set.changes) {
+    if (change.before.kind != FileState::Kind::none && !blobs.has(change.before.id) &&
+        !sought_.contains(change.path))
+      wanted[change.path] = &change;
+  }
+  if (wanted.empty()) return;
+  const auto repository = git::open_enclosing(about_.workspace);
+  const auto seek = [&](const workspace::Manifest::Entry& entry, FileState& before) {
+    if (entry.content) {
+      blobs.begin();
+      blobs.add(*entry.content);
+      blobs.finish();
+      return;
+    }
+    os::Beneath tree(about_.workspace);
+    const auto status = tree.status(entry.path);
+    if (status && static_cast<std::uint64_t>(status->st_size) == entry.size) {
+      const std::string id = state_on_host(tree, entry.path, &blobs).id;
+      // A sparse file has no hash, so its size and time must do.
+      if (before.id.empty() && os::modified(*status).tv_sec == entry.modified_s)
+        sent_[entry.path].state.id = before.id = id;
+      if (id == before.id) return;
+    }
+    if (!repository) return;
+    host::Command show = git::command(*repository, {"cat-file", "blob", ":./" + entry.path});
+    show.cwd = about_.workspace;
+    blobs.begin();
+    host::capture(show, {.stop = stop, .on_out = [&](auto bytes) { blobs.add(bytes); }});
+    blobs.finish();
+  };
+  manifest_.for_each([&](workspace::Manifest::Entry& entry) {
+    const auto change = wanted.find(entry.path);
+    if (change == wanted.end() || entry.size > most_bytes.count || !kept_.take_room(entry.size))
+      return;
+    if (problem_of([&] { seek(entry, change->second->before); })) blobs.abandon();
+    if (!blobs.has(change->second->before.id)) sought_.insert(entry.path);
+  });
+  std::erase_if(set.changes, [](const Change& change) { return change.before == change.after; });
+}
+
+}  // namespace cordon::changes

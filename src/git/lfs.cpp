@@ -1,0 +1,59 @@
+#include "git/lfs.hpp"
+
+#include "git/command.hpp"
+#include "host/digest.hpp"
+#include "host/files.hpp"
+#include "os/beneath.hpp"
+#include "text/strings.hpp"
+#include "text/utf8.hpp"
+
+namespace cordon::git {
+namespace {
+
+/// Empty if it is no pointer.
+std::string digest_in(std::string_view pointer) {
+  constexpr std::string_view key = "\noid sha256:";
+  const auto at = pointer.find(key);
+  if (!pointer.starts_with("version https://git-lfs.") || at == std::string_view::npos) return "";
+  const auto digest = pointer.substr(at + key.size(), 64);
+  const bool is_hex = digest.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return digest.size() == 64 && is_hex ? std::string(digest) : "";
+}
+
+}  // namespace
+
+bool points_to(std::string_view pointer, const fs::path& file) {
+  const std::string wanted = digest_in(pointer);
+  if (wanted.empty() || host::real_path(file) != file) return false;
+  const os::Fd content = os::Beneath(file.parent_path()).open_regular(file.filename().native());
+  if (!content || !contains(pointer, cat("\nsize ", fs::file_size(file), '\n'))) return false;
+  host::Digest digest(host::Digest::Kind::sha256);
+  os::read_pieces(content.get(), [&](std::string_view bytes) { digest.add(bytes); });
+  return digest.finish() == wanted;
+}
+
+void fill_in_pointers(const Repository& source, const Repository& made,
+                      const std::stop_token& stop) {
+  os::Beneath tree(made.work_tree);
+  const auto list = command(made, {"ls-files", "-z", "--", ":(attr:filter=lfs)"});
+  for_each_record(list, stop, [&](std::string_view path) {
+    const std::string pointer = tree.read(path, largest_pointer).value_or("");
+    const std::string digest = digest_in(pointer);
+    if (digest.empty()) return;
+    for (const fs::path& file :
+         {source.common_dir / "lfs/objects" / digest.substr(0, 2) / digest.substr(2, 2) / digest,
+          source.work_tree / path}) {
+      if (!points_to(pointer, file)) continue;
+      const fs::perms mode = fs::status(made.work_tree / path).permissions();
+      fs::copy_file(file, made.work_tree / path, fs::copy_options::overwrite_existing);
+      return fs::permissions(made.work_tree / path, mode);
+    }
+    if (!digest_in(read_plain(source.work_tree / path, largest_pointer).value_or("")).empty())
+      return;
+    throw Refusal(Code::invalid_request, cat("Git LFS has not fetched that commit's ", quote(path)),
+                  cat("run 'git lfs fetch origin ",
+                      trim(read_plain(made.git_dir / "HEAD", 100).value_or("")), "'"));
+  });
+}
+
+}  // namespace cordon::git

@@ -1,0 +1,45 @@
+// The untracked files that no sandbox shows unless the operator says so.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <stop_token>
+
+#include "cordon/policy.hpp"
+#include "text/glob.hpp"
+
+namespace cordon::workspace {
+
+/// Paths are relative to the workspace. Threads may share it.
+class Secrets {
+ public:
+  /// For a policy whose workspace is resolved.
+  explicit Secrets(const Policy& policy);
+
+  /// For a file or a link.
+  bool has(const std::string& path) const;
+  /// The path, if it is one. For a link, also the untracked file that it leads to.
+  std::vector<std::string> behind(const std::string& path) const;
+  /// The operator's `show` names it.
+  bool is_shown(const std::string& path) const { return any_covers(shown_, path); }
+  /// Git tracks that file, or one below that folder.
+  bool is_tracked(const std::string& path) const;
+
+  /// These two search the whole workspace, ignored folders too.
+  std::vector<std::string> find_hidden(const std::stop_token& stop) const;
+  std::vector<std::string> find_shown(const std::stop_token& stop) const;
+
+ private:
+  bool is_tracked_in(const std::filesystem::path& work_tree, const std::string& path) const;
+
+  std::filesystem::path workspace_;
+  std::vector<Glob> shown_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::filesystem::path, std::set<std::string>> tracked_;  ///< By work tree.
+};
+
+/// For the result of a command that failed. Empty for no paths.
+std::string hidden_warning(const std::vector<std::string>& paths);
+
+}  // namespace cordon::workspace

@@ -1,0 +1,59 @@
+// What must not be shown, by its name.
+#include "policy/operator_config.hpp"
+#include "policy/validate.hpp"
+#include "project/config.hpp"
+#include "support/fixture.hpp"
+#include "workspace/secret_names.hpp"
+
+namespace cordon::test {
+namespace {
+
+TEST(SecretNames, AreThoseOfSecretsAndNotOfTheirSamplesOrOfCode) {
+  for (const char* path :
+       {".env", "a/.ENV", ".env.local", ".env-prod", ".envrc", "prod.env", "id_rsa",
+        "a/id_ed25519_work", "tls.key", "a.p12", ".npmrc", ".pypirc", ".docker/config.json",
+        "a/.aws/credentials", ".cargo/credentials.toml", "a.tfstate", "a.tfstate.backup",
+        "a.auto.tfvars", "my-service-account.json"})
+    EXPECT_TRUE(workspace::has_secret_name(path)) << path;
+  for (const char* path :
+       {".env.example", "env", "env.py", ".env.ts", ".environment", "id_rsa.pub", "key.go",
+        "config.json", "node_modules/a/.npmrc", ".venv/lib/site-packages/a/cacert.pem",
+        "vendor/a/b/test.key", ".git/refs/heads/a.key"})
+    EXPECT_FALSE(workspace::has_secret_name(path)) << path;
+}
+
+TEST(SecretNames, ACertificateOrAPlainSettingIsNone) {
+  using workspace::is_plainly_harmless;
+  EXPECT_TRUE(is_plainly_harmless("a.pem", "-----BEGIN CERTIFICATE-----"));
+  EXPECT_FALSE(
+      is_plainly_harmless("a.pem", "-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----"));
+  EXPECT_TRUE(
+      is_plainly_harmless(".npmrc", "engine-strict=true\r\n@a:registry=https://a.test/\r\n"));
+  for (const char* text : {"//a.test/:_authToken=x", "registry=https://me:x@a.test", "dummy"})
+    EXPECT_FALSE(is_plainly_harmless(".npmrc", text)) << text;
+}
+
+TEST(Refusals, OfAHostShowNoPassword) {
+  for (const char* host : {"https://me:dummy@a.test", "me:dummy@a.test",
+                           "https://me:a@dummy@a.test/", "a.test/?token=dummy"}) {
+    const std::string said = refusal_of([&] { policy::validate(Policy{.allow_host = {host}}); });
+    EXPECT_TRUE(has(said, "a.test"));
+    EXPECT_TRUE(lacks(said, "dummy"));
+  }
+}
+
+TEST(FixedValues, MayHaveAnyLetterCase) {
+  const Policy policy = policy::apply_operator_config(
+      {},
+      "{engine: Podman, mode: Scratch, pull: MISSING, image: Host, toolchains: [Auto], allow_read: "
+      "[Registries], no_spawn: TRUE}");
+  EXPECT_EQ(cat(policy.engine, policy.default_image), "podmanhost");
+  EXPECT_TRUE(policy.mode == Mode::scratch && policy.pull == Pull::missing &&
+              policy.auto_toolchains);
+  const auto config = project::parse_config(
+      "{image: HOST, verification: {a: {tests: Required, environment: None}}}");
+  EXPECT_EQ(cat(config.image.value(), config.profiles.at(0).environment), "hostnone");
+}
+
+}  // namespace
+}  // namespace cordon::test

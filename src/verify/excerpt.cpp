@@ -26,6 +26,17 @@ bool is_coverage_row(std::string_view line) {
           is_figure(words[2]) && contains(line, "%"));
 }
 
+/// With -v, Go has two lines for each test that passes without a word.
+void drop_quiet_go_tests(std::vector<std::string_view>& lines) {
+  std::vector<std::string_view> kept;
+  for (const std::string_view line : lines) {
+    const bool is_status = line.starts_with("=== RUN ") || trim(line).starts_with("--- PASS: ");
+    if (is_status && !kept.empty() && kept.back().starts_with("=== RUN ")) kept.pop_back();
+    if (!is_status || line.starts_with("===")) kept.push_back(line);
+  }
+  if (!kept.empty()) lines = std::move(kept);
+}
+
 /// How sure it is that a failure's own report starts here: 0 for not at all.
 int weight_of(std::string_view line) {
   line = trim(line);
@@ -65,6 +76,7 @@ std::string excerpt(const Captured& output, std::size_t end_lines) {
   if (all.empty()) return "It printed nothing.";
   if (all.size() > end_lines && !std::all_of(all.begin(), all.end(), is_coverage_row))
     std::erase_if(all, is_coverage_row);
+  drop_quiet_go_tests(all);
   const Lines lines(all);
   std::size_t cause = lines.size();
   for (std::size_t i = 0, best = 0; i < lines.size() && best < 3; ++i) {
@@ -76,7 +88,7 @@ std::string excerpt(const Captured& output, std::size_t end_lines) {
   std::size_t from = cause - std::min<std::size_t>(cause, 2);
   // With -v, Go prints what a test says before it says that the test failed.
   if (cause < lines.size() && lines[cause].starts_with("--- FAIL")) {
-    while (from > 0 && cause - from < end_lines && !lines[from].starts_with("--- ")) --from;
+    while (from > 0 && cause - from < end_lines && !lines[from].starts_with("=== RUN ")) --from;
   }
   const std::size_t cause_lines = end_lines * 3 / 2;
   const std::size_t end_from = lines.size() - std::min(lines.size(), end_lines);

@@ -21,7 +21,7 @@ bool matches_after_star(std::string_view line, std::string_view pattern, Counts&
   const auto words = pattern.substr(pattern[0] == '%' ? 2 : 0);
   if (!contains(line, words.substr(0, words.find_first_of("*%")))) return false;
   for (; !line.empty(); line.remove_prefix(1)) {
-    if (matches(line, pattern, counts)) return true;
+    if ((pattern[0] == '%' || line[0] == pattern[0]) && matches(line, pattern, counts)) return true;
   }
   return false;
 }

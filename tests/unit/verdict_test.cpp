@@ -82,6 +82,12 @@ TEST(Excerpt, HasTheCauseThatACoverageTableFollows) {
   EXPECT_TRUE(has(shown, "expected 3 to equal 4"));
   EXPECT_TRUE(shown.ends_with("the end\n"));
   EXPECT_TRUE(lacks(shown, "index.js"));
+
+  output = "=== RUN   TestB\n    b_test.go:3: the cause\n--- FAIL: TestB (0.00s)\n";
+  for (int i = 0; i < 100; ++i) output += "=== RUN   TestA\n--- PASS: TestA (0.00s)\n";
+  const std::string of_go = verification::excerpt({.head = output + "FAIL\n"});
+  EXPECT_TRUE(has(of_go, "the cause"));
+  EXPECT_TRUE(lacks(of_go, "TestA"));
 }
 
 TEST(Reports, CountEachCaseAndExpandNoEntity) {

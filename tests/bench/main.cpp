@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "bench/cluster.hpp"
+#include "bench/defaults.hpp"
 #include "bench/pool.hpp"
 #include "bench/projects.hpp"
 #include "cordon/background.hpp"
@@ -84,6 +85,7 @@ class Benchmark : Yard {
     row("256 MiB of stdin", streams[2], streams[0], "stdout");
   }
 
+  void defaults() const { measure_defaults(*this); }
   void pool() const { measure_pool(*this); }
   void projects() const { measure_projects(*this); }
 
@@ -270,7 +272,8 @@ int main(int argc, char** argv) try {
       {"download", &Benchmark::download}, {"fetch", &Benchmark::fetch},
       {"service", &Benchmark::service},   {"cells", &Benchmark::cells},
       {"pool", &Benchmark::pool},         {"projects", &Benchmark::projects},
-      {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy}};
+      {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy},
+      {"defaults", &Benchmark::defaults}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

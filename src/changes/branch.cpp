@@ -80,11 +80,15 @@ std::string commit_the_rest(const CopiedRepository& git, const git::Repository& 
 void send_objects(const CopiedRepository& git, const git::Repository& on_host,
                   const std::vector<std::string>& tips, const std::stop_token& stop) {
   const os::Fd pack = host::unnamed_file();
-  git.run({"pack-objects", "--revs", "--local", "--quiet", "--stdout",
-           git.is_partial() ? "--missing=allow-any" : "--missing=error"},
-          os::memory_file(git.revisions(tips)).get(), [&](std::string_view bytes) {
-            os::write_all(pack.get(), bytes, "cannot write a temporary file");
-          });
+  try {
+    git.run({"pack-objects", "--revs", "--local", "--quiet", "--stdout",
+             git.is_partial() ? "--missing=allow-any" : "--missing=error"},
+            os::memory_file(git.revisions(tips)).get(), [&](std::string_view bytes) {
+              os::write_all(pack.get(), bytes, "cannot write a temporary file");
+            });
+  } catch (const std::runtime_error& error) {
+    refuse_commits(cat("has the repository lost a commit that they build on? ", error.what()));
+  }
   constexpr off_t largest_empty_pack = 12 + 32;
   if (::lseek(pack.get(), 0, SEEK_CUR) <= largest_empty_pack) return;
   ::lseek(pack.get(), 0, SEEK_SET);
@@ -95,6 +99,30 @@ void send_objects(const CopiedRepository& git, const git::Repository& on_host,
   if (!done.ok()) refuse_commits(trim(done.err));
 }
 
+void send_lfs_objects(const Commits& commits, const git::Repository& on_host, const Blobs& blobs) {
+  for (const auto& [name, id] : commits.objects) {
+    if (name.starts_with("lfs/")) git::add_lfs_object(on_host, blobs.path(id));
+  }
+}
+
+/// Git cannot have both "a" and "a/b". So what an earlier apply left in the way gets another name.
+void make_way(const git::Repository& repository, const std::string& top, const Commits& commits,
+              const std::stop_token& stop) {
+  const std::string listed =
+      answer_of(repository, {"for-each-ref", "--format=%(objectname) %(refname)", top}, stop);
+  std::string updates;
+  for (const auto line : split(listed, '\n')) {
+    const auto tip = line.substr(0, line.find(' '));
+    const auto old = line.substr(tip.size() + 1 + top.size());
+    if (std::any_of(commits.refs.begin(), commits.refs.end(), [&](const auto& ref) {
+          return ref.first != old && (is_within(ref.first, old) || is_within(old, ref.first));
+        }))
+      updates += cat("create ", top, "old-", host::new_id(), ' ', tip, "\ndelete ", top, old, '\n');
+  }
+  if (!updates.empty())
+    git::run(git::command(repository, {"update-ref", "--no-deref", "--stdin"}), updates, stop);
+}
+
 /// Root leaves no file of its own in a user's repository.
 void hand_over(const git::Repository& repository) {
   const auto owner = host::status_of(repository.common_dir);
@@ -102,7 +130,7 @@ void hand_over(const git::Repository& repository) {
   os::Beneath files(repository.common_dir);
   files.walk("", [&](const std::string& path, bool /*is_folder*/) {
     const auto is_below = [&](const char* folder) { return is_within(path, folder); };
-    if (!is_below("refs") && !is_below("reftable") && !is_below("logs") &&
+    if (!is_below("refs") && !is_below("reftable") && !is_below("logs") && !is_below("lfs") &&
         !is_below("objects/pack"))
       return path == "objects";
     const auto status = files.status(path);
@@ -133,7 +161,12 @@ class BranchTaker {
 
   Applied run() {
     applied_.warnings = current_.set.warnings;
-    const auto root = host_repository(current_.about, "");
+    // The repository of a worktree that was removed is still there.
+    const auto root =
+        is_gone_ ? git::open_enclosing(fs::current_path()) : host_repository(current_.about, "");
+    if (!root && is_gone_)
+      refuse_branch(cat(quote(current_.about.workspace.native()), " is gone"),
+                    "run this in another checkout of that repository");
     if (!root) {
       refuse_branch(
           cat(quote(current_.about.workspace.native()), " is not the top of a git repository"),
@@ -148,7 +181,7 @@ class BranchTaker {
     if (!all.contains("")) all[""].head = tip_of(*root, "HEAD", stop_);
     // The workspace's own comes first, so nothing is taken if the branch is refused.
     for (const auto& [folder, commits] : all) {
-      if (const auto repository = host_repository(current_.about, folder))
+      if (const auto repository = folder.empty() ? root : host_repository(current_.about, folder))
         take(*repository, folder, commits);
     }
     store_.set_taken(taken_);
@@ -156,11 +189,15 @@ class BranchTaker {
   }
 
  private:
+  bool is_the_roots(const Change& change) const {
+    const fs::path& top = current_.about.workspace;
+    return is_gone_ || git::enclosing_root((top / change.path).parent_path()) == top;
+  }
+
   std::vector<Change> changes_of_the_root() {
     std::vector<Change> changes = current_.set.changes;
     std::erase_if(changes, [&](const Change& change) {
-      const fs::path& top = current_.about.workspace;
-      if (git::enclosing_root((top / change.path).parent_path()) == top) return false;
+      if (is_the_roots(change)) return false;
       applied_.withheld.push_back(change.path);
       applied_.warnings.push_back(
           cat(quote(change.path),
@@ -175,7 +212,12 @@ class BranchTaker {
                             const Commits& commits, std::vector<std::string>& tips) {
     const std::vector<Change> changes = changes_of_the_root();
     const std::string start = changes.empty() ? main_tip(commits) : commits.head;
-    const std::string tip = commit_the_rest(git, repository, start, changes, store_, stop_);
+    std::vector<Change> rest = changes;
+    if (start == commits.head) {
+      std::copy_if(commits.restored.begin(), commits.restored.end(), std::back_inserter(rest),
+                   [this](const Change& change) { return is_the_roots(change); });
+    }
+    const std::string tip = commit_the_rest(git, repository, start, rest, store_, stop_);
     if (tip.empty()) refuse_branch("the copy has no commit and no change", "leave out --branch");
     // With HEAD on a branch that has no commit yet, creating it would change what the checkout is
     // at.
@@ -193,13 +235,16 @@ class BranchTaker {
     const CopiedRepository git(repository, commits, store_.blobs(), stop_);
     std::vector<std::string> tips;
     std::string updates = folder.empty() ? create_branch(repository, git, commits, tips) : "";
+    const std::string top = cat("refs/cordon/", store_.folder().filename(), '/');
     for (const auto& [name, tip] : commits.refs) {
-      const std::string ref = cat("refs/cordon/", store_.folder().filename(), '/', name);
+      const std::string ref = top + name;
       updates += cat("update ", ref, ' ', tip, '\n');
       tips.push_back(tip);
       applied_.refs.push_back(folder.empty() ? ref : cat(folder, ':', ref));
     }
     send_objects(git, repository, tips, stop_);
+    send_lfs_objects(commits, repository, store_.blobs());
+    make_way(repository, top, commits, stop_);
     git::run(
         git::command(repository, {"update-ref", "--no-deref", "-m", "cordon apply", "--stdin"}),
         updates, stop_);
@@ -209,6 +254,7 @@ class BranchTaker {
 
   const Store& store_;
   Current current_;
+  bool is_gone_ = !host::status_of(current_.about.workspace);
   std::string branch_;
   std::stop_token stop_;
   Taken taken_ = store_.taken();

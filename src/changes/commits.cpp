@@ -6,6 +6,7 @@
 #include "git/stand_in.hpp"
 #include "host/files.hpp"
 #include "os/special_files.hpp"
+#include "protocol/copied_tree.hpp"
 #include "text/strings.hpp"
 #include "workspace/workspace.hpp"
 
@@ -95,13 +96,14 @@ std::string CopiedRepository::revisions(const std::vector<std::string>& tips) co
 
 Commits collect_commits(const About& about, const std::string& folder,
                         const std::vector<Found>& files, const Commits& before, Fetcher& kept,
-                        Fetcher& helpers, const std::stop_token& stop) {
+                        Fetcher& helpers, std::set<std::string>& committed,
+                        const std::stop_token& stop) {
   const auto on_host = host_repository(about, folder);
   std::vector<const Found*> objects;
   std::vector<const Found*> ref_files;
   for (const Found& file : files) {
     const std::string path(below_git(file.path));
-    if (!path.starts_with("objects/")) {
+    if (!path.starts_with("objects/") && !path.starts_with("lfs/")) {
       if (path != "index") ref_files.push_back(&file);
     } else if (!on_host || !git::has_entry(on_host->common_dir / path)) {
       objects.push_back(&file);
@@ -117,8 +119,12 @@ Commits collect_commits(const About& about, const std::string& folder,
   Commits commits;
   // One that is absent may well be needed by no ref, which git is asked below.
   for (const Found* file : objects) {
-    if (const FileState* state = kept.state_of(file->path))
-      commits.objects[std::string(below_git(file->path).substr(8))] = state->id;
+    const std::string_view path = below_git(file->path);
+    if (path.starts_with("lfs/")) {
+      commits.objects[cat("lfs/", base_name(path))] = blob_of(kept, *file);
+    } else if (const FileState* state = kept.state_of(file->path)) {
+      commits.objects[std::string(path.substr(8))] = state->id;
+    }
   }
   const CopiedRepository git(on_host, commits, kept.blobs(), stop);
   const fs::path& git_dir = git.paths().git_dir;
@@ -127,10 +133,16 @@ Commits collect_commits(const About& about, const std::string& folder,
   });
   for (const Found* file : ref_files) {
     if (has_common && !contains(file->path, ".git/common/")) continue;
-    const fs::path place = git_dir / below_git(file->path);
+    const fs::path blob = helpers.blobs().path(blob_of(helpers, *file));
+    fs::path place = below_git(file->path);
+    if (place.native().starts_with("worktrees/")) {
+      // Only a detached one has a commit that no branch has.
+      if (git::read_plain(blob, 4096).value_or("ref:").starts_with("ref:")) continue;
+      place = "refs" / place.parent_path();
+    }
+    place = git_dir / place;
     fs::create_directories(place.parent_path());
-    fs::copy_file(helpers.blobs().path(blob_of(helpers, *file)), place,
-                  fs::copy_options::overwrite_existing);
+    fs::copy_file(blob, place, fs::copy_options::overwrite_existing);
   }
   if (git::has_entry(git_dir / "reftable")) copy_format(on_host, git_dir, true);
   try {
@@ -147,6 +159,13 @@ Commits collect_commits(const About& about, const std::string& folder,
     git.run({"rev-list", "--objects", "--quiet",
              git.is_partial() ? "--missing=allow-any" : "--missing=error", "--stdin"},
             os::memory_file(git.revisions(tips)).get());
+    if (commits.head.empty()) return commits;
+    const std::string names = git.run(
+        {"log", "--format=", "--name-only", "--no-renames", "--ignore-submodules", "-z", "--stdin"},
+        os::memory_file(git.revisions({commits.head})).get());
+    for (const auto name : split(names, '\0')) {
+      if (protocol::is_plain_path(name)) committed.insert(child_path(folder, name));
+    }
   } catch (const std::runtime_error&) {
     for (const Found* file : objects) blob_of(kept, *file);  // That is the better reason.
     throw;

@@ -27,9 +27,11 @@ class CopiedRepository : public git::OwnRepository {
 };
 
 /// `files` are those of Listing::git for `folder`. The objects go to `kept`, and the refs to
-/// `helpers`. Throws unless it gets all that the refs lead to.
+/// `helpers`. Throws unless it gets all that the refs lead to. It adds the paths that the new
+/// commits of HEAD change to `committed`.
 Commits collect_commits(const About& about, const std::string& folder,
                         const std::vector<Found>& files, const Commits& before, Fetcher& kept,
-                        Fetcher& helpers, const std::stop_token& stop);
+                        Fetcher& helpers, std::set<std::string>& committed,
+                        const std::stop_token& stop);
 
 }  // namespace cordon::changes

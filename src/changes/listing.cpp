@@ -21,6 +21,9 @@ std::size_t place_of_git(std::string_view path) {
 bool tells_of_commits(const Found& found) {
   const std::string_view path = below_git(found.path);
   if (path.starts_with("objects/")) return !found.was_sent && git::holds_objects(path.substr(8));
+  if (path.starts_with("lfs/objects/") ||
+      (path.starts_with("worktrees/") && path.ends_with("/HEAD")))
+    return !found.was_sent && !contains(path, "/logs/");
   return !path.ends_with(".lock") && !path.starts_with("refs/remotes/") &&
          (path.starts_with("refs/") || path.starts_with("reftable/") ||
           is_one_of(path, {"HEAD", "packed-refs", "logs/refs/stash", "index"}));

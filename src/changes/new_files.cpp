@@ -62,31 +62,44 @@ void NewFiles::remove_tracked(std::set<std::string>& paths, const Listing& listi
 std::set<std::string> NewFiles::find_moved(const Listing& listing, const std::stop_token& stop) {
   std::set<std::string> moved;
   if (listing.deleted.empty()) return moved;
-  std::set<std::string_view> names;
   std::set<std::uint64_t> sizes;
   std::set<std::string> contents;
   for (const std::string& path : listing.deleted) {
-    names.insert(base_name(path));
     sizes.insert(sent_.at(path).size);
     contents.insert(sent_.at(path).state.id);
   }
   std::vector<const Found*> alike;
   for (const Found& file : listing.added) {
-    // Saving a file after its move can make another file of it. A build's output that has such a
-    // name is usually on the host too.
-    if (file.was_sent ||
-        (names.contains(base_name(file.path)) && !git::has_entry(about_.workspace / file.path))) {
-      moved.insert(file.path);
-    } else if (file.size > 0 && sizes.contains(file.size)) {
-      alike.push_back(&file);
-    }
+    if (file.was_sent) moved.insert(file.path);
+    if (!file.was_sent && file.size > 0 && sizes.contains(file.size)) alike.push_back(&file);
   }
   helpers_.fetch(alike, stop);
   for (const Found* file : alike) {
     const FileState* state = helpers_.state_of(file->path);
     if (state != nullptr && contents.contains(state->id)) moved.insert(file->path);
   }
+  if (moved.size() < listing.deleted.size()) moved.merge(find_namesakes(listing));
   return moved;
+}
+
+// Saving a file after its move can make another file of it, and then only its name is left to go
+// by. A build's output that has such a name is usually on the host too, or is one of many.
+std::set<std::string> NewFiles::find_namesakes(const Listing& listing) const {
+  std::map<std::string_view, std::size_t> deleted;
+  for (const std::string& path : listing.deleted) ++deleted[base_name(path)];
+  std::map<std::string_view, std::set<std::string>> by_name;
+  for (const Found& file : listing.added) {
+    const std::string_view name = base_name(file.path);
+    for (const auto former : {name, name.substr(0, name.find_last_of(".~"))}) {
+      if (deleted.contains(former) && !git::has_entry(about_.workspace / file.path))
+        by_name[former].insert(file.path);
+    }
+  }
+  std::set<std::string> namesakes;
+  for (auto& [name, paths] : by_name) {
+    if (paths.size() <= deleted.at(name) + 1) namesakes.merge(paths);
+  }
+  return namesakes;
 }
 
 NewFiles::Chosen NewFiles::choose(const Listing& listing, const std::stop_token& stop) {

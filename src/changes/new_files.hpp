@@ -34,6 +34,8 @@ class NewFiles {
                       const std::stop_token& stop);
   std::set<std::string> find_moved(const Listing& listing, const std::stop_token& stop);
 
+  std::set<std::string> find_namesakes(const Listing& listing) const;
+
   const About& about_;
   const SentFiles& sent_;
   Rules sent_rules_;

@@ -116,6 +116,7 @@ void Store::set_changes(const ChangeSet& set, const AllCommits& all) const {
   std::set<std::string> needed;
   for (const auto& repository : all) {
     for (const auto& object : repository.second.objects) needed.insert(object.second);
+    for (const Change& change : repository.second.restored) needed.insert(change.after.id);
   }
   for (const Change& change : set.changes) needed.insert({change.before.id, change.after.id});
   for (const auto& entry : applied()) needed.insert(entry.second.before.id);

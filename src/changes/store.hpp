@@ -33,9 +33,13 @@ struct Commits {
   std::string head;  ///< Empty if it has no commit.
   /// Those that lead to what the host lacked, by names such as "heads/a", "stash" and "stash-1".
   std::map<std::string, std::string> refs;
-  std::map<std::string, std::string> objects;  ///< The blob of each new file of git's `objects`.
+  /// The blob of each new file of git's `objects`, and of each of Git LFS as "lfs/DIGEST".
+  std::map<std::string, std::string> objects;
+  /// The files that a commit changed, and that are as they were sent again.
+  std::vector<Change> restored;
+
   bool operator==(const Commits&) const = default;
-  static auto fields(auto& m) { return std::tie(m.head, m.refs, m.objects); }
+  static auto fields(auto& m) { return std::tie(m.head, m.refs, m.objects, m.restored); }
 };
 /// By the repository's folder: "" for the workspace's own.
 using AllCommits = std::map<std::string, Commits>;

@@ -59,6 +59,12 @@ class Tracker::Comparison {
     return false;
   }
   void note_unknown(const std::string& path, std::string why) { unknown_[path] = std::move(why); }
+  void note_repository(const std::string& folder) {
+    const auto is_in_it = [&](const Found* file) { return is_within(file->path, folder); };
+    if (std::any_of(files_.begin(), files_.end(), is_in_it))
+      refused_[folder + "/.git"] = "is a new repository, of which only the files come back";
+  }
+
   std::set<std::string> moved;
 
   ChangeSet compare() const {
@@ -191,6 +197,7 @@ Tracker::Seen Tracker::look(Look kind, const std::stop_token& stop) {
   const auto problem = problem_of([&] { kept_.fetch(large, stop); });
   ChangeSet set = comparison.compare();
   keep_old_content(set, stop);
+  if (commits_.contains("")) commits_[""].restored = find_restored(listing, set);
   store_.set_changes(set, commits_);
   helpers_.remove_unused_blobs();
   seen.has_more = seen.has_more || problem;
@@ -201,17 +208,42 @@ void Tracker::collect_all_commits(const Listing& listing, Comparison& comparison
                                   const std::stop_token& stop) {
   for (const auto& [folder, files] : listing.git) {
     // The files of a repository that was cloned inside come back, but not its history.
-    if (!folder.empty() && !host_repository(about_, folder)) continue;
+    if (!folder.empty() && !host_repository(about_, folder)) {
+      comparison.note_repository(folder);
+      continue;
+    }
     const std::string stamp = stamp_of(files);
     if (!stamp.empty() && git_stamps_[folder] == stamp) continue;
     const auto problem = problem_of([&, &at = folder, &its = files] {
-      commits_[at] = collect_commits(about_, at, its, commits_[at], kept_, helpers_, stop);
+      const Commits before = commits_.contains(at) ? commits_[at] : Commits();
+      Commits now = collect_commits(about_, at, its, before, kept_, helpers_, committed_, stop);
+      commits_[at] = std::move(now);
       git_stamps_[at] = stamp;
     });
     if (problem)
       comparison.note_unknown(child_path(folder, ".git"),
                               "may have commits that were not kept: " + *problem);
   }
+}
+
+std::vector<Change> Tracker::find_restored(const Listing& listing, const ChangeSet& set) const {
+  if (committed_.empty() || !set.unknown.empty()) return {};
+  std::set<std::string_view> others;
+  for (const Change& change : set.changes) others.insert(change.path);
+  for (const Found& file : listing.added) others.insert(file.path);
+  const Guard guard(about_);
+  std::vector<Change> restored;
+  for (const std::string& path : committed_) {
+    const auto below = others.lower_bound(path + '/');
+    const FileState* state = kept_.state_of(path);
+    if (others.contains(path) || (below != others.end() && is_within(*below, path)) ||
+        (sent_.contains(path) && (state == nullptr || !kept_.blobs().has(state->id))) ||
+        !guard.why_not(about_.workspace / path, FileState::Kind::file).empty())
+      continue;
+    restored.emplace_back().path = path;
+    if (sent_.contains(path)) restored.back().before = restored.back().after = *state;
+  }
+  return restored;
 }
 
 /// From the manifest, or the host's file, or git's index: whichever still has it.

@@ -33,6 +33,7 @@ class Tracker {
   class Comparison;
   void collect_all_commits(const Listing& listing, Comparison& comparison,
                            const std::stop_token& stop);
+  std::vector<Change> find_restored(const Listing& listing, const ChangeSet& set) const;
   void keep_old_content(ChangeSet& set, const std::stop_token& stop);
 
   sandbox::FileRunner run_;
@@ -46,6 +47,7 @@ class Tracker {
   Fetcher helpers_;
   NewFiles new_files_;
   AllCommits commits_;
+  std::set<std::string> committed_;                ///< The paths that the new commits have changed.
   std::map<std::string, std::string> git_stamps_;  ///< Of each repository's last whole look.
   std::set<std::string> sought_;  ///< The files whose old content is not to be had.
 };

@@ -20,6 +20,16 @@ std::string digest_in(std::string_view pointer) {
   return digest.size() == 64 && is_hex ? std::string(digest) : "";
 }
 
+std::string digest_of(const os::Fd& content) {
+  host::Digest digest(host::Digest::Kind::sha256);
+  os::read_pieces(content.get(), [&](std::string_view bytes) { digest.add(bytes); });
+  return digest.finish();
+}
+
+fs::path place_of(const Repository& repository, const std::string& digest) {
+  return repository.common_dir / "lfs/objects" / digest.substr(0, 2) / digest.substr(2, 2) / digest;
+}
+
 }  // namespace
 
 bool points_to(std::string_view pointer, const fs::path& file) {
@@ -27,9 +37,19 @@ bool points_to(std::string_view pointer, const fs::path& file) {
   if (wanted.empty() || host::real_path(file) != file) return false;
   const os::Fd content = os::Beneath(file.parent_path()).open_regular(file.filename().native());
   if (!content || !contains(pointer, cat("\nsize ", fs::file_size(file), '\n'))) return false;
-  host::Digest digest(host::Digest::Kind::sha256);
-  os::read_pieces(content.get(), [&](std::string_view bytes) { digest.add(bytes); });
-  return digest.finish() == wanted;
+  return digest_of(content) == wanted;
+}
+
+void add_lfs_object(const Repository& repository, const fs::path& file) {
+  const fs::path place =
+      place_of(repository,
+               digest_of(os::Beneath(file.parent_path()).open_regular(file.filename().native())));
+  if (has_entry(place)) return;
+  const fs::path draft = cat(place, '.', host::new_id());
+  fs::create_directories(place.parent_path());
+  fs::copy_file(file, draft);
+  fs::permissions(draft, fs::status(repository.common_dir / "HEAD").permissions());
+  fs::rename(draft, place);
 }
 
 void fill_in_pointers(const Repository& source, const Repository& made,
@@ -40,9 +60,7 @@ void fill_in_pointers(const Repository& source, const Repository& made,
     const std::string pointer = tree.read(path, largest_pointer).value_or("");
     const std::string digest = digest_in(pointer);
     if (digest.empty()) return;
-    for (const fs::path& file :
-         {source.common_dir / "lfs/objects" / digest.substr(0, 2) / digest.substr(2, 2) / digest,
-          source.work_tree / path}) {
+    for (const fs::path& file : {place_of(source, digest), source.work_tree / path}) {
       if (!points_to(pointer, file)) continue;
       const fs::perms mode = fs::status(made.work_tree / path).permissions();
       fs::copy_file(file, made.work_tree / path, fs::copy_options::overwrite_existing);

@@ -16,9 +16,13 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(std::filesyste
   const std::string what = cat("cannot write '", path, "'");
   struct stat found {};
   const bool exists = ::lstat(path_.c_str(), &found) == 0;
-  const bool is_stream = is_one_of(path_.native(), {"/dev/stdout", "/dev/stderr"}) ||
-                         is_one_of(path_.parent_path().native(), {"/dev/fd", "/proc/self/fd"}) ||
+  const bool is_stream = is_one_of(path_.parent_path().native(), {"/dev/fd", "/proc/self/fd"}) ||
                          (exists && !S_ISREG(found.st_mode) && !S_ISLNK(found.st_mode));
+  // Opened anew, a file would have an offset of its own, and the next writer would write over it.
+  if (is_one_of(path_.native(), {"/dev/stdout", "/dev/stderr"})) {
+    direct_ = os::duplicate(path_ == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO);
+    return;
+  }
   if (is_stream) {
     direct_ = os::checked(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), what);
     return;

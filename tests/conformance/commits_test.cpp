@@ -43,6 +43,39 @@ TEST_P(Core, ABranchGetsTheCommitsAndTheRestAndNoFileOrHookIsTouched) {
   EXPECT_TRUE(cordon({"ps", "--json"}).json()["kept"].items().empty());
 }
 
+TEST_P(AnyEngine, ABranchEndsWithTheFilesOfTheCopyAndHasItsLfsContent) {
+  write("file", "first\n");
+  sh("git init -q -b main; git lfs install --local; git lfs track '*.bin'", workspace);
+  commit();
+  const auto run = [this](const Argv& arguments) { return cordon(arguments); };
+  const std::string id =
+      after_work(run,
+                 "echo bad > file; touch debug; echo precious > a.bin; git add .; git commit -qm "
+                 "work; echo first > file; rm debug; git worktree add -q --detach /tmp/tree; cd "
+                 "/tmp/tree; git commit -qm aside --allow-empty");
+  const Ran applied = cordon({"apply", id, "--branch", "taken"});
+  EXPECT_EQ(applied.status, 0) << applied;
+  EXPECT_EQ(sh("git checkout -q taken; cat *", workspace), "precious\nfirst");
+  EXPECT_FALSE(fs::exists(workspace / "debug"));
+  EXPECT_EQ(sh(cat("git log -1 --format=%s refs/cordon/", id, "/worktrees/tree"), workspace),
+            "aside");
+}
+
+TEST_P(AnyEngine, CommitsOutliveTheirWorktreeAndARenamedBranch) {
+  write("file", "first\n");
+  commit();
+  sh("git worktree add -q ../tree", workspace);
+  const std::string id = detach({"open", "--mode", "scratch", "-w", root / "tree"});
+  output_of("git checkout -qb fix; echo work > file; git commit -qam work", {"--in", id});
+  EXPECT_EQ(cordon({"apply", id, "--branch", "one"}).status, 0);
+  output_of("git branch -m fix/more; echo more > new", {"--in", id});
+  cordon({"close", id});
+  sh("git worktree remove ../tree", workspace);
+  const Ran applied = cordon({"apply", id, "--branch", "two"});
+  EXPECT_EQ(applied.status, 0) << applied;
+  EXPECT_EQ(sh("git show two:file two:new", workspace), "work\nmore");
+}
+
 TEST_P(AnyEngine, AnObjectThatGitWouldNotFetchIsRefused) {
   write("file", "first\n");
   commit();

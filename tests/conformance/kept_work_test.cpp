@@ -119,6 +119,24 @@ TEST_P(EachEngine, WhatWasMovedToAnIgnoredPathOrAddedByForceComesBack) {
   cordon({"close", id});
 }
 
+TEST_P(AnyEngine, AMovedFileIsKnownByItsNameUnlessManyHaveIt) {
+  write(".gitignore", "out/\n");
+  for (const char* name : {"a", "index"}) write(name, cat(name, '\n'));
+  commit();
+  const std::string id = id_in(
+      cordon({"shell"}, {.input = "mkdir -p out/1 out/2; mv a out/a.old; sed -i s/a/b/ out/a.old; "
+                                  "rm index; touch out/index out/1/index out/2/index"}));
+  EXPECT_EQ(cordon({"apply", id}).status, 0);
+  EXPECT_EQ(sh("find * -type f | xargs", workspace), "out/a.old");
+}
+
+TEST_P(AnyEngine, APatchOnStdoutSharesAFileWithOtherWriters) {
+  sh(cat("{ ", cordon_path(),
+         " run --mode scratch --patch - -c 'echo a > a'; echo end; } > ../patch"),
+     workspace);
+  EXPECT_EQ(sh("sed -n '1p;$p' patch", root), "diff --git a/a b/a\nend");
+}
+
 TEST_P(AnyEngine, ApplyLeavesAFileThatIsBeingWrittenAndClearsAwayAKilledOnesStage) {
   for (const char* name : {"a", "b"}) write(name, "old\n");
   const std::string id = id_in(cordon({"shell"}, {.input = "echo new | tee a b"}));

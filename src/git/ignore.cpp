@@ -15,8 +15,9 @@ using RuleFiles = std::map<std::string, std::string>;
 std::set<RuleFiles> other_rules(const Repository& repository, const std::string& prefix,
                                 const std::vector<std::string>& paths,
                                 std::vector<std::string> refs, const std::stop_token& stop) {
-  append(refs, {"HEAD", "refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD",
-                "refs/remotes/origin/main", "refs/remotes/origin/master"});
+  append(refs, {"HEAD", "refs/remotes/origin/HEAD"});
+  for (const char* name : {"main", "master", "develop", "trunk"})
+    append(refs, {cat("refs/heads/", name), cat("refs/remotes/origin/", name)});
   std::erase_if(refs,
                 [](const std::string& ref) { return ref.empty() || has_control_character(ref); });
   std::set<std::string> files{".gitignore"};

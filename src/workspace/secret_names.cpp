@@ -14,7 +14,27 @@ bool is_a_sample(std::string_view name) {
 }
 
 bool is_source_code(std::string_view extension) {
-  return is_one_of(extension, {"js", "cjs", "mjs", "ts", "py", "rb", "go", "md", "pub"});
+  return is_one_of(extension, {"js", "cjs", "mjs", "ts", "py", "rb", "go", "md", "pub", "rs", "c",
+                               "h", "cpp", "hpp", "java"});
+}
+
+/// Without what an editor, a file manager or a person adds for a copy. Empty if it has none.
+std::string_view original_of(std::string_view name) {
+  if (name.size() > 2 && name.starts_with('#') && name.ends_with('#'))
+    return name.substr(1, name.size() - 2);
+  if (name.ends_with('~')) return name.substr(0, name.size() - 1);
+  const auto cut = name.find_last_of(". ");
+  const auto ending = cut == std::string_view::npos ? "" : name.substr(cut + 1);
+  const bool is_a_copy =
+      is_one_of(ending, {"bak", "backup", "old", "orig", "save", "swp", "copy", "local"}) ||
+      (!ending.empty() && ending.find_first_not_of("0123456789()") == std::string_view::npos);
+  return is_a_copy ? name.substr(0, cut) : "";
+}
+
+/// As "deploy_key", which may as well be a program.
+bool may_be_a_key(std::string_view name) {
+  const auto ending = name.substr(name.find_last_of("_-") + 1);
+  return !name.starts_with("id_") && is_one_of(ending, {"key", "rsa", "dsa", "ecdsa", "ed25519"});
 }
 
 bool is_secret_by_itself(std::string_view name) {
@@ -29,6 +49,14 @@ bool is_secret_by_itself(std::string_view name) {
                                                 ".yarnrc",
                                                 ".yarnrc.yml",
                                                 ".pypirc",
+                                                "pip.conf",
+                                                "kubeconfig.yaml",
+                                                "kubeconfig.yml",
+                                                "secrets.toml",
+                                                "secrets.yml",
+                                                "secrets.yaml",
+                                                "secrets.json",
+                                                "tfplan",
                                                 ".dockercfg",
                                                 ".dockerconfigjson",
                                                 "auth.json",
@@ -52,8 +80,11 @@ bool is_secret_by_itself(std::string_view name) {
       "jks", "keystore", "kdbx", "kubeconfig", "tfstate", "tfvars", "tfplan"};
   const auto dot = name.rfind('.');
   const auto extension = dot == std::string_view::npos ? "" : name.substr(dot + 1);
-  if (names.contains(name)) return true;
-  if (extensions.contains(extension)) return !is_a_sample(name) || extension != "env";
+  if (names.contains(name) || may_be_a_key(name) || name.ends_with("accesskeys.csv")) return true;
+  if (const auto original = original_of(name); !original.empty() && is_secret_by_itself(original))
+    return true;
+  if (extensions.contains(extension))
+    return !is_a_sample(name) || !is_one_of(extension, {"env", "tfvars"});
   if (name.starts_with(".env") || name.starts_with(".dev.vars."))
     return contains(".-_r", name.substr(4, 1)) && !is_a_sample(name) && !is_source_code(extension);
   if (name.starts_with("id_"))
@@ -61,21 +92,38 @@ bool is_secret_by_itself(std::string_view name) {
            !is_source_code(extension);
   if (extension == "json")
     return contains_any(name, {"service-account", "service_account", "serviceaccount",
-                               "client_secret", "gha-creds-", ".tfvars."});
+                               "client_secret", "firebase-adminsdk", "gha-creds-", ".tfvars."});
   return contains(name, ".tfstate.");
 }
 
 /// In the folders that tools keep in a home.
 bool is_secret_by_its_folder(std::string_view path) {
   const std::string whole = cat('/', path);
-  if (contains_any(whole, {"/.ssh/", "/.aws/", "/.azure/", "/.gnupg/", "/.config/gcloud/"}))
-    return !whole.ends_with(".pub") && !whole.ends_with("/known_hosts");
+  if (contains_any(whole,
+                   {"/.ssh/", "/.aws/", "/.azure/", "/.gnupg/", "/.kube/", "/.config/gcloud/"}))
+    return !whole.ends_with(".pub") && !whole.ends_with("/known_hosts") &&
+           !contains_any(whole, {"/.azure/pipelines", "/.kube/cache/"});
   for (const char* end :
-       {"/.docker/config.json", "/.kube/config", "/.cargo/credentials", "/.gem/credentials",
+       {"/.docker/config.json", "/.bundle/config", "/.cargo/credentials", "/.gem/credentials",
         "/.m2/settings.xml", "/.gradle/gradle.properties", "/.config/gh/hosts.yml"}) {
     if (whole.ends_with(end)) return true;
   }
   return false;
+}
+
+/// Of a package manager. Some registries take a token as a part of their address.
+bool is_a_plain_setting(std::string_view line) {
+  if (trim(line).empty() || line == "---") return true;
+  const auto value =
+      line.substr(std::min(line.find_first_of(contains(line, "=") ? "=" : ": "), line.size()));
+  const auto parts = split(value, '/');
+  const auto is_a_token = [&](std::string_view part) {
+    return contains(value, "//") && part.size() >= 16 && !contains(part, ".");
+  };
+  const bool has_user = contains(value, "@") && contains(value.substr(1, value.rfind('@')), ":");
+  // Bundler keeps a password under its host's name, with two underscores for each dot.
+  return !value.empty() && !has_user && std::none_of(parts.begin(), parts.end(), is_a_token) &&
+         !contains_any(line, {"auth", "token", "pass", "secret", "key", "otp", "__", "fury.io"});
 }
 
 }  // namespace
@@ -99,18 +147,17 @@ bool has_secret_name(std::string_view path) {
 }
 
 bool is_plainly_harmless(std::string_view path, std::string_view content) {
+  const std::string_view name = base_name(path);
   if (path.ends_with(".pem"))
-    return contains_any(content, {"BEGIN CERTIFICATE", "BEGIN PUBLIC KEY"}) &&
+    return contains_any(content, {"BEGIN CERTIFICATE", "BEGIN PUBLIC KEY", "BEGIN X509 CRL"}) &&
            !contains(content, "PRIVATE");
-  if (!is_one_of(base_name(path), {".npmrc", ".yarnrc", ".yarnrc.yml"})) return false;
+  if (may_be_a_key(name)) return content.starts_with("#!") || content.starts_with("\177ELF");
+  if (name == "auth.json") return contains_any(path, {"locale", "i18n", "lang/", "translations/"});
+  if (!is_one_of(name, {".npmrc", ".yarnrc", ".yarnrc.yml", "config"})) return false;
+  if (name == "config" && !path.ends_with(".bundle/config")) return false;
   const std::string text = lowercase(content);
   const auto lines = split(text, '\n');
-  return std::all_of(lines.begin(), lines.end(), [](std::string_view line) {
-    const auto address = line.substr(std::min(line.find("//"), line.size()));
-    return trim(line).empty() ||
-           (line.find_first_of("=: ") != std::string_view::npos && !contains(address, "@") &&
-            !contains_any(line, {"auth", "token", "pass", "secret", "key", "otp"}));
-  });
+  return std::all_of(lines.begin(), lines.end(), is_a_plain_setting);
 }
 
 }  // namespace cordon::workspace

@@ -109,7 +109,7 @@ std::string hidden_warning(const std::vector<std::string>& paths) {
   }
   return cat("hidden from the command, as untracked secrets or sockets: ", join(names, ", "),
              paths.size() > most ? cat(" and ", paths.size() - most, " more") : "",
-             "; the operator can lift that with --show GLOB");
+             "; 'git add' one that is no secret, or the operator can give --show GLOB");
 }
 
 }  // namespace cordon::workspace

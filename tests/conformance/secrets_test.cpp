@@ -100,15 +100,15 @@ TEST_P(EachEngine, WhatATrustedCommitIgnoresStaysOutWhateverTheChangeSays) {
     return std::string(trim(verdict["commands"].items().at(0)["stdout"]["text"].text()));
   };
   EXPECT_EQ(seen({}), "");
-  sh("git branch -m main trunk", workspace);
+  sh("git branch -m main line", workspace);
   EXPECT_EQ(seen({}), "./mine ./notes ./private/a ./sub/notes");
-  EXPECT_EQ(seen({"--base", "trunk"}), "");
+  EXPECT_EQ(seen({"--base", "line"}), "");
 
   // A file that the change does need is not blamed on it, and the remedy leads on.
   write(".cordon.yml", profile("[cat notes]"));
-  EXPECT_TRUE(has(verdict_of({"--base", "trunk"})["detail"].text(), "'git add'"));
+  EXPECT_TRUE(has(verdict_of({"--base", "line"})["detail"].text(), "'git add'"));
   sh("git add notes", workspace);
-  EXPECT_EQ(verdict_of({"--base", "trunk"})["status"].text(), "pass");
+  EXPECT_EQ(verdict_of({"--base", "line"})["status"].text(), "pass");
 }
 
 }  // namespace

@@ -40,12 +40,21 @@ std::set<std::string> declared_names(const Files& files, const std::string& lock
     return names;
   }
   for (const Requirement& requirement : requirements(files)) names.insert(requirement.name);
+  bool lists_packages = !names.empty();
   for (const std::string& path : files.list()) {
-    if (is_one_of(base_name(path),
-                  {"pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile"}) ||
-        (contains(path, "requirements") && (path.ends_with(".txt") || path.ends_with(".in"))))
-      names.merge(words_in(cat(path, "\n", files.text(path))));
+    const bool is_a_list =
+        contains_any(path, {"req", "dep"}) && (path.ends_with(".txt") || path.ends_with(".in"));
+    if (!is_a_list && !is_one_of(base_name(path),
+                                 {"pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile",
+                                  "noxfile.py", "environment.yml", "environment.yaml"}))
+      continue;
+    const std::string text = files.text(path);
+    names.merge(words_in(cat(path, "\n", text)));
+    // Many such files hold only the settings of tools.
+    lists_packages = lists_packages || is_a_list ||
+                     contains_any(text, {"[project]", "dependenc", "_require", "packages]"});
   }
+  if (!lists_packages) names.clear();
   return names;
 }
 
@@ -102,6 +111,12 @@ std::set<std::string> imported_by(const Files& files) {
     const std::string text = path.ends_with(".py") ? files.text(path) : "";
     for (auto line : split(text, '\n')) {
       line = trim(line);
+      for (const std::string_view call : {"import_module(", "__import__(", "importorskip("}) {
+        const auto at = line.find(call);
+        if (at == std::string_view::npos) continue;
+        const auto name = line.substr(std::min(at + call.size() + 1, line.size()));
+        modules.emplace(name.substr(0, name.find_first_of(".'\"")));
+      }
       if (!line.starts_with("import ") && !line.starts_with("from ")) continue;
       for (auto name : split(line.substr(line.find(' ')), ',')) {
         name = trim(name);
@@ -127,6 +142,13 @@ void leave_out_package(Inspection& inspection, const fs::path& record, const Wor
     if (paths.insert(record.parent_path() / top).second) names.push_back(top_of(top));
   }
   finding.is_named_in = complains_of(names);
+  // pytest loads the plugins that the records name, and does not say whose fixture it lacks.
+  if (record.filename().native().starts_with("pytest_")) {
+    paths.insert(record);
+    finding.is_named_in = [named = finding.is_named_in](std::string_view output) {
+      return named(output) || contains_any(output, {"available fixtures:", "unrecognized argu"});
+    };
+  }
   inspection.leave_out({paths.begin(), paths.end()}, std::move(finding));
 }
 
@@ -178,11 +200,14 @@ void leave_out_undeclared(Inspection& inspection, const Records& records,
   leave_out_old_copies(inspection, records);
   std::set<std::string> declared = declared_names(inspection.files, lockfile);
   if (declared.empty()) return;
+  // Whoever installs pytest by hand does so with its plugins.
+  const bool declares_plugins = declared.contains("pytest");
   for (const Call& call : inspection.calls) declared.merge(words_in(join(call.words, " ")));
   Records others = records;
   for (const auto& entry : records) {
     const std::string& name = entry.first;
-    if (name.starts_with("pytest") || is_one_of(name, {"pip", "setuptools"})) declared.insert(name);
+    if ((name.starts_with("pytest") && !declares_plugins) || is_one_of(name, {"pip", "setuptools"}))
+      declared.insert(name);
   }
   const auto is_declared = [&](const auto& entry) { return declared.contains(entry.first); };
   std::erase_if(others, is_declared);
@@ -192,7 +217,8 @@ void leave_out_undeclared(Inspection& inspection, const Records& records,
   const std::set<std::string> imported = imported_by(inspection.files);
   for (const auto& [name, record] : read_each(inspection, others, "RECORD")) {
     const Words modules = modules_in(record);
-    if (std::none_of(modules.begin(), modules.end(),
+    if (!name.starts_with("pytest-") &&
+        std::none_of(modules.begin(), modules.end(),
                      [&](const std::string& module) { return imported.contains(top_of(module)); }))
       continue;
     leave_out_package(inspection, records.at(name), modules,

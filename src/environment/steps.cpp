@@ -87,6 +87,22 @@ bool is_loop(const Call& call) {
   return is_one_of(call.name(), {"for", "while", "until", "xargs", "find", "parallel"});
 }
 
+/// A script in another language that starts programs, and is no suite of a known runner itself.
+bool is_a_driver(const Files& files, const Call& call) {
+  const auto operands = call.operands();
+  if (operands.empty() || call.has("--test") || call.has("-m") ||
+      (call.name() != "node" && !call.name().starts_with("python")))
+    return false;
+  const std::string text = script_at(files, call.folder, operands[0]);
+  return contains_any(text, {"subprocess", "os.system", "child_process"}) &&
+         !contains_any(text, {"unittest.main", "pytest.main", "node:test", "'tape'", "\"tape\""});
+}
+
+bool is_a_rerun(const Call& call) {
+  return call.is_conditional && (call.has("--lf") || call.has("--last-failed") ||
+                                 call.has("--rerun-failed") || call.has("--onlyFailures"));
+}
+
 Step read_step(const std::string& command, const Files& files) {
   constexpr std::size_t most_calls = 500;
   Step step{.direct = ecosystems::find_calls(project::script_of(command))};
@@ -114,6 +130,8 @@ Step read_step(const std::string& command, const Files& files) {
     if (!called.empty() || (is_basic(call) && !is_shell(call))) continue;
     ++step.possible_runners;
     step.loses_a_status = step.loses_a_status || !call.is_vital || call.is_conditional;
+    if (is_a_driver(files, call)) step.loses_a_status = step.repeats = true;
+    step.reruns = step.possible_runners == 2 && is_a_rerun(call);
   }
   step.indirect.resize(std::min(step.indirect.size(), most_calls));
   return step;

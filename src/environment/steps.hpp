@@ -15,7 +15,8 @@ struct Step {
   std::size_t possible_runners = 0;
   bool loses_a_status = false;  ///< One of those can fail without failing the step.
   bool builds = false;          ///< It calls a program that builds, and runs no test.
-  bool repeats = false;         ///< It has a loop, or the like.
+  bool reruns = false;   ///< As in `pytest || pytest --last-failed`, and with no other runner.
+  bool repeats = false;  ///< It has a loop, or the like.
 
   std::vector<ecosystems::Call> calls() const;
   /// It may start one runner of tests after another has failed.

@@ -86,7 +86,8 @@ ProfileCache::ProfileCache(const Job& job, const VerifyOptions& options,
           options.cache_project, options.cache_project.empty() ? checkout_.native() : "", job.cell,
           session_.report().image_id})),
       setting_(setting_of(profile_, sandbox)),
-      began_(time_now() - 20ms) {
+      began_(time_now() - 20ms),
+      is_to_be_taken_(options.cache == CacheUse::write) {
   session_.manifest()->for_each([this](const workspace::Manifest::Entry& entry) {
     sources_[entry.path] = {entry.state, Seconds(entry.modified_s)};
   });
@@ -214,7 +215,35 @@ void ProfileCache::take() {
   if (!notes.empty()) throw std::runtime_error(notes[0]);
 }
 
+std::chrono::milliseconds ProfileCache::before_command(std::size_t command,
+                                                       const environment::Preflight& preflight) {
+  const std::size_t index = profile_.setup.size() + command;
+  const environment::Step& step = preflight.step(index);
+  const bool is_last = command + 1 == profile_.commands.size();
+  const bool may_test = step.possible_runners > 0 ||
+                        (is_last && (!step.builds || profile_.tests != project::TestRule::none));
+  std::chrono::milliseconds spent{};
+  if (!may_test || !std::exchange(is_to_be_taken_, false)) return spent;
+  try {
+    const auto build = preflight.build_part(index);
+    if (!build && index == 0)
+      throw std::runtime_error(
+          "its first command may run tests; build in a command of its own, or in 'setup'");
+    if (build) spent = session_.run(*build, {}, stop_, {.is_question = true}).duration;
+    take();
+  } catch (const std::exception& error) {
+    problem_ = error.what();
+  }
+  return spent;
+}
+
+void ProfileCache::note_tests(const std::string& command_name) {
+  if (std::exchange(is_to_be_taken_, false)) problem_ = command_name + " both built and ran tests";
+}
+
 void ProfileCache::save() {
+  if (!problem_.empty()) throw std::runtime_error(problem_);
+  if (is_to_be_taken_) take();
   std::string commit;
   if (const auto repository = git::open_enclosing(checkout_)) {
     const auto head = git::command(*repository, {"rev-parse", "--quiet", "--verify", "HEAD"});

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cache/store.hpp"
+#include "environment/preflight.hpp"
 #include "verify/profile_run.hpp"
 
 namespace cordon::verification {
@@ -15,9 +16,14 @@ class ProfileCache {
 
   /// Throws if the sandbox may now have a part of it.
   Verdict::Cache restore();
-  /// Copies the folders as they are now. These two throw if they cannot.
-  void take();
-  /// Puts what was taken in the place of the last cache.
+  /// A cache must hold nothing that a test wrote, so it is taken before the first command that may
+  /// run one. If that builds too, its tool is first asked for the build alone. Returns the time
+  /// that this build took.
+  std::chrono::milliseconds before_command(std::size_t command,
+                                           const environment::Preflight& preflight);
+  /// That command has run tests, so it is too late to take the cache.
+  void note_tests(const std::string& command_name);
+  /// Puts what was taken in the place of the last cache. Throws if it cannot.
   void save();
 
  private:
@@ -25,6 +31,7 @@ class ProfileCache {
   void fill_from(const cache::Stored& stored);
   void send(protocol::FileJob::Kind kind, Stdin frames);
   void forget_what_commands_changed();
+  void take();
 
   const project::Profile& profile_;
   sandbox::Session& session_;
@@ -35,6 +42,8 @@ class ProfileCache {
   std::string setting_;
   cache::Sources sources_;  ///< With the times that they have in the sandbox.
   os::FileTime began_;      ///< No command wrote a file before this.
+  bool is_to_be_taken_;
+  std::string problem_;  ///< Why it could not be taken.
   std::optional<cache::Writer> taken_;
   os::FileTime newest_{};  ///< Of the files that were taken.
 };

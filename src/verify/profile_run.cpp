@@ -114,28 +114,6 @@ class ProfileRun {
     if (!uses_cache()) return;
     if (session_.manifest() == nullptr) return warn("only --mode scratch has a cache");
     verdict_.cache = cache_.emplace(job_, options_, sandbox_, stop_).restore();
-    wants_cache_ = options_.cache == CacheUse::write;
-  }
-
-  /// A cache must hold nothing that a test wrote, so it is taken before the first command that may
-  /// run one. If that builds too, its tool is first asked for the build alone.
-  void take_cache_before(std::size_t command) {
-    const std::size_t index = profile_.setup.size() + command;
-    const environment::Step& step = preflight_->step(index);
-    const bool is_last = command + 1 == profile_.commands.size();
-    const bool may_test = step.possible_runners > 0 ||
-                          (is_last && (!step.builds || profile_.tests != TestRule::none));
-    if (!may_test || !std::exchange(wants_cache_, false)) return;
-    try {
-      const auto build = preflight_->build_part(index);
-      if (!build && index == 0)
-        throw std::runtime_error(
-            "its first command may run tests; build in a command of its own, or in 'setup'");
-      if (build) spent_ += session_.run(*build, {}, stop_, {.is_question = true}).duration;
-      cache_->take();
-    } catch (const std::exception& error) {
-      cache_problem_ = error.what();
-    }
   }
 
   void write_files() {
@@ -150,8 +128,6 @@ class ProfileRun {
   void save_cache() {
     if (!cache_ || !verdict_.cache) return;
     try {
-      if (!cache_problem_.empty()) throw std::runtime_error(cache_problem_);
-      if (wants_cache_) cache_->take();
       cache_->save();
       verdict_.cache->saved = true;
     } catch (const std::exception& error) {
@@ -198,12 +174,11 @@ class ProfileRun {
     bool has_summary = false;
     for (std::size_t i = 0; i < profile_.commands.size(); ++i) {
       const std::size_t step = profile_.setup.size() + i;
-      take_cache_before(i);
+      if (cache_) spent_ += cache_->before_command(i, *preflight_);
       loses_a_status_ = loses_a_status_ || preflight_->step(step).loses_a_status;
       Ran ran = run_one("command", profile_.commands, i, options_.on_command, verdict_.commands);
       has_summary = has_summary || ran.said.has_summary;
-      if (has_summary && std::exchange(wants_cache_, false))
-        cache_problem_ = cat(ran.name, " both built and ran tests");
+      if (has_summary && cache_) cache_->note_tests(ran.name);
       const auto words =
           ran.result == nullptr ? std::nullopt : ran.said.no_test_ran(ran.result->ending);
       if (words &&
@@ -296,8 +271,10 @@ class ProfileRun {
 
     sandbox::HeadTail output(4_MiB);
     const bool is_a_command = &commands == &profile_.commands;
-    RunnerOutput runners(is_a_command &&
-                         preflight_->step(profile_.setup.size() + index).may_go_on());
+    const environment::Step no_step;
+    const environment::Step& step =
+        is_a_command ? preflight_->step(profile_.setup.size() + index) : no_step;
+    RunnerOutput runners(step.may_go_on(), step.reruns);
     const auto watch = [&](Stream stream, std::string_view bytes) {
       output.add(bytes);
       if (is_a_command) runners.add(stream, bytes);
@@ -387,8 +364,6 @@ class ProfileRun {
   sandbox::Session& session_ = sandbox_.session;
   std::optional<environment::Preflight> preflight_;
   std::optional<ProfileCache> cache_;
-  bool wants_cache_ = false;  ///< It has yet to be taken.
-  std::string cache_problem_;
   bool loses_a_status_ = false;
   std::filesystem::file_time_type began_ = std::filesystem::file_time_type::clock::now();
   KeptOutput kept_{1_MiB};

@@ -37,7 +37,8 @@ std::string_view source_of(std::string_view line) {
 
 std::optional<std::string> Said::no_test_ran(const Ending& ending) const {
   const auto* exited = std::get_if<Exited>(&ending);
-  if (exited == nullptr || ran_tests || !no_tests.contains(exited->code)) return std::nullopt;
+  if (exited == nullptr || ran_tests || !failure.empty() || !no_tests.contains(exited->code))
+    return std::nullopt;
   return no_tests.at(exited->code);
 }
 
@@ -141,6 +142,8 @@ void RunnerOutput::conclude(Runs& runs) {
       last->counts.add(rest.counts);
     }
   }
+  const auto is_terse = [](const Summary& one) { return one.runner->is_terse; };
+  if (!std::all_of(all.begin(), all.end(), is_terse)) std::erase_if(all, is_terse);
   for (const Summary& summary : all) {
     if (summary.counts.ran_any()) continue;
     for (const int code : {0, summary.no_tests_code})
@@ -154,9 +157,9 @@ void RunnerOutput::conclude(Runs& runs) {
   if (!may_go_on_ && std::any_of(all.begin(), all.end(), is_on_stderr))
     std::erase_if(all, [](const Summary& one) { return one.stream == Stream::out; });
   for (const Summary& summary : all) {
-    said_.has_summary = said_.ran_tests = true;
-    const bool counts =
-        may_go_on_ || &summary == &all.back() || (summary.has_start && all.back().has_start);
+    if (!summary.counts.did_not_build) said_.has_summary = said_.ran_tests = true;
+    const bool is_a_run = may_go_on_ || (summary.has_start && all.back().has_start);
+    const bool counts = &summary == &all.back() || (is_a_run && !reruns_);
     if (counts && summary.counts.failed > 0 && said_.failure.empty())
       said_.failure = trim(summary.line);
   }

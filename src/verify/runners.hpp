@@ -33,7 +33,9 @@ struct Said {
 /// start one runner after another has failed.
 class RunnerOutput {
  public:
-  explicit RunnerOutput(bool may_go_on) : may_go_on_(may_go_on) {}
+  /// With `reruns`, its last run repeats the tests that failed, and alone decides.
+  explicit RunnerOutput(bool may_go_on, bool reruns = false)
+      : may_go_on_(may_go_on), reruns_(reruns) {}
   void add(Stream stream, std::string_view bytes);
   Said finish() &&;
 
@@ -65,6 +67,7 @@ class RunnerOutput {
   void conclude(Runs& runs);
 
   bool may_go_on_;
+  bool reruns_;
   std::array<std::string, 2> unfinished_;
   std::map<std::string, Runs, std::less<>> by_source_;
   Said said_;

@@ -35,9 +35,11 @@ bool matches(std::string_view line, std::string_view pattern, Counts& counts) {
   if (pattern.empty()) return line.empty();
   if (pattern[0] == '*') return matches_after_star(line, pattern.substr(1), counts);
   const char name = pattern[1];
-  const auto taken = line.substr(0, line.find_first_not_of(name == 'd' ? ".sxuFE" : "0123456789"));
+  const char* allowed = name == 'd' ? ".sxuFE" : name == 'k' ? "s" : "0123456789";
+  const auto taken = line.substr(0, line.find_first_not_of(allowed));
   const auto number = to_number<std::uint32_t>(taken);
-  if (name == 'd' ? !contains_any(taken, {".", "x"}) : !number) return false;
+  if (taken.empty() || (name == 'd' ? !contains_any(taken, {".", "x"}) : name != 'k' && !number))
+    return false;
   if (!matches(line.substr(taken.size()), pattern.substr(2), counts)) return false;
   if (name == 'p') counts.passed = number;
   if (name == 'f') counts.failed += number.value_or(0);
@@ -95,8 +97,20 @@ Runner go_test() {
            {sums_up, "? \t*[no test files]"},
            {sums_up, "\t*\tcoverage: *"},
            {sums_up, "ok \t*", {.total = 1}},
+           {sums_up, "FAIL\t* [* failed]", {.failed = 1, .did_not_build = true}},
            {sums_up, "FAIL\t*", one_failed},
            {recalls, "FAIL"}}};
+}
+
+/// pytest with -qq, and Node's reporter `dot`.
+Runner terse_forms() {
+  return {.sayings = {{sums_up, "%d [*]", one_passed},
+                      {sums_up, "%k [*]"},
+                      {sums_up, "FAILED *.py::*", one_failed},
+                      {sums_up, "ERROR *.py*", one_failed},
+                      {sums_up, "Failed tests:", {.total = 1}},
+                      {ends, "✖ *ms)", one_failed}},
+          .is_terse = true};
 }
 
 Runner go_test_with_json() {
@@ -115,6 +129,7 @@ void Counts::add(const Counts& more) {
   failed += more.failed;
   skipped += more.skipped;
   total += more.total;
+  did_not_build = did_not_build || more.did_not_build;
 }
 
 std::optional<Counts> Saying::match(std::string_view line) const {
@@ -134,6 +149,7 @@ const std::vector<Runner>& known_runners() {
       node_test(),
       go_test(),
       go_test_with_json(),
+      terse_forms(),
       // unittest counts a skipped class or subtest as skipped, and not as run.
       {{{precedes, "%d", one_passed},
         {precedes, "* ... ok", one_passed},
@@ -148,7 +164,8 @@ const std::vector<Runner>& known_runners() {
         {sums_up, "Tests: *%n total", none_unless_named},
         {ends, "Tests: %f failed*"},
         {ends, "Tests: *%p passed*"},
-        {sums_up, "No tests found, exiting with code %n", {}, 1}},
+        {sums_up, "No tests found, exiting with code 0"},
+        {sums_up, "No tests found, exiting with code 1", {}, 1}},
        true},
       // Vitest
       {{{starts, " RUN v%n.*"},
@@ -163,6 +180,9 @@ const std::vector<Runner>& known_runners() {
       // Mocha
       {{{sums_up, " %p passing (*)"},
         {ends, " %f failing"},
+        {sums_up, R"( "passes": %p,)"},
+        {ends, R"( "failures": %f,)"},
+        {sums_up, R"(<testsuite name="Mocha*tests="%t" failures="%f" errors="%f" skipped="%s"*)"},
         {sums_up, "Error: No test files found*", {}, 1}}},
       // Cargo
       {{{starts, "running %n test*"}, {sums_up, "test result: *. %p passed; %f failed*"}}},
@@ -212,12 +232,23 @@ const std::vector<Runner>& known_runners() {
 }
 
 bool hints_at_a_test(std::string_view line) {
-  if (contains(line, "ssertion") && contains_any(line, {"AssertionError", "failed"})) return true;
-  static const std::vector<Saying> hints{
-      {precedes, "*%p passed*"}, {precedes, "*%f failed*"}, {precedes, "FAIL*", one_failed}};
-  return std::any_of(hints.begin(), hints.end(), [&](const Saying& hint) {
-    return hint.match(line).value_or(Counts()).ran_any();
-  });
+  if (contains(line, "ssertion") &&
+      (line.ends_with("AssertionError") || line.ends_with(" failed") ||
+       contains_any(line, {"AssertionError:", "AssertionError [", " failed:", "' failed."})))
+    return true;
+  // A count ends its phrase. In a test's name, as in "after 3 failed logins", it does not.
+  for (const std::string_view word : {" passed", " failed"}) {
+    const auto at = line.find(word);
+    if (at == std::string_view::npos) continue;
+    const auto before = line.substr(0, at);
+    const auto after = line.substr(at + word.size());
+    const bool goes_on = after.size() > 1 && after[0] == ' ' && !after.starts_with(" in ") &&
+                         std::isalpha(static_cast<unsigned char>(after[1])) != 0;
+    const auto count = before.substr(before.find_last_not_of("0123456789") + 1);
+    if (!goes_on && to_number<std::uint32_t>(count).value_or(0) > 0) return true;
+  }
+  // Go says those two of a package that did not build, too.
+  return line.starts_with("FAIL") && line != "FAIL" && !line.starts_with("FAIL\t");
 }
 
 bool separates_runs(std::string_view line) {

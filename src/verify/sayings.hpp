@@ -13,6 +13,7 @@ struct Counts {
   std::uint64_t failed = 0;
   std::uint64_t skipped = 0;
   std::uint64_t total = 0;
+  bool did_not_build = false;  ///< That is its failure, so it says nothing of any test.
 
   void add(const Counts& more);
   bool ran_any() const { return failed > 0 || (passed ? *passed > 0 : total > skipped); }
@@ -31,8 +32,9 @@ struct Saying {
   };
   Role role;
   /// For a whole line, with each run of blanks as one. A blank at the start allows an indentation.
-  /// `*` is any text, and `%d` a row of unittest's dots. `%p`, `%f`, `%s` and `%t` are the numbers
-  /// of passed, failed, skipped and all tests, and `%n` is any other number.
+  /// `*` is any text, `%d` a row of dots with a passed test, and `%k` one of skipped tests. `%p`,
+  /// `%f`, `%s` and `%t` are the numbers of passed, failed, skipped and all tests, and `%n` is any
+  /// other number.
   std::string_view pattern;
   Counts implied{};
   int no_tests_code = 0;  ///< The runner's exit code if it has nothing to run.
@@ -43,6 +45,7 @@ struct Saying {
 struct Runner {
   std::vector<Saying> sayings;
   bool writes_to_stderr = false;
+  bool is_terse = false;  ///< A form without counts, which is believed only if no other is there.
   bool escapes_output = false;  ///< So none of its summaries is a quotation within its own run.
 };
 

@@ -98,6 +98,30 @@ TEST_P(Borrowing, APythonPackageCountsOnlyIfAManifestLeadsToIt) {
     write_all({{"requirements.txt", moved}, {"pins.txt", "inner==1.0.post1\n"}});
     EXPECT_TRUE(gives("dependency-drift")) << moved;
   }
+  write_all({{"requirements.txt", "outer\n"}, {"a.py", "__import__('yaml')"}});
+  EXPECT_TRUE(gives("dependency-drift"));
+  fs::remove(workspace / "requirements.txt");
+  write("pyproject.toml", "[tool.black]\nline-length = 100\n");
+  commit();
+  EXPECT_TRUE(gives("pass"));
+}
+
+TEST_P(Borrowing, APluginOfPytestThatIsNoLongerDeclaredIsLeftOut) {
+  write_all({{".gitignore", ".venv\n"},
+             {".cordon.yml", profile("[python3 -m pytest]")},
+             {"test_a.py", "def test_a(own): pass"},
+             {"requirements.txt", "pytest\npytest-own\n"}});
+  on_host("/usr/bin/python3 -m venv --without-pip --system-site-packages .venv");
+  install_by_hand("pytest_own", "pytest_own");
+  const fs::path site = sh("echo .venv/lib/*/site-packages", workspace);
+  write(site / "pytest_own/__init__.py", "import pytest\n@pytest.fixture\ndef own(): pass");
+  write(site / "pytest_own-1.0.dist-info/entry_points.txt", "[pytest11]\nown = pytest_own\n");
+  commit();
+  EXPECT_TRUE(gives("pass"));
+  write("requirements.txt", "pytest\n");
+  EXPECT_TRUE(gives("dependency-drift"));
+  write("test_a.py", "def test_a(): pass");
+  EXPECT_TRUE(gives("pass"));
 }
 
 TEST_P(Borrowing, AnInstalledCopyOfThePythonProjectIsNotTestedInItsPlace) {

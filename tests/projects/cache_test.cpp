@@ -137,8 +137,8 @@ TEST_P(AnyEngineProject, ACacheReplacesNoTrackedFileAndKeepsToItsLimit) {
   write("build/tracked", "own\n");
   write(".cordon.yml",
         profile("['grep own build/tracked; ls build ~/c', 'echo x | tee build/tracked build/made "
-                "build/r.xml; mkdir -p ~/c/d; git diff-files --quiet .cordon.yml', touch "
-                "build/of-a-test]",
+                "build/r.xml; mkdir -p ~/c/d', 'git diff-files --quiet .cordon.yml && touch "
+                "build/of-a-test']",
                 "cache: [build, ~/c]\n    artifacts: ['build/*.xml']\n    setup: [mkdir -p ~/c]"));
   commit();
   ASSERT_TRUE(gives("pass", writing));

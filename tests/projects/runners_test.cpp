@@ -28,8 +28,9 @@ std::vector<Suite> suites() {
   const ProjectFiles go{
       {"go.mod", "module a\ngo 1.18\n"}, {"a_test.go", go_test}, {"b/b.go", "package b\n"}};
   const std::string go_quotes = R"(b, _ := os.ReadFile("quoted"); os.Stdout.Write(b))";
-  const ProjectFiles skippable{{"a.test.js", "(`BODY` == '' ? it.skip : it)('a', () => { BODY })"},
-                               {"package.json", "{}"}};
+  const ProjectFiles skippable{
+      {"a.test.js", "(`BODY` == '' ? it.skip : it)('3 failed logins', () => { BODY })"},
+      {"package.json", "{}"}};
   return {
       {"TAP", "node --test --test-reporter=tap", node, js_fails, "t.skip()", js_quotes},
       {"spec", "node --test --test-reporter=spec", node, js_fails, "t.skip()", js_quotes},
@@ -45,6 +46,11 @@ std::vector<Suite> suites() {
        py_quotes},
       {"pytest", "python3 -m pytest -s", pytest, "assert 0", "pytest.skip()", py_quotes},
       {"quiet pytest", "python3 -m pytest -sq", pytest, "assert 0", "pytest.skip()", py_quotes},
+      {"silent pytest", "python3 -m pytest -qq", pytest, "assert 0", "pytest.skip()", py_quotes},
+      {"Mocha's JSON", "/tools/node_modules/.bin/mocha -R json a.test.js", skippable, js_fails, "",
+       js_quotes},
+      {"Mocha's XML", "/tools/node_modules/.bin/mocha -R xunit a.test.js", skippable, js_fails, "",
+       js_quotes},
       {"Go", "go test -vet=off ./...", go, "t.Fail()", "t.Skip()", go_quotes},
       {"Cargo",
        "cargo test --offline -- --nocapture",
@@ -107,17 +113,29 @@ TEST_P(Runners, OneThatPassesDoesNotHideAnEarlierOneThatFailed) {
               R"(", "scripts": {"test": "cd .. && python3 -m unittest )", name, R"("}})"));
   }
   write("package.json", R"({"workspaces": ["bad", "good"]})");
+  write("run.py", "import os\nfor m in 'bad', 'good': os.system(f'pytest -q {m}.py')");
+  write("bad.js", js_fails);
   write("Makefile", "test:\n\t-python3 -m unittest bad\n\tpython3 -m unittest good\n");
   for (const char* command :
        {"python3 -m unittest bad; python3 -m unittest good",
         "for m in bad good; do python3 -m unittest $m; done", "npm test --workspaces 2>&1 | cat",
-        "make test 2>&1", "python3 -m pytest bad.py; python3 -m pytest good.py"}) {
+        "make test 2>&1", "python3 run.py", "node --test --test-reporter=dot bad.js | cat",
+        "python3 -m pytest bad.py; python3 -m pytest good.py"}) {
     write_command(command);
     EXPECT_TRUE(gives("fail")) << command;
   }
 }
 
 TEST_P(Runners, ATestThatPassedOnARetryOrIsMarkedToDoIsNoFailure) {
+  write("test_a.py",
+        "import os\ndef test_a(): assert os.system('test -e seen || ! touch seen') == 0");
+  write_command("pytest || pytest --lf");
+  EXPECT_TRUE(gives("pass"));
+  write("test_a.py", "def test_a(): assert 0");
+  write_command("pytest || pytest --lf | cat");
+  EXPECT_TRUE(gives("fail"));
+  start_project({});
+
   write_all({{"package.json", "{}"},
              {"a.js", "let n = 0; it('a', () => { if (!n++) throw new Error('first try') })"},
              {"a.test.js", "jest.retryTimes(1, {logErrorsBeforeRetry: true}); require('./a.js')"},

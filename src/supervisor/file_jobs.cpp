@@ -31,9 +31,10 @@ Found describe(os::Beneath& tree, const std::string& path, const struct stat& st
               .was_sent = changed < stored.stored_at};
   if (found.is_touched) {
     const auto place = tree.locate(path);
+    const auto born = os::birth_time(place.name, place.folder, AT_SYMLINK_NOFOLLOW);
+    // One of the last tick may be either. It is safer to keep a file, and to fetch an object.
     found.was_sent =
-        os::birth_time(place.name, place.folder, AT_SYMLINK_NOFOLLOW).value_or(changed) <
-        stored.stored_at;
+        born && (contains(path, ".git/") ? *born < stored.stored_at : *born <= stored.ended_at);
   }
   const auto margin = std::chrono::milliseconds(os::changed(status).tv_nsec == 0 ? 2000 : 20);
   if (changed + margin < std::chrono::system_clock::now().time_since_epoch())

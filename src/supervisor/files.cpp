@@ -114,7 +114,8 @@ std::optional<StoredTree> TreeStore::receive_rest() {
   link_.outbox().add(protocol::Type::tree_stored);
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock that stamps files.
-  return StoredTree{size_, os::file_time(now), std::move(folders)};
+  return StoredTree{size_, os::file_time(now), std::move(folders),
+                    std::chrono::system_clock::now().time_since_epoch()};
 }
 
 void discard_tree(const protocol::Setup& setup) {

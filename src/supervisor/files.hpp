@@ -15,6 +15,8 @@ struct StoredTree {
   /// These two tell later what may have changed, since no program can set a ctime or an inode.
   os::FileTime stored_at{};
   std::map<std::string, ino_t> folders;
+  /// By the exact clock. Files get their times from a coarse one, of which `stored_at` is a tick.
+  os::FileTime ended_at{};
 };
 
 /// Fills the volumes, from one tree or, in a pool, from two.

@@ -2,6 +2,7 @@
 
 #include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/crypto_hash_sha256.h>
+#include <sodium/crypto_hash_sha512.h>
 #include <sodium/utils.h>
 
 namespace cordon {

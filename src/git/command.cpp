@@ -6,6 +6,7 @@
 #include "host/environment.hpp"
 #include "host/files.hpp"
 #include "model/refusal.hpp"
+#include "os/special_files.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 

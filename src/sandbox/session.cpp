@@ -7,6 +7,7 @@
 #include "policy/enforcement.hpp"
 #include "sandbox/classify.hpp"
 #include "text/strings.hpp"
+#include "text/utf8.hpp"
 #include "workspace/secrets.hpp"
 
 namespace cordon::sandbox {

@@ -15,13 +15,13 @@ LateSecrets::LateSecrets(const policy::Plan& plan, const policy::TreeFacts& tree
       commands_write_(plan.mode() == Mode::workspace_write),
       known_(tree.kernel_mounts.begin(), tree.kernel_mounts.end()) {
   known_.insert(tree.secrets.begin(), tree.secrets.end());
-  const auto add = [this](const fs::path& target) {
+  const auto add = [this](const std::filesystem::path& target) {
     known_.insert(target.lexically_relative(policy::inside::workspace));
   };
   for (const std::string& target : plan.covered) add(target);
   for (const auto& entry : tree.replaced_files) add(entry.first);
   for (const auto& [target, bind] : plan.binds) {
-    if (bind.role != policy::Role::workspace) add(target);
+    if (bind.role != policy::Bind::Role::workspace) add(target);
   }
 }
 

@@ -44,6 +44,7 @@ TEST_P(Core, ABranchGetsTheCommitsAndTheRestAndNoFileOrHookIsTouched) {
 }
 
 TEST_P(AnyEngine, ABranchEndsWithTheFilesOfTheCopyAndHasItsLfsContent) {
+  NEEDS(see_host_files);  // For Git LFS.
   write("file", "first\n");
   sh("git init -q -b main; git lfs install --local; git lfs track '*.bin'", workspace);
   commit();

@@ -94,6 +94,12 @@ TEST_P(EachEngine, AShellWhoseMemoryIsFullKeepsItsEdits) {
   const Ran ran = cordon(
       {"shell", "--memory", "64M"},
       {.input = "echo work > file; for f in /tmp ~ /dev/shm; do cat /dev/zero > $f/a; done"});
+  // In a pod the kernel may kill the supervisor too. Then the last second is lost, and that is
+  // said.
+  if (is_cluster() && has(ran.err, "not all of the changes could be kept")) {
+    EXPECT_NE(ran.status, 0);
+    return;
+  }
   EXPECT_EQ(cordon({"apply", id_in(ran)}).out, "file\n") << ran;
 }
 

@@ -2,7 +2,7 @@
 
 #include "ecosystems/draft.hpp"
 #include "environment/fetch.hpp"
-#include "environment/project_sandbox.hpp"
+#include "environment/services.hpp"
 #include "project/cells.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
@@ -47,10 +47,8 @@ Workplace provision_for_shell(const Policy& policy, const ConfigSource& source,
       check_services(policy, made.profile.emplace(cells[0].profile));
       config = project::config_for(config, cells[0]);
     }
-    Provision& provided = made.provision = provision(policy, config, options, stop);
-    append(provided.warnings, warnings);
-    if (provided.is_from_release_1 && policy.mode == Mode::scratch)
-      provided.install.insert(provided.install.begin(), copy_node_modules);
+    made.provision = provision(policy, config, options, stop);
+    append(made.provision.warnings, warnings);
     return made;
   } catch (const project::NotRun& failure) {
     const bool is_about_profile = wanted && failure.basis() != Basis::sandbox_image_build_failed &&

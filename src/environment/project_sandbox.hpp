@@ -6,12 +6,6 @@
 
 namespace cordon::environment {
 
-// From a dependency image of release 1. A copy rather than a link: tools write caches there.
-inline constexpr const char* copy_node_modules = R"sh(
-cd /opt/cordon/node && find . -name node_modules -prune -exec sh -ec '
-  for folder; do [ -e "/workspace/$folder" ] || cp -RP "$folder" "/workspace/$folder"; done' sh {} +
-)sh";
-
 class ProjectSandbox {
  public:
   /// Throws NotRun or a Refusal. The provision's install commands are left to the caller.

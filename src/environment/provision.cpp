@@ -2,14 +2,13 @@
 
 #include "environment/snapshots.hpp"
 #include "project/not_run.hpp"
-#include "snapshot/release1.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
 namespace cordon::environment {
 namespace {
 
-/// Sets the image, if there is a snapshot or a dependency image of release 1 to use.
+/// Sets the image, if there is a snapshot to use.
 void choose_snapshot(const Policy& policy, const project::Config& config,
                      const DependencyOptions& options, const std::filesystem::path& checkout,
                      Provision& made, const std::stop_token& stop) {
@@ -33,13 +32,7 @@ void choose_snapshot(const Policy& policy, const project::Config& config,
     const auto built = options.build ? snapshots->build(engine)
                                      : Snapshots::Built{snapshots->find(engine).value_or(""), true};
     made.image = built.name;
-    if (!made.image.empty()) {
-      append(made.warnings, snapshots->warnings());
-    } else if (!config.runs_on_base) {
-      const snapshot::Release1Images earlier(project::Files::of(policy), config);
-      made.image = earlier.find(engine, options.base_image, stop).value_or("");
-      made.is_from_release_1 = !made.image.empty() && earlier.has_node_modules();
-    }
+    if (!made.image.empty()) append(made.warnings, snapshots->warnings());
     made.why = made.image.empty()
                    ? "the default, since no image was built for this checkout's lockfiles"
                : built.was_present ? "built earlier for this repository's lockfiles"
@@ -80,10 +73,7 @@ Provision provision(const Policy& policy, const project::Config& config,
   if (made.image.empty()) made.image = policy.default_image;
   Policy chosen = policy;
   chosen.image = made.image;
-  made.lending = {.project = options.host_project,
-                  .checkout = checkout,
-                  .is_for_project = true,
-                  .image_has_node_modules = made.is_from_release_1};
+  made.lending = {.project = options.host_project, .checkout = checkout, .is_for_project = true};
   made.supplies = supply(chosen, made.lending, stop);
   made.supplies.lacks_own_fetch =
       !config.fetch.commands.empty() && !made.supplies.snapshot && !policy.image && !config.image;

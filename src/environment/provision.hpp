@@ -14,7 +14,6 @@ struct Provision {
   std::string why;
   /// They run without a network before anything else does.
   std::vector<std::string> install;
-  bool is_from_release_1 = false;  ///< A dependency image with Node packages.
   std::vector<std::string> warnings;
 };
 

@@ -7,7 +7,6 @@
 #include "project/load.hpp"
 #include "project/not_run.hpp"
 #include "snapshot/default_base.hpp"
-#include "snapshot/release1.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
@@ -155,8 +154,6 @@ std::vector<std::string> current_prefixes(const Policy& policy, const std::stop_
     const Policy resolved = project::sandboxed_policy(policy, Mode::read_only);
     const project::Config config = config_if_any(resolved, stop);
     const auto files = project::Files::of(resolved);
-    prefixes = {snapshot::Release1Images(files, config).prefix()};
-    std::erase(prefixes, "");
     prefixes.push_back(snapshot::name_prefix(ecosystems::find_recipes(files, config)));
   } catch (const NotRun& error) {
     log::debug(error.what());

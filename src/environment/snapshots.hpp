@@ -50,7 +50,7 @@ class Snapshots {
 std::optional<Snapshots::Built> build_for(const Policy& policy, const DependencyOptions& options,
                                           const std::stop_token& stop);
 
-/// What the names of this repository's snapshots and dependency images start with.
+/// What the names of this repository's snapshots start with.
 std::vector<std::string> current_prefixes(const Policy& policy, const std::stop_token& stop);
 
 }  // namespace cordon::environment

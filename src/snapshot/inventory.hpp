@@ -7,7 +7,7 @@ namespace cordon::snapshot {
 
 struct OwnImage {
   std::string name;
-  std::string kind;  ///< "host", "prepared", "tools" or "deps"; from release 1 also "build".
+  std::string kind;  ///< "host", "prepared", "tools" or "deps".
   std::string id;
   std::string size;
   std::string created;  ///< For a snapshot: when it was last used.

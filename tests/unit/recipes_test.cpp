@@ -1,5 +1,4 @@
 // What enters a fetch.
-#include "snapshot/release1.hpp"
 #include "snapshot/store.hpp"
 #include "support/fixture.hpp"
 
@@ -59,25 +58,6 @@ TEST_F(Manifests, WhatCouldRunCodeDuringTheFetchIsNoticed) {
   };
   EXPECT_TRUE(locks("https://example.invalid/a.tgz").runs_no_code);
   EXPECT_FALSE(locks("git+ssh://git@example.invalid/a.git#00").runs_no_code);
-}
-
-// The prefix is the one that release 1 printed for these files.
-TEST_F(Manifests, AnImageOfRelease1KeepsItsName) {
-  write("more/base.txt", "b>=1 # note\r\n");
-  write("more/c.txt", "c<2\n");
-  write("requirements.txt",
-        "-r more/base.txt\n--constraint=more/c.txt\n-e .\na[x]==1 \\\n  --hash=sha256:00\n");
-  write("package.json", R"({"scripts": {"a": "b"}, "name": "p"})");
-  write("package-lock.json", R"({"packages": {"": {}, "lib": {}}})");
-  write("lib/package.json", "{}");
-  write("go.mod", "module p\nreplace q => ./sub\n");
-  write("sub/go.mod", "module q\n");
-  write("Cargo.lock",
-        "[[package]]\nname = \"a\"\nversion = \"1.0.0+x\"\n"
-        "source = \"git+https://example.invalid/a?branch=b%2Fc#00\"\n"
-        "[[package]]\nname = \"p\"\nversion = \"1\"\n");
-  EXPECT_EQ(snapshot::Release1Images(project::Files(workspace), {}).prefix(),
-            "localhost/cordon-deps:666a857628a7a47a7281f8132c10e9b9-");
 }
 
 }  // namespace

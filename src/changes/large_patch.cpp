@@ -7,6 +7,7 @@
 #include <array>
 
 #include "host/digest.hpp"
+#include "text/hash.hpp"
 #include "text/strings.hpp"
 
 namespace cordon::changes {
@@ -31,7 +32,7 @@ std::string object_name(const FileState& state, const Blobs& blobs) {
   host::Digest digest(host::Digest::Kind::sha1);
   digest.add(cat("blob ", size_of(state, blobs), '\0'));
   read_content(state, blobs, [&](std::string_view bytes) { digest.add(bytes); });
-  return digest.finish();
+  return to_hex(digest.finish());
 }
 
 /// A letter for the length, and then git's own base 85.

@@ -4,6 +4,7 @@
 #include "host/digest.hpp"
 #include "host/files.hpp"
 #include "os/beneath.hpp"
+#include "text/hash.hpp"
 #include "text/strings.hpp"
 #include "text/utf8.hpp"
 
@@ -23,7 +24,7 @@ std::string digest_in(std::string_view pointer) {
 std::string digest_of(const os::Fd& content) {
   host::Digest digest(host::Digest::Kind::sha256);
   os::read_pieces(content.get(), [&](std::string_view bytes) { digest.add(bytes); });
-  return digest.finish();
+  return to_hex(digest.finish());
 }
 
 fs::path place_of(const Repository& repository, const std::string& digest) {

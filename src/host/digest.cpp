@@ -4,8 +4,6 @@
 
 #include <stdexcept>
 
-#include "text/hash.hpp"
-
 namespace cordon::host {
 
 Digest::Digest(Kind kind) : context_(::EVP_MD_CTX_new(), ::EVP_MD_CTX_free) {
@@ -23,7 +21,7 @@ std::string Digest::finish() {
   std::string digest(EVP_MAX_MD_SIZE, '\0');
   unsigned size = 0;
   ::EVP_DigestFinal_ex(context_.get(), reinterpret_cast<unsigned char*>(digest.data()), &size);
-  return to_hex(digest.substr(0, size));
+  return digest.substr(0, size);
 }
 
 }  // namespace cordon::host

@@ -14,7 +14,7 @@ class Digest {
   enum class Kind { sha1, sha256 };
   explicit Digest(Kind kind);
   void add(std::string_view bytes);
-  /// In hex.
+  /// As bytes.
   std::string finish();
 
  private:

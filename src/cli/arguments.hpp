@@ -24,6 +24,8 @@ struct Option {
 struct OptionGroup {
   std::string_view title;
   std::vector<Option> options;
+  /// Those that --help shows of a long list. Without any, it shows them all.
+  std::vector<std::string_view> common{};
 };
 
 Reason usage_reason(std::string_view message);

@@ -37,12 +37,15 @@ std::string overview_help() {
          "options, and 'cordon --version' prints the version.\n";
 }
 
-std::string help_for(const Subcommand& subcommand) {
+std::string help_for(const Subcommand& subcommand, Options shown) {
   std::string text = cat("Usage: cordon ", subcommand.name, " ", subcommand.usage, "\n\n",
                          subcommand.description, "\n");
   for (const OptionGroup& group : subcommand.groups) {
     text += cat("\n", group.title, ":\n");
     for (const Option& option : group.options) {
+      if (shown == Options::common && !group.common.empty() &&
+          std::count(group.common.begin(), group.common.end(), option.name) == 0)
+        continue;
       const std::string label =
           cat(option.letter == '\0' ? "      " : cat("  -", option.letter, ", "), "--", option.name,
               option.value.empty() ? "" : " ", option.value);

@@ -74,7 +74,8 @@ int dispatch(Words words, std::optional<Subcommand>& subcommand) {
   const Arguments arguments(subcommand->groups, {words.begin() + 1, words.end()},
                             subcommand->takes_command);
   if (arguments.mistake()) refuse_usage(*subcommand, arguments);
-  if (arguments.has("help")) return show(help_for(*subcommand));
+  if (arguments.has("help-all")) return show(help_for(*subcommand, Options::all));
+  if (arguments.has("help")) return show(help_for(*subcommand, Options::common));
   if (arguments.has("verbose")) log::enable(log::Verbosity::verbose);
   return subcommand->run(arguments);
 }

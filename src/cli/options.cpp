@@ -118,7 +118,8 @@ OptionGroup engine_options() {
        context_option,
        namespace_option,
        {"kube-wait", "DURATION",
-        "how long to wait for a quota, a node or an image (default: 10m)"}}};
+        "how long to wait for a quota, a node or an image (default: 10m)"}},
+      {"engine", "image", "pull"}};
 }
 
 OptionGroup access_options() {
@@ -146,7 +147,8 @@ OptionGroup access_options() {
            {"mount-rw", "SRC[:DST]", "mount a host path writable; repeatable"},
            toolchain_option,
            {"no-spawn", "", "deny new processes; threads still work"},
-           {"require-full", "", "refuse to run unless every limit is in force"}}};
+           {"require-full", "", "refuse to run unless every limit is in force"}},
+          {"workspace", "mode", "allow-read", "env", "hide", "show", "toolchain"}};
 }
 
 OptionGroup limit_options() {
@@ -158,7 +160,8 @@ OptionGroup limit_options() {
        {"cpus", "N", "CPUs' worth of time (default: no limit)"},
        {"disk", "SIZE", "the largest scratch copy (default: 10G)"},
        {"max-output", "SIZE", "kept of each stream in a result, as head and tail (default: 64K)"},
-       {"kill-after-output", "SIZE", "stop a command that writes more than this"}}};
+       {"kill-after-output", "SIZE", "stop a command that writes more than this"}},
+      {"timeout", "memory"}};
 }
 
 std::vector<OptionGroup> with_policy_options(std::vector<OptionGroup> own) {

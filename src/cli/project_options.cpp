@@ -37,6 +37,7 @@ OptionGroup dependency_options() {
                         "unless there is a snapshot"});
   group.options.push_back({"host-project", "DIR",
                            "borrow this project's installed dependencies, as for a git worktree"});
+  group.common = {"build", "base-image"};
   return group;
 }
 

@@ -13,7 +13,8 @@ std::vector<Subcommand> all_subcommands() {
   for (Subcommand& subcommand : all) {
     subcommand.groups.push_back({"General",
                                  {{"verbose", "", "say what Cordon does, on stderr", 'v'},
-                                  {"help", "", "print this help", 'h'}}});
+                                  {"help", "", "print the common options", 'h'},
+                                  {"help-all", "", "print every option"}}});
   }
   return all;
 }

@@ -60,6 +60,7 @@ Subcommand owner_subcommand();
 Subcommand manual_subcommand();
 
 std::string overview_help();
-std::string help_for(const Subcommand& subcommand);
+enum class Options { common, all };
+std::string help_for(const Subcommand& subcommand, Options shown);
 
 }  // namespace cordon::cli

@@ -18,6 +18,15 @@ class NotRun : public Fixture {
   }
 };
 
+TEST_F(NotRun, HelpShowsTheCommonOptionsAndHelpAllTheRest) {
+  const std::string common = cordon({"verify", "--help"}).out;
+  const std::string all = cordon({"verify", "--help-all"}).out;
+  for (const char* option : {"--json", "--build ", "--show", "--help-all"})
+    EXPECT_TRUE(has(common, option) && has(all, option)) << option;
+  for (const char* option : {"--kube-wait", "--cache-project", "--mirror"})
+    EXPECT_TRUE(lacks(common, option) && has(all, option)) << option;
+}
+
 TEST_F(NotRun, WithoutAWorkTreeOrAConfig) {
   expect({"-w", root / "absent"}, "no-worktree", "absent");
   expect({}, "no-config", "cordon init");

@@ -163,7 +163,7 @@ Subcommand verify_subcommand() {
           "until one does not pass. Exits with 0 (pass), 1 (fail) or 125 (not_run: nothing\n"
           "is known about the change). With -v it shows the commands' output.\n\n"
           "  cordon verify\n"
-          "  cordon verify --auto --toolchain auto\n"
+          "  cordon verify --toolchain auto\n"
           "  cordon verify --all --build\n"
           "  cordon verify --config-from origin/main --base origin/main --junit report.xml",
       .groups = with_policy_options(

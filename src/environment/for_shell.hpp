@@ -9,7 +9,7 @@ struct Workplace {
   std::optional<project::Profile> profile;
 };
 
-/// What `verify` would use or, without a config, `verify --auto`. Unless a profile or a cell is
+/// What `verify` would use. Unless a profile or a cell is
 /// wanted, a config that cannot be read gives only a warning, since a shell is where it gets
 /// mended.
 Workplace provision_for_shell(const Policy& policy, const ConfigSource& source,

@@ -57,6 +57,21 @@ project::Config drafted_config(const Policy& policy, Verdict& verdict) {
   }
 }
 
+/// A config that the operator names must exist.
+project::Config config_or_draft(const Policy& policy, const ConfigSource& source, Verdict& verdict,
+                                const std::stop_token& stop) {
+  try {
+    return project::load_config(policy, source, stop);
+  } catch (const NotRun& absent) {
+    if (absent.basis() != Basis::no_config || !source.file.empty() || !source.git_ref.empty())
+      throw;
+  }
+  project::Config config = drafted_config(policy, verdict);
+  verdict.warnings.emplace_back(
+      "there is no .cordon.yml, so the commands are those that 'cordon init' would write");
+  return config;
+}
+
 }  // namespace
 
 Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& verdict,
@@ -69,7 +84,7 @@ Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& ver
     if (!ref.empty()) job.policy.trusted_refs.push_back(ref);
   }
   job.config = options.automatic ? drafted_config(job.policy, verdict)
-                                 : project::load_config(job.policy, options.config, stop);
+                                 : config_or_draft(job.policy, options.config, verdict, stop);
   return job;
 }
 

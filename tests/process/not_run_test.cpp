@@ -29,7 +29,10 @@ TEST_F(NotRun, HelpShowsTheCommonOptionsAndHelpAllTheRest) {
 
 TEST_F(NotRun, WithoutAWorkTreeOrAConfig) {
   expect({"-w", root / "absent"}, "no-worktree", "absent");
-  expect({}, "no-config", "cordon init");
+  expect({}, "no-config", ".cordon.yml");
+  write("Makefile", "test:\n\ttrue\n");
+  EXPECT_TRUE(has(document::serialize(verdict_of({"--engine", root / "no-engine"})["warnings"]),
+                  "'cordon init' would write"));
   expect({"--config", "other.yml"}, "no-config", "other.yml");
   write(".cordon.yaml", profile("[true]"));
   expect({"--base", "main"}, "no-worktree", "--base");
@@ -171,7 +174,7 @@ TEST_F(NotRun, AReportSurvivesAFullStdoutAndHasStdoutToItself) {
     write("report", "old");
     const std::string start = cat(shell_word(cordon_path()), " ", command);
     EXPECT_EQ(run_program({"sh", "-c", start + " report > /dev/full"}, in_workspace()).status, 125);
-    EXPECT_TRUE(has(read_file(workspace / "report"), "there is no .cordon.yml"));
+    EXPECT_TRUE(has(read_file(workspace / "report"), "write .cordon.yml by hand"));
     EXPECT_EQ(run_program({"sh", "-c", start + " -"}, in_workspace()).out,
               read_file(workspace / "report"));
   }

@@ -87,6 +87,14 @@ TEST_P(AnyEngineProject, SetupRunsFirstAndItsFailureIsNotRun) {
   EXPECT_EQ(document::serialize(last["not_reached"]), R"(["true"])");
 }
 
+TEST_P(Project, WithoutAConfigTheCommandsAreDrafted) {
+  write("Makefile", "test:\n\tgrep good state\n");
+  for (const auto& [state, status] : {std::pair("good", "pass"), {"bad", "fail"}}) {
+    write("state", state);
+    EXPECT_TRUE(gives(status));
+  }
+}
+
 TEST_P(Project, ControlSaysWhetherTheMergeBaseFailsToo) {
   write_all({{".cordon.yml", profile("[cat node_modules/a .env, grep good state]")},
              {".gitignore", "node_modules\n.env\n"},

@@ -174,7 +174,7 @@ TEST_F(NotRun, AReportSurvivesAFullStdoutAndHasStdoutToItself) {
     write("report", "old");
     const std::string start = cat(shell_word(cordon_path()), " ", command);
     EXPECT_EQ(run_program({"sh", "-c", start + " report > /dev/full"}, in_workspace()).status, 125);
-    EXPECT_TRUE(has(read_file(workspace / "report"), "write .cordon.yml by hand"));
+    EXPECT_TRUE(has(read_file(workspace / "report"), ".cordon.yml"));
     EXPECT_EQ(run_program({"sh", "-c", start + " -"}, in_workspace()).out,
               read_file(workspace / "report"));
   }

@@ -46,9 +46,11 @@ endfunction()
 # to the standard library's headers and templates, which a unit pays for once.
 function(cordon_add_unit target)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/supervisor/(loader|preload)/")
   target_sources(${target} PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${ARGV1})
+  cmake_path(GET ARGV1 FILENAME unit)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${CORDON_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 

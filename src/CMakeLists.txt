@@ -2,10 +2,11 @@
 pkg_check_modules(cordon_seccomp REQUIRED QUIET libseccomp)
 find_library(CORDON_STATIC_SECCOMP libseccomp.a HINTS ${cordon_seccomp_LIBRARY_DIRS} REQUIRED)
 find_library(CORDON_STATIC_SODIUM libsodium.a HINTS ${cordon_sodium_LIBRARY_DIRS} REQUIRED)
-add_executable(cordon_supervisor text/glob.cpp)
-cordon_add_unit(cordon_supervisor protocol os)
+add_executable(cordon_supervisor base/text/glob.cpp)
+cordon_add_unit(cordon_supervisor protocol base/os)
 cordon_add_unit(cordon_supervisor supervisor)
 cordon_configure(cordon_supervisor)
+target_link_libraries(cordon_supervisor PRIVATE Boost::headers)
 target_include_directories(cordon_supervisor SYSTEM PRIVATE ${cordon_seccomp_INCLUDE_DIRS}
                            ${cordon_sodium_INCLUDE_DIRS})
 target_link_libraries(cordon_supervisor PRIVATE ${CORDON_STATIC_SECCOMP} ${CORDON_STATIC_SODIUM})
@@ -49,7 +50,7 @@ foreach(path IN LISTS carried)
   string(APPEND cases "  if (path == \"${path}\") return R\"text(${text})text\";\n")
 endforeach()
 file(CONFIGURE OUTPUT embedded_text.cpp @ONLY CONTENT [[
-#include "text/embedded.hpp"
+#include "base/text/embedded.hpp"
 
 std::string_view cordon::embedded_text(std::string_view path) {
 @cases@  return {};
@@ -57,14 +58,14 @@ std::string_view cordon::embedded_text(std::string_view path) {
 ]])
 
 add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.cpp)
-cordon_add_unit(cordon protocol os)
-cordon_add_unit(cordon sandbox backend workspace model text git policy doctor)
-cordon_add_unit(cordon verify init environment library project snapshot check journal background mcp)
-cordon_add_unit(cordon ecosystems changes cache pool)
+cordon_add_unit(cordon protocol base/os)
+cordon_add_unit(cordon sandbox backend workspace base/model base/text git policy)
+cordon_add_unit(cordon verify check background api mcp changes)
+cordon_add_unit(cordon environment preflight services ecosystems importers project store)
 # These hold Boost, OpenSSL, spdlog and the parsers, which stay out of the other units.
 cordon_add_unit(cordon gateway)
-cordon_add_unit(cordon host)
-cordon_add_unit(cordon document)
+cordon_add_unit(cordon base/host)
+cordon_add_unit(cordon base/document)
 add_library(cordon::cordon ALIAS cordon)
 cordon_configure(cordon)
 set_target_properties(cordon PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -86,7 +87,7 @@ cordon_add_unit(cordon_cli cli)
 cordon_configure(cordon_cli)
 set_target_properties(cordon_cli PROPERTIES OUTPUT_NAME cordon
                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(cordon_cli PRIVATE cordon cxxopts::cxxopts)
+target_link_libraries(cordon_cli PRIVATE cordon cxxopts::cxxopts Boost::headers)
 target_link_options(cordon_cli PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 if(CORDON_STATIC AND NOT CORDON_SANITIZE)
   include(${PROJECT_SOURCE_DIR}/scripts/cmake/static-executable.cmake)

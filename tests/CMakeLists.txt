@@ -3,6 +3,7 @@ find_package(GTest CONFIG REQUIRED)
 function(cordon_test_sources target folder)
   cordon_add_unit(${target} ${folder})
   cordon_configure(${target})
+  target_link_libraries(${target} PRIVATE Boost::headers)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   # Test code spends its time in the compiler, not in running.
   if(NOT folder STREQUAL "fuzz")

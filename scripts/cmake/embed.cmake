@@ -1,7 +1,7 @@
 # Writes the source file OUTPUT, which carries the files SUPERVISOR, LOADER and PRELOAD.
 file(SHA256 "${SUPERVISOR}" hash)
 string(SUBSTRING "${hash}" 0 32 hash)
-set(text "#include \"host/supervisor_file.hpp\"
+set(text "#include \"base/host/supervisor_file.hpp\"
 
 std::string_view cordon::host::supervisor_hash() { return \"${hash}\"; }
 ")

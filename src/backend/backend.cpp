@@ -1,6 +1,6 @@
 #include "backend/backend.hpp"
 
-#include "backend/engines.hpp"
+#include "backend/engine/engines.hpp"
 #include "backend/kinds.hpp"
 #include "policy/cluster.hpp"
 

@@ -4,11 +4,11 @@
 #include <csignal>
 #include <vector>
 
-#include "host/capture.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
-#include "os/special_files.hpp"
-#include "text/strings.hpp"
+#include "base/host/capture.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/special_files.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::backend {
 

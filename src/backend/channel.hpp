@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "host/process.hpp"
+#include "base/host/process.hpp"
 #include "protocol/link.hpp"
 
 namespace cordon::backend {

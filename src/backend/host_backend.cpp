@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include "backend/kinds.hpp"
-#include "host/environment.hpp"
-#include "host/supervisor_file.hpp"
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/supervisor_file.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::backend {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "backend/kubectl.hpp"
+#include "backend/kubernetes/kubectl.hpp"
 
 namespace cordon::backend {
 

@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 
-#include "backend/argv.hpp"
+#include "backend/engine/argv.hpp"
+#include "backend/engine/stray_starts.hpp"
 #include "backend/kinds.hpp"
-#include "backend/stray_starts.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
-#include "os/socket.hpp"
-#include "text/strings.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::backend {
 namespace {

@@ -2,18 +2,18 @@
 #include "background/client.hpp"
 
 #include "backend/backend.hpp"
+#include "background/journal/reader.hpp"
 #include "background/owner.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
-#include "host/stop.hpp"
-#include "host/timing.hpp"
-#include "journal/reader.hpp"
-#include "os/proc.hpp"
-#include "os/socket.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/host/stop.hpp"
+#include "base/host/timing.hpp"
+#include "base/os/proc.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/launch.hpp"
-#include "text/strings.hpp"
 
 namespace cordon {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <array>
 
-#include "host/ctrl_c.hpp"
-#include "host/stop.hpp"
-#include "journal/record.hpp"
-#include "model/refusal.hpp"
-#include "os/socket.hpp"
+#include "background/journal/record.hpp"
+#include "base/host/ctrl_c.hpp"
+#include "base/host/stop.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/socket.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::background {

@@ -1,14 +1,14 @@
 // Listing what is in the background, and removing what is left of it.
 #include "backend/leftovers.hpp"
+#include "background/journal/entry.hpp"
+#include "background/pool/folder.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/text/strings.hpp"
 #include "changes/store.hpp"
 #include "cordon/background.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
-#include "journal/entry.hpp"
 #include "policy/validate.hpp"
-#include "pool/folder.hpp"
-#include "text/strings.hpp"
 
 namespace cordon {
 namespace {

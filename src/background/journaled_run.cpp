@@ -2,8 +2,8 @@
 
 #include <system_error>
 
+#include "base/host/stop.hpp"
 #include "cordon/json.hpp"
-#include "host/stop.hpp"
 
 namespace cordon::background {
 

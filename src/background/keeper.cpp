@@ -1,8 +1,8 @@
 #include "background/keeper.hpp"
 
+#include "base/host/output_file.hpp"
+#include "base/host/stop.hpp"
 #include "changes/access.hpp"
-#include "host/output_file.hpp"
-#include "host/stop.hpp"
 
 namespace cordon::background {
 

@@ -5,13 +5,13 @@
 #include "background/connection.hpp"
 #include "background/journaled_run.hpp"
 #include "background/warm_sandbox.hpp"
-#include "environment/preflight.hpp"
-#include "environment/services.hpp"
+#include "base/host/log.hpp"
+#include "base/host/stop.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 #include "environment/supplies.hpp"
-#include "host/log.hpp"
-#include "host/stop.hpp"
-#include "os/socket.hpp"
-#include "text/strings.hpp"
+#include "preflight/preflight.hpp"
+#include "services/services.hpp"
 
 namespace cordon::background {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <stop_token>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 
 namespace cordon::background {
 

@@ -1,10 +1,10 @@
 #include "background/warm_sandbox.hpp"
 
+#include "background/journal/entry.hpp"
 #include "background/journaled_run.hpp"
 #include "background/warm_server.hpp"
-#include "host/files.hpp"
-#include "journal/entry.hpp"
-#include "os/socket.hpp"
+#include "base/host/files.hpp"
+#include "base/os/socket.hpp"
 
 namespace cordon::background {
 

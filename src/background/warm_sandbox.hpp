@@ -1,8 +1,8 @@
 #pragma once
 
+#include "background/journal/writer.hpp"
 #include "background/messages.hpp"
 #include "changes/access.hpp"
-#include "journal/writer.hpp"
 
 namespace cordon::background {
 

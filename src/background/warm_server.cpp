@@ -8,10 +8,10 @@
 
 #include "background/connection.hpp"
 #include "background/journaled_run.hpp"
+#include "base/host/stop.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 #include "changes/access.hpp"
-#include "host/stop.hpp"
-#include "os/socket.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::background {
 namespace {

@@ -1,7 +1,7 @@
 #include "changes/access.hpp"
 
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::changes {
 

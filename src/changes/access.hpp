@@ -3,10 +3,10 @@
 
 #include <mutex>
 
+#include "base/host/files.hpp"
 #include "changes/store.hpp"
 #include "changes/tracker.hpp"
 #include "cordon/changes.hpp"
-#include "host/files.hpp"
 #include "sandbox/file_work.hpp"
 
 namespace cordon::changes {

@@ -1,10 +1,10 @@
 // Which changes go into the host's tree, and which are in conflict with it.
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/access.hpp"
 #include "changes/guard.hpp"
 #include "changes/host_state.hpp"
 #include "changes/install.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::changes {
 namespace {

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
+#include "base/host/environment.hpp"
+#include "base/os/special_files.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/access.hpp"
 #include "changes/commits.hpp"
 #include "changes/install.hpp"
 #include "git/command.hpp"
 #include "git/lfs.hpp"
-#include "host/environment.hpp"
-#include "os/special_files.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::changes {
 namespace {

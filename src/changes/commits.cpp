@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/host/files.hpp"
+#include "base/os/special_files.hpp"
+#include "base/text/strings.hpp"
 #include "git/command.hpp"
 #include "git/stand_in.hpp"
-#include "host/files.hpp"
-#include "os/special_files.hpp"
 #include "protocol/copied_tree.hpp"
-#include "text/strings.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::changes {

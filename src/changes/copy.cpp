@@ -1,13 +1,13 @@
 // Files on their way into a sandbox, and out of it.
 #include <unistd.h>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/access.hpp"
 #include "changes/guard.hpp"
 #include "changes/install.hpp"
 #include "protocol/copied_tree.hpp"
 #include "sandbox/fetch.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "workspace/hiding.hpp"
 #include "workspace/secrets.hpp"
 

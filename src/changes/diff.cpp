@@ -1,11 +1,11 @@
 // The patch is git's own work, on two trees that hold only what changed.
 #include <fcntl.h>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/access.hpp"
 #include "changes/large_patch.hpp"
 #include "git/own_repository.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::changes {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 #include "sandbox/fetch.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
 
 namespace cordon::changes {
 namespace {

@@ -1,7 +1,7 @@
 #include "changes/guard.hpp"
 
-#include "host/environment.hpp"
-#include "text/strings.hpp"
+#include "base/host/environment.hpp"
+#include "base/text/strings.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::changes {

@@ -1,9 +1,9 @@
 // Where nothing that comes out of a sandbox may be written.
 #pragma once
 
+#include "base/host/links.hpp"
+#include "base/text/glob.hpp"
 #include "changes/store.hpp"
-#include "host/links.hpp"
-#include "text/glob.hpp"
 
 namespace cordon::changes {
 

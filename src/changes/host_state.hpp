@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/os/beneath.hpp"
 #include "changes/store.hpp"
-#include "os/beneath.hpp"
 
 namespace cordon::changes {
 

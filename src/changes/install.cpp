@@ -9,16 +9,16 @@
 
 #include <cerrno>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
+#include "base/os/special_files.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/host_state.hpp"
 #include "changes/stage.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
-#include "os/beneath.hpp"
-#include "os/special_files.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::changes {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <array>
 
-#include "host/digest.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
+#include "base/host/digest.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::changes {
 namespace {

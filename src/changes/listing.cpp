@@ -2,10 +2,10 @@
 
 #include <unordered_set>
 
+#include "base/text/glob.hpp"
+#include "base/text/strings.hpp"
 #include "git/objects.hpp"
 #include "protocol/copied_tree.hpp"
-#include "text/glob.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::changes {
 namespace {

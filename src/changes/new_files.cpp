@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/host/files.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
 #include "changes/commits.hpp"
 #include "git/index.hpp"
-#include "host/files.hpp"
-#include "os/beneath.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::changes {
 

@@ -1,6 +1,6 @@
 #include "changes/report.hpp"
 
-#include "document/documents.hpp"
+#include "base/document/documents.hpp"
 
 namespace cordon::changes {
 

@@ -1,8 +1,8 @@
 // A diff and an apply in JSON.
 #pragma once
 
+#include "base/document/value.hpp"
 #include "cordon/changes.hpp"
-#include "document/value.hpp"
 
 namespace cordon::changes {
 

@@ -3,12 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/host_state.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::changes {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "base/os/beneath.hpp"
 #include "changes/store.hpp"
-#include "os/beneath.hpp"
 
 namespace cordon::changes {
 

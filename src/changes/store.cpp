@@ -5,10 +5,10 @@
 
 #include <cerrno>
 
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "os/special_files.hpp"
-#include "text/strings.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/special_files.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::changes {
 namespace {

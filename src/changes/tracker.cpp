@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/host_state.hpp"
 #include "git/command.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::changes {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "document/field.hpp"
-#include "text/utf8.hpp"
+#include "base/document/field.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon {
 

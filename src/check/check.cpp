@@ -1,16 +1,16 @@
 #include "cordon/check.hpp"
 
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "check/answer.hpp"
 #include "check/input.hpp"
 #include "check/report.hpp"
-#include "environment/fetch.hpp"
+#include "environment/fetch/fetch.hpp"
 #include "environment/project_sandbox.hpp"
 #include "policy/denial.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon {
 namespace checking {

@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "host/files.hpp"
-#include "host/stop.hpp"
-#include "model/refusal.hpp"
+#include "base/host/files.hpp"
+#include "base/host/stop.hpp"
+#include "base/model/refusal.hpp"
 
 namespace cordon::checking {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/os/fd.hpp"
 #include "cordon/check.hpp"
-#include "os/fd.hpp"
 
 namespace cordon::checking {
 

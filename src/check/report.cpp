@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "document/documents.hpp"
+#include "base/document/documents.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon {
 

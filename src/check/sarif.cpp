@@ -2,11 +2,11 @@
 #include <map>
 #include <set>
 
+#include "base/document/url.hpp"
+#include "base/document/value.hpp"
+#include "base/text/strings.hpp"
 #include "cordon/check.hpp"
-#include "document/url.hpp"
-#include "document/value.hpp"
 #include "policy/facts.hpp"
-#include "text/strings.hpp"
 
 namespace cordon {
 namespace {

@@ -1,11 +1,11 @@
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "changes/report.hpp"
 #include "cli/changes.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <cxxopts.hpp>
 #include <functional>
 
-#include "model/refusal.hpp"
-#include "text/units.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/units.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/model/names.hpp"
+#include "base/text/utf8.hpp"
 #include "cordon/policy.hpp"
 #include "cordon/reason.hpp"
-#include "model/names.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::cli {
 

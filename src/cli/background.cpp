@@ -4,17 +4,17 @@
 #include <unistd.h>
 
 #include "background/client.hpp"
+#include "background/journal/entry.hpp"
 #include "background/owner.hpp"
+#include "background/pool/server.hpp"
+#include "base/document/documents.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cli/terminal.hpp"
-#include "document/documents.hpp"
-#include "host/log.hpp"
-#include "journal/entry.hpp"
-#include "model/refusal.hpp"
-#include "pool/server.hpp"
 
 namespace cordon::cli {
 namespace {

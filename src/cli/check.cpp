@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "check/report.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -10,8 +12,6 @@
 #include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

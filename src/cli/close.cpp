@@ -1,13 +1,13 @@
 #include "background/client.hpp"
+#include "background/journal/entry.hpp"
+#include "base/document/documents.hpp"
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/subcommand.hpp"
-#include "document/documents.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
-#include "journal/entry.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include "background/client.hpp"
+#include "background/journal/entry.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/changes.hpp"
-#include "host/log.hpp"
-#include "journal/entry.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,4 +1,6 @@
 #include "background/client.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "changes/report.hpp"
 #include "cli/changes.hpp"
 #include "cli/options.hpp"
@@ -6,8 +8,6 @@
 #include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "doctor/doctor.hpp"
+#include "cli/doctor/examination.hpp"
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"

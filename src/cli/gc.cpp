@@ -1,11 +1,11 @@
+#include "base/document/documents.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
-#include "document/documents.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

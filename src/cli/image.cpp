@@ -1,14 +1,14 @@
+#include "base/document/documents.hpp"
+#include "base/host/log.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
-#include "document/documents.hpp"
-#include "environment/snapshots.hpp"
-#include "host/log.hpp"
+#include "environment/fetch/inventory.hpp"
+#include "environment/fetch/snapshots.hpp"
 #include "project/not_run.hpp"
-#include "snapshot/inventory.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "init/init.hpp"
+#include "cli/first_config.hpp"
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"

@@ -1,9 +1,9 @@
+#include "base/model/refusal.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

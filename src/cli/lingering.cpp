@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/os/proc.hpp"
+#include "base/os/socket.hpp"
 #include "cli/signals.hpp"
-#include "os/proc.hpp"
-#include "os/socket.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "host/stop.hpp"
+#include "base/host/stop.hpp"
 
 namespace cordon::cli {
 

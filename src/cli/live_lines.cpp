@@ -5,10 +5,10 @@
 
 #include <system_error>
 
-#include "host/environment.hpp"
-#include "host/log.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/log.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,14 +1,14 @@
 #include <unistd.h>
 
+#include "background/journal/lines.hpp"
+#include "base/host/outlet.hpp"
+#include "base/host/stop.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/background.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
-#include "host/outlet.hpp"
-#include "host/stop.hpp"
-#include "journal/lines.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

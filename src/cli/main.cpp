@@ -4,13 +4,13 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/document/documents.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
-#include "document/documents.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,13 +1,13 @@
 #include <unistd.h>
 
+#include "base/os/proc.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
-#include "environment/fetch.hpp"
+#include "environment/fetch/fetch.hpp"
 #include "mcp/server.hpp"
-#include "os/proc.hpp"
 #include "policy/validate.hpp"
 
 namespace cordon::cli {

@@ -1,12 +1,12 @@
 #include "background/client.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/proc.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cli/workplace.hpp"
-#include "model/refusal.hpp"
-#include "os/proc.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -4,16 +4,16 @@
 
 #include <system_error>
 
+#include "base/document/value.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/model/variables.hpp"
+#include "base/text/units.hpp"
 #include "cordon/json.hpp"
-#include "document/value.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "model/variables.hpp"
 #include "policy/cluster.hpp"
 #include "policy/hosts.hpp"
 #include "policy/validate.hpp"
-#include "text/units.hpp"
 #include "workspace/hiding.hpp"
 
 namespace cordon::cli {

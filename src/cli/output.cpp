@@ -4,11 +4,11 @@
 
 #include <system_error>
 
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/signals.hpp"
 #include "cordon/json.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 #include "policy/denial.hpp"
 #include "workspace/workspace.hpp"
 

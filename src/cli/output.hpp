@@ -7,9 +7,9 @@
 #include <optional>
 #include <string_view>
 
+#include "base/host/output_file.hpp"
 #include "cli/arguments.hpp"
 #include "cordon/result.hpp"
-#include "host/output_file.hpp"
 
 namespace cordon::cli {
 

@@ -1,11 +1,11 @@
+#include "base/document/value.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
-#include "document/value.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {

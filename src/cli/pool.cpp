@@ -2,19 +2,19 @@
 
 #include <future>
 
-#include "backend/engines.hpp"
+#include "backend/engine/engines.hpp"
+#include "background/pool/client.hpp"
+#include "background/pool/folder.hpp"
+#include "base/document/documents.hpp"
+#include "base/host/log.hpp"
+#include "base/os/proc.hpp"
 #include "cli/background.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
-#include "document/documents.hpp"
-#include "host/log.hpp"
-#include "os/proc.hpp"
 #include "policy/validate.hpp"
-#include "pool/client.hpp"
-#include "pool/folder.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <utility>
 
+#include "base/host/capture.hpp"
+#include "base/text/colour.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "cli/style.hpp"
-#include "host/capture.hpp"
-#include "text/colour.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::cli {
 

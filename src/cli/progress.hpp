@@ -3,8 +3,8 @@
 #include <array>
 #include <mutex>
 
+#include "base/os/fd.hpp"
 #include "cordon/verify.hpp"
-#include "os/fd.hpp"
 
 namespace cordon::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/project_options.hpp"
 
+#include "base/host/environment.hpp"
 #include "cli/options.hpp"
-#include "host/environment.hpp"
 #include "policy/hosts.hpp"
 #include "policy/validate.hpp"
 

@@ -1,14 +1,14 @@
 #include <array>
 #include <ctime>
 
+#include "base/document/documents.hpp"
+#include "base/model/refusal.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/changes.hpp"
-#include "document/documents.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::cli {
 namespace {

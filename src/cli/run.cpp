@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
 #include "changes/access.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
@@ -9,8 +11,6 @@
 #include "cli/terminal.hpp"
 #include "cordon/json.hpp"
 #include "cordon/sandbox.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {

@@ -1,4 +1,7 @@
 #include "background/client.hpp"
+#include "background/journal/entry.hpp"
+#include "base/host/log.hpp"
+#include "base/os/proc.hpp"
 #include "cli/background.hpp"
 #include "cli/changes.hpp"
 #include "cli/options.hpp"
@@ -8,9 +11,6 @@
 #include "cli/subcommand.hpp"
 #include "cli/terminal.hpp"
 #include "cli/workplace.hpp"
-#include "host/log.hpp"
-#include "journal/entry.hpp"
-#include "os/proc.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {

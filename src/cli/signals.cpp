@@ -7,7 +7,7 @@
 #include <csignal>
 #include <thread>
 
-#include "host/ctrl_c.hpp"
+#include "base/host/ctrl_c.hpp"
 
 namespace cordon::cli {
 namespace {

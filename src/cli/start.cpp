@@ -1,13 +1,13 @@
 #include <unistd.h>
 
+#include "base/model/refusal.hpp"
+#include "base/os/proc.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/json.hpp"
-#include "model/refusal.hpp"
-#include "os/proc.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {

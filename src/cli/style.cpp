@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "host/environment.hpp"
-#include "text/colour.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/host/environment.hpp"
+#include "base/text/colour.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::cli {
 

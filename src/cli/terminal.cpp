@@ -8,10 +8,10 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/host/environment.hpp"
+#include "base/host/outlet.hpp"
+#include "base/text/strings.hpp"
 #include "cli/signals.hpp"
-#include "host/environment.hpp"
-#include "host/outlet.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,9 +1,9 @@
 // The host's side of a command's terminal.
 #pragma once
 
+#include "base/os/fd.hpp"
 #include "cordon/request.hpp"
 #include "cordon/result.hpp"
-#include "os/fd.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::cli {

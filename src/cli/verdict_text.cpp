@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "cli/style.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::cli {

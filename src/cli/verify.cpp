@@ -3,6 +3,10 @@
 #include <array>
 
 #include "background/warm_sandbox.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/special_files.hpp"
 #include "cli/background.hpp"
 #include "cli/lingering.hpp"
 #include "cli/options.hpp"
@@ -12,10 +16,6 @@
 #include "cli/subcommand.hpp"
 #include "cli/verdict_text.hpp"
 #include "cli/verify_display.hpp"
-#include "host/environment.hpp"
-#include "host/log.hpp"
-#include "model/refusal.hpp"
-#include "os/special_files.hpp"
 #include "policy/hosts.hpp"
 #include "project/cells.hpp"
 #include "verify/cells.hpp"

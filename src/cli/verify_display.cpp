@@ -4,12 +4,12 @@
 
 #include <system_error>
 
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "cli/style.hpp"
 #include "cli/verdict_text.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::cli {
 namespace {

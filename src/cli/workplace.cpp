@@ -1,7 +1,7 @@
 #include "cli/workplace.hpp"
 
+#include "base/host/log.hpp"
 #include "cli/project_options.hpp"
-#include "host/log.hpp"
 #include "policy/validate.hpp"
 #include "workspace/workspace.hpp"
 

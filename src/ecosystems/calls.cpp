@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "model/variables.hpp"
-#include "text/strings.hpp"
+#include "base/model/variables.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::ecosystems {
 namespace {

@@ -1,9 +1,9 @@
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::ecosystems {
 namespace for_cargo {

@@ -1,9 +1,9 @@
 #include <set>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::ecosystems {
 namespace for_cmake {

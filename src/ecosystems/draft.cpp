@@ -1,9 +1,9 @@
 #include "ecosystems/draft.hpp"
 
-#include "ecosystems/found_services.hpp"
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "importers/services.hpp"
 
 namespace cordon::ecosystems {
 namespace {

@@ -1,6 +1,6 @@
 #include "ecosystems/ecosystem.hpp"
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::ecosystems {
 

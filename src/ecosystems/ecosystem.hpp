@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "base/text/version.hpp"
 #include "ecosystems/calls.hpp"
 #include "ecosystems/inspection.hpp"
 #include "ecosystems/recipe.hpp"
 #include "project/files.hpp"
-#include "text/version.hpp"
 
 namespace cordon::ecosystems {
 

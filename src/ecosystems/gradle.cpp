@@ -1,10 +1,10 @@
 #include <set>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "text/strings.hpp"
-#include "text/version.hpp"
 
 namespace cordon::ecosystems {
 namespace for_gradle {

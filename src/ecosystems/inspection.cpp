@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "text/colour.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
-#include "text/version.hpp"
+#include "base/text/colour.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "base/text/version.hpp"
 
 namespace cordon::ecosystems {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "base/text/version.hpp"
 #include "ecosystems/calls.hpp"
 #include "policy/additions.hpp"
 #include "project/files.hpp"
-#include "text/version.hpp"
 
 namespace cordon::ecosystems {
 

@@ -1,7 +1,7 @@
 #include <set>
 
+#include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::ecosystems {
 namespace for_make {

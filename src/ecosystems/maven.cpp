@@ -1,9 +1,9 @@
 #include <set>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::ecosystems {
 namespace for_maven {

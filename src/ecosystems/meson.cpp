@@ -1,8 +1,8 @@
 #include <set>
 
+#include "base/text/strings.hpp"
 #include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::ecosystems {
 namespace for_meson {

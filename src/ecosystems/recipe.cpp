@@ -1,8 +1,8 @@
 #include "ecosystems/recipe.hpp"
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::ecosystems {
 namespace {

@@ -1,13 +1,13 @@
 #include "environment/for_shell.hpp"
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "ecosystems/draft.hpp"
-#include "environment/fetch.hpp"
-#include "environment/services.hpp"
+#include "environment/fetch/fetch.hpp"
 #include "project/cells.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "services/services.hpp"
 
 namespace cordon::environment {
 namespace {

@@ -1,7 +1,7 @@
 #include "environment/project_sandbox.hpp"
 
-#include "model/names.hpp"
-#include "text/strings.hpp"
+#include "base/model/names.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::environment {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "environment/provision.hpp"
-#include "environment/services.hpp"
+#include "services/services.hpp"
 
 namespace cordon::environment {
 

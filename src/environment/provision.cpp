@@ -1,9 +1,9 @@
 #include "environment/provision.hpp"
 
-#include "environment/snapshots.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "environment/fetch/snapshots.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::environment {
 namespace {

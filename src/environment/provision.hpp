@@ -1,7 +1,7 @@
 // Which image a repository's commands run in, and how their packages get there.
 #pragma once
 
-#include "backend/engines.hpp"
+#include "backend/engine/engines.hpp"
 #include "cordon/verify.hpp"
 #include "environment/supplies.hpp"
 

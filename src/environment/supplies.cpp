@@ -1,13 +1,13 @@
 #include "environment/supplies.hpp"
 
-#include "environment/callers_tools.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "ecosystems/callers_tools.hpp"
 #include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::environment {
 namespace {

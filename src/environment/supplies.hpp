@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "sandbox/session.hpp"
-#include "snapshot/store.hpp"
+#include "store/snapshot.hpp"
 
 namespace cordon::environment {
 
@@ -14,11 +14,6 @@ struct Lending {
   bool is_for_project = false;     ///< For verify and check, which lend in the bound modes too.
   bool image_has_node_modules = false;
   bool image_has_virtualenv = false;
-
-  static auto fields(auto& m) {
-    return std::tie(m.project, m.checkout, m.is_for_project, m.image_has_node_modules,
-                    m.image_has_virtualenv);
-  }
 };
 
 struct Supplies {

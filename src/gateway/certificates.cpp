@@ -8,11 +8,11 @@
 
 #include <mutex>
 
-#include "host/environment.hpp"
-#include "host/files.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
 #include "policy/hosts.hpp"
 #include "policy/proxy.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::gateway {
 

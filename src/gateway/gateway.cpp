@@ -3,9 +3,9 @@
 #include <cerrno>
 #include <csignal>
 
-#include "host/log.hpp"
-#include "os/socket.hpp"
-#include "text/strings.hpp"
+#include "base/host/log.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::gateway {
 

@@ -5,8 +5,8 @@
 #include <list>
 #include <thread>
 
+#include "base/os/special_files.hpp"
 #include "gateway/proxy.hpp"
-#include "os/special_files.hpp"
 #include "policy/plan.hpp"
 #include "protocol/connections.hpp"
 

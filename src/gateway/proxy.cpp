@@ -1,11 +1,11 @@
 #include "gateway/proxy.hpp"
 
-#include "document/url.hpp"
+#include "base/document/url.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "gateway/http.hpp"
 #include "gateway/route.hpp"
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::gateway {
 namespace {

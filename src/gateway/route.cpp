@@ -7,13 +7,13 @@
 #include <future>
 #include <thread>
 
-#include "document/url.hpp"
-#include "host/environment.hpp"
-#include "model/refusal.hpp"
-#include "os/socket.hpp"
-#include "os/special_files.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
+#include "base/document/url.hpp"
+#include "base/host/environment.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/socket.hpp"
+#include "base/os/special_files.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::gateway {
 namespace {

@@ -7,10 +7,10 @@
 #include <array>
 #include <vector>
 
-#include "model/refusal.hpp"
-#include "os/socket.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 
 namespace cordon::gateway {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 
 struct ssl_st;
 

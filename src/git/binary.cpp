@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "host/digest.hpp"
+#include "base/host/digest.hpp"
 
 namespace cordon::git {
 namespace {

@@ -1,9 +1,9 @@
 #include "git/caller.hpp"
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
 #include "git/command.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::git {
 namespace {

@@ -1,11 +1,11 @@
 #include "git/cleaner.hpp"
 
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
 #include "git/binary.hpp"
 #include "git/command.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "os/beneath.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::git {
 namespace {

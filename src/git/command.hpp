@@ -4,10 +4,10 @@
 #include <functional>
 #include <stop_token>
 
+#include "base/host/capture.hpp"
+#include "base/model/refusal.hpp"
 #include "cordon/policy.hpp"
 #include "git/repository.hpp"
-#include "host/capture.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::git {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::git {
 namespace {

@@ -1,8 +1,8 @@
 #include "git/ignore.hpp"
 
+#include "base/text/strings.hpp"
 #include "git/caller.hpp"
 #include "git/own_repository.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::git {
 

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/os/beneath.hpp"
+#include "base/os/file_times.hpp"
+#include "base/text/strings.hpp"
 #include "git/binary.hpp"
-#include "os/beneath.hpp"
-#include "os/file_times.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::git {
 namespace {

@@ -1,9 +1,9 @@
 #include "git/index_copy.hpp"
 
+#include "base/os/beneath.hpp"
+#include "base/os/file_times.hpp"
+#include "base/text/strings.hpp"
 #include "git/index.hpp"
-#include "os/beneath.hpp"
-#include "os/file_times.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::git {
 

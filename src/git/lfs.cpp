@@ -1,12 +1,12 @@
 #include "git/lfs.hpp"
 
+#include "base/host/digest.hpp"
+#include "base/host/files.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/command.hpp"
-#include "host/digest.hpp"
-#include "host/files.hpp"
-#include "os/beneath.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::git {
 namespace {

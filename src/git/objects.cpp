@@ -1,9 +1,9 @@
 #include "git/objects.hpp"
 
-#include "host/files.hpp"
-#include "host/links.hpp"
-#include "host/write_record.hpp"
-#include "text/strings.hpp"
+#include "base/host/files.hpp"
+#include "base/host/links.hpp"
+#include "base/host/write_record.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::git {
 namespace {

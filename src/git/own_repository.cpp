@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::git {
 

@@ -1,10 +1,10 @@
 #include "git/repository.hpp"
 
+#include "base/host/write_record.hpp"
+#include "base/os/beneath.hpp"
+#include "base/os/file_times.hpp"
+#include "base/text/strings.hpp"
 #include "git/index.hpp"
-#include "host/write_record.hpp"
-#include "os/beneath.hpp"
-#include "os/file_times.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::git {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/host/files.hpp"
 #include "git/config.hpp"
-#include "host/files.hpp"
 
 namespace cordon::git {
 

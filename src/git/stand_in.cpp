@@ -1,10 +1,10 @@
 #include "git/stand_in.hpp"
 
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::git {
 namespace {

@@ -1,9 +1,9 @@
 #include "mcp/catalogue.hpp"
 
+#include "base/text/embedded.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 #include "policy/hosts.hpp"
-#include "text/embedded.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
 
 namespace cordon::mcp {
 namespace {

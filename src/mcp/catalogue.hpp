@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/document/value.hpp"
 #include "cordon/policy.hpp"
-#include "document/value.hpp"
 
 namespace cordon::mcp {
 

@@ -1,10 +1,10 @@
 // The tools that judge the project, each in a fresh sandbox.
+#include "background/pool/client.hpp"
+#include "base/host/log.hpp"
+#include "base/host/stop.hpp"
 #include "check/report.hpp"
-#include "host/log.hpp"
-#include "host/stop.hpp"
 #include "mcp/tools.hpp"
 #include "policy/cluster.hpp"
-#include "pool/client.hpp"
 #include "verify/kept_output.hpp"
 #include "verify/verdict.hpp"
 

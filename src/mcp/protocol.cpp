@@ -1,7 +1,7 @@
 #include "mcp/protocol.hpp"
 
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::mcp {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "document/value.hpp"
+#include "base/document/value.hpp"
 
 namespace cordon::mcp {
 

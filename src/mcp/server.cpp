@@ -4,13 +4,13 @@
 #include <future>
 #include <list>
 
-#include "host/outlet.hpp"
-#include "host/stop.hpp"
+#include "base/host/outlet.hpp"
+#include "base/host/stop.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "mcp/catalogue.hpp"
 #include "mcp/progress.hpp"
 #include "mcp/protocol.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::mcp {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <utility>
 
+#include "base/model/names.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 #include "check/report.hpp"
-#include "model/names.hpp"
 #include "policy/denial.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
 #include "verify/kept_output.hpp"
 #include "verify/verdict.hpp"
 

@@ -1,6 +1,6 @@
 #include "mcp/tools.hpp"
 
-#include "document/documents.hpp"
+#include "base/document/documents.hpp"
 #include "policy/validate.hpp"
 
 namespace cordon::mcp {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <thread>
 
+#include "base/document/field.hpp"
 #include "cordon/verify.hpp"
-#include "document/field.hpp"
 #include "mcp/texts.hpp"
 #include "mcp/workplace.hpp"
 

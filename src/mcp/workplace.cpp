@@ -1,8 +1,8 @@
 #include "mcp/workplace.hpp"
 
-#include "host/log.hpp"
-#include "journal/entry.hpp"
-#include "text/strings.hpp"
+#include "background/journal/entry.hpp"
+#include "base/host/log.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::mcp {
 

@@ -1,8 +1,8 @@
 #include "policy/aliases.hpp"
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "policy/validate.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::policy {
 namespace {

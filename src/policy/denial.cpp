@@ -1,6 +1,6 @@
 #include "policy/denial.hpp"
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::policy {
 namespace {

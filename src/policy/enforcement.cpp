@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "policy/validate.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::policy {
 namespace {

@@ -111,12 +111,6 @@ struct EngineFacts {
   std::string name() const {
     return is_cluster() ? "kubernetes" : kind == Kind::podman ? "podman" : "docker";
   }
-
-  static auto fields(auto& e) {
-    return std::tie(e.kind, e.program, e.version, e.cgroups, e.runtime, e.preferred_runtime,
-                    e.rootless, e.selinux, e.through_service, e.remote, e.sees_cache, e.has_ipv6,
-                    e.remaps_users, e.is_snap);
-  }
 };
 
 struct ImageFacts {
@@ -130,11 +124,6 @@ struct ImageFacts {
   std::vector<std::string> command;
   std::string workdir;
   std::vector<std::uint16_t> ports;  ///< Of TCP, the lowest first.
-
-  static auto fields(auto& i) {
-    return std::tie(i.id, i.platform, i.env, i.volumes, i.is_checkpoint, i.entrypoint, i.command,
-                    i.workdir, i.ports);
-  }
 };
 
 }  // namespace cordon::policy

@@ -2,9 +2,9 @@
 
 #include <climits>
 
-#include "text/hash.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::policy {
 namespace {

@@ -1,7 +1,7 @@
 #include "policy/operator_config.hpp"
 
-#include "document/field.hpp"
-#include "model/refusal.hpp"
+#include "base/document/field.hpp"
+#include "base/model/refusal.hpp"
 #include "policy/hosts.hpp"
 #include "policy/validate.hpp"
 

@@ -1,14 +1,14 @@
 #include "policy/plan.hpp"
 
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "policy/aliases.hpp"
 #include "policy/cluster.hpp"
 #include "policy/odd_names.hpp"
 #include "policy/proxy.hpp"
 #include "policy/user.hpp"
 #include "policy/validate.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::policy {
 namespace {

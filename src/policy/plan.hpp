@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
+#include "base/model/refusal.hpp"
 #include "cordon/request.hpp"
-#include "model/refusal.hpp"
 #include "policy/facts.hpp"
 
 namespace cordon::policy {

@@ -1,6 +1,6 @@
 #include "policy/proxy.hpp"
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::policy {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::policy {
 namespace {

@@ -1,13 +1,13 @@
 #include "policy/validate.hpp"
 
 #include <set>
-#include "model/refusal.hpp"
-#include "model/variables.hpp"
+#include "base/model/refusal.hpp"
+#include "base/model/variables.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "policy/cluster.hpp"
 #include "policy/facts.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::policy {
 namespace {

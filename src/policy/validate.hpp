@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/model/refusal.hpp"
 #include "cordon/request.hpp"
-#include "model/refusal.hpp"
 
 namespace cordon::policy {
 

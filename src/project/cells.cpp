@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "model/variables.hpp"
+#include "base/model/variables.hpp"
 #include "project/config_fields.hpp"
 #include "project/not_run.hpp"
 

@@ -1,8 +1,8 @@
 // A profile's matrix, and the cells that it stands for. Pure.
 #pragma once
 
+#include "base/document/field.hpp"
 #include "cordon/verify.hpp"
-#include "document/field.hpp"
 #include "project/config.hpp"
 
 namespace cordon::project {

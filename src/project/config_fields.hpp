@@ -1,8 +1,8 @@
 // The readers of values that several parts of .cordon.yml have. Each throws document::Invalid.
 #pragma once
 
+#include "base/document/field.hpp"
 #include "cordon/request.hpp"
-#include "document/field.hpp"
 #include "policy/validate.hpp"
 
 namespace cordon::project {

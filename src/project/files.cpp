@@ -2,13 +2,13 @@
 
 #include <cerrno>
 
-#include "document/value.hpp"
+#include "base/document/value.hpp"
+#include "base/host/files.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/command.hpp"
 #include "git/ignore.hpp"
-#include "host/files.hpp"
-#include "os/beneath.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::project {

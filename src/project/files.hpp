@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "base/document/value.hpp"
+#include "base/text/glob.hpp"
 #include "cordon/policy.hpp"
-#include "document/value.hpp"
-#include "text/glob.hpp"
 #include "workspace/secrets.hpp"
 
 namespace cordon::project {

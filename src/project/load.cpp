@@ -2,16 +2,16 @@
 
 #include <system_error>
 
-#include "document/value.hpp"
+#include "base/document/value.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/command.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
 #include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "project/files.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::project {

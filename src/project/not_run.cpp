@@ -1,8 +1,8 @@
 #include "project/not_run.hpp"
 
-#include "document/value.hpp"
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
+#include "base/document/value.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::project {
 

@@ -1,6 +1,6 @@
 #include "project/services.hpp"
 
-#include "model/variables.hpp"
+#include "base/model/variables.hpp"
 #include "policy/facts.hpp"
 #include "policy/hosts.hpp"
 #include "project/config_fields.hpp"

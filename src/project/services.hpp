@@ -1,7 +1,7 @@
 // The `services` of .cordon.yml. Pure.
 #pragma once
 
-#include "document/field.hpp"
+#include "base/document/field.hpp"
 #include "project/config.hpp"
 
 namespace cordon::project {

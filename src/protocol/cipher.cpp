@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 #include "protocol/codec.hpp"
 
 namespace cordon::protocol {

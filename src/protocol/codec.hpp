@@ -2,10 +2,13 @@
 // The decoder trusts nothing: no count makes it allocate much more than the payload's size.
 #pragma once
 
+#include <boost/pfr/core.hpp>
+
 #include <bit>
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -22,16 +25,25 @@ class Malformed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Lists a struct's members. Specialise it for a type that cannot have a `fields` function.
+/// All of a struct's members, in their order. One that is a stored format names them in `fields`,
+/// so that a new member cannot change it.
 template <class T>
-struct Fields {
-  static auto of(auto& value) { return T::fields(value); }
-};
+auto members_of(T& value) {
+  if constexpr (requires { T::fields(value); }) {
+    return T::fields(value);
+  } else {
+    return boost::pfr::structure_tie(value);
+  }
+}
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_a = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+/// What a pointer leads to belongs to one process. The other side gets a null one.
+template <class T>
+concept Travels = !std::is_empty_v<T> && !is_a<T, std::shared_ptr>;
 
 template <class T>
 concept Path = requires(T value) {
@@ -65,8 +77,8 @@ void put(std::string& out, const T& value) {
   } else if constexpr (is_a<T, std::variant>) {
     put(out, static_cast<std::uint8_t>(value.index()));
     std::visit([&out](const auto& held) { put(out, held); }, value);
-  } else if constexpr (!std::is_empty_v<T>) {
-    std::apply([&out](const auto&... member) { (put(out, member), ...); }, Fields<T>::of(value));
+  } else if constexpr (Travels<T>) {
+    std::apply([&out](const auto&... member) { (put(out, member), ...); }, members_of(value));
   }
 }
 
@@ -122,10 +134,10 @@ T take(std::string_view& in) {
   } else if constexpr (is_a<T, std::variant>) {
     const auto index = take<std::uint8_t>(in);
     value = take_alternative<T>(in, index);
-  } else if constexpr (!std::is_empty_v<T>) {
+  } else if constexpr (Travels<T>) {
     std::apply(
         [&in](auto&... member) { ((member = take<std::decay_t<decltype(member)>>(in)), ...); },
-        Fields<T>::of(value));
+        members_of(value));
   }
   return value;
 }

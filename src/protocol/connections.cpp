@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "os/socket.hpp"
+#include "base/os/socket.hpp"
 
 namespace cordon::protocol {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 #include "protocol/frame.hpp"
 
 namespace cordon::protocol {

@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::protocol {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 #include "protocol/frame.hpp"
 
 namespace cordon::protocol {

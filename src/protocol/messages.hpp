@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "os/file_times.hpp"
+#include "base/os/file_times.hpp"
 #include "protocol/frame.hpp"
 
 namespace cordon::protocol {
@@ -23,16 +23,12 @@ struct Hello {
   /// All that follows, with the setup's key. Under gVisor a command can open the channel, and then
   /// can only break it.
   bool encrypts = false;
-
-  static auto fields(auto& m) { return std::tie(m.version, m.encrypts); }
 };
 
 /// An address of the sandbox's loopback at which connections to the host are taken.
 struct Listener {
   std::string address;
   std::uint16_t port = 0;
-
-  static auto fields(auto& m) { return std::tie(m.address, m.port); }
 };
 
 struct Setup {
@@ -73,14 +69,6 @@ struct Setup {
     if (!packages.empty()) all.push_back(packages);
     return all;
   }
-
-  static auto fields(auto& m) {
-    return std::tie(m.workspace, m.identify, m.home_files, m.umask, m.forbid_setid, m.receive_tree,
-                    m.fifo, m.disk_limit, m.pids_limit, m.has_own_users, m.aliases, m.alias_folders,
-                    m.covers, m.replaced, m.listeners, m.input_fifo, m.packages, m.writable_folders,
-                    m.writable_size, m.key, m.is_logged, m.confines_sockets, m.asks_about_image,
-                    m.waits_in_pool);
-  }
 };
 
 /// FNV-1a. It tells a file from the one that should have covered it, and resists no attack.
@@ -94,8 +82,6 @@ struct FileId {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::int64_t changed_ns = 0;
-
-  static auto fields(auto& m) { return std::tie(m.device, m.inode, m.changed_ns); }
 };
 
 inline FileId file_id(const struct stat& status) {
@@ -131,15 +117,6 @@ struct Attestation {
   bool is_gvisor = false;
   std::vector<std::string> variables;  ///< These two are what the supervisor was started with.
   std::string workdir;
-
-  static auto fields(auto& m) {
-    return std::tie(m.pid, m.uid, m.gid, m.root_is_remapped, m.capabilities, m.no_new_privileges,
-                    m.engine_seccomp, m.filter_error, m.boot_id, m.net_namespace, m.ipc_namespace,
-                    m.interfaces, m.writable_mounts, m.identities, m.memory_limit, m.pids_limit,
-                    m.millicpus, m.open_fifos, m.missing_aliases, m.missing_mounts,
-                    m.writable_folders, m.sockets_are_confined, m.is_gvisor, m.variables,
-                    m.workdir);
-  }
 };
 
 /// The host has compared the attestation with its plan. The scratch copy, if any, comes next.
@@ -148,10 +125,6 @@ struct Accepted {
   bool fifo_is_shared = false;       ///< Then the copy and output go through it.
   std::uint64_t borrowed_bytes = 0;  ///< Of the copy. They do not count against the disk limit.
   bool input_fifo_is_shared = false;
-
-  static auto fields(auto& m) {
-    return std::tie(m.fifo_is_shared, m.borrowed_bytes, m.input_fifo_is_shared);
-  }
 };
 
 /// The workspace's regular files that match.
@@ -164,9 +137,6 @@ struct Fetch {
   std::vector<std::string> left_out;
 
   bool operator==(const Fetch&) const = default;
-  static auto fields(auto& m) {
-    return std::tie(m.patterns, m.max_bytes, m.max_files, m.is_for_snapshot, m.left_out);
-  }
 };
 
 /// Work on files that the supervisor does itself, so that it needs no program of the image's.
@@ -193,9 +163,6 @@ struct FileJob {
 
   bool operator==(const FileJob&) const = default;
   bool writes() const { return kind == Kind::store || kind >= Kind::write; }
-  static auto fields(auto& m) {
-    return std::tie(m.kind, m.path, m.name, m.left_out, m.max_bytes, m.watches);
-  }
 };
 
 /// A file or a link of the scratch copy, or a folder that cannot be looked into.
@@ -210,11 +177,6 @@ struct Found {
   bool was_sent = false;  ///< The file itself came with the copy, perhaps under another name.
   /// Differs after each change to the file. Empty if the last was so recent that it might not.
   std::string stamp;
-
-  static auto fields(auto& m) {
-    return std::tie(m.path, m.is_unreadable, m.is_touched, m.size, m.modified_s, m.modified_ns,
-                    m.was_sent, m.stamp);
-  }
 };
 
 /// The size of a command's terminal.
@@ -224,7 +186,6 @@ struct Window {
   std::uint16_t columns = 80;
 
   bool operator==(const Window&) const = default;
-  static auto fields(auto& m) { return std::tie(m.rows, m.columns); }
 };
 
 /// Opens a command's stream.
@@ -247,12 +208,6 @@ struct Exec {
   /// In place of a program: it ends once this TCP port is listened at, unless it is 0, and the
   /// sandbox's processes have come to rest.
   std::optional<std::uint16_t> awaited_port;
-
-  static auto fields(auto& m) {
-    return std::tie(m.argv, m.env, m.workdir, m.timeout, m.grace, m.output_limit, m.has_input,
-                    m.no_spawn, m.is_lasting, m.uses_fifo, m.fetch, m.files, m.terminal,
-                    m.awaited_port);
-  }
 };
 
 /// Neither side sends more than this ahead of what the other has taken, but for the output that is
@@ -276,8 +231,6 @@ struct ExecFailed {
   enum class Step : std::uint8_t { prepare, workdir, execute, confine };
   Step step = Step::prepare;
   std::int32_t error = 0;
-
-  static auto fields(auto& m) { return std::tie(m.step, m.error); }
 };
 
 /// Stands for an `out` or `err` frame whose payload has been put into the FIFO.
@@ -285,24 +238,18 @@ struct OutInFifo {
   static constexpr Type type = Type::out_in_fifo;
   std::uint32_t count = 0;
   bool is_err = false;
-
-  static auto fields(auto& m) { return std::tie(m.count, m.is_err); }
 };
 
 /// This much of the other side's bytes was taken, so it may send as much again.
 struct Credit {
   static constexpr Type type = Type::credit;
   std::uint32_t count = 0;
-
-  static auto fields(auto& m) { return std::tie(m.count); }
 };
 
 /// For the command's process group.
 struct Signal {
   static constexpr Type type = Type::signal;
   std::uint8_t number = 0;
-
-  static auto fields(auto& m) { return std::tie(m.number); }
 };
 
 struct Exit {
@@ -324,12 +271,6 @@ struct Exit {
   std::chrono::milliseconds input_awaited{};   ///< With stdin open, and nothing to put into it.
   /// Of the disk that holds a scratch copy, in bytes. 0 if it ran out of inodes.
   std::optional<std::uint64_t> least_free_space;
-
-  static auto fields(auto& m) {
-    return std::tie(m.cause, m.code, m.signal, m.oom_killed, m.oom_nearby, m.tree_is_dead,
-                    m.leftovers, m.duration, m.cpu, m.peak_memory, m.hit_pids_limit,
-                    m.output_blocked, m.input_awaited, m.least_free_space);
-  }
 };
 
 /// A file's content follows its entry in tree_data frames. From the host, an absolute path is for a
@@ -345,18 +286,11 @@ struct TreeEntry {
   std::uint32_t modified_ns = 0;
   std::string link_target;
   std::uint64_t hole_size = 0;
-
-  static auto fields(auto& m) {
-    return std::tie(m.kind, m.path, m.mode, m.modified_s, m.modified_ns, m.link_target,
-                    m.hole_size);
-  }
 };
 
 struct TreeEnd {
   static constexpr Type type = Type::tree_end;
   std::vector<std::string> notes;  ///< What the sender left out.
-
-  static auto fields(auto& m) { return std::tie(m.notes); }
 };
 
 }  // namespace cordon::protocol

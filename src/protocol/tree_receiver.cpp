@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::protocol {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "os/beneath.hpp"
+#include "base/os/beneath.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::protocol {

@@ -4,9 +4,9 @@
 
 #include <cerrno>
 
-#include "os/fd.hpp"
-#include "os/file_times.hpp"
-#include "text/strings.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/file_times.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::protocol {
 namespace {

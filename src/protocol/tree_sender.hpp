@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/beneath.hpp"
+#include "base/os/beneath.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::protocol {

@@ -2,10 +2,10 @@
 
 #include <cerrno>
 
-#include "os/fd.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
+#include "base/os/fd.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::sandbox {
 

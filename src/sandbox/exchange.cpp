@@ -3,14 +3,14 @@
 #include <array>
 #include <cerrno>
 
-#include "host/outlet.hpp"
-#include "host/stop.hpp"
-#include "host/timing.hpp"
+#include "base/host/outlet.hpp"
+#include "base/host/stop.hpp"
+#include "base/host/timing.hpp"
+#include "base/text/strings.hpp"
 #include "sandbox/classify.hpp"
 #include "sandbox/head_tail.hpp"
 #include "sandbox/input_feed.hpp"
 #include "sandbox/interference.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::sandbox {
 namespace {

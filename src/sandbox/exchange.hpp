@@ -3,9 +3,9 @@
 #include <atomic>
 #include <stop_token>
 
+#include "base/host/ctrl_c.hpp"
 #include "cordon/request.hpp"
 #include "cordon/result.hpp"
-#include "host/ctrl_c.hpp"
 #include "policy/plan.hpp"
 #include "sandbox/streams.hpp"
 

@@ -1,7 +1,7 @@
 #include "sandbox/fetch.hpp"
 
+#include "base/text/strings.hpp"
 #include "protocol/tree_receiver.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::sandbox {
 

@@ -1,6 +1,6 @@
 #include "sandbox/file_work.hpp"
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::sandbox {
 

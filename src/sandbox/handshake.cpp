@@ -5,11 +5,11 @@
 
 #include <array>
 
-#include "backend/replies.hpp"
-#include "host/timing.hpp"
-#include "os/proc.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
+#include "backend/engine/replies.hpp"
+#include "base/host/timing.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 
 namespace cordon::sandbox {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "host/stop.hpp"
+#include "base/host/stop.hpp"
 #include "workspace/scratch.hpp"
 
 namespace cordon::sandbox {

@@ -1,6 +1,6 @@
 #include "sandbox/head_tail.hpp"
 
-#include "text/utf8.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::sandbox {
 

@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
-#include "model/refusal.hpp"
-#include "os/special_files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/special_files.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::sandbox {

@@ -1,7 +1,7 @@
 #include "sandbox/interference.hpp"
 
-#include "text/strings.hpp"
-#include "text/units.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 
 namespace cordon::sandbox {
 namespace {

@@ -1,8 +1,8 @@
 // What this machine did to a command, as opposed to what the command did.
 #pragma once
 
+#include "base/os/fd.hpp"
 #include "cordon/result.hpp"
-#include "os/fd.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::sandbox {

@@ -1,11 +1,11 @@
 #include "sandbox/launch.hpp"
 
 #include "backend/leftovers.hpp"
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
+#include "base/text/strings.hpp"
 #include "policy/aliases.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/handshake.hpp"
-#include "text/strings.hpp"
 #include "workspace/moved_mounts.hpp"
 #include "workspace/survey.hpp"
 #include "workspace/workspace.hpp"

@@ -1,13 +1,13 @@
 #include "sandbox/lease.hpp"
 
-#include "host/environment.hpp"
-#include "host/log.hpp"
-#include "host/stop.hpp"
-#include "host/timing.hpp"
-#include "os/proc.hpp"
-#include "os/socket.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/log.hpp"
+#include "base/host/stop.hpp"
+#include "base/host/timing.hpp"
+#include "base/os/proc.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -20,10 +20,6 @@ struct Offer {
   std::string packages_stamp;
   bool has_fifo = false;
   bool has_input_fifo = false;
-
-  static auto fields(auto& m) {
-    return std::tie(m.id, m.packages_stamp, m.has_fifo, m.has_input_fifo);
-  }
 };
 
 /// False if the deadline or the stop came first.

@@ -1,13 +1,13 @@
 #include "sandbox/session.hpp"
 
 #include <utility>
-#include "host/stop.hpp"
-#include "host/timing.hpp"
+#include "base/host/stop.hpp"
+#include "base/host/timing.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
 #include "sandbox/classify.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "workspace/secrets.hpp"
 
 namespace cordon::sandbox {

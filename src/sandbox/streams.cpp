@@ -1,7 +1,7 @@
 #include "sandbox/streams.hpp"
 
-#include "backend/replies.hpp"
-#include "text/strings.hpp"
+#include "backend/engine/replies.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::sandbox {
 namespace {

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "backend/channel.hpp"
+#include "base/os/special_files.hpp"
 #include "gateway/gateway.hpp"
-#include "os/special_files.hpp"
 
 namespace cordon::sandbox {
 

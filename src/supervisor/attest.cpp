@@ -12,11 +12,11 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "os/cgroup.hpp"
-#include "os/fd.hpp"
-#include "os/proc.hpp"
+#include "base/os/cgroup.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 #include "supervisor/mounts.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

@@ -12,12 +12,12 @@
 #include <csignal>
 #include <system_error>
 
-#include "os/proc.hpp"
-#include "os/socket.hpp"
+#include "base/os/proc.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 #include "supervisor/filter.hpp"
 #include "supervisor/terminal.hpp"
 #include "supervisor/variables.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

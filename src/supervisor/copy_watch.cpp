@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::supervisor {
 

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 #include "protocol/frame.hpp"
 
 namespace cordon::supervisor {

@@ -5,8 +5,8 @@
 #include <set>
 #include <system_error>
 
-#include "os/proc.hpp"
-#include "text/strings.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

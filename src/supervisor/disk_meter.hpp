@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "os/beneath.hpp"
+#include "base/os/beneath.hpp"
 
 namespace cordon::supervisor {
 

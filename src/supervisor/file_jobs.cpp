@@ -7,11 +7,11 @@
 #include <cerrno>
 #include <set>
 
+#include "base/text/glob.hpp"
+#include "base/text/strings.hpp"
 #include "protocol/copied_tree.hpp"
 #include "protocol/tree_receiver.hpp"
 #include "supervisor/copy_watch.hpp"
-#include "text/glob.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

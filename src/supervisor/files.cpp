@@ -6,8 +6,8 @@
 #include <array>
 #include <cerrno>
 
-#include "os/proc.hpp"
-#include "text/strings.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

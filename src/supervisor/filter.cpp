@@ -18,9 +18,9 @@
 #include <memory>
 #include <vector>
 
-#include "os/fd.hpp"
-#include "os/proc.hpp"
-#include "os/special_files.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/proc.hpp"
+#include "base/os/special_files.hpp"
 #include "supervisor/guard.hpp"
 #include "supervisor/setid_guard.hpp"
 #include "supervisor/socket_guard.hpp"

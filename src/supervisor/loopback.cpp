@@ -1,7 +1,7 @@
 #include "supervisor/loopback.hpp"
 
-#include "os/socket.hpp"
-#include "text/strings.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

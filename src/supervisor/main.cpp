@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "os/proc.hpp"
+#include "base/os/proc.hpp"
 #include "supervisor/aliases.hpp"
 #include "supervisor/attest.hpp"
 #include "supervisor/files.hpp"

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "os/beneath.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/glob.hpp"
+#include "base/text/strings.hpp"
 #include "protocol/tree_sender.hpp"
-#include "text/glob.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "os/proc.hpp"
+#include "base/os/proc.hpp"
 
 namespace cordon::supervisor {
 

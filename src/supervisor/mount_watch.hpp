@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 
 namespace cordon::supervisor {
 

@@ -11,9 +11,9 @@
 #include <climits>
 #include <cstdlib>
 
-#include "os/beneath.hpp"
-#include "os/proc.hpp"
-#include "text/strings.hpp"
+#include "base/os/beneath.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "os/cgroup.hpp"
+#include "base/os/cgroup.hpp"
 
 namespace cordon::supervisor {
 

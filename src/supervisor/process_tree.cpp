@@ -11,7 +11,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "os/proc.hpp"
+#include "base/os/proc.hpp"
 
 namespace cordon::supervisor {
 namespace {

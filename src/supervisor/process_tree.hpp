@@ -12,7 +12,7 @@
 #include <set>
 #include <vector>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 
 namespace cordon::supervisor {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "os/fd.hpp"
-#include "os/proc.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/proc.hpp"
 
 namespace cordon::supervisor {
 namespace {

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "os/cgroup.hpp"
+#include "base/os/cgroup.hpp"
 #include "supervisor/file_jobs.hpp"
 #include "supervisor/matching_files.hpp"
 #include "supervisor/readiness.hpp"

@@ -11,9 +11,9 @@
 #include <cerrno>
 #include <climits>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
+#include "base/text/strings.hpp"
 #include "supervisor/filter.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {

@@ -14,7 +14,7 @@
 #include <cerrno>
 #include <string_view>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 
 namespace cordon::supervisor {
 namespace {

@@ -1,7 +1,7 @@
 // A command's own terminal. The host's never enters the sandbox.
 #pragma once
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 #include "protocol/messages.hpp"
 
 namespace cordon::supervisor {

@@ -3,11 +3,11 @@
 #include <cctype>
 #include <set>
 
-#include "os/proc.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "policy/cluster.hpp"
 #include "project/cells.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "verify/control.hpp"
 #include "verify/preparation.hpp"
 #include "verify/shared_provisions.hpp"

@@ -1,13 +1,13 @@
 #include "verify/changed_tree.hpp"
 
 #include "background/client.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "changes/guard.hpp"
 #include "changes/host_state.hpp"
 #include "changes/install.hpp"
 #include "git/command.hpp"
 #include "protocol/tree_receiver.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "verify/changes.hpp"
 #include "workspace/scratch.hpp"
 

@@ -1,15 +1,15 @@
 #include "verify/changes.hpp"
 
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/command.hpp"
 #include "git/ignore.hpp"
 #include "git/lfs.hpp"
-#include "host/files.hpp"
 #include "policy/facts.hpp"
 #include "project/files.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::verification {
 namespace {

@@ -1,12 +1,12 @@
 #include "verify/control.hpp"
 
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/text/strings.hpp"
 #include "changes/host_state.hpp"
 #include "changes/install.hpp"
 #include "git/checkout.hpp"
-#include "host/files.hpp"
-#include "host/log.hpp"
 #include "project/load.hpp"
-#include "text/strings.hpp"
 #include "workspace/secrets.hpp"
 
 namespace cordon::verification {

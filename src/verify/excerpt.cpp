@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "text/colour.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/text/colour.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::verification {
 namespace {

@@ -1,8 +1,8 @@
+#include "base/document/value.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "cordon/verify.hpp"
-#include "document/value.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/text/utf8.hpp"
 #include "cordon/verify.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::verification {
 

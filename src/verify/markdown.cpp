@@ -1,9 +1,9 @@
 // Whatever may hold the repository's words goes into code, where no markup, link or mention works.
+#include "base/text/colour.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "cordon/verify.hpp"
-#include "text/colour.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon {

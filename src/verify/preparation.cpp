@@ -1,12 +1,12 @@
 #include "verify/preparation.hpp"
 
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "ecosystems/draft.hpp"
-#include "environment/fetch.hpp"
-#include "host/files.hpp"
+#include "environment/fetch/fetch.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "verify/changes.hpp"
 
 namespace cordon::verification {

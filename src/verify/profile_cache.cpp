@@ -3,15 +3,15 @@
 #include <set>
 #include <thread>
 
-#include "cache/store.hpp"
+#include "base/model/names.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/glob.hpp"
+#include "base/text/strings.hpp"
 #include "git/command.hpp"
-#include "model/names.hpp"
-#include "os/beneath.hpp"
 #include "protocol/copied_tree.hpp"
 #include "sandbox/fetch.hpp"
 #include "sandbox/file_work.hpp"
-#include "text/glob.hpp"
-#include "text/strings.hpp"
+#include "store/cache.hpp"
 
 namespace cordon::verification {
 namespace {

@@ -2,8 +2,8 @@
 // test.
 #pragma once
 
-#include "cache/store.hpp"
-#include "environment/preflight.hpp"
+#include "preflight/preflight.hpp"
+#include "store/cache.hpp"
 #include "verify/profile_run.hpp"
 
 namespace cordon::verification {

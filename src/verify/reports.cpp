@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 
-#include "document/value.hpp"
-#include "host/files.hpp"
+#include "base/document/value.hpp"
+#include "base/host/files.hpp"
+#include "base/text/colour.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "sandbox/fetch.hpp"
-#include "text/colour.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::verification {
 namespace {

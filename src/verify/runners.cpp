@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/colour.hpp"
-#include "text/strings.hpp"
+#include "base/text/colour.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::verification {
 namespace {

@@ -1,6 +1,6 @@
 #include <fnmatch.h>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 #include "verify/changes.hpp"
 
 namespace cordon::verification {

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "document/documents.hpp"
+#include "base/document/documents.hpp"
+#include "base/text/strings.hpp"
 #include "project/not_run.hpp"
-#include "text/strings.hpp"
 
 namespace cordon {
 

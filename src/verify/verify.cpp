@@ -1,6 +1,6 @@
 #include "cordon/verify.hpp"
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 #include "verify/cells.hpp"
 #include "verify/verdict.hpp"
 

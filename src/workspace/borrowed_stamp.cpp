@@ -3,10 +3,10 @@
 #include <atomic>
 #include <future>
 
-#include "model/refusal.hpp"
-#include "os/proc.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::workspace {
 namespace {

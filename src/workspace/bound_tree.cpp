@@ -2,11 +2,11 @@
 
 #include <cerrno>
 
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
 #include "git/cleaner.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "os/beneath.hpp"
-#include "text/strings.hpp"
 #include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 

@@ -1,8 +1,8 @@
 #include "workspace/copy_git.hpp"
 
+#include "base/text/strings.hpp"
 #include "git/index_copy.hpp"
 #include "git/objects.hpp"
-#include "text/strings.hpp"
 #include "workspace/hiding.hpp"
 
 namespace cordon::workspace {

@@ -4,11 +4,11 @@
 
 #include <cerrno>
 
-#include "host/files.hpp"
-#include "os/file_times.hpp"
+#include "base/host/files.hpp"
+#include "base/os/file_times.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 #include "protocol/link.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
@@ -19,8 +19,6 @@ struct Listed {
   static constexpr protocol::Type type = protocol::Type::tree_entry;
   std::uint32_t origin = 0;
   std::string path;
-
-  static auto fields(auto& m) { return std::tie(m.origin, m.path); }
 };
 
 /// Deleted since it was listed, or below what is now a file or a link.

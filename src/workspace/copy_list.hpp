@@ -6,11 +6,11 @@
 #include <map>
 #include <stop_token>
 
+#include "base/os/beneath.hpp"
+#include "base/text/glob.hpp"
 #include "git/cleaner.hpp"
-#include "os/beneath.hpp"
 #include "policy/plan.hpp"
 #include "protocol/tree_sender.hpp"
-#include "text/glob.hpp"
 
 namespace cordon::workspace {
 

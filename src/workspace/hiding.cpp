@@ -3,14 +3,14 @@
 #include <cerrno>
 #include <set>
 
+#include "base/host/links.hpp"
+#include "base/host/write_record.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/objects.hpp"
-#include "host/links.hpp"
-#include "host/write_record.hpp"
-#include "model/refusal.hpp"
-#include "os/beneath.hpp"
 #include "policy/validate.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {

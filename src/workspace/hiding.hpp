@@ -3,9 +3,9 @@
 
 #include <stop_token>
 
+#include "base/text/glob.hpp"
 #include "git/repository.hpp"
 #include "policy/facts.hpp"
-#include "text/glob.hpp"
 
 namespace cordon::workspace {
 

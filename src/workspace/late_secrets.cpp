@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 #include "workspace/hiding.hpp"
 #include "workspace/secret_names.hpp"
 

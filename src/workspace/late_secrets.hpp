@@ -4,8 +4,8 @@
 #include <mutex>
 #include <set>
 
-#include "os/beneath.hpp"
-#include "os/folder_watch.hpp"
+#include "base/os/beneath.hpp"
+#include "base/os/folder_watch.hpp"
 #include "policy/plan.hpp"
 #include "workspace/secrets.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "base/text/strings.hpp"
 #include "protocol/link.hpp"
 #include "protocol/tree_sender.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -4,9 +4,9 @@
 #include <functional>
 #include <set>
 
+#include "base/text/hash.hpp"
 #include "git/ignore.hpp"
 #include "protocol/messages.hpp"
-#include "text/hash.hpp"
 
 namespace cordon::workspace {
 

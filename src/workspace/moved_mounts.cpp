@@ -1,8 +1,8 @@
 #include "workspace/moved_mounts.hpp"
 
-#include "os/beneath.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
 #include "policy/aliases.hpp"
-#include "text/strings.hpp"
 #include "workspace/hiding.hpp"
 
 namespace cordon::workspace {

@@ -2,12 +2,12 @@
 
 #include <set>
 
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "host/links.hpp"
-#include "model/refusal.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/host/links.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::workspace {
 namespace {

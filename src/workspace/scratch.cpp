@@ -2,14 +2,14 @@
 
 #include <thread>
 
+#include "base/host/log.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "git/caller.hpp"
 #include "git/command.hpp"
 #include "git/ignore.hpp"
-#include "host/log.hpp"
-#include "text/hash.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
-#include "text/utf8.hpp"
 #include "workspace/borrowed_stamp.hpp"
 #include "workspace/copy_git.hpp"
 #include "workspace/secrets.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::workspace {
 namespace {

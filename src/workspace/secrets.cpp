@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/host/write_record.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/command.hpp"
 #include "git/index.hpp"
-#include "host/write_record.hpp"
-#include "os/beneath.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "workspace/secret_names.hpp"
 #include "workspace/workspace.hpp"
 

@@ -6,8 +6,8 @@
 #include <set>
 #include <stop_token>
 
+#include "base/text/glob.hpp"
 #include "cordon/policy.hpp"
-#include "text/glob.hpp"
 
 namespace cordon::workspace {
 

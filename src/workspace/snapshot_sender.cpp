@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/text/strings.hpp"
 #include "protocol/link.hpp"
-#include "text/strings.hpp"
 
 namespace cordon::workspace {
 

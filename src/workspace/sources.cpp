@@ -4,12 +4,12 @@
 
 #include <cerrno>
 
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "os/proc.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -6,17 +6,17 @@
 #include <cstring>
 #include <set>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/host/supervisor_file.hpp"
+#include "base/host/write_record.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/caller.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "host/supervisor_file.hpp"
-#include "host/write_record.hpp"
-#include "model/refusal.hpp"
-#include "os/beneath.hpp"
-#include "os/proc.hpp"
 #include "policy/validate.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 #include "workspace/bound_tree.hpp"
 #include "workspace/workspace.hpp"
 

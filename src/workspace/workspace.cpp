@@ -2,14 +2,14 @@
 
 #include <cerrno>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "git/command.hpp"
 #include "git/objects.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "model/refusal.hpp"
-#include "os/beneath.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <iostream>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/os/proc.hpp"
 #include "bench/timing.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "os/proc.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::bench {

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <thread>
 
-#include "text/units.hpp"
+#include "base/text/units.hpp"
 
 namespace cordon::bench {
 namespace {

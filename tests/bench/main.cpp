@@ -5,14 +5,14 @@
 #include <iostream>
 #include <thread>
 
+#include "base/host/environment.hpp"
+#include "base/text/units.hpp"
 #include "bench/cluster.hpp"
 #include "bench/defaults.hpp"
 #include "bench/pool.hpp"
 #include "bench/projects.hpp"
 #include "cordon/background.hpp"
-#include "host/environment.hpp"
 #include "support/package_source.hpp"
-#include "text/units.hpp"
 
 namespace cordon::bench {
 namespace {

@@ -9,9 +9,9 @@
 #include <iostream>
 #include <stdexcept>
 
-#include "os/fd.hpp"
-#include "text/strings.hpp"
-#include "text/units.hpp"
+#include "base/os/fd.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 
 namespace cordon::bench {
 

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
 #include "support/pools.hpp"
 
 namespace cordon::bench {

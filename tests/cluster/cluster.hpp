@@ -1,7 +1,7 @@
 // What holds on Kubernetes alone. scripts/with-cluster.sh starts the cluster.
 #pragma once
 
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

@@ -1,5 +1,5 @@
 // Covers are attested, and the engine adds nothing of the host's.
-#include "os/proc.hpp"
+#include "base/os/proc.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

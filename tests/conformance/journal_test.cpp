@@ -2,9 +2,9 @@
 #include <csignal>
 #include <random>
 
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
+#include "base/text/hash.hpp"
 #include "support/each_engine.hpp"
-#include "text/hash.hpp"
 
 namespace cordon::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "os/special_files.hpp"
+#include "base/os/special_files.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

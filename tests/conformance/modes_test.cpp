@@ -2,7 +2,7 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "host/files.hpp"
+#include "base/host/files.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <list>
 
-#include "backend/replies.hpp"
+#include "backend/engine/replies.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

@@ -1,5 +1,5 @@
 // What no sandbox shows unless the operator says so.
-#include "os/socket.hpp"
+#include "base/os/socket.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

@@ -1,7 +1,7 @@
 // Services: what they can reach, how they fail, and that they end with their run.
 #include <csignal>
 
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

@@ -1,5 +1,5 @@
 // A pool's container is taken only if it is what a cold start would give now.
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
 #include "support/each_engine.hpp"
 #include "support/pools.hpp"
 

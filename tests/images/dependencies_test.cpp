@@ -1,5 +1,5 @@
 // Fetches on a named image, the base that scripts/make-test-image.sh made.
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
 #include "support/each_engine.hpp"
 #include "support/package_source.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "journal/reader.hpp"
+#include "background/journal/reader.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {

@@ -1,7 +1,7 @@
 // Faults that a real engine cannot be made to show.
 #include <csignal>
 
-#include "backend/replies.hpp"
+#include "backend/engine/replies.hpp"
 #include "protocol/messages.hpp"
 #include "support/fixture.hpp"
 

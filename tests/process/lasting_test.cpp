@@ -1,7 +1,7 @@
 // Sandbox::spawn and start --in, where no container is needed to show them.
 #include <csignal>
 
-#include "os/socket.hpp"
+#include "base/os/socket.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {

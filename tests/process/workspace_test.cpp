@@ -3,14 +3,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/host/write_record.hpp"
+#include "base/os/beneath.hpp"
+#include "base/text/hash.hpp"
 #include "git/binary.hpp"
 #include "git/caller.hpp"
 #include "git/index_copy.hpp"
 #include "git/objects.hpp"
-#include "host/write_record.hpp"
-#include "os/beneath.hpp"
 #include "support/fixture.hpp"
-#include "text/hash.hpp"
 #include "workspace/hiding.hpp"
 #include "workspace/own_files.hpp"
 

@@ -1,7 +1,7 @@
 // Projects that real package managers install and real runners test, on a real engine.
 #pragma once
 
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
 #include "support/each_engine.hpp"
 
 namespace cordon::test {

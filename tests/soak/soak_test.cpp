@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "host/environment.hpp"
-#include "os/proc.hpp"
+#include "base/host/environment.hpp"
+#include "base/os/proc.hpp"
 #include "soak/arguments.hpp"
 #include "soak/trials.hpp"
 #include "support/each_engine.hpp"

@@ -8,8 +8,8 @@
 #include <random>
 #include <thread>
 
+#include "base/host/environment.hpp"
 #include "changes/store.hpp"
-#include "host/environment.hpp"
 #include "soak/arguments.hpp"
 #include "support/each_engine.hpp"
 

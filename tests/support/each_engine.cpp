@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "backend/argv.hpp"
-#include "backend/replies.hpp"
-#include "host/environment.hpp"
+#include "backend/engine/argv.hpp"
+#include "backend/engine/replies.hpp"
+#include "base/host/environment.hpp"
 #include "support/pools.hpp"
 
 namespace cordon::test {

@@ -5,10 +5,10 @@
 
 #include <array>
 
+#include "background/journal/entry.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
 #include "cordon/json.hpp"
-#include "host/environment.hpp"
-#include "host/files.hpp"
-#include "journal/entry.hpp"
 
 namespace cordon::test {
 

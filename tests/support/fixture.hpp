@@ -3,11 +3,11 @@
 
 #include <gtest/gtest.h>
 
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "cordon/sandbox.hpp"
-#include "model/refusal.hpp"
 #include "support/programs.hpp"
-#include "text/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace cordon::test {
 

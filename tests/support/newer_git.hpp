@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "host/environment.hpp"
+#include "base/host/environment.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {

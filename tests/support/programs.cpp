@@ -8,9 +8,9 @@
 #include <ostream>
 #include <thread>
 
-#include "host/environment.hpp"
-#include "os/proc.hpp"
-#include "text/strings.hpp"
+#include "base/host/environment.hpp"
+#include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "document/value.hpp"
-#include "host/process.hpp"
+#include "base/document/value.hpp"
+#include "base/host/process.hpp"
 
 namespace cordon::test {
 

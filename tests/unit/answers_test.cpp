@@ -1,9 +1,9 @@
 // What comes back from a check or a journal.
+#include "background/journal/lines.hpp"
+#include "background/journal/record.hpp"
 #include "check/answer.hpp"
 #include "cordon/check.hpp"
 #include "cordon/json.hpp"
-#include "journal/lines.hpp"
-#include "journal/record.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {

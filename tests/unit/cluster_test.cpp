@@ -1,8 +1,8 @@
 // What a cluster says, and what it may do to a pod, that the test cluster cannot be made to show.
 #include <random>
 
-#include "backend/manifest.hpp"
-#include "backend/pod_status.hpp"
+#include "backend/kubernetes/job_manifest.hpp"
+#include "backend/kubernetes/pod_status.hpp"
 #include "protocol/cipher.hpp"
 #include "support/fixture.hpp"
 

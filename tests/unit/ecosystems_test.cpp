@@ -1,9 +1,9 @@
 // What is read from commands and manifests without running anything.
+#include "base/text/version.hpp"
 #include "ecosystems/draft.hpp"
-#include "ecosystems/python.hpp"
+#include "ecosystems/python/python.hpp"
 #include "project/config.hpp"
 #include "support/fixture.hpp"
-#include "text/version.hpp"
 
 namespace cordon::test {
 namespace {

@@ -1,8 +1,8 @@
 // Planning, argv and the judgement of what came back.
 #include <sys/stat.h>
 
-#include "backend/argv.hpp"
-#include "backend/replies.hpp"
+#include "backend/engine/argv.hpp"
+#include "backend/engine/replies.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
 #include "policy/user.hpp"

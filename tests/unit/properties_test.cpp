@@ -1,7 +1,7 @@
 // Seeded property tests: framing, output capping and mount quoting.
 #include <random>
 
-#include "backend/argv.hpp"
+#include "backend/engine/argv.hpp"
 #include "protocol/messages.hpp"
 #include "sandbox/head_tail.hpp"
 #include "support/fixture.hpp"
@@ -57,7 +57,7 @@ TEST_P(Property, AMessageDecodesWholeOrNotAtAll) {
                             .output_limit = below(99)};
   const std::string payload = protocol::encode(exec);
   const auto decoded = protocol::decode<protocol::Exec>(payload);
-  EXPECT_TRUE(protocol::Exec::fields(decoded) == protocol::Exec::fields(exec));
+  EXPECT_TRUE(protocol::members_of(decoded) == protocol::members_of(exec));
   for (std::size_t size = 0; size < payload.size(); ++size) {
     EXPECT_THROW(protocol::decode<protocol::Exec>(payload.substr(0, size)), protocol::Malformed);
   }

@@ -1,5 +1,5 @@
 // What of /etc goes into the host image.
-#include "backend/public_etc.hpp"
+#include "backend/engine/public_etc.hpp"
 
 #include "support/fixture.hpp"
 

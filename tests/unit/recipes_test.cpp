@@ -1,5 +1,5 @@
 // What enters a fetch.
-#include "snapshot/store.hpp"
+#include "store/snapshot.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {

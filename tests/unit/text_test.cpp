@@ -1,7 +1,7 @@
+#include "base/text/glob.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/units.hpp"
 #include "support/fixture.hpp"
-#include "text/glob.hpp"
-#include "text/hash.hpp"
-#include "text/units.hpp"
 
 namespace cordon::test {
 namespace {

@@ -1,0 +1,162 @@
+#include "backend/engine/own_images.hpp"
+
+#include <functional>
+
+#include "backend/engine/argv.hpp"
+#include "backend/engine/image_archive.hpp"
+#include "backend/engine/public_etc.hpp"
+#include "backend/engine/replies.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/host/supervisor_file.hpp"
+#include "base/model/names.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
+
+namespace cordon::backend {
+namespace {
+
+namespace fs = std::filesystem;
+using Files = std::map<std::string, std::string>;
+
+constexpr std::chrono::minutes patience{5};
+
+void must_succeed(const host::Completed& done, std::string_view step) {
+  if (done.ok()) return;
+  throw Refusal(Code::start_failed,
+                cat("cannot prepare the image (", step,
+                    "): ", done.status ? gist(done.err) : "no answer in time"),
+                "check that the engine can store images");
+}
+
+ImageFacts find_or_make(const EngineFacts& engine, const std::string& name, Freshness freshness,
+                        const std::stop_token& stop, const std::function<void()>& make) {
+  const auto known = [&] {
+    return freshness == Freshness::cached ? recall_image(engine, name) : std::nullopt;
+  };
+  if (auto image = known()) return *std::move(image);
+  // Many first runs may start at once. One makes the image, and the others then find it.
+  const os::Fd lock = host::lock_file(host::cache_folder() / "images.lock", stop);
+  if (auto image = known()) return *std::move(image);
+  if (auto image = inspect_image(engine, name, stop)) return *std::move(image);
+  make();
+  return require_image(engine, name, Pull::never, stop);
+}
+
+Files host_links() {
+  Files links{{"/etc/mtab", "../proc/self/mounts"}};
+  for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (!not_a_link) links[path] = target;
+  }
+  return links;
+}
+
+}  // namespace
+
+ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std::stop_token& stop) {
+  if (engine.remote) {
+    throw Refusal(Code::image_refused,
+                  "the host image is made of this machine's files, and the engine is remote",
+                  "name an image with --image");
+  }
+  const PublicEtc etc;
+  Files links = host_links();
+  links.insert(etc.links().begin(), etc.links().end());
+  const std::string name =
+      cat(host_image_repository, ":", content_hash(protocol::encode(links) + etc.stamp()));
+  return find_or_make(engine, name, freshness, stop, [&] {
+    ImageArchive layer;
+    const Files files = etc.files();
+    std::set<std::string> folders{"/usr", "/var", "/home"};
+    for (const Files* entries : {&std::as_const(links), &files}) {
+      for (const auto& entry : *entries) {
+        for (fs::path up = fs::path(entry.first).parent_path(); up != "/"; up = up.parent_path())
+          folders.insert(up);
+      }
+    }
+    for (const std::string& folder : folders) layer.folder(folder);
+    layer.folder("/tmp", 01777);
+    layer.link("/var/tmp", "../tmp");
+    for (const auto& [path, target] : links) layer.link(path, target);
+    for (const auto& [path, content] : files) layer.file(path, content);
+    const os::Fd archive = layer.pack();
+    must_succeed(ask(engine, {"import", "-", name},
+                     {.timeout = patience, .stop = stop, .input = archive.get()}),
+                 "import");
+  });
+}
+
+std::string prepared_image_name(const policy::Plan& plan) {
+  return cat(prepared_image_repository, ":",
+             content_hash(cat(plan.image.id, host::supervisor_hash(), to_string(plan.user),
+                              int{plan.host_user_ids}, int{plan.links_node_modules()},
+                              protocol::encode(plan.etc_files), join(plan.user_folders, "\n"), '\0',
+                              plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
+}
+
+// By create, cp and commit: a build would run the image's ONBUILD instructions.
+ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, Freshness freshness,
+                          const std::stop_token& stop) {
+  const std::string name = prepared_image_name(plan);
+  return find_or_make(engine, name, freshness, stop, [&] {
+    ImageArchive layer;
+    layer.folder(policy::inside::own);
+    layer.file(policy::inside::supervisor, host::supervisor_bytes(), 0755);
+    // Rootless Podman stores only the ids of its subordinate range. Directory logins lie above it.
+    constexpr std::uint32_t usual_range = 65536;
+    // A Docker that remaps users shifts every id that it stores.
+    const bool storable = !plan.host_user_ids &&
+                          (!plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range);
+    for (const std::string& folder : plan.user_folders)
+      layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
+    for (const auto& [path, content] : plan.etc_files) layer.file(path, content);
+    if (plan.links_node_modules())
+      layer.link(policy::inside::lent_modules,
+                 cat(policy::inside::packages_of_project, "/node_modules"));
+    const os::Fd archive = layer.pack();
+
+    const bool podman = engine.kind == EngineFacts::Kind::podman;
+    const std::string id = host::new_id();
+    const std::string container = container_name(id);
+    host::Argv create{"create",
+                      "--name=" + container,
+                      "--pull=never",
+                      "--network=none",
+                      "--user=0:0",
+                      "--workdir=/",
+                      "--label=cordon.run=" + id,
+                      "--label=cordon.owner=" + plan.labels.at("cordon.owner"),
+                      cat("--entrypoint=", policy::inside::supervisor)};
+    if (podman) append(create, {"--image-volume=ignore", "--no-hosts"});
+    if (podman && !engine.through_service)
+      append(create, {"--env-host=false", "--default-mounts-file=/dev/null"});
+    append(create, no_proxy_arguments(engine, "--env"));
+    create.push_back(plan.image.id);
+    host::Argv copy{"cp", "-", container + ":/"};
+    if (podman) copy.insert(copy.begin() + 1, "--archive=false");
+
+    // These are not cancelled: a client that is killed can leave half a container behind.
+    const auto remove = [&] { ask(engine, remove_arguments(engine, container)); };
+    try {
+      must_succeed(ask(engine, create, {.timeout = patience}), "create");
+      must_succeed(ask(engine, copy, {.timeout = patience, .input = archive.get()}), "cp");
+      for (const std::string& path : plan.image_links) {
+        // Both engines refuse to replace a folder. The supervisor then reports the alias as
+        // missing.
+        ImageArchive link;
+        link.link(path, plan.setup.workspace);
+        const auto copied = ask(engine, copy, {.timeout = patience, .input = link.pack().get()});
+        if (!contains_any(copied.err, {"directory", "file exists"})) must_succeed(copied, "cp");
+      }
+      must_succeed(ask(engine, {"commit", container, name}, {.timeout = patience}), "commit");
+    } catch (const std::exception&) {
+      remove();
+      throw;
+    }
+    remove();
+  });
+}
+
+}  // namespace cordon::backend

@@ -1,0 +1,25 @@
+// Plan -> the objects of a cluster. Pure.
+#pragma once
+
+#include "base/document/value.hpp"
+#include "policy/plan.hpp"
+
+namespace cordon::backend {
+
+/// The init container.
+inline constexpr const char* folder_maker = "folders";
+
+/// The container of the plan's own sandbox, or of its service.
+std::string container_of(const policy::Plan& plan);
+
+/// The Job that owns the pod. Unless `lease` is extended, the cluster ends and removes it then.
+document::Value job_manifest(const policy::Plan& plan, std::chrono::seconds lease);
+
+/// The ConfigMap with the loader and the files of /etc. It goes with the Job.
+document::Value files_manifest(const policy::Plan& plan, const std::string& job_uid,
+                               std::string_view loader, std::string_view preload);
+
+/// What admission has added to the pod that would widen the sandbox's access.
+std::optional<std::string> added_access(const document::Value& job, const document::Value& pod);
+
+}  // namespace cordon::backend

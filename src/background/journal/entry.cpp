@@ -1,0 +1,177 @@
+#include "background/journal/entry.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "background/journal/record.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
+#include "sandbox/head_tail.hpp"
+
+namespace cordon::journal {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr std::size_t largest_record = std::size_t{16} << 30U;
+
+std::string_view noun(Kind kind) {
+  return kind == Kind::run ? "detached run" : "warm sandbox";
+}
+
+Refusal damaged(const fs::path& file, const document::Invalid& error) {
+  return {Code::invalid_request, cat(file, ": ", error.what()),
+          "read it with the release that wrote it, or remove its folder"};
+}
+
+/// Both ends of a stream's file, as a result would have kept them.
+Captured ends_of(const fs::path& path) {
+  const os::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Bytes limit = Limits().max_output;
+  const auto size = file ? static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END)) : 0;
+  const auto part = [&](std::uint64_t from, std::uint64_t count) {
+    std::string bytes(count, '\0');
+    bytes.resize(
+        std::max<ssize_t>(::pread(file.get(), bytes.data(), count, static_cast<off_t>(from)), 0));
+    return bytes;
+  };
+  const std::uint64_t head = std::min(size, limit.count);
+  const std::uint64_t tail = std::min(size - head, limit.count);
+  sandbox::HeadTail kept(limit);
+  kept.add(part(0, head));
+  kept.add(part(size - tail, tail));
+  Captured captured = std::move(kept).finish();
+  captured.dropped += size - head - tail;
+  return captured;
+}
+
+}  // namespace
+
+std::string serialize(const Meta& meta) {
+  const bool is_process = !meta.warm_id.empty();
+  document::Value value = document::object(
+      {{"format", is_process ? 2 : 1},
+       {"kind", is_process               ? "process"
+                : meta.kind == Kind::run ? "run"
+                                         : "sandbox"},
+       {"started_ms",
+        std::chrono::duration_cast<milliseconds>(meta.started.time_since_epoch()).count()},
+       {"workspace", meta.workspace},
+       {"argv", meta.argv},
+       {"engine_program", meta.engine_program},
+       {"if_lost", to_record(meta.if_lost)}});
+  if (is_process) value.add("in", meta.warm_id);
+  return document::serialize(value);
+}
+
+Meta parse_meta(std::string_view text) {
+  const document::Value document = document::parse(text);
+  const document::Field root(document);
+  const document::Field format = root.require("format");
+  if (format.integer(1, INT32_MAX) > format_version)
+    format.fail("is newer than this release of Cordon");
+  constexpr std::uint64_t last_representable_ms = INT64_MAX / 1'000'000;
+  const std::string kind = root.require("kind").text();
+  return {.kind = is_one_of(kind, {"run", "process"}) ? Kind::run : Kind::sandbox,
+          .started = std::chrono::system_clock::time_point(
+              milliseconds(root.require("started_ms").integer(0, last_representable_ms))),
+          .workspace = root.require("workspace").text(),
+          .argv = root.require("argv").texts(),
+          .engine_program = root.require("engine_program").text(),
+          .if_lost = from_record(root.require("if_lost")),
+          .warm_id = kind == "process" ? root.require("in").text() : ""};
+}
+
+fs::path entries_folder() {
+  return host::state_folder() / "runs";
+}
+
+fs::path changes_folder() {
+  return host::state_folder() / "changes";
+}
+
+bool is_id(std::string_view text) {
+  return text.size() == 16 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::vector<std::string> all_ids(const fs::path& folder) {
+  std::vector<std::string> ids;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    if (is_id(entry.path().filename().native())) ids.push_back(entry.path().filename());
+  }
+  return ids;
+}
+
+os::Fd open_control(const fs::path& folder) {
+  return os::Fd(
+      ::open((folder / names::control).c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+}
+
+std::filesystem::path losses_folder() {
+  return host::cache_folder() / "lost";
+}
+
+Entry::Entry(const std::string& id, std::optional<Kind> kind) : folder_(entries_folder() / id) {
+  const auto status = is_id(id) ? host::status_of(folder_) : std::nullopt;
+  const bool is_own = status && status->st_uid == ::geteuid();
+  const auto text =
+      is_own ? host::read_file_if_readable(folder_ / names::meta, largest_record) : std::nullopt;
+  if (const auto cause = !text && is_id(id)
+                             ? host::read_file_if_readable(losses_folder() / id, 4096)
+                             : std::nullopt) {
+    throw Refusal(Code::start_failed, cat("the warm sandbox ", quote(id), " ", *cause),
+                  "open a new one; of its changes, only those that a 'cordon diff' saw are kept");
+  }
+  if (!text && is_id(id) && host::status_of(changes_folder() / id)) {
+    throw Refusal(Code::invalid_request, cat("the warm sandbox ", quote(id), " has closed"),
+                  cat("its changes were kept: 'cordon diff ", id, "' shows them"));
+  }
+  if (!text) {
+    throw Refusal(Code::invalid_request,
+                  cat("there is no ", kind ? noun(*kind) : "entry", " with the id ", quote(id)),
+                  kind == Kind::sandbox
+                      ? "it may have closed when it was idle; 'cordon ps' lists the open ones"
+                      : "'cordon ps' lists the ids");
+  }
+  try {
+    meta_ = parse_meta(*text);
+  } catch (const document::Invalid& error) {
+    throw damaged(folder_ / names::meta, error);
+  }
+  if (kind && meta_.kind != *kind) {
+    throw Refusal(Code::invalid_request,
+                  cat(quote(id), " is a ", noun(meta_.kind), ", not a ", noun(*kind)),
+                  "'cordon ps' lists the ids");
+  }
+  control_ = open_control(folder_);
+}
+
+bool Entry::wait_for_end(os::Clock::time_point deadline, int stop_fd) const {
+  std::array entries{pollfd{control_.get(), 0, 0}, pollfd{stop_fd, POLLIN, 0}};
+  return !control_ || (os::poll_until(entries, deadline) && entries[0].revents != 0);
+}
+
+void Entry::request_stop() const {
+  if (control_) os::write_some(control_.get(), "s");
+}
+
+Result Entry::result() const {
+  if (const auto text = host::read_file_if_readable(folder_ / names::exit, largest_record)) {
+    try {
+      const document::Value record = document::parse(*text);
+      return from_record(document::Field(record));
+    } catch (const document::Invalid& error) {
+      throw damaged(folder_ / names::exit, error);
+    }
+  }
+  Result lost = meta_.if_lost;
+  lost.out = ends_of(folder_ / names::of(Stream::out));
+  lost.err = ends_of(folder_ / names::of(Stream::err));
+  return lost;
+}
+
+}  // namespace cordon::journal

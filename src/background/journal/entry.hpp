@@ -1,0 +1,81 @@
+// One folder below the state folder for each detached run or warm sandbox. docs/background.md
+// describes the format. Later releases must go on reading it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/os/fd.hpp"
+#include "cordon/background.hpp"
+
+namespace cordon::journal {
+
+namespace fs = std::filesystem;
+using Kind = BackgroundEntry::Kind;
+
+/// Only a run in a warm sandbox needs it. The other kinds are still written as format 1.
+inline constexpr int format_version = 2;
+
+namespace names {
+inline constexpr const char* meta = "meta.json";
+inline constexpr const char* exit = "exit.json";
+inline constexpr const char* control = "control";
+inline constexpr const char* socket = "socket";
+inline constexpr const char* closing = "closing";  ///< Its last changes are being fetched.
+inline const char* of(Stream stream) {
+  return stream == Stream::out ? "stdout" : "stderr";
+}
+}  // namespace names
+
+struct Meta {
+  Kind kind = Kind::run;
+  std::chrono::system_clock::time_point started;
+  std::string workspace;
+  std::vector<std::string> argv;
+  std::string engine_program;
+  Result if_lost;       ///< What is known if the owner dies without an exit record.
+  std::string warm_id;  ///< For a run in a warm sandbox.
+};
+
+std::string serialize(const Meta& meta);
+/// Throws document::Invalid, also for a format that is newer than this release.
+Meta parse_meta(std::string_view text);
+
+fs::path entries_folder();
+/// Has a folder for each warm sandbox, which stays if that closes with changes to keep.
+fs::path changes_folder();
+/// By id, what ended warm sandboxes, where their back end could tell.
+std::filesystem::path losses_folder();
+bool is_id(std::string_view text);
+std::vector<std::string> all_ids(const fs::path& folder = entries_folder());
+
+/// The writing end of an entry's control pipe, which only its owner reads. So it cannot be opened
+/// once the owner is dead, it polls as an error when the owner dies, and a byte asks for a stop.
+os::Fd open_control(const fs::path& folder);
+
+/// An entry, as anybody but its owner sees it. Failures are Refusals.
+class Entry {
+ public:
+  explicit Entry(const std::string& id, std::optional<Kind> kind = {});
+
+  const fs::path& folder() const { return folder_; }
+  const Meta& meta() const { return meta_; }
+
+  /// Poll it for no event. Negative if the owner was dead from the start.
+  int death_fd() const { return control_.get(); }
+  /// False if the owner still lives at the deadline, or once `stop_fd` is readable.
+  bool wait_for_end(os::Clock::time_point deadline, int stop_fd = -1) const;
+  bool has_ended() const { return wait_for_end(os::Clock::now()); }
+  void request_stop() const;
+
+  /// Once it has ended: the exit record or, without one, a result that says "lost".
+  Result result() const;
+
+ private:
+  fs::path folder_;
+  Meta meta_;
+  os::Fd control_;
+};
+
+}  // namespace cordon::journal

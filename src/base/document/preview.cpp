@@ -1,0 +1,75 @@
+#include "base/document/documents.hpp"
+#include "base/model/names.hpp"
+#include "base/text/units.hpp"
+#include "cordon/json.hpp"
+
+namespace cordon {
+namespace {
+
+using document::Value;
+
+Value limits_value(const Limits& limits) {
+  const auto& kill_after = limits.kill_after_output;
+  return document::object(
+      {{"timeout_ms", limits.timeout.count()},
+       {"memory_bytes", limits.memory.count},
+       {"pids", limits.pids},
+       {"cpus",
+        limits.cpus ? Value(Value::Kind::number, format_decimal(*limits.cpus, 3)) : Value()},
+       {"disk_bytes", limits.disk.count},
+       {"max_output_bytes", limits.max_output.count},
+       {"kill_after_output_bytes", kill_after ? Value(kill_after->count) : Value()}});
+}
+
+Value policy_value(const Policy& policy) {
+  Value env = document::array();
+  for (const auto& entry : policy.env) env.push(entry.first);
+  Value labels = document::object();
+  for (const auto& [key, value] : policy.labels) labels.add(key, value);
+  Value mounts = document::array();
+  for (const Mount& mount : policy.mounts) {
+    mounts.push(document::object({{"source", mount.source.native()},
+                                  {"target", document::or_null(mount.target.native())},
+                                  {"writable", mount.writable}}));
+  }
+  Value toolchains = document::array();
+  for (const auto& toolchain : policy.toolchains) toolchains.push(toolchain.native());
+  Value publish = document::array();
+  for (const PublishedPort& one : policy.publish)
+    publish.push(document::object({{"host_port", one.host_port}, {"port", one.port}}));
+  return document::object(
+      {{"mode", to_string(policy.mode.value_or(Mode::read_only))},
+       {"max_mode", policy.max_mode ? Value(to_string(*policy.max_mode)) : Value()},
+       {"engine", document::or_null(policy.engine)},
+       {"image", policy.image},
+       {"pull", name_of(policy.pull)},
+       {"workspace", policy.workspace.native()},
+       {"workspace_path", name_of(policy.workspace_path)},
+       {"network", to_string(policy.network)},
+       {"allow_host", policy.allow_host},
+       {"allow_read", policy.allow_read},
+       {"publish", publish},
+       {"user", policy.user ? Value(to_string(*policy.user)) : Value()},
+       {"env", env},
+       {"labels", labels},
+       {"hide", policy.hide},
+       {"show", policy.show},
+       {"mounts", mounts},
+       {"toolchains", toolchains},
+       {"limits", limits_value(policy.limits)},
+       {"no_spawn", policy.no_spawn},
+       {"require_full", policy.require_full}});
+}
+
+}  // namespace
+
+std::string to_json(const Preview& preview) {
+  return document::serialize(document::object(
+      {{"schema", document::schema_version},
+       {"argv", preview.argv},
+       {"manifest", preview.manifest.empty() ? Value() : document::parse(preview.manifest)},
+       {"policy", policy_value(preview.policy)},
+       {"warnings", preview.warnings}}));
+}
+
+}  // namespace cordon

@@ -1,0 +1,131 @@
+#include "base/host/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <system_error>
+
+#include "base/host/environment.hpp"
+#include "base/host/stop.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+
+namespace cordon::host {
+
+std::optional<struct stat> status_of(const fs::path& path) {
+  struct stat found {};
+  if (::stat(path.c_str(), &found) != 0) return std::nullopt;
+  return found;
+}
+
+std::optional<fs::path> real_path(const fs::path& path) {
+  std::array<char, PATH_MAX> resolved;
+  if (::realpath(path.c_str(), resolved.data()) == nullptr) return std::nullopt;
+  return resolved.data();
+}
+
+std::string read_file(const fs::path& path, std::size_t limit) {
+  const std::string what = cat("cannot read '", path, "'");
+  const os::Fd file = os::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), what);
+  return os::read_up_to(file.get(), limit, what);
+}
+
+std::optional<std::string> read_file_if_readable(const fs::path& path, std::size_t limit) {
+  const os::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  return os::read_up_to(file.get(), limit, cat("cannot read '", path, "'"));
+}
+
+void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
+  const std::string what = cat("cannot write '", path, "'");
+  const std::string draft = cat(path, ".", new_id());
+  os::Fd file =
+      os::checked(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), what);
+  try {
+    os::write_all(file.get(), content, what);
+    if (::fchmod(file.get(), mode) != 0) os::throw_errno(what);
+    file.reset();  // A file that is open for writing cannot be executed.
+    if (::rename(draft.c_str(), path.c_str()) != 0) os::throw_errno(what);
+  } catch (const std::system_error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
+void ensure_file(const fs::path& path, std::string_view content, mode_t mode) {
+  const auto is_current = [&] {
+    const auto found = status_of(path);
+    return found && (found->st_mode & 0777U) == mode &&
+           read_file_if_readable(path, content.size()) == content;
+  };
+  if (is_current()) return;
+  // Replacing a file that another run has just mounted would fail that run, so writers take turns.
+  fs::create_directories(path.parent_path());
+  const os::Fd lock = lock_file(path.parent_path() / ".lock", {});
+  if (!is_current()) replace_file(path, content, mode);
+}
+
+fs::path make_private_folder(const fs::path& path) {
+  const std::string what = cat("cannot use the folder '", path, "'");
+  auto found = status_of(path);
+  if (!found) {
+    fs::create_directories(path.parent_path());
+    if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) os::throw_errno(what);
+    found = status_of(path);
+  }
+  struct stat name {};
+  if (!found || ::lstat(path.c_str(), &name) != 0) os::throw_errno(what);
+  // In a shared folder such as /tmp, somebody else may have put a folder or a link there first.
+  if (found->st_uid != ::geteuid() || name.st_uid != ::geteuid() || !S_ISDIR(found->st_mode)) {
+    throw std::system_error(EACCES, std::generic_category(), what);
+  }
+  if ((found->st_mode & 077U) != 0 && ::chmod(path.c_str(), 0700) != 0) os::throw_errno(what);
+  if (::access(path.c_str(), W_OK) != 0) os::throw_errno(what);
+  return fs::canonical(path);
+}
+
+os::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
+  const std::string what = cat("cannot lock '", path, "'");
+  os::Fd file = os::checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), what);
+  const StopFd stopped(stop);
+  while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) os::throw_errno(what);
+    if (os::wait_readable(stopped.get(), os::Clock::now() + std::chrono::milliseconds(10))) {
+      throw Interrupted();
+    }
+  }
+  return file;
+}
+
+os::Fd unnamed_file() {
+  const TemporaryPath name;
+  return os::checked(::open(name.get().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+                     "cannot create a temporary file");
+}
+
+TemporaryPath::TemporaryPath()
+    : path_(make_private_folder(cache_folder() / "tmp") /
+            cat(replace_all(process_token(), ":", "_"), ".", new_id())) {}
+
+TemporaryPath::~TemporaryPath() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::size_t TemporaryPath::sweep() {
+  std::size_t removed = 0;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(cache_folder() / "tmp", ignored)) {
+    if (is_dead_process_of_this_user(replace_all(entry.path().stem().native(), "_", ":"))) {
+      fs::remove_all(entry.path(), ignored);
+      ++removed;
+    }
+  }
+  return removed;
+}
+
+}  // namespace cordon::host

@@ -1,0 +1,173 @@
+#include "base/os/socket.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
+#include "base/os/special_files.hpp"
+#include "base/text/strings.hpp"
+
+namespace cordon::os {
+namespace {
+
+constexpr std::size_t most_descriptors = 12;
+
+template <class Attach>
+Fd attach_in(const std::string& folder, const std::string& name, Attach attach) {
+  const Fd handle = open_folder_handle(folder);
+  sockaddr_un address{.sun_family = AF_UNIX};
+  cat("/proc/self/fd/", handle.get(), "/", name)
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+    socket.reset();
+  return socket;
+}
+
+template <class Attach>
+Fd attach_to_name(const std::string& name, Attach attach) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+    socket.reset();
+  return socket;
+}
+
+/// `attach` is given a new socket and the address.
+template <class Attach>
+Fd attach_at(const std::string& address, std::uint16_t port, Attach attach) {
+  sockaddr_in four{.sin_family = AF_INET, .sin_port = htons(port)};
+  sockaddr_in6 six{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  const bool is_four = ::inet_pton(AF_INET, address.c_str(), &four.sin_addr) == 1;
+  errno = EINVAL;
+  if (!is_four && ::inet_pton(AF_INET6, address.c_str(), &six.sin6_addr) != 1) return {};
+  Fd socket(::socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (socket && !(is_four ? attach(socket.get(), reinterpret_cast<sockaddr*>(&four), sizeof four)
+                          : attach(socket.get(), reinterpret_cast<sockaddr*>(&six), sizeof six)))
+    socket.reset();
+  return socket;
+}
+
+void switch_on(int socket, int level, int option) {
+  const int on = 1;
+  ::setsockopt(socket, level, option, &on, sizeof on);
+}
+
+struct Envelope {
+  Envelope() {
+    header.msg_iov = &data;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_descriptors * sizeof(int))> control{};
+  msghdr header{};
+};
+
+}  // namespace
+
+const short peer_closed = POLLRDHUP;
+
+std::pair<Fd, Fd> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw_errno("socketpair");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd listen_in(const std::string& folder, const std::string& name) {
+  Fd socket = attach_in(folder, name, ::bind);
+  if (socket && ::listen(socket.get(), SOMAXCONN) != 0) socket.reset();
+  return socket;
+}
+
+Fd connect_in(const std::string& folder, const std::string& name) {
+  return attach_in(folder, name, ::connect);
+}
+
+Fd hold_name(const std::string& name) {
+  return attach_to_name(name, ::bind);
+}
+
+bool is_name_held(const std::string& name) {
+  return static_cast<bool>(attach_to_name(name, ::connect));
+}
+
+Fd accept_from(int listener) {
+  return Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+Fd listen_at(const std::string& address, std::uint16_t port) {
+  return attach_at(address, port, [](int socket, const sockaddr* where, socklen_t size) {
+    switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
+    return ::bind(socket, where, size) == 0 && ::listen(socket, SOMAXCONN) == 0;
+  });
+}
+
+Fd begin_connecting(const std::string& address, std::uint16_t port) {
+  return attach_at(address, port, [](int socket, const sockaddr* where, socklen_t size) {
+    send_without_delay(socket);
+    return ::connect(socket, where, size) == 0 || errno == EINPROGRESS;
+  });
+}
+
+int connection_error(int socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+void send_without_delay(int socket) {
+  switch_on(socket, IPPROTO_TCP, TCP_NODELAY);
+}
+
+bool peer_is_same_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         peer.uid == ::geteuid();
+}
+
+pid_t peer_process(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+}
+
+bool send_descriptors(int socket, const std::vector<int>& descriptors) {
+  Envelope envelope;
+  cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+  const std::size_t size = descriptors.size() * sizeof(int);
+  *rights = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  if (size > 0) std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
+  envelope.header.msg_controllen = size > 0 ? CMSG_SPACE(size) : 0;
+  return ::sendmsg(socket, &envelope.header, MSG_NOSIGNAL) == 1;
+}
+
+bool receive_descriptors(int socket, std::vector<Fd>& descriptors) {
+  Envelope envelope;
+  if (::recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC) != 1) return false;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return true;
+  std::vector<int> numbers((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+  std::copy_n(reinterpret_cast<const int*>(CMSG_DATA(rights)), numbers.size(), numbers.begin());
+  for (const int number : numbers) descriptors.emplace_back(number);
+  return true;
+}
+
+std::optional<std::size_t> send_some(int socket, std::string_view bytes) {
+  const ssize_t count = ::send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (count < 0 && errno != EAGAIN && errno != EINTR) return std::nullopt;
+  return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+}
+
+}  // namespace cordon::os

@@ -1,0 +1,56 @@
+// Descriptors that each system makes in its own way. Failures throw std::system_error.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/os/fd.hpp"
+
+namespace cordon::os {
+
+/// Wakes a poll() from another thread. It is readable from set() until clear().
+class Event {
+ public:
+  Event();
+  int fd() const { return fd_.get(); }
+  void set() const;
+  void clear() const;
+
+ private:
+  Fd fd_;
+};
+
+/// Holds these bytes in memory, and is open for reading at their start.
+Fd memory_file(std::string_view bytes);
+
+/// For calls such as openat(). The folder need not be readable. Empty, with errno set, on failure.
+Fd open_folder_handle(const std::string& path);
+
+/// Readable when the file has changed. Empty if the system has no watch to spare.
+Fd watch_file(const std::string& path);
+
+/// The same pipe or terminal, for writing without blocking. Empty if another user made it.
+Fd reopen_nonblocking(int fd);
+bool is_terminal_master(int fd);
+
+/// False, with errno set, if the disk has no room for that size.
+bool reserve_space(int fd, std::size_t bytes);
+void flush_to_disk(int fd);
+
+/// These two are as renameat(), and as atomic as the file system lets them be.
+bool rename_if_absent(int from_folder, const std::string& from, int to_folder,
+                      const std::string& to);
+bool swap_names(int one_folder, const std::string& one, int other_folder, const std::string& other);
+/// Whether any process has that file open for writing. False where that cannot be told.
+bool is_being_written(int fd);
+
+/// Readable once that child has ended. Empty, with errno set, on failure.
+Fd open_process(pid_t pid);
+void signal_process(int process, int signal);
+/// In a fork: it gets SIGKILL when the thread that made it ends.
+void die_with_parent();
+
+/// Marks all above the standard three. Safe between fork and exec.
+void close_others_on_exec();
+void raise_open_files_limit();
+
+}  // namespace cordon::os

@@ -1,0 +1,148 @@
+// package.json: its package manager, its workspace and its scripts.
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "ecosystems/node/node.hpp"
+
+namespace cordon::ecosystems::node {
+namespace {
+
+Words workspace_patterns(const Files& files, const document::Value& manifest) {
+  document::Value list = manifest["workspaces"];
+  if (list.kind() == document::Value::Kind::object) list = document::Value(list["packages"]);
+  if (const auto yaml = files.read("pnpm-workspace.yaml"); yaml && manager(files) == "pnpm")
+    list = document::parse_yaml(*yaml)["packages"];
+  Words patterns;
+  for (const document::Value& item : list.items()) patterns.push_back(item.text());
+  return patterns;
+}
+
+bool has_script(const Package& package, const std::string& script) {
+  const document::Value& text = package.manifest["scripts"][script];
+  return !trim(text.text()).empty() && !contains(lowercase(text.text()), "no test specified");
+}
+
+/// npm and Yarn 1 run packages in the order in which they are named.
+std::vector<Package> in_build_order(std::vector<Package> waiting) {
+  const auto is_ready = [&](const Package& package) {
+    return std::none_of(waiting.begin(), waiting.end(), [&](const Package& other) {
+      const std::string& name = other.manifest["name"].text();
+      return &other != &package && (package.manifest["dependencies"].find(name) != nullptr ||
+                                    package.manifest["devDependencies"].find(name) != nullptr);
+    });
+  };
+  std::vector<Package> ordered;
+  while (!waiting.empty() && waiting.size() <= 500) {
+    const auto next = std::find_if(waiting.begin(), waiting.end(), is_ready);
+    const auto taken = next == waiting.end() ? waiting.begin() : next;
+    ordered.push_back(std::move(*taken));
+    waiting.erase(taken);
+  }
+  append(ordered, waiting);
+  return ordered;
+}
+
+std::string directory_of(const std::string& path) {
+  return std::filesystem::path(path).parent_path();
+}
+
+}  // namespace
+
+std::vector<std::string_view> programs() {
+  return {"node",     "npm",  "npx",   "pnpm",   "pnpx", "yarn",
+          "corepack", "jest", "mocha", "vitest", "tsc"};
+}
+
+std::string manager(const Files& files) {
+  if (!files.has("package.json")) return "";
+  try {
+    const std::string pin = files.json("package.json")["packageManager"].text();
+    std::string name = pin.substr(0, pin.find('@'));
+    if (is_one_of(name, {"npm", "pnpm", "yarn"})) return name;
+  } catch (const document::Invalid&) {
+    // The lockfiles still tell, and whatever reads the manifest next names the mistake.
+  }
+  if (files.has_any({"pnpm-lock.yaml", "pnpm-workspace.yaml"})) return "pnpm";
+  return files.has("yarn.lock") && !files.has("package-lock.json") ? "yarn" : "npm";
+}
+
+std::string pinned_version(const document::Value& manifest) {
+  const std::string pin = manifest["packageManager"].text();
+  const auto at = pin.find('@');
+  const std::string version =
+      at == std::string::npos ? "" : pin.substr(at + 1, pin.find('+') - at - 1);
+  const bool is_plain =
+      !version.starts_with('.') &&
+      version.find_first_not_of("0123456789.-abcdefghijklmnopqrstuvwxyz") == std::string::npos;
+  return is_plain ? version : "";
+}
+
+std::vector<Package> packages(const Files& files) {
+  std::vector<Package> found{{"", files.json("package.json")}};
+  std::vector<Glob> wanted;
+  std::vector<Glob> unwanted;
+  for (const std::string& pattern : workspace_patterns(files, found[0].manifest)) {
+    const bool is_negated = pattern.starts_with('!');
+    (is_negated ? unwanted : wanted)
+        .push_back(Glob::anchored(path_from(pattern.substr(is_negated ? 1 : 0), "package.json")));
+  }
+  if (wanted.empty()) return found;
+  for (const std::string& path : files.named("package.json")) {
+    if (contains(path, "/") && any_covers(wanted, path) && !any_covers(unwanted, path))
+      found.push_back({directory_of(path), files.json(path)});
+  }
+  return found;
+}
+
+Suggestion suggest(const Files& files, const Spelling& spelling) {
+  const std::vector<Package> all = packages(files);
+  Suggestion made{.programs = {"node", spelling.program}};
+  const auto add_root = [&](const std::string& script) {
+    if (has_script(all[0], script))
+      made.commands.push_back(cat(spelling.program, script == "test" ? " " : " run ", script));
+    return has_script(all[0], script);
+  };
+  const std::vector<Package> members = in_build_order({all.begin() + 1, all.end()});
+  const auto add_members = [&](const std::string& script, std::vector<Package>& left) {
+    const auto others = std::stable_partition(
+        left.begin(), left.end(), [&](const Package& one) { return has_script(one, script); });
+    if (others != left.begin())
+      made.commands.push_back(spelling.in_packages(script, {left.begin(), others}));
+    left.erase(left.begin(), others);
+  };
+  if (std::vector<Package> left = members; !add_root("build")) add_members("build", left);
+  if (add_root("test")) return made;
+  const std::size_t builds = made.commands.size();
+  std::vector<Package> untested = members;
+  bool is_root_tested = false;
+  for (const char* script : {"test", "test:unit", "test:ci", "tests"}) {
+    is_root_tested = is_root_tested || add_root(script);
+    add_members(script, untested);
+  }
+  if (made.commands.size() > builds) return made;
+  made.no_tests = "package.json has no test script";
+  made.has_runner = made.commands.empty();
+  if (made.has_runner) made.commands.emplace_back("node --test");
+  return made;
+}
+
+std::vector<Call> expand(const Files& files, const Call& call) {
+  Words words = call.operands();
+  if (!is_one_of(call.name(), {"npm", "pnpm", "yarn"}) || words.empty() ||
+      std::any_of(call.words.begin(), call.words.end(), [](const std::string& word) {
+        return word.starts_with('-') && !is_one_of(word, {"--", "-s", "--silent"});
+      }))
+    return {};
+  if (is_one_of(words[0], {"run", "run-script"})) words.erase(words.begin());
+  if (words.empty()) return {};
+  const document::Value scripts = files.below(call.folder).json("package.json")["scripts"];
+  std::vector<Call> calls;
+  for (const char* prefix : {"pre", "", "post"})
+    append(calls, find_calls(scripts[prefix + words[0]].text(), call.folder));
+  return calls;
+}
+
+void borrow(const Files& files, const std::string& path, Installed& installed) {
+  if (base_name(path) == "node_modules" && files.has_folder(path)) installed.paths.insert(path);
+}
+
+}  // namespace cordon::ecosystems::node

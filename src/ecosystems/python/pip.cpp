@@ -1,0 +1,152 @@
+// pyproject.toml, setup.py and requirements files, without uv or Poetry.
+#include <set>
+
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "ecosystems/python/python.hpp"
+
+namespace cordon::ecosystems {
+namespace for_pip {
+namespace {
+
+/// Wheels only, since a source package would run its code on the host.
+std::string install_command(const std::vector<python::Requirement>& wanted) {
+  std::set<std::string> arguments;
+  for (const python::Requirement& requirement : wanted) {
+    const std::string marker = replace_all(requirement.marker, "\"", "'");
+    const std::string line =
+        cat(requirement.name, requirement.range, marker.empty() ? "" : ";", marker);
+    const bool is_plain =
+        !contains_any(line, {"\"", "$", "`", "\\", "@"}) && !has_control_character(line);
+    arguments.insert(requirement.source.ends_with(".txt")   ? "-r " + shell_word(requirement.source)
+                     : is_plain && line != requirement.name ? cat('"', line, '"')
+                                                            : shell_word(requirement.name));
+  }
+  return "python3 -m venv .venv && .venv/bin/pip install --only-binary=:all: " +
+         join(arguments, " ");
+}
+
+bool detect(const Files& files) {
+  return python::manager(files) == "pip";
+}
+
+Suggestion suggest(const Files& files) {
+  Suggestion made = python::suggest(files);
+  const Words lists = python::requirement_files(files);
+  if (std::any_of(lists.begin(), lists.end(), [](const std::string& name) {
+        return !is_one_of(name, {"requirements.txt", "requirements-dev.txt"});
+      }))
+    made.requirements = lists;
+  return made;
+}
+
+void inspect(Inspection& inspection) {
+  python::inspect(inspection, "", install_command);
+}
+
+/// pip reads the lists as they are, less the lines that name the repository's own code.
+class Lists {
+ public:
+  Lists(const Files& files, Recipe& recipe) : files_(files), recipe_(recipe) {}
+
+  void add(const std::string& path) {
+    if (path.starts_with('/') || is_within(path, ".."))
+      throw document::Invalid(cat(quote(path), " is outside the repository"));
+    if (!recipe_.inputs.emplace(path, "").second) return;
+    if (recipe_.inputs.size() > 100)
+      throw document::Invalid(cat(path, ": more than 100 requirements files"));
+    const std::string text =
+        replace_all(with_unix_line_ends(decode_text_file(files_.require(path))), "\\\n", " ");
+    for (auto line : split(text, '\n')) {
+      line = trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
+      if (!line.empty() && line[0] != '#' && is_for_pip(line, path))
+        recipe_.inputs[path] += cat(line, '\n');
+    }
+  }
+
+  std::map<std::string, std::string> own;  ///< The extras, as "[a,b]", by folder.
+
+ private:
+  static std::optional<std::string> value_of(std::string_view line, std::string_view letter,
+                                             std::string_view name) {
+    if (!line.starts_with(letter) && !line.starts_with(name)) return std::nullopt;
+    line = trim(line.substr(line.starts_with(name) ? name.size() : letter.size()));
+    return std::string(line.starts_with('=') ? line.substr(1) : line);
+  }
+
+  bool is_for_pip(std::string_view line, const std::string& path) {
+    auto list = value_of(line, "-r", "--requirement");
+    if (!list) list = value_of(line, "-c", "--constraint");
+    if (list) {
+      add(path_from(std::filesystem::path(path).parent_path(), *list));
+      return true;
+    }
+    const std::string named = value_of(line, "-e", "--editable").value_or(std::string(line));
+    if (named.starts_with('.') && !named.ends_with(".whl")) {
+      const auto extras = std::min(named.find('['), named.size());
+      own[path_from("", named.substr(0, extras))] = named.substr(extras);
+      return false;
+    }
+    if (named.ends_with(".whl")) recipe_.add_input(files_, path_from("", named));
+    const bool is_index =
+        contains_any(line, {"index", "-i ", "-f ", "--find-links"}) && line[0] == '-';
+    const bool is_elsewhere = contains_any(line, {"/", "@", ".tar.gz", ".zip"});
+    if (contains(line, "--no-b") || (is_elsewhere && !is_index && !contains(line, ".whl")))
+      recipe_.needs_source = cat(path, ": ", quote(line));
+    // pip takes other line ends and blanks than ASCII's too.
+    const std::string plain = replace_all(line, "--hash=", "");
+    if (is_elsewhere || plain[0] == '-' || contains_any(plain, {" -", "$"}) ||
+        std::any_of(line.begin(), line.end(), [](char c) { return c < ' ' || c > '~'; }))
+      recipe_.runs_no_code = false;
+    if (line[0] != '-' && !is_elsewhere && !contains(line, "==")) recipe_.is_pinned = false;
+    return true;
+  }
+
+  const Files& files_;
+  Recipe& recipe_;
+};
+
+Recipe recipe(const Files& files, const project::Config& config) {
+  Words paths{"requirements.txt", "requirements-dev.txt"};
+  std::erase_if(paths, [&](const std::string& path) { return !files.has(path); });
+  paths =
+      config.python_requirements.value_or(paths.empty() ? python::requirement_files(files) : paths);
+  Recipe made = python::recipe();
+  made.runs_no_code = true;
+  Lists lists(files, made);
+  std::string options;
+  for (const std::string& path : paths) {
+    lists.add(path_from("", path));
+    options += " -r " + shell_word("./" + path);
+  }
+  if (!paths.empty()) made.commands.push_back("python3 -m pip install" + options);
+  const bool is_switched_off = config.python_requirements && paths.empty();
+  if (paths.empty() && !is_switched_off &&
+      files.toml("pyproject.toml").find("build-system") != nullptr)
+    lists.own.emplace("", "");
+  std::string lines =
+      lists.own.contains("") || is_switched_off ? "" : python::declared_lines(files, "");
+  for (const auto& [folder, extras] : lists.own) {
+    python::add_own_package(made, files, folder, extras);
+    lines += python::declared_lines(files.below(folder),
+                                    replace_all(replace_all(extras, "[", ""), "]", ""));
+  }
+  const std::size_t before = made.commands.size();
+  python::add_lines(made, config, lines);
+  if (paths.empty() && made.commands.size() > before) made.is_pinned = false;
+  return made.commands.size() > 1 ? made : Recipe();
+}
+
+}  // namespace
+}  // namespace for_pip
+
+const Ecosystem pip{.name = "Python",
+                    .programs = python::programs(),
+                    .detect = for_pip::detect,
+                    .suggest = for_pip::suggest,
+                    .inspect = for_pip::inspect,
+                    .borrow = python::borrow,
+                    .recipe = for_pip::recipe,
+                    .dialect = Dialect::pep440};
+
+}  // namespace cordon::ecosystems

@@ -1,0 +1,104 @@
+#include "base/host/environment.hpp"
+#include "base/text/hash.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "base/text/version.hpp"
+#include "ecosystems/python/python.hpp"
+
+namespace cordon::ecosystems {
+namespace for_poetry {
+namespace {
+
+std::string install_command(const std::vector<python::Requirement>& wanted) {
+  const auto extra = std::find_if(wanted.begin(), wanted.end(), [](auto& r) { return r.is_extra; });
+  return cat("POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-root",
+             extra == wanted.end() ? "" : " --extras " + extra->group);
+}
+
+/// Poetry marks a project's environment with the first six bytes of the hash of its path.
+std::string mark_of(const std::string& folder) {
+  return replace_all(replace_all(to_base64(sha256(folder).substr(0, 6)), "+", "-"), "/", "_");
+}
+
+bool detect(const Files& files) {
+  return python::manager(files) == "poetry";
+}
+
+void inspect(Inspection& inspection) {
+  python::inspect(inspection, "poetry.lock", install_command);
+}
+
+void lend(const Files& files, Loan& loan) {
+  namespace fs = std::filesystem;
+  const fs::path cache =
+      host::variable("XDG_CACHE_HOME").value_or(host::home_folder().value_or("/") / ".cache");
+  const fs::path all =
+      host::variable("POETRY_VIRTUALENVS_PATH").value_or(cache / "pypoetry/virtualenvs");
+  fs::path chosen;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(all, absent)) {
+    if (contains(entry.path().filename().native(), cat("-", mark_of(files.root()), "-py")))
+      chosen = std::max(chosen, entry.path());
+  }
+  if (chosen.empty() || files.has(".venv")) return;
+  loan.programs.push_back(chosen / "bin/python3");
+  loan.env["VIRTUAL_ENV"] = chosen;
+}
+
+Recipe recipe(const Files& files, const project::Config& config) {
+  // The lockfile's first line names the Poetry that wrote it.
+  const std::string text = files.text("poetry.lock");
+  Recipe made = python::recipe(
+      "poetry", find_version(text.substr(0, text.starts_with('#') ? text.find('\n') : 0)));
+  made.fetch_env = {{"POETRY_VIRTUALENVS_CREATE", "true"},
+                    {"PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring"}};
+  made.add_manifest(files, "pyproject.toml");
+  made.is_pinned = made.add_manifest(files, "poetry.lock");
+  std::string command = "poetry install --no-root --no-interaction";
+  const document::Value lock = files.toml("poetry.lock");
+  for (const document::Value& package : lock["package"].items()) {
+    const document::Value& source = package["source"];
+    const std::string path = path_from("", source["url"].text());
+    const auto& archives = package["files"].items();
+    if (source["type"].text() == "directory") {
+      made.add_manifest(files, child_path(path, "pyproject.toml"));
+      if (made.use.install.empty()) command += " --no-directory";
+      python::add_own_package(made, files, path);
+    } else if (source["type"].text() == "git" ||
+               (!archives.empty() && std::none_of(archives.begin(), archives.end(), [](auto& one) {
+                 return one["file"].text().ends_with(".whl");
+               }))) {
+      made.needs_source = cat("poetry.lock: ", quote(package["name"].text()));
+    }
+    if (source["type"].text() == "file") made.add_input(files, path);
+  }
+  std::set<std::string> options;
+  for (const python::Requirement& requirement : python::requirements(files)) {
+    if (requirement.is_extra) options.insert(" --extras " + requirement.group);
+  }
+  const document::Value pyproject = files.toml("pyproject.toml");
+  for (const std::string group : {"test", "tests", "testing"}) {
+    if (pyproject["tool"]["poetry"]["group"][group]["optional"].is_true())
+      options.insert(" --with " + group);
+  }
+  made.commands.push_back(command + join(options, ""));
+  made.use.install.emplace_back("poetry install --only-root --no-interaction");
+  if (!made.is_pinned) made.kept = {"workspace/poetry.lock"};
+  python::add_lines(made, config, "");
+  return made;
+}
+
+}  // namespace
+}  // namespace for_poetry
+
+const Ecosystem poetry{.name = "Poetry",
+                       .programs = python::programs(),
+                       .detect = for_poetry::detect,
+                       .suggest = python::suggest,
+                       .inspect = for_poetry::inspect,
+                       .borrow = python::borrow,
+                       .lend = for_poetry::lend,
+                       .recipe = for_poetry::recipe,
+                       .dialect = Dialect::pep440};
+
+}  // namespace cordon::ecosystems

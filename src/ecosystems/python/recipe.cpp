@@ -1,0 +1,67 @@
+// The virtual environment into which pip, uv and Poetry fetch.
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "ecosystems/python/python.hpp"
+
+namespace cordon::ecosystems::python {
+namespace {
+
+bool runs_pytest(const project::Config& config) {
+  return std::any_of(config.profiles.begin(), config.profiles.end(), [](const auto& profile) {
+    return contains(join(profile.commands, "\n"), "pytest");
+  });
+}
+
+/// A command that installs them. They are in a file, since they are the repository's text.
+std::string install_of(Recipe& recipe, const std::string& lines) {
+  for (const auto line : split(lines, '\n')) {
+    if (contains(line, "@") && !contains(line, ".whl")) recipe.needs_source = quote(line);
+    if (line.starts_with('-') || contains_any(line, {"@", "/"})) recipe.runs_no_code = false;
+  }
+  const std::string name = cat(".cordon-requirements-", recipe.inputs.size(), ".txt");
+  recipe.inputs[name] = lines;
+  return "python3 -m pip install -r " + name;
+}
+
+}  // namespace
+
+Recipe recipe(const std::string& tool, const std::string& version) {
+  const std::string folder = "/cordon-deps/python";
+  Recipe made{.default_base = "docker.io/library/python:3.12-bookworm",
+              .programs = {"python3"},
+              .commands = {"python3 -m venv " + folder},
+              .use = {.env = {{"VIRTUAL_ENV", folder}, {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}},
+                      .path = {folder + "/bin"}}};
+  if (tool.empty()) return made;
+  made.commands.push_back(
+      cat(tool, " --version 2> /dev/null | grep -qF ",
+          shell_word(version.empty() ? " " : cat(" ", version.substr(0, version.find('.')), ".")),
+          " || { python3 -m venv /cordon-deps/tools && /cordon-deps/tools/bin/pip install ",
+          shell_word(version.empty() ? tool : cat(tool, "==", version)),
+          " && mkdir -p /cordon-deps/bin && ln -s ../tools/bin/", tool, " /cordon-deps/bin/; }"));
+  return made;
+}
+
+// What builds it is installed first, so that a locked version of the same package wins.
+void add_own_package(Recipe& recipe, const Files& files, const std::string& folder,
+                     const std::string& extras) {
+  const document::Value system = files.toml(child_path(folder, "pyproject.toml"))["build-system"];
+  std::string lines;
+  for (const document::Value& line : system["requires"].items()) lines += line.text() + '\n';
+  if (contains_any(lines, {"hatchling", "pdm-backend"})) lines += "editables\n";
+  std::string command = lines.empty() ? "" : install_of(recipe, lines);
+  // The environment may have setuptools already, and a new one needs no wheel.
+  if (lines.empty() || contains(lines, "setuptools"))
+    command +=
+        cat(lines.empty() ? "" : " && ", "{ python3 -m pip install setuptools wheel || true; }");
+  recipe.commands.insert(recipe.commands.begin() + 1, command);
+  recipe.use.install.push_back("python3 -m pip install --no-index --no-build-isolation -e " +
+                               shell_word(cat("./", folder, extras)));
+}
+
+void add_lines(Recipe& recipe, const project::Config& config, std::string lines) {
+  if (runs_pytest(config)) lines += "pytest\n";
+  if (!lines.empty()) recipe.commands.push_back(install_of(recipe, lines));
+}
+
+}  // namespace cordon::ecosystems::python

@@ -1,0 +1,33 @@
+// The next step for a tool that the sandbox lacks, from what the caller has on the host.
+#pragma once
+
+#include "ecosystems/callers_tools.hpp"
+#include "ecosystems/inspection.hpp"
+#include "environment/supplies.hpp"
+
+namespace cordon::environment {
+
+class Adviser {
+ public:
+  Adviser(const Supplies& supplies, std::stop_token stop);
+
+  /// The finding's problem and the one step that leads on from it.
+  std::string explain(const ecosystems::Finding& finding) const;
+  /// For a borrowed virtual environment whose interpreter is not in the sandbox.
+  ecosystems::Finding broken_virtualenv() const;
+  /// Empty unless the caller's program is another version than the one at `inside`.
+  std::string difference(const std::string& program, const std::string& inside,
+                         const ecosystems::Inspection& inspection) const;
+
+ private:
+  std::string remedy_for(const ecosystems::Finding& finding) const;
+  std::string python_remedy(const ecosystems::Finding& finding) const;
+  std::string version_on_host(const std::filesystem::path& program) const;
+  bool is_host_image() const { return supplies_.policy.image == policy::host_image; }
+
+  const Supplies& supplies_;
+  CallersTools tools_;
+  std::stop_token stop_;
+};
+
+}  // namespace cordon::environment

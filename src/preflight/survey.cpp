@@ -1,0 +1,322 @@
+#include "preflight/survey.hpp"
+
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "project/not_run.hpp"
+
+namespace cordon::environment {
+namespace {
+
+using ecosystems::Call;
+using ecosystems::Ecosystem;
+using ecosystems::Finding;
+using ecosystems::Inspection;
+using Kind = Finding::Kind;
+
+/// For each folder and program, a line with the path that the shell would run, or with "+" if only
+/// a package's scripts would find it. It starts no process.
+constexpr const char* locate_programs = R"sh(
+top=$PWD
+in_packages() {
+  for up in . "$top" ""; do
+    if [ -e "$up/node_modules/.bin/$1" ] || [ -e "$up/.pnp.cjs" ]; then printf +; break; fi
+  done
+  echo
+}
+while [ $# -gt 0 ]; do
+  printf '='
+  if cd "$top/$1" 2> /dev/null; then command -v -- "$2" || in_packages "$2"; else echo '?'; fi
+  shift 2
+done)sh";
+
+struct Need {
+  std::string folder;
+  std::string program;
+  std::optional<std::size_t> step;  ///< Unset for `requires`.
+  bool is_sure = false;             ///< The profile cannot pass if it is absent now.
+  bool is_indirect = false;
+};
+
+bool is_installed_program(const std::string& program) {
+  return contains_any(program, {"node_modules/", "venv/"});
+}
+
+/// Bash has these, and npm gives the last to its scripts.
+bool is_built_in(const std::string& program) {
+  return is_one_of(program, {"[[", "declare", "typeset", "shopt", "let", "mapfile", "readarray",
+                             "popd", "builtin", "select", "node-gyp"});
+}
+
+class Surveyor {
+ public:
+  Surveyor(const SurveyInputs& inputs, Environment env, Look look)
+      : in_(inputs), look_(look), made_{.env = std::move(env)} {}
+
+  Survey run() {
+    unless_unanswered("the programs", [&] { check_programs(); });
+    std::set<std::string> folders{""};
+    for (const Step& step : in_.steps) {
+      for (const Call& call : step.calls()) {
+        if (!call.folder.empty() && in_.files.has_folder(call.folder)) folders.insert(call.folder);
+      }
+    }
+    for (const std::string& folder : folders) {
+      for (const Ecosystem* ecosystem : ecosystems::all()) {
+        if (ecosystem->inspect != nullptr)
+          unless_unanswered(cat("the needs of ", ecosystem->name),
+                            [&] { inspect(*ecosystem, folder); });
+      }
+    }
+    check_submodules("", 0);
+    check_fetch();
+    return std::move(made_);
+  }
+
+ private:
+  /// A manifest that cannot be read is the change's doing, and the commands will say so.
+  void unless_unanswered(const std::string& what, const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const document::Invalid& error) {
+      made_.warnings.push_back(cat(what, " were not checked: ", error.what()));
+    } catch (const Unanswered& error) {
+      made_.warnings.push_back(cat(what, " were not checked: ", error.what()));
+    }
+  }
+
+  Inspection inspection_in(const std::string& folder) const {
+    Inspection inspection = environment::inspection_in(in_, folder, made_.env);
+    const policy::Plan& plan = in_.session.plan();
+    if (plan.mode() != Mode::scratch) return inspection;
+    inspection.borrowed = plan.borrowed;
+    inspection.can_remove =
+        look_ == Look::first && std::none_of(plan.policy.mounts.begin(), plan.policy.mounts.end(),
+                                             [](const Mount& mount) { return mount.writable; });
+    return inspection;
+  }
+
+  std::set<std::size_t> steps_where(const std::function<bool(const Step&)>& holds) const {
+    std::set<std::size_t> found;
+    for (std::size_t i = 0; i < in_.steps.size(); ++i) {
+      if (holds(in_.steps[i])) found.insert(i);
+    }
+    return found;
+  }
+
+  bool path_can_be_written() const {
+    const std::string& path = made_.env.at("PATH");
+    const auto folders = split(path, ':');
+    return in_.session.plan().mode() == Mode::workspace_write ||
+           std::any_of(folders.begin(), folders.end(), [&](std::string_view folder) {
+             return !folder.starts_with('/') || is_within(folder, policy::inside::workspace) ||
+                    is_within(folder, policy::inside::home) || is_within(folder, "/tmp");
+           });
+  }
+
+  std::vector<Need> needs() const {
+    std::vector<Need> all;
+    for (const std::string& program : in_.profile.programs)
+      all.push_back({.program = program, .is_sure = true});
+    bool is_first = true;
+    for (std::size_t i = 0; i < in_.steps.size(); ++i, is_first = false) {
+      for (const Call& call : in_.steps[i].direct) {
+        const bool is_path = contains(call.program(), "/");
+        const bool can_be_made =
+            !is_first && (is_path ? !is_system_path(call.program()) || call.program()[0] != '/'
+                                  : path_can_be_written());
+        const bool is_installed = is_installed_program(call.program());
+        if (!call.is_conditional && (!is_path || !can_be_made || is_installed))
+          all.push_back(
+              {call.folder, call.program(), i, call.is_vital && !can_be_made && !is_installed});
+        is_first = false;
+      }
+      for (const Call& call : in_.steps[i].indirect) {
+        if (!call.is_conditional && !contains(call.program(), "/"))
+          all.push_back({call.folder, call.program(), i, false, true});
+      }
+    }
+    std::erase_if(all, [](const Need& need) { return has_control_character(need.program); });
+    return all;
+  }
+
+  void check_programs() {
+    std::map<std::pair<std::string, std::string>, std::string> paths;
+    const std::vector<Need> all = needs();
+    for (const Need& need : all) paths[{need.folder, need.program}] = "?";
+    std::vector<std::string> arguments;
+    for (const auto& entry : paths) {
+      if (arguments.size() < 2000)
+        append(arguments, {entry.first.first, entry.first.second.substr(0, 255)});
+    }
+    const Inspection inspection = inspection_in("");
+    const std::string answer = inspection.ask_shell(locate_programs, arguments).out;
+    auto next = paths.begin();
+    for (const auto line : split(answer, '\n')) {
+      if (next != paths.end()) (next++)->second = line.substr(1);
+    }
+    std::set<std::string> compared;
+    for (const Need& need : all) {
+      const std::string& path = paths[{need.folder, need.program}];
+      if (need.is_indirect ? path.empty() && !is_built_in(need.program)
+                           : is_one_of(path, {"", "+"}))
+        add_missing(need);
+      if (!path.starts_with('/') ||
+          !is_one_of(need.program, {"node", "python3", "cargo", "go", "javac"}) ||
+          !compared.insert(need.program).second)
+        continue;
+      const std::string difference = in_.adviser.difference(need.program, path, inspection);
+      if (!difference.empty()) made_.warnings.push_back(difference);
+    }
+  }
+
+  void add_missing(const Need& need) {
+    Finding finding{.kind = need.is_sure ? Kind::tool : Kind::missing,
+                    .problem = quote(need.program) + " is missing in the sandbox",
+                    .is_named_in = ecosystems::complains_of({need.program})};
+    if (!contains(need.program, "/")) {
+      finding.program = need.program;
+    } else if (is_installed_program(need.program)) {
+      finding.remedy = "install the project's dependencies on the host";
+    } else {
+      finding.remedy = "check its path; a scratch copy lacks the files that git ignores";
+    }
+    Problem problem{finding, Basis::tool_missing};
+    if (need.step) problem.steps.insert(*need.step);
+    made_.problems.push_back(std::move(problem));
+  }
+
+  void inspect(const Ecosystem& ecosystem, const std::string& folder) {
+    Inspection inspection = inspection_in(folder);
+    const auto is_here = [&](const Call& call) {
+      return ecosystem.owns(call) && (folder.empty() || call.folder == folder);
+    };
+    for (const Step& step : in_.steps) {
+      const auto calls = step.calls();
+      std::copy_if(calls.begin(), calls.end(), std::back_inserter(inspection.calls), is_here);
+    }
+    const auto calls_any = [](const Step& step, const std::function<bool(const Call&)>& holds) {
+      const auto calls = step.calls();
+      return std::any_of(calls.begin(), calls.end(), holds);
+    };
+    const auto users = steps_where([&](const Step& step) {
+      return folder.empty() ? step.may_use(ecosystem) : calls_any(step, is_here);
+    });
+    // `python3 -m pytest` needs pytest in a project that has no manifest too.
+    const bool is_bare_python = &ecosystem == &ecosystems::pip && folder.empty() &&
+                                !inspection.calls.empty() && !ecosystems::uv.detect(in_.files) &&
+                                !ecosystems::poetry.detect(in_.files);
+    if (users.empty() || (!is_bare_python && !ecosystem.detect(inspection.files))) return;
+    const auto& snapshot = in_.supplies.snapshot;
+    inspection.is_fetched = snapshot && folder.empty() &&
+                            std::count(snapshot->description.kinds.begin(),
+                                       snapshot->description.kinds.end(), ecosystem.name) > 0;
+    inspection.dialect = ecosystem.dialect;
+    ecosystem.inspect(inspection);
+    made_.env = inspection.env;
+    for (Finding& finding : inspection.findings) {
+      const bool is_tool = finding.kind == Kind::tool ||
+                           (!finding.program.empty() && finding.python_packages.empty());
+      finding.can_be_fetched = ecosystem.recipe != nullptr && folder.empty() &&
+                               (!is_tool || !finding.python_packages.empty());
+      Problem problem{finding,
+                      finding.kind == Kind::drift || finding.was_left_out ? Basis::dependency_drift
+                      : is_tool                                           ? Basis::tool_missing
+                                : Basis::dependencies_missing,
+                      users};
+      // No tool refuses a profile that does not plainly call it.
+      if (finding.kind == Kind::tool && inspection.calls.empty())
+        problem.finding.kind = Kind::missing;
+      if (finding.affects)
+        problem.steps =
+            steps_where([&](const Step& step) { return calls_any(step, finding.affects); });
+      if (finding.was_left_out) made_.warnings.push_back(finding.problem);
+      made_.problems.push_back(std::move(problem));
+    }
+  }
+
+  /// Without a snapshot, nothing has what the config's own fetch would bring.
+  void check_fetch() {
+    if (!in_.supplies.lacks_own_fetch) return;
+    made_.problems.push_back({{.kind = Kind::missing,
+                               .problem = "what environment.fetch brings has not been fetched",
+                               .remedy = "pass --build"},
+                              Basis::dependencies_missing,
+                              steps_where([](const Step&) { return true; })});
+  }
+
+  void check_submodules(const std::string& folder, int depth) {
+    const std::string text = in_.files.text(child_path(folder, ".gitmodules"));
+    for (const git::Setting& setting : git::parse_config(text).settings) {
+      const std::string path = ecosystems::path_from(folder, setting.value.value_or(""));
+      if (setting.key != "path" || path == folder || depth > 4 || !in_.files.has_folder(path))
+        continue;
+      std::error_code unreadable;
+      if (!std::filesystem::is_empty(in_.files.root() / path, unreadable)) {
+        if (in_.files.has(path + "/.git") && seen_submodules_.insert(path).second)
+          check_submodules(path, depth + 1);
+        continue;
+      }
+      made_.problems.push_back(
+          {{.kind = Kind::missing,
+            .problem = cat("the submodule ", quote(path), " is not checked out"),
+            .remedy = "run 'git submodule update --init --recursive'",
+            .is_named_in = ecosystems::complains_of({path})},
+           Basis::dependencies_missing,
+           steps_where([](const Step&) { return true; })});
+    }
+  }
+
+  const SurveyInputs& in_;
+  Look look_;
+  Survey made_;
+  std::set<std::string> seen_submodules_;
+};
+
+}  // namespace
+
+Survey survey(const SurveyInputs& inputs, Environment env, Look look) {
+  return Surveyor(inputs, std::move(env), look).run();
+}
+
+Inspection inspection_in(const SurveyInputs& inputs, const std::string& folder, Environment env) {
+  Inspection inspection(inputs.files.below(folder),
+                        [&inputs, folder](const auto& argv, const Environment& all) {
+                          return ask(inputs, folder, argv, all);
+                        });
+  inspection.folder = folder;
+  inspection.env = std::move(env);
+  inspection.is_offline = !policy::has_network(inputs.session.plan().policy);
+  return inspection;
+}
+
+Environment beyond_plan(const policy::Plan& plan, Environment env) {
+  std::erase_if(env, [&](const auto& variable) {
+    const auto own = plan.env.find(variable.first);
+    return plan.policy.env.contains(variable.first) ||
+           (own != plan.env.end() && own->second == variable.second);
+  });
+  return env;
+}
+
+ecosystems::Answer ask(const SurveyInputs& inputs, const std::string& folder,
+                       const std::vector<std::string>& argv, const Environment& env) {
+  constexpr std::size_t largest_answer = 64U << 20U;
+  ecosystems::Answer answer;
+  const auto keep = [&](Stream stream, std::string_view bytes) {
+    (stream == Stream::out ? answer.out : answer.err) += bytes;
+    return answer.out.size() + answer.err.size() <= largest_answer;
+  };
+  const Result result = inputs.session.run(
+      {.argv = argv, .workdir = folder, .env = beyond_plan(inputs.session.plan(), env)},
+      {.on_output = keep}, inputs.stop, {.is_question = true});
+  if (inputs.stop.stop_requested()) throw Interrupted();
+  if (!inputs.session.is_open()) project::throw_unless_it_ran("the preflight", result);
+  const auto* refused = std::get_if<NotStarted>(&result.ending);
+  const bool is_absent = refused != nullptr && exit_status(result.ending) != 125;
+  if (!is_absent && !std::holds_alternative<Exited>(result.ending))
+    throw Unanswered(cat(quote(argv[0]), " ", describe(result.ending)));
+  answer.ok = result.succeeded();
+  return answer;
+}
+
+}  // namespace cordon::environment

@@ -128,16 +128,17 @@ struct Policy {
   std::vector<std::string> allow_read{};   ///< GET, HEAD and git's fetch only.
   std::vector<std::string> build_hosts{};  ///< As allow_read, for the fetch of packages alone.
   std::vector<PublishedPort> publish{};
-  Bytes snapshot_limit = 20_GiB;   ///< For all stored snapshots of packages together.
+  Bytes snapshot_limit = 20_GiB;   ///< For all that is stored: packages and caches.
   std::uint32_t max_services = 8;  ///< For one profile. Each has the limits to itself.
   Kubernetes kubernetes{};
-  Bytes cache_limit = 10_GiB;  ///< For the caches of all profiles together.
+  Bytes cache_limit = 10_GiB;  ///< The largest cache of one profile.
   /// Untracked files with the usual names of secrets are hidden, and so are the host's sockets,
   /// unless one of these globs matches. `hide` wins.
   std::vector<std::string> show{};
   /// An untracked file stays out of a copy if the rules of one of these commits ignore it. Those of
   /// HEAD and of the default branch always count. verify() adds its base and its config's ref.
   std::vector<std::string> trusted_refs{};
+  bool build = false;  ///< Stands for DependencyOptions::build in every call that has those.
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

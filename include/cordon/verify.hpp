@@ -37,6 +37,7 @@ struct DependencyOptions {
 struct CommandResult {
   std::string command;
   Result result;
+  std::string folder{};  ///< Its `in`. Empty for the workspace itself.
 };
 
 /// `write` reads too. It is for commits that the operator trusts.
@@ -73,6 +74,9 @@ struct VerifyOptions {
   std::function<void(const std::vector<std::string>&)> on_services{};
   CacheUse cache = CacheUse::none;
   std::string cache_project{};  ///< Whose caches these are. Empty: the workspace's path.
+  /// As on_command, for the steps of the profile's `compile`.
+  std::function<void(std::size_t number, std::size_t total, const std::string& command)>
+      on_compile{};
 };
 
 /// Why nothing can be said about the change.
@@ -95,6 +99,7 @@ enum class Basis {
   no_tests,
   interference,
   service_failed,
+  compile_failed,
 };
 
 /// Paths relative to the workspace, sorted.
@@ -142,7 +147,7 @@ struct MatrixValues {
 
 struct Verdict {
   enum class Status { pass, fail, not_run };
-  /// The same profile on the merge base.
+  /// The same profile on an earlier commit.
   struct Control {
     Status status = Status::not_run;
     std::string detail;
@@ -175,6 +180,7 @@ struct Verdict {
   std::string cell{};  ///< As in "unit[TZ=UTC]". Without a matrix, the profile's name.
   std::optional<MatrixValues> matrix{};
   std::optional<Cache> cache{};  ///< Unset unless it was asked for, and the profile has one.
+  std::vector<CommandResult> compile{};
 };
 
 /// Of several cells, in the order of the config.

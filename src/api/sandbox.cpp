@@ -1,27 +1,28 @@
 #include "cordon/sandbox.hpp"
 
 #include "changes/access.hpp"
-#include "environment/supplies.hpp"
+#include "environment/open.hpp"
 
 namespace cordon {
 
 Result run(const Policy& policy, const Request& request, const Io& io,
            const std::stop_token& stop) {
-  sandbox::Session session;
+  environment::Sandbox opened;
   try {
-    environment::open(session, sandbox::policy_for(policy, request), stop);
+    opened.open({.policy = sandbox::policy_for(policy, request)}, stop);
   } catch (const std::exception& error) {
-    return session.refused(error);
+    return opened.session.refused(error);
   }
-  Result result = session.run(request, io, stop);
-  session.close_without_waiting(result.sandbox);
+  Result result = opened.session.run(request, io, stop);
+  opened.session.close_without_waiting(result.sandbox);
   return result;
 }
 
 Expected<Preview> plan(const Policy& policy, const Request& request, const std::stop_token& stop) {
   return guarded([&] {
-    const auto supplies = environment::supply(sandbox::policy_for(policy, request), {}, stop);
-    Preview preview = sandbox::preview(supplies.policy, stop, supplies.additions);
+    const auto provided =
+        environment::provide({.policy = sandbox::policy_for(policy, request)}, stop);
+    Preview preview = sandbox::preview(provided.policy, stop, provided.additions);
     preview.policy.limits.timeout = request.timeout.value_or(policy.limits.timeout);
     return preview;
   });
@@ -32,9 +33,9 @@ Sandbox::Sandbox(std::shared_ptr<sandbox::Session> session)
 
 Expected<Sandbox> Sandbox::open(const Policy& policy, const std::stop_token& stop) {
   return guarded([&] {
-    auto session = std::make_shared<sandbox::Session>();
-    environment::open(*session, policy, stop, environment::Tracking::changes);
-    return Sandbox(std::move(session));
+    const auto opened = std::make_shared<environment::Sandbox>();
+    opened->open({.policy = policy, .tracks_changes = true}, stop);
+    return Sandbox({opened, &opened->session});
   });
 }
 

@@ -6,6 +6,17 @@
 
 namespace cordon::backend {
 
+Abilities abilities(const Policy& policy) {
+  return policy::is_on_cluster(policy) ? cluster_abilities : Abilities();
+}
+
+EngineFacts probe_anew(const Policy& policy, const std::string& name, const std::stop_token& stop) {
+  if (policy::is_on_cluster(policy)) return probe_cluster(policy.kubernetes, stop);
+  EngineFacts facts = probe_engine(name, stop);
+  remember_engine(name, facts);
+  return facts;
+}
+
 std::unique_ptr<Backend> for_policy(const Policy& policy, const std::stop_token& stop) {
   if (policy.mode == Mode::danger_full_access) return host_backend();
   return policy::is_on_cluster(policy) ? cluster_backend(Kubectl::of(policy.kubernetes), stop)

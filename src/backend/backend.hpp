@@ -81,6 +81,19 @@ class Backend {
   virtual std::string program() const = 0;
 };
 
+/// What a back end can do. Code above this folder asks for these, and never for the kind.
+struct Abilities {
+  bool sees_host_files = true;  ///< Otherwise a workspace is always a copy.
+  bool keeps_images = true;     ///< Cordon can list and make them.
+  bool starts_ahead = true;     ///< A pool can hold its sandboxes.
+  bool runs_here = true;        ///< Its sandboxes take this machine's cores and memory.
+};
+Abilities abilities(const Policy& policy);
+
+/// Asks one of those that the policy stands for about itself, anew. Throws a Refusal.
+policy::EngineFacts probe_anew(const Policy& policy, const std::string& name,
+                               const std::stop_token& stop);
+
 std::unique_ptr<Backend> for_policy(const Policy& policy, const std::stop_token& stop);
 std::unique_ptr<Backend> from_journal(const SandboxReport& sandbox, const std::string& program);
 /// Each that the policy stands for and that answers. The others' faults go to `warnings`.

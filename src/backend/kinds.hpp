@@ -10,6 +10,8 @@ namespace cordon::backend {
 std::unique_ptr<Backend> engine_backend(policy::EngineFacts known, const std::stop_token& stop);
 /// A pod, through this kubectl.
 std::unique_ptr<Backend> cluster_backend(Kubectl kubectl, const std::stop_token& stop);
+inline constexpr Abilities cluster_abilities{
+    .sees_host_files = false, .keeps_images = false, .starts_ahead = false, .runs_here = false};
 /// For danger-full-access: the supervisor as a child of this process.
 std::unique_ptr<Backend> host_backend();
 

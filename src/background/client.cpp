@@ -3,12 +3,10 @@
 
 #include "backend/backend.hpp"
 #include "background/journal/reader.hpp"
-#include "background/owner.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/host/stop.hpp"
-#include "base/host/timing.hpp"
 #include "base/os/proc.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
@@ -19,10 +17,10 @@ namespace cordon {
 namespace {
 
 using namespace std::chrono_literals;
-using background::Connection;
 using journal::Entry;
 using journal::Kind;
 using os::Clock;
+using sandbox::Connection;
 
 background::Journaling new_journal(const DetachOptions& options) {
   if (options.max_journal.count == 0)
@@ -40,7 +38,7 @@ void require_positive(const char* name, std::chrono::milliseconds time) {
 }
 
 Detached accepted(const Connection::Answer& answer, const std::string& id, bool is_a_command) {
-  if (const auto* acceptance = std::get_if<background::Acceptance>(&answer))
+  if (const auto* acceptance = std::get_if<sandbox::Acceptance>(&answer))
     return {id, acceptance->warnings};
   if (const auto* result = std::get_if<Result>(&answer)) {
     if (const auto* refused = std::get_if<NotStarted>(&result->ending))
@@ -53,39 +51,6 @@ Detached accepted(const Connection::Answer& answer, const std::string& id, bool 
     return {id, {"its owner went away during the start"}};
   throw Refusal(Code::start_failed, "the background process went away",
                 "check that the executable is Cordon " CORDON_VERSION);
-}
-
-Connection::Answer start_and_call(std::filesystem::path executable, const char* subcommand,
-                                  const std::string& call, const std::vector<int>& descriptors,
-                                  std::optional<Connection>& connection,
-                                  const std::stop_token& stop) {
-  if (executable.empty()) executable = host::find_program("cordon").value_or("");
-  if (executable.empty())
-    throw Refusal(Code::start_failed, "the cordon executable is not on PATH",
-                  "name it in the options");
-  if (stop.stop_requested()) throw Interrupted();
-  auto [own, theirs] = os::socket_pair();
-  connection.emplace(std::move(own));
-  // It forks and exits, so what carries on is not a child of this program.
-  host::Process({.argv = {std::filesystem::absolute(executable), subcommand}, .cwd = "."},
-                {.in = theirs.get()})
-      .wait_until(Clock::now() + 20s);
-  theirs.reset();
-  if (!connection->send_call(call, descriptors)) return {};
-  const auto tell = [](Stream /*stream*/, std::string_view message) {
-    log::info(message);
-    return true;
-  };
-  return connection->receive_answer({.on_output = tell}, stop);
-}
-
-Detached spawn_owner(const std::filesystem::path& executable, const background::Job& job,
-                     const std::vector<int>& descriptors, const std::stop_token& stop,
-                     std::optional<Connection>* tie = nullptr) {
-  std::optional<Connection> untied;
-  return accepted(start_and_call(executable, background::owner_subcommand, protocol::encode(job),
-                                 descriptors, tie != nullptr ? *tie : untied, stop),
-                  job.journaling.id, job.request.has_value());
 }
 
 /// Asks the owner to stop. If it does not answer, the container is removed without its help.
@@ -151,9 +116,11 @@ Expected<Detached> start_detached(const Policy& policy, const Request& request,
                                   const DetachOptions& options, const std::stop_token& stop) {
   return guarded([&] {
     policy::resolve(sandbox::policy_for(policy, request));
-    return spawn_owner(options.executable,
-                       {.policy = policy, .request = request, .journaling = new_journal(options)},
-                       options.input ? std::vector{options.input->fd} : std::vector<int>(), stop);
+    std::optional<Connection> untied;
+    return background::spawn(
+        options.executable,
+        background::Job{.plan = {policy}, .request = request, .journaling = new_journal(options)},
+        options.input ? std::vector{options.input->fd} : std::vector<int>(), untied, stop);
   });
 }
 
@@ -161,7 +128,7 @@ Expected<Detached> open_warm(const Policy& policy, const WarmOptions& options,
                              const std::stop_token& stop) {
   return guarded([&] {
     return background::open_untied(options.executable,
-                                   {.policy = policy,
+                                   {.plan = {policy},
                                     .idle_timeout = options.idle_timeout,
                                     .lasting_timeout = options.lasting_timeout},
                                    stop);
@@ -240,26 +207,48 @@ Result call(const std::string& id, const Request& request, const Purpose& purpos
           .sandbox = {.cleanup = Cleanup::unconfirmed}};
 }
 
-void spawn(const std::filesystem::path& executable, const char* subcommand, const std::string& call,
-           std::optional<Connection>& connection, const std::stop_token& stop) {
-  accepted(start_and_call(executable, subcommand, call, {}, connection, stop), "", false);
+Detached spawn(std::filesystem::path executable, const Assignment& assignment,
+               const std::vector<int>& descriptors, std::optional<Connection>& connection,
+               const std::stop_token& stop) {
+  if (executable.empty()) executable = host::find_program("cordon").value_or("");
+  if (executable.empty())
+    throw Refusal(Code::start_failed, "the cordon executable is not on PATH",
+                  "name it in the options");
+  if (stop.stop_requested()) throw Interrupted();
+  auto [own, theirs] = os::socket_pair();
+  connection.emplace(std::move(own));
+  // It forks and exits, so what carries on is not a child of this program.
+  host::Process({.argv = {std::filesystem::absolute(executable), owner_subcommand}, .cwd = "."},
+                {.in = theirs.get()})
+      .wait_until(Clock::now() + 20s);
+  theirs.reset();
+  const auto tell = [](Stream stream, std::string_view message) {
+    stream == Stream::err ? log::info(message) : log::progress(message);
+    return true;
+  };
+  const bool is_sent = connection->send_call(protocol::encode(assignment), descriptors);
+  const auto answer =
+      is_sent ? connection->receive_answer({.on_output = tell}, stop) : Connection::Answer();
+  const Job* job = std::get_if<Job>(&assignment);
+  return accepted(answer, job != nullptr ? job->journaling.id : "", job != nullptr && job->request);
 }
 
 Detached open_untied(const std::filesystem::path& executable, Job job,
                      const std::stop_token& stop) {
-  policy::resolve(job.policy);
+  policy::resolve(job.plan.policy);
   require_positive("idle-timeout", job.idle_timeout);
   if (job.lasting_timeout) require_positive("timeout", *job.lasting_timeout);
   job.journaling.id = host::new_id();
-  return spawn_owner(executable, job, {}, stop);
+  std::optional<Connection> untied;
+  return spawn(executable, job, {}, untied, stop);
 }
 
 TiedSandbox::TiedSandbox(const std::filesystem::path& executable, Job job,
                          const std::stop_token& stop) {
-  policy::resolve(job.policy);
+  policy::resolve(job.plan.policy);
   job.journaling.id = host::new_id();
   job.is_tied = true;
-  opened_ = spawn_owner(executable, job, {}, stop, &tie_);
+  opened_ = spawn(executable, job, {}, tie_, stop);
 }
 
 bool TiedSandbox::is_open() const {
@@ -269,10 +258,10 @@ bool TiedSandbox::is_open() const {
 Cleanup TiedSandbox::close() {
   if (!tie_) return cleanup_;
   // Its entry may have gone already.
-  [[maybe_unused]] const auto ended = guarded([&] {
+  succeeds([&] {
     const Entry entry(id(), Kind::sandbox);
     tie_.reset();
-    return entry.wait_for_end(Clock::now() + 2min);  // It may have many changes to fetch.
+    entry.wait_for_end(Clock::now() + 2min);  // It may have many changes to fetch.
   });
   tie_.reset();
   const bool is_gone = !host::status_of(journal::entries_folder() / id());

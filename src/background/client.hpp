@@ -1,8 +1,9 @@
 // The part of the caller's side that is not public.
 #pragma once
 
-#include "background/connection.hpp"
+#include "background/owner.hpp"
 #include "changes/access.hpp"
+#include "sandbox/connection.hpp"
 
 namespace cordon::background {
 
@@ -13,10 +14,10 @@ Result call(const std::string& id, const Request& request, const Purpose& purpos
 /// For a warm sandbox, or for the changes that were kept of one. Throws a Refusal.
 changes::Access access_to(const std::string& id);
 
-/// Starts a background process of another kind, and returns once it has accepted `call`. Throws a
-/// Refusal or Interrupted.
-void spawn(const std::filesystem::path& executable, const char* subcommand, const std::string& call,
-           std::optional<Connection>& connection, const std::stop_token& stop);
+/// Starts a background process, and returns once it has accepted. Throws a Refusal or Interrupted.
+Detached spawn(std::filesystem::path executable, const Assignment& assignment,
+               const std::vector<int>& descriptors, std::optional<Connection>& connection,
+               const std::stop_token& stop);
 
 /// As open_warm(), but it throws.
 Detached open_untied(const std::filesystem::path& executable, Job job, const std::stop_token& stop);

@@ -2,7 +2,6 @@
 #include "backend/leftovers.hpp"
 #include "background/journal/entry.hpp"
 #include "background/pool/folder.hpp"
-#include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"

@@ -71,27 +71,22 @@ void Keeper::write_patch() const {
 void Keeper::finish() {
   thread_ = {};
   if (!tracker_) return store_.discard();
-  const auto try_to = [](const std::function<void()>& work) {
-    return static_cast<bool>(guarded([&] {
-      work();
-      return true;
-    }));
-  };
+
   const auto last_look = [this] {
     tracker_.value().look(changes::Look::asked, {});
     store_.mark_as_final();
   };
   store_.release_room();
-  const bool is_whole = try_to([&] {
+  const bool is_whole = succeeds([&] {
     last_look();
     if (!store_.changes().unknown.empty()) throw std::runtime_error("some files did not come");
   });
   if (!is_whole && session_.is_open()) {
     session_.make_room();
     // If this fails too, the changes stay as they were last looked at, which their reader is told.
-    try_to(last_look);
+    succeeds(last_look);
   }
-  try_to([this] {
+  succeeds([this] {
     if (store_.count_unapplied() > 0) return write_patch();
     if (store_.is_final() && !store_.has_work() && store_.changes().warnings.empty())
       store_.discard();

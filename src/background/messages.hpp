@@ -2,11 +2,13 @@
 #pragma once
 
 #include "cordon/background.hpp"
-#include "environment/supplies.hpp"
-#include "project/config.hpp"
+#include "environment/plan.hpp"
 #include "protocol/messages.hpp"
+#include "sandbox/connection.hpp"
 
 namespace cordon::background {
+
+using sandbox::Connection;
 
 /// Where a command's output and result go.
 struct Journaling {
@@ -17,16 +19,14 @@ struct Journaling {
 
 /// Makes a new background process the owner of a run or, without a request, of a warm sandbox.
 struct Job {
-  Policy policy;
+  environment::Plan plan;
   std::optional<Request> request;
   Journaling journaling;
   std::chrono::milliseconds idle_timeout{};
   std::optional<std::chrono::milliseconds> lasting_timeout;
   /// The sandbox is never idle, and closes when its caller hangs up.
   bool is_tied = false;
-  std::optional<environment::Lending> lending;
-  Environment env;                          ///< Below the variables of each request.
-  std::optional<project::Profile> profile;  ///< It gets these variables and services.
+  Environment env;  ///< Below the variables of each request.
 };
 
 /// What a call wants, besides its request.

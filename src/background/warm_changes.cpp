@@ -1,7 +1,6 @@
 // The files and the changes of a warm sandbox, from another process.
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
-#include "base/text/strings.hpp"
 
 namespace cordon {
 namespace background {

@@ -6,12 +6,11 @@
 #include <list>
 #include <thread>
 
-#include "background/connection.hpp"
 #include "background/journaled_run.hpp"
 #include "base/host/stop.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
-#include "changes/access.hpp"
+#include "sandbox/connection.hpp"
 
 namespace cordon::background {
 namespace {
@@ -38,7 +37,7 @@ class Client {
         changed_(changed),
         connection_(std::move(socket)),
         thread_([this, ticket = served.session.line_up()](const std::stop_token& stop) mutable {
-          if (const auto result = serve(std::move(ticket), stop)) connection_.send_result(*result);
+          if (const auto result = serve(std::move(ticket), stop)) connection_.send_answer(*result);
           is_done_ = true;
           changed_.set();
         }) {}
@@ -106,7 +105,7 @@ class Client {
                                     const std::stop_token& stop) {
     const auto announce = [this] {
       if (has_left_.exchange(true)) return;
-      connection_.send_acceptance({});
+      connection_.send_answer(sandbox::Acceptance());
       changed_.set();
     };
     try {
@@ -178,7 +177,7 @@ void serve_calls(const Served& served, os::Fd listener, int control, const std::
   for (auto client = clients.rbegin(); client != clients.rend(); ++client) client->cancel();
   while (os::Fd socket = os::accept_from(listener.get())) {
     Connection(std::move(socket))
-        .send_result(session.refused(
+        .send_answer(session.refused(
             Refusal(Code::start_failed, "the sandbox is closing", "open a new one")));
   }
 }

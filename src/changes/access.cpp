@@ -2,6 +2,7 @@
 
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "ecosystems/ecosystem.hpp"
 
 namespace cordon::changes {
 
@@ -24,11 +25,15 @@ About about(const sandbox::Session& session) {
   if (const workspace::Manifest* manifest = session.manifest()) {
     about.is_copy = true;
     about.borrowed = manifest->borrowed();
-    about.owns_node_modules = manifest->owns_node_modules();
+    about.owns_package_folders = manifest->owns_package_folders();
   }
   // A later run would borrow these.
-  for (const char* name : {".venv", "venv"}) {
-    if (host::status_of(policy.workspace / name / "pyvenv.cfg")) about.borrowed.emplace_back(name);
+  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
+    for (const std::string& name : ecosystem->installed_in) {
+      const auto found = ecosystem->borrow(project::Files(policy.workspace), name);
+      if (found && found->is_an_environment() && !has_item(about.borrowed, name))
+        about.borrowed.push_back(name);
+    }
   }
   return about;
 }
@@ -53,9 +58,8 @@ std::vector<std::string> select(std::vector<Change>& changes,
   for (const std::string& given : paths) {
     std::string path = fs::path(given).lexically_normal();
     if (path.ends_with('/')) path.pop_back();
-    const bool matches = std::any_of(changes.begin(), changes.end(), [&](const Change& change) {
-      return is_within(change.path, path);
-    });
+    const bool matches =
+        any_of(changes, [&](const Change& change) { return is_within(change.path, path); });
     if (path != "." && !matches) {
       throw Refusal(Code::invalid_request, cat(quote(given), " is not among the changes"),
                     "name a path that the diff lists");
@@ -63,7 +67,7 @@ std::vector<std::string> select(std::vector<Change>& changes,
     normal.push_back(std::move(path));
   }
   std::erase_if(changes, [&](const Change& change) {
-    return !normal.empty() && std::none_of(normal.begin(), normal.end(), [&](const auto& path) {
+    return !normal.empty() && none_of(normal, [&](const auto& path) {
       return path == "." || is_within(change.path, path);
     });
   });

@@ -23,8 +23,7 @@ void withhold(std::vector<Change>& changes, Guard guard, const fs::path& workspa
   }
   std::erase_if(changes, [&](const Change& change) {
     std::string why = guard.why_not(workspace / change.path, change.after.kind);
-    if (why.empty() && guard.is_config(workspace / change.path) &&
-        std::count(named.begin(), named.end(), change.path) == 0)
+    if (why.empty() && guard.is_config(workspace / change.path) && !has_item(named, change.path))
       why = "is the project's config, which is applied only when a person names its path";
     if (why.empty()) return false;
     applied.withheld.push_back(change.path);

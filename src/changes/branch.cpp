@@ -24,18 +24,6 @@ namespace {
   refuse_branch(cat("git refuses the copy's commits: ", cause), "take the files without --branch");
 }
 
-/// Empty if git has no answer.
-std::string answer_of(const git::Repository& repository, const host::Argv& arguments,
-                      const std::stop_token& stop) {
-  const auto done = host::capture(git::command(repository, arguments), {.stop = stop});
-  return done.ok() ? std::string(trim(done.out)) : "";
-}
-
-std::string tip_of(const git::Repository& repository, const std::string& ref,
-                   const std::stop_token& stop) {
-  return answer_of(repository, {"rev-parse", "--quiet", "--verify", ref}, stop);
-}
-
 /// Commits the changes on top of `head`, in the caller's name. Returns `head` if it has them all.
 std::string commit_the_rest(const CopiedRepository& git, const git::Repository& on_host,
                             const std::string& head, const std::vector<Change>& changes,
@@ -62,8 +50,8 @@ std::string commit_the_rest(const CopiedRepository& git, const git::Repository& 
   const std::string made(trim(git.run({"write-tree", "--missing-ok"})));
   if (head.empty() ? changes.empty() : made == trim(git.run({"rev-parse", head + "^{tree}"})))
     return head;
-  const std::string name = answer_of(on_host, {"config", "user.name"}, stop);
-  const std::string address = answer_of(on_host, {"config", "user.email"}, stop);
+  const std::string name = git::answer_of(on_host, {"config", "user.name"}, stop);
+  const std::string address = git::answer_of(on_host, {"config", "user.email"}, stop);
   host::Argv arguments{"-c",
                        "user.name=" + (name.empty() ? "Cordon" : name),
                        "-c",
@@ -109,12 +97,12 @@ void send_lfs_objects(const Commits& commits, const git::Repository& on_host, co
 void make_way(const git::Repository& repository, const std::string& top, const Commits& commits,
               const std::stop_token& stop) {
   const std::string listed =
-      answer_of(repository, {"for-each-ref", "--format=%(objectname) %(refname)", top}, stop);
+      git::answer_of(repository, {"for-each-ref", "--format=%(objectname) %(refname)", top}, stop);
   std::string updates;
   for (const auto line : split(listed, '\n')) {
     const auto tip = line.substr(0, line.find(' '));
     const auto old = line.substr(tip.size() + 1 + top.size());
-    if (std::any_of(commits.refs.begin(), commits.refs.end(), [&](const auto& ref) {
+    if (any_of(commits.refs, [&](const auto& ref) {
           return ref.first != old && (is_within(ref.first, old) || is_within(old, ref.first));
         }))
       updates += cat("create ", top, "old-", host::new_id(), ' ', tip, "\ndelete ", top, old, '\n');
@@ -173,12 +161,12 @@ class BranchTaker {
           "take the files without --branch, or run 'git init' there first");
     }
     if (branch_.starts_with("refs/heads/-") || branch_ == "refs/heads/HEAD" ||
-        answer_of(*root, {"check-ref-format", "--normalize", branch_}, stop_) != branch_)
+        git::answer_of(*root, {"check-ref-format", "--normalize", branch_}, stop_) != branch_)
       refuse_branch(cat(quote(branch_.substr(11)), " is not a name that git takes"),
                     "give another");
     AllCommits all = store_.commits();
     // Release 2 kept no commits.
-    if (!all.contains("")) all[""].head = tip_of(*root, "HEAD", stop_);
+    if (!all.contains("")) all[""].head = git::tip_of(*root, "HEAD", stop_);
     // The workspace's own comes first, so nothing is taken if the branch is refused.
     for (const auto& [folder, commits] : all) {
       if (const auto repository = folder.empty() ? root : host_repository(current_.about, folder))
@@ -221,8 +209,8 @@ class BranchTaker {
     if (tip.empty()) refuse_branch("the copy has no commit and no change", "leave out --branch");
     // With HEAD on a branch that has no commit yet, creating it would change what the checkout is
     // at.
-    if (!tip_of(repository, branch_, stop_).empty() ||
-        answer_of(repository, {"symbolic-ref", "--quiet", "HEAD"}, stop_) == branch_)
+    if (!git::tip_of(repository, branch_, stop_).empty() ||
+        git::answer_of(repository, {"symbolic-ref", "--quiet", "HEAD"}, stop_) == branch_)
       refuse_branch(cat(quote(branch_.substr(11)), " exists already"), "give a new name");
     for (const Change& change : changes) taken_.changes[change.path] = change;
     tips.push_back(tip);

@@ -128,9 +128,8 @@ Commits collect_commits(const About& about, const std::string& folder,
   }
   const CopiedRepository git(on_host, commits, kept.blobs(), stop);
   const fs::path& git_dir = git.paths().git_dir;
-  const bool has_common = std::any_of(files.begin(), files.end(), [](const Found& file) {
-    return contains(file.path, ".git/common/");
-  });
+  const bool has_common =
+      any_of(files, [](const Found& file) { return contains(file.path, ".git/common/"); });
   for (const Found* file : ref_files) {
     if (has_common && !contains(file->path, ".git/common/")) continue;
     const fs::path blob = helpers.blobs().path(blob_of(helpers, *file));

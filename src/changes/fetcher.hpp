@@ -21,6 +21,7 @@ class Fetcher {
   const FileState* state_of(const std::string& path) const;
   /// Why it has none, as in "cannot be read".
   std::string why_not(const std::string& path) const;
+  void put_off(const std::string& path) { problems_[path] = "was still being written"; }
   /// It is as the last look found it, whether or not that fetched it.
   bool is_at_rest(const Found& file);
   /// Takes that much of the disk's room, if it is there.

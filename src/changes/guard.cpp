@@ -2,6 +2,7 @@
 
 #include "base/host/environment.hpp"
 #include "base/text/strings.hpp"
+#include "policy/facts.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::changes {
@@ -11,7 +12,7 @@ namespace {
 bool belongs_to_git(std::string_view path, FileState::Kind kind) {
   const std::string lower = replace_all(lowercase(path), "\\", "/");
   const auto names = split(lower, '/');
-  return std::any_of(names.begin(), names.end(), [&](std::string_view name) {
+  return any_of(names, [&](std::string_view name) {
     name = name.substr(0, name.find(':'));
     name = name.substr(0, name.find_last_not_of(". ") + 1);
     return is_one_of(name, {".git", "git~1"}) ||
@@ -20,8 +21,7 @@ bool belongs_to_git(std::string_view path, FileState::Kind kind) {
 }
 
 bool is_on(const host::Route& route, const std::string& path) {
-  return is_within(path, route.end.native()) ||
-         std::count(route.links.begin(), route.links.end(), path) > 0;
+  return is_within(path, route.end.native()) || has_item(route.links, path);
 }
 
 }  // namespace
@@ -55,17 +55,16 @@ std::string Guard::why_not(const std::string& path, FileState::Kind kind) const 
   if (!is_inside || below == ".") return "";
   if (any_covers(hidden_, below)) return "is hidden";
   const bool is_borrowed =
-      (!about_.owns_node_modules && workspace::has_component(below, "node_modules")) ||
-      std::any_of(about_.borrowed.begin(), about_.borrowed.end(),
-                  [&](const std::string& folder) { return is_within(below, folder); });
+      (!about_.owns_package_folders &&
+       workspace::has_component(below, policy::inside::package_folder)) ||
+      any_of(about_.borrowed, [&](const std::string& folder) { return is_within(below, folder); });
   return is_borrowed ? "is among the installed dependencies or the mounts" : "";
 }
 
 bool Guard::is_config(const std::string& path) const {
   const auto& names = workspace::config_names;
-  return std::count(names.begin(), names.end(), lowercase(base_name(path))) > 0 ||
-         std::any_of(configs_.begin(), configs_.end(),
-                     [&](const host::Route& route) { return is_on(route, path); });
+  return has_item(names, lowercase(base_name(path))) ||
+         any_of(configs_, [&](const host::Route& route) { return is_on(route, path); });
 }
 
 void Guard::note_new_link(const fs::path& path, const std::string& target) {

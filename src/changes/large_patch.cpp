@@ -85,7 +85,7 @@ std::string quoted_for_git(std::string_view path) {
   const auto is_plain = [](unsigned char byte) {
     return byte > ' ' && byte < 127 && byte != '"' && byte != '\\';
   };
-  if (std::all_of(path.begin(), path.end(), is_plain)) return std::string(path);
+  if (all_of(path, is_plain)) return std::string(path);
   std::string text = "\"";
   for (const unsigned char byte : path)
     text += is_plain(byte) ? cat(char(byte)) : cat('\\', byte >> 6U, (byte >> 3U) & 7U, byte & 7U);

@@ -40,7 +40,8 @@ std::string_view below_git(std::string_view path) {
 Listing list_copy(const sandbox::FileRunner& run, const About& about, const SentFiles& sent,
                   bool watches, const std::stop_token& stop) {
   protocol::FileJob job{.kind = protocol::FileJob::Kind::list, .watches = watches};
-  if (!about.owns_node_modules) job.left_out.emplace_back("**/node_modules");
+  if (!about.owns_package_folders)
+    job.left_out.push_back(cat("**/", policy::inside::package_folder));
   for (const std::string& path : about.borrowed) job.left_out.push_back(Glob::literal(path));
   Listing listing;
   std::unordered_set<std::string_view> still_there;
@@ -76,8 +77,7 @@ Listing list_copy(const sandbox::FileRunner& run, const About& about, const Sent
     const auto hides_it = [&](const std::string& folder) {
       return folder.empty() || is_within(entry.first, folder);
     };
-    if (!still_there.contains(entry.first) &&
-        std::none_of(listing.closed.begin(), listing.closed.end(), hides_it))
+    if (!still_there.contains(entry.first) && none_of(listing.closed, hides_it))
       listing.deleted.push_back(entry.first);
   }
   if (is_cut_short) listing.closed.emplace_back();

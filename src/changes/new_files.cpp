@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/host/files.hpp"
-#include "base/os/beneath.hpp"
 #include "base/text/strings.hpp"
 #include "changes/commits.hpp"
 #include "git/index.hpp"
@@ -122,8 +121,7 @@ NewFiles::Chosen NewFiles::choose(const Listing& listing, const std::stop_token&
   }
   for (const std::string& folder : listing.closed) {
     const auto is_below = [&](const auto& entry) { return is_within(entry.first, folder); };
-    if (!ignored.contains(child_path(folder, "x")) ||
-        std::any_of(sent_.begin(), sent_.end(), is_below))
+    if (!ignored.contains(child_path(folder, "x")) || any_of(sent_, is_below))
       chosen.closed.push_back(folder);
   }
   return chosen;

@@ -135,7 +135,7 @@ std::vector<Change> Store::wanted() const {
   const ChangeSet set = changes();
   std::map<std::string, Change> all = applied();
   std::erase_if(all, [&](const auto& entry) {
-    return std::any_of(set.unknown.begin(), set.unknown.end(), [&](const std::string& path) {
+    return any_of(set.unknown, [&](const std::string& path) {
       return path.empty() || is_within(entry.first, path);
     });
   });
@@ -151,7 +151,7 @@ std::size_t Store::count_unapplied() const {
   const std::array done{applied(), taken().changes};
   const std::vector<Change> all = wanted();
   return std::count_if(all.begin(), all.end(), [&](const Change& change) {
-    return std::none_of(done.begin(), done.end(), [&](const auto& by_path) {
+    return none_of(done, [&](const auto& by_path) {
       return by_path.contains(change.path) && by_path.at(change.path) == change;
     });
   });
@@ -161,8 +161,7 @@ std::size_t Store::count_untaken_refs() const {
   const std::vector<std::string> tips = taken().tips;
   std::size_t count = 0;
   for (const auto& repository : commits()) {
-    for (const auto& ref : repository.second.refs)
-      count += std::count(tips.begin(), tips.end(), ref.second) == 0 ? 1 : 0;
+    for (const auto& ref : repository.second.refs) count += !has_item(tips, ref.second) ? 1 : 0;
   }
   return count;
 }

@@ -57,11 +57,12 @@ struct About {
   bool is_copy = false;
   std::vector<std::string> hide;
   std::vector<std::string> borrowed;
-  bool owns_node_modules = false;
+  bool owns_package_folders = false;
   std::uint64_t disk_limit = 0;
 
   static auto fields(auto& m) {
-    return std::tie(m.workspace, m.is_copy, m.hide, m.borrowed, m.owns_node_modules, m.disk_limit);
+    return std::tie(m.workspace, m.is_copy, m.hide, m.borrowed, m.owns_package_folders,
+                    m.disk_limit);
   }
 };
 

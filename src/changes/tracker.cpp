@@ -61,7 +61,7 @@ class Tracker::Comparison {
   void note_unknown(const std::string& path, std::string why) { unknown_[path] = std::move(why); }
   void note_repository(const std::string& folder) {
     const auto is_in_it = [&](const Found* file) { return is_within(file->path, folder); };
-    if (std::any_of(files_.begin(), files_.end(), is_in_it))
+    if (any_of(files_, is_in_it))
       refused_[folder + "/.git"] = "is a new repository, of which only the files come back";
   }
 
@@ -85,8 +85,8 @@ class Tracker::Comparison {
       if (state == nullptr) unknown[file->path] = tracker_.kept_.why_not(file->path);
     }
     // Half of a move would be a loss.
-    const bool lacks_a_moved_file = std::any_of(
-        moved.begin(), moved.end(), [&](const auto& path) { return !changes.contains(path); });
+    const bool lacks_a_moved_file =
+        any_of(moved, [&](const auto& path) { return !changes.contains(path); });
     for (const std::string& path : listing_.deleted) {
       if (lacks_a_moved_file) unknown[path] = "may have been moved to a path that is left out";
       if (!lacks_a_moved_file) note(path, {});
@@ -191,6 +191,7 @@ Tracker::Seen Tracker::look(Look kind, const std::stop_token& stop) {
     const bool waits =
         !kept_.is_at_rest(*file) && kind == Look::routine && file->size > takes_a_while;
     seen.has_more = seen.has_more || waits;
+    if (waits) kept_.put_off(file->path);
     return waits;
   });
   // A sandbox that goes away now must not take the small files with it.

@@ -6,8 +6,8 @@
 #include "check/answer.hpp"
 #include "check/input.hpp"
 #include "check/report.hpp"
-#include "environment/fetch/fetch.hpp"
-#include "environment/project_sandbox.hpp"
+#include "environment/facts.hpp"
+#include "environment/open.hpp"
 #include "policy/denial.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
@@ -70,15 +70,17 @@ class Checking {
  private:
   void run_checks(Policy policy) {
     if (!options_.config.git_ref.empty()) policy.trusted_refs.push_back(options_.config.git_ref);
-    environment::validate(options_.dependencies);
     if (options_.overall_timeout && options_.overall_timeout->count() <= 0)
       throw Refusal(Code::invalid_request, "overall-timeout: must be longer than zero",
                     "correct that option");
-    const project::Config config = project::load_config(policy, options_.config, stop_);
+    const auto loaded = project::load_config(policy, options_.config, stop_);
+    if (!loaded)
+      throw NotRun(Basis::no_config, "there is no .cordon.yml; 'cordon init' writes one");
+    const environment::Plan plan = environment::plan_project(policy, options_.dependencies, loaded);
+    const project::Config& config = plan.config;
     const Input input(options_.input, stop_);
-    if (!config.checks.empty())
-      sandbox_.open(environment::provision(policy, config, options_.dependencies, stop_), stop_);
-    environment::install(session_, sandbox_.provision.install, stop_);
+    if (!config.checks.empty()) sandbox_.launch(plan, environment::provide(plan, stop_), stop_);
+    sandbox_.install(stop_);
     std::size_t done = 0;
     while (done < config.checks.size() && time_left().count() > 0)
       run_check(config.checks[done++], input);
@@ -151,7 +153,7 @@ class Checking {
 
   const CheckOptions& options_;
   std::stop_token stop_;
-  environment::ProjectSandbox sandbox_;
+  environment::Sandbox sandbox_;
   sandbox::Session& session_ = sandbox_.session;
   CheckReport report_;
   std::string problems_;  ///< Each with its newline.

@@ -6,37 +6,30 @@
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
 #include "background/owner.hpp"
-#include "background/pool/server.hpp"
 #include "base/document/documents.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
-#include "cli/options.hpp"
+#include "cli/lingering.hpp"
 #include "cli/output.hpp"
-#include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cli/terminal.hpp"
 
 namespace cordon::cli {
 namespace {
 
-template <void (*serve)(os::Fd, const std::stop_token&)>
-int go_to_background(const Arguments&) {
+int owner_main(const Arguments& /*arguments*/) {
   // The caller waits for this process, and its child carries on as nobody's.
-  if (const pid_t child = ::fork(); child != 0) return child < 0 ? 125 : 0;
+  Lingering lingering;
   os::Fd caller = os::duplicate(STDIN_FILENO);
-  ::dup2(STDOUT_FILENO, STDIN_FILENO);  // That is /dev/null.
-  serve(std::move(caller), stop_on_signals());
+  lingering.release(0);
+  background::own(std::move(caller), lingering.stop());
   return 0;
 }
 
 }  // namespace
 
 Subcommand owner_subcommand() {
-  return {.name = background::owner_subcommand, .run = go_to_background<background::own>};
-}
-
-Subcommand pool_server_subcommand() {
-  return {.name = pool::server_subcommand, .run = go_to_background<pool::serve>};
+  return {.name = background::owner_subcommand, .run = owner_main};
 }
 
 std::chrono::milliseconds read_lasting_timeout(const Arguments& arguments) {

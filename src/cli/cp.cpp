@@ -30,11 +30,9 @@ int cp_main(const Arguments& arguments) {
         background::access_to(from->first), from->second,
         [](std::string_view bytes) { print(bytes); }, stop_on_signals());
   } else if (into && words[0] == "-") {
-    const protocol::FileJob job{.kind = protocol::FileJob::Kind::write, .path = into->second};
-    const changes::Access access = background::access_to(into->first);
-    const auto stop = stop_on_signals();
-    sandbox::read_bytes([&](const Io& io) { return access.run(job, io, stop); },
-                        Descriptor{STDIN_FILENO}, [](std::string_view) {});
+    sandbox::feed(background::access_to(into->first).run,
+                  {.kind = protocol::FileJob::Kind::write, .path = into->second},
+                  Descriptor{STDIN_FILENO}, stop_on_signals());
   } else if (from && !into) {
     copied = value_or_throw(copy_from(from->first, from->second, words[1], stop_on_signals()));
   } else if (into && !from) {

@@ -1,6 +1,5 @@
 #include "background/client.hpp"
 #include "base/host/log.hpp"
-#include "base/model/refusal.hpp"
 #include "changes/report.hpp"
 #include "cli/changes.hpp"
 #include "cli/options.hpp"

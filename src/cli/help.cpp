@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "base/text/strings.hpp"
 #include "cli/subcommand.hpp"
 
 namespace cordon::cli {
@@ -43,8 +44,7 @@ std::string help_for(const Subcommand& subcommand, Options shown) {
   for (const OptionGroup& group : subcommand.groups) {
     text += cat("\n", group.title, ":\n");
     for (const Option& option : group.options) {
-      if (shown == Options::common && !group.common.empty() &&
-          std::count(group.common.begin(), group.common.end(), option.name) == 0)
+      if (shown == Options::common && !group.common.empty() && !has_item(group.common, option.name))
         continue;
       const std::string label =
           cat(option.letter == '\0' ? "      " : cat("  -", option.letter, ", "), "--", option.name,

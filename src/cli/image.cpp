@@ -6,23 +6,32 @@
 #include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
+#include "environment/facts.hpp"
 #include "environment/fetch/inventory.hpp"
 #include "environment/fetch/snapshots.hpp"
+#include "project/load.hpp"
 #include "project/not_run.hpp"
 
 namespace cordon::cli {
 namespace {
 
+environment::Plan plan_of(const Policy& operators, const Arguments& arguments,
+                          const std::stop_token& stop) {
+  const Policy policy = project::sandboxed_policy(operators, Mode::read_only);
+  return environment::plan_project(policy, read_dependency_options(arguments),
+                                   project::load_config(policy, {}, stop));
+}
+
 int build(const Arguments& arguments, const Policy& policy) {
-  const DependencyOptions options = read_dependency_options(arguments);
-  std::optional<environment::Snapshots::Built> built;
-  std::string detail =
-      "no manifest of Node, Python, Go or Cargo asks for a package, and the config has no "
-      "environment.fetch";
+  const auto stop = stop_on_signals();
+  std::optional<environment::Snapshot> built;
+  std::string detail = environment::nothing_to_fetch;
   try {
-    built = environment::build_for(policy, options, stop_on_signals());
-    if (built)
-      detail = built->was_present ? "it is up to date, and nothing was built" : "it was built";
+    const environment::Plan plan = plan_of(policy, arguments, stop);
+    const environment::Snapshots snapshots(plan, stop);
+    for (const std::string& warning : snapshots.warnings()) log::warn(warning);
+    if (!snapshots.has_nothing_to_fetch()) built = snapshots.build();
+    if (built) detail = built->is_new ? "it was built" : "it is up to date, and nothing was built";
   } catch (const project::NotRun& failure) {
     detail = failure.what();
   } catch (const document::Invalid& failure) {
@@ -32,7 +41,7 @@ int build(const Arguments& arguments, const Policy& policy) {
     print_line(document::serialize(
         document::object({{"schema", document::schema_version},
                           {"image", built ? document::Value(built->name) : nullptr},
-                          {"built", built && !built->was_present},
+                          {"built", built && built->is_new},
                           {"detail", detail}})));
   } else {
     for (const auto line : split(detail, '\n')) log::info(line);
@@ -41,10 +50,10 @@ int build(const Arguments& arguments, const Policy& policy) {
   return built ? 0 : 125;
 }
 
-void show(const std::vector<snapshot::OwnImage>& images, bool as_json) {
+void show(const std::vector<environment::OwnImage>& images, bool as_json) {
   std::vector<std::vector<std::string>> rows{{"NAME", "KIND", "ID", "SIZE", "CREATED"}};
   document::Value list = document::array();
-  for (const snapshot::OwnImage& image : images) {
+  for (const environment::OwnImage& image : images) {
     rows.push_back({image.name, image.kind, image.id, image.size, image.created});
     list.push(document::object({{"name", image.name},
                                 {"kind", image.kind},
@@ -64,13 +73,13 @@ int image_main(const Arguments& arguments) {
   const Policy policy = read_policy(arguments);
   if (action == "build") return build(arguments, policy);
   const auto stop = stop_on_signals();
-  const auto keep = action == "ls" || arguments.has("all")
-                        ? std::vector<std::string>()
-                        : environment::current_prefixes(policy, stop);
-  environment::with_engine(policy, stop, [&](const auto& engine) {
-    show(action == "ls" ? snapshot::list_all(engine, stop) : snapshot::prune(engine, keep, stop),
-         arguments.has("json"));
-  });
+  std::vector<std::string> keep;
+  if (action == "prune" && !arguments.has("all"))
+    succeeds(
+        [&] { keep = {environment::Snapshots(plan_of(policy, arguments, stop), stop).prefix()}; });
+  show(
+      action == "ls" ? environment::list_own(policy, stop) : environment::prune(policy, keep, stop),
+      arguments.has("json"));
   return 0;
 }
 

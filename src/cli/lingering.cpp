@@ -49,7 +49,7 @@ void Lingering::release(int status) {
   ::setsid();
   const os::Fd null = os::checked(::open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null");
   for (const int fd : inherited_) ::dup2(null.get(), fd);
-  if (::chdir("/") != 0) os::throw_errno("chdir");
+
   const char byte = static_cast<char>(status);
   os::write_some(parent_.get(), {&byte, 1});
 }

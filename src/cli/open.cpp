@@ -6,27 +6,9 @@
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
-#include "cli/workplace.hpp"
 
 namespace cordon::cli {
 namespace {
-
-Detached open_with_profile(background::Job job, const Arguments& arguments,
-                           const std::stop_token& stop) {
-  const environment::Workplace workplace = provide(job, arguments, stop);
-  Detached opened = background::open_untied(os::own_executable(), job, stop);
-  append(opened.warnings, workplace.provision.warnings);
-  try {
-    if (const auto failure = set_up(opened.id, workplace, stop))
-      throw Refusal(Code::start_failed, *failure,
-                    "look into it with: cordon shell --profile " +
-                        shell_word(arguments.text("profile").value_or("")));
-  } catch (const std::exception&) {
-    [[maybe_unused]] const auto closed = close_warm(opened.id);
-    throw;
-  }
-  return opened;
-}
 
 int open_main(const Arguments& arguments) {
   arguments.operands(0);
@@ -36,14 +18,14 @@ int open_main(const Arguments& arguments) {
         usage_error(cat("--", option.name, ": it needs --profile"));
     }
   }
+  const Policy policy = read_policy(arguments);
+  const auto stop = stop_on_signals();
   const background::Job job{
-      .policy = read_policy(arguments),
+      .plan =
+          arguments.has("profile") ? read_plan(policy, arguments, stop) : environment::Plan{policy},
       .idle_timeout = arguments.duration("idle-timeout").value_or(WarmOptions().idle_timeout),
       .lasting_timeout = read_lasting_timeout(arguments)};
-  const auto stop = stop_on_signals();
-  const Detached opened = arguments.has("profile")
-                              ? open_with_profile(job, arguments, stop)
-                              : background::open_untied(os::own_executable(), job, stop);
+  const Detached opened = background::open_untied(os::own_executable(), job, stop);
   return announce(opened, arguments, [&] { value_or_throw(close_warm(opened.id)); });
 }
 

@@ -4,6 +4,7 @@
 
 #include <system_error>
 
+#include "backend/backend.hpp"
 #include "base/document/value.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
@@ -216,11 +217,11 @@ Policy read_policy(const Arguments& arguments, Policy defaults) {
   set_if_given(policy.kubernetes.wait, arguments.duration("kube-wait"));
   for (const char* flag : {"kube-context", "namespace", "kube-wait"}) {
     if (arguments.text(flag) == "") usage_error(cat("--", flag, ": the value is empty"));
-    if (arguments.has(flag) && !policy::is_on_cluster(policy))
+    if (arguments.has(flag) && policy.engine != policy::cluster_engine)
       usage_error(cat("--", flag, ": it needs --engine kubernetes"));
   }
   read_access(arguments, policy);
-  if (policy::is_on_cluster(policy)) policy.mode = policy::mode_of(policy);
+  if (!backend::abilities(policy).sees_host_files) policy.mode = policy::mode_of(policy);
   append(policy.build_hosts, arguments.all("build-host"));
   read_limits(arguments, policy.limits);
   if (const auto most = arguments.count("max-services"))

@@ -1,12 +1,11 @@
 #include "cli/output.hpp"
 
-#include <unistd.h>
-
 #include <system_error>
 
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 #include "cli/signals.hpp"
 #include "cordon/json.hpp"
 #include "policy/denial.hpp"
@@ -101,7 +100,7 @@ void write_output(const std::optional<host::OutputFile>& file, std::string_view 
 }
 
 bool reports_on_stdout(const Arguments& arguments, std::initializer_list<const char*> flags) {
-  return std::any_of(flags.begin(), flags.end(), [&](const char* flag) {
+  return any_of(flags, [&](const char* flag) {
     return is_one_of(arguments.text(flag).value_or(""), {"-", "/dev/stdout"});
   });
 }

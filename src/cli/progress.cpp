@@ -15,12 +15,14 @@ void Progress::attach(VerifyOptions& options) {
   options.on_services = [this](const std::vector<std::string>& names) {
     begin("services", join(names, ", "));
   };
-  options.on_setup = [this](std::size_t number, std::size_t total, const std::string& command) {
-    begin(cat("setup ", number, "/", total), command);
+  const auto announce = [this](const char* kind) {
+    return [this, kind](std::size_t number, std::size_t total, const std::string& command) {
+      begin(cat(kind, number, "/", total), command);
+    };
   };
-  options.on_command = [this](std::size_t number, std::size_t total, const std::string& command) {
-    begin(cat(number, "/", total), command);
-  };
+  options.on_setup = announce("setup ");
+  options.on_compile = announce("compile ");
+  options.on_command = announce("");
   options.on_output = [this](Stream stream, std::string_view bytes) { take(stream, bytes); };
   options.on_result = [this](const CommandResult& done) { end(done.result); };
 }

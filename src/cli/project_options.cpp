@@ -2,10 +2,19 @@
 
 #include "base/host/environment.hpp"
 #include "cli/options.hpp"
+#include "environment/facts.hpp"
 #include "policy/hosts.hpp"
 #include "policy/validate.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::cli {
+
+OptionGroup profile_options() {
+  return {
+      "Profile",
+      {{"profile", "NAME", "with this profile's or cell's services, variables, setup and compile"},
+       max_services_option}};
+}
 
 OptionGroup config_options() {
   return {"Config",
@@ -73,14 +82,27 @@ DependencyOptions read_dependency_options(const Arguments& arguments) {
                             .refresh = arguments.has("refresh")};
   for (const std::string& mirror : arguments.all("mirror")) {
     const auto equals = mirror.find('=');
-    std::string variable = "CORDON_MIRROR_" + mirror;
-    std::transform(variable.begin(), variable.end(), variable.begin(),
-                   [](unsigned char c) { return std::toupper(c); });
+    const std::string variable = "CORDON_MIRROR_" + uppercase(mirror);
     options.mirrors[lowercase(mirror.substr(0, equals))] =
         equals == std::string::npos ? host::variable(variable.c_str()).value_or("")
                                     : mirror.substr(equals + 1);
   }
   return options;
+}
+
+environment::Plan read_plan(Policy policy, const Arguments& arguments,
+                            const std::stop_token& stop) {
+  policy.mode = arguments.choice<Mode>("mode").value_or(
+      std::min(Mode::scratch, policy.max_mode.value_or(Mode::scratch)));
+  policy.workspace = workspace::find_workspace(policy.workspace);
+  policy::resolve(policy);
+  if (policy.mode == Mode::danger_full_access) {
+    if (arguments.has("profile")) usage_error("--profile: a profile runs only in a container");
+    return {policy};
+  }
+  if (const auto ref = arguments.text("config-from")) policy.trusted_refs.push_back(*ref);
+  return environment::plan_for_work(policy, read_dependency_options(arguments),
+                                    read_config_source(arguments), arguments.text("profile"), stop);
 }
 
 }  // namespace cordon::cli

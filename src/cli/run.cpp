@@ -11,6 +11,7 @@
 #include "cli/terminal.hpp"
 #include "cordon/json.hpp"
 #include "cordon/sandbox.hpp"
+#include "environment/open.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {
@@ -71,10 +72,11 @@ Result run_once(const Arguments& arguments, const std::optional<host::OutputFile
     usage_error("--patch: only a scratch copy has changes");
   hint_at_shell(arguments, request);
   const auto stop = stop_on_signals();
-  sandbox::Session session;
+  environment::Sandbox opened;
+  sandbox::Session& session = opened.session;
   try {
-    environment::open(session, sandbox::policy_for(policy, request), stop,
-                      wants_patch ? environment::Tracking::changes : environment::Tracking::none);
+    opened.open({.policy = sandbox::policy_for(policy, request), .tracks_changes = wants_patch},
+                stop);
   } catch (const std::exception& error) {
     return session.refused(error);
   }

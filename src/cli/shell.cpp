@@ -9,8 +9,6 @@
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
-#include "cli/terminal.hpp"
-#include "cli/workplace.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {
@@ -67,18 +65,16 @@ void tell_changes(const std::string& id, bool has_closed) {
 }
 
 int shell_in_new_sandbox(const Arguments& arguments) {
-  background::Job job{.policy = read_policy(arguments)};
-  Policy& policy = job.policy;
-  job.lasting_timeout = read_lasting_timeout(arguments);
+  Policy policy = read_policy(arguments);
   if (!arguments.has("workspace-path")) policy.workspace_path = WorkspacePath::host;
   const Request request = read_place(arguments, workspace::find_workspace(policy.workspace));
   const auto stop = stop_on_signals();
-  const environment::Workplace workplace = provide(job, arguments, stop);
+  background::Job job{.plan = read_plan(policy, arguments, stop),
+                      .lasting_timeout = read_lasting_timeout(arguments)};
+  job.plan.is_for_mending = true;
   background::TiedSandbox sandbox(os::own_executable(), job, stop);
-  for (const std::string& warning : workplace.provision.warnings) log::warn(warning);
   for (const std::string& warning : sandbox.warnings()) log::warn(warning);
-  // It only warns, since the shell is where it can be looked into.
-  if (const auto failure = set_up(sandbox.id(), workplace, stop)) log::warn(*failure);
+
   Result result = run_shell(sandbox.id(), request, stop);
   for (const std::string& warning : sandbox.warnings()) std::erase(result.warnings, warning);
   result.sandbox.cleanup = sandbox.close();

@@ -38,6 +38,7 @@ Subcommand run_subcommand();
 Subcommand plan_subcommand();
 Subcommand doctor_subcommand();
 Subcommand verify_subcommand();
+Subcommand env_subcommand();
 Subcommand init_subcommand();
 Subcommand image_subcommand();
 Subcommand start_subcommand();
@@ -55,7 +56,7 @@ Subcommand cp_subcommand();
 Subcommand check_subcommand();
 Subcommand mcp_subcommand();
 Subcommand pool_subcommand();
-Subcommand pool_server_subcommand();
+
 Subcommand owner_subcommand();
 Subcommand manual_subcommand();
 

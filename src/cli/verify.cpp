@@ -16,7 +16,6 @@
 #include "cli/subcommand.hpp"
 #include "cli/verdict_text.hpp"
 #include "cli/verify_display.hpp"
-#include "policy/hosts.hpp"
 #include "project/cells.hpp"
 #include "verify/cells.hpp"
 #include "verify/verdict.hpp"
@@ -89,13 +88,13 @@ struct LeftOpen {
 
 /// Returns its id, or nothing.
 std::string leave_open(LeftOpen& left, const Arguments& arguments, Verdict& verdict) {
-  if (!left.kept.sandbox) return "";
+  if (!left.kept) return "";
   const background::Job job{.journaling = {.id = host::new_id()},
                             .idle_timeout = WarmOptions().idle_timeout,
                             .lasting_timeout = read_lasting_timeout(arguments),
-                            .env = left.kept.env};
+                            .env = left.kept->env()};
   try {
-    left.warm.emplace(left.kept.sandbox->session, job);
+    left.warm.emplace(left.kept->session, job);
   } catch (const std::exception& error) {
     verdict.warnings.push_back(cat("the sandbox cannot be kept: ", error.what()));
     return "";
@@ -147,6 +146,7 @@ int verify_main(const Arguments& arguments) {
   const int status = verify_and_report(arguments, lingering.stop(), &left);
   if (!left.warm) return status;
   lingering.release(status);
+  if (::chdir("/") != 0) os::throw_errno("chdir");
   left.warm->serve(lingering.stop());
   return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <vector>
+#include "base/text/strings.hpp"
 
 namespace cordon::ecosystems {
 
@@ -14,7 +15,7 @@ class Branches {
     close();
     open(is_foreign);
   }
-  bool is_skipped() const { return std::count(foreign_.begin(), foreign_.end(), true) > 0; }
+  bool is_skipped() const { return has_item(foreign_, true); }
 
  private:
   std::vector<bool> foreign_;

@@ -6,20 +6,23 @@
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/version.hpp"
+#include "ecosystems/ecosystem.hpp"
 
-namespace cordon::environment {
+namespace cordon::ecosystems {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path folder_of(const char* variable, const char* below_home) {
-  return host::variable(variable).value_or(host::home_folder().value_or("/nonexistent") /
-                                           below_home);
-}
-
 bool is_program(const fs::path& path) {
   std::error_code absent;
   return ::access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, absent);
+}
+
+}  // namespace
+
+fs::path Home::path() const {
+  return host::variable(variable).value_or(host::home_folder().value_or("/nonexistent") /
+                                           below_home);
 }
 
 std::string first_word(std::string_view text) {
@@ -31,7 +34,6 @@ std::string first_word(std::string_view text) {
   return "";
 }
 
-/// The value of a line `key = value`, as in pyvenv.cfg and rustup's files.
 std::string setting(std::string_view text, std::string_view key) {
   for (const auto line : split(text, '\n')) {
     const auto equals = line.find('=');
@@ -41,10 +43,12 @@ std::string setting(std::string_view text, std::string_view key) {
   return "";
 }
 
-/// The program in the newest of the installed versions that `wanted` names. It is only ever
-/// compared with their names, so it cannot lead to another folder.
-std::optional<fs::path> select(const fs::path& versions, std::string_view wanted,
-                               const std::string& program) {
+std::string text_of(const fs::path& file) {
+  return host::read_file_if_readable(file, 65536).value_or("");
+}
+
+fs::path select_version(const fs::path& versions, std::string_view wanted,
+                        const std::string& program) {
   if (wanted.starts_with('v') && wanted.size() > 1 && wanted[1] <= '9') wanted.remove_prefix(1);
   std::optional<fs::path> best;
   std::error_code absent;
@@ -59,17 +63,21 @@ std::optional<fs::path> select(const fs::path& versions, std::string_view wanted
     if (matches && (!best || compare_versions(name, best->filename().native()) > 0))
       best = entry.path();
   }
-  return best ? std::optional(*best / "bin" / program) : std::nullopt;
+  return best ? *best / "bin" / program : fs::path();
 }
 
-}  // namespace
-
-const std::vector<std::string>& toolchain_programs() {
-  static const std::vector<std::string> programs{
-      "node",   "npm", "npx",    "pnpm",  "yarn",  "python3", "python",
-      "pytest", "uv",  "poetry", "cargo", "rustc", "go",      "java",
-      "javac",  "mvn", "gradle", "cmake", "ctest", "meson",   "ninja"};
-  return programs;
+fs::path behind_shim(const fs::path& program, std::vector<std::string> wanted) {
+  if (program.parent_path().filename() != "shims") return program;
+  const fs::path root = program.parent_path().parent_path();
+  wanted.push_back(first_word(text_of(root / "version")));
+  for (const std::string& version : wanted) {
+    if (version == "system") break;
+    fs::path found = version.empty()
+                         ? fs::path()
+                         : select_version(root / "versions", version, program.filename());
+    if (!found.empty()) return found;
+  }
+  return {};
 }
 
 bool is_system_path(const fs::path& path) {
@@ -81,8 +89,12 @@ bool is_shared_folder(const fs::path& folder) {
   const fs::path real = host::real_path(folder).value_or(folder);
   const auto home = host::real_path(host::home_folder().value_or("/"));
   return (home && is_within(home->native(), real.native())) ||
-         real == host::real_path(folder_of("CARGO_HOME", ".cargo")) ||
-         is_one_of(folder.filename().native(), {"", ".local", ".cargo", ".config"});
+         any_of(all(),
+                [&](const Ecosystem* one) {
+                  return one->home && (real == host::real_path(one->home->path()) ||
+                                       folder.filename() == one->home->below_home);
+                }) ||
+         is_one_of(folder.filename().native(), {"", ".local", ".config"});
 }
 
 CallersTools::CallersTools(project::Files files, std::vector<fs::path> untrusted)
@@ -129,104 +141,19 @@ std::vector<fs::path> CallersTools::links_of(const fs::path& path) const {
   return {};
 }
 
-/// pyenv and its relatives keep ROOT/shims beside ROOT/versions.
-std::optional<fs::path> CallersTools::behind_shim(const fs::path& shim) const {
-  const fs::path root = shim.parent_path().parent_path();
-  const std::string program = shim.filename();
-  const bool is_python =
-      contains(root.native(), "pyenv") || host::status_of(root / "shims/python3");
-  for (const std::string& wanted :
-       {is_python ? first_word(host::variable("PYENV_VERSION").value_or("")) : "",
-        is_python ? first_word(files_.text(".python-version")) : "",
-        first_word(host::read_file_if_readable(root / "version", 4096).value_or(""))}) {
-    if (wanted == "system") break;
-    if (auto found = wanted.empty() ? std::nullopt : select(root / "versions", wanted, program))
-      return found;
+std::optional<Candidate> CallersTools::find(const std::string& program) const {
+  Candidates candidates;
+  for (std::size_t i = 0; i < path_.size(); ++i) {
+    if (!links_of(path_[i] / program).empty()) candidates.push_back({path_[i] / program, i + 1});
+  }
+  const Ecosystem* owner = with_tool(program);
+  if (owner != nullptr && owner->find_tool != nullptr)
+    owner->find_tool(files_, program, candidates);
+  for (Candidate& one : candidates) {
+    one.path = behind_shim(one.path, {});
+    if (!one.path.empty() && !links_of(one.path).empty()) return one;
   }
   return std::nullopt;
 }
 
-std::optional<fs::path> CallersTools::from_rustup(const std::string& program) const {
-  const fs::path home = folder_of("RUSTUP_HOME", ".rustup");
-  const std::string file = files_.text("rust-toolchain.toml") + files_.text("rust-toolchain");
-  for (const std::string& wanted :
-       {host::variable("RUSTUP_TOOLCHAIN").value_or(""), setting(file, "channel"), first_word(file),
-        setting(host::read_file_if_readable(home / "settings.toml", 65536).value_or(""),
-                "default_toolchain")}) {
-    if (auto found = wanted.empty() ? std::nullopt : select(home / "toolchains", wanted, program))
-      return found;
-  }
-  return select(home / "toolchains", "", program);
-}
-
-std::optional<fs::path> CallersTools::from_nvm(const std::string& program,
-                                               const std::string& wanted) const {
-  return select(folder_of("NVM_DIR", ".nvm") / "versions/node", wanted, program);
-}
-
-std::optional<CallersTools::Found> CallersTools::find(const std::string& program) const {
-  const auto usable = [&](const std::optional<fs::path>& path) {
-    return path && !links_of(*path).empty();
-  };
-  const bool is_node = is_one_of(program, {"node", "npm", "npx"});
-  const std::string node_version =
-      first_word(files_.text(".nvmrc") + '\n' + files_.text(".node-version"));
-  if (is_node && !node_version.empty()) {
-    if (const auto path = from_nvm(program, node_version); usable(path)) return Found{*path, 0};
-  }
-  const auto java = host::variable("JAVA_HOME");
-  if (java && is_one_of(program, {"java", "javac"}) && usable(fs::path(*java) / "bin" / program))
-    return Found{(fs::path(*java) / "bin" / program).lexically_normal(), 0};
-  const bool is_rust = is_one_of(program, {"cargo", "rustc"});
-  for (std::size_t i = 0; i < path_.size(); ++i) {
-    std::optional<fs::path> path = path_[i] / program;
-    if (!usable(path)) continue;
-    std::error_code absent;
-    if (path_[i].filename() == "shims") {
-      path = behind_shim(*path);
-    } else if (is_rust && (fs::equivalent(*path, path_[i] / "rustup", absent) ||
-                           path_[i] == folder_of("CARGO_HOME", ".cargo") / "bin")) {
-      path = from_rustup(program);
-    }
-    if (usable(path)) return Found{*path, i + 1};
-  }
-  // Outside a login shell, these two put nothing on PATH.
-  std::optional<fs::path> path = is_rust ? from_rustup(program) : std::nullopt;
-  if (is_node) {
-    const auto usual =
-        host::read_file_if_readable(folder_of("NVM_DIR", ".nvm") / "alias/default", 256);
-    path = from_nvm(program, first_word(usual.value_or("")));
-    if (!path) path = from_nvm(program, "");
-  }
-  return usable(path) ? std::optional(Found{*path, path_.size() + 1}) : std::nullopt;
-}
-
-std::vector<fs::path> CallersTools::bases_of(const fs::path& virtualenv) const {
-  std::vector<fs::path> known = path_;
-  const fs::path data = folder_of("XDG_DATA_HOME", ".local/share");
-  for (const fs::path& versions :
-       {folder_of("PYENV_ROOT", ".pyenv") / "versions",
-        fs::path(host::variable("UV_PYTHON_INSTALL_DIR").value_or(data / "uv/python"))}) {
-    std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(versions, absent))
-      known.push_back(entry.path() / "bin");
-  }
-  const std::string conda =
-      cat(host::variable("CONDA_PREFIX").value_or(""), '\n',
-          host::read_file_if_readable(host::home_folder().value_or("/") / ".conda/environments.txt",
-                                      65536)
-              .value_or(""));
-  for (const auto prefix : split(conda, '\n')) known.push_back(fs::path(prefix) / "bin");
-
-  const project::Files project(virtualenv.parent_path());
-  const auto home =
-      host::real_path(setting(project.text(virtualenv.filename() / "pyvenv.cfg"), "home"));
-  std::vector<fs::path> bases;
-  for (const fs::path& folder : known) {
-    if (home && host::real_path(folder) == home && !links_of(folder / "python3").empty())
-      bases.push_back(folder / "python3");
-  }
-  return bases;
-}
-
-}  // namespace cordon::environment
+}  // namespace cordon::ecosystems

@@ -8,14 +8,41 @@
 
 #include "project/files.hpp"
 
-namespace cordon::environment {
+namespace cordon::ecosystems {
 
-/// Those that `--toolchain auto` looks for. No file of a repository adds to them.
-const std::vector<std::string>& toolchain_programs();
+/// A folder of the caller's that a variable can move.
+struct Home {
+  const char* variable;
+  const char* below_home;
+
+  std::filesystem::path path() const;
+};
+
+struct Candidate {
+  std::filesystem::path path;
+  std::size_t rank = 0;  ///< Its place on the caller's PATH, from 1.
+};
+/// The first that can be trusted is taken.
+using Candidates = std::vector<Candidate>;
+
+/// Of the first line that is no comment.
+std::string first_word(std::string_view text);
+/// The value of a line `key = value`.
+std::string setting(std::string_view text, std::string_view key);
+/// Of a small file of the caller's. Empty if it cannot be read.
+std::string text_of(const std::filesystem::path& file);
+/// The program in the newest of the installed versions that `wanted` names. That is only ever
+/// compared with their names, so it cannot lead to another folder. Empty if there is none.
+std::filesystem::path select_version(const std::filesystem::path& versions, std::string_view wanted,
+                                     const std::string& program);
+/// For a version manager that keeps ROOT/shims beside ROOT/versions: the program of the first of
+/// `wanted` that is installed, else of its own default. Any other path stays as it is.
+std::filesystem::path behind_shim(const std::filesystem::path& program,
+                                  std::vector<std::string> wanted);
 
 /// Whether the host image shows it by itself.
 bool is_system_path(const std::filesystem::path& path);
-/// Whether it holds more than tools: the home folder, keyrings, or Cargo's credentials.
+/// Whether it holds more than tools: the home folder, keyrings or credentials.
 bool is_shared_folder(const std::filesystem::path& folder);
 
 class CallersTools {
@@ -24,14 +51,10 @@ class CallersTools {
   /// Nothing in an `untrusted` folder, or that leads through one, is ever found.
   CallersTools(project::Files files, std::vector<std::filesystem::path> untrusted);
 
-  struct Found {
-    std::filesystem::path path;  ///< Of the program itself, never of a version manager's shim.
-    std::size_t rank = 0;        ///< Its place on the caller's PATH.
-  };
-  std::optional<Found> find(const std::string& program) const;
-
-  /// The caller's installations of Python, as programs, that are the base of this environment.
-  std::vector<std::filesystem::path> bases_of(const std::filesystem::path& virtualenv) const;
+  /// The program itself, never a version manager's shim.
+  std::optional<Candidate> find(const std::string& program) const;
+  const project::Files& files() const { return files_; }
+  const std::vector<std::filesystem::path>& path() const { return path_; }
 
   /// `path`, and each path that its links lead to. Empty if that is not to be trusted.
   std::vector<std::filesystem::path> links_of(const std::filesystem::path& path) const;
@@ -40,14 +63,9 @@ class CallersTools {
   std::string trusted_path() const;
 
  private:
-  std::optional<std::filesystem::path> behind_shim(const std::filesystem::path& shim) const;
-  std::optional<std::filesystem::path> from_rustup(const std::string& program) const;
-  std::optional<std::filesystem::path> from_nvm(const std::string& program,
-                                                const std::string& wanted) const;
-
   project::Files files_;
   std::vector<std::filesystem::path> untrusted_;
   std::vector<std::filesystem::path> path_;
 };
 
-}  // namespace cordon::environment
+}  // namespace cordon::ecosystems

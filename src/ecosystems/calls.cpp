@@ -116,8 +116,8 @@ bool changes_what_follows(const Segment& segment) {
   if (segment.words.empty() || is_one_of(segment.ending, {"||", "("})) return true;
   return is_one_of(segment.words[0].text, {"if", "while", "until", "for", "case", "function", "!",
                                            ".", "source", "eval", "alias", "exit", "pushd"}) ||
-         std::any_of(segment.words.begin(), segment.words.end(),
-                     [](const ShellWord& word) { return word.text.starts_with("PATH="); });
+         any_of(segment.words,
+                [](const ShellWord& word) { return word.text.starts_with("PATH="); });
 }
 
 }  // namespace
@@ -128,6 +128,15 @@ std::string_view Call::name() const {
 
 bool Call::has(std::string_view argument) const {
   return std::find(words.begin() + 1, words.end(), argument) != words.end();
+}
+
+bool Call::reaches(const std::string& other) const {
+  return is_in(folder, other) || any_of(words, [&](const std::string& word) {
+           const bool is_value =
+               word.starts_with("--") && !contains_any(word, {"ignore", "exclude"});
+           return is_within(path_from(folder, word.substr(is_value ? word.find('=') + 1 : 0)),
+                            other);
+         });
 }
 
 std::vector<std::string> Call::operands() const {
@@ -148,12 +157,6 @@ std::vector<std::string> Call::with_option_after(std::string_view word, std::str
   if (at == made.end()) return {};
   made.insert(at + 1, std::move(option));
   return made;
-}
-
-std::string path_from(const std::string& folder, std::string_view path) {
-  std::string normal = (std::filesystem::path(folder) / path).lexically_normal();
-  if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
-  return normal == "." ? "" : normal;
 }
 
 std::vector<Call> find_calls(std::string_view script, const std::string& folder) {

@@ -4,8 +4,11 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "project/files.hpp"
 
 namespace cordon::ecosystems {
+
+using project::path_from;
 
 struct Call {
   /// The program and its arguments. A word that the shell would expand is empty.
@@ -20,6 +23,8 @@ struct Call {
   /// The program without its folder.
   std::string_view name() const;
   bool has(std::string_view argument) const;
+  /// It runs in that folder, or an argument names it or a path in it.
+  bool reaches(const std::string& other) const;
   /// The arguments that are not options.
   std::vector<std::string> operands() const;
   /// The word after `option`, or empty.
@@ -30,8 +35,5 @@ struct Call {
 
 /// In the order in which they are written. It leaves out what it cannot be sure of.
 std::vector<Call> find_calls(std::string_view script, const std::string& folder = {});
-
-/// `path` as seen from the workspace, for one that is written in `folder`.
-std::string path_from(const std::string& folder, std::string_view path);
 
 }  // namespace cordon::ecosystems

@@ -2,7 +2,6 @@
 #include "base/host/files.hpp"
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems {
@@ -11,16 +10,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool detect(const Files& files) {
-  return files.has("Cargo.toml");
+constexpr Home cargo_home{"CARGO_HOME", ".cargo"};
+
+Words members(const Files& files) {
+  return files.toml("Cargo.toml").find("workspace") != nullptr ? Words{""} : Words();
+}
+
+/// The folders that the manifest names as dependencies.
+Words path_dependencies(const document::Value& manifest) {
+  Words paths;
+  for (const document::Value* table :
+       {&manifest["dependencies"], &manifest["dev-dependencies"], &manifest["build-dependencies"],
+        &manifest["workspace"]["dependencies"], &manifest["patch"]["crates-io"]}) {
+    for (const document::Member& entry : table->members())
+      paths.push_back(entry.value["path"].text());
+  }
+  return paths;
 }
 
 Suggestion suggest(const Files& files) {
   Suggestion made{.programs = {"cargo", "cc"},
+                  .compile = {"cargo test --workspace --offline --no-run"},
                   .commands = {"cargo test --workspace --offline"},
                   .has_runner = true,
                   .cache = {"target"}};
-  if (std::none_of(files.list().begin(), files.list().end(), [&](const std::string& path) {
+  if (none_of(files.list(), [&](const std::string& path) {
         return path.ends_with(".rs") &&
                (contains("/" + path, "/tests/") ||
                 contains_any(files.text(path), {"test]", "(test)", "```", "include_str!"}));
@@ -51,14 +65,7 @@ void inspect(Inspection& inspection) {
     inspection.report_missing({channel}, "rust-toolchain.toml",
                               "install it with rustup, and pass --toolchain auto");
   }
-  Words paths;
-  for (const document::Value* table :
-       {&manifest["dependencies"], &manifest["dev-dependencies"], &manifest["build-dependencies"],
-        &manifest["workspace"]["dependencies"], &manifest["patch"]["crates-io"]}) {
-    for (const document::Member& entry : table->members())
-      paths.push_back(entry.value["path"].text());
-  }
-  inspection.report_outside(paths, "Cargo.toml");
+  inspection.report_outside(path_dependencies(manifest), "Cargo.toml");
   if (!inspection.is_offline) return;
   inspection.env.emplace("CARGO_NET_OFFLINE", "true");
   // It unpacks what a build needs, and runs no build script.
@@ -78,8 +85,33 @@ void inspect(Inspection& inspection) {
 }
 
 /// Libraries often have git ignore it.
-void borrow(const Files& /*files*/, const std::string& path, Installed& installed) {
-  if (path == "Cargo.lock") installed.paths.insert(path);
+std::optional<Installed> borrow(const Files& /*files*/, const std::string& path) {
+  return base_name(path) == "Cargo.lock" ? std::optional(Installed{.has_packages = false})
+                                         : std::nullopt;
+}
+
+fs::path from_rustup(const Files& files, const std::string& tool) {
+  const fs::path home = Home{"RUSTUP_HOME", ".rustup"}.path();
+  const std::string file = files.text("rust-toolchain.toml") + files.text("rust-toolchain");
+  for (const std::string& wanted :
+       {host::variable("RUSTUP_TOOLCHAIN").value_or(""), setting(file, "channel"), first_word(file),
+        setting(text_of(home / "settings.toml"), "default_toolchain")}) {
+    fs::path found =
+        wanted.empty() ? fs::path() : select_version(home / "toolchains", wanted, tool);
+    if (!found.empty()) return found;
+  }
+  return select_version(home / "toolchains", "", tool);
+}
+
+void find_tool(const Files& files, const std::string& tool, Candidates& candidates) {
+  const fs::path chosen = from_rustup(files, tool);
+  for (Candidate& one : candidates) {
+    std::error_code absent;
+    const fs::path folder = one.path.parent_path();
+    if (fs::equivalent(one.path, folder / "rustup", absent) || folder == cargo_home.path() / "bin")
+      one.path = chosen;
+  }
+  candidates.push_back({chosen, SIZE_MAX});  // Outside a login shell, it is not on PATH.
 }
 
 std::string index_path(const std::string& name) {
@@ -91,10 +123,7 @@ std::string index_path(const std::string& name) {
 /// The locked crates become a "local registry": their archives, and their lines of the index. Each
 /// is lent only for its checksum, so that a project cannot ask for a private one by its name alone.
 void lend(const Files& files, Loan& loan) {
-  const fs::path registry =
-      fs::path(
-          host::variable("CARGO_HOME").value_or(host::home_folder().value_or("/") / ".cargo")) /
-      "registry";
+  const fs::path registry = cargo_home.path() / "registry";
   const document::Value lock = files.toml("Cargo.lock");
   const std::size_t before = loan.written.size();
   for (const document::Value& package : lock["package"].items()) {
@@ -130,12 +159,16 @@ void lend(const Files& files, Loan& loan) {
   loan.mounts.push_back({"cargo-settings", "/.cargo"});
 }
 
-/// Cargo reads a manifest only if its targets have files. Empty ones do.
-void add_empty_targets(Recipe& recipe, const Files& files, const std::string& path) {
+/// Cargo reads a manifest only if its targets have files. Empty ones do. Returns the manifests
+/// that it names.
+Words add_empty_targets(Recipe& recipe, const Files& files, const std::string& path) {
   const std::string folder = fs::path(path).parent_path();
   recipe.inputs[child_path(folder, "src/lib.rs")];
+  Words others;
   try {
     const document::Value manifest = files.toml(path);
+    for (const std::string& other : path_dependencies(manifest))
+      others.push_back(path_from(path_from(folder, other), "Cargo.toml"));
     for (const auto& [kind, place] : {std::pair("bin", "src/bin/"),
                                       {"test", "tests/"},
                                       {"bench", "benches/"},
@@ -152,6 +185,7 @@ void add_empty_targets(Recipe& recipe, const Files& files, const std::string& pa
   } catch (const document::Invalid&) {
     // It may be a test's fixture. If it is not, Cargo says what is wrong.
   }
+  return others;
 }
 
 // For a rust-toolchain.toml, rustup would try to download another toolchain than the base's.
@@ -171,8 +205,11 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
   made.runs_no_code = made.inputs.empty();
   made.is_pinned = made.add_manifest(files, "Cargo.lock");
   if (!made.is_pinned) made.kept = {"workspace/Cargo.lock"};
-  for (const std::string& path : files.named("Cargo.toml")) {
-    if (made.add_manifest(files, path)) add_empty_targets(made, files, path);
+  for (Words waiting = files.named("Cargo.toml"); !waiting.empty();) {
+    const std::string path = std::move(waiting.back());
+    waiting.pop_back();
+    if (!made.inputs.contains(path) && made.add_manifest(files, path))
+      append(waiting, add_empty_targets(made, files, path));
   }
   const document::Value lock = files.toml("Cargo.lock");
   for (const document::Value& package : lock["package"].items()) {
@@ -195,15 +232,20 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 }  // namespace
 }  // namespace for_cargo
 
-const Ecosystem cargo{.name = "Cargo",
-                      .programs = {"cargo", "rustc"},
-                      .detect = for_cargo::detect,
-                      .suggest = for_cargo::suggest,
-                      .inspect = for_cargo::inspect,
-                      .borrow = for_cargo::borrow,
-                      .lend = for_cargo::lend,
-                      .recipe = for_cargo::recipe,
-                      .only_builds = for_cargo::only_builds,
-                      .build_part = for_cargo::build_part};
+extern const Ecosystem cargo{.name = "Cargo",
+                             .manifests = {"Cargo.toml"},
+                             .programs = {"cargo", "rustc"},
+                             .tools = {"cargo", "rustc"},
+                             .home = for_cargo::cargo_home,
+                             .mirror = {"cargo"},
+                             .members = for_cargo::members,
+                             .suggest = for_cargo::suggest,
+                             .inspect = for_cargo::inspect,
+                             .borrow = for_cargo::borrow,
+                             .find_tool = for_cargo::find_tool,
+                             .lend = for_cargo::lend,
+                             .recipe = for_cargo::recipe,
+                             .only_builds = for_cargo::only_builds,
+                             .build_part = for_cargo::build_part};
 
 }  // namespace cordon::ecosystems

@@ -16,9 +16,7 @@ struct Statement {
   std::string name;  ///< In lower case.
   Words arguments;
 
-  bool has(std::string_view word) const {
-    return std::find(arguments.begin(), arguments.end(), word) != arguments.end();
-  }
+  bool has(std::string_view word) const { return has_item(arguments, word); }
 };
 
 bool is_for_another_system(const Statement& condition) {
@@ -51,7 +49,7 @@ void add_statements(const Files& files, const std::string& path, std::vector<Sta
 
 bool is_elsewhere(std::string_view path) {
   const auto names = split(path, '/');
-  return std::any_of(names.begin(), names.end(), [](std::string_view name) {
+  return any_of(names, [](std::string_view name) {
     return is_one_of(
         name, {"third_party", "thirdparty", "3rdparty", "external", "extern", "vendor", "deps",
                "examples", "example", "doc", "docs", "benchmark", "benchmarks"});
@@ -111,10 +109,6 @@ Words compilers(const std::vector<Statement>& all) {
   return {project->has("C") ? "cc" : "c++"};
 }
 
-bool detect(const Files& files) {
-  return files.has("CMakeLists.txt");
-}
-
 Suggestion suggest(const Files& files) {
   const std::vector<Statement> all = statements(files);
   std::set<std::string> options;
@@ -136,17 +130,15 @@ Suggestion suggest(const Files& files) {
                                                                                : "");
   }
   Suggestion made{.programs = {"cmake", "ctest", "make"},
-                  .commands = {"cmake -S . -B build-cordon" + join(options, ""),
-                               "cmake --build build-cordon --parallel \"$(nproc)\""}};
+                  .compile = {"cmake -S . -B build-cordon" + join(options, ""),
+                              "cmake --build build-cordon --parallel \"$(nproc)\""}};
   made.cache = {"build-cordon"};
   append(made.programs, compilers(all));
   if (folders.empty()) made.no_tests = "no CMakeLists.txt enables testing";
   // CTest finds only the tests at and below a folder that enables testing.
   Words tops;
   for (const std::string& folder : folders) {
-    if (std::any_of(tops.begin(), tops.end(),
-                    [&](auto& top) { return top.empty() || is_within(folder, top); }))
-      continue;
+    if (any_of(tops, [&](auto& top) { return top.empty() || is_within(folder, top); })) continue;
     tops.push_back(folder);
     const std::string build = child_path("build-cordon", folder);
     made.commands.push_back(cat("ctest --test-dir ", shell_word(build),
@@ -215,7 +207,7 @@ void inspect(Inspection& inspection) {
       downloads.push_back(
           statement.arguments[statement.has("NAME") && statement.arguments.size() > 1 ? 1 : 0]);
   }
-  if (std::none_of(inspection.calls.begin(), inspection.calls.end(), configures)) return;
+  if (none_of(inspection.calls, configures)) return;
   inspection.report_missing(
       absent_packages(inspection, all), "CMakeLists.txt",
       "install the development packages, or pass --image with an image that has them", configures);
@@ -236,11 +228,15 @@ bool only_builds(const Files& /*files*/, const Call& call) {
 }  // namespace
 }  // namespace for_cmake
 
-const Ecosystem cmake{.name = "CMake",
-                      .programs = {"cmake", "ctest"},
-                      .detect = for_cmake::detect,
-                      .suggest = for_cmake::suggest,
-                      .inspect = for_cmake::inspect,
-                      .only_builds = for_cmake::only_builds};
+extern const Ecosystem cmake{.name = "CMake",
+                             .family = "C",
+                             .manifests = {"CMakeLists.txt"},
+                             .programs = {"cmake", "ctest"},
+                             .is_a_build_system = true,
+                             .builds_subfolders = true,
+                             .tools = {"cmake", "ctest"},
+                             .suggest = for_cmake::suggest,
+                             .inspect = for_cmake::inspect,
+                             .only_builds = for_cmake::only_builds};
 
 }  // namespace cordon::ecosystems

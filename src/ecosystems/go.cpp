@@ -54,20 +54,39 @@ Words package_patterns(const Files& files) {
   return patterns;
 }
 
-bool detect(const Files& files) {
-  return files.has_any({"go.mod", "go.work"});
+Words members(const Files& files) {
+  Words folders = module_folders(files);
+  std::erase(folders, "");
+  return folders;
+}
+
+/// A pattern cannot lead upwards, so only the files on the way to the folder, or in it, matter.
+bool embeds(const Files& files, const std::string& folder) {
+  return any_of(files.list(), [&](const std::string& path) {
+    if (!path.ends_with(".go") || !(is_within(path, folder) || is_in(folder, folder_of(path))))
+      return false;
+    const std::string text = files.text(path);
+    for (const auto line : split(text, '\n')) {
+      if (!trim(line).starts_with("//go:embed ")) continue;
+      for (const auto pattern : split(trim(line).substr(11), ' ')) {
+        const std::string plain = replace_all(replace_all(pattern, "all:", ""), "\"", "");
+        if (is_within(path_from(folder_of(path), plain), folder)) return true;
+      }
+    }
+    return false;
+  });
 }
 
 // `go test` runs the checks of `go vet` that are sure. The others fail many a sound project.
 Suggestion suggest(const Files& files) {
-  std::string command = "go test";
-  for (const std::string& pattern : package_patterns(files)) command += " " + shell_word(pattern);
+  std::string packages;
+  for (const std::string& pattern : package_patterns(files)) packages += " " + shell_word(pattern);
   Suggestion made{.programs = {"go"},
-                  .commands = {command},
+                  .compile = {"go test -exec=true" + packages},
+                  .commands = {"go test" + packages},
                   .has_runner = true,
                   .cache = {"~/.cache/go-build"}};
-  if (std::none_of(files.list().begin(), files.list().end(),
-                   [](const std::string& path) { return path.ends_with("_test.go"); }))
+  if (none_of(files.list(), [](const std::string& path) { return path.ends_with("_test.go"); }))
     made.no_tests = "no Go test was found";
   return made;
 }
@@ -127,8 +146,7 @@ std::string hash_of_manifest(std::string_view content) {
 /// The cache's download folder has the layout of a proxy. A module's file is lent only for the hash
 /// that it has, so that a project cannot ask for a private one by its name alone.
 void lend(const Files& files, Loan& loan) {
-  const std::string paths =
-      host::variable("GOPATH").value_or(host::home_folder().value_or("/") / "go");
+  const std::string paths = Home{"GOPATH", "go"}.path();
   const fs::path cache =
       fs::path(
           host::variable("GOMODCACHE").value_or(paths.substr(0, paths.find(':')) + "/pkg/mod")) /
@@ -181,8 +199,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }
 
 bool only_builds(const Files& /*files*/, const Call& call) {
-  return call.name() == "go" &&
-         (call.has("-c") || !(call.has("test") || call.has("run") || call.has("tool")));
+  return call.name() == "go" && (call.has("-c") || call.has("-exec=true") ||
+                                 !(call.has("test") || call.has("run") || call.has("tool")));
 }
 
 /// Go gives each test program to `true`, and so keeps no result of a test either.
@@ -194,14 +212,21 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 }  // namespace
 }  // namespace for_go
 
-const Ecosystem go{.name = "Go",
-                   .programs = {"go", "gotestsum"},
-                   .detect = for_go::detect,
-                   .suggest = for_go::suggest,
-                   .inspect = for_go::inspect,
-                   .lend = for_go::lend,
-                   .recipe = for_go::recipe,
-                   .only_builds = for_go::only_builds,
-                   .build_part = for_go::build_part};
+extern const Ecosystem go{
+    .name = "Go",
+    .manifests = {"go.mod", "go.work"},
+    .programs = {"go", "gotestsum"},
+    .tools = {"go"},
+    .version_option = "version",
+    .parts_of_installation = {"pkg/tool", "pkg", "src", "api", "misc", "go.env", "VERSION"},
+    .mirror = {.kind = "go", .variables = {"GOPROXY"}, .words = {"direct", "off"}},
+    .members = for_go::members,
+    .embeds = for_go::embeds,
+    .suggest = for_go::suggest,
+    .inspect = for_go::inspect,
+    .lend = for_go::lend,
+    .recipe = for_go::recipe,
+    .only_builds = for_go::only_builds,
+    .build_part = for_go::build_part};
 
 }  // namespace cordon::ecosystems

@@ -1,6 +1,5 @@
 #include <set>
 
-#include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/version.hpp"
@@ -40,11 +39,6 @@ std::set<std::string> declared_modules(const Files& files) {
   return modules;
 }
 
-bool detect(const Files& files) {
-  return files.has_any(
-      {"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"});
-}
-
 // Not the wrapper, which downloads Gradle.
 Suggestion suggest(const Files& /*files*/) {
   return {.programs = {"gradle", "javac"},
@@ -78,8 +72,7 @@ void inspect(Inspection& inspection) {
 
 /// Gradle locks nothing by default, so all its modules are lent. gradle.properties is not.
 void lend(const Files& files, Loan& loan) {
-  const fs::path home =
-      host::variable("GRADLE_USER_HOME").value_or(host::home_folder().value_or("/") / ".gradle");
+  const fs::path home = Home{"GRADLE_USER_HOME", ".gradle"}.path();
   if (const auto modules = host::real_path(home / "caches/modules-2")) {
     loan.mounts.push_back({*modules, "/.gradle/modules-2"});
     loan.env["GRADLE_RO_DEP_CACHE"] = "/.gradle";
@@ -98,11 +91,15 @@ void lend(const Files& files, Loan& loan) {
 }  // namespace
 }  // namespace for_gradle
 
-const Ecosystem gradle{.name = "Gradle",
-                       .programs = {"gradle", "gradlew"},
-                       .detect = for_gradle::detect,
-                       .suggest = for_gradle::suggest,
-                       .inspect = for_gradle::inspect,
-                       .lend = for_gradle::lend};
+extern const Ecosystem gradle{
+    .name = "Gradle",
+    .family = "Java",
+    .manifests = {"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
+    .programs = {"gradle", "gradlew"},
+    .builds_subfolders = true,
+    .tools = {"gradle"},
+    .suggest = for_gradle::suggest,
+    .inspect = for_gradle::inspect,
+    .lend = for_gradle::lend};
 
 }  // namespace cordon::ecosystems

@@ -5,7 +5,7 @@
 #include "base/text/colour.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
+#include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems {
 
@@ -46,10 +46,8 @@ std::map<std::string, std::string> Inspection::read(const std::vector<std::strin
 }
 
 std::vector<std::string> version_command(const std::string& program) {
-  const std::string_view name = base_name(program);
-  return {program, name == "go"                         ? "version"
-                   : is_one_of(name, {"java", "javac"}) ? "-version"
-                                                        : "--version"};
+  const Ecosystem* owner = with_tool(base_name(program));
+  return {program, owner != nullptr ? owner->version_option : "--version"};
 }
 
 std::string Inspection::version_of(const std::string& program) const {
@@ -58,8 +56,7 @@ std::string Inspection::version_of(const std::string& program) const {
 }
 
 bool Inspection::calls_program(std::string_view name) const {
-  return std::any_of(calls.begin(), calls.end(),
-                     [&](const Call& call) { return call.name() == name; });
+  return any_of(calls, [&](const Call& call) { return call.name() == name; });
 }
 
 void Inspection::check_version(Finding::Kind kind, const std::string& program,
@@ -67,6 +64,8 @@ void Inspection::check_version(Finding::Kind kind, const std::string& program,
   if (trim(range).empty()) return;
   const std::string version = version_of(program);
   if (!violates(version, range, dialect)) return;
+  if (kind == Finding::Kind::note && rules_out_major(range, version, dialect))
+    kind = Finding::Kind::missing;
   findings.push_back({.kind = kind,
                       .problem = cat(source, " asks for ", program, " ", quote(trim(range)),
                                      ", and the sandbox has ", version),

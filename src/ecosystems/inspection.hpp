@@ -28,8 +28,8 @@ struct Finding {
   std::string program;
   std::string wanted_version;
   Dialect dialect = Dialect::semver;
-  /// Python packages that are absent. The caller's own Python may have them.
-  std::vector<std::string> python_packages;
+  /// For packages that `program` lacks: whether this one of the caller's has them.
+  std::function<bool(const std::filesystem::path&)> is_had_by;
   /// For `missing`: which of the ecosystem's calls it can make fail. Unset: all.
   std::function<bool(const Call&)> affects;
   /// For `missing`: whether a command's output complains of it. Where tests ran, only that makes it
@@ -72,7 +72,8 @@ class Inspection {
   std::string version_of(const std::string& program) const;
   bool calls_program(std::string_view name) const;
 
-  /// Reports a tool whose version is outside the range that `source` declares.
+  /// Reports a tool whose version is outside the range that `source` declares. Another major
+  /// version is more than a note.
   void check_version(Finding::Kind kind, const std::string& program, const std::string& range,
                      std::string_view source);
   /// Each does nothing for an empty list.

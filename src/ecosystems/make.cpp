@@ -84,10 +84,6 @@ std::string with_program(const std::string& line, const Makefile& makefile) {
   return value == makefile.variables.end() ? line : value->second + line.substr(end + 1);
 }
 
-bool detect(const Files& files) {
-  return files.has_any({"GNUmakefile", "makefile", "Makefile"});
-}
-
 Suggestion suggest(const Files& files) {
   const Makefile makefile = read_makefile(makefile_text(files));
   Suggestion made{.programs = {"make"},
@@ -101,29 +97,27 @@ Suggestion suggest(const Files& files) {
       is_file(first) ||
       (rule != makefile.rules.end() && !makefile.declared.contains(first) &&
        !contains_any(first, {"test", "check", "install", "lint"}) &&
-       std::any_of(rule->second.prerequisites.begin(), rule->second.prerequisites.end(), is_file));
-  if (builds_first) made.commands.emplace_back("make");
+       any_of(rule->second.prerequisites, is_file));
+  if (builds_first) made.compile.emplace_back("make");
   for (const char* target : {"test", "check", "tests", "run-tests", "run_tests", "runtests",
                              "unittest", "unit-test", "unit-tests"}) {
     if (made.no_tests.empty() || !makefile.has(target)) continue;
     made.commands.push_back(cat("make ", target));
     made.no_tests.clear();
   }
-  if (made.commands.empty()) made.commands.emplace_back("make");
+  if (made.commands.empty()) made.compile = {"make"};
   for (const std::string& word : words_of(replace_all(makefile_text(files), "\n", " "))) {
     const char* compiler = word.ends_with(".c") || word == "$(CC)" ? "cc"
                            : word.ends_with(".cpp") || word.ends_with(".cc") || word == "$(CXX)"
                                ? "c++"
                                : "make";
-    if (std::count(made.programs.begin(), made.programs.end(), compiler) == 0)
-      made.programs.emplace_back(compiler);
+    if (!has_item(made.programs, compiler)) made.programs.emplace_back(compiler);
   }
   return made;
 }
 
 std::vector<Call> expand(const Files& files, const Call& call) {
-  if (call.has("-f") || std::any_of(call.words.begin(), call.words.end(),
-                                    [](auto& word) { return contains(word, "="); }))
+  if (call.has("-f") || any_of(call.words, [](auto& word) { return contains(word, "="); }))
     return {};
   const std::string folder = path_from(call.folder, call.value_of("-C"));
   const Makefile makefile = read_makefile(makefile_text(files.below(folder)));
@@ -175,7 +169,7 @@ std::set<std::string> needed_by(const Makefile& makefile, const Call& call) {
 bool only_builds(const Files& files, const Call& call) {
   const auto needed = needed_by(
       read_makefile(makefile_text(files.below(path_from(call.folder, call.value_of("-C"))))), call);
-  return std::none_of(needed.begin(), needed.end(), is_about_tests);
+  return none_of(needed, is_about_tests);
 }
 
 /// Asks for the files that the goals need. Make's own database has them with every variable put in.
@@ -192,7 +186,7 @@ Words build_part(const Inspection& inspection, const Call& call, const Words& ca
     const std::string path = path_from(path_from(call.folder, call.value_of("-C")), target);
     const auto holds_it = [&](const std::string& folder) { return is_within(path, folder); };
     if (!makefile.declared.contains(target) && !target.starts_with('-') &&
-        (target.ends_with(".o") || std::any_of(cached.begin(), cached.end(), holds_it)))
+        (target.ends_with(".o") || any_of(cached, holds_it)))
       words.push_back(target);
   }
   return words.size() > options ? words : Words();
@@ -201,12 +195,15 @@ Words build_part(const Inspection& inspection, const Call& call, const Words& ca
 }  // namespace
 }  // namespace for_make
 
-const Ecosystem make{.name = "Make",
-                     .programs = {"make", "gmake"},
-                     .detect = for_make::detect,
-                     .suggest = for_make::suggest,
-                     .expand = for_make::expand,
-                     .only_builds = for_make::only_builds,
-                     .build_part = for_make::build_part};
+extern const Ecosystem make{.name = "Make",
+                            .manifests = {"GNUmakefile", "makefile", "Makefile"},
+                            .programs = {"make", "gmake"},
+                            .is_a_build_system = true,
+                            .runs_other_tools = true,
+                            .builds_subfolders = true,
+                            .suggest = for_make::suggest,
+                            .expand = for_make::expand,
+                            .only_builds = for_make::only_builds,
+                            .build_part = for_make::build_part};
 
 }  // namespace cordon::ecosystems

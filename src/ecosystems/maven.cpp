@@ -48,12 +48,9 @@ std::set<std::string> declared_artifacts(const Files& files) {
   return folders;
 }
 
-bool detect(const Files& files) {
-  return files.has("pom.xml");
-}
-
 Suggestion suggest(const Files& /*files*/) {
   return {.programs = {"mvn", "javac"},
+          .compile = {"mvn --batch-mode --offline test-compile"},
           .commands = {"mvn --batch-mode --offline test"},
           .reports = {"**/target/surefire-reports/*.xml"}};
 }
@@ -103,7 +100,7 @@ void lend(const Files& /*files*/, Loan& loan) {
 
 bool only_builds(const Files& /*files*/, const Call& call) {
   const Words goals = call.operands();
-  return call.has("-DskipTests") || std::all_of(goals.begin(), goals.end(), [](const auto& goal) {
+  return call.has("-DskipTests") || all_of(goals, [](const auto& goal) {
            return is_one_of(goal, {"clean", "compile", "test-compile"});
          });
 }
@@ -112,16 +109,40 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
   return call.with_option_after(call.program(), "-DskipTests");
 }
 
+void find_tool(const Files& /*files*/, const std::string& tool, Candidates& candidates) {
+  const auto home = host::variable("JAVA_HOME");
+  if (home && tool != "mvn")
+    candidates.insert(candidates.begin(),
+                      {(std::filesystem::path(*home) / "bin" / tool).lexically_normal()});
+}
+
+void lend_tools(const CallersTools& tools, Loan& loan) {
+  const auto java = tools.find("java");
+  if (java && java->rank == 0) loan.env["JAVA_HOME"] = java->path.parent_path().parent_path();
+}
+
+constexpr const char* use_mirror = R"sh([ -z "$CORDON_MIRROR_MAVEN" ] || {
+mkdir -p ~/.m2 && echo "<settings><mirrors><mirror><id>mirror</id><mirrorOf>*</mirrorOf>
+<url><![CDATA[$CORDON_MIRROR_MAVEN]]></url></mirror></mirrors></settings>" > ~/.m2/settings.xml; })sh";
+
 }  // namespace
 }  // namespace for_maven
 
-const Ecosystem maven{.name = "Maven",
-                      .programs = {"mvn", "mvnw"},
-                      .detect = for_maven::detect,
-                      .suggest = for_maven::suggest,
-                      .inspect = for_maven::inspect,
-                      .lend = for_maven::lend,
-                      .only_builds = for_maven::only_builds,
-                      .build_part = for_maven::build_part};
+extern const Ecosystem maven{.name = "Maven",
+                             .family = "Java",
+                             .manifests = {"pom.xml"},
+                             .programs = {"mvn", "mvnw"},
+                             .builds_subfolders = true,
+                             .tools = {"javac", "java", "mvn"},
+                             .version_option = "-version",
+                             .parts_of_installation = {"bin/java", "conf", "jmods", "release"},
+                             .mirror = {.kind = "maven", .setup = for_maven::use_mirror},
+                             .suggest = for_maven::suggest,
+                             .inspect = for_maven::inspect,
+                             .find_tool = for_maven::find_tool,
+                             .lend_tools = for_maven::lend_tools,
+                             .lend = for_maven::lend,
+                             .only_builds = for_maven::only_builds,
+                             .build_part = for_maven::build_part};
 
 }  // namespace cordon::ecosystems

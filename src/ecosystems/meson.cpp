@@ -59,10 +59,6 @@ std::vector<Use> uses_of(const std::string& text, const std::string& function) {
   return uses;
 }
 
-bool detect(const Files& files) {
-  return files.has("meson.build");
-}
-
 Suggestion suggest(const Files& files) {
   const std::string text = build_files(files);
   std::string setup = "meson setup build-cordon";
@@ -76,7 +72,7 @@ Suggestion suggest(const Files& files) {
     if (contains(option.rest, "value:'disabled'")) setup += cat(" -D", option.first, "=enabled");
   }
   Suggestion made{.programs = {"meson", "ninja"},
-                  .commands = {setup, "meson compile -C build-cordon"},
+                  .compile = {setup, "meson compile -C build-cordon"},
                   .cache = {"build-cordon"}};
   if (contains(text, "'c'")) made.programs.emplace_back("cc");
   if (contains(text, "'cpp'")) made.programs.emplace_back("c++");
@@ -129,13 +125,17 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 }  // namespace
 }  // namespace for_meson
 
-const Ecosystem meson{.name = "Meson",
-                      .programs = {"meson"},
-                      .detect = for_meson::detect,
-                      .suggest = for_meson::suggest,
-                      .inspect = for_meson::inspect,
-                      .only_builds = for_meson::only_builds,
-                      .build_part = for_meson::build_part,
-                      .dialect = Dialect::pep440};
+extern const Ecosystem meson{.name = "Meson",
+                             .family = "C",
+                             .manifests = {"meson.build"},
+                             .programs = {"meson"},
+                             .is_a_build_system = true,
+                             .builds_subfolders = true,
+                             .tools = {"meson", "ninja"},
+                             .dialect = Dialect::pep440,
+                             .suggest = for_meson::suggest,
+                             .inspect = for_meson::inspect,
+                             .only_builds = for_meson::only_builds,
+                             .build_part = for_meson::build_part};
 
 }  // namespace cordon::ecosystems

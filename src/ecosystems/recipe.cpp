@@ -1,5 +1,7 @@
 #include "ecosystems/recipe.hpp"
 
+#include <utility>
+#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "ecosystems/ecosystem.hpp"
@@ -8,13 +10,37 @@ namespace cordon::ecosystems {
 namespace {
 
 Recipe own_recipe(const project::FetchSettings& settings) {
-  Recipe recipe{.name = "environment.fetch", .kept = {"workspace/*", "home/cordon/*"}};
-  for (const std::string& command : settings.commands)
-    recipe.commands.push_back(project::script_of(command));
-  recipe.commands.insert(recipe.commands.begin(), R"sh([ -z "$CORDON_MIRROR_MAVEN" ] || {
-mkdir -p ~/.m2 && echo "<settings><mirrors><mirror><id>mirror</id><mirrorOf>*</mirrorOf>
-<url><![CDATA[$CORDON_MIRROR_MAVEN]]></url></mirror></mirrors></settings>" > ~/.m2/settings.xml; })sh");
+  Recipe recipe{.kept = {"workspace/*", "home/cordon/*"}};
+  for (const Ecosystem* ecosystem : all()) {
+    if (!ecosystem->mirror.setup.empty()) recipe.commands.push_back(ecosystem->mirror.setup);
+  }
+  for (const project::Command& command : settings.commands) {
+    std::string before = command.in.empty()
+                             ? ""
+                             : cat("mkdir -p ./", shell_word(command.in), " && cd ./",
+                                   shell_word(command.in), " || exit\n");
+    for (const auto& [name, value] : command.env)
+      before += cat("export ", name, "=", shell_word(value), '\n');
+    recipe.commands.push_back(before + command.request().argv.back());
+  }
   return recipe;
+}
+
+/// Each component gets a folder of its own below /cordon-deps, since two may need other versions.
+void move_to(Recipe& recipe, const std::string& folder) {
+  const std::string usual = recipe.home;
+  recipe.home += "/" + content_hash(folder).substr(0, 12);
+  recipe.folder = folder;
+  for (Words* texts : {&recipe.commands, &recipe.use.path, &recipe.use.install}) {
+    for (std::string& text : *texts) text = replace_all(text, usual, recipe.home);
+  }
+  for (Environment* env : {&recipe.fetch_env, &recipe.use.env}) {
+    for (auto& variable : *env) variable.second = replace_all(variable.second, usual, recipe.home);
+  }
+  recipe.commands.insert(recipe.commands.begin(), "mkdir -p " + recipe.home);
+  for (std::string& glob : recipe.kept) glob.insert(glob.find('/'), "/" + Glob::literal(folder));
+  for (auto& [path, content] : std::exchange(recipe.inputs, {}))
+    recipe.inputs[path_from(folder, path)] = std::move(content);
 }
 
 void add_matching(Recipe& recipe, const Files& files, const std::string& pattern) {
@@ -34,14 +60,13 @@ void add_matching(Recipe& recipe, const Files& files, const std::string& pattern
 }  // namespace
 
 void Recipe::add_input(const Files& files, const std::string& path) {
-  if (std::binary_search(files.list().begin(), files.list().end(), path) &&
-      !std::filesystem::is_directory(files.root() / path))
+  if (files.is_listed(path) && !std::filesystem::is_directory(files.root() / files.folder() / path))
     add_manifest(files, path);
 }
 
 bool Recipe::add_manifest(const Files& files, const std::string& path) {
   if (inputs.contains(path)) return true;
-  auto content = path.starts_with('/') || is_within(path, "..") ? std::nullopt : files.read(path);
+  auto content = files.is_inside(path) ? files.read(path) : std::nullopt;
   if (!content) return false;
   std::size_t total = content->size();
   for (const auto& entry : inputs) total += entry.second.size();
@@ -52,23 +77,18 @@ bool Recipe::add_manifest(const Files& files, const std::string& path) {
   return true;
 }
 
-std::vector<Recipe> find_recipes(const Files& files, const project::Config& config) {
-  std::vector<Recipe> recipes;
-  if (!config.fetch.commands.empty()) {
-    recipes.push_back(own_recipe(config.fetch));
-  } else {
-    for (const Ecosystem* ecosystem : detect(files)) {
-      Recipe recipe = ecosystem->recipe == nullptr ? Recipe() : ecosystem->recipe(files, config);
-      if (recipe.commands.empty()) continue;
-      recipe.name = ecosystem->name;
-      recipe.fetch_env.emplace("XDG_CACHE_HOME", "/cordon-deps/.cache");
-      recipes.push_back(std::move(recipe));
-    }
-  }
-  for (const std::string& pattern : config.fetch.inputs) {
-    if (!recipes.empty()) add_matching(recipes[0], files, pattern);
-  }
-  return recipes;
+Recipe recipe_for(const Files& files, const project::Config& config, const std::string& folder,
+                  const std::string& ecosystem) {
+  const bool is_own = ecosystem == own_fetch;
+  Recipe recipe =
+      is_own ? own_recipe(config.fetch) : named(ecosystem)->recipe(files.below(folder), config);
+  if (recipe.commands.empty()) return {};
+  recipe.name = ecosystem;
+  recipe.use.path.insert(recipe.use.path.begin(), recipe.home + "/bin");
+  if (!is_own) recipe.fetch_env.emplace("XDG_CACHE_HOME", recipe.home + "/.cache");
+  if (!folder.empty()) move_to(recipe, folder);
+  for (const std::string& pattern : config.fetch.inputs) add_matching(recipe, files, pattern);
+  return recipe;
 }
 
 }  // namespace cordon::ecosystems

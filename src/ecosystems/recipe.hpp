@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/facts.hpp"
 #include "project/config.hpp"
 #include "project/files.hpp"
 
@@ -16,15 +17,24 @@ namespace cordon::ecosystems {
 struct Use {
   Environment env;
   std::vector<std::string> path;
-  /// Run without a network: in a copy of the workspace, or else beside it.
-  std::vector<std::string> install;
-  std::vector<std::string> install_apart;
+  std::vector<std::string> install;   ///< Run without a network, in the component's folder.
+  std::vector<std::string> replaced;  ///< Its folders that stay out of the copy.
 
-  static auto fields(auto& m) { return std::tie(m.env, m.path, m.install, m.install_apart); }
+  /// For a workspace that is no copy, whose packages lie beside it.
+  struct Apart {
+    std::vector<std::string> install;
+    std::vector<std::string> path;
+    std::map<std::string, std::string> links;
+    std::string warning;
+  } apart;
 };
 
+/// As an ecosystem writes it, its paths start at its component's folder, and /cordon-deps is its
+/// own.
 struct Recipe {
-  std::string name;                   ///< Its ecosystem's.
+  std::string name;    ///< Its ecosystem's.
+  std::string folder;  ///< Its component's.
+  std::string home = policy::inside::packages;
   std::string default_base;           ///< Empty: the host image.
   std::vector<std::string> programs;  ///< That the base must have.
   std::map<std::string, std::string> inputs;
@@ -42,14 +52,13 @@ struct Recipe {
   void add_input(const project::Files& files, const std::string& path);
   /// Adds it if it exists, even where git ignores it. Returns whether it does.
   bool add_manifest(const project::Files& files, const std::string& path);
-
-  static auto fields(auto& m) {
-    return std::tie(m.name, m.inputs, m.commands, m.fetch_env, m.kept, m.use);
-  }
 };
 
-/// The config's own, or one for each package manager that the project uses. Throws
-/// document::Invalid for a file that cannot be used.
-std::vector<Recipe> find_recipes(const project::Files& files, const project::Config& config);
+inline constexpr const char* own_fetch = "environment.fetch";
+
+/// That of the ecosystem, or of `own_fetch`, with paths from the workspace. It has no commands if
+/// there is nothing to fetch. Throws document::Invalid for a file that cannot be used.
+Recipe recipe_for(const project::Files& files, const project::Config& config,
+                  const std::string& folder, const std::string& ecosystem);
 
 }  // namespace cordon::ecosystems

@@ -28,9 +28,8 @@ Gateway::Gateway(const policy::Plan& plan, const policy::Additions& additions)
 
 std::map<std::string, std::string> Gateway::files() const {
   if (!certificates_) return {};
-  return certificates_->trust_files(
-      std::any_of(rules_.grants.begin(), rules_.grants.end(),
-                  [](auto& grant) { return grant.access == policy::Grant::Access::full; }));
+  return certificates_->trust_files(any_of(
+      rules_.grants, [](auto& grant) { return grant.access == policy::Grant::Access::full; }));
 }
 
 protocol::Connections Gateway::attach(protocol::Outbox& outbox) {

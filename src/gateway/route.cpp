@@ -104,8 +104,8 @@ Route find_route(const policy::Destination& destination, const policy::Grant& gr
   if (!proxy || grant.is_public_only) route.addresses = look_up(destination.host, stop_fd);
   if (grant.is_public_only) {
     const Addresses own = own_addresses();
-    if (!std::all_of(route.addresses.begin(), route.addresses.end(),
-                     [&](auto& address) { return policy::is_public_address(address, own); }))
+    if (!all_of(route.addresses,
+                [&](auto& address) { return policy::is_public_address(address, own); }))
       throw Denied("it has a private address");
     if (proxy && route.addresses.empty())
       throw Denied("only the proxy knows its address, which may be private");

@@ -1,12 +1,12 @@
 #include "gateway/tally.hpp"
+#include "base/text/strings.hpp"
 
 #include <algorithm>
 
 namespace cordon::gateway {
 
 bool Tally::has_refusal() const {
-  return std::any_of(connections.begin(), connections.end(),
-                     [](const HostConnection& one) { return !one.allowed; });
+  return any_of(connections, [](const HostConnection& one) { return !one.allowed; });
 }
 
 void Tallies::count(const policy::Destination& destination, bool allowed) {
@@ -30,8 +30,7 @@ void Tallies::count(const policy::Destination& destination, bool allowed) {
 void Tallies::note(const std::string& text) {
   const std::lock_guard lock(mutex_);
   for (Tally& tally : tallies_) {
-    if (tally.notes.size() < Tally::most_notes &&
-        std::count(tally.notes.begin(), tally.notes.end(), text) == 0)
+    if (tally.notes.size() < Tally::most_notes && !has_item(tally.notes, text))
       tally.notes.push_back(text);
   }
 }

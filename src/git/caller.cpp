@@ -97,8 +97,7 @@ std::map<std::string, std::string> CallerSettings::home_files(const std::string&
 
 CallerSettings caller_settings(const Repository& repository, const std::stop_token& stop) {
   std::vector<Setting> all = settings_in_callers_files();
-  if (std::any_of(all.begin(), all.end(), is_include))
-    all = settings_according_to_git(repository, stop).value_or(all);
+  if (any_of(all, is_include)) all = settings_according_to_git(repository, stop).value_or(all);
 
   CallerSettings found;
   std::map<std::string, fs::path> files{{"excludesfile", xdg_git_file("ignore")},

@@ -4,7 +4,6 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
@@ -212,6 +211,17 @@ void list_files(const Repository& repository, const fs::path& folder, Listing li
     });
     for_each_record(listed, stop, take, warnings);
   }
+}
+
+std::string answer_of(const Repository& repository, const host::Argv& arguments,
+                      const std::stop_token& stop) {
+  const auto done = host::capture(command(repository, arguments), {.stop = stop});
+  return done.ok() ? std::string(trim(done.out)) : "";
+}
+
+std::string tip_of(const Repository& repository, const std::string& ref,
+                   const std::stop_token& stop) {
+  return answer_of(repository, {"rev-parse", "--quiet", "--verify", ref}, stop);
 }
 
 }  // namespace cordon::git

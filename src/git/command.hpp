@@ -31,6 +31,13 @@ std::vector<std::optional<std::string>> read_objects(const Repository& repositor
 /// Runs git with this text on stdin, and returns its output. Throws a Refusal with git's own words.
 std::string run(const host::Command& command, std::string_view input, const std::stop_token& stop);
 
+/// What git prints, without the line's end. Empty if it fails.
+std::string answer_of(const Repository& repository, const host::Argv& arguments,
+                      const std::stop_token& stop);
+/// The object that a ref names, or empty.
+std::string tip_of(const Repository& repository, const std::string& ref,
+                   const std::stop_token& stop);
+
 /// Options for a command that reads or writes the content of work tree files. The repository's
 /// attributes could otherwise choose among the caller's filters.
 host::Argv filters_switched_off(const Repository& repository, const std::stop_token& stop);

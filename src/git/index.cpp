@@ -4,7 +4,6 @@
 
 #include "base/os/beneath.hpp"
 #include "base/os/file_times.hpp"
-#include "base/text/strings.hpp"
 #include "git/binary.hpp"
 
 namespace cordon::git {

@@ -13,8 +13,7 @@ constexpr std::size_t most_alternates = 64;
 /// Like real_path(), but follows no link that a command can have made.
 std::optional<fs::path> resolve_without_planted_links(const fs::path& path) {
   const host::Route route = host::follow_links(path);
-  if (route.error != 0 || std::any_of(route.links.begin(), route.links.end(), host::was_writable))
-    return std::nullopt;
+  if (route.error != 0 || any_of(route.links, host::was_writable)) return std::nullopt;
   return route.end;
 }
 
@@ -36,8 +35,7 @@ void add_alternates(Alternates& found, const fs::path& own, const fs::path& borr
     const auto folder = is_planted ? std::nullopt : resolve_without_planted_links(borrower / line);
     if (!folder || !is_object_folder(*folder) || found.folders.size() == most_alternates) {
       found.refused.emplace_back(line);
-    } else if (*folder != own &&
-               std::count(found.folders.begin(), found.folders.end(), *folder) == 0) {
+    } else if (*folder != own && !has_item(found.folders, *folder)) {
       found.folders.push_back(*folder);
       add_alternates(found, own, *folder);
     }

@@ -38,7 +38,7 @@ bool points_back(const Repository& repository) {
   }
   const auto text = read_plain(repository.git_dir / "config", largest_config);
   const auto settings = parse_config(text.value_or("")).settings;
-  return std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) {
+  return any_of(settings, [&](const Setting& setting) {
     return setting.section == "core" && setting.key == "worktree" && setting.value &&
            host::real_path(repository.git_dir / *setting.value) == repository.work_tree;
   });
@@ -76,8 +76,8 @@ bool has_entry(const fs::path& path) {
 }
 
 bool within_any(const fs::path& path, const std::vector<fs::path>& areas) {
-  return std::any_of(areas.begin(), areas.end(),
-                     [&](const fs::path& area) { return is_within(path.native(), area.native()); });
+  return any_of(areas,
+                [&](const fs::path& area) { return is_within(path.native(), area.native()); });
 }
 
 std::optional<std::string> read_plain(const fs::path& file, std::size_t limit) {

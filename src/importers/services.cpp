@@ -7,8 +7,9 @@
 #include "base/text/utf8.hpp"
 #include "policy/validate.hpp"
 #include "project/services.hpp"
+#include "project/write.hpp"
 
-namespace cordon::ecosystems {
+namespace cordon::importers {
 namespace {
 
 using document::Value;
@@ -95,8 +96,7 @@ class Finder {
 
   void add_all(const std::string& path, const Value& services) {
     for (const auto& [key, service] : services.members()) {
-      if (add(replace_all(lowercase(key), ".", "-"), service) &&
-          std::count(found_.sources.begin(), found_.sources.end(), path) == 0)
+      if (add(replace_all(lowercase(key), ".", "-"), service) && !has_item(found_.sources, path))
         found_.sources.push_back(path);
     }
   }
@@ -111,14 +111,13 @@ class Finder {
       return false;  // It would need that one's port.
     if (policy::image_name_problem(image) || service.find("build") != nullptr ||
         !project::is_service_name(name) || name.starts_with("x-") ||
-        found_.names.size() == Policy().max_services ||
-        std::count(found_.names.begin(), found_.names.end(), name) > 0)
+        found_.names.size() == Policy().max_services || has_item(found_.names, name))
       return false;
     found_.names.push_back(name);
     std::string& yaml = found_.yaml;
     yaml += cat("  ", name, ":\n    image: ", full_name(image), '\n');
     if (const std::string command = command_in(service["command"]); !command.empty())
-      yaml += cat("    command: ", yaml_text(command), '\n');
+      yaml += cat("    command: ", project::yaml_text(command), '\n');
     std::string env;
     for (const auto& [variable, value] :
          variables_in(service[service.find("env") != nullptr ? "env" : "environment"])) {
@@ -144,11 +143,4 @@ FoundServices find_services(const project::Files& files) {
   return Finder(files).find();
 }
 
-std::string yaml_text(const std::string& text) {
-  const bool is_plain = !contains_any(text, {": ", " #"}) && !text.ends_with(':') &&
-                        !has_control_character(text) &&
-                        !contains("*&!|>'\"%@`[]{},#?-:", text.substr(0, 1));
-  return is_plain ? text : document::serialize(text);
-}
-
-}  // namespace cordon::ecosystems
+}  // namespace cordon::importers

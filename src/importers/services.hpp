@@ -3,7 +3,7 @@
 
 #include "project/files.hpp"
 
-namespace cordon::ecosystems {
+namespace cordon::importers {
 
 struct FoundServices {
   std::vector<std::string> names;
@@ -14,7 +14,4 @@ struct FoundServices {
 /// A file that cannot be read names none.
 FoundServices find_services(const project::Files& files);
 
-/// As a value in a YAML block.
-std::string yaml_text(const std::string& text);
-
-}  // namespace cordon::ecosystems
+}  // namespace cordon::importers

@@ -144,8 +144,7 @@ void add_copy_tools(Value& tools, bool has_writable_mount, bool allow_apply) {
 }  // namespace
 
 Value tool_catalogue(const Policy& policy, bool allow_apply) {
-  const bool has_writable_mount = std::any_of(policy.mounts.begin(), policy.mounts.end(),
-                                              [](const Mount& m) { return m.writable; });
+  const bool has_writable_mount = any_of(policy.mounts, [](const Mount& m) { return m.writable; });
   const bool changes_host = policy.mode >= Mode::workspace_write || has_writable_mount;
   const bool has_network = policy::has_network(policy) || policy.mode == Mode::danger_full_access;
   const Value as_policy = hints(!changes_host && !has_network, has_network);

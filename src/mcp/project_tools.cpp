@@ -1,10 +1,11 @@
 // The tools that judge the project, each in a fresh sandbox.
+#include "backend/backend.hpp"
 #include "background/pool/client.hpp"
 #include "base/host/log.hpp"
 #include "base/host/stop.hpp"
+#include "base/text/strings.hpp"
 #include "check/report.hpp"
 #include "mcp/tools.hpp"
-#include "policy/cluster.hpp"
 #include "verify/kept_output.hpp"
 #include "verify/verdict.hpp"
 
@@ -33,7 +34,7 @@ bool has_unapplied_changes(const std::string& id, const std::stop_token& stop) {
 
 Policy Tools::policy_in(Mode mode) const {
   Policy policy = options_.policy;
-  if (policy::is_on_cluster(policy)) mode = Mode::scratch;
+  if (!backend::abilities(policy).sees_host_files) mode = Mode::scratch;
   policy.mode = std::min(mode, policy.max_mode.value_or(mode));
   return policy::without_network(policy);
 }
@@ -47,7 +48,9 @@ void Tools::keep_pool(const std::stop_token& stop) const {
                       .dependencies = {.base_image = options_.dependencies.base_image,
                                        .host_project = options_.dependencies.host_project}};
   try {
-    const pool::TiedPool pool(policy_in(Mode::scratch), options, stop);
+    Policy policy = policy_in(Mode::scratch);
+    policy.build = false;
+    const pool::TiedPool pool(policy, options, stop);
     os::wait_readable(host::StopFd(stop).get(), os::never);
   } catch (const std::exception& error) {
     if (!stop.stop_requested()) log::warn(cat("there is no pool: ", error.what()));
@@ -65,7 +68,7 @@ document::Value Tools::verify_tree(const ToolCall& call, const std::string& chan
                         .dependencies = options_.dependencies,
                         .keep_all_output = options_.keep_all_output,
                         .changes_of = changes_of};
-  options.on_command =
+  options.on_command = options.on_compile =
       options.on_setup = [&](std::size_t, std::size_t, const std::string& command) {
         call.tell_progress(quote(command));
       };
@@ -80,8 +83,7 @@ document::Value Tools::verify_tree(const ToolCall& call, const std::string& chan
     if (!changes_of.empty() && !options.dependencies.build &&
         (verdict.basis == Basis::dependency_drift ||
          verdict.basis == Basis::dependencies_missing) &&
-        std::any_of(readable.begin(), readable.end(),
-                    [](auto& host) { return lowercase(host) == "registries"; })) {
+        any_of(readable, [](auto& host) { return lowercase(host) == "registries"; })) {
       call.tell_progress("fetching the packages");
       options.dependencies.build = true;
       verdict = cordon::verify(policy_in(Mode::scratch), options, call.stop);

@@ -140,8 +140,7 @@ class Server {
     }
     const std::string& name = request.params["name"].text();
     const auto& offered = catalogue_.items();
-    if (std::none_of(offered.begin(), offered.end(),
-                     [&](const auto& tool) { return tool["name"].text() == name; }))
+    if (none_of(offered, [&](const auto& tool) { return tool["name"].text() == name; }))
       throw RpcError(request.id, ErrorCode::invalid_params, "Unknown tool: " + quote(name));
     Tools::Work work = tools_.prepare(name, request.params["arguments"]);
     const std::stop_source stop;

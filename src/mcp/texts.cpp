@@ -53,12 +53,12 @@ Text text_for(const Result& result) {
 Text text_for(const Verdict& verdict) {
   Text text{cat("Verdict: ", verification::status_text(verdict), "."), verdict.detail + '\n'};
   if (verdict.status == Verdict::Status::not_run) {
-    text.summary +=
-        verdict.commands.empty() && verdict.setup.empty() ? " Nothing was executed." : "";
+    text.summary += verification::steps_of(verdict).empty() ? " Nothing was executed." : "";
     text.summary +=
         " This says nothing about the code. Only the operator can pass a flag to Cordon.";
   }
   text.summary += '\n' + notes(verdict.warnings);
+  if (verdict.control) text.rest += cat("Control: ", verdict.control->detail, '\n');
   if (!verdict.tests) return text;
   for (const TestCase* test : verification::first_failures(*verdict.tests, most_failures))
     text.rest += cat("Failed test: ", verification::full_name(*test), '\n');
@@ -93,7 +93,7 @@ void shorten(Verdict& verdict, bool keeps_all_output) {
   if (keeps_all_output) return;
   verification::KeptOutput earlier(16_KiB);
   bool is_last = true;
-  for (auto* list : {&verdict.commands, &verdict.setup}) {
+  for (auto* list : {&verdict.commands, &verdict.compile, &verdict.setup}) {
     for (auto done = list->rbegin(); done != list->rend(); ++done) {
       if (!std::exchange(is_last, false)) earlier.fit(done->result);
     }

@@ -43,9 +43,7 @@ Request read_command(const document::Field& arguments) {
   return request;
 }
 
-Tools::Tools(ServerOptions options)
-    : options_(std::move(options)),
-      workplace_(options_.policy, options_.executable, options_.lasting_timeout) {
+Tools::Tools(ServerOptions options) : options_(std::move(options)), workplace_(options_) {
   if (options_.pool_size > 0)
     pool_keeper_ = std::jthread([this](const std::stop_token& stop) { keep_pool(stop); });
 }

@@ -7,10 +7,11 @@
 
 namespace cordon::mcp {
 
+struct ServerOptions;
+
 class Workplace {
  public:
-  Workplace(Policy policy, std::filesystem::path executable,
-            std::chrono::milliseconds lasting_timeout);
+  explicit Workplace(const ServerOptions& options) : options_(options) {}
   Workplace(const Workplace&) = delete;
   Workplace& operator=(const Workplace&) = delete;
   ~Workplace();
@@ -26,10 +27,10 @@ class Workplace {
   void note_process(const std::string& id) { processes_.push_back(id); }
 
  private:
+  std::unique_ptr<background::TiedSandbox> open(const std::stop_token& stop);
   void drop();
 
-  std::filesystem::path executable_;
-  background::Job job_;
+  const ServerOptions& options_;
   mutable std::mutex mutex_;  ///< For changes of `sandbox_`, and for id().
   std::unique_ptr<background::TiedSandbox> sandbox_;
   std::vector<std::string> unsaid_warnings_;

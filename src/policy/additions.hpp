@@ -1,9 +1,11 @@
 // What a project's sandbox gets besides the operator's policy.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "base/os/fd.hpp"
 #include "cordon/policy.hpp"
 #include "policy/hosts.hpp"
 
@@ -22,13 +24,33 @@ struct Credential {
   std::string authorization;
 };
 
-/// A sandbox that fetches packages, or that gets them from a snapshot.
+/// A file of the store with tree frames, whose paths start at the sandbox's root.
+struct Layer {
+  std::string file;
+  std::uint64_t bytes = 0;  ///< About the room that its files take.
+};
+
+/// A sandbox that fetches packages, or that gets them from the store.
 struct Packages {
   std::map<std::string, std::string> inputs;  ///< The files that a fetch starts with.
-  std::string snapshot;                       ///< Its file on the host.
-  std::uint64_t bytes = 0;                    ///< About the room that its files take.
-  std::vector<std::string> replaced;          ///< Paths of the workspace that stay out of the copy.
-  bool has_node_modules = false;
+  std::vector<Layer> layers;
+  std::vector<std::string> replaced;         ///< Paths of the workspace that stay out of the copy.
+  std::map<std::string, std::string> links;  ///< For the prepared image: path, target.
+
+  std::uint64_t bytes() const {
+    std::uint64_t total = 0;
+    for (const Layer& layer : layers) total += layer.bytes;
+    return total;
+  }
+};
+
+/// What leads the commands in one component's folder to its packages.
+struct Activation {
+  std::string folder;
+  std::string ecosystem;
+  Environment env;
+  std::vector<std::string> path;
+  std::string borrowed_from;  ///< Their folder on the host. Empty if they were fetched.
 };
 
 /// What a sandbox must know of a service that it will have. A pod's containers are fixed at its
@@ -81,6 +103,20 @@ struct Additions {
 
   std::vector<ServiceShape> services;  ///< Their names lead to the loopback.
   std::optional<ServiceOf> service_of;
+  std::vector<Activation> activations;
+  /// The folders that the repository controls, in which no program of the caller's is looked for.
+  std::vector<std::filesystem::path> untrusted;
+  bool lacks_own_fetch = false;  ///< The config has commands that fetch, and they have not run.
+  std::vector<std::shared_ptr<const os::Fd>>
+      held;  ///< They keep in the store what it uses of that.
+
+  /// That of the root's borrowed environment, such as a .venv, or null.
+  const Activation* borrowed_environment() const {
+    for (const Activation& one : activations) {
+      if (one.folder.empty() && !one.borrowed_from.empty()) return &one;
+    }
+    return nullptr;
+  }
 };
 
 }  // namespace cordon::policy

@@ -17,7 +17,7 @@ bool overlap(const std::string& one, const std::string& other) {
 
 bool can_be_alias(const std::string& path) {
   return !has_control_character(path) && valid_utf8(path) == path && !is_reserved_target(path) &&
-         !is_within(path, inside::workspace) && !is_within(path, inside::lent_modules);
+         !is_within(path, inside::workspace) && !is_within(path, inside::lent_packages);
 }
 
 std::string own_host_path(const HostFacts& host) {
@@ -73,8 +73,8 @@ class AliasPlanner {
   void link(const std::string& alias) {
     const std::string path = resolved(alias);
     const auto is_in_the_way = [&](const std::string& other) { return overlap(other, path); };
-    if (!can_be_alias(path) || std::any_of(taken_.begin(), taken_.end(), is_in_the_way) ||
-        std::any_of(plan_.setup.aliases.begin(), plan_.setup.aliases.end(), is_in_the_way))
+    if (!can_be_alias(path) || any_of(taken_, is_in_the_way) ||
+        any_of(plan_.setup.aliases, is_in_the_way))
       return;
     plan_.setup.aliases.push_back(path);
     const std::string parent = parent_of(path);
@@ -83,7 +83,7 @@ class AliasPlanner {
         // Docker's --tmpfs cannot quote a colon, and its --mount cannot name an owner.
         (engine_.kind == EngineFacts::Kind::docker && contains(parent, ":"))) {
       plan_.image_links.insert(path);
-    } else if (std::count(folders().begin(), folders().end(), parent) == 0) {
+    } else if (!has_item(folders(), parent)) {
       folders().push_back(parent);
     }
   }
@@ -107,9 +107,8 @@ class AliasPlanner {
     for (const std::string area : {"/tmp", inside::home}) {
       if (!is_within(folder, area)) continue;
       const std::string top = folder.substr(0, folder.find('/', area.size() + 1));
-      return top == area || std::none_of(taken_.begin(), taken_.end(), [&](const auto& target) {
-               return is_within(target, top);
-             });
+      return top == area ||
+             none_of(taken_, [&](const auto& target) { return is_within(target, top); });
     }
     return false;
   }
@@ -122,8 +121,7 @@ class AliasPlanner {
     if (is_host_image() || names[0] == "tmp" || is_within(folder, inside::home)) return false;
     return names.size() == 1 || (names[0] == "home" && names.size() == 2) ||
            is_one_of(names[0], {"nix", "opt", "var"}) ||
-           std::any_of(image_.env.begin(), image_.env.end(),
-                       [&](const std::string& entry) { return contains(entry, folder); });
+           any_of(image_.env, [&](const std::string& entry) { return contains(entry, folder); });
   }
 
   Plan& plan_;
@@ -147,8 +145,7 @@ std::vector<Placed> mounts_with_aliases(const HostFacts& host) {
   std::vector<Placed> mounts = host.mounts;
   for (const std::string& alias : wanted_aliases(host)) {
     const auto holds_it = [&](const Placed& system) { return is_within(alias, system.target); };
-    if (std::none_of(host.system.begin(), host.system.end(), holds_it))
-      move_mounts_below(alias, host, mounts);
+    if (none_of(host.system, holds_it)) move_mounts_below(alias, host, mounts);
   }
   std::stable_sort(mounts.begin(), mounts.end(),
                    [](const Placed& a, const Placed& b) { return a.target < b.target; });

@@ -39,9 +39,10 @@ void plan_for_pod(Plan& plan) {
   setup.asks_about_image = setup.is_logged = true;
   // No link can be put into the image. /workspace becomes a second mount, and the others go.
   std::erase_if(setup.aliases, [&](const std::string& alias) {
-    return alias != inside::workspace && (plan.service_of || plan.image_links.contains(alias));
+    return alias != inside::workspace &&
+           (plan.additions.service_of || plan.image_links.contains(alias));
   });
-  if (plan.service_of) setup.alias_folders.clear();
+  if (plan.additions.service_of) setup.alias_folders.clear();
   // Otherwise glibc gives a server "::" first, for which there is no socket.
   if (setup.confines_sockets) plan.etc_files["/etc/gai.conf"] = "precedence ::ffff:0:0/96 100\n";
   plan.etc_files["/etc/hosts"] = hosts_file(plan);

@@ -54,7 +54,8 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
     if (!holds) missing.push_back(std::move(problem));
   };
   const bool same_kernel = found.boot_id == host.boot_id;
-  if (plan.policy.network == Network::none && !plan.service_of && !plan.setup.confines_sockets) {
+  if (plan.policy.network == Network::none && !plan.additions.service_of &&
+      !plan.setup.confines_sockets) {
     unless(found.interfaces.empty(),
            cat("the network is open (", join(found.interfaces, ", "), ")"));
   }
@@ -62,8 +63,9 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
     unless(!same_kernel || found.net_namespace != host.net_namespace,
            "the host's network is shared");
   }
-  if (plan.service_of)
-    unless(found.net_namespace == plan.service_of->net_namespace, "its network is another one");
+  if (plan.additions.service_of)
+    unless(found.net_namespace == plan.additions.service_of->net_namespace,
+           "its network is another one");
   if (const auto problem = misplaced_folder(plan, found)) missing.push_back(*problem);
   unless(!same_kernel || found.ipc_namespace != host.ipc_namespace, "the host's IPC is shared");
   unless(found.pid == 1, "the supervisor is not PID 1");
@@ -99,7 +101,7 @@ bool is_same_file(const protocol::FileId& meant, const protocol::FileId& found, 
 
 void assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
             const protocol::Attestation& found, SandboxReport& report) {
-  if (plan.service_of && found.is_gvisor && !engine.is_cluster()) {
+  if (plan.additions.service_of && found.is_gvisor && !engine.is_cluster()) {
     throw Refusal(Code::not_enforced, "gVisor gives each container a loopback of its own",
                   "leave out --oci-runtime for a profile with services");
   }
@@ -158,7 +160,7 @@ void assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
 }
 
 bool is_unmeasured(const std::string& unenforced, const SandboxReport& report) {
-  return std::count(report.unmeasured.begin(), report.unmeasured.end(), unenforced) > 0;
+  return has_item(report.unmeasured, unenforced);
 }
 
 std::string fix_for(const std::string& unenforced, const SandboxReport& report) {

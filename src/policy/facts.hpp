@@ -16,10 +16,12 @@ namespace cordon::policy {
 /// Paths inside the container.
 namespace inside {
 inline constexpr const char* workspace = "/workspace";
-/// Node looks here after the workspace's own.
-inline constexpr const char* lent_modules = "/node_modules";
+/// Packages that are found by a search upwards from the workspace are found here last.
+inline constexpr const char* lent_packages = "/node_modules";
+/// Folders of that name hold packages at any depth, and are never a part of a copy's changes.
+inline constexpr const char* package_folder = lent_packages + 1;
 inline constexpr const char* home = "/home/cordon";
-/// A snapshot's tools and packages, and the Node packages of a workspace that is not a copy.
+/// A snapshot's tools and packages, and those that belong in a workspace that is not a copy.
 inline constexpr const char* packages = "/cordon-deps";
 inline constexpr const char* packages_of_project = "/cordon-deps/project";
 inline constexpr const char* own = "/.cordon";

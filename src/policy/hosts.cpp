@@ -159,8 +159,7 @@ bool is_public_address(const std::string& address, const std::vector<std::string
   return (bytes.size() == 4 || is_in_range(bytes, "2000::", 3)) &&
          std::none_of(std::begin(closed), std::end(closed),
                       [&](auto& range) { return is_in_range(bytes, range.first, range.second); }) &&
-         std::none_of(own.begin(), own.end(),
-                      [&](const std::string& one) { return bytes_of_address(one) == bytes; });
+         none_of(own, [&](const std::string& one) { return bytes_of_address(one) == bytes; });
 }
 
 bool is_loopback(const std::string& host) {
@@ -179,6 +178,14 @@ Policy without_network(Policy policy) {
   policy.allow_read.clear();
   policy.publish.clear();
   return policy;
+}
+
+Policy closed(Policy policy) {
+  policy.env.clear();
+  policy.mounts.clear();
+  policy.no_spawn = false;
+  policy.limits.kill_after_output.reset();
+  return without_network(std::move(policy));
 }
 
 }  // namespace cordon::policy

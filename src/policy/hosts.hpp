@@ -52,5 +52,7 @@ bool is_loopback(const std::string& host);
 /// Whether commands can reach anything beyond their sandbox.
 bool has_network(const Policy& policy);
 Policy without_network(Policy policy);
+/// For a sandbox of Cordon's own: no network, and none of the operator's variables or mounts.
+Policy closed(Policy policy);
 
 }  // namespace cordon::policy

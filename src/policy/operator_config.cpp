@@ -118,6 +118,7 @@ const Key keys[] = {
     {"network", [](Policy& p, const Field& f) { p.network = f.choice<Network>(); }},
     {"allow_host", [](Policy& p, const Field& f) { append(p.allow_host, f.texts()); }},
     {"allow_read", [](Policy& p, const Field& f) { append(p.allow_read, f.texts()); }},
+    {"build", [](Policy& p, const Field& f) { p.build = f.boolean(); }},
     {"build_hosts", [](Policy& p, const Field& f) { append(p.build_hosts, f.texts()); }},
     {"publish", read_publish},
     {"snapshot_limit", [](Policy& p, const Field& f) { p.snapshot_limit = f.size(); }},

@@ -44,8 +44,8 @@ void add_generated(Plan& plan, const HostFacts& host, const std::string& target,
 }
 
 void cover(Plan& plan, const std::string& target) {
-  const bool already = std::any_of(plan.covered.begin(), plan.covered.end(),
-                                   [&](const auto& folder) { return is_within(target, folder); });
+  const bool already =
+      any_of(plan.covered, [&](const auto& folder) { return is_within(target, folder); });
   if (already) return;
   clear_below(plan, target);
   plan.covered.insert(target);
@@ -88,8 +88,8 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   if (engine.kind == EngineFacts::Kind::podman) plan.etc_files["/etc/hosts"] = hosts_file(plan);
   const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
-  plan.needs_prepared_image =
-      plan.mode() == Mode::scratch || plan.packages || !binds_cache || !plan.image_links.empty();
+  plan.needs_prepared_image = plan.mode() == Mode::scratch || plan.additions.packages ||
+                              !binds_cache || !plan.image_links.empty();
   if (!plan.needs_prepared_image) {
     plan.binds[inside::supervisor] = {.source = host.supervisor_path};
     for (const auto& [target, content] : plan.etc_files) {
@@ -140,8 +140,9 @@ void cover_kernel_mounts(Plan& plan, const HostFacts& host, const EngineFacts& e
 
 /// Under Docker's userns-remap the host's files belong to strangers. A scratch copy needs none.
 void plan_for_remapped_users(Plan& plan, const HostFacts& host) {
-  plan.host_user_ids = plan.service_of ? plan.service_of->host_user_ids
-                                       : plan.mode() != Mode::scratch || !host.mounts.empty();
+  plan.host_user_ids = plan.additions.service_of
+                           ? plan.additions.service_of->host_user_ids
+                           : plan.mode() != Mode::scratch || !host.mounts.empty();
   // That daemon always mounts the cgroup writable, and the real uid 0 owns its limits.
   if (plan.host_user_ids && plan.user.uid == 0) cover(plan, "/sys/fs/cgroup");
 }
@@ -198,8 +199,8 @@ void finish_setup(Plan& plan, const HostFacts& host) {
       setup.replaced[plan.real(target)] = protocol::checksum(made->second);
     setup.forbid_setid = setup.forbid_setid || bind.writable;
   }
-  if (plan.service_of) {
-    for (const auto& volume : plan.service_of->volumes)
+  if (plan.additions.service_of) {
+    for (const auto& volume : plan.additions.service_of->volumes)
       setup.identify.push_back(plan.real(volume.target));
   }
   for (const std::string& folder : plan.covered) setup.covers.push_back(plan.real(folder));
@@ -209,7 +210,7 @@ void finish_setup(Plan& plan, const HostFacts& host) {
                   "use --mode scratch");
   }
   setup.receive_tree = plan.mode() == Mode::scratch;
-  if (plan.packages && !plan.service_of) setup.packages = inside::packages;
+  if (plan.additions.packages && !plan.additions.service_of) setup.packages = inside::packages;
   if (!setup.volumes().empty()) setup.disk_limit = plan.policy.limits.disk.count;
   // keep-id gives the container a user namespace of its own, so the count is its own too.
   setup.has_own_users = plan.keep_id;
@@ -221,6 +222,20 @@ void finish_setup(Plan& plan, const HostFacts& host) {
 std::string Plan::real(const std::string& target) const {
   if (!is_within(target, inside::workspace)) return target;
   return setup.workspace + target.substr(std::string_view(inside::workspace).size());
+}
+
+Environment Plan::env_in(const std::string& folder) const {
+  std::multimap<std::size_t, const Activation*> outermost_first;
+  for (const Activation& one : additions.activations) {
+    if (!one.folder.empty() && is_within(folder, one.folder))
+      outermost_first.emplace(one.folder.size(), &one);
+  }
+  Environment all = env;
+  for (const auto& [depth, one] : outermost_first) {
+    for (const auto& [name, value] : one->env) all[name] = value;
+    if (!one->path.empty()) all["PATH"] = cat(join(one->path, ":"), ':', all["PATH"]);
+  }
+  return all;
 }
 
 bool binds_workspace(const Policy& policy, const Additions& additions) {
@@ -246,7 +261,8 @@ Refusal invisible(const Bind& bind) {
 std::string hosts_file(const Plan& plan) {
   std::string lines = "127.0.0.1 localhost\n";
   if (!plan.setup.confines_sockets) lines += "::1 localhost\n";
-  for (const ServiceShape& service : plan.services) lines += cat("127.0.0.1 ", service.name, '\n');
+  for (const ServiceShape& service : plan.additions.services)
+    lines += cat("127.0.0.1 ", service.name, '\n');
   return lines;
 }
 
@@ -262,11 +278,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
             .max_open_files = host.max_open_files,
             .max_processes = host.max_processes,
             .labels = policy.labels,
-            .borrowed = host.additions.borrowed,
-            .packages = host.additions.packages,
-            .services = host.additions.services,
-            .service_of = host.additions.service_of,
-            .owns_folders = host.additions.is_for_project || host.additions.tracks_changes,
+            .additions = host.additions,
             .warnings = host.warnings};
   append(plan.warnings, host.additions.warnings);
   append(plan.policy.hide, host.more_hidden);
@@ -275,7 +287,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   plan.labels["cordon.run"] = host.run_id;
   plan.labels["cordon.owner"] = host.owner_token;
 
-  const auto& service = plan.service_of;
+  const auto& service = plan.additions.service_of;
   // Docker would give each a writable volume, even under --read-only.
   if (engine.kind == EngineFacts::Kind::docker && !service) {
     for (const std::string& volume : image_volumes(image)) plan.covered.insert(volume);
@@ -328,10 +340,11 @@ protocol::Exec make_exec(const Plan& plan, const Request& request,
                   "leave the mode out of the request");
   }
   protocol::Exec exec{.argv = request.argv,
-                      .env = plan.env,
+
                       .workdir = workdir_in(policy, request.workdir),
                       .timeout = request.timeout.value_or(policy.limits.timeout),
                       .no_spawn = policy.no_spawn || request.no_spawn};
+  exec.env = plan.env_in(exec.workdir);
   for (const auto& [name, value] : request.env) exec.env[name] = value;
   for (const auto& [name, value] : policy.env) exec.env[name] = value;
   if (const auto& limit = policy.limits.kill_after_output) exec.output_limit = limit->count;

@@ -48,13 +48,7 @@ struct Plan {
   std::map<std::string, std::string> generated;  ///< Host path, content: to write before the start.
   std::map<std::string, std::string> generated_links;  ///< Host path, target: likewise.
 
-  std::vector<Borrowed> borrowed;
-  std::optional<Packages> packages;
-  std::vector<ServiceShape> services;
-  std::optional<ServiceOf> service_of;
-  /// In a pod, where it costs a second: the workspace and $HOME belong to the user.
-  bool owns_folders = false;
-
+  Additions additions;
   std::vector<Grant> grants;
   std::vector<Destination> forwarded;  ///< For each of the setup's listeners. The proxy's is empty.
 
@@ -64,10 +58,10 @@ struct Plan {
 
   Mode mode() const { return policy.mode.value_or(Mode::read_only); }
   bool has_gateway() const { return !grants.empty() || !policy.publish.empty(); }
-  /// Node looks above the workspace too, where the prepared image then has a link to the packages.
-  bool links_node_modules() const {
-    return packages && packages->has_node_modules && mode() != Mode::scratch;
-  }
+  /// In a pod, where it costs a second: the workspace and $HOME belong to the user.
+  bool owns_folders() const { return additions.is_for_project || additions.tracks_changes; }
+  /// `env`, with what leads to the packages of the component that holds this folder.
+  Environment env_in(const std::string& folder) const;
   /// A plan names the workspace /workspace throughout. This is where `target` is really mounted.
   std::string real(const std::string& target) const;
 };

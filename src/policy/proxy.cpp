@@ -39,10 +39,10 @@ void plan_proxy(Plan& plan, const Additions& additions) {
                                 to_string(plan.policy.network)));
     return;
   }
-  add_proxy_variables(plan.env, plan.services);
+  add_proxy_variables(plan.env, plan.additions.services);
   // An install would post its list of packages, and be refused, though it needs no answer.
   const auto only_reads = [](const Grant& grant) { return grant.access == Grant::Access::read; };
-  if (std::any_of(plan.grants.begin(), plan.grants.end(), only_reads))
+  if (any_of(plan.grants, only_reads))
     plan.env.insert({{"npm_config_audit", "false"}, {"COMPOSER_NO_AUDIT", "1"}});
   auto& listeners = plan.setup.listeners;
   listeners.push_back({"127.0.0.1", proxy_port});
@@ -51,7 +51,7 @@ void plan_proxy(Plan& plan, const Additions& additions) {
   for (const Grant& grant : plan.grants) {
     const protocol::Listener wanted{
         is_one_of(grant.host, {"localhost", "::1"}) ? "127.0.0.1" : grant.host, grant.port};
-    const bool is_taken = std::any_of(listeners.begin(), listeners.end(), [&](const auto& other) {
+    const bool is_taken = any_of(listeners, [&](const auto& other) {
       return other.address == wanted.address && other.port == wanted.port;
     });
     if (!is_loopback(grant.host) || grant.port < 1024 || is_taken) continue;

@@ -1,7 +1,8 @@
 #include "policy/validate.hpp"
 
+#include <fnmatch.h>
+
 #include <set>
-#include "base/model/refusal.hpp"
 #include "base/model/variables.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
@@ -74,10 +75,9 @@ void validate_paths(const Policy& policy) {
   for (const std::string& glob : policy.show) globs.emplace_back("show", glob);
   for (const auto& [field, glob] : globs) {
     const auto parts = split(glob, '/');
-    const bool names_something =
-        std::any_of(parts.begin(), parts.end(), [](auto p) { return p != "."; });
-    require(names_something && !has_nul(glob) && std::count(parts.begin(), parts.end(), "..") == 0,
-            field, cat(quote(glob), " is not a pattern for paths inside the workspace"));
+    const bool names_something = any_of(parts, [](auto p) { return p != "."; });
+    require(names_something && !has_nul(glob) && !has_item(parts, ".."), field,
+            cat(quote(glob), " is not a pattern for paths inside the workspace"));
   }
 }
 
@@ -303,7 +303,18 @@ bool is_reserved_target(const std::string& target) {
 
 bool may_be_writable_folder(const std::string& target) {
   return !is_reserved_target(target) && !is_within(target, inside::workspace) &&
-         !is_within(target, inside::lent_modules);
+         !is_within(target, inside::lent_packages);
+}
+
+void check_allowed(const Policy& policy, const std::string& image) {
+  const auto allows = [&](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), image.c_str(), 0) == 0;
+  };
+  if (!policy.allowed_images || any_of(*policy.allowed_images, allows)) return;
+  throw Refusal(
+      Code::image_refused,
+      cat("the repository's image ", quote(image), " is not one that the operator allows"),
+      "name an allowed image in .cordon.yml");
 }
 
 }  // namespace cordon::policy

@@ -30,6 +30,8 @@ Policy narrowed_for(Policy policy, const Request& request);
 /// Why `name` is not the name of a local or registry image, or nothing.
 std::optional<std::string> image_name_problem(std::string_view name);
 
+/// The operator's `allowed_images`, for an image that the repository names.
+void check_allowed(const Policy& policy, const std::string& image);
 /// "UID:GID", or one number for both.
 std::optional<User> parse_user(std::string_view text);
 

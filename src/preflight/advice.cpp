@@ -6,30 +6,29 @@
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "base/text/version.hpp"
-#include "ecosystems/python/python.hpp"
+#include "ecosystems/ecosystem.hpp"
 
-namespace cordon::environment {
+namespace cordon::preflight {
 namespace {
 
 namespace fs = std::filesystem;
 using ecosystems::Finding;
+using ecosystems::is_shared_folder;
+using ecosystems::is_system_path;
 
-bool has_python_packages(const fs::path& interpreter, std::vector<std::string> names) {
-  std::error_code absent;
-  for (const auto& version : fs::directory_iterator(interpreter.parent_path() / "../lib", absent)) {
-    for (const auto& entry : fs::directory_iterator(version.path() / "site-packages", absent)) {
-      const std::string name = entry.path().stem();
-      std::erase(names, ecosystems::python::normal_name(name.substr(0, name.find('-'))));
-    }
-  }
-  return names.empty();
+/// It has the name of its ecosystem, and a fetch brings it. Otherwise empty.
+std::string installer_of(const std::string& program) {
+  const ecosystems::Ecosystem* own = ecosystems::named(program);
+  return own != nullptr ? own->fetched_with : "";
 }
 
 }  // namespace
 
-Adviser::Adviser(const Supplies& supplies, std::stop_token stop)
-    : supplies_(supplies),
-      tools_(project::Files::of(supplies.policy), supplies.untrusted),
+Adviser::Adviser(const Policy& policy, const policy::Additions& additions,
+                 const project::Files& files, std::stop_token stop)
+    : policy_(policy),
+      additions_(additions),
+      tools_(files, additions.untrusted),
       stop_(std::move(stop)) {}
 
 /// It runs outside the workspace, where no file of the repository's can steer it. A script finds
@@ -48,23 +47,23 @@ std::string Adviser::version_on_host(const fs::path& program) const {
   }
 }
 
-std::string Adviser::python_remedy(const Finding& finding) const {
+std::string Adviser::remedy_for_packages(const Finding& finding) const {
   if (!is_host_image()) return "pass --image with an image that has that, or --image host";
-  const auto own = tools_.find("python3");
-  if (!own || is_system_path(own->path) || supplies_.policy.auto_toolchains) return finding.remedy;
-  if (supplies_.virtualenv.empty() && has_python_packages(own->path, finding.python_packages))
+  const auto own = tools_.find(finding.program);
+  if (!own || is_system_path(own->path) || policy_.auto_toolchains) return finding.remedy;
+  if (additions_.borrowed_environment() == nullptr && finding.is_had_by(own->path))
     return cat("yours at ", own->path, " has that: pass --toolchain auto");
   return finding.remedy + ", and pass --toolchain auto";
 }
 
 std::string Adviser::remedy_for(const Finding& finding) const {
-  if (!finding.python_packages.empty()) return python_remedy(finding);
+  if (finding.is_had_by) return remedy_for_packages(finding);
   if (finding.program.empty()) return finding.remedy;
   if (!is_host_image()) return "pass --image with an image that has it";
-  const bool is_auto = supplies_.policy.auto_toolchains;
+  const bool is_auto = policy_.auto_toolchains;
   const std::string name(base_name(finding.program));
-  const auto& known = toolchain_programs();
-  const bool auto_finds = std::count(known.begin(), known.end(), name) > 0;
+  const ecosystems::Ecosystem* owner = ecosystems::with_tool(name);
+  const bool auto_finds = owner != nullptr;
   const auto own = contains(finding.program, "/") ? std::nullopt : tools_.find(name);
   const bool is_outside = own && (!is_system_path(own->path) || finding.wanted_version.empty());
   if (is_outside && auto_finds && !is_auto &&
@@ -82,11 +81,13 @@ std::string Adviser::remedy_for(const Finding& finding) const {
         ": copy it to DIR/bin and pass --toolchain DIR, or pass --image with an image that has it");
   }
   if (!finding.remedy.empty()) return finding.remedy;
-  if (name.starts_with("python") && !supplies_.virtualenv.empty())
-    return cat("make ", quote(supplies_.virtualenv.native()),
-               " again with such a Python, and pass --toolchain auto");
-  const std::string install = is_one_of(name, {"pnpm", "yarn"})
-                                  ? cat("run 'npm install --global ", name, "'")
+  const policy::Activation* borrowed = additions_.borrowed_environment();
+  if (borrowed != nullptr && ecosystems::named(borrowed->ecosystem)->owns({.words = {name}}) &&
+      !finding.wanted_version.empty())
+    return cat("make ", quote(borrowed->borrowed_from), " again with such a ",
+               ecosystems::named(borrowed->ecosystem)->family, ", and pass --toolchain auto");
+  const std::string install = !installer_of(name).empty()      ? cat("run '", installer_of(name),
+                                                                     " install --global ", name, "'")
                               : finding.wanted_version.empty() ? "install it"
                                                                : "install such a version";
   return cat(install,
@@ -98,24 +99,29 @@ std::string Adviser::remedy_for(const Finding& finding) const {
 
 std::string Adviser::explain(const Finding& finding) const {
   std::string remedy = remedy_for(finding);
-  if (supplies_.policy.auto_toolchains)
-    remedy = replace_all(remedy, ", and pass --toolchain auto", "");
-  const bool fetch_brings_it = (finding.can_be_fetched && !finding.was_left_out) ||
-                               is_one_of(finding.program, {"pnpm", "yarn"});
-  if (fetch_brings_it && is_host_image() && !supplies_.snapshot && !remedy.empty() &&
+  if (policy_.auto_toolchains) remedy = replace_all(remedy, ", and pass --toolchain auto", "");
+  const bool fetch_brings_it =
+      (finding.can_be_fetched && !finding.was_left_out) || !installer_of(finding.program).empty();
+  if (fetch_brings_it && is_host_image() &&
+      (!additions_.packages || additions_.packages->layers.empty()) && !remedy.empty() &&
       !contains_any(remedy, {"--build", "--mount", "rustup"}))
     remedy += "; or pass --build, which fetches in a sandbox";
   return remedy.empty() ? finding.problem : cat(finding.problem, "; ", remedy);
 }
 
-Finding Adviser::broken_virtualenv() const {
-  const bool helps =
-      !supplies_.policy.auto_toolchains && !tools_.bases_of(supplies_.virtualenv).empty();
-  return {.kind = Finding::Kind::missing,
-          .problem = cat("the Python that ", quote(supplies_.virtualenv.filename().native()),
-                         " was made with is not in the sandbox"),
-          .remedy = helps ? "pass --toolchain auto"
-                          : "make it again with a Python on your PATH, and pass --toolchain auto"};
+Finding Adviser::broken_environment() const {
+  const policy::Activation& borrowed = *additions_.borrowed_environment();
+  const ecosystems::Ecosystem& ecosystem = *ecosystems::named(borrowed.ecosystem);
+  ecosystems::Loan loan{.environments = {borrowed.borrowed_from}};
+  ecosystem.lend_tools(tools_, loan);
+  return {
+      .kind = Finding::Kind::missing,
+      .problem = cat("the ", ecosystem.family, " that ", quote(base_name(borrowed.borrowed_from)),
+                     " was made with is not in the sandbox"),
+      .remedy = !policy_.auto_toolchains && !loan.interpreters.empty()
+                    ? "pass --toolchain auto"
+                    : cat("make it again with a ", ecosystem.family,
+                          " on your PATH, and pass --toolchain auto")};
 }
 
 std::string Adviser::difference(const std::string& program, const std::string& inside,
@@ -127,10 +133,9 @@ std::string Adviser::difference(const std::string& program, const std::string& i
   const std::string version = inspection.version_of(program);
   const std::string own_version = version_on_host(own->path);
   if (version.empty() || own_version.empty() || version == own_version) return "";
-  return cat(
-      "the sandbox has ", program, " ", version, ", and yours is ", own_version, " (", own->path,
-      ")",
-      is_host_image() && !supplies_.policy.auto_toolchains ? "; --toolchain auto uses yours" : "");
+  return cat("the sandbox has ", program, " ", version, ", and yours is ", own_version, " (",
+             own->path, ")",
+             is_host_image() && !policy_.auto_toolchains ? "; --toolchain auto uses yours" : "");
 }
 
-}  // namespace cordon::environment
+}  // namespace cordon::preflight

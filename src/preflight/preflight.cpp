@@ -3,64 +3,68 @@
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 
-namespace cordon::environment {
+namespace cordon::preflight {
 namespace {
 
 using ecosystems::Finding;
 using FindingKind = Finding::Kind;
 
-bool lacks_python_packages(const Problem& problem) {
-  return !problem.finding.python_packages.empty();
+bool lacks_packages(const Problem& problem) {
+  return static_cast<bool>(problem.finding.is_had_by);
 }
 
 }  // namespace
 
-Preflight::Preflight(sandbox::Session& session, const Supplies& supplies,
-                     const project::Profile& profile, const std::stop_token& stop)
-    : files_(project::Files::of(supplies.policy)),
-      steps_(read_steps(profile, files_)),
-      adviser_(supplies, stop),
-      inputs_{session, profile, files_, steps_, adviser_, supplies, stop} {
+Preflight::Preflight(sandbox::Session& session, const project::Profile& profile,
+                     const std::vector<ecosystems::Component>& components, project::Files files,
+                     const std::stop_token& stop)
+    : files_(std::move(files)),
+      steps_(read_steps(profile.steps(), files_)),
+      adviser_(session.plan().policy, session.plan().additions, files_, stop),
+      inputs_{session, profile, files_, steps_, adviser_, components, stop} {
   Environment env = session.plan().policy.env;
   env.insert(profile.env.begin(), profile.env.end());
   env.insert(session.plan().env.begin(), session.plan().env.end());
   found_ = survey(inputs_, env);
-  const bool uses_python = std::any_of(
-      steps_.begin(), steps_.end(), [](const Step& step) { return step.may_use(ecosystems::pip); });
-  if (uses_python && !supplies.virtualenv.empty()) consider_without_virtualenv(supplies, env);
+  if (const policy::Activation* borrowed = session.plan().additions.borrowed_environment())
+    consider_without(*borrowed, env);
 }
 
-/// A virtual environment that cannot run the profile must not keep the system's Python from it.
-void Preflight::consider_without_virtualenv(const Supplies& supplies, Environment env) {
-  const std::string name = supplies.virtualenv.filename();
-  const std::string programs = cat(policy::inside::workspace, "/", name, "/bin");
+/// A borrowed environment that cannot run the profile must not keep the system's own from it.
+void Preflight::consider_without(const policy::Activation& borrowed, Environment env) {
+  const ecosystems::Ecosystem& ecosystem = *ecosystems::named(borrowed.ecosystem);
+  Problem broken{.basis = Basis::tool_missing, .is_permanent = true};
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    if (steps_[i].may_use(ecosystem)) broken.steps.insert(i);
+  }
+  if (broken.steps.empty()) return;
+  const std::string& programs = borrowed.path.at(0);
   const bool works =
-      ask(inputs_, "", {"/bin/sh", "-c", R"(test -x "$0/python")", programs}, env).ok;
-  const auto& problems = found_.problems;
-  if (works && std::none_of(problems.begin(), problems.end(), lacks_python_packages)) return;
+      ask(inputs_, "", {"/bin/sh", "-c", R"(test -x "$0/$1")", programs, ecosystem.programs.at(0)},
+          env)
+          .ok;
+  if (works && !any_of(found_.problems, lacks_packages)) return;
+
   env["PATH"] = replace_all(env["PATH"], programs + ":", "");
-  env["VIRTUAL_ENV"] = "";
+  for (const auto& variable : borrowed.env) env[variable.first] = "";
   Survey without = survey(inputs_, env);
-  const bool serves =
-      std::none_of(without.problems.begin(), without.problems.end(), [](auto& problem) {
-        return lacks_python_packages(problem) || problem.finding.kind == FindingKind::tool;
-      });
-  if (works && !serves) return;
+  const auto stops = [](const Problem& problem) {
+    return problem.finding.kind == FindingKind::tool;
+  };
+  if (works && (any_of(without.problems, lacks_packages) || any_of(without.problems, stops)))
+    return;
   found_ = std::move(without);
   if (works)
-    return found_.warnings.push_back(
-        cat(quote(name), " lacks packages, so the system's Python is used"));
+    return found_.warnings.push_back(cat(quote(base_name(borrowed.borrowed_from)),
+                                         " lacks packages, so the system's ", ecosystem.family,
+                                         " is used"));
 
-  // Whatever the system's Python lacks, the way on is the environment's own.
-  Problem broken{adviser_.broken_virtualenv(), Basis::tool_missing};
-  for (std::size_t i = 0; i < steps_.size(); ++i) {
-    if (steps_[i].may_use(ecosystems::pip)) broken.steps.insert(i);
-  }
-  for (const Problem& problem : found_.problems) {
-    const bool is_python = ecosystems::pip.owns({.words = {problem.finding.program}});
-    if (is_python && problem.finding.kind == FindingKind::tool)
-      broken.finding.kind = FindingKind::tool;
-  }
+  // Whatever the system's own lacks, the way on is the environment's.
+  broken.finding = adviser_.broken_environment();
+  if (any_of(found_.problems, [&](const Problem& one) {
+        return stops(one) && ecosystem.owns({.words = {one.finding.program}});
+      }))
+    broken.finding.kind = FindingKind::tool;
   found_.warnings.push_back(adviser_.explain(broken.finding));
   found_.problems.insert(found_.problems.begin(), std::move(broken));
 }
@@ -90,8 +94,8 @@ std::vector<Problem> Preflight::unignored_files() const {
             .was_left_out = true}}};
 }
 
-std::optional<project::NotRun> Preflight::excuse(std::size_t step, bool tests_ran,
-                                                 std::string_view output) const {
+std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
+                                      std::string_view output) const {
   std::vector<Problem> causes;
   std::copy_if(found_.problems.begin(), found_.problems.end(), std::back_inserter(causes),
                [&](const Problem& problem) {
@@ -107,24 +111,37 @@ std::optional<project::NotRun> Preflight::excuse(std::size_t step, bool tests_ra
   });
   if (causes.empty()) return std::nullopt;
 
-  // The profile may have supplied it since. So a command can take an excuse away, but not make one.
-  if (causes[0].finding.problem != adviser_.broken_virtualenv().problem) {
+  // The profile may have supplied it since. So a command can take a doubt away, but not make one.
+  if (!causes[0].is_permanent) {
     const Survey now = survey(inputs_, found_.env, Look::after_failure);
     std::erase_if(causes, [&](const Problem& cause) {
       return !cause.finding.was_left_out && now.warnings.size() <= found_.warnings.size() &&
-             std::none_of(now.problems.begin(), now.problems.end(), [&](const Problem& problem) {
+             none_of(now.problems, [&](const Problem& problem) {
                return problem.finding.kind != FindingKind::note && problem.basis == cause.basis &&
                       problem.finding.program == cause.finding.program &&
                       problem.steps.contains(step);
              });
     });
-    // Installing the dependencies may bring a program that is absent too.
-    std::stable_partition(causes.begin(), causes.end(), [](const Problem& cause) {
-      return cause.basis == Basis::dependencies_missing;
-    });
   }
   if (causes.empty()) return std::nullopt;
-  return project::NotRun(causes[0].basis, adviser_.explain(causes[0].finding));
+  const auto is_named = [&](const Problem& cause) {
+    return cause.finding.is_named_in && cause.finding.is_named_in(output);
+  };
+  const bool any_is_named = any_of(causes, is_named);
+  // Installing the dependencies may bring a program that is absent too.
+  std::stable_partition(causes.begin(), causes.end(), [](const Problem& cause) {
+    return cause.is_permanent || cause.basis == Basis::dependencies_missing;
+  });
+  return Doubt{{causes[0].basis, adviser_.explain(causes[0].finding)}, any_is_named};
+}
+
+std::set<std::string> Preflight::lacks() const {
+  std::set<std::string> texts;
+  for (const Problem& problem : found_.problems) {
+    if (problem.finding.kind == FindingKind::missing && !problem.finding.was_left_out)
+      texts.insert(problem.finding.problem);
+  }
+  return texts;
 }
 
 std::optional<Request> Preflight::build_part(std::size_t step) const {
@@ -136,7 +153,9 @@ std::optional<Request> Preflight::build_part(std::size_t step) const {
     if (ecosystem->build_part == nullptr || !ecosystem->owns(calls[0])) continue;
     const auto argv = ecosystem->build_part(inspection_in(inputs_, calls[0].folder, found_.env),
                                             calls[0], inputs_.profile.cache);
-    if (!argv.empty()) return Request{.argv = argv, .workdir = calls[0].folder, .env = env()};
+    Environment all = inputs_.profile.steps().at(step).env;
+    all.merge(env());
+    if (!argv.empty()) return Request{.argv = argv, .workdir = calls[0].folder, .env = all};
   }
   return std::nullopt;
 }
@@ -154,10 +173,16 @@ std::vector<std::string> Preflight::problems() const {
   std::vector<std::string> texts;
   std::set<std::string> seen;
   for (const Problem& problem : found_.problems) {
+    // A script's program is most likely that of a package which is not installed yet.
+    const auto may_bring_it = [&](const Problem& other) {
+      return other.basis == Basis::dependencies_missing &&
+             any_of(problem.steps, [&](std::size_t step) { return other.steps.contains(step); });
+    };
+    if (problem.is_for_script && any_of(found_.problems, may_bring_it)) continue;
     if (problem.finding.kind != FindingKind::note && seen.insert(problem.finding.problem).second)
       texts.push_back(adviser_.explain(problem.finding));
   }
   return texts;
 }
 
-}  // namespace cordon::environment
+}  // namespace cordon::preflight

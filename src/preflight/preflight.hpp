@@ -4,23 +4,30 @@
 #include "preflight/survey.hpp"
 #include "project/not_run.hpp"
 
-namespace cordon::environment {
+namespace cordon::preflight {
+
+/// A lack of the sandbox's that could explain a failure.
+struct Doubt {
+  project::NotRun cause;
+  bool is_named = false;  ///< The output complains of that very lack.
+};
 
 class Preflight {
  public:
   /// Looks into the open sandbox. Throws project::NotRun only if that goes away.
-  Preflight(sandbox::Session& session, const Supplies& supplies, const project::Profile& profile,
+  Preflight(sandbox::Session& session, const project::Profile& profile,
+            const std::vector<ecosystems::Component>& components, project::Files files,
             const std::stop_token& stop);
   Preflight(const Preflight&) = delete;
   Preflight& operator=(const Preflight&) = delete;
 
   /// Why nothing should run.
   std::optional<project::NotRun> refusal() const;
-  /// Why the failure of this step says nothing about the change. Steps count the setup first. If
-  /// tests ran, only what the output complains of is a reason.
-  std::optional<project::NotRun> excuse(std::size_t step, bool tests_ran,
-                                        std::string_view output) const;
-
+  /// Steps count as in Profile::steps(). If tests ran, only what the output complains of is a
+  /// doubt.
+  std::optional<Doubt> doubt(std::size_t step, bool tests_ran, std::string_view output) const;
+  /// In which the sandbox was measured to fall short of the plan.
+  std::set<std::string> lacks() const;
   const Step& step(std::size_t index) const { return steps_.at(index); }
 
   /// For a step that is one call, which builds and then tests: what builds the same.
@@ -36,7 +43,7 @@ class Preflight {
   const std::vector<std::string>& warnings() const { return found_.warnings; }
 
  private:
-  void consider_without_virtualenv(const Supplies& supplies, Environment env);
+  void consider_without(const policy::Activation& borrowed, Environment env);
 
   std::vector<Problem> unignored_files() const;
 
@@ -47,4 +54,4 @@ class Preflight {
   Survey found_;
 };
 
-}  // namespace cordon::environment
+}  // namespace cordon::preflight

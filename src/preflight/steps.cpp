@@ -4,7 +4,7 @@
 
 #include "base/text/strings.hpp"
 
-namespace cordon::environment {
+namespace cordon::preflight {
 namespace {
 
 using ecosystems::Call;
@@ -65,9 +65,7 @@ std::vector<Call> called_by(const Files& files, const Call& call) {
   }
   // A wrapper such as ./gradlew is known by its name, and its text tells nothing more.
   const auto& known = ecosystems::all();
-  if (std::any_of(known.begin(), known.end(),
-                  [&](auto* ecosystem) { return ecosystem->owns(call); }))
-    return {};
+  if (any_of(known, [&](auto* ecosystem) { return ecosystem->owns(call); })) return {};
   const auto interpreter = interpreter_of(files, call);
   return interpreter ? std::vector{*interpreter} : std::vector<Call>();
 }
@@ -103,9 +101,11 @@ bool is_a_rerun(const Call& call) {
                                  call.has("--rerun-failed") || call.has("--onlyFailures"));
 }
 
-Step read_step(const std::string& command, const Files& files) {
+Step read_step(const project::Command& command, const Files& files) {
   constexpr std::size_t most_calls = 500;
-  Step step{.direct = ecosystems::find_calls(project::script_of(command))};
+  Step step{command.in, ecosystems::find_calls(command.request().argv.back(), command.in)};
+  for (Call& call : step.direct)
+    call.is_conditional = call.is_conditional || command.env.contains("PATH");
   std::vector<Call> all = step.direct;
   std::set<std::string> seen;
   for (std::size_t i = 0; i < all.size() && all.size() < most_calls; ++i) {
@@ -148,26 +148,24 @@ std::vector<Call> Step::calls() const {
 bool Step::may_use(const ecosystems::Ecosystem& ecosystem) const {
   const std::vector<Call> all = calls();
   const auto is_called = [&](const ecosystems::Ecosystem* candidate) {
-    return std::any_of(all.begin(), all.end(),
-                       [&](const Call& call) { return candidate->owns(call); });
+    return any_of(all, [&](const Call& call) { return candidate->owns(call); });
   };
   if (is_called(&ecosystem)) return true;
   const auto is_known = [&](const Call& call) {
     const auto reads_it = [&](const Call& shell) {
       return is_shell(shell) && shell.has(call.program());
     };
-    return is_basic(call) || std::any_of(all.begin(), all.end(), reads_it);
+    return is_basic(call) || any_of(all, reads_it);
   };
   return std::none_of(ecosystems::all().begin(), ecosystems::all().end(), is_called) &&
-         (all.empty() || !std::all_of(all.begin(), all.end(), is_known));
+         (all.empty() || !all_of(all, is_known));
 }
 
-std::vector<Step> read_steps(const project::Profile& profile, const Files& files) {
+std::vector<Step> read_steps(const std::vector<project::Command>& commands, const Files& files) {
   std::vector<Step> steps;
-  for (const auto* commands : {&profile.setup, &profile.commands}) {
-    for (const std::string& command : *commands) steps.push_back(read_step(command, files));
-  }
+  steps.reserve(commands.size());
+  for (const project::Command& command : commands) steps.push_back(read_step(command, files));
   return steps;
 }
 
-}  // namespace cordon::environment
+}  // namespace cordon::preflight

@@ -4,9 +4,10 @@
 #include "ecosystems/ecosystem.hpp"
 #include "project/config.hpp"
 
-namespace cordon::environment {
+namespace cordon::preflight {
 
 struct Step {
+  std::string folder;  ///< In which it starts.
   std::vector<ecosystems::Call> direct;
   /// Those of a package.json's scripts, a Makefile's recipes and shell scripts.
   std::vector<ecosystems::Call> indirect;
@@ -26,7 +27,7 @@ struct Step {
   bool may_use(const ecosystems::Ecosystem& ecosystem) const;
 };
 
-/// The setup's, then the commands'.
-std::vector<Step> read_steps(const project::Profile& profile, const project::Files& files);
+std::vector<Step> read_steps(const std::vector<project::Command>& commands,
+                             const project::Files& files);
 
-}  // namespace cordon::environment
+}  // namespace cordon::preflight

@@ -4,7 +4,7 @@
 #include "base/text/utf8.hpp"
 #include "project/not_run.hpp"
 
-namespace cordon::environment {
+namespace cordon::preflight {
 namespace {
 
 using ecosystems::Call;
@@ -13,10 +13,10 @@ using ecosystems::Finding;
 using ecosystems::Inspection;
 using Kind = Finding::Kind;
 
-/// For each folder and program, a line with the path that the shell would run, or with "+" if only
-/// a package's scripts would find it. It starts no process.
+/// For each folder, program and PATH, a line with the path that the shell would run, or with "+" if
+/// only a package's scripts would find it. It starts no process.
 constexpr const char* locate_programs = R"sh(
-top=$PWD
+top=$PWD usual=$PATH
 in_packages() {
   for up in . "$top" ""; do
     if [ -e "$up/node_modules/.bin/$1" ] || [ -e "$up/.pnp.cjs" ]; then printf +; break; fi
@@ -25,8 +25,8 @@ in_packages() {
 }
 while [ $# -gt 0 ]; do
   printf '='
-  if cd "$top/$1" 2> /dev/null; then command -v -- "$2" || in_packages "$2"; else echo '?'; fi
-  shift 2
+  if cd "$top/$1" 2> /dev/null; then PATH=${3:-$usual}; command -v -- "$2" || in_packages "$2"; else echo '?'; fi
+  shift 3
 done)sh";
 
 struct Need {
@@ -38,7 +38,10 @@ struct Need {
 };
 
 bool is_installed_program(const std::string& program) {
-  return contains_any(program, {"node_modules/", "venv/"});
+  return any_of(ecosystems::all(), [&](const Ecosystem* one) {
+    return any_of(one->installed_in,
+                  [&](const std::string& name) { return contains(program, name + '/'); });
+  });
 }
 
 /// Bash has these, and npm gives the last to its scripts.
@@ -55,6 +58,7 @@ class Surveyor {
   Survey run() {
     unless_unanswered("the programs", [&] { check_programs(); });
     std::set<std::string> folders{""};
+    for (const ecosystems::Component& component : in_.components) folders.insert(component.folder);
     for (const Step& step : in_.steps) {
       for (const Call& call : step.calls()) {
         if (!call.folder.empty() && in_.files.has_folder(call.folder)) folders.insert(call.folder);
@@ -85,13 +89,13 @@ class Surveyor {
   }
 
   Inspection inspection_in(const std::string& folder) const {
-    Inspection inspection = environment::inspection_in(in_, folder, made_.env);
+    Inspection inspection = preflight::inspection_in(in_, folder, made_.env);
     const policy::Plan& plan = in_.session.plan();
     if (plan.mode() != Mode::scratch) return inspection;
-    inspection.borrowed = plan.borrowed;
+    inspection.borrowed = plan.additions.borrowed;
     inspection.can_remove =
-        look_ == Look::first && std::none_of(plan.policy.mounts.begin(), plan.policy.mounts.end(),
-                                             [](const Mount& mount) { return mount.writable; });
+        look_ == Look::first &&
+        none_of(plan.policy.mounts, [](const Mount& mount) { return mount.writable; });
     return inspection;
   }
 
@@ -107,7 +111,7 @@ class Surveyor {
     const std::string& path = made_.env.at("PATH");
     const auto folders = split(path, ':');
     return in_.session.plan().mode() == Mode::workspace_write ||
-           std::any_of(folders.begin(), folders.end(), [&](std::string_view folder) {
+           any_of(folders, [&](std::string_view folder) {
              return !folder.starts_with('/') || is_within(folder, policy::inside::workspace) ||
                     is_within(folder, policy::inside::home) || is_within(folder, "/tmp");
            });
@@ -115,15 +119,16 @@ class Surveyor {
 
   std::vector<Need> needs() const {
     std::vector<Need> all;
-    for (const std::string& program : in_.profile.programs)
-      all.push_back({.program = program, .is_sure = true});
+    for (const project::Program& program : in_.profile.programs)
+      all.push_back({.program = program.name, .is_sure = true});
     bool is_first = true;
     for (std::size_t i = 0; i < in_.steps.size(); ++i, is_first = false) {
       for (const Call& call : in_.steps[i].direct) {
         const bool is_path = contains(call.program(), "/");
         const bool can_be_made =
-            !is_first && (is_path ? !is_system_path(call.program()) || call.program()[0] != '/'
-                                  : path_can_be_written());
+            !is_first &&
+            (is_path ? !ecosystems::is_system_path(call.program()) || call.program()[0] != '/'
+                     : path_can_be_written());
         const bool is_installed = is_installed_program(call.program());
         if (!call.is_conditional && (!is_path || !can_be_made || is_installed))
           all.push_back(
@@ -145,8 +150,10 @@ class Surveyor {
     for (const Need& need : all) paths[{need.folder, need.program}] = "?";
     std::vector<std::string> arguments;
     for (const auto& entry : paths) {
-      if (arguments.size() < 2000)
-        append(arguments, {entry.first.first, entry.first.second.substr(0, 255)});
+      const std::string own = in_.session.plan().env_in(entry.first.first).at("PATH");
+      if (arguments.size() < 3000)
+        append(arguments, {entry.first.first, entry.first.second.substr(0, 255),
+                           own == in_.session.plan().env.at("PATH") ? "" : own});
     }
     const Inspection inspection = inspection_in("");
     const std::string answer = inspection.ask_shell(locate_programs, arguments).out;
@@ -160,8 +167,8 @@ class Surveyor {
       if (need.is_indirect ? path.empty() && !is_built_in(need.program)
                            : is_one_of(path, {"", "+"}))
         add_missing(need);
-      if (!path.starts_with('/') ||
-          !is_one_of(need.program, {"node", "python3", "cargo", "go", "javac"}) ||
+      if (!path.starts_with('/') || ecosystems::with_tool(need.program) == nullptr ||
+          ecosystems::with_tool(need.program)->tools[0] != need.program ||
           !compared.insert(need.program).second)
         continue;
       const std::string difference = in_.adviser.difference(need.program, path, inspection);
@@ -181,43 +188,71 @@ class Surveyor {
       finding.remedy = "check its path; a scratch copy lacks the files that git ignores";
     }
     Problem problem{finding, Basis::tool_missing};
+    problem.is_for_script = need.is_indirect;
     if (need.step) problem.steps.insert(*need.step);
     made_.problems.push_back(std::move(problem));
   }
 
+  /// The folder of the innermost component of the ecosystem's family that the call is for.
+  std::string component_of(const Call& call, const Ecosystem& ecosystem) const {
+    std::string found;
+    for (const ecosystems::Component& one : in_.components) {
+      if (one.folder.size() > found.size() && is_within(call.folder, one.folder) &&
+          ecosystems::named(one.ecosystem)->family == ecosystem.family)
+        found = one.folder;
+    }
+    return found;
+  }
+
   void inspect(const Ecosystem& ecosystem, const std::string& folder) {
-    Inspection inspection = inspection_in(folder);
+    const bool is_component = folder.empty() || any_of(in_.components, [&](const auto& one) {
+                                return one.folder == folder && one.ecosystem == ecosystem.name;
+                              });
     const auto is_here = [&](const Call& call) {
-      return ecosystem.owns(call) && (folder.empty() || call.folder == folder);
+      if (!ecosystem.owns(call)) return false;
+      if (folder.empty()) return component_of(call, ecosystem).empty();
+      return call.folder == folder ||
+             (is_component &&
+              (is_within(call.folder, folder) ? component_of(call, ecosystem) == folder
+                                              : call.reaches(folder)));
     };
+    const auto users = steps_where([&](const Step& step) {
+      const auto calls = step.calls();
+      const auto is_elsewhere = [&](const Call& call) {
+        return !component_of(call, ecosystem).empty();
+      };
+      const bool starts_here = is_component &&
+                               component_of({.folder = step.folder}, ecosystem) == folder &&
+                               (calls.empty() || !folder.empty() || !all_of(calls, is_elsewhere));
+      return any_of(calls, is_here) || (starts_here && step.may_use(ecosystem));
+    });
+    if (users.empty()) return;
+    Inspection inspection = inspection_in(folder);
     for (const Step& step : in_.steps) {
       const auto calls = step.calls();
       std::copy_if(calls.begin(), calls.end(), std::back_inserter(inspection.calls), is_here);
     }
-    const auto calls_any = [](const Step& step, const std::function<bool(const Call&)>& holds) {
-      const auto calls = step.calls();
-      return std::any_of(calls.begin(), calls.end(), holds);
-    };
-    const auto users = steps_where([&](const Step& step) {
-      return folder.empty() ? step.may_use(ecosystem) : calls_any(step, is_here);
-    });
     // `python3 -m pytest` needs pytest in a project that has no manifest too.
-    const bool is_bare_python = &ecosystem == &ecosystems::pip && folder.empty() &&
-                                !inspection.calls.empty() && !ecosystems::uv.detect(in_.files) &&
-                                !ecosystems::poetry.detect(in_.files);
-    if (users.empty() || (!is_bare_python && !ecosystem.detect(inspection.files))) return;
-    const auto& snapshot = in_.supplies.snapshot;
-    inspection.is_fetched = snapshot && folder.empty() &&
-                            std::count(snapshot->description.kinds.begin(),
-                                       snapshot->description.kinds.end(), ecosystem.name) > 0;
+    const auto is_used_instead = [&](const Ecosystem* other) {
+      return other != &ecosystem && other->family == ecosystem.family && other->detect(in_.files);
+    };
+    const bool is_bare = ecosystem.needs_no_manifest && folder.empty() &&
+                         !inspection.calls.empty() && !any_of(ecosystems::all(), is_used_instead);
+    if (!is_bare && !ecosystem.detect(inspection.files)) return;
+
+    inspection.is_fetched =
+        any_of(in_.session.plan().additions.activations, [&](const policy::Activation& one) {
+          return one.folder == folder && one.ecosystem == ecosystem.name &&
+                 one.borrowed_from.empty();
+        });
     inspection.dialect = ecosystem.dialect;
     ecosystem.inspect(inspection);
     made_.env = inspection.env;
     for (Finding& finding : inspection.findings) {
-      const bool is_tool = finding.kind == Kind::tool ||
-                           (!finding.program.empty() && finding.python_packages.empty());
-      finding.can_be_fetched = ecosystem.recipe != nullptr && folder.empty() &&
-                               (!is_tool || !finding.python_packages.empty());
+      const bool is_tool =
+          finding.kind == Kind::tool || (!finding.program.empty() && !finding.is_had_by);
+      finding.can_be_fetched =
+          ecosystem.recipe != nullptr && is_component && (!is_tool || finding.is_had_by);
       Problem problem{finding,
                       finding.kind == Kind::drift || finding.was_left_out ? Basis::dependency_drift
                       : is_tool                                           ? Basis::tool_missing
@@ -228,7 +263,7 @@ class Surveyor {
         problem.finding.kind = Kind::missing;
       if (finding.affects)
         problem.steps =
-            steps_where([&](const Step& step) { return calls_any(step, finding.affects); });
+            steps_where([&](const Step& step) { return any_of(step.calls(), finding.affects); });
       if (finding.was_left_out) made_.warnings.push_back(finding.problem);
       made_.problems.push_back(std::move(problem));
     }
@@ -236,7 +271,7 @@ class Surveyor {
 
   /// Without a snapshot, nothing has what the config's own fetch would bring.
   void check_fetch() {
-    if (!in_.supplies.lacks_own_fetch) return;
+    if (!in_.session.plan().additions.lacks_own_fetch) return;
     made_.problems.push_back({{.kind = Kind::missing,
                                .problem = "what environment.fetch brings has not been fetched",
                                .remedy = "pass --build"},
@@ -319,4 +354,4 @@ ecosystems::Answer ask(const SurveyInputs& inputs, const std::string& folder,
   return answer;
 }
 
-}  // namespace cordon::environment
+}  // namespace cordon::preflight

@@ -4,15 +4,19 @@
 #include <set>
 
 #include "cordon/verify.hpp"
+#include "ecosystems/components.hpp"
 #include "preflight/advice.hpp"
 #include "preflight/steps.hpp"
+#include "sandbox/session.hpp"
 
-namespace cordon::environment {
+namespace cordon::preflight {
 
 struct Problem {
   ecosystems::Finding finding;
   Basis basis = Basis::dependencies_missing;
   std::set<std::size_t> steps;  ///< Those that it can make fail.
+  bool is_permanent = false;    ///< No step can supply it.
+  bool is_for_script = false;   ///< A program that a script calls, and not the profile itself.
 };
 
 struct Survey {
@@ -27,7 +31,7 @@ struct SurveyInputs {
   const project::Files& files;
   const std::vector<Step>& steps;
   const Adviser& adviser;
-  const Supplies& supplies;
+  const std::vector<ecosystems::Component>& components;
   std::stop_token stop;
 };
 
@@ -53,4 +57,4 @@ class Unanswered : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-}  // namespace cordon::environment
+}  // namespace cordon::preflight

@@ -118,16 +118,4 @@ std::vector<Cell> all_cells(const Config& config) {
   return cells;
 }
 
-Config config_for(const Config& config, const Cell& cell) {
-  Config made{.image = config.image,
-              .python_requirements = config.python_requirements,
-              .base = config.base,
-              .fetch = config.fetch};
-  if (!cell.matrix || cell.matrix->image.empty()) return made;
-  made.image.reset();
-  made.base = cell.matrix->image;
-  made.runs_on_base = true;
-  return made;
-}
-
 }  // namespace cordon::project

@@ -23,7 +23,4 @@ struct Cell {
 std::vector<Cell> choose_cells(const Config& config, const std::optional<std::string>& wanted);
 std::vector<Cell> all_cells(const Config& config);
 
-/// What provides for this cell. It has no profiles.
-Config config_for(const Config& config, const Cell& cell);
-
 }  // namespace cordon::project

@@ -5,6 +5,7 @@
 #include "project/cells.hpp"
 #include "project/config_fields.hpp"
 #include "project/services.hpp"
+#include "protocol/codec.hpp"
 
 template <>
 struct cordon::Names<cordon::project::TestRule> {
@@ -16,19 +17,25 @@ namespace {
 
 using document::Field;
 
+std::string relative_path(const Field& field) {
+  std::string path = field.text();
+  const auto names = split(path, '/');
+  if (names.empty() || path.starts_with('/') || path.size() > 4096 || has_item(names, "..") ||
+      contains(path, {"\0", 1}))
+    field.fail(cat(quote(path), " is not a relative path inside the workspace"));
+  return path;
+}
+
 std::vector<std::string> relative_paths(const Field& field) {
+  if (field.items().size() > 100) field.fail("lists more than 100 paths");
   std::vector<std::string> paths;
-  for (const Field& item : field.items()) {
-    const std::string path = item.text();
-    const auto names = split(path, '/');
-    if (names.empty() || path.starts_with('/') || path.size() > 4096 ||
-        std::find(names.begin(), names.end(), "..") != names.end()) {
-      item.fail(cat(quote(path), " is not a relative path inside the workspace"));
-    }
-    paths.push_back(path);
-  }
-  if (paths.size() > 100) field.fail("lists more than 100 paths");
+  for (const Field& item : field.items()) paths.push_back(relative_path(item));
   return paths;
+}
+
+/// Empty for the workspace itself.
+std::string folder_in(const Field& field) {
+  return policy::normal_target("/" + relative_path(field)).substr(1);
 }
 
 std::vector<std::string> cache_folders(const Field& field) {
@@ -43,34 +50,55 @@ std::vector<std::string> cache_folders(const Field& field) {
   return folders;
 }
 
-std::vector<std::string> shell_commands(const Field& field) {
-  std::vector<std::string> commands;
-  for (const Field& item : field.items()) {
-    if (item.value().is_null() || trim(item.text()).empty()) continue;
-    check_executable(item, shell(script_of(item.text())));
-    commands.push_back(item.text());
+Command read_command(const Field& field, const std::string& file) {
+  Command command{.source = source_of(field, file)};
+  const bool is_a_map = field.value().kind() == document::Value::Kind::object;
+  if (is_a_map && field.value().find("run") == nullptr)
+    field.fail("expected a command, or a map with 'run'; put a command with ': ' in quotes");
+  command.run = (is_a_map ? field.require("run") : field).text();
+  if (!is_a_map) return command;
+  field.allow_keys({"run", "in", "env"});
+  if (trim(command.run).empty()) field.require("run").fail("is blank");
+  if (const auto folder = field.get("in")) command.in = folder_in(*folder);
+  if (const auto env = field.get("env")) command.env = variables(*env);
+  return command;
+}
+
+std::vector<Command> shell_commands(const Field& list, const std::string& file) {
+  std::vector<Command> commands;
+  for (const Field& item : list.items()) {
+    Command command = item.value().is_null() ? Command() : read_command(item, file);
+    if (trim(command.run).empty()) continue;
+    check_executable(item, command.request());
+    commands.push_back(std::move(command));
   }
   return commands;
 }
 
-std::vector<std::string> program_names(const Field& field) {
+std::vector<Program> program_names(const Field& field, const std::string& file) {
+  std::vector<Program> programs;
   for (const Field& item : field.items()) {
     const std::string name = item.text();
     if (name.empty() || name.size() > 4096 || name.starts_with('-') || contains(name, " ") ||
         has_control_character(name))
       item.fail(cat(quote(name), " is not a program's name; give each alone, without a version"));
+    programs.push_back({name, source_of(item, file)});
   }
   if (field.items().size() > 100) field.fail("lists more than 100 programs");
-  return field.texts();
+  return programs;
 }
 
-Profile read_profile(const Field& field, const std::vector<Service>& services) {
-  field.allow_keys({"requires", "setup", "commands", "tests", "reports", "environment", "timeout",
-                    "env", "artifacts", "services", "matrix", "cache"});
+Profile read_profile(const Field& field, const std::vector<Service>& services,
+                     const std::string& file) {
+  field.allow_keys({"requires", "setup", "compile", "commands", "tests", "reports", "environment",
+                    "timeout", "env", "artifacts", "services", "matrix", "cache"});
   Profile profile{.name = field.key()};
-  if (const auto programs = field.get("requires")) profile.programs = program_names(*programs);
-  if (const auto setup = field.get("setup")) profile.setup = shell_commands(*setup);
-  if (const auto commands = field.get("commands")) profile.commands = shell_commands(*commands);
+  if (const auto programs = field.get("requires"))
+    profile.programs = program_names(*programs, file);
+  if (const auto setup = field.get("setup")) profile.setup = shell_commands(*setup, file);
+  if (const auto compile = field.get("compile")) profile.compile = shell_commands(*compile, file);
+  if (const auto commands = field.get("commands"))
+    profile.commands = shell_commands(*commands, file);
   if (const auto tests = field.get("tests")) profile.tests = tests->choice<TestRule>();
   if (const auto reports = field.get("reports")) profile.reports = relative_paths(*reports);
   if (const auto environment = field.get("environment"))
@@ -84,12 +112,12 @@ Profile read_profile(const Field& field, const std::vector<Service>& services) {
   return profile;
 }
 
-FetchSettings read_fetch(const Field& field) {
+FetchSettings read_fetch(const Field& field, const std::string& file) {
   field.allow_keys({"inputs", "commands", "install"});
   FetchSettings fetch;
   if (const auto inputs = field.get("inputs")) fetch.inputs = relative_paths(*inputs);
-  if (const auto commands = field.get("commands")) fetch.commands = shell_commands(*commands);
-  if (const auto install = field.get("install")) fetch.install = shell_commands(*install);
+  if (const auto commands = field.get("commands")) fetch.commands = shell_commands(*commands, file);
+  if (const auto install = field.get("install")) fetch.install = shell_commands(*install, file);
   return fetch;
 }
 
@@ -115,11 +143,31 @@ std::vector<Check> read_checks(const Field& list) {
 
 }  // namespace
 
-std::string script_of(const std::string& command) {
-  return contains(replace_all(trim(command), "\\\n", ""), "\n") ? "set -e; " + command : command;
+Request Command::request() const {
+  Request made = shell(contains(replace_all(trim(run), "\\\n", ""), "\n") ? "set -e; " + run : run);
+  made.workdir = in;
+  made.env = env;
+  return made;
 }
 
-Config parse_config(std::string_view file_content) {
+std::vector<Command> Profile::steps() const {
+  std::vector<Command> all = setup;
+  append(all, compile);
+  append(all, commands);
+  return all;
+}
+
+std::string Profile::identity() const {
+  Profile plain = *this;
+  for (auto* list : {&plain.setup, &plain.compile, &plain.commands}) {
+    for (Command& command : *list) command.source.clear();
+  }
+  for (Program& program : plain.programs) program.source.clear();
+  for (Service& service : plain.services) service.source.clear();
+  return protocol::encode(plain);
+}
+
+Config parse_config(std::string_view file_content, const std::string& file) {
   const document::Value document = document::parse_yaml(file_content);
   const Field root(document);
   root.allow_keys({"version", "image", "environment", "services", "verification", "checks"});
@@ -127,9 +175,14 @@ Config parse_config(std::string_view file_content) {
   Config config;
   if (const auto image = root.get("image")) config.image = image_name(*image);
   if (const auto environment = root.get("environment")) {
-    environment->allow_keys({"base", "fetch", "python"});
+    environment->allow_keys({"base", "components", "fetch", "python"});
+    if (const auto list = environment->get("components")) {
+      if (list->items().size() > 1000) list->fail("lists more than 1000 folders");
+      auto& named = config.components.emplace();
+      for (const Field& item : list->items()) named.emplace(folder_in(item), source_of(item, file));
+    }
     if (const auto base = environment->get("base")) config.base = image_name(*base);
-    if (const auto fetch = environment->get("fetch")) config.fetch = read_fetch(*fetch);
+    if (const auto fetch = environment->get("fetch")) config.fetch = read_fetch(*fetch, file);
     if (const auto python = environment->get("python")) {
       python->allow_keys({"requirements"});
       if (const auto files = python->get("requirements"))
@@ -137,10 +190,10 @@ Config parse_config(std::string_view file_content) {
     }
   }
   std::vector<Service> services;
-  if (const auto map = root.get("services")) services = read_services(*map);
+  if (const auto map = root.get("services")) services = read_services(*map, file);
   if (const auto verification = root.get("verification")) {
     for (const Field& profile : verification->settings())
-      config.profiles.push_back(read_profile(profile, services));
+      config.profiles.push_back(read_profile(profile, services, file));
   }
   if (const auto checks = root.get("checks")) config.checks = read_checks(*checks);
   return config;

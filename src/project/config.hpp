@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cordon/request.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,23 @@ namespace cordon::project {
 /// What a profile says about its tests. `none`: it is known to run none.
 enum class TestRule { optional, required, none };
 
+// A `source` says where a fact stands, as in ".cordon.yml:12".
+
+struct Command {
+  std::string run;
+  std::string in;  ///< Its folder, relative to the workspace.
+  Environment env;
+  std::string source;
+
+  /// For /bin/sh. A command of several lines stops at its first failure, as a step in CI does.
+  Request request() const;
+};
+
+struct Program {
+  std::string name;
+  std::string source;
+};
+
 struct Service {
   std::string name;
   std::optional<std::string> image;
@@ -27,11 +45,7 @@ struct Service {
   std::optional<std::uint16_t> ready_port;
   std::vector<std::string> ready_command;
   std::chrono::milliseconds ready_timeout = std::chrono::minutes(1);
-
-  static auto fields(auto& s) {
-    return std::tie(s.name, s.image, s.entrypoint, s.script, s.arguments, s.env, s.writable,
-                    s.sees_workspace, s.ready_port, s.ready_command, s.ready_timeout);
-  }
+  std::string source;
 };
 
 /// One list of a matrix.
@@ -42,9 +56,10 @@ struct Axis {
 
 struct Profile {
   std::string name;
-  std::vector<std::string> programs;  ///< Its `requires`.
-  std::vector<std::string> setup;
-  std::vector<std::string> commands;  ///< Without the blank ones.
+  std::vector<Program> programs;  ///< Its `requires`.
+  std::vector<Command> setup;
+  std::vector<Command> compile;
+  std::vector<Command> commands;  ///< Without the blank ones.
   TestRule tests = TestRule::optional;
   std::vector<std::string> reports;
   std::string environment = "none";
@@ -55,10 +70,10 @@ struct Profile {
   std::vector<Axis> matrix;
   std::vector<std::string> cache;  ///< Folders of the workspace or, after "~/", of $HOME.
 
-  /// What a sandbox to work in needs of it.
-  static auto fields(auto& p) {
-    return std::tie(p.name, p.programs, p.setup, p.commands, p.env, p.services);
-  }
+  /// The setup, then `compile`, then the commands.
+  std::vector<Command> steps() const;
+  /// Equal for two profiles that do the same, wherever they are written.
+  std::string identity() const;
 };
 
 struct Check {
@@ -72,8 +87,8 @@ struct Check {
 /// inputs are added to theirs.
 struct FetchSettings {
   std::vector<std::string> inputs;  ///< Globs.
-  std::vector<std::string> commands;
-  std::optional<std::vector<std::string>> install;
+  std::vector<Command> commands;
+  std::optional<std::vector<Command>> install;
 };
 
 struct Config {
@@ -83,14 +98,11 @@ struct Config {
   std::vector<Check> checks;
   std::optional<std::string> base;
   FetchSettings fetch;
-  bool runs_on_base = false;  ///< For a cell: without a snapshot, `base` is its image.
+  /// `environment.components`: each folder, and its source. Unset: those that the commands use.
+  std::optional<std::map<std::string, std::string>> components;
 };
 
-/// What /bin/sh gets for one of the config's commands. One of several lines stops at its first
-/// failure, as a step in CI does.
-std::string script_of(const std::string& command);
-
 /// Pure. Throws document::Invalid, which names the line and the key path.
-Config parse_config(std::string_view file_content);
+Config parse_config(std::string_view file_content, const std::string& file = ".cordon.yml");
 
 }  // namespace cordon::project

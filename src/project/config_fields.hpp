@@ -16,6 +16,10 @@ inline void check_executable(const document::Field& field, const Request& reques
   }
 }
 
+inline std::string source_of(const document::Field& field, const std::string& file) {
+  return cat(file, ":", field.value().line);
+}
+
 inline Environment variables(const document::Field& field) {
   Environment env = field.environment();
   check_executable(field, {.argv = {"sh"}, .env = env});

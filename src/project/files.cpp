@@ -1,25 +1,19 @@
 #include "project/files.hpp"
 
 #include <cerrno>
+#include <set>
 
-#include "base/document/value.hpp"
 #include "base/host/files.hpp"
 #include "base/os/beneath.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "ecosystems/ecosystem.hpp"
 #include "git/command.hpp"
 #include "git/ignore.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::project {
 namespace {
-
-bool is_installed(std::string_view path) {
-  const auto names = split(path, '/');
-  return std::any_of(names.begin(), names.end(), [](std::string_view name) {
-    return is_one_of(name, {".git", "node_modules", ".venv", "site-packages", ".tox"});
-  });
-}
 
 document::Value parsed(const Files& files, const std::string& path,
                        document::Value (*parse)(std::string_view)) {
@@ -46,37 +40,79 @@ bool Files::has(const std::string& path) const {
 }
 
 bool Files::has_any(std::initializer_list<const char*> paths) const {
-  return std::any_of(paths.begin(), paths.end(), [this](const char* path) { return has(path); });
+  return any_of(paths, [this](const char* path) { return has(path); });
 }
 
 bool Files::has_folder(const std::string& path) const {
-  const std::string whole = child_path(folder_, path);
+  const std::string whole = path_from(folder_, path);
   const auto status = os::Beneath(root_).status(whole);
   return status && S_ISDIR(status->st_mode) && !any_covers(hidden_, whole);
 }
 
-const std::vector<std::string>& Files::list() const {
-  if (listed_) return *listed_;
-  std::vector<std::string> paths;
-  const auto add = [&](const std::string& path, bool is_folder) {
-    if (is_installed(path) || any_covers(hidden_, path)) return false;
-    if (!is_folder && !(secrets_ && secrets_->has(path)))
-      paths.push_back(path.substr(folder_.empty() ? 0 : folder_.size() + 1));
-    return true;
+bool Files::admit(const std::string& path, bool is_folder, std::vector<std::string>& paths) const {
+  const auto is_not_source = [](std::string_view name) {
+    return name == ".git" || ecosystems::holds_packages(name);
   };
-  if (const auto repository = git::open_enclosing(root_)) {
-    unignored_ = git::list_trusted_files(
-        *repository, root_ / folder_, git::Listing::both, trusted_refs_, {},
-        [&](std::string_view path) { add(child_path(folder_, path), false); });
+  if (any_of(split(path, '/'), is_not_source) || any_covers(hidden_, path)) return false;
+  if (!is_folder && !(secrets_ && secrets_->has(path))) paths.push_back(path);
+  return true;
+}
+
+const Files::Listing& Files::listing() const {
+  std::call_once(listing_->made, [this] {
+    std::vector<std::string> paths;
+    const auto add = [&](const std::string& path, bool is_folder) {
+      return admit(path, is_folder, paths);
+    };
+    if (const auto repository = git::open_enclosing(root_)) {
+      listing_->unignored =
+          git::list_trusted_files(*repository, root_, git::Listing::both, trusted_refs_, {},
+                                  [&](std::string_view path) { add(std::string(path), false); });
+    }
+    // A folder that the repository around it ignores is outside git too.
+    if (paths.empty()) os::Beneath(root_).walk("", add);
+    for (const std::string& path : secrets_ ? secrets_->find_shown({}) : std::vector<std::string>())
+      add(path, false);
+    std::sort(paths.begin(), paths.end());
+    paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+    listing_->paths = std::move(paths);
+  });
+  return *listing_;
+}
+
+const std::vector<std::string>& Files::list() const {
+  const std::vector<std::string>& all = listing().paths;
+  if (folder_.empty() && left_out_.empty()) return all;
+  if (part_) return *part_;
+  const std::string start = folder_.empty() ? "" : folder_ + '/';
+  std::vector<std::string> paths;
+  for (auto next = std::lower_bound(all.begin(), all.end(), start);
+       next != all.end() && next->starts_with(start); ++next)
+    paths.push_back(*next);
+  // As in a submodule.
+  if (paths.empty()) {
+    os::Beneath(root_).walk(folder_, [&](const std::string& path, bool is_folder) {
+      return admit(path, is_folder, paths);
+    });
+    std::sort(paths.begin(), paths.end());
   }
-  // A folder that the repository around it ignores is outside git too.
-  if (paths.empty()) os::Beneath(root_).walk(folder_, add);
-  if (secrets_ && folder_.empty()) {
-    for (const std::string& path : secrets_->find_shown({})) add(path, false);
-  }
-  std::sort(paths.begin(), paths.end());
-  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  return listed_.emplace(std::move(paths));
+  for (std::string& path : paths) path.erase(0, start.size());
+  const std::set<std::string> folders(left_out_.begin(), left_out_.end());
+  std::erase_if(paths, [&](std::string path) {
+    while (!folders.empty() && !path.empty() && !folders.contains(path)) path = folder_of(path);
+    return folders.contains(path);
+  });
+  return part_.emplace(std::move(paths));
+}
+
+bool Files::is_listed(const std::string& path) const {
+  const bool is_above = is_within(path, "..");
+  const std::vector<std::string>& paths = is_above ? listing().paths : list();
+  return std::binary_search(paths.begin(), paths.end(), is_above ? path_from(folder_, path) : path);
+}
+
+bool Files::is_inside(const std::string& path) const {
+  return !path.starts_with('/') && !is_within(path_from(folder_, path), "..");
 }
 
 std::vector<std::string> Files::named(std::string_view name) const {
@@ -136,12 +172,24 @@ document::Value Files::toml(const std::string& path) const {
 }
 
 Files Files::below(const std::string& folder) const {
-  if (folder.empty()) return *this;
   Files moved(root_, hidden_);
   moved.secrets_ = secrets_;
   moved.trusted_refs_ = trusted_refs_;
-  moved.folder_ = child_path(folder_, folder);
+  moved.listing_ = listing_;
+  moved.folder_ = path_from(folder_, folder);
   return moved;
+}
+
+Files Files::without(const std::vector<std::string>& folders) const {
+  Files less = below("");
+  less.left_out_ = folders;
+  return less;
+}
+
+std::string path_from(const std::string& folder, std::string_view path) {
+  std::string normal = (std::filesystem::path(folder) / path).lexically_normal();
+  if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
+  return normal == "." ? "" : normal;
 }
 
 }  // namespace cordon::project

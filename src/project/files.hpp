@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -27,10 +28,10 @@ class Files {
   /// The paths, in order, of the files that git does not ignore, without installed dependencies.
   const std::vector<std::string>& list() const;
   /// The untracked files that are not among them only because a trusted commit ignores them.
-  const std::vector<std::string>& unignored() const {
-    list();
-    return unignored_;
-  }
+  const std::vector<std::string>& unignored() const { return listing().unignored; }
+  /// Whether list() has it, from whichever folder. The path may start with "..".
+  bool is_listed(const std::string& path) const;
+  bool is_inside(const std::string& path) const;
   /// Those of them with this name.
   std::vector<std::string> named(std::string_view name) const;
   /// Empty if there is no such entry. Throws document::Invalid if it cannot be read, or is too
@@ -47,16 +48,36 @@ class Files {
 
   /// The same files, as seen from one of their folders.
   Files below(const std::string& folder) const;
+  /// The same files, but list() lacks those of these folders.
+  Files without(const std::vector<std::string>& folders) const;
+  const std::vector<std::string>& left_out() const { return left_out_; }
+
   const std::filesystem::path& root() const { return root_; }
+  /// Where paths start, below the root.
+  const std::string& folder() const { return folder_; }
 
  private:
+  /// Of the root. It is made once, for all copies and threads.
+  struct Listing {
+    std::once_flag made;
+    std::vector<std::string> paths;
+    std::vector<std::string> unignored;
+  };
+
+  const Listing& listing() const;
+  bool admit(const std::string& path, bool is_folder, std::vector<std::string>& paths) const;
+
   std::filesystem::path root_;
   std::vector<Glob> hidden_;
   std::shared_ptr<const workspace::Secrets> secrets_;
   std::vector<std::string> trusted_refs_;
-  mutable std::vector<std::string> unignored_;
-  std::string folder_;  ///< Where paths start, below the root.
-  mutable std::optional<std::vector<std::string>> listed_;
+  std::shared_ptr<Listing> listing_ = std::make_shared<Listing>();
+  std::string folder_;
+  std::vector<std::string> left_out_;
+  mutable std::optional<std::vector<std::string>> part_;  ///< What list() gives, if that is less.
 };
+
+/// `path` as seen from the workspace, for one that is written in `folder`.
+std::string path_from(const std::string& folder, std::string_view path);
 
 }  // namespace cordon::project

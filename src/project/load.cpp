@@ -77,7 +77,8 @@ Policy sandboxed_policy(Policy policy, Mode default_mode) {
   return policy;
 }
 
-Config load_config(const Policy& policy, const ConfigSource& source, const std::stop_token& stop) {
+std::optional<Config> load_config(const Policy& policy, const ConfigSource& source,
+                                  const std::stop_token& stop) {
   const Reader read =
       source.git_ref.empty() ? tree_reader(policy) : commit_reader(policy, source.git_ref, stop);
   std::vector<std::string> names(workspace::config_names.begin(), workspace::config_names.end());
@@ -92,13 +93,10 @@ Config load_config(const Policy& policy, const ConfigSource& source, const std::
           cat("both ", found->first, " and ", name, " exist", where, "; keep one"));
     if (content) found.emplace(name, *std::move(content));
   }
-  if (!found) {
-    throw NotRun(Basis::no_config,
-                 cat("there is no ", names[0], where,
-                     source.file.empty() && where.empty() ? "; 'cordon init' writes one" : ""));
-  }
+  if (!found && source.file.empty() && where.empty()) return std::nullopt;
+  if (!found) throw NotRun(Basis::no_config, cat("there is no ", names[0], where));
   try {
-    return parse_config(found->second);
+    return parse_config(found->second, found->first);
   } catch (const document::Invalid& error) {
     throw document::Invalid(cat(found->first, where, ": ", error.what()));
   }

@@ -12,7 +12,9 @@ namespace cordon::project {
 /// Resolves the workspace and the mode, and refuses a mode without a container.
 Policy sandboxed_policy(Policy policy, Mode default_mode);
 
-Config load_config(const Policy& policy, const ConfigSource& source, const std::stop_token& stop);
+/// Empty if the workspace has none. One that the operator names must exist.
+std::optional<Config> load_config(const Policy& policy, const ConfigSource& source,
+                                  const std::stop_token& stop);
 
 /// The repository around the workspace, which `flag` needs.
 git::Repository require_repository(const Policy& policy, std::string_view flag);

@@ -1,7 +1,5 @@
 #include "project/not_run.hpp"
 
-#include "base/document/value.hpp"
-#include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::project {
@@ -19,6 +17,10 @@ NotRun NotRun::from(const std::exception& error) {
   if (dynamic_cast<const document::Invalid*>(&error) != nullptr)
     return {Basis::config_error, error.what()};
   return from(reason_of(error));
+}
+
+Refusal NotRun::refusal(const std::string& remedy) const {
+  return Refusal(reason_.value_or(Reason{Code::start_failed, what(), remedy}));
 }
 
 void throw_unless_it_ran(const std::string& name, const Result& result) {

@@ -3,6 +3,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include "base/document/value.hpp"
+#include "base/model/refusal.hpp"
 #include "cordon/verify.hpp"
 
 namespace cordon::project {
@@ -17,6 +19,9 @@ class NotRun : public std::runtime_error {
   /// Whatever was thrown on the way to a sandbox.
   static NotRun from(const std::exception& error);
 
+  /// For a caller that has no verdict to give.
+  Refusal refusal(const std::string& remedy) const;
+
   Basis basis() const { return basis_; }
   const std::optional<Reason>& reason() const { return reason_; }
 
@@ -24,6 +29,19 @@ class NotRun : public std::runtime_error {
   Basis basis_;
   std::optional<Reason> reason_;
 };
+
+/// For a caller that has no verdict to give: a mistake in a file or a name becomes a Refusal.
+template <class Work>
+auto refusing_mistakes(const Work& work) {
+  try {
+    return work();
+  } catch (const document::Invalid& error) {
+    throw Refusal(Code::invalid_request, error.what(), "correct that file");
+  } catch (const NotRun& failure) {
+    throw Refusal(failure.reason().value_or(
+        Reason{Code::invalid_request, failure.what(), "correct that option, or the config"}));
+  }
+}
 
 /// Throws NotRun for a result that says nothing about the command that `name` describes.
 void throw_unless_it_ran(const std::string& name, const Result& result);

@@ -98,9 +98,10 @@ bool is_service_name(std::string_view name) {
          name != "localhost";
 }
 
-std::vector<Service> read_services(const Field& map) {
+std::vector<Service> read_services(const Field& map, const std::string& file) {
   std::vector<Service> all;
-  for (const Field& field : map.settings()) all.push_back(read_service(field));
+  for (const Field& field : map.settings())
+    all.emplace_back(read_service(field)).source = source_of(field, file);
   return all;
 }
 

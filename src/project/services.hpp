@@ -9,7 +9,7 @@ namespace cordon::project {
 bool is_service_name(std::string_view name);
 
 /// These two throw document::Invalid.
-std::vector<Service> read_services(const document::Field& map);
+std::vector<Service> read_services(const document::Field& map, const std::string& file);
 /// Those that a profile's `list` names.
 std::vector<Service> pick_services(const document::Field& list, const std::vector<Service>& all);
 

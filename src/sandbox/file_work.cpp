@@ -51,4 +51,10 @@ std::vector<std::string> read_frames(const Runner& run, Stdin input,
   return end->notes;
 }
 
+void feed(const FileRunner& run, const protocol::FileJob& job, Stdin input,
+          const std::stop_token& stop) {
+  read_bytes([&](const Io& io) { return run(job, io, stop); }, std::move(input),
+             [](std::string_view) {});
+}
+
 }  // namespace cordon::sandbox

@@ -20,7 +20,10 @@ using Runner = std::function<Result(const Io&)>;
 void read_bytes(const Runner& run, Stdin input,
                 const std::function<void(std::string_view)>& on_bytes);
 
-/// The same for frames that end with a TreeEnd, whose notes it returns.
+/// For a job that only takes input. Throws a Refusal unless it succeeds.
+void feed(const FileRunner& run, const protocol::FileJob& job, Stdin input,
+          const std::stop_token& stop);
+/// As read_bytes(), for frames that end with a TreeEnd, whose notes it returns.
 std::vector<std::string> read_frames(const Runner& run, Stdin input,
                                      const std::function<void(const protocol::Frame&)>& on_frame);
 

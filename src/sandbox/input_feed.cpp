@@ -7,7 +7,6 @@
 
 #include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
-#include "protocol/messages.hpp"
 
 namespace cordon::sandbox {
 namespace {

@@ -168,7 +168,7 @@ class Launcher {
   /// The container is held to this run's own plan, just as a new one is. Nothing has run in it, so
   /// any doubt costs only a cold start.
   bool take_from_pool(SandboxReport& report) {
-    if (additions_.service_of || (additions_.packages && additions_.packages->snapshot.empty()))
+    if (additions_.service_of || (additions_.packages && additions_.packages->layers.empty()))
       return false;
     const std::string project = additions_.host_path;
     made_.lease = Lease::take(

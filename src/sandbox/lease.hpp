@@ -8,6 +8,7 @@
 #include <stop_token>
 
 #include "backend/channel.hpp"
+#include "sandbox/connection.hpp"
 
 namespace cordon::sandbox {
 
@@ -45,13 +46,13 @@ class Lease {
  private:
   bool ask(const Shape& shape, const std::stop_token& stop);
 
-  os::Fd socket_;
+  std::optional<Connection> pool_;
 };
 
 /// The pool's end.
 class Taker {
  public:
-  explicit Taker(os::Fd socket);
+  explicit Taker(os::Fd socket) : connection_(std::move(socket)) {}
 
   /// Empty if it says nothing that makes sense.
   Shape wanted(const std::stop_token& stop);
@@ -62,7 +63,7 @@ class Taker {
   const std::optional<std::string>& rejection() const { return rejection_; }
 
  private:
-  protocol::Link link_;
+  Connection connection_;
   std::optional<std::string> rejection_;
 };
 

@@ -101,11 +101,12 @@ void Session::open(const Policy& policy, const std::stop_token& stop,
   if (plan().mode() == Mode::workspace_write)
     tripwire_.emplace(plan().policy.workspace, launched_.tree);
   const bool is_bound = plan().mode() == Mode::read_only || plan().mode() == Mode::workspace_write;
-  if (is_bound && (additions.is_for_project || additions.tracks_changes) && !plan().service_of)
+  if (is_bound && (additions.is_for_project || additions.tracks_changes) &&
+      !plan().additions.service_of)
     late_secrets_.emplace(plan(), launched_.tree);
   if (!report_.unenforced.empty())
     launched_.plan.warnings.push_back(policy::partial_warning(report_));
-  if (!plan().services.empty() && !plan().service_of)
+  if (!plan().additions.services.empty() && !plan().additions.service_of)
     input_for_services_ = os::duplicate(launched_.channel->link().output_fd());
   streams_.emplace(*launched_.channel, launched_.gateway.get(), std::move(launched_.input_fifo));
   is_open_ = true;
@@ -248,7 +249,7 @@ void Session::complete(Result& result, const Request& request, bool is_a_command
 const std::string& Session::hidden_warning() {
   std::call_once(looked_for_secrets_, [this] {
     const auto found = guarded([this] {
-      return plan().mode() == Mode::scratch && !plan().service_of
+      return plan().mode() == Mode::scratch && !plan().additions.service_of
                  ? workspace::Secrets(plan().policy).find_hidden(closing())
                  : launched_.tree.secrets;
     });

@@ -8,7 +8,7 @@
 #include "policy/validate.hpp"
 #include "project/services.hpp"
 
-namespace cordon::environment {
+namespace cordon::services {
 namespace {
 
 using namespace std::chrono_literals;
@@ -46,8 +46,7 @@ RunningService::RunningService(const sandbox::Session& owner, project::Service s
         } catch (const std::exception& error) {
           Reason reason = reason_of(error);
           const auto& folders = service_.writable;
-          if (std::any_of(folders.begin(), folders.end(),
-                          [&](const auto& folder) { return contains(reason.message, folder); }))
+          if (any_of(folders, [&](const auto& folder) { return contains(reason.message, folder); }))
             reason.remedy = "change its 'writable'; on the host image, a folder in /usr must exist";
           fail(death_of({.ending = NotStarted{reason}}), reason);
         }
@@ -199,4 +198,4 @@ Cleanup RunningService::close() {
   return session_.report().cleanup;
 }
 
-}  // namespace cordon::environment
+}  // namespace cordon::services

@@ -9,7 +9,7 @@
 #include "project/config.hpp"
 #include "sandbox/session.hpp"
 
-namespace cordon::environment {
+namespace cordon::services {
 
 /// It starts on a thread of its own. Every call is safe from any thread but that one.
 class RunningService {
@@ -55,4 +55,4 @@ class RunningService {
   std::jthread thread_;
 };
 
-}  // namespace cordon::environment
+}  // namespace cordon::services

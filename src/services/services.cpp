@@ -1,13 +1,12 @@
 #include "services/services.hpp"
 
-#include "base/host/stop.hpp"
 #include "base/text/colour.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "environment/fetch/snapshots.hpp"
 #include "policy/user.hpp"
+#include "policy/validate.hpp"
 
-namespace cordon::environment {
+namespace cordon::services {
 namespace {
 
 using policy::ServiceOf;
@@ -18,9 +17,9 @@ bool has_owners_image(const project::Service& service, const policy::Plan& owner
 }
 
 /// It has the operator's limits, but none of their variables, mounts or hosts.
-Policy policy_of(const project::Service& service, const Policy& operators, const Supplies& supplies,
-                 const policy::Plan& owner) {
-  Policy policy = policy::without_network(supplies.policy);
+Policy policy_of(const project::Service& service, const Policy& owners,
+                 std::ptrdiff_t operators_mounts, const policy::Plan& owner) {
+  Policy policy = policy::without_network(owners);
   policy.network = owner.policy.network;
   policy.mode = Mode::read_only;
   policy.image = service.image ? service.image : owner.policy.image;
@@ -31,14 +30,13 @@ Policy policy_of(const project::Service& service, const Policy& operators, const
   policy.env.clear();
   policy.labels["cordon.service"] = service.name;
   const bool has_tools = has_owners_image(service, owner) || service.image == policy::host_image;
-  // Supplies add their mounts after the operator's: toolchains, and what the project borrows.
-  policy.mounts.erase(
-      policy.mounts.begin(),
-      has_tools ? policy.mounts.begin() + std::ssize(operators.mounts) : policy.mounts.end());
+  // The mounts after the operator's are toolchains, and what the project borrows.
+  policy.mounts.erase(policy.mounts.begin(),
+                      has_tools ? policy.mounts.begin() + operators_mounts : policy.mounts.end());
   if (!has_tools) policy.toolchains.clear();
   if (service.sees_workspace) return policy;
   const auto is_repositorys = [&](const std::filesystem::path& path) {
-    return std::any_of(supplies.untrusted.begin(), supplies.untrusted.end(), [&](const auto& tree) {
+    return any_of(owner.additions.untrusted, [&](const auto& tree) {
       return is_within(std::filesystem::absolute(path).lexically_normal().native(), tree.native());
     });
   };
@@ -48,22 +46,23 @@ Policy policy_of(const project::Service& service, const Policy& operators, const
 }
 
 policy::Additions additions_of(const project::Service& service, ServiceOf link,
-                               const Supplies& supplies, const policy::Plan& owner) {
-  policy::Additions additions{.services = owner.services};
+                               const policy::Plan& owner) {
+  policy::Additions additions{.services = owner.additions.services};
   link.name = service.name;
   link.writable = service.writable;
   if (has_owners_image(service, owner)) {
-    additions.path_front = supplies.additions.path_front;
-    additions.env = supplies.additions.env;
+    additions.path_front = owner.additions.path_front;
+    additions.env = owner.additions.env;
   }
   if (service.sees_workspace) {
     const bool is_copy = owner.mode() == Mode::scratch;
     link.view = is_copy ? ServiceOf::View::copy : ServiceOf::View::bound;
     if (is_copy) link.volumes.push_back({policy::inside::workspace, owner.setup.workspace});
-    if (owner.packages) link.volumes.push_back({policy::inside::packages, owner.setup.packages});
-    if (!is_copy) additions.packages = owner.packages;
-    additions.host_path = supplies.additions.host_path;
-    additions.aliases = supplies.additions.aliases;
+    if (owner.additions.packages)
+      link.volumes.push_back({policy::inside::packages, owner.setup.packages});
+    if (!is_copy) additions.packages = owner.additions.packages;
+    additions.host_path = owner.additions.host_path;
+    additions.aliases = owner.additions.aliases;
   }
   additions.service_of = std::move(link);
   return additions;
@@ -114,7 +113,7 @@ void check_services(const Policy& policy, const project::Profile& profile) {
   }
   for (const project::Service& service : profile.services) {
     try {
-      if (service.image) check_allowed(policy, *service.image);
+      if (service.image) policy::check_allowed(policy, *service.image);
     } catch (const Refusal& refusal) {
       Reason reason = refusal.reason();
       reason.message.insert(0, cat("service ", quote(service.name), ": "));
@@ -131,13 +130,14 @@ std::vector<policy::ServiceShape> shapes_of(const std::vector<project::Service>&
   return shapes;
 }
 
-void Services::start(const std::vector<project::Service>& services, const Policy& operators,
-                     const Supplies& supplies, const std::stop_token& stop) {
+void Services::start(const std::vector<project::Service>& services, const Policy& policy,
+                     std::size_t operators_mounts, const std::stop_token& stop) {
   if (services.empty()) return;
   const ServiceOf link = owner_.take_services([this] { return close_all(); });
   for (const project::Service& service : services) {
-    running_.emplace_back(owner_, service, policy_of(service, operators, supplies, owner_.plan()),
-                          additions_of(service, link, supplies, owner_.plan()),
+    running_.emplace_back(owner_, service,
+                          policy_of(service, policy, operators_mounts, owner_.plan()),
+                          additions_of(service, link, owner_.plan()),
                           [this](const RunningService& changed) { note_change(changed); });
   }
   std::unique_lock lock(mutex_);
@@ -181,4 +181,4 @@ Cleanup Services::close_all() {
   return worst;
 }
 
-}  // namespace cordon::environment
+}  // namespace cordon::services

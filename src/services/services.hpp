@@ -3,11 +3,10 @@
 
 #include <list>
 
-#include "environment/supplies.hpp"
 #include "project/not_run.hpp"
 #include "services/service.hpp"
 
-namespace cordon::environment {
+namespace cordon::services {
 
 /// Throws NotRun for a profile that lacks its services, or asks for more than the operator allows.
 void check_services(const Policy& policy, const project::Profile& profile);
@@ -25,11 +24,10 @@ class Services {
   Services& operator=(const Services&) = delete;
   ~Services() { owner_.close(); }
 
-  /// Returns once all are ready. Throws NotRun or Interrupted. `operators` is the policy from which
-  /// the owner's `supplies` were made.
-  void start(const std::vector<project::Service>& services, const Policy& operators,
-             const Supplies& supplies, const std::stop_token& stop);
-
+  /// Returns once all are ready. Throws NotRun or Interrupted. The owner was opened with `policy`,
+  /// whose first mounts are the operator's own.
+  void start(const std::vector<project::Service>& services, const Policy& policy,
+             std::size_t operators_mounts, const std::stop_token& stop);
   /// It fires when one has failed.
   std::stop_token failed() const { return failed_.get_token(); }
   /// Waits to hear of any death so far, and then throws NotRun if one has failed.
@@ -52,4 +50,4 @@ class Services {
   std::list<RunningService> running_;  ///< Last, so that its threads end before what they use.
 };
 
-}  // namespace cordon::environment
+}  // namespace cordon::services

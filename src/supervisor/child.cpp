@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
@@ -77,7 +76,7 @@ struct Ends {
 /// For a fork that executes no program, and so would hold the channel and other commands' pipes.
 void close_all_but(const std::vector<int>& kept) {
   for (const int fd : os::open_descriptors()) {
-    if (std::find(kept.begin(), kept.end(), fd) == kept.end()) ::close(fd);
+    if (!has_item(kept, fd)) ::close(fd);
   }
 }
 

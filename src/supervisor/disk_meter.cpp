@@ -100,7 +100,7 @@ void DiskMeter::begin_walk() {
 
 void DiskMeter::walk_until(Clock::time_point deadline, bool opens_closed_folders) {
   os::Beneath tree("/");
-  // A mount below a volume, such as node_modules, is not part of the copy.
+  // A mount below a volume, such as one of packages, is not part of the copy.
   const auto mounts = os::mount_points();
   std::vector<std::pair<std::string, mode_t>> closed;
   while (!unvisited_.empty() && Clock::now() < deadline) {

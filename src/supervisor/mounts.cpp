@@ -40,7 +40,7 @@ bool is_cgroup_with_closed_limits(const std::string& point) {
   if (type != CGROUP_SUPER_MAGIC && type != CGROUP2_SUPER_MAGIC) return false;
   if (os::is_gvisor()) return true;  // Its cgroups are not the host's.
   const auto entries = entries_if_readable(point);
-  return !entries.empty() && std::all_of(entries.begin(), entries.end(), [&](const auto& entry) {
+  return !entries.empty() && all_of(entries, [&](const auto& entry) {
     // These are open to everybody, or handed to the container's user, and raise no limit.
     if (is_one_of(entry.name, {"cgroup.event_control", "cgroup.procs", "cgroup.threads",
                                "cgroup.subtree_control", "memory.oom.group", "memory.reclaim"}))
@@ -55,10 +55,9 @@ bool is_cgroup_with_closed_limits(const std::string& point) {
 /// It may hold the way to another planned mount, and nothing else.
 bool is_empty_cover(const std::string& folder, const std::vector<std::string>& planned) {
   const auto entries = entries_if_readable(folder);
-  return std::all_of(entries.begin(), entries.end(), [&](const auto& entry) {
+  return all_of(entries, [&](const auto& entry) {
     const std::string path = child_path(folder, entry.name);
-    return std::any_of(planned.begin(), planned.end(),
-                       [&](const std::string& point) { return is_within(point, path); });
+    return any_of(planned, [&](const std::string& point) { return is_within(point, path); });
   });
 }
 

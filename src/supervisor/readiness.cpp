@@ -7,14 +7,14 @@
 
 #include "base/os/fd.hpp"
 #include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 bool others_rest() {
   const auto all = os::all_processes();
-  return std::none_of(all.begin(), all.end(),
-                      [](pid_t pid) { return pid != ::getpid() && os::is_busy(pid); });
+  return none_of(all, [](pid_t pid) { return pid != ::getpid() && os::is_busy(pid); });
 }
 
 /// The other services share the loopback. A process that hides its descriptors may be the one.
@@ -22,7 +22,7 @@ bool listens_itself(std::uint16_t port) {
   const auto sockets = os::listeners_at(port);
   if (sockets.empty()) return false;
   const auto all = os::all_processes();
-  return std::any_of(all.begin(), all.end(), [&](pid_t pid) {
+  return any_of(all, [&](pid_t pid) {
     const bool is_supervisor = pid == 1 || pid == ::getpid() || pid == ::getppid();
     return !is_supervisor && os::holds_socket(pid, sockets).value_or(true);
   });

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "base/os/cgroup.hpp"
+#include "base/text/strings.hpp"
 #include "supervisor/file_jobs.hpp"
 #include "supervisor/matching_files.hpp"
 #include "supervisor/readiness.hpp"
@@ -26,7 +27,7 @@ void Server::run() {
 }
 
 bool Server::any_is_running() const {
-  return std::any_of(entries_.begin(), entries_.end(), [](const auto& entry) {
+  return any_of(entries_, [](const auto& entry) {
     return !entry.second.only_reads && entry.second.command->is_running();
   });
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>

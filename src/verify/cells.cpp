@@ -3,10 +3,11 @@
 #include <cctype>
 #include <set>
 
+#include "backend/backend.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "policy/cluster.hpp"
+#include "environment/resolve.hpp"
 #include "project/cells.hpp"
 #include "verify/control.hpp"
 #include "verify/preparation.hpp"
@@ -21,7 +22,7 @@ using project::NotRun;
 
 /// Each cell may use all of its limits.
 std::size_t usual_jobs(const Policy& policy, const std::vector<Cell>& cells) {
-  if (policy::is_on_cluster(policy))
+  if (!backend::abilities(policy).runs_here)
     return 4 * os::usable_cores();  // Here it has only its clients.
   const Limits& limits = policy.limits;
   std::size_t sandboxes = 1;
@@ -102,21 +103,21 @@ class CellRuns {
     if (!each.changes_of.empty()) changed_.emplace(each.changes_of, stop_);
     job_ = load_job(changed_ ? changed_->policy_from(policy) : policy, each, common_, stop_);
     cells_ = scope == Scope::all_profiles && !each.profile
-                 ? project::all_cells(job_.config)
-                 : project::choose_cells(job_.config, each.profile);
+                 ? project::all_cells(job_.plan.config)
+                 : project::choose_cells(job_.plan.config, each.profile);
     if (cells_[0].matrix && cells_[0].name != each.profile) outcome_.is_single = false;
     if (kept_ != nullptr && !outcome_.is_single) {
       throw Refusal(Code::invalid_request, "keep: it keeps the sandbox of one cell",
                     cat("name one, as in: cordon verify --keep ", shell_word(cells_[0].name)));
     }
     prepare_job(job_, each, changed_ ? &*changed_ : nullptr, common_, stop_);
-    if (changed_) folder_ = changed_->make(job_.policy, common_.warnings, stop_);
+    if (changed_) folder_ = changed_->make(job_.plan.policy, common_.warnings, stop_);
     if (!outcome_.is_single) artifact_folders_ = folder_names(cells_);
   }
 
   /// Cells that write to the host's tree, or listen at its ports, would get in each other's way.
   std::size_t count_jobs() {
-    const Policy& policy = job_.policy;
+    const Policy& policy = job_.plan.policy;
     const bool must_take_turns = !policy.publish.empty() || policy.network == Network::host ||
                                  policy.mode == Mode::workspace_write;
     if (must_take_turns && options_.jobs > 1) {
@@ -145,7 +146,7 @@ class CellRuns {
 
   void take_turn(std::size_t index) {
     VerifyOptions own = options_.each;
-    own.on_command = own.on_setup = {};
+    own.on_command = own.on_setup = own.on_compile = {};
     own.on_output = {};
     own.on_result = {};
     own.on_services = {};
@@ -157,7 +158,8 @@ class CellRuns {
   Verdict blank_verdict(const Cell& cell) const {
     Verdict verdict = common_;
     verdict.profile = cell.profile.name;
-    verdict.not_reached = cell.profile.commands;
+    for (const project::Command& command : cell.profile.commands)
+      verdict.not_reached.push_back(command.run);
     verdict.cell = cell.name;
     verdict.matrix = cell.matrix;
     return verdict;
@@ -167,26 +169,20 @@ class CellRuns {
     const Cell& cell = cells_[index];
     Verdict verdict = blank_verdict(cell);
     try {
-      environment::check_services(job_.policy, cell.profile);
-      if (cell.profile.commands.empty())
+      services::check_services(job_.plan.policy, cell.profile);
+      if (cell.profile.commands.empty() &&
+          (cell.profile.compile.empty() || cell.profile.tests != project::TestRule::none))
         throw NotRun(Basis::no_commands,
                      cat("profile ", quote(verdict.profile), " has no commands"));
-      refuse_overridden_values(job_.policy, options, cell);
+      refuse_overridden_values(job_.plan.policy, options, cell);
       if (stop_.stop_requested()) throw Interrupted();
-      const Job job{.policy = job_.policy,
-                    .config = project::config_for(job_.config, cell),
-                    .profile = cell.profile,
-                    .provisions = &provisions_,
-                    .artifacts_folder = outcome_.is_single ? "" : artifact_folders_[index],
-                    .cell = cell.name,
-                    .files = job_.files};
-      if (changed_) {
-        run_profile_in(folder_, job, options, verdict, stop_);
-      } else {
-        run_profile(job, options, verdict, stop_, kept_);
-      }
-      if (options.control && verdict.status == Verdict::Status::fail && verdict.changes)
-        verdict.control = run_control(job, options, verdict.changes->merge_base, stop_);
+      const Job job{environment::for_cell(job_.plan, cell), &provisions_,
+                    outcome_.is_single ? "" : artifact_folders_[index], job_.files};
+      Job tested = job;
+      if (changed_) tested.plan = environment::plan_in(folder_, job.plan);
+      const Evidence evidence =
+          run_profile(tested, options, verdict, stop_, changed_ ? nullptr : kept_);
+      weigh(job, options, evidence, verdict, stop_);
     } catch (const std::exception& error) {
       conclude_not_run(verdict, error);
     }

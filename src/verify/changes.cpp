@@ -10,6 +10,7 @@
 #include "project/files.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::verification {
 namespace {
@@ -117,6 +118,13 @@ Changes find_changes(const Policy& policy, const std::string& base, const std::s
   return changes;
 }
 
+bool has_changes(const Policy& policy, const std::stop_token& stop) {
+  Changes changes = find_changes(policy, "HEAD", stop);
+  for (const char* name : workspace::config_names) std::erase(changes.production_files, name);
+  return !changes.production_files.empty() || !changes.added_tests.empty() ||
+         !changes.modified_tests.empty() || !changes.deleted_tests.empty();
+}
+
 ChangeLists change_lists(const Changes& changes) {
   constexpr std::size_t longest_variable = 127U << 10U;
   std::vector<std::string> tests = changes.added_tests;
@@ -149,9 +157,7 @@ void refuse_readers_of(const std::vector<std::string>& too_long, const Policy& p
     }
   };
   for (const project::Profile& profile : config.profiles) {
-    for (const auto* commands : {&profile.setup, &profile.commands}) {
-      for (const std::string& command : *commands) check(command, command);
-    }
+    for (const project::Command& command : profile.steps()) check(command.run, command.run);
   }
   const auto files = project::Files::of(policy);
   for (const std::string& path : files.list()) {

@@ -14,6 +14,9 @@ bool is_test_path(std::string_view path);
 /// The work tree, untracked files included, against the merge base of `base` and HEAD.
 Changes find_changes(const Policy& policy, const std::string& base, const std::stop_token& stop);
 
+/// Whether anything but the config differs from HEAD.
+bool has_changes(const Policy& policy, const std::stop_token& stop);
+
 /// How commands learn what changed: each list in a file, and in a variable too if it fits.
 struct ChangeLists {
   Environment env;

@@ -74,8 +74,7 @@ std::string excerpt(const Captured& output, std::size_t end_lines) {
       without_colour(cat(output.head, output.dropped > 0 ? "\n" : "", output.tail));
   std::vector<std::string_view> all = split(text, '\n');
   if (all.empty()) return "It printed nothing.";
-  if (all.size() > end_lines && !std::all_of(all.begin(), all.end(), is_coverage_row))
-    std::erase_if(all, is_coverage_row);
+  if (all.size() > end_lines && !all_of(all, is_coverage_row)) std::erase_if(all, is_coverage_row);
   drop_quiet_go_tests(all);
   const Lines lines(all);
   std::size_t cause = lines.size();

@@ -3,6 +3,7 @@
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
 #include "cordon/verify.hpp"
+#include "verify/verdict.hpp"
 
 namespace cordon {
 namespace {
@@ -51,19 +52,18 @@ Value commands_suite(const std::string& name, const Verdict& verdict) {
                         verdict.detail));
   };
   // The problem goes with the last command that ran, unless that one passed.
-  const auto& last_list = verdict.commands.empty() ? verdict.setup : verdict.commands;
-  const bool is_told = !last_list.empty() && !last_list.back().result.succeeded();
+  const auto steps = verification::steps_of(verdict);
+  const bool is_told = !steps.empty() && !steps.back().second->result.succeeded();
   std::chrono::milliseconds total{};
-  for (const auto* list : {&verdict.setup, &verdict.commands}) {
-    for (const CommandResult& done : *list) {
-      Value element = test_case(name, cat(list == &verdict.setup ? "setup: " : "", done.command),
-                                done.result.duration);
-      if (is_told && &done == &last_list.back()) add_problem(element);
-      element.add("system-out", stream_element(done.result.out))
-          .add("system-err", stream_element(done.result.err));
-      suite.add("testcase", std::move(element));
-      total += done.result.duration;
-    }
+  for (const auto& [kind, done] : steps) {
+    const std::string place = done->folder.empty() ? "" : cat(" (in ", done->folder, ")");
+    Value element = test_case(name, cat(kind, kind.empty() ? "" : ": ", done->command, place),
+                              done->result.duration);
+    if (is_told && done == steps.back().second) add_problem(element);
+    element.add("system-out", stream_element(done->result.out))
+        .add("system-err", stream_element(done->result.err));
+    suite.add("testcase", std::move(element));
+    total += done->result.duration;
   }
   // A report with only passed and skipped cases would read as green.
   if ((failed || not_run) && !is_told) {

@@ -37,15 +37,15 @@ std::string code_block(std::string_view bytes) {
 std::string command_list(const Verdict& verdict) {
   constexpr std::size_t most = 200;
   std::vector<std::string> lines;
-  for (const auto* list : {&verdict.setup, &verdict.commands}) {
-    for (const auto& [command, result] : *list) {
-      const auto* exited = std::get_if<Exited>(&result.ending);
-      const std::string outcome = result.succeeded()  ? "passed"
-                                  : exited != nullptr ? cat("**", describe(result.ending), "**")
-                                                      : inline_code(describe(result.ending));
-      lines.push_back(cat("- ", list == &verdict.setup ? "setup " : "", inline_code(command), ": ",
-                          outcome, " (", format_duration(result.duration), ")\n"));
-    }
+  for (const auto& [kind, done] : verification::steps_of(verdict)) {
+    const Result& result = done->result;
+    const std::string outcome = result.succeeded() ? "passed"
+                                : std::holds_alternative<Exited>(result.ending)
+                                    ? cat("**", describe(result.ending), "**")
+                                    : inline_code(describe(result.ending));
+    lines.push_back(cat("- ", kind, kind.empty() ? "" : " ", inline_code(done->command),
+                        done->folder.empty() ? "" : " in " + inline_code(done->folder), ": ",
+                        outcome, " (", format_duration(result.duration), ")\n"));
   }
   if (lines.size() > most) lines.erase(lines.begin(), lines.end() - most);
   for (std::size_t i = 0; i < std::min(most, verdict.not_reached.size()); ++i)

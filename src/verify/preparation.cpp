@@ -3,8 +3,8 @@
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "ecosystems/draft.hpp"
 #include "environment/fetch/fetch.hpp"
+#include "environment/resolve.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
 #include "verify/changes.hpp"
@@ -33,7 +33,7 @@ void validate(const VerifyOptions& options) {
   const auto require = [](bool holds, const char* message, const char* remedy) {
     if (!holds) throw Refusal(Code::invalid_request, message, remedy);
   };
-  environment::validate(options.dependencies);
+
   require(options.overall_timeout.count() > 0, "overall-timeout: must be longer than zero",
           "correct that option");
   require(!options.control || !options.base.empty(), "control: there is no base to compare with",
@@ -42,60 +42,46 @@ void validate(const VerifyOptions& options) {
           "auto: it reads no config", "leave out --auto, or --config and --config-from");
 }
 
-project::Config drafted_config(const Policy& policy, Verdict& verdict) {
-  const auto files = project::Files::of(policy);
-  for (const char* name : workspace::config_names) {
-    if (files.has(name)) verdict.warnings.push_back(cat("--auto does not read ", name));
-  }
-  try {
-    const ecosystems::Draft draft =
-        ecosystems::draft_config(files, environment::host_image_has(policy));
-    append(verdict.warnings, draft.notes);
-    return project::parse_config(draft.text);
-  } catch (const Refusal& unknown) {
-    throw NotRun(Basis::no_config, cat(unknown.what(), "; ", unknown.reason().remedy));
-  }
-}
-
-/// A config that the operator names must exist.
-project::Config config_or_draft(const Policy& policy, const ConfigSource& source, Verdict& verdict,
-                                const std::stop_token& stop) {
-  try {
-    return project::load_config(policy, source, stop);
-  } catch (const NotRun& absent) {
-    if (absent.basis() != Basis::no_config || !source.file.empty() || !source.git_ref.empty())
-      throw;
-  }
-  project::Config config = drafted_config(policy, verdict);
-  verdict.warnings.emplace_back(
-      "there is no .cordon.yml, so the commands are those that 'cordon init' would write");
-  return config;
-}
-
 }  // namespace
 
 Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& verdict,
              const std::stop_token& stop) {
-  Job job{.policy = project::sandboxed_policy(operators, Mode::scratch)};
-  verdict.mode = job.policy.mode;
-  verdict.network = job.policy.network;
+  Policy policy = project::sandboxed_policy(operators, Mode::scratch);
+  verdict.mode = policy.mode;
+  verdict.network = policy.network;
   validate(options);
   for (const std::string& ref : {options.config.git_ref, options.base}) {
-    if (!ref.empty()) job.policy.trusted_refs.push_back(ref);
+    if (!ref.empty()) policy.trusted_refs.push_back(ref);
   }
-  job.config = options.automatic ? drafted_config(job.policy, verdict)
-                                 : config_or_draft(job.policy, options.config, verdict, stop);
+  Job job{environment::plan_project(
+      policy, options.dependencies,
+      options.automatic ? std::nullopt : project::load_config(policy, options.config, stop))};
+  append(verdict.warnings, job.plan.warnings);
+  if (!job.plan.is_drafted) return job;
+  if (job.plan.config.profiles.empty()) {
+    const Reason reason = environment::no_project_in(policy.workspace).reason();
+    throw NotRun(Basis::no_config, cat(reason.message, "; ", reason.remedy));
+  }
+  for (const char* name : workspace::config_names) {
+    if (job.plan.files().has(name)) verdict.warnings.push_back(cat("--auto does not read ", name));
+  }
+  if (!options.automatic)
+    verdict.warnings.emplace_back(
+        "there is no .cordon.yml, so the commands are those that 'cordon init' would write");
   return job;
 }
 
 void prepare_job(Job& job, const VerifyOptions& options, const ChangedTree* changed,
                  Verdict& verdict, const std::stop_token& stop) {
-  Policy& policy = job.policy;
+  Policy& policy = job.plan.policy;
   if (!options.base.empty()) verdict.changes = find_changes(policy, options.base, stop);
   if (changed != nullptr && verdict.changes) changed->add_to(*verdict.changes);
-  if (verdict.changes) policy.trusted_refs.push_back(verdict.changes->merge_base);
+  if (verdict.changes) {
+    policy.trusted_refs.push_back(verdict.changes->merge_base);
+    job.plan.known_files = std::make_shared<const project::Files>(project::Files::of(policy));
+  }
   ChangeLists lists = change_lists(verdict.changes.value_or(Changes()));
-  refuse_readers_of(lists.too_long, policy, job.config);
+  refuse_readers_of(lists.too_long, policy, job.plan.config);
   for (const auto& [name, value] : lists.env) policy.env[name] = value;
   job.files = std::move(lists.files);
   policy.env["CORDON_VERIFICATION"] = "1";

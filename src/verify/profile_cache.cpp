@@ -3,15 +3,13 @@
 #include <set>
 #include <thread>
 
-#include "base/model/names.hpp"
-#include "base/os/beneath.hpp"
 #include "base/text/glob.hpp"
 #include "base/text/strings.hpp"
 #include "git/command.hpp"
 #include "protocol/copied_tree.hpp"
 #include "sandbox/fetch.hpp"
 #include "sandbox/file_work.hpp"
-#include "store/cache.hpp"
+#include "verify/setting.hpp"
 
 namespace cordon::verification {
 namespace {
@@ -24,68 +22,27 @@ os::FileTime time_now() {
   return std::chrono::system_clock::now().time_since_epoch();
 }
 
-std::string stamp_of(const std::filesystem::path& path) {
-  const auto status = host::status_of(path);
-  return cat(path, ' ', status ? protocol::file_id(*status).changed_ns : 0, '\n');
-}
-
-/// Of each program and library below a folder. A link counts as what it leads to.
-std::string stamp_programs(const std::filesystem::path& folder, bool goes_down) {
-  std::set<std::string> stamps;
-  if (!std::filesystem::is_directory(folder)) return stamp_of(folder);
-  os::Beneath(folder).walk("", [&](const std::string& path, bool is_folder) {
-    const auto status = is_folder ? std::nullopt : host::status_of(folder / path);
-    if (status && S_ISREG(status->st_mode) &&
-        ((status->st_mode & 0111U) != 0 || contains_any(path, {".so", ".jar"})))
-      stamps.insert(cat(path, ' ', status->st_ino, ' ', protocol::file_id(*status).changed_ns));
-    return goes_down;
-  });
-  return stamp_of(folder) + content_hash(join(stamps, "\n"));
-}
-
 std::optional<int> git_status(const git::Repository& repository, const host::Argv& arguments,
                               const std::stop_token& stop) {
   return host::capture(git::command(repository, arguments), {.stop = stop}).status;
 }
 
-/// All that a build may depend on, besides its image and the project's files.
-std::string setting_of(const project::Profile& profile,
-                       const environment::ProjectSandbox& sandbox) {
-  const policy::Plan& plan = sandbox.session.plan();
-  Environment operators = plan.policy.env;
-  std::erase_if(operators, [](const auto& entry) { return entry.first.starts_with("CORDON_"); });
-  std::string text = protocol::encode(profile) + protocol::encode(plan.env) +
-                     protocol::encode(operators) + protocol::encode(plan.policy.hide) +
-                     protocol::encode(profile.cache) +
-                     cat(sandbox.provision.image, plan.setup.workspace, to_string(plan.user));
-  // Installing a package changes these folders, and not the host image's ID.
-  if (plan.policy.image == policy::host_image) {
-    text += stamp_of("/usr/include") + stamp_of("/etc/ld.so.cache");
-    for (const auto folder : split(plan.env.at("PATH"), ':')) {
-      if (is_within(folder, "/usr")) text += stamp_programs(folder, false);
-    }
-  }
-  for (const auto& [target, bind] : plan.binds) {
-    if (bind.role == policy::Bind::Role::mount) text += stamp_programs(bind.source, !bind.writable);
-  }
-  for (const policy::Borrowed& borrowed : plan.borrowed)
-    text += stamp_of(child_path(borrowed.project, borrowed.path));
-  return content_hash(text);
-}
-
 }  // namespace
 
-ProfileCache::ProfileCache(const Job& job, const VerifyOptions& options,
-                           environment::ProjectSandbox& sandbox, std::stop_token stop)
-    : profile_(job.profile),
+ProfileCache::ProfileCache(environment::Sandbox& sandbox, const VerifyOptions& options,
+                           std::stop_token stop)
+    : sandbox_(sandbox),
+      profile_(sandbox.plan.profile()),
       session_(sandbox.session),
       stop_(std::move(stop)),
-      checkout_(job.checkout.empty() ? job.policy.workspace : job.checkout),
+      checkout_(sandbox.plan.own_checkout()),
       base_(options.base),
-      key_(protocol::encode(std::vector<std::string>{
-          options.cache_project, options.cache_project.empty() ? checkout_.native() : "", job.cell,
-          session_.report().image_id})),
-      setting_(setting_of(profile_, sandbox)),
+      key_(store::key_of(
+          "cache",
+          protocol::encode(std::vector<std::string>{
+              options.cache_project, options.cache_project.empty() ? checkout_.native() : "",
+              sandbox.plan.cell.value().name, session_.report().image_id}))),
+      setting_(setting_of(sandbox)),
       began_(time_now() - 20ms),
       is_to_be_taken_(options.cache == CacheUse::write) {
   session_.manifest()->for_each([this](const workspace::Manifest::Entry& entry) {
@@ -93,14 +50,7 @@ ProfileCache::ProfileCache(const Job& job, const VerifyOptions& options,
   });
 }
 
-void ProfileCache::send(FileJob::Kind kind, Stdin frames) {
-  const auto run = [&](const Io& io) {
-    return sandbox::file_runner(session_)({.kind = kind}, io, stop_);
-  };
-  sandbox::read_bytes(run, std::move(frames), [](std::string_view /*none*/) {});
-}
-
-std::optional<std::string> ProfileCache::why_unusable(const cache::Description& then) const {
+std::optional<std::string> ProfileCache::why_unusable(const Description& then) const {
   // What another branch built says nothing about this one. A shallow clone cannot tell.
   const auto repository = then.commit.empty() ? std::nullopt : git::open_enclosing(checkout_);
   const auto is_behind = [&](const std::string& ref) {
@@ -117,16 +67,15 @@ std::optional<std::string> ProfileCache::why_unusable(const cache::Description& 
 }
 
 Verdict::Cache ProfileCache::restore() {
-  const auto stored = cache::find(key_);
+  const auto stored = store::find(key_);
   if (!stored) return {.detail = "there is none yet"};
-  const auto problem = why_unusable(stored->description);
-  if (!problem) fill_from(*stored);
-  return {
-      .restored = !problem, .detail = problem.value_or(""), .commit = stored->description.commit};
+  const auto then = protocol::decode<Description>(stored->description);
+  const auto problem = why_unusable(then);
+  if (!problem) fill_from(then, stored->held->get());
+  return {.restored = !problem, .detail = problem.value_or(""), .commit = then.commit};
 }
 
-void ProfileCache::fill_from(const cache::Stored& stored) {
-  const cache::Description& then = stored.description;
+void ProfileCache::fill_from(const Description& then, int frames) {
   // Some tools compare whole seconds, and some warn of a time that is yet to come.
   const os::FileTime after_cache = std::chrono::floor<Seconds>(then.newest) + 1s;
   cache::set_times(then.sources, sources_, after_cache);
@@ -143,10 +92,11 @@ void ProfileCache::fill_from(const cache::Stored& stored) {
   }
   times.add(protocol::TreeEnd{});
   try {
-    send(FileJob::Kind::set_times, std::string(times.pending()));
-    send(FileJob::Kind::store_from_root, Descriptor{stored.frames.get()});
+    const sandbox::FileRunner run = sandbox::file_runner(session_);
+    sandbox::feed(run, {.kind = FileJob::Kind::set_times}, std::string(times.pending()), stop_);
+    sandbox::feed(run, {.kind = FileJob::Kind::store_from_root}, Descriptor{frames}, stop_);
   } catch (const Refusal& refusal) {
-    if (session_.is_open()) cache::remove(key_);
+    if (session_.is_open()) store::remove(key_);
     throw Refusal(Code::start_failed, cat("the cache could not be restored: ", refusal.what()),
                   "run it again, which is without that cache");
   }
@@ -157,7 +107,8 @@ void ProfileCache::fill_from(const cache::Stored& stored) {
 }
 
 void ProfileCache::forget_what_commands_changed() {
-  FileJob job{.kind = FileJob::Kind::list, .left_out = {"**/.git", "**/node_modules"}};
+  FileJob job{.kind = FileJob::Kind::list,
+              .left_out = {"**/.git", cat("**/", policy::inside::package_folder)}};
   const auto run = [&](const Io& io) { return sandbox::file_runner(session_)(job, io, stop_); };
   std::set<std::string> kept;
   sandbox::read_frames(run, {}, [&](const protocol::Frame& frame) {
@@ -194,12 +145,11 @@ void ProfileCache::take() {
     for (const std::string& pattern : *patterns)
       wanted.left_out.push_back(child_path(Glob::literal(workspace), pattern));
   }
-  cache::Writer& writer = taken_.emplace();
+  store::Writer& writer = taken_.emplace();
   bool is_wanted = false;
   const auto begin = [&](const protocol::TreeEntry& entry) {
     if (!protocol::is_plain_path(entry.path) ||
-        std::none_of(folders.begin(), folders.end(),
-                     [&](const auto& folder) { return is_within(entry.path, folder); }))
+        none_of(folders, [&](const auto& folder) { return is_within(entry.path, folder); }))
       throw protocol::Malformed("an entry came that was not asked for");
     is_wanted = !is_within(entry.path, workspace) ||
                 !sources_.contains(entry.path.substr(workspace.size() + 1));
@@ -215,20 +165,20 @@ void ProfileCache::take() {
   if (!notes.empty()) throw std::runtime_error(notes[0]);
 }
 
-std::chrono::milliseconds ProfileCache::before_command(std::size_t command,
-                                                       const environment::Preflight& preflight) {
-  const std::size_t index = profile_.setup.size() + command;
-  const environment::Step& step = preflight.step(index);
+std::chrono::milliseconds ProfileCache::before_command(std::size_t command) {
+  const preflight::Preflight& preflight = sandbox_.preflight.value();
+  const std::size_t index = profile_.setup.size() + profile_.compile.size() + command;
+  const preflight::Step& step = preflight.step(index);
+  const bool is_compiled = !profile_.compile.empty();
   const bool is_last = command + 1 == profile_.commands.size();
-  const bool may_test = step.possible_runners > 0 ||
+  const bool may_test = is_compiled || step.possible_runners > 0 ||
                         (is_last && (!step.builds || profile_.tests != project::TestRule::none));
   std::chrono::milliseconds spent{};
   if (!may_test || !std::exchange(is_to_be_taken_, false)) return spent;
   try {
-    const auto build = preflight.build_part(index);
+    const auto build = is_compiled ? std::nullopt : preflight.build_part(index);
     if (!build && index == 0)
-      throw std::runtime_error(
-          "its first command may run tests; build in a command of its own, or in 'setup'");
+      throw std::runtime_error("its first command may run tests; build in the profile's 'compile'");
     if (build) spent = session_.run(*build, {}, stop_, {.is_question = true}).duration;
     take();
   } catch (const std::exception& error) {
@@ -244,13 +194,10 @@ void ProfileCache::note_tests(const std::string& command_name) {
 void ProfileCache::save() {
   if (!problem_.empty()) throw std::runtime_error(problem_);
   if (is_to_be_taken_) take();
-  std::string commit;
-  if (const auto repository = git::open_enclosing(checkout_)) {
-    const auto head = git::command(*repository, {"rev-parse", "--quiet", "--verify", "HEAD"});
-    commit = trim(host::capture(head, {.stop = stop_}).out);
-  }
-  taken_.value().commit(key_, {setting_, sources_, newest_, commit},
-                        session_.plan().policy.cache_limit);
+  const auto repository = git::open_enclosing(checkout_);
+  const Description made{setting_, sources_, newest_,
+                         repository ? git::tip_of(*repository, "HEAD", stop_) : ""};
+  taken_.value().commit(key_, protocol::encode(made), session_.plan().policy.snapshot_limit);
 }
 
 }  // namespace cordon::verification

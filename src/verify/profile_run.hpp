@@ -1,37 +1,35 @@
-// One profile in one sandbox: preflight, services, setup, commands, reports and artifacts.
+// One profile in one sandbox: its steps, its reports and its artifacts, and the verdict on them.
 #pragma once
 
 #include "cordon/verify.hpp"
-#include "environment/project_sandbox.hpp"
+#include "environment/open.hpp"
 
 namespace cordon::verification {
 
 class SharedProvisions;
 
 struct Job {
-  Policy policy;
-  project::Config config;
-  project::Profile profile;
-  std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.
+  environment::Plan plan;
   SharedProvisions* provisions = nullptr;
-  std::string artifacts_folder;  ///< Below that of the options.
-  std::string cell;
+  std::string artifacts_folder;              ///< Below that of the options.
   std::map<std::string, std::string> files;  ///< For its commands, by their paths inside.
 };
 
-/// The sandbox of a verification that did not pass.
-struct Kept {
-  std::unique_ptr<environment::ProjectSandbox> sandbox;  ///< Null if none is open.
-  Environment env;                                       ///< That of the profile's commands.
+/// What a run tells of its sandbox, besides its verdict.
+struct Evidence {
+  /// For a failure in doubt, which is not_run so far: what to say if the same plan is known to
+  /// pass.
+  std::string detail_of_fail;
+  std::set<std::string> lacks;  ///< As in Preflight::lacks().
+  std::string key;              ///< Of the record that this plan, with these lacks, has passed.
 };
 
-/// Fills in the verdict, whatever goes wrong.
-void run_profile(const Job& job, const VerifyOptions& options, Verdict& verdict,
-                 const std::stop_token& stop, Kept* kept = nullptr);
+/// The sandbox of a verification that did not pass.
+using Kept = std::unique_ptr<environment::Sandbox>;
 
-/// The same in `folder`, which stands in for the job's workspace and gets what that would be lent.
-void run_profile_in(const std::filesystem::path& folder, Job job, VerifyOptions options,
-                    Verdict& verdict, const std::stop_token& stop);
+/// Fills in the verdict, whatever goes wrong.
+Evidence run_profile(const Job& job, const VerifyOptions& options, Verdict& verdict,
+                     const std::stop_token& stop, Kept* kept = nullptr);
 
 void conclude_not_run(Verdict& verdict, const std::exception& error);
 

@@ -133,7 +133,7 @@ void RunnerOutput::conclude(Runs& runs) {
   for (auto& [runner, rest] : runs.pending) {
     const auto is_own = [own = runner](const auto& one) { return one.runner == own; };
     const auto last = std::find_if(all.rbegin(), all.rend(), is_own);
-    const bool is_open = std::any_of(runs.starts.begin(), runs.starts.end(), is_own);
+    const bool is_open = any_of(runs.starts, is_own);
     if (is_open && rest.counts.failed > 0) {
       rest.runner = runner;
       all.push_back(rest);
@@ -142,8 +142,11 @@ void RunnerOutput::conclude(Runs& runs) {
       last->counts.add(rest.counts);
     }
   }
-  const auto is_terse = [](const Summary& one) { return one.runner->is_terse; };
-  if (!std::all_of(all.begin(), all.end(), is_terse)) std::erase_if(all, is_terse);
+  const auto says_more = [this](const Summary& one) {
+    return one.runner->has_a_terse_form || (!may_go_on_ && !one.runner->is_terse);
+  };
+  if (any_of(all, says_more))
+    std::erase_if(all, [](const Summary& one) { return one.runner->is_terse; });
   for (const Summary& summary : all) {
     if (summary.counts.ran_any()) continue;
     for (const int code : {0, summary.no_tests_code})
@@ -154,7 +157,7 @@ void RunnerOutput::conclude(Runs& runs) {
   const auto is_on_stderr = [](const Summary& one) {
     return one.runner->writes_to_stderr && one.stream == Stream::err;
   };
-  if (!may_go_on_ && std::any_of(all.begin(), all.end(), is_on_stderr))
+  if (!may_go_on_ && any_of(all, is_on_stderr))
     std::erase_if(all, [](const Summary& one) { return one.stream == Stream::out; });
   for (const Summary& summary : all) {
     if (!summary.counts.did_not_build) said_.has_summary = said_.ran_tests = true;

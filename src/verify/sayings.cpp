@@ -102,6 +102,11 @@ Runner go_test() {
            {recalls, "FAIL"}}};
 }
 
+Runner with_terse_form(Runner runner) {
+  runner.has_a_terse_form = true;
+  return runner;
+}
+
 /// pytest with -qq, and Node's reporter `dot`.
 Runner terse_forms() {
   return {.sayings = {{sums_up, "%d [*]", one_passed},
@@ -144,9 +149,9 @@ std::optional<Counts> Saying::match(std::string_view line) const {
 
 const std::vector<Runner>& known_runners() {
   static const std::vector<Runner> all{
-      pytest(),
+      with_terse_form(pytest()),
       tap(),
-      node_test(),
+      with_terse_form(node_test()),
       go_test(),
       go_test_with_json(),
       terse_forms(),
@@ -176,7 +181,8 @@ const std::vector<Runner>& known_runners() {
         {follows, " Tests *%p passed*"},
         {follows, " Tests *%p expected fail*"},
         {follows, " Errors %f error*"},
-        {sums_up, "No test files found, exiting with code %n", {}, 1}}},
+        {sums_up, "No test files found, exiting with code 0"},
+        {sums_up, "No test files found, exiting with code 1", {}, 1}}},
       // Mocha
       {{{sums_up, " %p passing (*)"},
         {ends, " %f failing"},

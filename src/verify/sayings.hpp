@@ -45,8 +45,9 @@ struct Saying {
 struct Runner {
   std::vector<Saying> sayings;
   bool writes_to_stderr = false;
-  bool is_terse = false;  ///< A form without counts, which is believed only if no other is there.
+  bool is_terse = false;        ///< A form without counts, which yields to the same run's summary.
   bool escapes_output = false;  ///< So none of its summaries is a quotation within its own run.
+  bool has_a_terse_form = false;
 };
 
 const std::vector<Runner>& known_runners();

@@ -37,8 +37,7 @@ bool is_test_path(std::string_view path) {
   const std::string stem(name.substr(0, dot));
   for (const Habit& habit : habits) {
     const auto extensions = split(habit.extensions, ' ');
-    if (std::find(extensions.begin(), extensions.end(), name.substr(dot + 1)) == extensions.end())
-      continue;
+    if (!has_item(extensions, name.substr(dot + 1))) continue;
     for (const auto pattern : split(habit.stems, ' ')) {
       if (::fnmatch(std::string(pattern).c_str(), stem.c_str(), 0) == 0) return true;
     }

@@ -26,7 +26,8 @@ std::string_view to_string(Basis basis) {
                                     "setup-failed",
                                     "no-tests",
                                     "interference",
-                                    "service-failed"};
+                                    "service-failed",
+                                    "compile-failed"};
   return names.at(static_cast<std::size_t>(basis));
 }
 
@@ -64,7 +65,9 @@ namespace {
 document::Value commands_value(const std::vector<CommandResult>& commands) {
   document::Value list = document::array();
   for (const CommandResult& done : commands)
-    list.push(document::to_value(done.result).add("command", done.command));
+    list.push(document::to_value(done.result)
+                  .add("command", done.command)
+                  .add("in", done.folder.empty() ? "." : done.folder));
   return list;
 }
 
@@ -101,6 +104,17 @@ document::Value matrix_value(const MatrixValues& matrix) {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string, const CommandResult*>> verification::steps_of(
+    const Verdict& verdict) {
+  std::vector<std::pair<std::string, const CommandResult*>> steps;
+  for (const auto& [kind, list] : {std::pair("setup", &verdict.setup),
+                                   {"compile", &verdict.compile},
+                                   {"", &verdict.commands}}) {
+    for (const CommandResult& done : *list) steps.emplace_back(kind, &done);
+  }
+  return steps;
+}
 
 const Verdict& verification::deciding(const Verdicts& verdicts) {
   for (const auto status : {Verdict::Status::fail, Verdict::Status::not_run}) {
@@ -179,6 +193,7 @@ document::Value verification::to_value(const Verdict& verdict) {
        {"services", services_value(verdict.services)},
        {"cache", cache},
        {"setup", commands_value(verdict.setup)},
+       {"compile", commands_value(verdict.compile)},
        {"commands", commands_value(verdict.commands)},
        {"tests", verdict.tests ? tests_value(*verdict.tests) : nullptr},
        {"control", control},

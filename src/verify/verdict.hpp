@@ -7,6 +7,9 @@ namespace cordon::verification {
 
 document::Value to_value(const Verdict& verdict);
 
+/// Each step that ran, in order, with "setup", "compile" or nothing.
+std::vector<std::pair<std::string, const CommandResult*>> steps_of(const Verdict& verdict);
+
 /// The first that failed, else the first that did not run, else the last. There must be one.
 const Verdict& deciding(const Verdicts& verdicts);
 /// As in "3 cells: 2 passed, 1 failed".

@@ -210,9 +210,8 @@ class Surveyor {
     const auto status = tree_.status(path.lexically_relative(workspace_).native());
     if (!status || !(S_ISDIR(status->st_mode) || S_ISREG(status->st_mode))) return;
     const std::string target = inside_path(path);
-    const bool covered = std::any_of(guarded_.begin(), guarded_.end(), [&](const auto& entry) {
-      return is_within(target, entry.first);
-    });
+    const bool covered =
+        any_of(guarded_, [&](const auto& entry) { return is_within(target, entry.first); });
     if (!covered) guarded_[target] = sources_.describe(path.native(), *status);
   }
 

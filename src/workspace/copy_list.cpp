@@ -88,8 +88,8 @@ void CopyList::add_made(const std::string& target, std::string content) {
 
 bool CopyList::is_left_out(const std::string& target, Room room) const {
   const auto holds_it = [&](const std::string& folder) { return is_within(target, folder); };
-  return is_hidden(target) || std::any_of(mounted_.begin(), mounted_.end(), holds_it) ||
-         (room == Room::limited && std::any_of(reserved_.begin(), reserved_.end(), holds_it));
+  return is_hidden(target) || any_of(mounted_, holds_it) ||
+         (room == Room::limited && any_of(reserved_, holds_it));
 }
 
 void CopyList::count(std::uint64_t size, Room room) {

@@ -27,10 +27,9 @@ host::Links links_in_the_way(const fs::path& workspace, const std::vector<Glob>&
         const auto enters = [&](const Glob& glob) { return glob.reaches_into(path); };
         const auto passes = [&](const Glob& glob) { return !glob.rests_after(path).empty(); };
         if (entry.is_folder) {
-          return entry.name != ".git" && !any_covers(globs, path) &&
-                 std::any_of(globs.begin(), globs.end(), enters);
+          return entry.name != ".git" && !any_covers(globs, path) && any_of(globs, enters);
         }
-        if (!entry.is_link || std::none_of(globs.begin(), globs.end(), passes)) return false;
+        if (!entry.is_link || none_of(globs, passes)) return false;
         if (const auto target = target_in_workspace(workspace, path)) found.emplace(path, *target);
         return false;
       },
@@ -43,8 +42,7 @@ bool matches_something(const fs::path& workspace, const std::vector<Glob>& globs
   bool found = false;
   os::Beneath(workspace).walk("", [&](const std::string& path, bool) {
     found = found || any_covers(globs, path);
-    return !found && std::any_of(globs.begin(), globs.end(),
-                                 [&](const Glob& glob) { return glob.reaches_into(path); });
+    return !found && any_of(globs, [&](const Glob& glob) { return glob.reaches_into(path); });
   });
   return found;
 }
@@ -150,7 +148,7 @@ MoreHidden follow_hidden_links(const Policy& policy, const std::stop_token& stop
 
 void find_hidden(const Policy& policy, policy::Placed& mount, const std::stop_token& stop) {
   namespace inside = policy::inside;
-  const bool is_lent = mount.target == inside::lent_modules;
+  const bool is_lent = mount.target == inside::lent_packages;
   if (!is_lent && !is_within(mount.target, inside::workspace)) return;
   const std::string place =
       fs::path(mount.target).lexically_relative(is_lent ? "/" : inside::workspace);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text/strings.hpp"
+#include "policy/facts.hpp"
 #include "protocol/link.hpp"
 #include "protocol/tree_sender.hpp"
 
@@ -28,15 +29,15 @@ Manifest::Manifest(std::vector<std::string> borrowed, git::IgnoreRules rules)
     : borrowed_(std::move(borrowed)), rules_(std::move(rules)), file_(host::unnamed_file()) {}
 
 bool Manifest::is_borrowed(std::string_view path) const {
-  return std::any_of(borrowed_.begin(), borrowed_.end(),
-                     [&](const std::string& folder) { return is_within(path, folder); });
+  return any_of(borrowed_, [&](const std::string& folder) { return is_within(path, folder); });
 }
 
 void Manifest::note_snapshot(std::string_view frames) {
   while (const auto frame = protocol::take_frame(frames)) {
     if (frame->type != protocol::Type::tree_entry) continue;
     const std::string path = frame->as<protocol::TreeEntry>().path;
-    if (!path.empty() && !path.starts_with('/') && !contains(path, "node_modules/"))
+    if (!path.empty() && !path.starts_with('/') &&
+        !has_component(folder_of(path), policy::inside::package_folder))
       from_snapshot_.insert(path);
   }
 }
@@ -59,7 +60,8 @@ void Manifest::begin(const protocol::TreeEntry& entry) {
   if (entry.kind == protocol::TreeEntry::Kind::folder || has_component(entry.path, ".git") ||
       is_borrowed(entry.path))
     return;
-  owns_node_modules_ = owns_node_modules_ || has_component(entry.path, "node_modules");
+  owns_package_folders_ =
+      owns_package_folders_ || has_component(entry.path, policy::inside::package_folder);
   has_holes_ = false;
   current_ = {entry.path, {FileState::kind_of(entry)}, 0, entry.modified_s, ""};
   add(entry.link_target);

@@ -52,7 +52,7 @@ class Manifest {
   void for_each(const std::function<void(Entry&)>& visit) const;
   const std::vector<std::string>& borrowed() const { return borrowed_; }
   /// The project has files of its own in a folder of that name.
-  bool owns_node_modules() const { return owns_node_modules_; }
+  bool owns_package_folders() const { return owns_package_folders_; }
   const git::IgnoreRules& ignore_rules() const { return rules_; }
 
  private:
@@ -64,7 +64,7 @@ class Manifest {
   std::vector<std::string> borrowed_;
   std::set<std::string> from_snapshot_;
   git::IgnoreRules rules_;
-  bool owns_node_modules_ = false;
+  bool owns_package_folders_ = false;
   std::optional<Entry> current_;
   bool has_holes_ = false;
   Hasher hasher_;

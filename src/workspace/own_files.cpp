@@ -19,8 +19,7 @@ bool lies_below(const std::string& path, const std::string& area) {
 }
 
 bool is_open_in(const OwnFiles& own, const std::string& area, const std::string& path) {
-  return lies_below(path, area) &&
-         std::none_of(own.folders.begin(), own.folders.end(), [&](const std::string& folder) {
+  return lies_below(path, area) && none_of(own.folders, [&](const std::string& folder) {
            return lies_below(folder, area) && is_within(path, folder);
          });
 }
@@ -37,8 +36,7 @@ bool is_open_in(const OwnFiles& own, const std::string& area, const std::string&
 OwnFiles find_own_files(const std::vector<std::string>& writable) {
   OwnFiles own;
   const auto is_open = [&](const fs::path& path) {
-    return std::any_of(writable.begin(), writable.end(),
-                       [&](const std::string& area) { return is_open_in(own, area, path); });
+    return any_of(writable, [&](const std::string& area) { return is_open_in(own, area, path); });
   };
   std::vector<fs::path> named = host::own_folders();
   for (const fs::path& folder : named) {
@@ -87,7 +85,7 @@ void protect_in_mounts(const OwnFiles& own, const Sources& sources,
     if (!mount.writable) continue;
     const auto add = [&](const std::string& path, bool writable) {
       const std::string target = child_path(mount.target, path);
-      const bool is_taken = std::any_of(given.begin(), given.end(), [&](const auto& other) {
+      const bool is_taken = any_of(given, [&](const auto& other) {
         return lies_below(other.target, mount.target) && is_within(target, other.target);
       });
       if (!is_taken)

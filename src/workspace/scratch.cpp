@@ -169,9 +169,9 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, 
 ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop,
                          Part part)
     : part_(part), list_(plan, git.areas, stop) {
-  if (const auto& packages = plan.packages) {
-    if (!packages->snapshot.empty()) snapshot_.emplace(plan);
-    if (part != Part::rest) snapshot_bytes_ = packages->bytes;
+  if (const auto& packages = plan.additions.packages) {
+    if (!packages->layers.empty()) snapshot_.emplace(plan);
+    if (part != Part::rest) snapshot_bytes_ = packages->bytes();
     for (const std::string& path : packages->replaced) list_.reserve(path);
     for (const auto& [path, content] : packages->inputs) list_.add_made(path, content);
   }
@@ -180,10 +180,10 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std
     list_.end_packages();
     return;
   }
-  for (const policy::Borrowed& borrowed : plan.borrowed) list_.reserve(borrowed.path);
+  for (const policy::Borrowed& borrowed : plan.additions.borrowed) list_.reserve(borrowed.path);
   Lister lister(list_, plan.policy, git, stop);
   if (part != Part::rest) {
-    for (const policy::Borrowed& borrowed : plan.borrowed) add_borrowed(list_, borrowed);
+    for (const policy::Borrowed& borrowed : plan.additions.borrowed) add_borrowed(list_, borrowed);
   }
   list_.end_packages();
   if (part == Part::packages) return;
@@ -195,7 +195,7 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std
 void ScratchCopy::stamp_packages(const policy::Plan& plan, const std::stop_token& stop) {
   packages_stamp_ = snapshot_ ? snapshot_->stamp() : "";
   if (plan.mode() != Mode::scratch) return;
-  const BorrowedStamp borrowed = stamp_borrowed(plan.borrowed, list_, stop);
+  const BorrowedStamp borrowed = stamp_borrowed(plan.additions.borrowed, list_, stop);
   packages_stamp_ += borrowed.hash;
   packages_changed_ = borrowed.last_change;
   for (const std::string& file : borrowed.for_cleaner)
@@ -214,7 +214,7 @@ void ScratchCopy::wait_until_changes_show() const {
 std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
                                                     const std::stop_token& stop) const {
   std::vector<std::string> borrowed = list_.mounted();
-  for (const policy::Borrowed& one : plan.borrowed) borrowed.push_back(one.path);
+  for (const policy::Borrowed& one : plan.additions.borrowed) borrowed.push_back(one.path);
   return std::make_unique<Manifest>(
       std::move(borrowed),
       listed_by_ ? git::rules_above(*listed_by_, plan.policy.workspace, stop) : git::IgnoreRules());

@@ -122,7 +122,7 @@ bool is_a_plain_setting(std::string_view line) {
   };
   const bool has_user = contains(value, "@") && contains(value.substr(1, value.rfind('@')), ":");
   // Bundler keeps a password under its host's name, with two underscores for each dot.
-  return !value.empty() && !has_user && std::none_of(parts.begin(), parts.end(), is_a_token) &&
+  return !value.empty() && !has_user && none_of(parts, is_a_token) &&
          !contains_any(line, {"auth", "token", "pass", "secret", "key", "otp", "__", "fury.io"});
 }
 
@@ -130,7 +130,7 @@ bool is_a_plain_setting(std::string_view line) {
 
 bool holds_no_secrets(std::string_view folder) {
   const auto names = split(folder, '/');
-  return std::any_of(names.begin(), names.end(), [&](const std::string_view& name) {
+  return any_of(names, [&](const std::string_view& name) {
     // Composer, Bundler and Go keep each package at least two folders down.
     return is_one_of(name, {".git", "node_modules", "site-packages", "dist-packages", ".yarn"}) ||
            (name == "vendor" && &names.back() - &name >= 2);
@@ -157,7 +157,7 @@ bool is_plainly_harmless(std::string_view path, std::string_view content) {
   if (name == "config" && !path.ends_with(".bundle/config")) return false;
   const std::string text = lowercase(content);
   const auto lines = split(text, '\n');
-  return std::all_of(lines.begin(), lines.end(), is_a_plain_setting);
+  return all_of(lines, is_a_plain_setting);
 }
 
 }  // namespace cordon::workspace

@@ -94,8 +94,7 @@ std::vector<std::string> Secrets::find_shown(const std::stop_token& stop) const 
     if (stop.stop_requested()) throw Interrupted();
     if (!is_folder && has_secret_name(path) && is_shown(path)) found.push_back(path);
     return is_folder && !holds_no_secrets(path) &&
-           std::any_of(shown_.begin(), shown_.end(),
-                       [&](const Glob& glob) { return glob.reaches_into(path); });
+           any_of(shown_, [&](const Glob& glob) { return glob.reaches_into(path); });
   });
   return found;
 }

@@ -9,9 +9,10 @@
 namespace cordon::workspace {
 
 SnapshotSender::SnapshotSender(const policy::Plan& plan)
-    : file_(os::checked(::open(plan.packages.value().snapshot.c_str(), O_RDONLY | O_CLOEXEC),
-                        "cannot read the snapshot of the packages")),
-      is_for_copy_(plan.mode() == Mode::scratch) {
+    : is_for_copy_(plan.mode() == Mode::scratch) {
+  for (const policy::Layer& layer : plan.additions.packages.value().layers)
+    files_.push_back(os::checked(::open(layer.file.c_str(), O_RDONLY | O_CLOEXEC),
+                                 "cannot read the snapshot of the packages"));
   for (const auto& entry : plan.binds) mounted_.push_back(entry.first);
 }
 
@@ -23,23 +24,30 @@ std::optional<std::string> SnapshotSender::place_of(const std::string& stored,
   if (is_in_workspace && !is_for_copy_)
     return child_path(policy::inside::packages_of_project, below);
   if ((is_in_workspace && list.is_hidden(below)) ||
-      std::any_of(mounted_.begin(), mounted_.end(),
-                  [&](const std::string& mount) { return is_within(whole, mount); }))
+      any_of(mounted_, [&](const std::string& mount) { return is_within(whole, mount); }))
     return std::nullopt;
   return is_in_workspace ? below : whole;
 }
 
 std::string SnapshotSender::stamp() const {
-  struct stat status {};
-  if (::fstat(file_.get(), &status) != 0) os::throw_errno("cannot read the snapshot");
-  return cat(status.st_dev, ":", status.st_ino, ":", status.st_size);
+  std::string stamp;
+  for (const os::Fd& file : files_) {
+    struct stat status {};
+    if (::fstat(file.get(), &status) != 0) os::throw_errno("cannot read the snapshot");
+    stamp += cat(status.st_dev, ":", status.st_ino, ":", status.st_size, " ");
+  }
+  return stamp;
 }
 
 void SnapshotSender::send(const CopyList& list, protocol::Outbox& outbox,
                           const std::function<void()>& drain) const {
-  ::lseek(file_.get(), 0, SEEK_SET);
-  protocol::Link stored(os::duplicate(file_.get()), {});
-  stored.receive();  // Its description.
+  for (const os::Fd& file : files_) send_layer(file.get(), list, outbox, drain);
+}
+
+void SnapshotSender::send_layer(int file, const CopyList& list, protocol::Outbox& outbox,
+                                const std::function<void()>& drain) const {
+  ::lseek(file, 0, SEEK_SET);
+  protocol::Link stored(os::duplicate(file), {});
   bool is_sent = false;
   while (const auto frame = stored.receive()) {
     if (frame->type == protocol::Type::tree_end) return;

@@ -19,9 +19,11 @@ class SnapshotSender {
   std::string stamp() const;
 
  private:
+  void send_layer(int file, const CopyList& list, protocol::Outbox& outbox,
+                  const std::function<void()>& drain) const;
   std::optional<std::string> place_of(const std::string& stored, const CopyList& list) const;
 
-  os::Fd file_;
+  std::vector<os::Fd> files_;
   bool is_for_copy_;
   std::vector<std::string> mounted_;
 };

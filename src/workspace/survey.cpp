@@ -45,7 +45,8 @@ void check_target(const Policy& policy, const policy::Placed& placed, std::strin
     refuse(" must exist in the workspace, and not be a link");
 }
 
-/// A link in the workspace, or one named node_modules, is a repository's word, not the operator's.
+/// A link in the workspace, or one named as a package folder, is a repository's word, not the
+/// operator's.
 policy::Source describe_mount_source(const Policy& policy, const Sources& sources,
                                      const fs::path& path, std::string_view field) {
   const auto refuse = [&](const fs::path& link) {
@@ -58,8 +59,8 @@ policy::Source describe_mount_source(const Policy& policy, const Sources& source
     const auto next = host::real_path(reached / name);
     if (!next) return sources.describe(path, field);  // Which says what is wrong.
     const bool is_repositorys =
-        !reached.empty() &&
-        (is_within(reached.native(), policy.workspace.native()) || name == "node_modules");
+        !reached.empty() && (is_within(reached.native(), policy.workspace.native()) ||
+                             name == policy::inside::package_folder);
     if (is_repositorys && !is_one_of(name.native(), {"", ".", ".."}) && *next != reached / name)
       refuse(reached / name);
     reached = *next;

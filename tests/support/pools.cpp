@@ -11,7 +11,7 @@ PoolStatus the_pool() {
 }
 
 pid_t pools_process() {
-  return holder_of("internal-pool", sandbox::pools_folder() / the_pool().id / "control");
+  return holder_of("internal-owner", sandbox::pools_folder() / the_pool().id / "control");
 }
 
 void await_full_pools() {

@@ -1,7 +1,7 @@
 // What is read from commands and manifests without running anything.
 #include "base/text/version.hpp"
-#include "ecosystems/draft.hpp"
 #include "ecosystems/python/python.hpp"
+#include "environment/resolve.hpp"
 #include "project/config.hpp"
 #include "support/fixture.hpp"
 
@@ -101,9 +101,10 @@ TEST_F(Drafts, ReachTheTests) {
   for (const auto& [files, expected] : cases) {
     fs::remove_all(workspace);
     for (const auto& [name, content] : files) write(name, content);
-    const ecosystems::Draft draft = ecosystems::draft_config(project::Files(workspace));
-    EXPECT_TRUE(has(draft.text + join(draft.notes, "\n"), expected));
-    EXPECT_EQ(project::parse_config(draft.text).profiles.at(0).env.at("CI"), "1");
+    const auto draft = environment::draft(environment::read_facts({.workspace = workspace}, {}));
+    const std::string text = project::to_yaml(draft.config, draft.remarks);
+    EXPECT_TRUE(has(text + join(draft.notes, "\n"), expected));
+    EXPECT_EQ(project::parse_config(text).profiles.at(0).env.at("CI"), "1");
   }
 }
 
@@ -128,9 +129,10 @@ dependencies = {file = ["needs.in"]})");
 TEST_F(Drafts, KeepAFoldersNameAsText) {
   write("package.json", R"({"workspaces": ["*"]})");
   write("a: #$(b)/package.json", R"({"scripts": {"test": "a"}})");
-  const std::string text = ecosystems::draft_config(project::Files(workspace)).text;
-  EXPECT_EQ(project::parse_config(text).profiles.at(0).commands,
-            Argv{"npm run test -w 'a: #$(b)'"});
+  const auto draft = environment::draft(environment::read_facts({.workspace = workspace}, {}));
+  const std::string text = project::to_yaml(draft.config, draft.remarks);
+  EXPECT_EQ(project::parse_config(text).profiles.at(0).commands.at(0).run,
+            "npm run test -w 'a: #$(b)'");
 }
 
 }  // namespace

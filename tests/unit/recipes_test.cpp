@@ -1,5 +1,6 @@
 // What enters a fetch.
-#include "store/snapshot.hpp"
+#include "environment/facts.hpp"
+#include "environment/fetch/fetch.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {
@@ -7,8 +8,14 @@ namespace {
 
 class Manifests : public Fixture {
  protected:
-  std::vector<ecosystems::Recipe> recipes(const std::vector<Glob>& hidden = {}) const {
-    return ecosystems::find_recipes(project::Files(workspace, hidden), {});
+  std::vector<ecosystems::Recipe> recipes(const Argv& hidden = {}) const {
+    const auto plan =
+        environment::plan_project({.workspace = workspace, .hide = hidden}, {}, project::Config());
+    std::vector<ecosystems::Recipe> all;
+    for (const ecosystems::Component& layer : plan.layers)
+      all.push_back(
+          ecosystems::recipe_for(plan.files(), plan.config, layer.folder, layer.ecosystem));
+    return all;
   }
 };
 
@@ -20,12 +27,12 @@ TEST_F(Manifests, OnlyManifestsEnterAFetchAndOnlyTheyChangeItsName) {
   const auto all = recipes();
   for (const auto& entry : all.at(0).inputs) inputs.push_back(entry.first);
   EXPECT_EQ(join(inputs, " "), ".npmrc a.tgz lib/package.json package-lock.json package.json");
-  const std::string name = snapshot::name_prefix(all);
+  const std::string name = environment::identity_of(all.at(0));
   write("lib/index.js", "changed");
-  EXPECT_EQ(snapshot::name_prefix(recipes()), name);
+  EXPECT_EQ(environment::identity_of(recipes().at(0)), name);
   write("lib/package.json", R"({"version": "2"})");
-  EXPECT_NE(snapshot::name_prefix(recipes()), name);
-  EXPECT_FALSE(recipes({Glob::floating(".npmrc")}).at(0).inputs.contains(".npmrc"));
+  EXPECT_NE(environment::identity_of(recipes().at(0)), name);
+  EXPECT_FALSE(recipes({".npmrc"}).at(0).inputs.contains(".npmrc"));
 }
 
 TEST_F(Manifests, NothingOutsideTheRepositoryIsRead) {
@@ -36,7 +43,7 @@ TEST_F(Manifests, NothingOutsideTheRepositoryIsRead) {
   EXPECT_TRUE(has(refusal_of([&] { recipes(); }), "outside the repository"));
   write(".env", "dummy");
   write("requirements.txt", "-r .env\n");
-  EXPECT_TRUE(has(refusal_of([&] { recipes({Glob::floating(".env")}); }), "does not show"));
+  EXPECT_TRUE(has(refusal_of([&] { recipes({".env"}); }), "does not show"));
 }
 
 TEST_F(Manifests, WhatCouldRunCodeDuringTheFetchIsNoticed) {

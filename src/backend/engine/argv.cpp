@@ -38,8 +38,8 @@ void attach_channel(Argv& argv, const Plan& plan, const EngineFacts& engine) {
 void drop_privileges(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   append(argv,
          {"--cap-drop=all", "--security-opt=no-new-privileges", "--user=" + to_string(plan.user)});
-  if (plan.keep_id && plan.service_of) {
-    argv.push_back("--userns=container:" + container_name(plan.service_of->owner_id));
+  if (plan.keep_id && plan.additions.service_of) {
+    argv.push_back("--userns=container:" + container_name(plan.additions.service_of->owner_id));
   } else if (plan.keep_id) {
     argv.push_back(plan.user == plan.caller
                        ? "--userns=keep-id"
@@ -54,19 +54,19 @@ void separate_namespaces(Argv& argv, const Plan& plan, const EngineFacts& engine
   // Rootless Podman calls its default network by another name in each version.
   const bool podman_default = plan.keep_id && plan.policy.network == Network::bridge;
   argv.push_back(
-      plan.service_of
-          ? "--network=container:" + container_name(plan.service_of->owner_id)
+      plan.additions.service_of
+          ? "--network=container:" + container_name(plan.additions.service_of->owner_id)
           : cat("--network=", podman_default ? "private" : to_string(plan.policy.network)));
   append(argv, {"--ipc=private", "--cgroupns=private"});
   // On Docker, the name and the hosts file come with the network.
-  if (is_podman(engine) || !plan.service_of) argv.emplace_back("--hostname=localhost");
+  if (is_podman(engine) || !plan.additions.service_of) argv.emplace_back("--hostname=localhost");
   // containers.conf can change these defaults. Docker has no other, and rejects the flags.
   if (is_podman(engine)) append(argv, {"--pid=private", "--uts=private"});
-  if (is_podman(engine) || plan.service_of) return;
+  if (is_podman(engine) || plan.additions.service_of) return;
   // Docker before 26 switches IPv6 off, even for the ::1 that its /etc/hosts names.
   if (engine.has_ipv6 && plan.policy.network != Network::host)
     argv.emplace_back("--sysctl=net.ipv6.conf.lo.disable_ipv6=0");
-  for (const policy::ServiceShape& service : plan.services)
+  for (const policy::ServiceShape& service : plan.additions.services)
     argv.push_back(cat("--add-host=", service.name, ":127.0.0.1"));
 }
 
@@ -133,7 +133,7 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   for (const std::string& folder : plan.setup.writable_folders)
     add_tmpfs(argv, plan, engine, folder, plan.setup.writable_size, "0755");
   for (const std::string& volume : plan.setup.volumes()) add_volume(argv, plan, engine, volume);
-  const auto service = plan.service_of.value_or(policy::ServiceOf());
+  const auto service = plan.additions.service_of.value_or(policy::ServiceOf());
   for (const auto& volume : service.volumes) {
     argv.push_back(cat("--mount=type=volume,ro,", is_podman(engine) ? "" : "volume-nocopy,",
                        "source=", volume.name, ",",

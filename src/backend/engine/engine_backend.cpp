@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 using os::Clock;
 
 bool lost_own_file(const policy::Plan& plan) {
-  return std::any_of(plan.binds.begin(), plan.binds.end(), [](const auto& entry) {
+  return any_of(plan.binds, [](const auto& entry) {
     return entry.second.role == policy::Bind::Role::own && !host::status_of(entry.second.source);
   });
 }
@@ -76,7 +76,7 @@ class EngineBackend : public Backend {
     watch_.emplace(engine_, plan.id);
     return std::make_unique<Channel>(
         host::Command{.argv = run_argv(plan, engine_), .cwd = host::cache_folder()},
-        plan.service_of ? plan.service_of->owners_input : -1);
+        plan.additions.service_of ? plan.additions.service_of->owners_input : -1);
   }
 
   std::vector<std::string> shape(const policy::Plan& plan) const override {

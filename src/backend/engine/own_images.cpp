@@ -43,6 +43,10 @@ ImageFacts find_or_make(const EngineFacts& engine, const std::string& name, Fres
   return require_image(engine, name, Pull::never, stop);
 }
 
+Files links_of(const policy::Plan& plan) {
+  return plan.additions.packages ? plan.additions.packages->links : Files();
+}
+
 Files host_links() {
   Files links{{"/etc/mtab", "../proc/self/mounts"}};
   for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
@@ -91,7 +95,7 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
 std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
              content_hash(cat(plan.image.id, host::supervisor_hash(), to_string(plan.user),
-                              int{plan.host_user_ids}, int{plan.links_node_modules()},
+                              int{plan.host_user_ids}, protocol::encode(links_of(plan)),
                               protocol::encode(plan.etc_files), join(plan.user_folders, "\n"), '\0',
                               plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
 }
@@ -112,9 +116,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
     for (const std::string& folder : plan.user_folders)
       layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
     for (const auto& [path, content] : plan.etc_files) layer.file(path, content);
-    if (plan.links_node_modules())
-      layer.link(policy::inside::lent_modules,
-                 cat(policy::inside::packages_of_project, "/node_modules"));
+    for (const auto& [path, target] : links_of(plan)) layer.link(path, target);
     const os::Fd archive = layer.pack();
 
     const bool podman = engine.kind == EngineFacts::Kind::podman;

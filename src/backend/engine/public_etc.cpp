@@ -60,7 +60,7 @@ bool sets_credential(std::string_view line) {
   if (equals == std::string_view::npos || trim(line.substr(equals + 1)).empty()) return false;
   const std::string key = lowercase(trim(line.substr(0, equals)));
   const auto endings = {"password", "passwd", "_pw", "secret", "token", "_pat", "api_key"};
-  return std::any_of(endings.begin(), endings.end(), [&](auto end) { return key.ends_with(end); });
+  return any_of(endings, [&](auto end) { return key.ends_with(end); });
 }
 
 std::string without_credentials(std::string_view text) {

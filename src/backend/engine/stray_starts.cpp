@@ -50,7 +50,7 @@ std::vector<Stray> find_strays() {
     if (!process || !status || status->zombie || !monitors.contains(status->parent)) continue;
     // That child is Podman, which may still be deleting a volume.
     const Argv argv = os::arguments_of(pid);
-    if (!argv.empty() && std::count(argv.begin(), argv.end(), "cleanup") == 0)
+    if (!argv.empty() && !has_item(argv, "cleanup"))
       strays.push_back({monitors[status->parent], std::move(process)});
   }
   return strays;

@@ -19,8 +19,7 @@ std::vector<std::string> images_own(std::vector<std::string> variables,
   std::erase_if(variables, [&](const std::string& entry) {
     const std::string name = entry.substr(0, entry.find('='));
     return name == entry || name.starts_with("KUBERNETES_") || name == "HOSTNAME" ||
-           std::any_of(added.begin(), added.end(),
-                       [&](const auto& variable) { return variable["name"].text() == name; });
+           any_of(added, [&](const auto& variable) { return variable["name"].text() == name; });
   });
   return variables;
 }

@@ -32,7 +32,7 @@ std::string size_text(std::uint64_t bytes) {
 bool fits_a_label(std::string_view text, std::string_view inner_marks) {
   const auto is_plain = [](unsigned char c) { return c < 128 && std::isalnum(c) != 0; };
   return text.empty() || (text.size() <= 63 && is_plain(text.front()) && is_plain(text.back()) &&
-                          std::all_of(text.begin(), text.end(), [&](char c) {
+                          all_of(text, [&](char c) {
                             return is_plain(c) || inner_marks.find(c) != std::string_view::npos;
                           }));
 }
@@ -63,12 +63,13 @@ class PodSpec {
     volumes_.push(object({{"name", "files"}, {"configMap", files}}));
     // The supervisor keeps the disk limit. This one evicts the pod, a minute late.
     const std::uint64_t room = std::min<std::uint64_t>(policy_.limits.disk.count, 1ULL << 60U) * 2 +
-                               (plan_.packages ? plan_.packages->bytes : 0) + (8ULL << 30U);
+                               (plan_.additions.packages ? plan_.additions.packages->bytes() : 0) +
+                               (8ULL << 30U);
     add_folder("workspace", room, false);
-    if (plan_.packages) add_folder("packages", room, false);
+    if (plan_.additions.packages) add_folder("packages", room, false);
     Value containers = array({sandbox("sandbox", nullptr)});
-    for (std::size_t i = 0; i < plan_.services.size(); ++i)
-      containers.push(sandbox(service_container(i), &plan_.services[i]));
+    for (std::size_t i = 0; i < plan_.additions.services.size(); ++i)
+      containers.push(sandbox(service_container(i), &plan_.additions.services[i]));
 
     Value spec = object(
         {{"restartPolicy", "Never"},
@@ -85,7 +86,7 @@ class PodSpec {
       spec.add("dnsPolicy", "None")
           .add("dnsConfig", object({{"nameservers", array({"127.0.0.1"})}}));
     add_placement(spec);
-    if (plan_.owns_folders) spec.add("initContainers", array({maker_of_folders()}));
+    if (plan_.owns_folders()) spec.add("initContainers", array({maker_of_folders()}));
     spec.add("containers", containers).add("volumes", volumes_);
     return spec;
   }
@@ -113,7 +114,7 @@ class PodSpec {
     Value mounts = array();
     const auto mount = [&](const std::string& volume, const std::string& path, bool is_read_only) {
       Value made = object({{"name", volume}, {"mountPath", path}, {"readOnly", is_read_only}});
-      if (plan_.owns_folders && volume != "files" && !is_one_of(path, {"/tmp", "/dev/shm"})) {
+      if (plan_.owns_folders() && volume != "files" && !is_one_of(path, {"/tmp", "/dev/shm"})) {
         owned_.insert(volume);
         made.add("subPath", "own");
       }
@@ -139,7 +140,7 @@ class PodSpec {
     for (const std::string& path :
          std::set<std::string>{plan_.setup.workspace, policy::inside::workspace})
       mounts.push(mount("workspace", path, service != nullptr));
-    if (plan_.packages)
+    if (plan_.additions.packages)
       mounts.push(mount("packages", policy::inside::packages, service != nullptr));
     return mounts;
   }
@@ -218,8 +219,9 @@ class PodSpec {
 }  // namespace
 
 std::string container_of(const Plan& plan) {
-  for (std::size_t i = 0; plan.service_of && i < plan.services.size(); ++i) {
-    if (plan.services[i].name == plan.service_of->name) return service_container(i);
+  for (std::size_t i = 0; plan.additions.service_of && i < plan.additions.services.size(); ++i) {
+    if (plan.additions.services[i].name == plan.additions.service_of->name)
+      return service_container(i);
   }
   return "sandbox";
 }

@@ -119,7 +119,7 @@ std::unique_ptr<Channel> Pod::take_channel(const std::string& container,
 }
 
 bool Pod::is_settled() const {
-  return std::all_of(containers_.begin(), containers_.end(), [](const auto& entry) {
+  return all_of(containers_, [](const auto& entry) {
     return entry.second.client || entry.second.standing.kind == Standing::Kind::failed;
   });
 }
@@ -297,8 +297,8 @@ Cleanup Pod::remove() {
   follower_ = {};
   keeper_ = {};
   if (!may_exist_) return Cleanup::confirmed;
-  const bool has_ended = std::all_of(containers_.begin(), containers_.end(),
-                                     [](const auto& entry) { return entry.second.has_ended; });
+  const bool has_ended =
+      all_of(containers_, [](const auto& entry) { return entry.second.has_ended; });
   return delete_job(kubectl_, name_, has_ended ? pod_["metadata"]["name"].text() : "");
 }
 

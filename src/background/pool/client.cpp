@@ -86,8 +86,8 @@ PoolStatus start(const Policy& policy, const Policy& verify_policy, const PoolOp
   const os::Fd turn = host::lock_file(host::cache_folder() / "pools.lock", stop);
   if (auto running = await_running(job, stop)) return *std::move(running);
   end_pool(job.id);
-  std::optional<background::Connection> connection;
-  background::spawn(options.executable, server_subcommand, protocol::encode(job), connection, stop);
+  std::optional<sandbox::Connection> connection;
+  background::spawn(options.executable, job, {}, connection, stop);
   if (auto status = read_status(job.id)) return *std::move(status);
   throw Refusal(Code::start_failed, "the pool closed as soon as it was full",
                 "give it a longer idle timeout");
@@ -98,11 +98,11 @@ TiedPool::TiedPool(const Policy& policy, const PoolOptions& options, const std::
   job.serves_runs = false;
   job.is_tied = true;
   id_ = job.id = sandbox::pool_prefix(job.policy.workspace) + host::new_id().substr(0, 8);
-  background::spawn(options.executable, server_subcommand, protocol::encode(job), tie_, stop);
+  background::spawn(options.executable, job, {}, tie_, stop);
 }
 
 TiedPool::~TiedPool() {
-  [[maybe_unused]] const auto ended = guarded([this] { return end_pool(id_); });
+  succeeds([this] { end_pool(id_); });
 }
 
 }  // namespace pool

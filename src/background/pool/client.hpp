@@ -1,8 +1,8 @@
 // The part of the caller's side that is not public.
 #pragma once
 
-#include "background/connection.hpp"
 #include "cordon/pool.hpp"
+#include "sandbox/connection.hpp"
 
 namespace cordon::pool {
 
@@ -22,7 +22,7 @@ class TiedPool {
 
  private:
   std::string id_;
-  std::optional<background::Connection> tie_;
+  std::optional<sandbox::Connection> tie_;
 };
 
 }  // namespace cordon::pool

@@ -1,15 +1,15 @@
 #include "background/pool/job.hpp"
 
+#include "backend/backend.hpp"
 #include "backend/engine/engines.hpp"
 #include "base/text/hash.hpp"
 #include "environment/fetch/fetch.hpp"
-#include "environment/for_shell.hpp"
-#include "policy/cluster.hpp"
+#include "environment/resolve.hpp"
 #include "policy/validate.hpp"
 #include "project/cells.hpp"
 #include "project/load.hpp"
+#include "project/not_run.hpp"
 #include "sandbox/lease.hpp"
-#include "services/services.hpp"
 
 namespace cordon::pool {
 namespace {
@@ -31,39 +31,40 @@ void check_options(const Policy& policy, const PoolOptions& options) {
           "idle-timeout: must be longer than zero, and at most 3650d", "correct that option");
   require(policy.mode != Mode::danger_full_access,
           "mode: without a container there is nothing to start ahead", "leave out the pool");
-  require(!policy::is_on_cluster(policy), "engine: a pool holds containers of Podman or Docker",
+  require(backend::abilities(policy).starts_ahead,
+          "engine: a pool holds containers of Podman or Docker",
           "on Kubernetes, keep a warm sandbox with 'cordon open'");
   environment::validate(options.dependencies);
 }
 
 /// The same options lead to the same pool. Its first part lets a run pass over other projects'.
 std::string id_for(Job job) {
-  job.size = 0;
-  job.idle_timeout = {};
+  job.options.size = 0;
+  job.options.idle_timeout = {};
   return sandbox::pool_prefix(job.policy.workspace) +
          content_hash(protocol::encode(job) + backend::engine_key("")).substr(0, 8);
 }
 
-std::optional<environment::Supplies> project_supplies(const Job& job, const Policy& policy,
-                                                      const DependencyOptions& options,
-                                                      const std::stop_token& stop) {
-  const ConfigSource source{job.config_file, job.config_ref};
-  std::optional<std::string> profile = job.profile;
-  if (!profile) {
-    const auto config = guarded([&] { return project::load_config(policy, source, stop); });
-    const bool is_named = !job.config_file.empty() || !job.config_ref.empty();
-    if (!config && is_named) throw Refusal(config.error());
-    if (policy.mode == Mode::read_only) {
-      if (!options.build && (!config || config->checks.empty())) return std::nullopt;
-    } else if (const auto cells = guarded(
-                   [&] { return project::choose_cells(value_or_throw(config), std::nullopt); })) {
-      profile = cells->front().name;
-    }
+std::optional<environment::Provided> for_project(const Policy& policy, const PoolOptions& options,
+                                                 const std::stop_token& stop) {
+  const ConfigSource& source = options.config;
+  if (!source.file.empty() || !source.git_ref.empty())
+    project::refusing_mistakes([&] { project::load_config(policy, source, stop); });
+  environment::Plan plan =
+      environment::plan_for_work(policy, options.dependencies, source, options.profile, stop);
+  if (!plan.cell && policy.mode == Mode::read_only) {
+    if (!options.dependencies.build && !policy.build && plan.config.checks.empty())
+      return std::nullopt;
+  } else if (!plan.cell) {
+    succeeds([&] {
+      plan = environment::for_cell(plan, project::choose_cells(plan.config, std::nullopt).front());
+    });
   }
-  auto made = environment::provision_for_shell(policy, source, profile, options, stop);
-  if (made.profile)
-    made.provision.supplies.additions.services = environment::shapes_of(made.profile->services);
-  return std::move(made.provision.supplies);
+  try {
+    return environment::provide(plan, stop);
+  } catch (const project::NotRun& failure) {
+    throw failure.refusal("mend that, or name an image with --image");
+  }
 }
 
 /// So that it means the same in another folder.
@@ -74,6 +75,7 @@ Policy settled(Policy policy, Mode mode) {
   for (fs::path& toolchain : policy.toolchains) make_absolute(toolchain);
   if (contains(policy.engine, "/")) policy.engine = fs::absolute(policy.engine);
   policy.env.clear();  // Each command brings its own.
+  policy.build = false;
   return policy;
 }
 
@@ -88,29 +90,29 @@ Job make_job(const Policy& policy, const Policy& verify_policy, const PoolOption
   Job job{.policy = settled(policy, mode),
           .verify_policy = settled(verify_policy, mode),
           .serves_runs = !options.profile,
-          .profile = options.profile,
-          .config_file = options.config.file,
-          .config_ref = options.config.git_ref,
-          .base_image = options.dependencies.base_image,
-          .host_project = options.dependencies.host_project,
-          .size = options.size,
-          .idle_timeout = options.idle_timeout};
-  make_absolute(job.config_file);
-  make_absolute(job.host_project);
-  if (options.dependencies.build || !job.config_file.empty() || !job.config_ref.empty())
-    project_supplies(job, job.verify_policy, options.dependencies, stop);
+          .options = options};
+  if (options.dependencies.build || verify_policy.build || !options.config.file.empty() ||
+      !options.config.git_ref.empty()) {
+    Policy building = job.verify_policy;
+    building.build = verify_policy.build;
+    for_project(building, options, stop);
+  }
+  job.options.executable.clear();
+  job.options.dependencies = {.base_image = options.dependencies.base_image,
+                              .host_project = options.dependencies.host_project};
+  make_absolute(job.options.config.file);
+  make_absolute(job.options.dependencies.host_project);
   job.id = id_for(job);
   return job;
 }
 
-std::optional<environment::Supplies> supplies_for(const Job& job, Use use,
-                                                  const std::stop_token& stop) {
-  const DependencyOptions options{.base_image = job.base_image, .host_project = job.host_project};
-  if (use == Use::verify) return project_supplies(job, job.verify_policy, options, stop);
+std::optional<environment::Provided> provide_for(const Job& job, Use use,
+                                                 const std::stop_token& stop) {
+  if (use == Use::verify) return for_project(job.verify_policy, job.options, stop);
   if (!job.serves_runs) return std::nullopt;
-  if (use == Use::run) return environment::supply(job.policy, {}, stop);
+  if (use == Use::run) return environment::provide({.policy = job.policy}, stop);
   if (job.policy.workspace_path != WorkspacePath::host) return std::nullopt;
-  return project_supplies(job, job.policy, options, stop);
+  return for_project(job.policy, job.options, stop);
 }
 
 }  // namespace cordon::pool

@@ -3,6 +3,7 @@
 
 #include "background/messages.hpp"
 #include "cordon/pool.hpp"
+#include "environment/provide.hpp"
 
 namespace cordon::pool {
 
@@ -11,13 +12,7 @@ struct Job {
   Policy policy;         ///< With its mode, and with no relative path.
   Policy verify_policy;  ///< The same, or one with less of a network.
   bool serves_runs = true;
-  std::optional<std::string> profile;
-  std::filesystem::path config_file;
-  std::string config_ref;
-  std::string base_image;
-  std::filesystem::path host_project;
-  std::uint32_t size = 0;
-  std::chrono::milliseconds idle_timeout{};
+  PoolOptions options;   ///< They fetch nothing.
   bool is_tied = false;  ///< It ends when its caller hangs up.
   std::string id;
 };
@@ -30,7 +25,7 @@ Job make_job(const Policy& policy, const Policy& verify_policy, const PoolOption
 enum class Use : std::uint8_t { run, verify, shell };
 
 /// As the project is now. Empty if it gives that use nothing to do.
-std::optional<environment::Supplies> supplies_for(const Job& job, Use use,
-                                                  const std::stop_token& stop);
+std::optional<environment::Provided> provide_for(const Job& job, Use use,
+                                                 const std::stop_token& stop);
 
 }  // namespace cordon::pool

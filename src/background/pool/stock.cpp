@@ -44,13 +44,13 @@ std::array<Shape, 3> Stock::plan_shapes() const {
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     const Use use = shelves_[i].use;
     const auto shape = guarded([&] {
-      const auto supplies = supplies_for(job_, use, stop_.token());
-      return supplies ? sandbox::shape_of(supplies->policy, supplies->additions, stop_.token())
+      const auto provided = provide_for(job_, use, stop_.token());
+      return provided ? sandbox::shape_of(provided->policy, provided->additions, stop_.token())
                       : Shape();
     });
     // What is wrong with the project is for its verification to say, unless the pool is for that.
     if (!shape && (use == Use::run || !job_.serves_runs)) throw Refusal(shape.error());
-    if (shape && std::count(shapes.begin(), shapes.end(), *shape) == 0) shapes[i] = *shape;
+    if (shape && !has_item(shapes, *shape)) shapes[i] = *shape;
   }
   return shapes;
 }
@@ -69,10 +69,7 @@ void Stock::plan_again() {
 
 void Stock::in_background(std::function<void()> work) {
   tasks_.push_back(std::async(std::launch::async, [this, work = std::move(work)]() mutable {
-    [[maybe_unused]] const auto done = guarded([&] {
-      std::exchange(work, {})();
-      return true;
-    });
+    succeeds(std::exchange(work, {}));
     changed_.set();
   }));
 }
@@ -105,10 +102,10 @@ void Stock::note_failure(const Reason& reason) {
 void Stock::start_one(Shelf& shelf) {
   SandboxReport report{.mode = job_.policy.mode};
   const auto made = guarded([&]() -> Spare {
-    const auto supplies = supplies_for(job_, shelf.use, stop_.token());
-    if (!supplies) return nullptr;
+    const auto provided = provide_for(job_, shelf.use, stop_.token());
+    if (!provided) return nullptr;
     return std::make_shared<sandbox::Spare>(
-        sandbox::launch_spare(supplies->policy, supplies->additions, report, stop_.token()));
+        sandbox::launch_spare(provided->policy, provided->additions, report, stop_.token()));
   });
   const std::lock_guard lock(mutex_);
   --shelf.starting;
@@ -139,7 +136,7 @@ Stock::Time Stock::refill(Shelf& shelf) {
     ++count;
     next = std::min(next, until);
   }
-  for (; count < job_.size && shelf.starting < os::usable_cores(); ++count) {
+  for (; count < job_.options.size && shelf.starting < os::usable_cores(); ++count) {
     ++shelf.starting;
     in_background([this, &shelf] { start_one(shelf); });
   }
@@ -157,7 +154,7 @@ Stock::Time Stock::tend(std::vector<pollfd>& entries) {
     is_planning_ = true;
     in_background([this] { plan_again(); });
   }
-  Time next = status_.in_use > 0 ? os::never : last_use_ + job_.idle_timeout;
+  Time next = status_.in_use > 0 ? os::never : last_use_ + job_.options.idle_timeout;
   for (Shelf& shelf : shelves_) {
     drop(shelf, [this](const sandbox::Spare& spare) {
       if (!os::wait_readable(spare.launched.channel->process(), Clock::now())) return false;
@@ -182,8 +179,7 @@ void Stock::serve(os::Fd taker) {
 // Either the project has changed, or that run has other options. Only planning again can tell.
 void Stock::note_miss(const Shape& wanted) {
   ++status_.missed;
-  if (std::any_of(shelves_.begin(), shelves_.end(),
-                  [&](const Shelf& shelf) { return shelf.shape == wanted; })) {
+  if (any_of(shelves_, [&](const Shelf& shelf) { return shelf.shape == wanted; })) {
     status_.last_miss = "none was ready";
     last_use_ = Clock::now();
     return;
@@ -200,9 +196,8 @@ void Stock::lend(sandbox::Taker& taker) {
   if (wanted.empty()) return;
   std::unique_lock lock(mutex_);
   const auto fits = [&](const Spare& spare) { return spare->shape == wanted; };
-  auto* const shelf = std::find_if(shelves_.begin(), shelves_.end(), [&](const Shelf& one) {
-    return std::any_of(one.ready.begin(), one.ready.end(), fits);
-  });
+  auto* const shelf = std::find_if(shelves_.begin(), shelves_.end(),
+                                   [&](const Shelf& one) { return any_of(one.ready, fits); });
   if (shelf == shelves_.end()) return note_miss(wanted);
   const Spare spare = *std::find_if(shelf->ready.begin(), shelf->ready.end(), fits);
   shelf->ready.remove(spare);
@@ -243,7 +238,7 @@ PoolStatus Stock::status() const {
   const std::lock_guard lock(mutex_);
   PoolStatus now = status_;
   for (const Shelf& shelf : shelves_) {
-    if (!shelf.shape.empty()) now.size += job_.size;
+    if (!shelf.shape.empty()) now.size += job_.options.size;
     now.ready += shelf.ready.size();
   }
   if (failure_) now.problem = cat(failure_->message, "; ", failure_->remedy);
@@ -257,7 +252,7 @@ std::optional<Reason> Stock::failure() const {
 
 bool Stock::is_idle() const {
   const std::lock_guard lock(mutex_);
-  return status_.in_use == 0 && Clock::now() >= last_use_ + job_.idle_timeout;
+  return status_.in_use == 0 && Clock::now() >= last_use_ + job_.options.idle_timeout;
 }
 
 void Stock::count_as_used() {

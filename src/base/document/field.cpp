@@ -32,7 +32,7 @@ void Field::fail_type(std::string_view expected) const {
 
 void Field::allow_keys(const std::vector<std::string_view>& keys) const {
   for (const Field& member : settings()) {
-    if (std::find(keys.begin(), keys.end(), member.key()) == keys.end()) {
+    if (!has_item(keys, member.key())) {
       member.fail(cat("unknown key; the known ones are ", join(keys, ", ")));
     }
   }

@@ -3,8 +3,6 @@
 #include <csignal>
 #include <utility>
 
-#include "base/text/strings.hpp"
-
 namespace cordon {
 
 std::string_view to_string(Code code) {

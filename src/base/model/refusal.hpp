@@ -44,6 +44,12 @@ auto guarded(Work&& work) -> Expected<decltype(work())> {
   }
 }
 
+/// For work whose failure changes nothing for the caller, or is only noted.
+template <class Work>
+bool succeeds(Work&& work) {
+  return guarded([&] { return (work(), true); }).has_value();
+}
+
 template <class T>
 T value_or_throw(Expected<T> expected) {
   if (!expected) throw Refusal(expected.error());

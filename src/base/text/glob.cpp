@@ -71,7 +71,7 @@ bool Glob::covers(std::string_view path) const {
 
 bool Glob::reaches_into(std::string_view folder) const {
   const std::vector<char> reached = follow(folder);
-  return parts_.empty() || std::count(reached.begin(), reached.end(), 1) > 0;
+  return parts_.empty() || has_item(reached, 1);
 }
 
 std::vector<std::string> Glob::rests_after(std::string_view path) const {
@@ -92,7 +92,7 @@ std::vector<Glob> anchored_globs(const std::vector<std::string>& patterns) {
 }
 
 bool any_covers(const std::vector<Glob>& globs, std::string_view path) {
-  return std::any_of(globs.begin(), globs.end(), [&](const Glob& g) { return g.covers(path); });
+  return any_of(globs, [&](const Glob& g) { return g.covers(path); });
 }
 
 }  // namespace cordon

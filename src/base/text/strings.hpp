@@ -64,6 +64,14 @@ inline std::string lowercase(std::string_view text) {
   return lower;
 }
 
+inline std::string uppercase(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return upper;
+}
+
 /// The one of `words` that `text` is in any letter case, or else `text`.
 inline std::string as_fixed_word(std::string_view text,
                                  std::initializer_list<std::string_view> words) {
@@ -122,6 +130,16 @@ inline bool is_within(std::string_view path, std::string_view folder) {
   return path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/';
 }
 
+/// The same, where an empty folder stands for the root of a tree.
+inline bool is_in(std::string_view path, std::string_view folder) {
+  return folder.empty() || is_within(path, folder);
+}
+
+/// Empty for a path without a folder.
+inline std::string folder_of(std::string_view path) {
+  return std::string(path.substr(0, contains(path, "/") ? path.rfind('/') : 0));
+}
+
 /// `name` below `folder`, where an empty folder stands for the root of a tree.
 inline std::string child_path(std::string_view folder, std::string_view name) {
   return folder.empty() || name.empty() ? cat(folder, name) : cat(folder, '/', name);
@@ -129,6 +147,26 @@ inline std::string child_path(std::string_view folder, std::string_view name) {
 
 inline std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
+}
+
+template <class Range, class Item>
+bool has_item(const Range& items, const Item& wanted) {
+  return std::find(std::begin(items), std::end(items), wanted) != std::end(items);
+}
+
+template <class Range, class Holds>
+bool any_of(const Range& items, const Holds& holds) {
+  return std::any_of(std::begin(items), std::end(items), holds);
+}
+
+template <class Range, class Holds>
+bool all_of(const Range& items, const Holds& holds) {
+  return std::all_of(std::begin(items), std::end(items), holds);
+}
+
+template <class Range, class Holds>
+bool none_of(const Range& items, const Holds& holds) {
+  return !any_of(items, holds);
 }
 
 template <class T>

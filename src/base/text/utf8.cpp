@@ -130,7 +130,7 @@ std::string without_password(std::string_view address) {
 }
 
 std::string shell_word(std::string_view value) {
-  const bool plain = !value.empty() && std::all_of(value.begin(), value.end(), [](char c) {
+  const bool plain = !value.empty() && all_of(value, [](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
            contains("_-+=:,./@%", std::string_view(&c, 1));
   });

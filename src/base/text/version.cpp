@@ -132,4 +132,19 @@ bool violates(std::string_view version, std::string_view range, Dialect dialect)
   return !satisfies(version, range, dialect).value_or(true);
 }
 
+bool rules_out_major(std::string_view range, std::string_view version, Dialect dialect) {
+  // A range that takes any of them takes the lowest, or one at or just above a number that it
+  // names.
+  const std::string major = major_version(version);
+  std::vector<std::string> tried{major + ".0.0", major + ".99999.0"};
+  for (auto at = range.find(major + '.'); at != std::string_view::npos;
+       at = range.find(major + '.', at + 1)) {
+    const std::string named = find_version(range.substr(at));
+    append(tried, {named, named + ".99999"});
+  }
+  return all_of(tried, [&](const std::string& one) {
+    return major_version(one) != major || violates(one, range, dialect);
+  });
+}
+
 }  // namespace cordon

@@ -26,6 +26,8 @@ enum class Dialect { semver, pep440 };
 /// as in a version file. Empty if `range` cannot be read.
 std::optional<bool> satisfies(std::string_view version, std::string_view range, Dialect dialect);
 
+/// Whether no release with the major number of `version` is in the range.
+bool rules_out_major(std::string_view range, std::string_view version, Dialect dialect);
 /// True only if the version is known and the range can be read.
 bool violates(std::string_view version, std::string_view range, Dialect dialect);
 

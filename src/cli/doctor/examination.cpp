@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
+#include "backend/backend.hpp"
 #include "backend/engine/engines.hpp"
-#include "backend/kubernetes/kubectl.hpp"
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "cordon/sandbox.hpp"
-#include "policy/cluster.hpp"
 #include "policy/enforcement.hpp"
+#include "policy/hosts.hpp"
 #include "policy/validate.hpp"
 
 namespace cordon::doctor {
@@ -165,17 +165,13 @@ class SelfTest {
 
 /// The operator's engine, image and limits, without the access that they chose to add.
 Policy closed_version_of(const Policy& policy) {
-  Policy closed = policy;
-  closed.mode = policy.mode == Mode::scratch || policy::is_on_cluster(policy) ? Mode::scratch
-                                                                              : Mode::read_only;
-  closed.network = Network::none;
-  closed.env = {};
+  Policy closed = policy::closed(policy);
+  const bool needs_copy =
+      policy.mode == Mode::scratch || !backend::abilities(policy).sees_host_files;
+  closed.mode = needs_copy ? Mode::scratch : Mode::read_only;
   closed.hide = {};
-  closed.mounts = {};
-  closed.no_spawn = false;
   closed.limits.timeout = 20s;
   closed.limits.max_output = 64_KiB;
-  closed.limits.kill_after_output.reset();
   return closed;
 }
 
@@ -200,12 +196,7 @@ Report examine(const Policy& policy, const std::stop_token& stop) {
   for (const std::string& name : backend::engine_candidates(policy.engine)) {
     EngineReport engine{.name = name};
     try {
-      if (policy::is_on_cluster(policy)) {
-        engine.facts = backend::probe_cluster(policy.kubernetes, stop);
-      } else {
-        engine.facts = backend::probe_engine(name, stop);
-        backend::remember_engine(name, *engine.facts);
-      }
+      engine.facts = backend::probe_anew(policy, name, stop);
     } catch (const Refusal& refusal) {
       engine.unusable = refusal.reason();
     }

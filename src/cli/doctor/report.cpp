@@ -48,9 +48,9 @@ std::string to_text(const Report& report) {
     }
     if (const auto& facts = engine.facts) {
       line(engine.name, ": ", facts->name(), " ", facts->version,
-           facts->is_cluster() ? ""
-                               : cat(facts->rootless ? ", rootless" : ", rootful", ", cgroups ",
-                                     facts->cgroups, ", ", facts->runtime),
+           facts->cgroups.empty() ? ""
+                                  : cat(facts->rootless ? ", rootless" : ", rootful", ", cgroups ",
+                                        facts->cgroups, ", ", facts->runtime),
            engine.image.empty() ? "" : ", image ", engine.image);
     }
     for (const Finding& finding : engine.findings) {

@@ -3,7 +3,6 @@
 
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::node {
@@ -152,7 +151,7 @@ void compare_with_tree(Inspection& inspection, const std::vector<Dependency>& de
     const auto is_it = [&](const Package& one) {
       return one.manifest["name"].text() == dependency.name;
     };
-    if (dependency.installed.empty() || std::any_of(own.begin(), own.end(), is_it)) continue;
+    if (dependency.installed.empty() || any_of(own, is_it)) continue;
     const std::string problem = moved_pin(inspection.files, dependency, lock);
     if (!problem.empty() && !is_overridden(inspection.files, dependency.name))
       moved.insert(problem);

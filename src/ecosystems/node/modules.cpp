@@ -99,8 +99,7 @@ void report_absent(Inspection& inspection, const std::vector<Dependency>& depend
 }
 
 bool installs_itself(const Inspection& inspection) {
-  return inspection.is_fetched ||
-         std::any_of(inspection.calls.begin(), inspection.calls.end(), [&](const Call& call) {
+  return inspection.is_fetched || any_of(inspection.calls, [&](const Call& call) {
            const Words words = call.operands();
            const bool has_source = !inspection.is_offline || call.has("--offline") ||
                                    inspection.files.has_folder(".yarn/cache");
@@ -152,8 +151,7 @@ void check_pinned_manager(Inspection& inspection, const std::string& program,
 void lend_from_corepack(const Files& files, const std::string& program, Loan& loan) {
   namespace fs = std::filesystem;
   const std::string pinned = pinned_version(files.json("package.json"));
-  const fs::path cache =
-      host::variable("XDG_CACHE_HOME").value_or(host::home_folder().value_or("/") / ".cache");
+  const fs::path cache = Home{"XDG_CACHE_HOME", ".cache"}.path();
   const fs::path home = host::variable("COREPACK_HOME").value_or(cache / "node/corepack");
   const fs::path folder = home / "v1" / program / pinned;
   if (pinned.empty() || !host::status_of(folder)) return;

@@ -7,7 +7,8 @@
 
 namespace cordon::ecosystems::node {
 
-std::vector<std::string_view> programs();
+/// Adds what the three have in common.
+Ecosystem completed(Ecosystem own);
 
 /// "npm", "pnpm" or "yarn". Empty without a package.json.
 std::string manager(const Files& files);
@@ -30,7 +31,7 @@ struct Spelling {
 Suggestion suggest(const Files& files, const Spelling& spelling);
 
 std::vector<Call> expand(const Files& files, const Call& call);
-void borrow(const Files& files, const std::string& path, Installed& installed);
+std::optional<Installed> borrow(const Files& files, const std::string& path);
 
 /// The inputs and settings that all three share. `tool` is a package to install first, or empty.
 /// It has no commands if the project needs nothing.

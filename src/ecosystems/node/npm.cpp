@@ -206,13 +206,11 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }  // namespace
 }  // namespace for_npm
 
-const Ecosystem npm{.name = "npm",
-                    .programs = node::programs(),
-                    .detect = for_npm::detect,
-                    .suggest = for_npm::suggest,
-                    .inspect = for_npm::inspect,
-                    .expand = node::expand,
-                    .borrow = node::borrow,
-                    .recipe = for_npm::recipe};
+extern const Ecosystem npm = node::completed({.name = "npm",
+                                              .is_used_in = for_npm::detect,
+                                              .suggest = for_npm::suggest,
+                                              .inspect = for_npm::inspect,
+                                              .borrow = node::borrow,
+                                              .recipe = for_npm::recipe});
 
 }  // namespace cordon::ecosystems

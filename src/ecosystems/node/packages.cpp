@@ -1,6 +1,6 @@
 // package.json: its package manager, its workspace and its scripts.
 #include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
+#include "ecosystems/components.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::node {
@@ -22,35 +22,20 @@ bool has_script(const Package& package, const std::string& script) {
 }
 
 /// npm and Yarn 1 run packages in the order in which they are named.
-std::vector<Package> in_build_order(std::vector<Package> waiting) {
-  const auto is_ready = [&](const Package& package) {
-    return std::none_of(waiting.begin(), waiting.end(), [&](const Package& other) {
-      const std::string& name = other.manifest["name"].text();
-      return &other != &package && (package.manifest["dependencies"].find(name) != nullptr ||
-                                    package.manifest["devDependencies"].find(name) != nullptr);
-    });
-  };
-  std::vector<Package> ordered;
-  while (!waiting.empty() && waiting.size() <= 500) {
-    const auto next = std::find_if(waiting.begin(), waiting.end(), is_ready);
-    const auto taken = next == waiting.end() ? waiting.begin() : next;
-    ordered.push_back(std::move(*taken));
-    waiting.erase(taken);
-  }
-  append(ordered, waiting);
-  return ordered;
-}
-
-std::string directory_of(const std::string& path) {
-  return std::filesystem::path(path).parent_path();
+std::vector<Package> in_build_order(std::vector<Package> members) {
+  return in_dependency_order(
+      std::move(members), [](const Package& one) { return one.manifest["name"].text(); },
+      [](const Package& one) {
+        Words needs;
+        for (const char* key : {"dependencies", "devDependencies"}) {
+          for (const document::Member& member : one.manifest[key].members())
+            needs.push_back(member.key);
+        }
+        return needs;
+      });
 }
 
 }  // namespace
-
-std::vector<std::string_view> programs() {
-  return {"node",     "npm",  "npx",   "pnpm",   "pnpx", "yarn",
-          "corepack", "jest", "mocha", "vitest", "tsc"};
-}
 
 std::string manager(const Files& files) {
   if (!files.has("package.json")) return "";
@@ -88,7 +73,7 @@ std::vector<Package> packages(const Files& files) {
   if (wanted.empty()) return found;
   for (const std::string& path : files.named("package.json")) {
     if (contains(path, "/") && any_covers(wanted, path) && !any_covers(unwanted, path))
-      found.push_back({directory_of(path), files.json(path)});
+      found.push_back({folder_of(path), files.json(path)});
   }
   return found;
 }
@@ -110,17 +95,17 @@ Suggestion suggest(const Files& files, const Spelling& spelling) {
     left.erase(left.begin(), others);
   };
   if (std::vector<Package> left = members; !add_root("build")) add_members("build", left);
+  made.compile = std::exchange(made.commands, {});
   if (add_root("test")) return made;
-  const std::size_t builds = made.commands.size();
   std::vector<Package> untested = members;
   bool is_root_tested = false;
   for (const char* script : {"test", "test:unit", "test:ci", "tests"}) {
     is_root_tested = is_root_tested || add_root(script);
     add_members(script, untested);
   }
-  if (made.commands.size() > builds) return made;
+  if (!made.commands.empty()) return made;
   made.no_tests = "package.json has no test script";
-  made.has_runner = made.commands.empty();
+  made.has_runner = made.compile.empty();
   if (made.has_runner) made.commands.emplace_back("node --test");
   return made;
 }
@@ -128,7 +113,7 @@ Suggestion suggest(const Files& files, const Spelling& spelling) {
 std::vector<Call> expand(const Files& files, const Call& call) {
   Words words = call.operands();
   if (!is_one_of(call.name(), {"npm", "pnpm", "yarn"}) || words.empty() ||
-      std::any_of(call.words.begin(), call.words.end(), [](const std::string& word) {
+      any_of(call.words, [](const std::string& word) {
         return word.starts_with('-') && !is_one_of(word, {"--", "-s", "--silent"});
       }))
     return {};
@@ -139,10 +124,6 @@ std::vector<Call> expand(const Files& files, const Call& call) {
   for (const char* prefix : {"pre", "", "post"})
     append(calls, find_calls(scripts[prefix + words[0]].text(), call.folder));
   return calls;
-}
-
-void borrow(const Files& files, const std::string& path, Installed& installed) {
-  if (base_name(path) == "node_modules" && files.has_folder(path)) installed.paths.insert(path);
 }
 
 }  // namespace cordon::ecosystems::node

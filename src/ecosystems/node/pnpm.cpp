@@ -99,20 +99,12 @@ void inspect(Inspection& inspection) {
   node::report_absent(inspection, dependencies, remedy);
 }
 
-void borrow(const Files& files, const std::string& path, Installed& installed) {
-  node::borrow(files, path, installed);
-  // pnpm would take the copy for another project than the one that it installed, and start again.
-  if (path == "node_modules" && files.has_folder("node_modules/.pnpm"))
-    installed.env["pnpm_config_verify_deps_before_run"] = "false";
-}
-
 void lend(const Files& files, Loan& loan) {
   namespace fs = std::filesystem;
   node::lend_from_corepack(files, "pnpm", loan);
   // pnpm keeps here the versions that it switches to.
   const std::string pinned = node::pinned_version(files.json("package.json"));
-  const fs::path data =
-      host::variable("XDG_DATA_HOME").value_or(host::home_folder().value_or("/") / ".local/share");
+  const fs::path data = Home{"XDG_DATA_HOME", ".local/share"}.path();
   const fs::path home = host::variable("PNPM_HOME").value_or(data / "pnpm");
   for (const char* package : {"pnpm", "@pnpm+linux-x64", "@pnpm+linux-arm64"}) {
     const fs::path program = home / ".tools" / package / pinned / "bin/pnpm";
@@ -149,14 +141,13 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }  // namespace
 }  // namespace for_pnpm
 
-const Ecosystem pnpm{.name = "pnpm",
-                     .programs = node::programs(),
-                     .detect = for_pnpm::detect,
-                     .suggest = for_pnpm::suggest,
-                     .inspect = for_pnpm::inspect,
-                     .expand = node::expand,
-                     .borrow = for_pnpm::borrow,
-                     .lend = for_pnpm::lend,
-                     .recipe = for_pnpm::recipe};
+extern const Ecosystem pnpm = node::completed({.name = "pnpm",
+                                               .fetched_with = "npm",
+                                               .is_used_in = for_pnpm::detect,
+                                               .suggest = for_pnpm::suggest,
+                                               .inspect = for_pnpm::inspect,
+                                               .borrow = node::borrow,
+                                               .lend = for_pnpm::lend,
+                                               .recipe = for_pnpm::recipe});
 
 }  // namespace cordon::ecosystems

@@ -44,9 +44,9 @@ bool add_packages(Recipe& recipe, const Files& files) {
         if (recipe.inputs.contains(manifest) || !recipe.add_manifest(files, manifest)) continue;
         waiting.push_back({folder, files.json(manifest)});
         if (manager(files) == "npm" || is_one_of(kind, {"link:", "portal:"})) continue;
-        for (const std::string& path : files.list()) {
-          if (is_within(path, folder)) recipe.add_input(files, path);
-        }
+        const Files linked = files.below(folder);
+        for (const std::string& path : linked.list())
+          recipe.add_input(files, child_path(folder, path));
       }
     }
   }
@@ -70,14 +70,18 @@ void add_named_files(Recipe& recipe, const Files& files) {
 }  // namespace
 
 Recipe recipe(const Files& files, const std::string& lockfile, const std::string& tool) {
-  Recipe made{.default_base = "docker.io/library/node:22-bookworm",
-              .programs = {"node", "npm"},
-              .fetch_env = {{"npm_config_cache", "/cordon-deps/.cache/npm"},
-                            {"npm_config_ignore_scripts", "true"}},
-              .kept = {"workspace/**/node_modules"},
-              .use = {.env = {{"npm_config_nodedir", "/cordon-deps/node"},
-                              {"npm_config_update_notifier", "false"}},
-                      .install_apart = {install_apart}}};
+  Recipe made{
+      .default_base = "docker.io/library/node:22-bookworm",
+      .programs = {"node", "npm"},
+      .fetch_env = {{"npm_config_cache", "/cordon-deps/.cache/npm"},
+                    {"npm_config_ignore_scripts", "true"}},
+      .kept = {"workspace/**/node_modules"},
+      .use = {.env = {{"npm_config_nodedir", "/cordon-deps/node"},
+                      {"npm_config_update_notifier", "false"}},
+              .replaced = {"node_modules"},
+              .apart = {.install = {install_apart},
+                        .path = {"/node_modules/.bin"},
+                        .links = {{"/node_modules", "/cordon-deps/project/node_modules"}}}}};
   const bool has_packages = add_packages(made, files);
   made.is_pinned = made.add_manifest(files, lockfile) || !has_packages;
   for (const char* settings :

@@ -1,4 +1,5 @@
 // Yarn 1, and the later ones with node_modules or with Plug'n'Play.
+#include <array>
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
@@ -94,8 +95,7 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
   for (const auto& [name, ranges] : locked) {
     const Words found = quoted_after(loader, cat("[\"", name, "\", \"npm:"));
     const auto is_locked = [&, &wanted = ranges](const std::string& version) {
-      return std::any_of(wanted.begin(), wanted.end(),
-                         [&](const auto& entry) { return version.starts_with(entry.second); });
+      return any_of(wanted, [&](const auto& entry) { return version.starts_with(entry.second); });
     };
     const auto other = std::find_if_not(found.begin(), found.end(), is_locked);
     if (other != found.end())
@@ -109,7 +109,7 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
         const auto is_outside = [&](const std::string& version) {
           return violates(version, member.value.text(), Dialect::semver);
         };
-        if (!found.empty() && std::all_of(found.begin(), found.end(), is_outside) &&
+        if (!found.empty() && all_of(found, is_outside) &&
             !contains(inspection.files.text("package.json"), "\"resolutions\""))
           differences.push_back(
               cat(member.key, " ", found[0], " (declared: ", member.value.text(), ")"));
@@ -145,8 +145,8 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked,
   for (const auto& [folder, version] : node::installed_versions(inspection, folders)) {
     const auto ranges = locked.find(folder.substr(folder.find('/') + 1));
     if (ranges == locked.end() || version == "?" ||
-        std::any_of(ranges->second.begin(), ranges->second.end(),
-                    [&, &found = version](const auto& entry) { return entry.second == found; }))
+        any_of(ranges->second,
+               [&, &found = version](const auto& entry) { return entry.second == found; }))
       continue;
     differences[ranges->first] = difference(ranges->first, version, ranges->second.begin()->second);
   }
@@ -208,11 +208,14 @@ void inspect(Inspection& inspection) {
   (files.has(".pnp.cjs") ? inspect_loader : inspect_node_modules)(inspection, locked, install);
 }
 
-void borrow(const Files& files, const std::string& path, Installed& installed) {
-  node::borrow(files, path, installed);
-  if (is_one_of(path, {".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json", ".yarn", ".yarn/cache",
-                       ".yarn/unplugged", ".yarn/releases", ".yarn/install-state.gz"}))
-    installed.paths.insert(path);
+std::optional<Installed> borrow(const Files& files, const std::string& path) {
+  const auto is_it = [whole = "/" + path](const char* end) { return whole.ends_with(end); };
+  if (is_it("/.yarn/releases")) return {{.has_packages = false}};
+  const bool is_yarns =
+      any_of(std::array{"/.pnp.cjs", "/.pnp.loader.mjs", "/.pnp.data.json", "/.yarn",
+                        "/.yarn/cache", "/.yarn/unplugged", "/.yarn/install-state.gz"},
+             is_it);
+  return is_yarns ? Installed() : node::borrow(files, path);
 }
 
 /// The loader knows each archive in the global cache by its path relative to the project.
@@ -228,7 +231,8 @@ void lend(const Files& files, Loan& loan) {
   bool any = false;
   for (const std::string& archive : archives_of(files.text(".pnp.cjs"))) {
     const fs::path source = *cache / base_name(archive);
-    if (path_from(files.root(), archive) != source || !fs::is_regular_file(source)) continue;
+    if (path_from(files.root() / files.folder(), archive) != source || !fs::is_regular_file(source))
+      continue;
     loan.copied[cat("yarn/", base_name(archive))] = source;
     any = true;
   }
@@ -271,20 +275,20 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
     made.kept.emplace_back("workspace/yarn.lock");
   }
   made.use.install = {"YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"};
+  made.use.apart.warning = "only --mode scratch installs what Yarn 2 and later fetched";
   return made;
 }
 
 }  // namespace
 }  // namespace for_yarn
 
-const Ecosystem yarn{.name = "yarn",
-                     .programs = node::programs(),
-                     .detect = for_yarn::detect,
-                     .suggest = for_yarn::suggest,
-                     .inspect = for_yarn::inspect,
-                     .expand = node::expand,
-                     .borrow = for_yarn::borrow,
-                     .lend = for_yarn::lend,
-                     .recipe = for_yarn::recipe};
+extern const Ecosystem yarn = node::completed({.name = "yarn",
+                                               .fetched_with = "npm",
+                                               .is_used_in = for_yarn::detect,
+                                               .suggest = for_yarn::suggest,
+                                               .inspect = for_yarn::inspect,
+                                               .borrow = for_yarn::borrow,
+                                               .lend = for_yarn::lend,
+                                               .recipe = for_yarn::recipe});
 
 }  // namespace cordon::ecosystems

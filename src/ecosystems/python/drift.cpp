@@ -137,7 +137,7 @@ void leave_out_package(Inspection& inspection, const fs::path& record, const Wor
     std::string top = module;
     for (fs::path folder = fs::path(module).parent_path(); !folder.empty();
          folder = folder.parent_path()) {
-      if (std::count(modules.begin(), modules.end(), folder / "__init__.py") > 0) top = folder;
+      if (has_item(modules, folder / "__init__.py")) top = folder;
     }
     if (paths.insert(record.parent_path() / top).second) names.push_back(top_of(top));
   }
@@ -217,9 +217,9 @@ void leave_out_undeclared(Inspection& inspection, const Records& records,
   const std::set<std::string> imported = imported_by(inspection.files);
   for (const auto& [name, record] : read_each(inspection, others, "RECORD")) {
     const Words modules = modules_in(record);
-    if (!name.starts_with("pytest-") &&
-        std::none_of(modules.begin(), modules.end(),
-                     [&](const std::string& module) { return imported.contains(top_of(module)); }))
+    if (!name.starts_with("pytest-") && none_of(modules, [&](const std::string& module) {
+          return imported.contains(top_of(module));
+        }))
       continue;
     leave_out_package(inspection, records.at(name), modules,
                       {.problem = cat("what is installed as ", quote(name), " is not declared"),

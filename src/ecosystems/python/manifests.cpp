@@ -231,12 +231,16 @@ std::string normal_name(std::string_view name) {
   return replace_all(replace_all(lowercase(name), "_", "-"), ".", "-");
 }
 
+Words usual_lists() {
+  return {"requirements.txt",       "requirements-dev.txt",   "requirements-test.txt",
+          "requirements-tests.txt", "requirements_test.txt",  "requirements_dev.txt",
+          "test-requirements.txt",  "test_requirements.txt",  "dev-requirements.txt",
+          "requirements/test.txt",  "requirements/tests.txt", "requirements/dev.txt",
+          "tests/requirements.txt"};
+}
+
 Words requirement_files(const Files& files) {
-  Words found{"requirements.txt",       "requirements-dev.txt",   "requirements-test.txt",
-              "requirements-tests.txt", "requirements_test.txt",  "requirements_dev.txt",
-              "test-requirements.txt",  "test_requirements.txt",  "dev-requirements.txt",
-              "requirements/test.txt",  "requirements/tests.txt", "requirements/dev.txt",
-              "tests/requirements.txt"};
+  Words found = usual_lists();
   std::erase_if(found, [&](const std::string& name) { return !files.has(name); });
   return found;
 }
@@ -266,9 +270,9 @@ bool marker_holds(std::string_view marker, const std::string& python_version) {
   if (contains(marker, "(")) return false;
   const std::string text = replace_all(replace_all(marker, " or ", "|"), " and ", "&");
   const auto choices = split(text, '|');
-  return text.empty() || std::any_of(choices.begin(), choices.end(), [&](std::string_view choice) {
+  return text.empty() || any_of(choices, [&](std::string_view choice) {
            const auto terms = split(choice, '&');
-           return std::all_of(terms.begin(), terms.end(), [&](std::string_view term) {
+           return all_of(terms, [&](std::string_view term) {
              return comparison_holds(term, python_version);
            });
          });

@@ -58,7 +58,7 @@ std::optional<Interpreter> ask_interpreter(const Inspection& inspection,
 }
 
 bool is_projects_own(const Files& files, const std::string& module) {
-  return std::any_of(files.list().begin(), files.list().end(), [&](const std::string& path) {
+  return any_of(files.list(), [&](const std::string& path) {
     return base_name(path) == module + ".py" || contains("/" + path, cat("/", module, "/"));
   });
 }
@@ -109,8 +109,8 @@ void compare_with_lock(Inspection& inspection, const Interpreter& found,
     const auto installed = found.distributions.find(name);
     if (installed == found.distributions.end() || installed->second.version.empty()) continue;
     const std::string& version = installed->second.version;
-    if (std::any_of(versions.begin(), versions.end(),
-                    [&](const std::string& locked) { return is_same_version(locked, version); }))
+    if (any_of(versions,
+               [&](const std::string& locked) { return is_same_version(locked, version); }))
       continue;
     const bool counts =
         installed->second.is_in_virtualenv && !is_one_of(name, {"pip", "setuptools"});
@@ -177,13 +177,13 @@ bool needs_own_install(const Files& files, const Interpreter& found) {
   const std::string package = replace_all(normal_name(name), "-", "_") + "/__init__.py";
   const std::string source = files.text(package) + files.text("src/" + package);
   const auto lines = split(source, '\n');
-  return contains(source, "importlib") && std::any_of(lines.begin(), lines.end(), [](auto line) {
+  return contains(source, "importlib") && any_of(lines, [](auto line) {
            return line.starts_with("__version__") && contains(line, "version(");
          });
 }
 
 bool installs_packages(const Inspection& inspection) {
-  return std::any_of(inspection.calls.begin(), inspection.calls.end(), [&](const Call& call) {
+  return any_of(inspection.calls, [&](const Call& call) {
     const bool has_source =
         !inspection.is_offline || call.has("--no-index") || call.has("--offline");
     return has_source && (call.has("install") || is_one_of(call.name(), {"uv", "tox", "nox"}));
@@ -218,14 +218,12 @@ void inspect(Inspection& inspection, const std::string& lockfile,
     if (installed == found->distributions.end()) return true;
     return r.group.empty() && violates(installed->second.version, r.range, Dialect::pep440);
   });
-  const bool has_other_version = std::any_of(absent.begin(), absent.end(), [&](const auto& r) {
-    return found->distributions.contains(r.name);
-  });
+  const bool has_other_version =
+      any_of(absent, [&](const auto& r) { return found->distributions.contains(r.name); });
   bool stops = false;
   for (const auto& [module, is_sure] : absent_modules(inspection, *found)) {
     stops = stops || is_sure;
-    if (std::none_of(absent.begin(), absent.end(),
-                     [&, &name = module](auto& r) { return r.name == name; }))
+    if (none_of(absent, [&, &name = module](auto& r) { return r.name == name; }))
       absent.push_back({.name = module, .group = "test"});
   }
   const auto advice = [&](const std::vector<Requirement>& wanted) {
@@ -242,8 +240,7 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   if (!absent.empty()) {
     Words names;
     for (const Requirement& requirement : absent) {
-      if (std::count(names.begin(), names.end(), requirement.name) == 0)
-        names.push_back(requirement.name);
+      if (!has_item(names, requirement.name)) names.push_back(requirement.name);
     }
     // A new virtual environment needs the others too.
     std::vector<Requirement> wanted = needed;
@@ -255,7 +252,7 @@ void inspect(Inspection& inspection, const std::string& lockfile,
                         absent[0].source.empty() ? "" : ", declared in " + absent[0].source),
          .remedy = advice(wanted),
          .program = "python3",
-         .python_packages = names,
+         .is_had_by = [names](const auto& interpreter) { return has_packages(interpreter, names); },
          .is_named_in = has_other_version ? nullptr : complains_of_imports(files, names)});
   }
   if (needs_own_install(files, *found)) {

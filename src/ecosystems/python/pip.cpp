@@ -33,7 +33,7 @@ bool detect(const Files& files) {
 Suggestion suggest(const Files& files) {
   Suggestion made = python::suggest(files);
   const Words lists = python::requirement_files(files);
-  if (std::any_of(lists.begin(), lists.end(), [](const std::string& name) {
+  if (files.folder().empty() && any_of(lists, [](const std::string& name) {
         return !is_one_of(name, {"requirements.txt", "requirements-dev.txt"});
       }))
     made.requirements = lists;
@@ -50,7 +50,7 @@ class Lists {
   Lists(const Files& files, Recipe& recipe) : files_(files), recipe_(recipe) {}
 
   void add(const std::string& path) {
-    if (path.starts_with('/') || is_within(path, ".."))
+    if (!files_.is_inside(path))
       throw document::Invalid(cat(quote(path), " is outside the repository"));
     if (!recipe_.inputs.emplace(path, "").second) return;
     if (recipe_.inputs.size() > 100)
@@ -96,7 +96,7 @@ class Lists {
     // pip takes other line ends and blanks than ASCII's too.
     const std::string plain = replace_all(line, "--hash=", "");
     if (is_elsewhere || plain[0] == '-' || contains_any(plain, {" -", "$"}) ||
-        std::any_of(line.begin(), line.end(), [](char c) { return c < ' ' || c > '~'; }))
+        any_of(line, [](char c) { return c < ' ' || c > '~'; }))
       recipe_.runs_no_code = false;
     if (line[0] != '-' && !is_elsewhere && !contains(line, "==")) recipe_.is_pinned = false;
     return true;
@@ -109,8 +109,12 @@ class Lists {
 Recipe recipe(const Files& files, const project::Config& config) {
   Words paths{"requirements.txt", "requirements-dev.txt"};
   std::erase_if(paths, [&](const std::string& path) { return !files.has(path); });
-  paths =
-      config.python_requirements.value_or(paths.empty() ? python::requirement_files(files) : paths);
+  if (paths.empty() || !files.folder().empty()) paths = python::requirement_files(files);
+  // The config's lists are installed for the root.
+  if (config.python_requirements && files.folder().empty()) paths = *config.python_requirements;
+  const auto is_here = [&](const std::string& list) { return is_within(list, files.folder()); };
+  if (!files.folder().empty() && any_of(config.python_requirements.value_or(Words()), is_here))
+    return {};
   Recipe made = python::recipe();
   made.runs_no_code = true;
   Lists lists(files, made);
@@ -132,7 +136,7 @@ Recipe recipe(const Files& files, const project::Config& config) {
                                     replace_all(replace_all(extras, "[", ""), "]", ""));
   }
   const std::size_t before = made.commands.size();
-  python::add_lines(made, config, lines);
+  python::add_lines(made, files, config, lines);
   if (paths.empty() && made.commands.size() > before) made.is_pinned = false;
   return made.commands.size() > 1 ? made : Recipe();
 }
@@ -140,13 +144,11 @@ Recipe recipe(const Files& files, const project::Config& config) {
 }  // namespace
 }  // namespace for_pip
 
-const Ecosystem pip{.name = "Python",
-                    .programs = python::programs(),
-                    .detect = for_pip::detect,
-                    .suggest = for_pip::suggest,
-                    .inspect = for_pip::inspect,
-                    .borrow = python::borrow,
-                    .recipe = for_pip::recipe,
-                    .dialect = Dialect::pep440};
+extern const Ecosystem pip = python::completed({.name = "Python",
+                                                .needs_no_manifest = true,
+                                                .is_used_in = for_pip::detect,
+                                                .suggest = for_pip::suggest,
+                                                .inspect = for_pip::inspect,
+                                                .recipe = for_pip::recipe});
 
 }  // namespace cordon::ecosystems

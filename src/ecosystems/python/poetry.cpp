@@ -30,14 +30,14 @@ void inspect(Inspection& inspection) {
 
 void lend(const Files& files, Loan& loan) {
   namespace fs = std::filesystem;
-  const fs::path cache =
-      host::variable("XDG_CACHE_HOME").value_or(host::home_folder().value_or("/") / ".cache");
+  const fs::path cache = Home{"XDG_CACHE_HOME", ".cache"}.path();
   const fs::path all =
       host::variable("POETRY_VIRTUALENVS_PATH").value_or(cache / "pypoetry/virtualenvs");
   fs::path chosen;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(all, absent)) {
-    if (contains(entry.path().filename().native(), cat("-", mark_of(files.root()), "-py")))
+    if (contains(entry.path().filename().native(),
+                 cat("-", mark_of(child_path(files.root().native(), files.folder())), "-py")))
       chosen = std::max(chosen, entry.path());
   }
   if (chosen.empty() || files.has(".venv")) return;
@@ -65,7 +65,7 @@ Recipe recipe(const Files& files, const project::Config& config) {
       if (made.use.install.empty()) command += " --no-directory";
       python::add_own_package(made, files, path);
     } else if (source["type"].text() == "git" ||
-               (!archives.empty() && std::none_of(archives.begin(), archives.end(), [](auto& one) {
+               (!archives.empty() && none_of(archives, [](auto& one) {
                  return one["file"].text().ends_with(".whl");
                }))) {
       made.needs_source = cat("poetry.lock: ", quote(package["name"].text()));
@@ -84,21 +84,18 @@ Recipe recipe(const Files& files, const project::Config& config) {
   made.commands.push_back(command + join(options, ""));
   made.use.install.emplace_back("poetry install --only-root --no-interaction");
   if (!made.is_pinned) made.kept = {"workspace/poetry.lock"};
-  python::add_lines(made, config, "");
+  python::add_lines(made, files, config, "");
   return made;
 }
 
 }  // namespace
 }  // namespace for_poetry
 
-const Ecosystem poetry{.name = "Poetry",
-                       .programs = python::programs(),
-                       .detect = for_poetry::detect,
-                       .suggest = python::suggest,
-                       .inspect = for_poetry::inspect,
-                       .borrow = python::borrow,
-                       .lend = for_poetry::lend,
-                       .recipe = for_poetry::recipe,
-                       .dialect = Dialect::pep440};
+extern const Ecosystem poetry = python::completed({.name = "Poetry",
+                                                   .is_used_in = for_poetry::detect,
+                                                   .suggest = python::suggest,
+                                                   .inspect = for_poetry::inspect,
+                                                   .lend = for_poetry::lend,
+                                                   .recipe = for_poetry::recipe});
 
 }  // namespace cordon::ecosystems

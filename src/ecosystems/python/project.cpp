@@ -23,7 +23,7 @@ bool unittest_runs_all_of(const std::string& source) {
 
 /// The folder from which unittest finds all of them, if there is one. It enters only packages.
 std::optional<std::string> unittest_start(const Files& files, const Words& tests) {
-  if (!std::all_of(tests.begin(), tests.end(), [&](const std::string& path) {
+  if (!all_of(tests, [&](const std::string& path) {
         return base_name(path).starts_with("test") && unittest_runs_all_of(files.text(path));
       }))
     return std::nullopt;
@@ -34,7 +34,7 @@ std::optional<std::string> unittest_start(const Files& files, const Words& tests
       }
       return true;
     };
-    if (std::all_of(tests.begin(), tests.end(), is_found)) return start;
+    if (all_of(tests, is_found)) return start;
   }
   return std::nullopt;
 }
@@ -65,8 +65,7 @@ std::string folder_of_packages(const Files& files) {
 
 bool asks_for_pytest(const Files& files) {
   const auto needed = requirements(files);
-  return std::any_of(needed.begin(), needed.end(),
-                     [](const auto& r) { return r.name == "pytest"; }) ||
+  return any_of(needed, [](const auto& r) { return r.name == "pytest"; }) ||
          files.has_any({"pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"}) ||
          contains(files.text("pyproject.toml") + files.text("setup.cfg") + files.text("tox.ini"),
                   "pytest");
@@ -74,17 +73,11 @@ bool asks_for_pytest(const Files& files) {
 
 }  // namespace
 
-std::vector<std::string_view> programs() {
-  return {"python", "pytest", "py.test", "pip", "uv", "poetry", "tox", "nox", "coverage", "mypy"};
-}
-
 std::string manager(const Files& files) {
   if (files.has("uv.lock")) return "uv";
   if (files.has("poetry.lock") || contains(files.text("pyproject.toml"), "[tool.poetry"))
     return "poetry";
-  const bool has_manifest =
-      files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "Pipfile"}) ||
-      !requirement_files(files).empty();
+  const bool has_manifest = !named("Python")->manifest_in(files).empty();
   return has_manifest || !test_files(files).empty() ? "pip" : "";
 }
 
@@ -109,6 +102,8 @@ Suggestion suggest(const Files& files) {
   const Words tests = test_files(files);
   const auto start = asks_for_pytest(files) ? std::nullopt : unittest_start(files, tests);
   Suggestion made{.programs = {"python3"}, .has_runner = true};
+  made.is_a_guess = !files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini",
+                                    "requirements.txt", "requirements-dev.txt", "Pipfile"});
   std::string runner = "pytest --junitxml=build-cordon/pytest.xml";
   if (start) {
     runner = cat("unittest discover", start->empty() ? "" : " -s ", *start);
@@ -120,9 +115,9 @@ Suggestion suggest(const Files& files) {
     };
     const std::string settings = files.text("pyproject.toml") + files.text("setup.cfg") +
                                  files.text("tox.ini") + files.text("pytest.ini");
-    if (std::any_of(tests.begin(), tests.end(), is_overlooked) &&
-        !contains(settings, "python_files"))
+    if (any_of(tests, is_overlooked) && !contains(settings, "python_files"))
       runner += " -o 'python_files=test*.py *_test.py'";
+    for (const std::string& folder : files.left_out()) runner += " --ignore=" + shell_word(folder);
   }
   const std::string folder = folder_of_packages(files);
   made.commands = {cat(folder.empty() ? "" : cat("PYTHONPATH=", shell_word(folder), " "),
@@ -135,17 +130,6 @@ Suggestion suggest(const Files& files) {
   if (tests.empty() && !files.has_any({"pytest.ini", "conftest.py", "tests/conftest.py"}))
     made.no_tests = "no Python test was found";
   return made;
-}
-
-void borrow(const Files& files, const std::string& path, Installed& installed) {
-  const std::string_view name = base_name(path);
-  if (is_one_of(name, {".venv", "venv", "env"}) && files.has_folder(path) &&
-      files.has(path + "/pyvenv.cfg"))
-    installed.virtualenvs.insert(path);
-  // An install writes one of these among a package's own files.
-  if ((is_one_of(name, {"_version.py", "version.py", "__version__.py"}) || name.ends_with(".so")) &&
-      files.has(std::filesystem::path(path).replace_filename("__init__.py")))
-    installed.paths.insert(path);
 }
 
 }  // namespace cordon::ecosystems::python

@@ -5,7 +5,8 @@
 
 namespace cordon::ecosystems::python {
 
-std::vector<std::string_view> programs();
+/// Adds what the three have in common.
+Ecosystem completed(Ecosystem own);
 
 /// "uv", "poetry" or "pip". Empty if the project is not Python's.
 std::string manager(const Files& files);
@@ -28,6 +29,8 @@ struct Requirement {
 std::vector<Requirement> requirements(const Files& files);
 std::vector<Requirement> constraints(const Files& files);
 
+Words usual_lists();
+/// Those of them that are there.
 Words requirement_files(const Files& files);
 /// All that the project itself declares for its code, its tests and these extras, as lines for pip.
 std::string declared_lines(const Files& files, std::string_view extras);
@@ -37,7 +40,8 @@ bool marker_holds(std::string_view marker, const std::string& python_version);
 
 Words test_files(const Files& files);
 Suggestion suggest(const Files& files);
-void borrow(const Files& files, const std::string& path, Installed& installed);
+/// Whether the installation of this interpreter of the caller's has them all.
+bool has_packages(const std::filesystem::path& interpreter, Words names);
 
 /// Makes the virtual environment, with `tool` beside it if the base lacks that.
 Recipe recipe(const std::string& tool = {}, const std::string& version = {});
@@ -45,7 +49,8 @@ Recipe recipe(const std::string& tool = {}, const std::string& version = {});
 void add_own_package(Recipe& recipe, const Files& files, const std::string& folder,
                      const std::string& extras = {});
 /// Adds a command that installs these lines, and pytest if the config runs it.
-void add_lines(Recipe& recipe, const project::Config& config, std::string lines);
+void add_lines(Recipe& recipe, const Files& files, const project::Config& config,
+               std::string lines);
 
 /// Takes out of a borrowed virtual environment what the code imports and no manifest accounts for,
 /// and old copies of the project's own packages. `records` has each package's *.dist-info by name.

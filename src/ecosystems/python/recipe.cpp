@@ -6,9 +6,12 @@
 namespace cordon::ecosystems::python {
 namespace {
 
-bool runs_pytest(const project::Config& config) {
-  return std::any_of(config.profiles.begin(), config.profiles.end(), [](const auto& profile) {
-    return contains(join(profile.commands, "\n"), "pytest");
+bool runs_pytest(const project::Config& config, const std::string& folder) {
+  return any_of(config.profiles, [&](const project::Profile& profile) {
+    return any_of(profile.commands, [&](const project::Command& command) {
+      return contains(command.run, "pytest") &&
+             (is_in(command.in, folder) || contains(command.run, folder));
+    });
   });
 }
 
@@ -59,8 +62,9 @@ void add_own_package(Recipe& recipe, const Files& files, const std::string& fold
                                shell_word(cat("./", folder, extras)));
 }
 
-void add_lines(Recipe& recipe, const project::Config& config, std::string lines) {
-  if (runs_pytest(config)) lines += "pytest\n";
+void add_lines(Recipe& recipe, const Files& files, const project::Config& config,
+               std::string lines) {
+  if (runs_pytest(config, files.folder())) lines += "pytest\n";
   if (!lines.empty()) recipe.commands.push_back(install_of(recipe, lines));
 }
 

@@ -68,20 +68,17 @@ Recipe recipe(const Files& files, const project::Config& config) {
           "; else uv export --quiet -o /tmp/locked.txt", options,
           replace_all(own, "--no-install-", "--no-emit-"),
           " && uv pip install ${UV_NO_BUILD:+--no-build} --no-deps -r /tmp/locked.txt; fi"));
-  python::add_lines(made, config, "");
+  python::add_lines(made, files, config, "");
   return made;
 }
 
 }  // namespace
 }  // namespace for_uv
 
-const Ecosystem uv{.name = "uv",
-                   .programs = python::programs(),
-                   .detect = for_uv::detect,
-                   .suggest = python::suggest,
-                   .inspect = for_uv::inspect,
-                   .borrow = python::borrow,
-                   .recipe = for_uv::recipe,
-                   .dialect = Dialect::pep440};
+extern const Ecosystem uv = python::completed({.name = "uv",
+                                               .is_used_in = for_uv::detect,
+                                               .suggest = python::suggest,
+                                               .inspect = for_uv::inspect,
+                                               .recipe = for_uv::recipe});
 
 }  // namespace cordon::ecosystems

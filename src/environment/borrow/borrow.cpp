@@ -1,149 +1,205 @@
-// Dependencies that were installed into a project on the host, such as node_modules and .venv.
+#include "environment/borrow/borrow.hpp"
+
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "ecosystems/ecosystem.hpp"
-#include "environment/supplies.hpp"
 #include "git/command.hpp"
+#include "policy/facts.hpp"
 #include "project/not_run.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::environment {
 namespace {
 
 namespace fs = std::filesystem;
-using ecosystems::Installed;
+namespace inside = policy::inside;
+using ecosystems::Ecosystem;
 using project::Files;
 
-constexpr const char* node_modules = "node_modules";
+struct Item : ecosystems::Installed {
+  const Ecosystem* ecosystem = nullptr;
+};
+using Items = std::map<std::string, Item>;  ///< By path.
 
 /// What git tracks is the repository's own, and so stays within --disk.
-Installed installed_in(const Files& files, std::vector<std::string>& warnings,
-                       const std::stop_token& stop) {
+Items installed_in(const Files& files, const std::set<std::string>& folders,
+                   std::vector<std::string>& warnings, const std::stop_token& stop) {
   const auto repository = git::open_enclosing(files.root());
   const auto list = [&](host::Argv arguments, const std::function<void(std::string_view)>& visit) {
     if (!repository) return;
-    arguments.insert(arguments.begin(), {"ls-files", "-z"});
+    arguments.insert(arguments.begin(), {"--literal-pathspecs", "ls-files", "-z"});
     host::Command command = git::command(*repository, arguments);
     command.cwd = files.root();
     git::for_each_record(command, stop, visit);
   };
-  Installed installed;
+  Items items;
   const auto consider = [&](std::string_view path) {
     if (path.ends_with('/')) path.remove_suffix(1);
-    for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
-      if (ecosystem->borrow != nullptr) ecosystem->borrow(files, std::string(path), installed);
+    for (const Ecosystem* ecosystem : ecosystems::all()) {
+      const auto found =
+          ecosystem->borrow == nullptr ? std::nullopt : ecosystem->borrow(files, std::string(path));
+      if (found) return void(items.emplace(path, Item{*found, ecosystem}));
     }
   };
   list({"--others", "--ignored", "--exclude-standard", "--directory"}, consider);
-  for (const char* usual : {node_modules, ".venv", "venv"}) {
-    if (!files.has(usual) || installed.paths.contains(usual) ||
-        installed.virtualenvs.contains(usual))
-      continue;
-    bool is_tracked = false;
-    list({"--cached", "--", usual}, [&](std::string_view) { is_tracked = true; });
-    if (!is_tracked) consider(usual);
-    const bool is_link = fs::is_symlink(files.root() / usual);
-    if (is_tracked || is_link) {
-      warnings.push_back(cat(quote((files.root() / usual).native()),
-                             " is not borrowed: ", is_link ? "it is a link" : "git tracks it"));
+  std::set<std::string> usual;
+  for (const Ecosystem* ecosystem : ecosystems::all()) {
+    for (const std::string& name : ecosystem->installed_in) {
+      for (const std::string& folder : folders) usual.insert(child_path(folder, name));
     }
   }
-  return installed;
-}
-
-void refuse_drift(const Files& own, const Files& lender,
-                  std::initializer_list<const char*> lockfiles) {
-  for (const char* name : lockfiles) {
-    if (own.has(name) == lender.has(name) && own.text(name) == lender.text(name)) continue;
-    throw project::NotRun(Basis::dependency_drift,
-                          cat(name, " differs from that of ", quote(lender.root().native()),
-                              ", whose dependencies would be used; install this lockfile there, or "
-                              "pass --build"));
+  for (const std::string& path : usual) {
+    if (!files.has(path) || items.contains(path)) continue;
+    bool is_tracked = false;
+    list({"--cached", "--", path}, [&](std::string_view) { is_tracked = true; });
+    if (!is_tracked) consider(path);
+    const bool is_link = fs::is_symlink(files.root() / path);
+    if (is_tracked || is_link)
+      warnings.push_back(cat(quote((files.root() / path).native()),
+                             " is not borrowed: ", is_link ? "it is a link" : "git tracks it"));
   }
+  return items;
 }
 
-bool is_node_modules(const std::string& path) {
-  return base_name(path) == node_modules;
-}
+class Borrower {
+ public:
+  Borrower(Provided& made, const std::set<std::string>& folders, const std::stop_token& stop)
+      : policy_(made.policy), additions_(made.additions), folders_(folders), stop_(stop) {}
 
-/// Of those that an install makes. Yarn's own release may be among its ignored files.
-bool is_nodes(const std::string& path) {
-  return is_node_modules(path) || path.starts_with(".pnp") ||
-         (path.starts_with(".yarn") && path != ".yarn/releases");
-}
-
-void add_to_copy(Supplies& supplies, const fs::path& project, const Installed& installed) {
-  policy::Additions& additions = supplies.additions;
-  for (const auto* paths : {&installed.paths, &installed.virtualenvs}) {
-    for (const std::string& path : *paths) additions.borrowed.push_back({project, path});
+  void take_own() {
+    const bool has_layers = additions_.packages && !additions_.packages->replaced.empty();
+    Items own = policy_.mode == Mode::read_only && !has_layers ? Items() : find(own_);
+    // It would stand in front of the fetched one.
+    for (const std::string& path :
+         has_layers && !is_copy() ? additions_.packages->replaced : ecosystems::Words()) {
+      if (own.contains(path)) policy_.hide.push_back("/" + path);
+    }
+    drop_fetched(own);
+    if (is_copy()) add_to_copy(own_.root(), own);
+    for (const auto& entry : own) {
+      // What a verification writes there would otherwise decide the next one.
+      if (policy_.mode == Mode::workspace_write && is_package_folder(entry.first))
+        policy_.mounts.push_back(
+            {own_.root() / entry.first, child_path(inside::workspace, entry.first)});
+    }
   }
-  additions.env.insert(installed.env.begin(), installed.env.end());
-  for (const std::string name : {".venv", "venv", "env"}) {
-    if (!supplies.virtualenv.empty() || !installed.virtualenvs.contains(name)) continue;
-    supplies.virtualenv = project / name;
-    additions.env["VIRTUAL_ENV"] = child_path(policy::inside::workspace, name);
-    additions.path_front.push_back(additions.env["VIRTUAL_ENV"] + "/bin");
-  }
-}
 
-/// Without a copy there is no place for what is lent, but Node also looks above the workspace.
-void lend_to_bound_tree(Supplies& supplies, const fs::path& project, const Installed& lent) {
-  if (!lent.paths.contains(node_modules)) return;
-  supplies.policy.mounts.push_back({project / node_modules, policy::inside::lent_modules});
-  if (std::count_if(lent.paths.begin(), lent.paths.end(), is_node_modules) == 1) return;
-  supplies.additions.warnings.emplace_back(
-      "only --mode scratch lends the node_modules of the project's own packages, and the links to "
-      "them; this mode lends just the root's");
-}
+  void take_from(const fs::path& project) {
+    Items lent = find(Files(project, hidden_));
+    drop_fetched(lent);
+    std::erase_if(lent, [&](const auto& entry) {
+      const Item& item = entry.second;
+      const auto is_there = [&](const std::string& name) {
+        return own_.has(child_path(component_of(entry.first), name));
+      };
+      return own_.has(entry.first) || (item.has_packages && !item.is_an_environment() &&
+                                       any_of(item.ecosystem->installed_in, is_there));
+    });
+    for (const auto& [path, item] : lent) {
+      if (item.has_packages && folders_.contains(folder_of(path)))
+        refuse_drift(Files(project), folder_of(path), *item.ecosystem);
+    }
+    if (!is_copy()) return lend_to_bound_tree(project, lent);
+    add_to_copy(project, lent);
+    // Scripts and editable installs name the folder in which they were made.
+    if (project != additions_.host_path && !lent.empty()) additions_.aliases.push_back(project);
+  }
+
+ private:
+  bool is_copy() const { return policy_.mode == Mode::scratch; }
+  static bool is_package_folder(const std::string& path) {
+    return base_name(path) == inside::package_folder;
+  }
+
+  std::string component_of(std::string path) const {
+    while (!folders_.contains(path)) path = folder_of(path);
+    return path;
+  }
+
+  Items find(const Files& files) {
+    Items items = installed_in(files, folders_, additions_.warnings, stop_);
+    std::erase_if(items, [&](const auto& entry) {
+      const auto is_there = [&](const Mount& mount) {
+        return mount.target == child_path(inside::workspace, entry.first);
+      };
+      return entry.second.is_an_environment() ? policy_.image != policy::host_image
+                                              : any_of(policy_.mounts, is_there);
+    });
+    return items;
+  }
+
+  void drop_fetched(Items& items) const {
+    std::erase_if(items, [&](const auto& entry) {
+      return entry.second.has_packages &&
+             any_of(additions_.activations, [&](const policy::Activation& one) {
+               const Ecosystem* fetched = ecosystems::named(one.ecosystem);
+               return one.borrowed_from.empty() && fetched != nullptr &&
+                      fetched->family == entry.second.ecosystem->family &&
+                      one.folder == component_of(entry.first);
+             });
+    });
+  }
+
+  void refuse_drift(const Files& lender, const std::string& folder,
+                    const Ecosystem& ecosystem) const {
+    for (const std::string& name : ecosystem.lockfiles) {
+      const std::string path = child_path(folder, name);
+      if (own_.has(path) == lender.has(path) && own_.text(path) == lender.text(path)) continue;
+      throw project::NotRun(
+          Basis::dependency_drift,
+          cat(path, " differs from that of ", quote(lender.root().native()),
+              ", whose dependencies would be used; install this lockfile there, or pass --build"));
+    }
+  }
+
+  void add_to_copy(const fs::path& project, const Items& items) {
+    for (const auto& [path, item] : items) {
+      additions_.borrowed.push_back({project, path});
+      if (!item.is_an_environment()) additions_.env.insert(item.env.begin(), item.env.end());
+    }
+    // One environment for each component, and one with a usual name before another.
+    for (const bool usual : {true, false}) {
+      for (const auto& [path, item] : items) {
+        const std::string folder = folder_of(path);
+        const auto is_its = [&](const policy::Activation& one) {
+          return one.folder == folder && !one.borrowed_from.empty();
+        };
+        if (item.is_an_environment() &&
+            has_item(item.ecosystem->installed_in, base_name(path)) == usual &&
+            folders_.contains(folder) && !any_of(additions_.activations, is_its))
+          additions_.activations.push_back(
+              {folder, item.ecosystem->name, item.env, item.path, project / path});
+      }
+    }
+  }
+
+  /// Without a copy there is no place for what is lent, but some tools also look above the
+  /// workspace.
+  void lend_to_bound_tree(const fs::path& project, const Items& lent) {
+    if (!lent.contains(inside::package_folder)) return;
+    policy_.mounts.push_back({project / inside::package_folder, inside::lent_packages});
+    if (any_of(lent, [](const auto& entry) {
+          return is_package_folder(entry.first) && contains(entry.first, "/");
+        }))
+      additions_.warnings.push_back(cat("only --mode scratch lends the ", inside::package_folder,
+                                        " of the project's own packages, and the links to them; "
+                                        "this mode lends just the root's"));
+  }
+
+  Policy& policy_;
+  policy::Additions& additions_;
+  const std::set<std::string>& folders_;
+  const std::stop_token& stop_;
+  std::vector<Glob> hidden_ = workspace::hide_globs(policy_);
+  Files own_{policy_.workspace, hidden_};
+};
 
 }  // namespace
 
-void borrow_dependencies(Supplies& supplies, const Lending& lending, const std::stop_token& stop) {
-  Policy& policy = supplies.policy;
-  const std::vector<Glob> hidden = workspace::hide_globs(policy);
-  const auto find = [&](const fs::path& project) {
-    Installed installed = installed_in(Files(project, hidden), supplies.additions.warnings, stop);
-    if (policy.image != policy::host_image || lending.image_has_virtualenv)
-      installed.virtualenvs.clear();
-    std::erase_if(installed.paths, [&](const std::string& path) {
-      return std::any_of(policy.mounts.begin(), policy.mounts.end(), [&](const Mount& mount) {
-        return mount.target == child_path(policy::inside::workspace, path);
-      });
-    });
-    return installed;
-  };
-  const Files own_files(policy.workspace, hidden);
-  const bool is_plain_bind = policy.mode == Mode::read_only && !lending.image_has_node_modules;
-  Installed own = is_plain_bind ? Installed() : find(policy.workspace);
-  if (lending.image_has_node_modules) {
-    // It would stand in front of the image's.
-    if (own.paths.contains(node_modules) && !(supplies.snapshot && policy.mode == Mode::scratch))
-      policy.hide.push_back(cat("/", node_modules));
-    std::erase_if(own.paths, is_nodes);
-  }
-  if (policy.mode == Mode::scratch) add_to_copy(supplies, policy.workspace, own);
-  for (const std::string& path : own.paths) {
-    // What a verification writes there would otherwise decide the next one.
-    if (policy.mode == Mode::workspace_write && is_node_modules(path))
-      policy.mounts.push_back(
-          {policy.workspace / path, child_path(policy::inside::workspace, path)});
-  }
-  if (lending.project.empty() || lending.project == policy.workspace) return;
-
-  Installed lent = find(lending.project);
-  const bool has_own = lending.image_has_node_modules || own_files.has(node_modules);
-  std::erase_if(lent.paths, [&](const std::string& path) {
-    return own_files.has(path) || (has_own && is_nodes(path));
-  });
-  std::erase_if(lent.virtualenvs, [&](const std::string& path) { return own_files.has(path); });
-  const Files lender(lending.project);
-  if (lent.paths.contains(node_modules) || lent.paths.contains(".pnp.cjs"))
-    refuse_drift(own_files, lender,
-                 {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"});
-  if (policy.mode != Mode::scratch) return lend_to_bound_tree(supplies, lending.project, lent);
-  add_to_copy(supplies, lending.project, lent);
-  // Scripts and editable installs name the folder in which they were made.
-  if (lending.project != lending.checkout && !(lent.paths.empty() && lent.virtualenvs.empty()))
-    supplies.additions.aliases.push_back(lending.project);
+void borrow_dependencies(Provided& made, const std::set<std::string>& folders,
+                         const fs::path& lender, const std::stop_token& stop) {
+  Borrower borrower(made, folders, stop);
+  borrower.take_own();
+  if (!lender.empty() && lender != made.policy.workspace) borrower.take_from(lender);
 }
 
 }  // namespace cordon::environment

@@ -1,5 +1,6 @@
 #include "environment/fetch/default_base.hpp"
 
+#include "backend/backend.hpp"
 #include "backend/engine/images.hpp"
 #include "backend/engine/replies.hpp"
 #include "base/host/files.hpp"
@@ -7,9 +8,9 @@
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 
-namespace cordon::snapshot {
+namespace cordon::environment {
 
-std::string default_base(const backend::EngineFacts& engine,
+std::string default_base(const Policy& policy, const backend::EngineFacts& engine,
                          const std::vector<ecosystems::Recipe>& recipes,
                          const std::stop_token& stop) {
   // The first is the base of all. Rust's has settings that a copy would lose, and Python needs the
@@ -28,7 +29,7 @@ std::string default_base(const backend::EngineFacts& engine,
                          : cat("COPY --from=", base, " /usr/local /usr/local\n");
   }
   if (bases.size() == 1) return bases[0];
-  if (engine.is_cluster()) {
+  if (!backend::abilities(policy).keeps_images) {
     throw Refusal(Code::image_missing, cat("a cluster cannot join ", join(bases, " and ")),
                   "make one image with all of those tools");
   }
@@ -51,4 +52,4 @@ std::string default_base(const backend::EngineFacts& engine,
   return name;
 }
 
-}  // namespace cordon::snapshot
+}  // namespace cordon::environment

@@ -7,6 +7,8 @@
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "environment/fetch/mirrors.hpp"
+#include "environment/tools/toolchains.hpp"
+#include "policy/hosts.hpp"
 #include "policy/proxy.hpp"
 #include "policy/validate.hpp"
 #include "preflight/advice.hpp"
@@ -22,15 +24,10 @@ using project::NotRun;
 
 /// Nothing here may ask a question, or send what the gateway would refuse.
 Environment fetch_variables(const DependencyOptions& options) {
-  Environment env{{"CI", "1"},
-                  {"npm_config_fund", "false"},
-                  {"npm_config_update_notifier", "false"},
-                  {"PIP_DISABLE_PIP_VERSION_CHECK", "1"},
-                  {"PIP_NO_INPUT", "1"},
-                  {"GIT_TERMINAL_PROMPT", "0"}};
-  if (!options.allow_source) {
-    env["PIP_ONLY_BINARY"] = env["POETRY_INSTALLER_ONLY_BINARY"] = ":all:";
-    env["UV_NO_BUILD"] = "1";
+  Environment env{{"CI", "1"}, {"GIT_TERMINAL_PROMPT", "0"}};
+  for (const ecosystems::Ecosystem* one : ecosystems::all()) {
+    env.insert(one->fetch_env.begin(), one->fetch_env.end());
+    if (!options.allow_source) env.insert(one->without_source.begin(), one->without_source.end());
   }
   // Lockfiles name public repositories by their SSH address too.
   int count = 0;
@@ -45,37 +42,37 @@ Environment fetch_variables(const DependencyOptions& options) {
 }
 
 Policy policy_for_fetch(const Policy& given, const std::string& image) {
-  Policy policy{.engine = given.engine,
-                .oci_runtime = given.oci_runtime,
-                .image = image,
-                .pull = given.pull,
-                .workspace = given.workspace,
-                .mode = Mode::scratch,
-                .user = given.user,
-                .labels = given.labels,
-                .hide = given.hide,
-                .toolchains = given.toolchains,
-                .limits = given.limits,
-                .require_full = given.require_full,
-                .auto_toolchains = given.auto_toolchains,
-                .snapshot_limit = given.snapshot_limit,
-                .kubernetes = given.kubernetes};
+  Policy policy = policy::closed(given);
+  policy.image = image;
+  policy.mode = Mode::scratch;
+  policy.max_mode.reset();
+  policy.workspace_path = WorkspacePath::fixed;
   policy.limits.timeout = std::chrono::hours(1);
-  policy.limits.kill_after_output.reset();
   return policy;
 }
 
 /// The host image's ID says nothing of the programs that it shows.
-std::string stamp_of_programs(const Supplies& supplies, const std::vector<Recipe>& recipes) {
+std::string stamp_of_programs(const Provided& provided, const Recipe& recipe) {
   std::string stamp;
-  for (const Recipe& recipe : recipes) {
-    for (const std::string& program : recipe.programs) {
-      const auto path = find_in_host_image(supplies, program).value_or("");
-      const auto status = host::status_of(path);
-      if (status) stamp += cat(path, ' ', status->st_size, ' ', status->st_mtime, '\n');
-    }
+  for (const std::string& program : recipe.programs) {
+    const auto path = find_in_host_image(provided, program).value_or("");
+    const auto status = host::status_of(path);
+    if (status) stamp += cat(path, ' ', status->st_size, ' ', status->st_mtime, '\n');
   }
   return content_hash(stamp);
+}
+
+/// Throws protocol::Malformed for a path that has no place in a layer.
+void check_entry(const protocol::TreeEntry& entry) {
+  namespace inside = policy::inside;
+  const std::string whole = "/" + entry.path;
+  const auto is_below = [&](const char* area) {
+    return whole.starts_with(cat(area, "/")) && !whole.ends_with('/');
+  };
+  if (!(is_below(inside::workspace) || is_below(inside::home) || is_below(inside::packages)) ||
+      contains_any(whole + "/", {"/../", "/./", "//"}) || is_within(whole, "/workspace/.git") ||
+      entry.kind > protocol::TreeEntry::Kind::link)
+    throw protocol::Malformed("an entry came that was not asked for");
 }
 
 }  // namespace
@@ -93,107 +90,102 @@ void validate(const DependencyOptions& options) {
     refuse(cat("ca-file: ", quote(options.ca_file.native()), " is not a file"));
 }
 
-Fetch::Fetch(const Policy& policy, std::vector<Recipe> recipes, const DependencyOptions& options,
-             const std::string& base, const std::string& base_id)
-    : recipes_(std::move(recipes)),
-      options_(options),
-      supplies_(supply_tools(policy_for_fetch(policy, base_id.empty() ? base : base_id))),
-      description_{.base = base,
-                   .base_id = base_id.empty() ? stamp_of_programs(supplies_, recipes_) : base_id} {
-  policy::Additions& additions = supplies_.additions;
+std::string identity_of(const Recipe& recipe) {
+  return content_hash(protocol::encode(recipe));
+}
+
+Fetch::Fetch(const Plan& plan, const Recipe& recipe, const std::string& base,
+             const std::string& base_id)
+    : recipe_(recipe),
+      options_(plan.dependencies),
+      base_(base),
+      files_(plan.files()),
+      provided_(with_callers_tools(policy_for_fetch(plan.policy, base_id.empty() ? base : base_id),
+                                   files_)),
+      stamp_(base_id.empty() ? stamp_of_programs(provided_, recipe) : base_id) {
+  policy::Additions& additions = provided_.additions;
   additions.host_path = policy::inside::workspace;
   additions.is_for_project = true;
-  additions.ca_file = options.ca_file;
-  additions.env.merge(fetch_variables(options));
-  policy::Packages& packages = additions.packages.emplace();
-  ecosystems::Use& use = description_.use;
-  use.path = {cat(policy::inside::packages, "/bin")};
-  for (const Recipe& recipe : recipes_) {
-    packages.inputs.insert(recipe.inputs.begin(), recipe.inputs.end());
-    description_.kinds.push_back(recipe.name);
-    description_.has_node_modules =
-        description_.has_node_modules || !recipe.use.install_apart.empty();
-    use.env.insert(recipe.use.env.begin(), recipe.use.env.end());
-    append(use.path, recipe.use.path);
-    append(use.install, recipe.use.install);
-    append(use.install_apart, recipe.use.install_apart);
-  }
-  additions.path_front.insert(additions.path_front.begin(), use.path.begin(), use.path.end());
-  grant(policy);
+  additions.ca_file = options_.ca_file;
+  additions.env.merge(fetch_variables(options_));
+  additions.packages = {.inputs = recipe.inputs};
+  additions.path_front.insert(additions.path_front.begin(), recipe.use.path.begin(),
+                              recipe.use.path.end());
+  grant(plan.policy);
+}
 
-  std::string key = cat(base, '\n', description_.base_id, '\n', protocol::encode(additions.env));
-  for (const Grant& one : additions.grants)
-    key += cat(one.host, ' ', one.port, int{one.is_wildcard}, int{one.is_public_only}, '\n');
-  name_ = snapshot::name_prefix(recipes_) + content_hash(key).substr(0, 16);
+std::string Fetch::key() const {
+  const policy::Additions& additions = provided_.additions;
+  return store::key_of(
+      "layer", cat(identity_of(recipe_), base_, '\n', stamp_, protocol::encode(additions.env),
+                   protocol::encode(additions.grants)));
 }
 
 void Fetch::grant(const Policy& policy) {
-  std::vector<Grant>& grants = supplies_.additions.grants;
+  std::vector<Grant>& grants = provided_.additions.grants;
   grants = policy::parse_grants("registries", Grant::Access::read);
   for (const std::string& pattern : policy.build_hosts)
     append(grants, policy::parse_grants(pattern, Grant::Access::read));
-  add_mirrors(options_, supplies_.additions);
+  add_mirrors(options_, provided_.additions);
   // Code could use such a host to reach whatever it likes.
-  if (std::any_of(recipes_.begin(), recipes_.end(), [&](const Recipe& recipe) {
-        return !recipe.runs_no_code || (options_.allow_source && recipe.name == "Python");
-      }))
+  const ecosystems::Ecosystem* ecosystem = ecosystems::named(recipe_.name);
+  if (!recipe_.runs_no_code || (options_.allow_source && !ecosystem->without_source.empty()))
     return;
-  for (const Recipe& recipe : recipes_) {
-    for (const std::string& url : recipe.locked_urls) {
-      const auto named = destination_of(url);
-      if (!named || policy::find_grant(grants, *named) != nullptr || grants.size() > 1200) continue;
-      grants.push_back(
-          {.host = named->host, .port = named->port, .is_public_only = !options_.host_network});
-    }
+  for (const std::string& url : recipe_.locked_urls) {
+    const auto named = destination_of(url);
+    if (!named || policy::find_grant(grants, *named) != nullptr || grants.size() > 1200) continue;
+    grants.push_back(
+        {.host = named->host, .port = named->port, .is_public_only = !options_.host_network});
   }
 }
 
-void Fetch::run(const std::stop_token& stop) const {
-  for (const Recipe& recipe : recipes_) {
-    if (recipe.needs_source.empty() || options_.allow_source) continue;
+store::Entry Fetch::run(const std::stop_token& stop) const {
+  if (!recipe_.needs_source.empty() && !options_.allow_source)
     throw NotRun(Basis::sandbox_image_build_failed,
-                 cat(recipe.needs_source,
+                 cat(recipe_.needs_source,
                      " could run code while it is fetched; pass --allow-source to allow that"));
-  }
   const host::TemporaryPath empty;
   std::filesystem::create_directory(empty.get());
-  Policy policy = supplies_.policy;
+  Policy policy = provided_.policy;
   policy.workspace = empty.get();
   policy.hide.clear();
+
   sandbox::Session session;
-  session.open(policy, stop, supplies_.additions);
+  session.open(policy, stop, provided_.additions);
   require_programs(session, stop);
-  for (const Recipe& recipe : recipes_) run_recipe(session, recipe, stop);
-  store(session, stop);
+  run_recipe(session, stop);
+  store::Entry layer = keep(session, stop);
   if (session.close() != Cleanup::confirmed) log::warn("the fetch's container was not seen to go");
+  return layer;
 }
 
 void Fetch::require_programs(sandbox::Session& session, const std::stop_token& stop) const {
   Request request = shell(R"(for name; do command -v "$name" > /dev/null || echo "$name"; done)");
   request.argv.emplace_back("sh");
-  for (const Recipe& recipe : recipes_) append(request.argv, recipe.programs);
+  append(request.argv, recipe_.programs);
   const Result result = session.run(request, {}, stop);
   project::throw_unless_it_ran("the fetch", result);
   const std::string program = result.out.head.substr(0, result.out.head.find('\n'));
   if (program.empty()) return;
-  const std::string problem =
-      cat("the fetch needs ", quote(program), ", which ", description_.base, " lacks");
+  const std::string problem = cat("the fetch needs ", quote(program), ", which ", base_, " lacks");
   throw NotRun(
       Basis::tool_missing,
-      description_.base == policy::host_image
-          ? replace_all(Adviser(supplies_, stop).explain({.problem = problem, .program = program}),
+      base_ == policy::host_image
+          ? replace_all(preflight::Adviser(provided_.policy, provided_.additions, files_, stop)
+                            .explain({.problem = problem, .program = program}),
                         "--image", "--base-image")
           : problem + "; pass --base-image with an image that has it");
 }
 
-void Fetch::run_recipe(sandbox::Session& session, const Recipe& recipe,
-                       const std::stop_token& stop) const {
-  const std::string step = cat("fetching the packages of ", recipe.name);
+void Fetch::run_recipe(sandbox::Session& session, const std::stop_token& stop) const {
+  const std::string step = cat("fetching the packages of ", recipe_.name,
+                               recipe_.folder.empty() ? "" : " in " + quote(recipe_.folder));
   log::info(step);
-  for (const std::string& command : recipe.commands) {
+  for (const std::string& command : recipe_.commands) {
     Request request = shell(command);
-    request.env = recipe.fetch_env;
-    request.env.insert(recipe.use.env.begin(), recipe.use.env.end());
+    request.workdir = recipe_.folder;
+    request.env = recipe_.fetch_env;
+    request.env.insert(recipe_.use.env.begin(), recipe_.use.env.end());
     std::string output;
     const auto watch = [&](Stream, std::string_view bytes) {
       host::keep_tail(output, bytes);
@@ -206,11 +198,10 @@ void Fetch::run_recipe(sandbox::Session& session, const Recipe& recipe,
     log::debug(without_tokens(output, options_));
     project::throw_unless_it_ran(step, result);
     // A tool may pass over an optional package, and the snapshot would then lack it for good.
-    const bool lacks_a_host =
-        std::any_of(result.connections.begin(), result.connections.end(), [&](auto& one) {
-          const Grant* granted = policy::find_grant(session.plan().grants, {one.host, one.port});
-          return !one.allowed && (granted == nullptr || granted->is_public_only);
-        });
+    const bool lacks_a_host = any_of(result.connections, [&](auto& one) {
+      const Grant* granted = policy::find_grant(session.plan().grants, {one.host, one.port});
+      return !one.allowed && (granted == nullptr || granted->is_public_only);
+    });
     if (result.succeeded() && !lacks_a_host) continue;
     std::string detail =
         cat(step, result.succeeded() ? " was incomplete" : " " + describe(result.ending));
@@ -226,27 +217,33 @@ void Fetch::run_recipe(sandbox::Session& session, const Recipe& recipe,
   }
 }
 
-void Fetch::store(sandbox::Session& session, const std::stop_token& stop) const {
+store::Entry Fetch::keep(sandbox::Session& session, const std::stop_token& stop) const {
   protocol::Fetch wanted{
       .patterns = {"cordon-deps/*"},
-      .max_bytes = supplies_.policy.limits.disk.count,
+      .max_bytes = provided_.policy.limits.disk.count,
       .max_files = UINT32_MAX,
       .is_for_snapshot = true,
-      .left_out = {"cordon-deps/.cache", "workspace/.git", "home/cordon/.gitconfig",
+      .left_out = {recipe_.home.substr(1) + "/.cache", "workspace/.git", "home/cordon/.gitconfig",
                    policy::trusted_pem, policy::trusted_for_java}};
-  for (const Recipe& recipe : recipes_) append(wanted.patterns, recipe.kept);
-  snapshot::Writer writer(name_, description_);
-  const auto notes =
-      sandbox::fetch_tree(session, wanted,
-                          {[&](const protocol::TreeEntry& entry) { writer.add(entry); },
-                           [&](std::string_view data) { writer.add(data); }},
-                          stop);
+  append(wanted.patterns, recipe_.kept);
+  StoredLayer layer{recipe_.name, recipe_.folder, recipe_.use};
+  store::Writer writer;
+  const auto begin = [&](const protocol::TreeEntry& entry) {
+    check_entry(entry);
+    writer.frames().add(entry);
+    layer.bytes += 4096;
+  };
+  const auto add = [&](std::string_view data) {
+    writer.frames().add(protocol::Type::tree_data, data);
+    layer.bytes += data.size();
+  };
+  const auto notes = sandbox::fetch_tree(session, wanted, {begin, add}, stop);
   if (!notes.empty()) {
     throw NotRun(Basis::sandbox_image_build_failed,
                  cat("the fetched packages cannot be kept: ", printable(notes[0]),
                      notes[0].ends_with("limit") ? ", which --disk raises" : ""));
   }
-  writer.commit(supplies_.policy.snapshot_limit);
+  return writer.commit(key(), protocol::encode(layer), provided_.policy.snapshot_limit);
 }
 
 }  // namespace cordon::environment

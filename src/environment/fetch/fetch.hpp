@@ -1,42 +1,54 @@
 // The fetch stage: a project's own package managers, in a sandbox that can only read from the
-// registries. What they leave is kept as a snapshot.
+// registries. What they leave is kept as a layer.
 #pragma once
 
 #include "cordon/verify.hpp"
-#include "environment/supplies.hpp"
-#include "store/snapshot.hpp"
+#include "environment/provide.hpp"
+#include "sandbox/session.hpp"
+#include "store/store.hpp"
 
 namespace cordon::environment {
 
 /// Throws a Refusal that names the option.
 void validate(const DependencyOptions& options);
 
+/// The description of a layer in the store.
+struct StoredLayer {
+  std::string ecosystem;
+  std::string folder;
+  ecosystems::Use use;
+  std::uint64_t bytes = 0;  ///< About the room that it takes in a sandbox.
+};
+
 class Fetch {
  public:
-  /// `policy` is the verification's, whose mounts, variables and network the fetch does not get.
-  /// `base_id` is empty for the host image.
-  Fetch(const Policy& policy, std::vector<ecosystems::Recipe> recipes,
-        const DependencyOptions& options, const std::string& base, const std::string& base_id);
+  /// `base_id` is empty for the host image. The fetch gets none of the plan's mounts, variables or
+  /// network.
+  Fetch(const Plan& plan, const ecosystems::Recipe& recipe, const std::string& base,
+        const std::string& base_id);
 
-  /// It follows from all that goes into the snapshot.
-  const std::string& name() const { return name_; }
-  const snapshot::Description& description() const { return description_; }
-
-  /// Stores the snapshot. Throws NotRun, a Refusal or Interrupted.
-  void run(const std::stop_token& stop) const;
+  /// The base's ID or, for the host image, a stamp of the programs that fetch.
+  const std::string& stamp() const { return stamp_; }
+  /// It follows from all that goes into the layer.
+  std::string key() const;
+  /// Stores the layer. Throws NotRun, a Refusal or Interrupted.
+  store::Entry run(const std::stop_token& stop) const;
 
  private:
   void grant(const Policy& policy);
   void require_programs(sandbox::Session& session, const std::stop_token& stop) const;
-  void run_recipe(sandbox::Session& session, const ecosystems::Recipe& recipe,
-                  const std::stop_token& stop) const;
-  void store(sandbox::Session& session, const std::stop_token& stop) const;
+  void run_recipe(sandbox::Session& session, const std::stop_token& stop) const;
+  store::Entry keep(sandbox::Session& session, const std::stop_token& stop) const;
 
-  std::vector<ecosystems::Recipe> recipes_;
+  const ecosystems::Recipe& recipe_;
   const DependencyOptions& options_;
-  Supplies supplies_;
-  snapshot::Description description_;
-  std::string name_;
+  std::string base_;
+  project::Files files_;
+  Provided provided_;
+  std::string stamp_;
 };
+
+/// Of all that a recipe puts into its layer.
+std::string identity_of(const ecosystems::Recipe& recipe);
 
 }  // namespace cordon::environment

@@ -3,26 +3,39 @@
 #include <array>
 #include <ctime>
 
+#include "backend/backend.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
-#include "store/snapshot.hpp"
+#include "environment/fetch/snapshots.hpp"
 
-namespace cordon::snapshot {
+namespace cordon::environment {
 namespace {
 
-OwnImage as_image(const Listed& snapshot) {
-  std::tm parts{};
-  std::array<char, 32> time{};
-  std::strftime(time.data(), time.size(), "%F %T +0000 UTC",
-                ::gmtime_r(&snapshot.last_used, &parts));
-  return {snapshot.name, "deps", snapshot.name.substr(snapshot.name.size() - 12),
-          format_size(snapshot.size), time.data()};
+std::vector<std::pair<OwnImage, SnapshotRecord>> list_snapshots() {
+  const std::vector<store::Listed> entries = store::list();
+  std::vector<std::pair<OwnImage, SnapshotRecord>> all;
+  for (const store::Listed& listed : entries) {
+    const auto entry = listed.key.starts_with("snapshot-")
+                           ? store::find(listed.key, store::Counts::not_as_use)
+                           : std::nullopt;
+    if (!entry) continue;
+    const auto record = protocol::decode<SnapshotRecord>(entry->description);
+    if (!all_of(record.layer_keys, store::has)) continue;
+    Bytes size;
+    for (const store::Listed& other : entries)
+      size.count += has_item(record.layer_keys, other.key) ? other.size.count : 0;
+    const std::time_t used = std::chrono::floor<std::chrono::seconds>(listed.last_used).count();
+    std::tm parts{};
+    std::array<char, 32> time{};
+    std::strftime(time.data(), time.size(), "%F %T +0000 UTC", ::gmtime_r(&used, &parts));
+    all.push_back({{record.name, "deps", record.name.substr(record.name.size() - 12),
+                    format_size(size), time.data()},
+                   record});
+  }
+  return all;
 }
 
-}  // namespace
-
 std::vector<OwnImage> list_images(const backend::EngineFacts& engine, const std::stop_token& stop) {
-  if (engine.is_cluster()) return {};
   const host::Argv arguments{"images",
                              "--format={{.Repository}}|{{.Tag}}|{{.ID}}|{{.Size}}|{{.CreatedAt}}"};
   const auto listed = backend::ask(engine, arguments, {.stop = stop});
@@ -40,41 +53,49 @@ std::vector<OwnImage> list_images(const backend::EngineFacts& engine, const std:
   return images;
 }
 
-std::vector<OwnImage> list_all(const backend::EngineFacts& engine, const std::stop_token& stop) {
+}  // namespace
+
+std::vector<OwnImage> list_own(const Policy& policy, const std::stop_token& stop) {
   std::vector<OwnImage> all;
-  for (const Listed& snapshot : list()) all.push_back(as_image(snapshot));
-  append(all, list_images(engine, stop));
+  for (const auto& snapshot : list_snapshots()) all.push_back(snapshot.first);
+  if (backend::abilities(policy).keeps_images)
+    with_engine(policy, stop, [&](const auto& engine) { append(all, list_images(engine, stop)); });
   return all;
 }
 
-std::vector<OwnImage> prune(const backend::EngineFacts& engine, std::vector<std::string> keep,
+std::vector<OwnImage> prune(const Policy& policy, std::vector<std::string> keep,
                             const std::stop_token& stop) {
   const auto is_kept = [&](const std::string& name) {
-    return std::any_of(keep.begin(), keep.end(),
-                       [&](const std::string& start) { return name.starts_with(start); });
+    return any_of(keep, [&](const std::string& start) { return name.starts_with(start); });
   };
-  std::vector<OwnImage> images = list_images(engine, stop);
   std::vector<OwnImage> removed;
-  for (const Listed& snapshot : list()) {
-    const auto kept = is_kept(snapshot.name) ? find(snapshot.name) : std::nullopt;
-    if (kept) {
-      keep.push_back(kept->description.base);
+  for (const auto& [image, record] : list_snapshots()) {
+    if (is_kept(record.name)) {
+      append(keep, record.layer_keys);
+      append(keep, {record.base, key_of_snapshot(record.name)});
     } else {
-      remove(snapshot.name);
-      removed.push_back(as_image(snapshot));
+      removed.push_back(image);
     }
   }
-  // An image goes before the one that it was made from.
-  std::stable_partition(images.begin(), images.end(),
-                        [](const OwnImage& image) { return image.kind == "prepared"; });
-  for (const OwnImage& image : images) {
-    if (is_kept(image.name)) continue;
-    if (backend::ask(engine, {"rmi", image.name},
-                     {.timeout = std::chrono::minutes(5), .stop = stop})
-            .ok())
-      removed.push_back(image);
+  for (const store::Listed& entry : store::list()) {
+    if ((entry.key.starts_with("snapshot-") || entry.key.starts_with("layer-")) &&
+        !is_kept(entry.key))
+      store::remove(entry.key);
   }
+  if (!backend::abilities(policy).keeps_images) return removed;
+  with_engine(policy, stop, [&](const auto& engine) {
+    std::vector<OwnImage> images = list_images(engine, stop);
+    // An image goes before the one that it was made from.
+    std::stable_partition(images.begin(), images.end(),
+                          [](const OwnImage& image) { return image.kind == "prepared"; });
+    for (const OwnImage& image : images) {
+      if (!is_kept(image.name) && backend::ask(engine, {"rmi", image.name},
+                                               {.timeout = std::chrono::minutes(5), .stop = stop})
+                                      .ok())
+        removed.push_back(image);
+    }
+  });
   return removed;
 }
 
-}  // namespace cordon::snapshot
+}  // namespace cordon::environment

@@ -3,7 +3,7 @@
 
 #include "backend/engine/engines.hpp"
 
-namespace cordon::snapshot {
+namespace cordon::environment {
 
 struct OwnImage {
   std::string name;
@@ -13,12 +13,11 @@ struct OwnImage {
   std::string created;  ///< For a snapshot: when it was last used.
 };
 
-/// The newest first.
-std::vector<OwnImage> list_images(const backend::EngineFacts& engine, const std::stop_token& stop);
-std::vector<OwnImage> list_all(const backend::EngineFacts& engine, const std::stop_token& stop);
+/// The snapshots and then the images, each with the newest first.
+std::vector<OwnImage> list_own(const Policy& policy, const std::stop_token& stop);
 
 /// Removes those that no container uses and whose name starts with none of `keep`. Returns them.
-std::vector<OwnImage> prune(const backend::EngineFacts& engine, std::vector<std::string> keep,
+std::vector<OwnImage> prune(const Policy& policy, std::vector<std::string> keep,
                             const std::stop_token& stop);
 
-}  // namespace cordon::snapshot
+}  // namespace cordon::environment

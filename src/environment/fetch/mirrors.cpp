@@ -4,6 +4,7 @@
 #include "base/model/refusal.hpp"
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
+#include "ecosystems/ecosystem.hpp"
 
 namespace cordon::environment {
 namespace {
@@ -13,25 +14,23 @@ bool uses_tls(const document::Url& url) {
   return url.scheme.ends_with("https");
 }
 
-const std::map<std::string, std::vector<const char*>>& mirror_variables() {
-  static const std::map<std::string, std::vector<const char*>> names{
-      {"npm",
-       {"CORDON_MIRROR_NPM", "npm_config_registry", "pnpm_config_registry",
-        "YARN_NPM_REGISTRY_SERVER"}},
-      {"pip", {"CORDON_MIRROR_PIP", "PIP_INDEX_URL", "UV_INDEX_URL"}},
-      {"go", {"CORDON_MIRROR_GO", "GOPROXY"}},
-      {"cargo", {"CORDON_MIRROR_CARGO"}},
-      {"maven", {"CORDON_MIRROR_MAVEN"}}};
-  return names;
+const ecosystems::Mirror& mirror_named(const std::string& kind) {
+  std::set<std::string> kinds;
+  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
+    if (ecosystem->mirror.kind.empty()) continue;
+    if (ecosystem->mirror.kind == kind) return ecosystem->mirror;
+    kinds.insert(ecosystem->mirror.kind);
+  }
+  throw Refusal(Code::invalid_request, "mirror: its name is not one of " + join(kinds, ", "),
+                "correct that option");
 }
 
-/// Go takes a list, in which "direct" and "off" are words.
-std::vector<std::string> addresses_in(const std::string& kind, const std::string& value) {
-  if (kind != "go") return {value};
+std::vector<std::string> addresses_in(const ecosystems::Mirror& mirror, const std::string& value) {
+  if (mirror.words.empty()) return {value};
   const std::string list = replace_all(value, "|", ",");
   const auto all = split(list, ',');
   std::vector<std::string> urls(all.begin(), all.end());
-  std::erase_if(urls, [](const std::string& word) { return is_one_of(word, {"direct", "off"}); });
+  std::erase_if(urls, [&](const std::string& word) { return has_item(mirror.words, word); });
   return urls;
 }
 
@@ -45,12 +44,8 @@ std::optional<policy::Destination> destination_of(std::string_view url) {
 
 void validate_mirrors(const DependencyOptions& options) {
   for (const auto& [kind, value] : options.mirrors) {
-    if (!mirror_variables().contains(kind)) {
-      throw Refusal(Code::invalid_request, "mirror: its name is not npm, pip, go, cargo or maven",
-                    "correct that option");
-    }
-    const auto urls = addresses_in(kind, value);
-    if (urls.empty() || !std::all_of(urls.begin(), urls.end(), destination_of)) {
+    const auto urls = addresses_in(mirror_named(kind), value);
+    if (urls.empty() || !all_of(urls, destination_of)) {
       throw Refusal(Code::invalid_request, cat("mirror: the value for ", kind, " is not a URL"),
                     "give an http or https URL, with %40 for an @ in its password");
     }
@@ -60,8 +55,9 @@ void validate_mirrors(const DependencyOptions& options) {
 void add_mirrors(const DependencyOptions& options, policy::Additions& additions) {
   Environment& env = additions.env;
   for (const auto& [kind, value] : options.mirrors) {
+    const ecosystems::Mirror& mirror = mirror_named(kind);
     std::string shown = value;
-    for (const std::string& address : addresses_in(kind, value)) {
+    for (const std::string& address : addresses_in(mirror, value)) {
       const document::Url url = document::parse_url(address).value();
       const policy::Destination destination = destination_of(address).value();
       additions.grants.push_back({.host = destination.host, .port = destination.port});
@@ -69,10 +65,12 @@ void add_mirrors(const DependencyOptions& options, policy::Additions& additions)
         additions.credentials.push_back(
             {destination, uses_tls(url), "Basic " + to_base64(*url.userinfo)});
       shown = replace_all(shown, address, url.without_userinfo());
-      if (!uses_tls(url) && kind == "pip") env["PIP_TRUSTED_HOST"] = url.authority;
-      if (!uses_tls(url) && kind == "npm") env["YARN_UNSAFE_HTTP_WHITELIST"] = destination.host;
+      if (!uses_tls(url) && !mirror.plain_host_variable.empty())
+        env[mirror.plain_host_variable] =
+            contains(destination.host, ":") ? cat('[', destination.host, ']') : destination.host;
     }
-    for (const char* name : mirror_variables().at(kind)) env[name] = shown;
+    env["CORDON_MIRROR_" + uppercase(kind)] = shown;
+    for (const std::string& name : mirror.variables) env[name] = shown;
   }
 }
 

@@ -1,4 +1,4 @@
-// A project's snapshot: built now, or found from earlier.
+// A snapshot is a name for a base and the layers of one project's packages on it.
 #pragma once
 
 #include "backend/engine/engines.hpp"
@@ -6,51 +6,59 @@
 
 namespace cordon::environment {
 
+/// A snapshot's name starts with this, and `--image` takes that name.
+inline constexpr std::string_view snapshot_prefix = "localhost/cordon-deps:";
+inline constexpr const char* nothing_to_fetch =
+    "no manifest asks for a package that Cordon can fetch, and the config has no environment.fetch";
+
+/// As the store has it.
+struct SnapshotRecord {
+  std::string name;
+  std::string base;     ///< The image's name.
+  std::string base_id;  ///< For the host image, it tells the programs that fetched.
+  std::vector<std::string> layer_keys;
+};
+
+struct Snapshot : SnapshotRecord {
+  std::vector<std::pair<StoredLayer, store::Entry>> layers;
+  bool is_new = false;
+};
+
+/// Empty for any other name.
+std::string key_of_snapshot(const std::string& name);
+/// Empty unless all of it is there. Throws project::NotRun if a layer is damaged.
+std::optional<Snapshot> find_snapshot(const std::string& name);
+
 /// Gives `work` the engine that a run would use, and a newly probed one if the cached one fails it.
 void with_engine(const Policy& policy, const std::stop_token& stop,
                  const std::function<void(const backend::EngineFacts&)>& work);
 
-/// The operator's `allowed_images`, for an image that the repository names.
-void check_allowed(const Policy& policy, const std::string& image);
-
+/// Those of one plan.
 class Snapshots {
  public:
-  /// Reads the manifests, and throws document::Invalid for one that cannot be used. `checkout` is
-  /// the user's own.
-  Snapshots(const Policy& policy, const project::Config& config, const DependencyOptions& options,
-            std::filesystem::path checkout, std::stop_token stop);
+  /// Reads the manifests, and throws document::Invalid for one that cannot be used.
+  Snapshots(const Plan& plan, std::stop_token stop);
 
   bool has_nothing_to_fetch() const { return recipes_.empty(); }
-  std::string prefix() const { return snapshot::name_prefix(recipes_); }
-  /// For a snapshot that is used.
+  /// What their names start with, whatever else went into them.
+  const std::string& prefix() const { return prefix_; }
+  /// For one that is used.
   std::vector<std::string> warnings() const;
 
-  struct Built {
-    std::string name;
-    bool was_present = false;
-  };
-  /// Fetches unless it is there. Throws NotRun or a Refusal.
-  Built build(const backend::EngineFacts& engine) const;
+  /// Fetches the layers that are not there. Throws NotRun or a Refusal.
+  Snapshot build() const;
   /// What this user last built for this checkout and these manifests, if its base is still there.
-  std::optional<std::string> find(const backend::EngineFacts& engine) const;
+  std::optional<Snapshot> find() const;
 
  private:
-  std::string purpose(const backend::EngineFacts& engine, const std::string& base) const;
+  Snapshot build_on(const backend::EngineFacts& engine) const;
   std::string choose_base(const backend::EngineFacts& engine) const;
+  std::string key_of_last(const backend::EngineFacts& engine, const std::string& base) const;
 
-  const Policy& policy_;
-  const project::Config& config_;
-  const DependencyOptions& options_;
-  std::filesystem::path checkout_;
+  const Plan& plan_;
   std::stop_token stop_;
   std::vector<ecosystems::Recipe> recipes_;
+  std::string prefix_;
 };
-
-/// What `cordon image build` does. Empty if there is nothing to fetch.
-std::optional<Snapshots::Built> build_for(const Policy& policy, const DependencyOptions& options,
-                                          const std::stop_token& stop);
-
-/// What the names of this repository's snapshots start with.
-std::vector<std::string> current_prefixes(const Policy& policy, const std::stop_token& stop);
 
 }  // namespace cordon::environment

@@ -1,18 +1,20 @@
-// --toolchain auto: the caller's own programs, and packages from the caller's caches.
-#include <set>
+#include "environment/tools/toolchains.hpp"
 
-#include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "ecosystems/callers_tools.hpp"
 #include "ecosystems/ecosystem.hpp"
-#include "environment/supplies.hpp"
-#include "environment/tools/loan_folder.hpp"
+#include "protocol/codec.hpp"
+#include "store/store.hpp"
 
 namespace cordon::environment {
 namespace {
 
 namespace fs = std::filesystem;
+using ecosystems::CallersTools;
+using ecosystems::Ecosystem;
+using ecosystems::is_shared_folder;
+using ecosystems::is_system_path;
 using ecosystems::Loan;
 
 /// An installation's other entries hold its settings, and with them tokens: etc/npmrc, .condarc,
@@ -26,14 +28,15 @@ std::vector<fs::path> parts_of_installation(const fs::path& prefix) {
                                  "share",
                                  "boot",
                                  "conf/logging",
-                                 "pyvenv.cfg",
+
                                  "ssl/cacert.pem",
                                  "ssl/cert.pem",
                                  "x86_64-conda-linux-gnu",
                                  "aarch64-conda-linux-gnu"};
-  if (host::status_of(prefix / "pkg/tool"))
-    append(names, {"pkg", "src", "api", "misc", "go.env", "VERSION"});
-  if (host::status_of(prefix / "bin/java")) append(names, {"conf", "jmods", "release"});
+  for (const Ecosystem* ecosystem : ecosystems::all()) {
+    const ecosystems::Words& own = ecosystem->parts_of_installation;
+    if (!own.empty() && host::status_of(prefix / own[0])) append(names, own);
+  }
   const fs::path real = host::real_path(prefix).value_or(prefix);
   std::vector<fs::path> parts;
   for (const std::string& name : names) {
@@ -55,7 +58,7 @@ class ToolchainMounts {
     }
     if (hops.empty()) return "";
     if (!is_shown(hops.back())) paths_.insert(hops.back());
-    if (std::all_of(hops.begin(), hops.end(), [&](const fs::path& hop) { return is_shown(hop); }))
+    if (all_of(hops, [&](const fs::path& hop) { return is_shown(hop); }))
       return program.parent_path();
     // A link cannot be mounted without its folder.
     links[cat("bin/", program.filename())] = hops.back();
@@ -79,16 +82,16 @@ class ToolchainMounts {
 
  private:
   bool is_shown(const fs::path& path) const {
-    return is_system_path(path) ||
-           std::any_of(paths_.begin(), paths_.end(), [&](const fs::path& shown) {
+    return is_system_path(path) || any_of(paths_, [&](const fs::path& shown) {
              return is_within(path.native(), shown.native());
            });
   }
 
   void add_surroundings(const fs::path& file) {
     const fs::path prefix = file.parent_path().parent_path();
-    if (const auto at = file.native().find("/node_modules/"); at != std::string::npos) {
-      add_folder(file.native().substr(0, at) + "/node_modules");
+    const std::string packages = policy::inside::lent_packages;
+    if (const auto at = file.native().find(packages + '/'); at != std::string::npos) {
+      add_folder(file.native().substr(0, at) + packages);
     } else if (file.parent_path().filename() == "bin" && !is_shared_folder(prefix)) {
       for (const fs::path& part : parts_of_installation(prefix)) add_folder(part);
     }
@@ -98,103 +101,141 @@ class ToolchainMounts {
   std::set<fs::path> paths_;
 };
 
-Loan borrow_from_caches(const Policy& policy, const project::Files& files,
-                        policy::Additions& additions) {
-  Loan loan;
+void lend_from_caches(Provided& made, const project::Files& files,
+                      const std::set<std::string>& folders, Loan& loan) {
   // A temporary checkout borrows from the user's own, and so needs what that refers to.
-  std::vector<project::Files> projects{files};
-  if (!additions.host_path.empty())
-    projects.emplace_back(additions.host_path, workspace::hide_globs(policy));
-  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
+  std::vector<project::Files> projects;
+  for (const std::string& folder : folders) {
+    projects.push_back(files.below(folder));
+    if (!made.additions.host_path.empty())
+      projects.push_back(
+          project::Files(made.additions.host_path, workspace::hide_globs(made.policy))
+              .below(folder));
+  }
+  for (const Ecosystem* ecosystem : ecosystems::all()) {
     try {
       for (const project::Files& project : projects) {
         if (ecosystem->lend != nullptr && ecosystem->detect(project))
           ecosystem->lend(project, loan);
       }
     } catch (const document::Invalid& error) {
-      additions.warnings.push_back(
+      made.additions.warnings.push_back(
           cat("no package of ", ecosystem->name, " is lent: ", error.what()));
     }
   }
-  return loan;
 }
 
-/// Where `pip install --user` puts packages. The rest of ~/.local is not a toolchain.
-void add_user_site(ToolchainMounts& shown, Environment& env) {
-  const fs::path base =
-      host::variable("PYTHONUSERBASE").value_or(host::home_folder().value_or("/") / ".local");
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(base / "lib", absent)) {
-    if (!host::status_of(entry.path() / "site-packages")) continue;
-    shown.add_folder(entry.path() / "site-packages");
-    env["PYTHONUSERBASE"] = base;
+/// A folder of the store with just the loan's files and these links, so that one mount shows them
+/// and nothing else of the caches that they come from.
+store::Entry store_loan(const Loan& loan, const std::map<std::string, std::string>& links,
+                        Bytes limit) {
+  std::string inputs = protocol::encode(loan.written) + protocol::encode(links);
+  for (const auto& [name, source] : loan.copied)
+    inputs += cat(name, '\0', source, '\0', fs::file_size(source), ' ',
+                  fs::last_write_time(source).time_since_epoch().count(), '\0');
+  const auto fill = [&](const fs::path& folder) {
+    const auto place = [&](const std::string& name) {
+      fs::create_directories((folder / name).parent_path());
+      return folder / name;
+    };
+    for (const auto& [name, source] : loan.copied) fs::copy_file(source, place(name));
+    for (const auto& [name, content] : loan.written) host::replace_file(place(name), content, 0644);
+    for (const auto& [name, target] : links) fs::create_symlink(target, place(name));
+    // The sandbox's user may be another than the caller.
+    fs::permissions(folder, fs::perms(0755));
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+      if (!entry.is_symlink())
+        fs::permissions(entry, fs::perms(entry.is_directory() ? 0755 : 0644));
+    }
+  };
+  return store::folder(store::key_of("lent", inputs), fill, limit);
+}
+
+/// In the order of the caller's PATH, after those that the project selects.
+ecosystems::Candidates find_programs(const CallersTools& tools, Loan& loan) {
+  ecosystems::Candidates programs;
+  for (const fs::path& program : loan.programs) programs.push_back({program});
+  std::set<std::string> seen;
+  for (const Ecosystem* ecosystem : ecosystems::all()) {
+    for (const std::string& name : ecosystem->tools) {
+      if (const auto found = seen.insert(name).second ? tools.find(name) : std::nullopt)
+        programs.push_back(*found);
+    }
+    if (ecosystem->lend_tools != nullptr && seen.insert(ecosystem->family).second)
+      ecosystem->lend_tools(tools, loan);
   }
+  std::stable_sort(programs.begin(), programs.end(),
+                   [](auto& a, auto& b) { return a.rank < b.rank; });
+  return programs;
 }
 
 }  // namespace
 
-void add_toolchains(Supplies& supplies, bool lends_packages) {
-  Policy& policy = supplies.policy;
-  policy::Additions& additions = supplies.additions;
-  const auto files = project::Files::of(policy);
-  const CallersTools tools(files, supplies.untrusted);
+void add_toolchains(Provided& made, const project::Files& files,
+                    const std::set<std::string>& folders) {
+  Policy& policy = made.policy;
+  policy::Additions& additions = made.additions;
+  const CallersTools tools(files, additions.untrusted);
+  Loan loan;
   // With a network the tools fetch for themselves.
-  Loan loan = lends_packages && !policy::has_network(policy)
-                  ? borrow_from_caches(policy, files, additions)
-                  : Loan();
+  if (!policy::has_network(policy)) lend_from_caches(made, files, folders, loan);
+  for (const policy::Activation& one : additions.activations) {
+    if (!one.borrowed_from.empty()) loan.environments.emplace_back(one.borrowed_from);
+  }
 
-  std::vector<CallersTools::Found> programs;
-  programs.reserve(loan.programs.size());
-  for (const fs::path& program : loan.programs) programs.push_back({program});
-  for (const std::string& name : toolchain_programs()) {
-    if (const auto found = tools.find(name)) programs.push_back(*found);
-  }
-  std::stable_sort(programs.begin(), programs.end(),
-                   [](auto& a, auto& b) { return a.rank < b.rank; });
+  for (const fs::path& named : policy.toolchains)
+    additions.path_front.push_back((fs::absolute(named) / "bin").lexically_normal());
   ToolchainMounts shown(tools);
-  for (const CallersTools::Found& program : programs) {
+  for (const ecosystems::Candidate& program : find_programs(tools, loan)) {
     const std::string folder = shown.add(program.path);
-    const bool is_on_path =
-        is_one_of(folder, {"", "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin"}) ||
-        std::count(additions.path_front.begin(), additions.path_front.end(), folder) > 0;
-    if (!is_on_path) additions.path_front.push_back(folder);
-    if (program.path.filename() == "java" && program.rank == 0)
-      loan.env["JAVA_HOME"] = program.path.parent_path().parent_path();
+    if (!is_one_of(folder, {"", "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin"}) &&
+        !has_item(additions.path_front, folder))
+      additions.path_front.push_back(folder);
   }
-  for (const fs::path& virtualenv :
-       {supplies.virtualenv, policy.workspace / ".venv", policy.workspace / "venv"}) {
-    if (virtualenv.empty()) continue;
-    for (const fs::path& base : tools.bases_of(virtualenv)) shown.add(base);
-  }
-  add_user_site(shown, loan.env);
+  for (const fs::path& program : loan.interpreters) shown.add(program);
+  for (const fs::path& folder : loan.folders) shown.add_folder(folder);
 
   std::vector<Mount> mounts = shown.mounts();
-  const fs::path lent = fill_loan_folder(loan, shown.links);
-  if (!lent.empty()) mounts.push_back({lent, Loan::place});
-  for (Mount mount : loan.mounts) {
-    if (mount.source.is_relative()) {
-      mount.source = lent / mount.source;
-    } else if (tools.overlaps_untrusted(mount.source)) {
-      continue;
-    }
-    mounts.push_back(mount);
+  store::Entry lent;
+  if (!loan.copied.empty() || !loan.written.empty() || !shown.links.empty()) {
+    lent = store_loan(loan, shown.links, policy.snapshot_limit);
+    additions.held.push_back(lent.held);
+    mounts.push_back({lent.path, Loan::place});
+  }
+  for (const Mount& mount : loan.mounts) {
+    if (mount.source.is_relative() || !tools.overlaps_untrusted(mount.source))
+      mounts.push_back({lent.path / mount.source, mount.target});
   }
   const auto place_of = [](const Mount& mount) {
     return mount.target.empty() ? mount.source : mount.target;
   };
   // The operator's own mounts come first.
   for (const Mount& mount : mounts) {
-    if (std::none_of(policy.mounts.begin(), policy.mounts.end(),
-                     [&](const Mount& earlier) { return place_of(earlier) == place_of(mount); }))
+    if (!any_of(policy.mounts,
+                [&](const Mount& earlier) { return place_of(earlier) == place_of(mount); }))
       policy.mounts.push_back(mount);
   }
   if (loan.needs_host_path) policy.workspace_path = WorkspacePath::host;
   additions.env.insert(loan.env.begin(), loan.env.end());
-  // So do the toolchains that the operator names, after a virtual environment.
-  auto place = additions.path_front.begin() + (supplies.virtualenv.empty() ? 0 : 1);
-  for (const fs::path& named : policy.toolchains)
-    place =
-        additions.path_front.insert(place, (fs::absolute(named) / "bin").lexically_normal()) + 1;
+}
+
+Provided with_callers_tools(const Policy& policy, const project::Files& files) {
+  Provided made{.policy = policy, .additions = {.untrusted = {policy.workspace}}};
+  if (policy.auto_toolchains) add_toolchains(made, files, {});
+  return made;
+}
+
+std::optional<fs::path> find_in_host_image(const Provided& provided, const std::string& program) {
+  std::vector<fs::path> folders(provided.additions.path_front.begin(),
+                                provided.additions.path_front.end());
+  for (const fs::path& toolchain : provided.policy.toolchains) folders.push_back(toolchain / "bin");
+  const std::size_t lent = folders.size();
+  append(folders, {"/usr/local/bin", "/usr/bin", "/bin"});
+  for (std::size_t i = 0; i < folders.size(); ++i) {
+    auto real = host::real_path(folders[i] / program);
+    if (real && (i < lent || is_system_path(*real))) return real;
+  }
+  return std::nullopt;
 }
 
 }  // namespace cordon::environment

@@ -45,7 +45,7 @@ std::vector<int> numbers_in(const std::string& folder) {
 bool reads(pid_t pid, const struct stat& wanted) {
   try {
     const std::vector<int> descriptors = numbers_in(cat("/proc/", pid, "/fd"));
-    return std::any_of(descriptors.begin(), descriptors.end(), [&](int fd) {
+    return any_of(descriptors, [&](int fd) {
       const std::string path = cat("/proc/", pid, "/fd/", fd);
       struct stat file {};
       struct stat link {};
@@ -158,7 +158,7 @@ bool is_gvisor() {
 bool is_busy(pid_t pid) {
   try {
     const auto threads = numbers_in(cat("/proc/", pid, "/task"));
-    return std::any_of(threads.begin(), threads.end(), [&](int thread) {
+    return any_of(threads, [&](int thread) {
       const std::string line = read_pseudo_file(cat("/proc/", pid, "/task/", thread, "/stat"));
       const std::string rest = line.substr(line.rfind(')') + 1);
       return rest.starts_with(" R") || rest.starts_with(" D");
@@ -217,10 +217,10 @@ std::vector<std::uint64_t> listeners_at(std::uint16_t port) {
 std::optional<bool> holds_socket(pid_t pid, const std::vector<std::uint64_t>& inodes) {
   try {
     const auto descriptors = numbers_in(cat("/proc/", pid, "/fd"));
-    return std::any_of(descriptors.begin(), descriptors.end(), [&](int fd) {
+    return any_of(descriptors, [&](int fd) {
       struct stat file {};
       return ::stat(cat("/proc/", pid, "/fd/", fd).c_str(), &file) == 0 && S_ISSOCK(file.st_mode) &&
-             std::count(inodes.begin(), inodes.end(), file.st_ino) > 0;
+             has_item(inodes, file.st_ino);
     });
   } catch (const std::system_error& error) {
     const bool is_alive = !process_status(pid).value_or(ProcessStatus{.zombie = true}).zombie;

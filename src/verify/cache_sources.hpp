@@ -6,7 +6,7 @@
 
 #include "workspace/manifest.hpp"
 
-namespace cordon::cache {
+namespace cordon::verification::cache {
 
 struct Source {
   workspace::FileState state;  ///< Its id is empty if the content that was built is not known.
@@ -22,4 +22,4 @@ std::optional<std::string> why_unusable(const Sources& then, const Sources& now,
 /// Gives each file that is the same its time of then, and each other one at least `after_cache`.
 void set_times(const Sources& then, Sources& now, os::FileTime after_cache);
 
-}  // namespace cordon::cache
+}  // namespace cordon::verification::cache

@@ -1,23 +1,20 @@
-#include "background/connection.hpp"
+#include "sandbox/connection.hpp"
 
 #include <sys/socket.h>
 
 #include <array>
 
-#include "background/journal/record.hpp"
 #include "base/host/ctrl_c.hpp"
 #include "base/host/stop.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
 #include "protocol/messages.hpp"
 
-namespace cordon::background {
+namespace cordon::sandbox {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
-
-constexpr auto patience = 30s;
 
 /// With the protocol's version too, for builds between two releases.
 std::string release() {
@@ -30,15 +27,21 @@ Connection::Connection(os::Fd socket)
     : socket_(std::move(socket)),
       link_(os::duplicate(socket_.get()), os::duplicate(socket_.get())) {}
 
-bool Connection::send_call(const std::string& payload, const std::vector<int>& descriptors) {
+bool Connection::send_call(const std::string& payload, const std::vector<int>& descriptors,
+                           std::chrono::milliseconds patience) {
   link_.outbox().add(protocol::Type::call,
                      protocol::encode(std::pair<std::string, std::string>(release(), payload)));
   return os::send_descriptors(fd(), descriptors) && link_.flush(Clock::now() + patience);
 }
 
-std::string Connection::receive_call(std::vector<os::Fd>& descriptors) {
-  const auto deadline = Clock::now() + patience;
-  if (!os::wait_readable(fd(), deadline) || !os::receive_descriptors(fd(), descriptors))
+std::string Connection::receive_call(std::vector<os::Fd>& descriptors,
+                                     std::chrono::milliseconds patience,
+                                     const std::stop_token& stop) {
+  const auto deadline = os::deadline_in(patience);
+  const host::StopFd stopped(stop);
+  std::array entries{pollfd{fd(), POLLIN, 0}, pollfd{stopped.get(), POLLIN, 0}};
+  if (!os::poll_until(entries, deadline) || entries[0].revents == 0 ||
+      !os::receive_descriptors(fd(), descriptors))
     throw Interrupted();
   auto frame = link_.receive(deadline);
   if (!frame) throw Interrupted();
@@ -51,19 +54,14 @@ std::string Connection::receive_call(std::vector<os::Fd>& descriptors) {
   return protocol::decode<std::string>(frame->payload);
 }
 
-void Connection::send_result(const Result& result) {
-  const std::string record = document::serialize(journal::to_record(result));
+void Connection::send_answer(const Answer& answer) {
+  const std::string record = protocol::encode(answer);
   for (std::size_t at = 0; at < record.size(); at += protocol::chunk_size) {
     link_.outbox().add(protocol::Type::reply,
                        std::string_view(record).substr(at, protocol::chunk_size));
   }
   link_.outbox().add(protocol::Type::reply);
-  link_.flush(Clock::now() + patience);
-}
-
-void Connection::send_acceptance(const std::vector<std::string>& warnings) {
-  link_.outbox().add(protocol::Type::accepted, protocol::encode(warnings));
-  link_.flush(Clock::now() + patience);
+  link_.flush(Clock::now() + usual_patience);
 }
 
 Connection::Answer Connection::receive_answer(const Io& io, const std::stop_token& stop) {
@@ -75,17 +73,13 @@ Connection::Answer Connection::receive_answer(const Io& io, const std::stop_toke
       link_.push();
     }
     ::shutdown(fd(), SHUT_WR);
-    deadline = std::min(deadline, Clock::now() + patience);
+    deadline = std::min(deadline, Clock::now() + usual_patience);
   };
   std::string record;
   for (;;) {
     while (const auto frame = link_.next()) {
-      if (frame->type == protocol::Type::reply && frame->payload.empty()) {
-        const document::Value document = document::parse(record);
-        return journal::from_record(document::Field(document));
-      }
-      if (frame->type == protocol::Type::accepted)
-        return Acceptance{protocol::decode<std::vector<std::string>>(frame->payload)};
+      if (frame->type == protocol::Type::reply && frame->payload.empty())
+        return protocol::decode<Answer>(record);
       if (frame->type == protocol::Type::reply) {
         record += frame->payload;
       } else if (frame->type == protocol::Type::started) {
@@ -104,4 +98,4 @@ Connection::Answer Connection::receive_answer(const Io& io, const std::stop_toke
   }
 }
 
-}  // namespace cordon::background
+}  // namespace cordon::sandbox

@@ -1,9 +1,9 @@
-#include "store/cache_sources.hpp"
+#include "verify/cache_sources.hpp"
 
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 
-namespace cordon::cache {
+namespace cordon::verification::cache {
 namespace {
 
 using workspace::FileState;
@@ -12,7 +12,7 @@ using workspace::FileState;
 bool describes_the_build(std::string_view path) {
   const std::string name = lowercase(base_name(path));
   const auto ends_with_one_of = [&](std::initializer_list<std::string_view> ends) {
-    return std::any_of(ends.begin(), ends.end(), [&](auto end) { return name.ends_with(end); });
+    return any_of(ends, [&](auto end) { return name.ends_with(end); });
   };
   return name.starts_with("makefile") || name.starts_with("configure") ||
          ends_with_one_of({"makefile", ".mk", ".mak", ".cmake", "presets.json", ".gradle",
@@ -32,7 +32,7 @@ std::optional<std::string> why_unusable(const Sources& then, const Sources& now,
   for (const auto& entry : now) {
     const std::string& path = entry.first;
     const auto old = then.find(path);
-    const bool meets_cache = std::any_of(folders.begin(), folders.end(), [&](const auto& folder) {
+    const bool meets_cache = any_of(folders, [&](const auto& folder) {
       return is_within(path, folder) || is_within(folder, path);
     });
     if (old == then.end() && meets_cache) return quote(path) + " is new, and in its way";
@@ -44,7 +44,7 @@ std::optional<std::string> why_unusable(const Sources& then, const Sources& now,
 
 void set_times(const Sources& then, Sources& now, os::FileTime after_cache) {
   // A new file or link can stand in front of an old one, which no tool's list of inputs shows.
-  const bool all_count_as_new = std::any_of(now.begin(), now.end(), [&](const auto& entry) {
+  const bool all_count_as_new = any_of(now, [&](const auto& entry) {
     const auto old = then.find(entry.first);
     const FileState& state = entry.second.state;
     return old == then.end() || (state.kind == FileState::Kind::link && old->second.state != state);
@@ -56,4 +56,4 @@ void set_times(const Sources& then, Sources& now, os::FileTime after_cache) {
   }
 }
 
-}  // namespace cordon::cache
+}  // namespace cordon::verification::cache

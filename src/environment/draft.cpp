@@ -1,0 +1,203 @@
+// A first config, from what the components suggest.
+#include <span>
+#include "base/text/glob.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "environment/resolve.hpp"
+
+namespace cordon::environment {
+namespace {
+
+using ecosystems::Found;
+using Parts = std::vector<const Found*>;
+
+bool has_tests(const Found& one) {
+  return one.suggestion.no_tests.empty();
+}
+
+bool is_around(const Found& outer, const Found& inner) {
+  return outer.component.folder != inner.component.folder &&
+         is_in(inner.component.folder, outer.component.folder);
+}
+
+/// Otherwise its Makefile is only a list of tasks.
+bool compiles(const Found& one) {
+  return one.ecosystem->is_a_build_system &&
+         (!one.ecosystem->runs_other_tools || one.suggestion.programs.size() > 1);
+}
+
+/// Many projects have a package.json or a requirements.txt just for their linters or their manual,
+/// and a Makefile that is one more way to run the same tests.
+Parts with_own_tests(const std::vector<Found>& all) {
+  Parts chosen;
+  for (const bool guesses : {false, true}) {
+    for (const Found& one : all) {
+      const auto does_the_same = [&](const Found* earlier) {
+        return earlier->component.folder == one.component.folder &&
+               (earlier->ecosystem->family == one.ecosystem->family ||
+                one.ecosystem->runs_other_tools || guesses);
+      };
+      if (has_tests(one) && one.suggestion.is_a_guess == guesses && !any_of(chosen, does_the_same))
+        chosen.push_back(&one);
+    }
+  }
+  // Bindings belong to a native library's own build, and native code to the package around it.
+  std::erase_if(chosen, [among = chosen](const Found* one) {
+    return any_of(among, [&](const Found* other) {
+      const bool is_called = one->ecosystem->runs_other_tools && !compiles(*one) &&
+                             has_item(one->needs, other->component.folder);
+      const bool is_a_package =
+          !other->ecosystem->is_a_build_system && !other->suggestion.is_a_guess;
+      return is_called ||
+             (is_around(*other, *one) &&
+              (compiles(*other) || (is_a_package && one->ecosystem->is_a_build_system)));
+    });
+  });
+  return chosen;
+}
+
+/// Where nothing has a test: one of each outermost folder, if possible one that builds something.
+Parts without_tests(const std::vector<Found>& all) {
+  std::map<std::string, const Found*> by_folder;
+  for (const Found& one : all) {
+    const auto holds_it = [&](const Found& other) {
+      return is_around(other, one) && !other.component.source.empty();
+    };
+    if (one.component.source.empty() || any_of(all, holds_it)) continue;
+    const Found*& chosen = by_folder[one.component.folder];
+    if (chosen == nullptr ||
+        (chosen->suggestion.compile.empty() && !one.suggestion.compile.empty()))
+      chosen = &one;
+  }
+  Parts chosen;
+  for (const auto& entry : by_folder) chosen.push_back(entry.second);
+  return chosen;
+}
+
+/// Adds those that only have to be built, because a chosen one needs them.
+Parts with_needed(Parts chosen, const std::vector<Found>& all) {
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    for (const Found& one : chosen[i]->ecosystem->is_a_build_system || chosen[i]->needs.empty()
+                                ? std::span<const Found>()
+                                : all) {
+      const auto is_beside = [&](const Found* other) {
+        return other->component.folder == one.component.folder;
+      };
+      if (!one.ecosystem->is_a_build_system && has_item(chosen[i]->needs, one.component.folder) &&
+          !any_of(chosen, is_beside))
+        chosen.push_back(&one);
+    }
+  }
+  return chosen;
+}
+
+void add_part(Draft& made, const Found& one, bool is_tested) {
+  project::Profile& profile = made.config.profiles.at(0);
+  const auto& [folder, name, source] = one.component;
+  const ecosystems::Suggestion& suggested = one.suggestion;
+  made.kinds.push_back(folder.empty() ? name : cat(name, " in ", quote(folder)));
+  made.config.components.value().emplace(folder, source);
+  for (const std::string& program : suggested.programs) {
+    if (!any_of(profile.programs, [&](const auto& other) { return other.name == program; }))
+      profile.programs.push_back({program, source});
+  }
+  for (const std::string& run : suggested.compile)
+    profile.compile.push_back({run, folder, {}, source});
+  for (const std::string& path : suggested.cache) {
+    const std::string whole = path.starts_with("~/") ? path : child_path(folder, path);
+    if (!has_item(profile.cache, whole) && !contains_any(whole, {"*", "?"}) &&
+        profile.cache.size() < 100)
+      profile.cache.push_back(whole);
+  }
+  if (!suggested.requirements.empty()) made.config.python_requirements = suggested.requirements;
+  if (!is_tested) return;
+  for (const std::string& run : suggested.commands)
+    profile.commands.push_back({run, folder, {}, source});
+  for (const std::string& glob : suggested.reports) {
+    if (profile.reports.size() < 100)
+      profile.reports.push_back(child_path(Glob::literal(folder), glob));
+  }
+  append(made.notes, suggested.notes);
+}
+
+void leave_out(Draft& made, const Found& one) {
+  const auto& [folder, name, source] = one.component;
+  if (has_tests(one)) {
+    const std::string what =
+        cat(quote(one.suggestion.commands.back()), folder.empty() ? "" : " in " + quote(folder));
+    made.left_out.push_back({one.suggestion.commands.back(), source,
+                             "another component most likely has the same tests"});
+    made.notes.push_back(what + " is left out; add it if it tests more");
+  } else if (!folder.empty()) {
+    made.left_out.push_back(
+        {folder, source, one.suggestion.no_tests + ", and no other component needs it"});
+  }
+}
+
+void add_services(Draft& made, const importers::FoundServices& services) {
+  if (services.names.empty()) return;
+  made.remarks.service_names = services.names;
+  made.remarks.services = services.yaml;
+  made.notes.push_back(cat(join(services.sources, ", "), " names ",
+                           counted(services.names.size(), "service"), " (",
+                           join(services.names, ", "),
+                           "). If the tests need that, take the '# ' off the lines for it in the "
+                           ".cordon.yml that 'cordon init' writes"));
+  for (const std::string& name : services.names)
+    made.left_out.push_back(
+        {"the service " + name, services.sources.at(0), "the tests may not need it"});
+}
+
+}  // namespace
+
+Draft draft(const Facts& facts) {
+  const std::vector<Found>& all = facts.components.found;
+  Parts tested = with_own_tests(all);
+  const bool has_any_test = !tested.empty();
+  if (!has_any_test) tested = without_tests(all);
+  if (tested.empty()) return {};
+  const Parts chosen = with_needed(tested, all);
+
+  Draft made{.config = {.profiles = {{.name = "default", .env = {{"CI", "1"}}}},
+                        .components = Environment()}};
+  bool fetches = false;
+  bool host_has_all = true;
+  for (const Found& one : all) {
+    const bool is_chosen = has_item(chosen, &one);
+    is_chosen ? add_part(made, one, has_item(tested, &one)) : leave_out(made, one);
+    // The root's packages may be the tools of any command.
+    const bool is_at_root = one.component.folder.empty() && !one.component.source.empty();
+    if (one.ecosystem->recipe != nullptr && (is_chosen || is_at_root)) {
+      fetches = true;
+      made.config.components->emplace(one.component.folder, one.component.source);
+    }
+    for (const std::string& program : is_chosen ? one.suggestion.programs : ecosystems::Words()) {
+      const bool is_fetched =
+          program == one.ecosystem->name && !one.ecosystem->fetched_with.empty();
+      host_has_all = host_has_all && facts.host_programs.contains(
+                                         is_fetched ? one.ecosystem->fetched_with : program);
+    }
+  }
+  if (fetches && host_has_all) made.config.base = policy::host_image;
+  if (made.config.components->rbegin()->first.empty()) made.config.components.reset();
+
+  const ecosystems::Suggestion& first = tested[0]->suggestion;
+  made.config.profiles[0].tests =
+      has_any_test || first.has_runner ? project::TestRule::required : project::TestRule::none;
+  made.remarks.no_tests = first.no_tests;
+  if (!has_any_test)
+    made.notes.push_back(first.no_tests + ", so each verdict will say that nothing was tested");
+  add_services(made, facts.services);
+  return made;
+}
+
+Refusal no_project_in(const std::filesystem::path& workspace) {
+  std::vector<std::string> names;
+  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) names.push_back(ecosystem->name);
+  return {Code::invalid_request,
+          cat(quote(workspace.native()), " holds no project of a kind that Cordon knows (",
+              join(names, ", "), ")"),
+          "write .cordon.yml by hand"};
+}
+
+}  // namespace cordon::environment

@@ -1,0 +1,39 @@
+// What a repository says of its environment. Reading it runs none of its code.
+#pragma once
+
+#include <set>
+#include <stop_token>
+
+#include "environment/plan.hpp"
+#include "importers/services.hpp"
+
+namespace cordon::environment {
+
+struct Facts {
+  std::optional<project::Config> config;
+  ecosystems::Search components;  ///< With suggestions if there is no config.
+  std::set<std::string> reached;  ///< The folders of those that the config's commands may use.
+  std::vector<importers::Tool> versions;
+  // Only without a config:
+  importers::FoundServices services;
+  std::set<std::string> host_programs;  ///< Those of the suggested ones that the host image has.
+  std::shared_ptr<const project::Files> files;
+};
+
+/// `policy` comes from project::sandboxed_policy(). Throws document::Invalid.
+Facts read_facts(const Policy& policy, std::optional<project::Config> config);
+
+/// Reads and resolves. Without a config, the plan has the draft's profile, if there can be one.
+Plan plan_project(const Policy& policy, const DependencyOptions& options,
+                  std::optional<project::Config> config);
+
+/// The same plan for the files in `folder`, which get what the plan's workspace would be lent.
+Plan plan_in(const std::filesystem::path& folder, const Plan& plan);
+
+/// For a person or an agent to work in. Unless a profile or a cell is wanted, a config that cannot
+/// be read gives only a warning, since this is where it gets mended. Throws a Refusal.
+Plan plan_for_work(const Policy& policy, const DependencyOptions& options,
+                   const ConfigSource& source, const std::optional<std::string>& wanted,
+                   const std::stop_token& stop);
+
+}  // namespace cordon::environment

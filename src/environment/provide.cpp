@@ -1,0 +1,158 @@
+#include "environment/provide.hpp"
+
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+#include "environment/borrow/borrow.hpp"
+#include "environment/fetch/snapshots.hpp"
+#include "environment/tools/toolchains.hpp"
+
+#include "policy/cluster.hpp"
+#include "policy/validate.hpp"
+#include "project/not_run.hpp"
+#include "services/services.hpp"
+#include "workspace/workspace.hpp"
+
+namespace cordon::environment {
+namespace {
+
+/// The snapshot of the plan's layers: fetched now, or found from earlier.
+std::optional<Snapshot> snapshot_for(const Plan& plan, Provided& made,
+                                     const std::stop_token& stop) {
+  const bool builds = plan.dependencies.build || plan.policy.build;
+  made.why = "the default";
+  std::optional<Snapshots> snapshots;
+  try {
+    snapshots.emplace(plan, stop);
+  } catch (const document::Invalid& error) {
+    if (builds) throw project::NotRun(Basis::sandbox_image_build_failed, error.what());
+    made.warnings.push_back(cat("no snapshot of the packages can be used: ", error.what()));
+  }
+  if (!snapshots || snapshots->has_nothing_to_fetch()) {
+    if (plan.dependencies.build)
+      made.warnings.push_back(cat("--build built nothing: ", nothing_to_fetch));
+    return std::nullopt;
+  }
+  const std::optional<Snapshot> found = builds ? snapshots->build() : snapshots->find();
+  if (found) append(made.warnings, snapshots->warnings());
+  made.why = !found          ? "the default, since no image was built for this checkout's lockfiles"
+             : found->is_new ? "built now for this repository's lockfiles"
+                             : "built earlier for this repository's lockfiles";
+  return found;
+}
+
+/// Sets the image, unless there is a snapshot, which has its own.
+std::optional<Snapshot> choose_image(const Plan& plan, Provided& made,
+                                     const std::stop_token& stop) {
+  const Policy& policy = plan.policy;
+  const auto named = plan.named_image();
+  const std::string of_cell = plan.cell_image();
+  made.image = named.value_or(of_cell.empty() ? policy.default_image : of_cell);
+  if (!policy.image && (named || !of_cell.empty())) policy::check_allowed(policy, made.image);
+  if (plan.is_for_project && !named) {
+    if (auto snapshot = snapshot_for(plan, made, stop)) return snapshot;
+    if (!of_cell.empty()) made.why = "named by the profile's matrix";
+    made.additions.lacks_own_fetch = !plan.config.fetch.commands.empty();
+  } else if (named) {
+    made.why = policy.image ? "named by the operator" : "named by the repository's config";
+    if (plan.dependencies.build)
+      made.warnings.push_back(cat("nothing was built, since the image is ", made.why,
+                                  "; to fetch on it, name it with ",
+                                  policy.image ? "--base-image" : "environment.base", " instead"));
+    if (!of_cell.empty() && named != of_cell)
+      made.warnings.push_back(
+          cat("the matrix's image ", quote(of_cell), " is not used, since the operator names one"));
+  }
+  return find_snapshot(made.image);
+}
+
+void add_layer(Provided& made, const StoredLayer& layer, const store::Entry& entry) {
+  const ecosystems::Use& use = layer.use;
+  const bool is_copy = made.policy.mode == Mode::scratch;
+  if (!is_copy && !layer.folder.empty() && !use.replaced.empty())
+    return made.warnings.push_back("only --mode scratch has the packages of " +
+                                   quote(layer.folder));
+  policy::Additions& additions = made.additions;
+  policy::Packages& packages = additions.packages.value();
+  packages.layers.push_back({entry.path, layer.bytes});
+  additions.held.push_back(entry.held);
+  additions.activations.push_back({layer.folder, layer.ecosystem, use.env, use.path});
+  for (const std::string& name : use.replaced)
+    packages.replaced.push_back(child_path(layer.folder, name));
+  for (const std::string& run : is_copy ? use.install : use.apart.install)
+    made.install.push_back({run, layer.folder});
+  if (is_copy) return;
+  append(additions.activations.back().path, use.apart.path);
+  packages.links.insert(use.apart.links.begin(), use.apart.links.end());
+  if (!use.apart.warning.empty()) additions.warnings.push_back(use.apart.warning);
+}
+
+/// The root's packages serve every folder. After them, so do all that were fetched, since a script
+/// may go into a component by itself.
+void activate(policy::Additions& additions) {
+  std::vector<std::string> path;
+  Environment env;
+  for (const bool of_root : {true, false}) {
+    for (const policy::Activation& one : additions.activations) {
+      if (one.folder.empty() != of_root || !(of_root || one.borrowed_from.empty())) continue;
+      env.insert(one.env.begin(), one.env.end());
+      std::copy_if(one.path.begin(), one.path.end(), std::back_inserter(path),
+                   [&](auto& folder) { return !has_item(path, folder); });
+    }
+  }
+  env.merge(additions.env);
+  additions.env = std::move(env);
+  additions.path_front.insert(additions.path_front.begin(), path.begin(), path.end());
+}
+
+std::filesystem::path lender_of(const Plan& plan) {
+  const std::filesystem::path& given = plan.dependencies.host_project;
+  const auto real = given.empty() ? given : host::real_path(given / ".");
+  if (real) return *real;
+  throw Refusal(Code::invalid_request,
+                cat("host-project: ", quote(given.native()), " is not a folder"),
+                "name a folder that exists");
+}
+
+}  // namespace
+
+Provided provide(const Plan& plan, const std::stop_token& stop) {
+  Provided made{.policy = plan.policy,
+                .additions = {.is_for_project = plan.is_for_project,
+                              .tracks_changes = plan.tracks_changes,
+                              .services = services::shapes_of(plan.profile().services)}};
+  if (plan.policy.mode == Mode::danger_full_access) return made;
+  const std::optional<Snapshot> snapshot = choose_image(plan, made, stop);
+  made.policy.image = made.image;
+  const bool borrows =
+      policy::mode_of(plan.policy) == Mode::scratch || plan.is_for_project || snapshot;
+  if (!borrows && !plan.policy.auto_toolchains) return made;
+
+  made.policy = policy::resolve(made.policy);
+  made.policy.workspace = workspace::find_workspace(plan.policy.workspace);
+  made.additions.host_path = plan.checkout;
+  const std::filesystem::path lender = lender_of(plan);
+  for (const auto& folder : {made.policy.workspace, lender, plan.checkout}) {
+    if (!folder.empty()) made.additions.untrusted.push_back(folder);
+  }
+  if (snapshot) {
+    made.image = snapshot->name;
+    made.policy.image = snapshot->base == policy::host_image ? snapshot->base : snapshot->base_id;
+    made.additions.packages.emplace();
+    for (const auto& [layer, entry] : snapshot->layers) add_layer(made, layer, entry);
+    const auto& own = plan.config.fetch.install;
+    if (own && (made.policy.mode == Mode::scratch || own->empty())) made.install = *own;
+  }
+  std::set<std::string> folders{""};
+  for (const ecosystems::Component& component : plan.components) folders.insert(component.folder);
+  for (const policy::Activation& fetched : made.additions.activations)
+    folders.insert(fetched.folder);
+  if (borrows) borrow_dependencies(made, folders, lender, stop);
+  if (plan.policy.auto_toolchains)
+    add_toolchains(made, plan.known_files ? *plan.known_files : project::Files::of(made.policy),
+                   snapshot ? std::set<std::string>() : folders);
+  activate(made.additions);
+  return made;
+}
+
+}  // namespace cordon::environment

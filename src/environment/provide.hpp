@@ -1,0 +1,23 @@
+// From a plan to what a sandbox is opened with: its image, its layers, and what the host lends.
+#pragma once
+
+#include <stop_token>
+
+#include "environment/plan.hpp"
+#include "policy/additions.hpp"
+
+namespace cordon::environment {
+
+struct Provided {
+  Policy policy;  ///< With the image that runs, and with the mounts of the toolchains.
+  policy::Additions additions;
+  std::string image;  ///< For a verdict: the image's name, or that of the snapshot on top of it.
+  std::string why;
+  std::vector<project::Command> install;  ///< They run without a network before anything else does.
+  std::vector<std::string> warnings;
+};
+
+/// Fetches if the plan allows that. Throws project::NotRun or a Refusal.
+Provided provide(const Plan& plan, const std::stop_token& stop);
+
+}  // namespace cordon::environment

@@ -1,0 +1,106 @@
+#include "environment/resolve.hpp"
+
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
+
+namespace cordon::environment {
+namespace {
+
+using ecosystems::Found;
+
+/// Those that the config names. Otherwise the root, those that its commands reach, and what those
+/// need.
+std::set<std::string> folders_in_use(const project::Config& config, const Facts& facts) {
+  const auto& found = facts.components.found;
+  std::set<std::string> folders;
+  for (const auto& [folder, source] : config.components.value_or(Environment())) {
+    folders.insert(folder);
+    if (!folder.empty() && !any_of(found, [&named = folder](const Found& one) {
+          return one.component.folder == named;
+        }))
+      throw document::Invalid(cat(source, ": environment.components: ", quote(folder),
+                                  " has no manifest that Cordon knows"));
+  }
+  if (config.components) return folders;
+  folders = facts.reached;
+  for (auto one = found.rbegin(); one != found.rend(); ++one) {
+    if (!one->component.folder.empty() && folders.contains(one->component.folder))
+      folders.insert(one->needs.begin(), one->needs.end());
+  }
+  folders.insert("");
+  return folders;
+}
+
+/// A Makefile beside a go.mod is no component unless a command calls it. Nor are stray tests.
+bool counts(const Found& one, const project::Config& config, const std::vector<Found>& all) {
+  const std::string& folder = one.component.folder;
+  const bool has_manifest = !one.component.source.empty();
+  const auto is_beside = [&](const Found& other) {
+    return &other != &one && other.component.folder == folder && !other.component.source.empty();
+  };
+  if (has_manifest ? !one.ecosystem->is_a_build_system || !any_of(all, is_beside)
+                   : config.python_requirements.has_value())
+    return true;
+  const auto is_for_it = [&](const ecosystems::Call& call) {
+    const auto is_meant = [&](const Found& other) {
+      return !other.component.folder.empty() && other.ecosystem->family == one.ecosystem->family &&
+             call.reaches(other.component.folder);
+    };
+    return one.ecosystem->owns(call) && call.folder == folder &&
+           (has_manifest || !any_of(all, is_meant));
+  };
+  return any_of(config.profiles, [&](const project::Profile& profile) {
+    return any_of(profile.steps(), [&](const project::Command& step) {
+      return any_of(ecosystems::find_calls(step.run, step.in), is_for_it);
+    });
+  });
+}
+
+}  // namespace
+
+Plan resolve(const Policy& policy, const DependencyOptions& options, const Facts& facts) {
+  Draft drafted = facts.config ? Draft{.config = *facts.config} : draft(facts);
+  Plan plan{.policy = policy,
+            .dependencies = options,
+            .is_for_project = true,
+            .config = std::move(drafted.config),
+            .is_drafted = !facts.config,
+            .left_out = std::move(drafted.left_out),
+            .warnings = std::move(drafted.notes),
+            .known_files = facts.files};
+  std::set<std::string> folders = folders_in_use(plan.config, facts);
+  for (const Found& one : facts.components.found) {
+    const ecosystems::Component& component = one.component;
+    if (!folders.contains(component.folder)) {
+      if (facts.config)
+        plan.left_out.push_back(
+            {child_path(component.folder, component.folder.empty() ? "." : ""), component.source,
+             plan.config.components ? "environment.components does not name it"
+                                    : "no command runs there; environment.components can name it"});
+    } else if (counts(one, plan.config, facts.components.found)) {
+      plan.components.push_back(component);
+      if (one.ecosystem->recipe != nullptr) plan.layers.push_back(component);
+    }
+  }
+  if (const auto& own = plan.config.fetch.commands; !own.empty())
+    plan.layers = {{"", ecosystems::own_fetch, own[0].source}};
+  for (const auto& [folder, manifest] : facts.components.passed_over)
+    plan.left_out.push_back(
+        {folder, manifest, "its name is one for examples, tests, documents or others' code"});
+  folders.insert("");
+  for (const importers::Tool& tool : facts.versions) {
+    if (folders.contains(folder_of(tool.source))) plan.tools.push_back(tool);
+  }
+  return plan;
+}
+
+Plan for_cell(Plan plan, project::Cell cell) {
+  for (const project::Program& program : cell.profile.programs) {
+    if (!any_of(plan.tools, [&](const importers::Tool& tool) { return tool.name == program.name; }))
+      plan.tools.push_back({program.name, "", program.source});
+  }
+  plan.cell = std::move(cell);
+  return plan;
+}
+
+}  // namespace cordon::environment

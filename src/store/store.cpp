@@ -1,0 +1,210 @@
+#include "store/store.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/host/environment.hpp"
+#include "base/host/log.hpp"
+#include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
+#include "protocol/messages.hpp"
+
+namespace cordon::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// It is part of each key, so no release reads another's layout.
+constexpr int format = 3;
+constexpr off_t hash_size = 40;
+constexpr off_t offset_size = sizeof(std::uint64_t);
+constexpr const char* cannot_store = "cannot write to the store";
+
+fs::path store_folder() {
+  return host::cache_folder() / "store";
+}
+
+bool is_key(std::string_view key) {
+  return !key.empty() &&
+         key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+}
+
+/// Empty if that is no key.
+fs::path path_of(const std::string& key) {
+  return is_key(key) ? store_folder() / key : fs::path();
+}
+
+/// Its time is that of the entry's last use, and it says when the entry was found whole.
+fs::path note_of(const fs::path& entry) {
+  return cat(entry, ".used");
+}
+
+/// Null if it is absent, or if its lock shows that it is being used or evicted.
+std::shared_ptr<const os::Fd> hold(const fs::path& entry, int lock = LOCK_SH) {
+  auto file = std::make_shared<const os::Fd>(::open(entry.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  const bool is_taken = ::flock(file->get(), lock) != 0 && errno == EWOULDBLOCK;
+  return !is_taken && ::fstat(file->get(), &status) == 0 && status.st_nlink > 0 ? file : nullptr;
+}
+
+std::string bytes_at(int file, off_t start, off_t end) {
+  std::string bytes(end - start, '\0');
+  bytes.resize(std::max<ssize_t>(::pread(file, bytes.data(), bytes.size(), start), 0));
+  return bytes;
+}
+
+/// The hash is checked after any write to the file, which its time of change shows, and once a day.
+bool is_whole(const fs::path& entry, int file, off_t end, Counts counts) {
+  struct stat status {};
+  ::fstat(file, &status);
+  const std::string stamp = cat(status.st_ino, ' ', protocol::file_id(status).changed_ns, ' ',
+                                std::time(nullptr) / 86'400);
+  if (host::read_file_if_readable(note_of(entry), 100) == stamp) {
+    if (counts == Counts::as_use) ::utimensat(AT_FDCWD, note_of(entry).c_str(), nullptr, 0);
+    return true;
+  }
+  Hasher hasher;
+  constexpr off_t step = protocol::chunk_size;
+  for (off_t at = 0; at < end; at += step) hasher.add(bytes_at(file, at, std::min(at + step, end)));
+  if (hasher.finish() != bytes_at(file, end, end + hash_size)) return false;
+  // In a cache that cannot be written, each run checks it.
+  if (counts == Counts::as_use) succeeds([&] { host::replace_file(note_of(entry), stamp, 0600); });
+  return true;
+}
+
+std::uint64_t size_of(const fs::path& entry, const struct stat& status) {
+  std::uint64_t size = status.st_size;
+  std::error_code gone;
+  for (fs::recursive_directory_iterator file(entry, gone), end; file != end; file.increment(gone)) {
+    if (!file->is_symlink(gone) && file->is_regular_file(gone)) size += file->file_size(gone);
+  }
+  return size;
+}
+
+/// Puts the draft in its place, and evicts.
+Entry enter(const fs::path& draft, const std::string& key, Bytes limit) {
+  Entry entry{.path = path_of(key), .held = hold(draft)};
+  host::make_private_folder(store_folder());
+  std::error_code error;
+  fs::rename(draft, entry.path, error);
+  // Another run may have been quicker, with the same content.
+  if (error == std::errc::directory_not_empty) {
+    entry.held = hold(entry.path);
+  } else if (error) {
+    throw std::system_error(error, cannot_store);
+  }
+  std::uint64_t total = 0;
+  for (const Listed& one : list()) {
+    total += one.size.count;
+    if (total <= limit.count) continue;
+    if (const auto unused = hold(path_of(one.key), LOCK_EX | LOCK_NB)) remove(one.key);
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::string key_of(std::string_view kind, std::string_view inputs) {
+  return cat(kind, "-", content_hash(cat(format, inputs)));
+}
+
+std::optional<Entry> find(const std::string& key, Counts counts) {
+  Entry entry{.path = path_of(key), .held = hold(path_of(key))};
+  const int file = entry.held ? entry.held->get() : -1;
+  const off_t end = ::lseek(file, 0, SEEK_END) - hash_size;
+  if (end < offset_size || !is_whole(entry.path, file, end, counts)) return std::nullopt;
+  const auto start = protocol::decode<off_t>(bytes_at(file, end - offset_size, end));
+  if (start < 0 || start > end - offset_size) return std::nullopt;
+  entry.description = bytes_at(file, start, end - offset_size);
+  ::lseek(file, 0, SEEK_SET);
+  return entry;
+}
+
+bool has(const std::string& key) {
+  return host::status_of(path_of(key)).has_value();
+}
+
+void remove(const std::string& key) {
+  // Half of a folder must never be found.
+  const host::TemporaryPath removed;
+  if (::rename(path_of(key).c_str(), removed.get().c_str()) == 0)
+    ::unlink(note_of(path_of(key)).c_str());
+}
+
+Writer::Writer()
+    : file_(os::checked(::open(draft_.get().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+                        cannot_store)) {}
+
+void Writer::write(std::string_view bytes) {
+  os::write_all(file_.get(), bytes, cannot_store);
+  hasher_.add(bytes);
+  size_ += bytes.size();
+}
+
+protocol::Outbox& Writer::frames() {
+  if (pending_.pending().size() > protocol::chunk_size)
+    write(std::exchange(pending_, {}).pending());
+  return pending_;
+}
+
+Entry Writer::commit(const std::string& key, std::string description, Bytes limit) {
+  pending_.add(protocol::TreeEnd{});
+  write(pending_.pending());
+  write(description + protocol::encode(size_));
+  write(hasher_.finish());
+  Entry entry = enter(draft_.get(), key, limit);
+  entry.description = std::move(description);
+  return entry;
+}
+
+Entry put(const std::string& key, const std::string& description, Bytes limit) {
+  const auto there = find(key);
+  return there && there->description == description ? *there
+                                                    : Writer().commit(key, description, limit);
+}
+
+Entry folder(const std::string& key, const std::function<void(const fs::path&)>& fill,
+             Bytes limit) {
+  if (const auto held = hold(path_of(key))) {
+    ::futimens(held->get(), nullptr);
+    return {.path = path_of(key), .held = held};
+  }
+  const host::TemporaryPath draft;
+  fs::create_directory(draft.get());
+  fill(draft.get());
+  return enter(draft.get(), key, limit);
+}
+
+std::vector<Listed> list() {
+  std::vector<Listed> all;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(store_folder(), absent)) {
+    const std::string key = entry.path().filename();
+    const auto status = is_key(key) ? host::status_of(entry) : std::nullopt;
+    if (!status) continue;
+    const struct stat note = host::status_of(note_of(entry)).value_or(*status);
+    all.push_back(
+        {key,
+         {size_of(entry, *status)},
+         std::max(os::file_time(os::modified(*status)), os::file_time(os::modified(note)))});
+  }
+  std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.last_used > b.last_used; });
+  return all;
+}
+
+Lock::Lock(const std::string& key, const std::stop_token& stop)
+    : path_(cat(path_of(key), ".lock")) {
+  host::make_private_folder(store_folder());
+  if (host::status_of(path_)) log::info("waiting for any other fetch of the same packages");
+  held_ = host::lock_file(path_, stop);
+}
+
+// At worst, two make the same entry, and the later one replaces the earlier.
+Lock::~Lock() {
+  ::unlink(path_.c_str());
+}
+
+}  // namespace cordon::store

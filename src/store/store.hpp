@@ -1,0 +1,93 @@
+// The one store in the user's cache folder: layers, caches, lent packages and small records.
+//
+// An entry is written whole, checked before it is used, and never changed. All entries share one
+// limit. Those that were used least recently go first, and never one that a run holds. The format
+// is private to one release.
+#pragma once
+
+#include <cordon/policy.hpp>
+
+#include <ctime>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/host/files.hpp"
+#include "base/os/file_times.hpp"
+#include "base/text/hash.hpp"
+#include "protocol/frame.hpp"
+
+namespace cordon::store {
+
+/// As in "layer-1f0c...". `inputs` is all that goes into the entry.
+std::string key_of(std::string_view kind, std::string_view inputs);
+
+struct Entry {
+  /// A folder, or a file: tree frames, the description, where that starts, and a hash of it all.
+  std::filesystem::path path;
+  std::string description;
+  std::shared_ptr<const os::Fd> held;  ///< Open at the first frame. It keeps the entry there.
+};
+
+enum class Counts { as_use, not_as_use };
+
+/// Empty unless it is there and whole.
+std::optional<Entry> find(const std::string& key, Counts counts = Counts::as_use);
+/// Whole or not.
+bool has(const std::string& key);
+/// A run that has opened it goes on reading it.
+void remove(const std::string& key);
+
+/// Nothing of it can be found before commit().
+class Writer {
+ public:
+  Writer();
+
+  protocol::Outbox& frames();
+  /// Then makes room, until all entries fit into `limit`.
+  Entry commit(const std::string& key, std::string description, Bytes limit);
+
+ private:
+  void write(std::string_view bytes);
+
+  host::TemporaryPath draft_;
+  os::Fd file_;
+  protocol::Outbox pending_;
+  Hasher hasher_;
+  std::uint64_t size_ = 0;
+};
+
+/// An entry without frames. It writes nothing if that one is there.
+Entry put(const std::string& key, const std::string& description, Bytes limit);
+
+/// An entry that is a folder, for a mount. `fill` is called only if there is none yet.
+Entry folder(const std::string& key, const std::function<void(const std::filesystem::path&)>& fill,
+             Bytes limit);
+
+struct Listed {
+  std::string key;
+  Bytes size;
+  os::FileTime last_used{};
+};
+
+/// The one that was used last comes first.
+std::vector<Listed> list();
+
+/// Held while one entry is made, so that two processes do not make it both.
+class Lock {
+ public:
+  Lock(const std::string& key, const std::stop_token& stop);
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  ~Lock();
+
+ private:
+  std::filesystem::path path_;
+  os::Fd held_;
+};
+
+}  // namespace cordon::store

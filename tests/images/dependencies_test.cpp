@@ -157,7 +157,9 @@ TEST_P(EachEngine, AnotherCheckoutsBuildDoesNotChangeTheVerdict) {
 
 TEST_P(EachEngine, AFailedFetchIsNotRunAndLeavesNothing) {
   const BuildSource source(root);
-  const auto images = [] { return sh("ls -A snapshots || true", host::cache_folder()); };
+  const auto images = [] {
+    return sh("ls -A store | grep -v used$ || true", host::cache_folder());
+  };
   workspace = root / "npm-1.0.1";
   write(".cordon.yml", profile("[true]"));
   const document::Value script_failed = verdict_of(source.options());

@@ -49,8 +49,9 @@ TEST_P(Project, ADamagedSnapshotIsNeverUsed) {
                                           "[sh /cordon-deps/a]")}});
   EXPECT_TRUE(gives("dependencies-missing"));
   ASSERT_TRUE(gives("pass", {"--build"}));
-  const std::string name = last["image"].text();
-  const fs::path file = host::cache_folder() / "snapshots" / name.substr(name.find(':') + 1);
+  const fs::path file =
+      sh("ls \"$PWD\"/store/layer-* | xargs grep -la " + shell_word("exit 0 " + marker),
+         host::cache_folder());
   const os::Fd opened(::open(file.c_str(), O_WRONLY | O_CLOEXEC));
   ASSERT_EQ(::pwrite(opened.get(), "1", 1, read_file(file).find("exit 0 " + marker) + 5), 1);
   EXPECT_TRUE(gives("dependencies-missing"));
@@ -75,7 +76,7 @@ TEST_P(Project, ASnapshotIsReusedOfflineUntilItsInputsChange) {
   write("own/lib/index.js", "throw 1");
   EXPECT_TRUE(gives("fail", drafted));
   EXPECT_TRUE(has(cordon({"image", "ls"}, caller).out, name));
-  EXPECT_EQ(sh("cat snapshots/* | grep -ac 'dummy-password\\|dXNlcjpkdW1te' || true",
+  EXPECT_EQ(sh("cat store/layer-* | grep -ac 'dummy-password\\|dXNlcjpkdW1te' || true",
                host::cache_folder()),
             "0");
   sh("cp ../npm-1.0.1/package*.json .", workspace);
@@ -212,7 +213,7 @@ TEST_P(AnyEngineProject, SnapshotsStayUnderTheirLimitAndRefreshFetchesAgain) {
   EXPECT_NE(sum({"--build", "--refresh"}), first);
   write("list", "2");
   sum({"--build"});
-  EXPECT_EQ(sh("du -sm cache/cordon/snapshots | cut -f1", root), "2");
+  EXPECT_EQ(sh("du -sm cache/cordon/store | cut -f1", root), "2");
 }
 
 TEST_P(Project, ASnapshotWorksOnADaemonThatSeesNoHostFile) {

@@ -7,6 +7,12 @@
 namespace cordon::test {
 namespace {
 
+Argv texts_of(const std::vector<project::Command>& commands) {
+  Argv texts;
+  for (const project::Command& command : commands) texts.push_back(command.run);
+  return texts;
+}
+
 TEST(ProjectConfig, ReadsTheSameHoweverItWasSaved) {
   for (const char* text :
        {"verification:\n  q:\n    commands: [true, 1.50, make test]\n",
@@ -14,7 +20,7 @@ TEST(ProjectConfig, ReadsTheSameHoweverItWasSaved) {
         "  - \"1.50\"\r\n    -\r\n    - make test",
         R"({"verification": {"q": {"commands": ["true", 1.50, "make test"]}}})",
         "x-base: &base {commands: [true, 1.50, make test]}\nverification: {q: {<<: *base}}"}) {
-    EXPECT_EQ(project::parse_config(text).profiles.at(0).commands,
+    EXPECT_EQ(texts_of(project::parse_config(text).profiles.at(0).commands),
               (Argv{"true", "1.50", "make test"}))
         << text;
   }

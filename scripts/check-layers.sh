@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Holds src to the layout in docs/architecture.md: a folder includes only from its own row and the
-# rows below it, and the host's side makes calls that only Linux has in src/os alone.
+# rows below it, only src/base/os makes the host's calls that only Linux has, and nothing above the
+# back ends asks which one it has.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -22,12 +23,15 @@ for path in src/*/; do
       complain "$file includes from $used, which is not below it"
     fi
   done < <(grep -ro '^#include "[a-z]*/' "$path" | sed 's/#include "//; s,/$,,' | sort -u)
+  if ((${row_of[$folder]:-0} < row_of[backend])) && grep -rnE 'is_(on_)?cluster|backend/kubernetes/' "$path" >&2; then
+    complain "$path asks for the kind of back end; ask backend::abilities() instead"
+  fi
 done
 
 linux='<linux/|<sys/(eventfd|inotify|prctl|signalfd|syscall|vfs)\.h>|\bst_[amc]tim\b|\b(O_PATH|O_TMPFILE'
 linux+='|POLLRDHUP|SO_PEERCRED|F_SETPIPE_SZ|SOCK_CLOEXEC|MSG_NOSIGNAL|TIOCGPTN)\b|::(accept4|pipe2'
 linux+='|memfd_create|statx|splice|close_range|fdatasync|posix_fallocate|sigtimedwait)\('
 if grep -rnE "$linux" src --exclude-dir=os --exclude-dir=supervisor >&2; then
-  complain "only Linux has those; put them behind a function in src/os"
+  complain "only Linux has those; put them behind a function in src/base/os"
 fi
 exit "$status"

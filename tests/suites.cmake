@@ -126,6 +126,6 @@ cordon_suite(separate 400 ${scripts}/build-separately.sh)
 # These compile the whole project again, while other suites take their share of the cores.
 set_tests_properties(sanitize.address sanitize.thread separate PROPERTIES TIMEOUT 3600)
 set_tests_properties(unit process core.podman PROPERTIES LABELS quick)
-set_tests_properties(${slow} sanitize.thread separate package.fetched images.base
+set_tests_properties(${slow} package.fetched images.base
                      core.podman5 core.docker29 images.podman images.docker soak.docker
                      PROPERTIES LABELS slow)

@@ -86,7 +86,7 @@ Plan resolve(const Policy& policy, const DependencyOptions& options, const Facts
     plan.layers = {{"", ecosystems::own_fetch, own[0].source}};
   for (const auto& [folder, manifest] : facts.components.passed_over)
     plan.left_out.push_back(
-        {folder, manifest, "its name is one for examples, tests, documents or others' code"});
+        {folder, manifest, "by its name it holds examples, tests, documents or vendored code"});
   folders.insert("");
   for (const importers::Tool& tool : facts.versions) {
     if (folders.contains(folder_of(tool.source))) plan.tools.push_back(tool);

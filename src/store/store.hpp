@@ -48,6 +48,7 @@ class Writer {
   Writer();
 
   protocol::Outbox& frames();
+  std::uint64_t size() const { return size_ + pending_.pending().size(); }
   /// Then makes room, until all entries fit into `limit`.
   Entry commit(const std::string& key, std::string description, Bytes limit);
 

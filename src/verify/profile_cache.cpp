@@ -197,7 +197,11 @@ void ProfileCache::save() {
   const auto repository = git::open_enclosing(checkout_);
   const Description made{setting_, sources_, newest_,
                          repository ? git::tip_of(*repository, "HEAD", stop_) : ""};
-  taken_.value().commit(key_, protocol::encode(made), session_.plan().policy.snapshot_limit);
+  const Policy& policy = session_.plan().policy;
+  const std::string description = protocol::encode(made);
+  if (taken_.value().size() + description.size() > policy.cache_limit.count)
+    throw std::runtime_error("it is larger than the operator's cache_limit");
+  taken_.value().commit(key_, description, policy.snapshot_limit);
 }
 
 }  // namespace cordon::verification

@@ -237,7 +237,7 @@ class ProfileRun {
     const auto doubt = preflight().doubt(ran.step, tests_ran, ran.output.text() + failures_text());
     if (is_a_build && !doubt)
       return conclude(detail, preflight::Doubt{{Basis::compile_failed, detail}}, "");
-    conclude(detail, doubt, cat(". Without that, ", what, ". ", excerpt(ran.output, 8)));
+    conclude(detail, doubt, cat(". That may be why ", what, ". ", excerpt(ran.output, 8)));
   }
 
   void conclude_from_reports(const std::string& unread) {
@@ -247,7 +247,7 @@ class ProfileRun {
             : cat("the report ", quote(unread), " has a failed test");
     conclude("every command exited with 0, but " + what,
              preflight().doubt(profile_.steps().size() - 1, true, failures_text()),
-             cat(". Without that, ", what, "."));
+             cat(". That may be why ", what, "."));
   }
 
   std::string failures_text() const {

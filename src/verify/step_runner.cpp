@@ -29,10 +29,11 @@ Ran StepRunner::run(const Stage& stage, std::size_t index) {
   // Only the last command can have decided the verdict.
   if (!stage.results.empty() && !keeps_all_output(sandbox_.plan.policy, options_))
     kept_.fit(stage.results.back().result);
+  const std::string shown =
+      stage.first_step || !command.source.empty() ? command.run : "the packages' install scripts";
   if (stage.announce)
-    stage.announce(
-        index + 1, stage.commands.size(),
-        command.in.empty() ? command.run : cat(trim(command.run), "  (in ", command.in, ")"));
+    stage.announce(index + 1, stage.commands.size(),
+                   command.in.empty() ? shown : cat(trim(shown), "  (in ", command.in, ")"));
   const project::Profile& profile = sandbox_.plan.profile();
   if (stage.first_step) ran.step = *stage.first_step + index;
   const bool may_test = stage.first_step && ran.step >= profile.setup.size();

@@ -11,6 +11,7 @@
 #include "bench/defaults.hpp"
 #include "bench/pool.hpp"
 #include "bench/projects.hpp"
+#include "bench/resolve.hpp"
 #include "cordon/background.hpp"
 #include "support/package_source.hpp"
 
@@ -85,6 +86,7 @@ class Benchmark : Yard {
     row("256 MiB of stdin", streams[2], streams[0], "stdout");
   }
 
+  void resolve() const { measure_resolve(*this); }
   void defaults() const { measure_defaults(*this); }
   void pool() const { measure_pool(*this); }
   void projects() const { measure_projects(*this); }
@@ -273,7 +275,7 @@ int main(int argc, char** argv) try {
       {"service", &Benchmark::service},   {"cells", &Benchmark::cells},
       {"pool", &Benchmark::pool},         {"projects", &Benchmark::projects},
       {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy},
-      {"defaults", &Benchmark::defaults}};
+      {"defaults", &Benchmark::defaults}, {"resolve", &Benchmark::resolve}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

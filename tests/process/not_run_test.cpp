@@ -181,7 +181,7 @@ TEST_F(NotRun, AReportSurvivesAFullStdoutAndHasStdoutToItself) {
 }
 
 TEST_F(NotRun, InitOverwritesNothing) {
-  EXPECT_TRUE(has(cordon({"init"}).err, "holds no npm, "));
+  EXPECT_TRUE(has(cordon({"init"}).err, "holds no project of a kind"));
   write("Makefile", "all:\n");
   write(".cordon.yaml", "mine");
   EXPECT_EQ(cordon({"init"}).status, 125);

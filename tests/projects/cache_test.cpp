@@ -68,7 +68,7 @@ TEST_P(Project, AFreshCloneBuildsOnlyWhatChangedAndOnlyAWriterChangesTheCache) {
     const auto verdict = verdict_of(named + Argv{"--cache", "read"});
     EXPECT_EQ(cache_of(verdict), cat(R"({"restored":true,"saved":false,"detail":null,"commit":")",
                                      sh("git rev-parse HEAD", workspace), R"("})"));
-    const std::string built = verdict["commands"].items().at(1)["stdout"]["text"].text();
+    const std::string built = verdict["compile"].items().at(1)["stdout"]["text"].text();
     EXPECT_TRUE(has(built, "main.c"));
     EXPECT_TRUE(lacks(built, "other.c"));
   }
@@ -112,7 +112,7 @@ TEST_P(AnyEngineProject, ACacheHoldsWhatTheBuildWroteAndNothingOfATests) {
   }
   write(".cordon.yml", profile("[./build-and-test || true]", "cache: [target]"));
   EXPECT_TRUE(gives("pass", writing));
-  EXPECT_TRUE(has(warnings(), "build in a command of its own"));
+  EXPECT_TRUE(has(warnings(), "build in the profile's 'compile'"));
 }
 
 TEST_P(Project, ACacheOfAnotherBranchOrOfAReplacedProgramIsNotUsed) {

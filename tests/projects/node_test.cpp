@@ -121,6 +121,8 @@ TEST_P(AnyEngineProject, WhatIsDeclaredCountsOnlyWhereItMatters) {
   write_all({{"package.json", manifest}, {"a.test.js", "require('node:test')('a', () => {})"}});
   EXPECT_TRUE(gives("pass", drafted));
 
+  write(".gitignore", "node_modules");
+  commit();
   write("node_modules/linter/package.json", R"({"version": "1.2.0"})");
   write("a.test.js", "throw new Error('planted')");
   EXPECT_TRUE(gives("fail", drafted));

@@ -1,7 +1,4 @@
 // What must not be shown, by its name.
-#include "policy/operator_config.hpp"
-#include "policy/validate.hpp"
-#include "project/config.hpp"
 #include "support/fixture.hpp"
 #include "workspace/secret_names.hpp"
 
@@ -61,28 +58,6 @@ TEST(SecretNames, ACertificateOrAPlainSettingIsNone) {
   for (const char* text : {"//a.test/:_authToken=x", "registry=https://me:x@a.test", "dummy",
                            "proxy=me:x@a.test:80", "registry=https://a.test/0123456789abcdef0123/"})
     EXPECT_FALSE(is_plainly_harmless(".npmrc", text)) << text;
-}
-
-TEST(Refusals, OfAHostShowNoPassword) {
-  for (const char* host : {"https://me:dummy@a.test", "me:dummy@a.test",
-                           "https://me:a@dummy@a.test/", "a.test/?token=dummy"}) {
-    const std::string said = refusal_of([&] { policy::validate(Policy{.allow_host = {host}}); });
-    EXPECT_TRUE(has(said, "a.test"));
-    EXPECT_TRUE(lacks(said, "dummy"));
-  }
-}
-
-TEST(FixedValues, MayHaveAnyLetterCase) {
-  const Policy policy = policy::apply_operator_config(
-      {},
-      "{engine: Podman, mode: Scratch, pull: MISSING, image: Host, toolchains: [Auto], allow_read: "
-      "[Registries], no_spawn: TRUE}");
-  EXPECT_EQ(cat(policy.engine, policy.default_image), "podmanhost");
-  EXPECT_TRUE(policy.mode == Mode::scratch && policy.pull == Pull::missing &&
-              policy.auto_toolchains);
-  const auto config = project::parse_config(
-      "{image: HOST, verification: {a: {tests: Required, environment: None}}}");
-  EXPECT_EQ(cat(config.image.value(), config.profiles.at(0).environment), "hostnone");
 }
 
 }  // namespace

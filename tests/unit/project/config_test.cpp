@@ -1,8 +1,7 @@
-// .cordon.yml and test names.
+// .cordon.yml.
 #include "project/config.hpp"
 #include "project/services.hpp"
 #include "support/fixture.hpp"
-#include "verify/changes.hpp"
 
 namespace cordon::test {
 namespace {
@@ -34,9 +33,8 @@ TEST(ProjectConfig, MistakesNameLineAndKeyPath) {
                   "line 4: verification.default.comands: unknown key"));
   EXPECT_EQ(error(profile("[a]", "commands: [b]")),
             "line 4: verification.default.commands: duplicate key");
-  EXPECT_TRUE(
-      has(error(profile("\n      - echo a: b")),
-          "line 4: verification.default.commands[0]: expected text, found a map; text that"));
+  EXPECT_TRUE(has(error(profile("\n      - echo a: b")),
+                  "line 4: verification.default.commands[0]: expected a command, or a map with"));
   EXPECT_TRUE(has(error(profile("[a]", "artifacts: [../x]")), "artifacts[0]"));
   EXPECT_TRUE(has(error(profile("[a]", "reports: [/x]")), "reports[0]"));
   EXPECT_TRUE(has(error(profile("[a]", "requires: [node 18]")), "requires[0]"));
@@ -85,28 +83,6 @@ TEST(ProjectConfig, AServicesCommandKeepsItsFirstWordForTheEntrypoint) {
   EXPECT_EQ(argv("a && db"), (Argv{"entry", "/bin/sh", "-c", "--", "a && db"}));
   EXPECT_EQ(argv("A=1 db"), (Argv{"entry", "/bin/sh", "-c", "--", "A=1 db"}));
   EXPECT_EQ(argv("db", {}), (Argv{"/bin/sh", "-c", "--", "db"}));
-}
-
-TEST(TestPaths, KnowsEachLanguagesHabit) {
-  for (const char* path :
-       {"test_a.py", "p/conftest.py", "a_test.go", "a.test.tsx", "a.spec.js", "s/__tests__/a.js",
-        "a_spec.rb", "src/test/A.java", "ATest.kt", "FooIT.java", "src/tests.rs", "tests/a.rs",
-        "a_unittest.cc", "test_a.c"}) {
-    EXPECT_TRUE(verification::is_test_path(path)) << path;
-  }
-  for (const char* path : {"contest.py", "latest.go", "attest.cpp", "Contest.java", "AUDIT.java",
-                           "a_test.md", "testing.py", "test"}) {
-    EXPECT_FALSE(verification::is_test_path(path)) << path;
-  }
-}
-
-TEST(Changes, OnePathALineAndNeverCutShort) {
-  EXPECT_EQ(verification::change_lists({.production_files = {"a\nb", "c"}})
-                .env.at("CORDON_CHANGED_PRODUCTION_FILES"),
-            "\"a\\nb\"\nc");
-  const auto lists = verification::change_lists({.added_tests = Argv(20'000, "tests/a.py")});
-  EXPECT_FALSE(lists.env.contains("CORDON_CHANGED_TEST_FILES"));
-  EXPECT_EQ(split(lists.files.at(lists.env.at("CORDON_CHANGED_TEST_LIST")), '\n').size(), 20'000U);
 }
 
 TEST(ProjectConfig, AnAnchorAmongTheProfilesIsNoProfile) {

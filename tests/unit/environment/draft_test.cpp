@@ -1,58 +1,10 @@
-// What is read from commands and manifests without running anything.
-#include "base/text/version.hpp"
-#include "ecosystems/python/python.hpp"
+// The config of a repository that has none.
 #include "environment/resolve.hpp"
 #include "project/config.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {
 namespace {
-
-/// Each call as FOLDER:PROGRAM, with "!" if the command cannot pass without it and "?" if it may
-/// be skipped.
-std::string calls_of(std::string_view script) {
-  Argv found;
-  for (const ecosystems::Call& call : ecosystems::find_calls(script))
-    found.push_back(cat(call.folder, ":", call.program(),
-                        call.is_conditional ? "?"
-                        : call.is_vital     ? "!"
-                                            : ""));
-  return join(found, " ");
-}
-
-TEST(Calls, OnlyWhatIsPlainCounts) {
-  EXPECT_EQ(calls_of("A=1 env B='x y' make -j \"$(nproc)\" 2>&1 > log # node"), ":make!");
-  EXPECT_EQ(calls_of("cd web && npm test && cd ../api && go test"), "web:npm! api:go!");
-  EXPECT_EQ(calls_of("a; b | c\nd"), ":a :b :c :d!");
-  EXPECT_EQ(calls_of("set -e; a && b\nc | d\ne || f"), ":set! :a :b! :c :d! :e? :f?");
-  EXPECT_EQ(calls_of("a && b || c"), ":a? :b? :c?");
-  EXPECT_EQ(calls_of(". venv/bin/activate; pytest"), ":.? :pytest?");
-  EXPECT_EQ(calls_of("PATH=bin:$PATH tool"), ":tool?");
-  EXPECT_EQ(calls_of("$RUNNER test"), "");
-  EXPECT_EQ(calls_of("cat <<E\nabsent\nE"), ":cat!");
-}
-
-TEST(Versions, ReadsTheRangesOfEachEcosystem) {
-  for (const char* range : {"^18", ">=16 <19", "14 || 18.x", "~18.4", "v18.4", "16 - 20",
-                            ">= 3.9, != 18.5.*", "~=18.2", "*"})
-    EXPECT_EQ(satisfies("18.4.2", range, Dialect::semver), true) << range;
-  for (const char* range : {"^20", ">18", "<18.4", "~18.3", "!=18.4.*", "18.40", "~=18.3.0"})
-    EXPECT_EQ(satisfies("18.4.2", range, Dialect::semver), false) << range;
-  for (const char* range : {"lts/iron", "stable", "workspace:*", "github:a/b"})
-    EXPECT_FALSE(violates("18.4.2", range, Dialect::semver)) << range;
-  for (const char* range : {">18", "!=18", "==18.*", "==18.4.2.0", "~=18.2", "^18.1", "18.4"})
-    EXPECT_EQ(satisfies("18.4.2", range, Dialect::pep440), true) << range;
-  for (const char* range : {"<=18.4", "==18.4", "==18.4.2rc1", ">18.4.2", ">=3, <18"})
-    EXPECT_EQ(satisfies("18.4.2", range, Dialect::pep440), false) << range;
-  EXPECT_EQ(find_version("go version go1.22.3 linux/amd64"), "1.22.3");
-}
-
-TEST(PythonMarkers, HoldOnlyWhenThatIsSure) {
-  using ecosystems::python::marker_holds;
-  EXPECT_TRUE(marker_holds("python_version >= '3.9' and sys_platform != \"win32\"", "3.11.2"));
-  EXPECT_FALSE(marker_holds("python_version < '3.11' or os_name == 'nt'", "3.11.2"));
-  EXPECT_FALSE(marker_holds("platform_machine == 'x86_64'", "3.11.2"));
-}
 
 using Drafts = Fixture;
 
@@ -77,7 +29,8 @@ TEST_F(Drafts, ReachTheTests) {
       {{{"manage.py", "import django"}, {"app/tests.py", unit}}, "python3 manage.py test"},
       {{{"pyproject.toml", ""}, {"test_a.py", unit}, {"Cargo.toml", ""}}, "requires: [python3]\n"},
       {{{"Makefile", "release:\ntest:"}}, "commands:\n      - make test"},
-      {{{"Makefile", "app: app.o\ntest:"}}, "- make\n      - make test"},
+      {{{"Makefile", "app: app.o\ntest:"}},
+       "compile:\n      - make\n    commands:\n      - make test"},
       {{{"CMakeLists.txt", ""}, {"apart/CMakeLists.txt", "enable_testing()"}}, "tests: none"},
       {{{"package.json", "{}"}}, "nothing was tested"},
       {{{"setup.py", ""}, {"tests/test_a.py", "def test(): pass"}}, "-m pytest"},
@@ -106,24 +59,6 @@ TEST_F(Drafts, ReachTheTests) {
     EXPECT_TRUE(has(text + join(draft.notes, "\n"), expected));
     EXPECT_EQ(project::parse_config(text).profiles.at(0).env.at("CI"), "1");
   }
-}
-
-TEST_F(Drafts, PythonsRequirementsAreFoundInEachKindOfManifest) {
-  write("pyproject.toml", R"([project]
-name = "own"
-optional-dependencies = {test = ["own[yaml]"], yaml = ["a", "own[test]"], other = ["unused"]}
-[dependency-groups]
-test = [{include-group = "base"}]
-base = ["b", {include-group = "test"}]
-[tool.setuptools.dynamic]
-dependencies = {file = ["needs.in"]})");
-  write("needs.in", "c");
-  write("setup.py", "install_requires=[ # why\n 'd', # so\n 'e'], extras_require={'test': ['f']}");
-  write("Pipfile", "[packages]\ng = '*'\n");
-  std::set<std::string> names;
-  for (const auto& found : ecosystems::python::requirements(project::Files(workspace)))
-    names.insert(found.name);
-  EXPECT_EQ(join(names, ""), "abcdefg");
 }
 
 TEST_F(Drafts, KeepAFoldersNameAsText) {

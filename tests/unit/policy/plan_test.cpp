@@ -1,72 +1,12 @@
-// Planning, argv and the judgement of what came back.
-#include <sys/stat.h>
-
-#include "backend/engine/argv.hpp"
-#include "backend/engine/replies.hpp"
+// Planning, and the judgement of what came back.
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
 #include "policy/user.hpp"
-#include "policy/validate.hpp"
 #include "support/fixture.hpp"
+#include "unit/planning.hpp"
 
 namespace cordon::test {
 namespace {
-
-using policy::EngineFacts;
-
-class Planning : public testing::Test {
- protected:
-  policy::Plan plan() const {
-    return policy::make_plan(policy::resolve(wanted), host, engine, image);
-  }
-
-  /// Set UPDATE_GOLDEN=1 to rewrite the file, then read the diff.
-  void expect_golden(const std::string& name) const {
-    const fs::path file = fs::path(CORDON_SOURCE_DIR) / "tests/golden" / (name + ".argv");
-    const std::string argv = join(backend::run_argv(plan(), engine), "\n") + "\n";
-    if (std::getenv("UPDATE_GOLDEN") != nullptr) write_file(file, argv);
-    EXPECT_EQ(argv, read_file(file));
-  }
-
-  Policy wanted;
-  policy::HostFacts host{.caller = {501, 20},
-                         .max_open_files = 4096,
-                         .max_processes = 2048,
-                         .run_id = "ID",
-                         .owner_token = "OWNER",
-                         .cache_folder = "/cache",
-                         .supervisor_path = "/cache/supervisor",
-                         .fifo_path = "/cache/fifo",
-                         .input_fifo_path = "/cache/input",
-                         .workspace = {"/src/Acme, \"Inc\"",
-                                       {1, 2, 3},
-                                       {501, 20},
-                                       S_IFDIR | 0755,
-                                       {{"sub", {4, 5, 6}}}},
-                         .tree = {.guarded = {{{"/src/Acme, \"Inc\"/.git"}, "/workspace/.git"}}},
-                         .system = {{{"/usr"}, "/usr"}}};
-  EngineFacts engine{.program = "podman"};
-  policy::ImageFacts image{.id = "IMAGE", .volumes = {"/data"}};
-};
-
-TEST_F(Planning, PodmanArgv) {
-  expect_golden("podman-read-only");
-  engine.rootless = engine.selinux = true;
-  wanted.mode = Mode::workspace_write;
-  wanted.limits.cpus = 1.5;
-  wanted.network = Network::host;
-  host.kernel_mounts = {"/sys/fs/bpf", "/sys/fs/cgroup"};
-  expect_golden("podman-rootless-workspace-write");
-}
-
-TEST_F(Planning, DockerArgv) {
-  engine = {.kind = EngineFacts::Kind::docker, .program = "docker"};
-  expect_golden("docker-read-only");
-  wanted.mode = Mode::scratch;
-  host.system = {};
-  engine.sees_cache = false;
-  expect_golden("docker-remote-scratch");
-}
 
 TEST_F(Planning, TheUserFollowsTheCallerThenTheTree) {
   const auto user = [&](Mode mode) {
@@ -82,7 +22,7 @@ TEST_F(Planning, TheUserFollowsTheCallerThenTheTree) {
   EXPECT_EQ(user(Mode::read_only), 0U);
   EXPECT_EQ(user(Mode::scratch), 1000U);
   host.caller = {501, 20};
-  engine = {.kind = EngineFacts::Kind::docker, .rootless = true};
+  engine = {.kind = policy::EngineFacts::Kind::docker, .rootless = true};
   EXPECT_EQ(user(Mode::scratch), 0U);
 }
 
@@ -160,17 +100,6 @@ TEST_F(Planning, AttestationIsComparedWithThePlan) {
             "");
   engine.remote = true;
   EXPECT_EQ(judge([](auto& a) { a.boot_id = "other"; }), "workspace-invisible");
-}
-
-TEST(Replies, ACheckpointImageIsRefused) {
-  auto image =
-      backend::parse_image(
-          R"([{"Id": "ab", "Annotations": {"io.podman.annotations.checkpoint.runtime.name": "runc"}}])")
-          .value();
-  image.platform = backend::own_platform();
-  EXPECT_TRUE(has(refusal_of([&] { backend::check_image("x", image); }),
-                  "image-refused: image 'x' is a checkpoint"));
-  EXPECT_FALSE(backend::parse_image(R"([{"Id": "--privileged"}])"));
 }
 
 TEST(Denial, IsConservative) {

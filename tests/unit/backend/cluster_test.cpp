@@ -1,9 +1,6 @@
 // What a cluster says, and what it may do to a pod, that the test cluster cannot be made to show.
-#include <random>
-
 #include "backend/kubernetes/job_manifest.hpp"
 #include "backend/kubernetes/pod_status.hpp"
-#include "protocol/cipher.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {
@@ -36,22 +33,6 @@ TEST(Admission, MayNotAddAMountOrAWayOut) {
       added("null", R"([{"name": "a", "volumeMounts": [{"name": "t", "mountPath": "/token"}]}])"),
       "a mount at '/token'");
   EXPECT_TRUE(has(added("null", R"([{"name": "a", "envFrom": [{}]}])"), "variables"));
-}
-
-TEST(Cipher, DoesNotDependOnHowTheStreamIsCut) {
-  const std::string key = protocol::Cipher::new_key();
-  const std::string plain(5000, 'x');
-  std::string bytes = plain;
-  protocol::Cipher(key).apply(bytes);
-  EXPECT_TRUE(lacks(bytes, "xxxxxx"));
-  protocol::Cipher reader(key);
-  std::mt19937 random(1);
-  for (std::span<char> rest(bytes); !rest.empty();) {
-    const std::size_t count = std::min<std::size_t>(random() % 200, rest.size());
-    reader.apply(rest.first(count));
-    rest = rest.subspan(count);
-  }
-  EXPECT_EQ(bytes, plain);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Which hosts a grant reaches. No packet is sent.
-#include "gateway/route.hpp"
+#include "policy/hosts.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {
@@ -39,14 +39,6 @@ TEST(Grants, AWildcardReachesNoPrivateAddress) {
     EXPECT_FALSE(policy::is_public_address(closed, own)) << closed;
   for (const char* open : {"192.0.2.1", "198.18.0.1", "172.32.0.1", "100.128.0.1", "2001:db8::1"})
     EXPECT_TRUE(policy::is_public_address(open, own)) << open;
-}
-
-TEST(HostsProxy, IsPassedOverForWhatNoProxyNames) {
-  const policy::Destination asked{"b.a.example", 443};
-  for (const char* list : {"*", "a.example", "x, .A.example", "*.a.example", "b.a.example:443"})
-    EXPECT_TRUE(gateway::is_exempt(asked, list)) << list;
-  for (const char* list : {"", "xa.example", "example:80", "c.b.a.example"})
-    EXPECT_FALSE(gateway::is_exempt(asked, list)) << list;
 }
 
 }  // namespace

@@ -1,0 +1,24 @@
+// Version numbers and their ranges.
+#include "base/text/version.hpp"
+#include "support/fixture.hpp"
+
+namespace cordon::test {
+namespace {
+
+TEST(Versions, ReadsTheRangesOfEachEcosystem) {
+  for (const char* range : {"^18", ">=16 <19", "14 || 18.x", "~18.4", "v18.4", "16 - 20",
+                            ">= 3.9, != 18.5.*", "~=18.2", "*"})
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::semver), true) << range;
+  for (const char* range : {"^20", ">18", "<18.4", "~18.3", "!=18.4.*", "18.40", "~=18.3.0"})
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::semver), false) << range;
+  for (const char* range : {"lts/iron", "stable", "workspace:*", "github:a/b"})
+    EXPECT_FALSE(violates("18.4.2", range, Dialect::semver)) << range;
+  for (const char* range : {">18", "!=18", "==18.*", "==18.4.2.0", "~=18.2", "^18.1", "18.4"})
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::pep440), true) << range;
+  for (const char* range : {"<=18.4", "==18.4", "==18.4.2rc1", ">18.4.2", ">=3, <18"})
+    EXPECT_EQ(satisfies("18.4.2", range, Dialect::pep440), false) << range;
+  EXPECT_EQ(find_version("go version go1.22.3 linux/amd64"), "1.22.3");
+}
+
+}  // namespace
+}  // namespace cordon::test

@@ -1,4 +1,5 @@
 // What comes back from a journal.
+#include "background/journal/entry.hpp"
 #include "background/journal/lines.hpp"
 #include "background/journal/record.hpp"
 #include "cordon/json.hpp"
@@ -36,6 +37,33 @@ TEST(Lines, AHugeLineComesInPiecesOfWholeCharacters) {
   EXPECT_EQ(split(records, '\n').size(), 3U);
   EXPECT_TRUE(records.ends_with(cat("\"end\":", line.size() + 11, "}\n")));
   EXPECT_EQ(lines.finish(), "");
+}
+
+using JournalEntries = Fixture;
+
+TEST_F(JournalEntries, OfAnEarlierFormatAreReadAndOfALaterOneRefused) {
+  const std::string id = "0123456789abcdef";
+  const auto write_meta = [&](int format) {
+    write_file(entry_folder(id) / "meta.json",
+               cat(R"({"format": )", format, R"(, "kind": "run", "started_ms": 1, "argv": ["a"],)",
+                   R"("workspace": "/w", "engine_program": "", "if_lost": )",
+                   document::serialize(journal::to_record({.ending = Lost{"no record"}})), "}"));
+  };
+  write_meta(1);
+  const journal::Entry entry(id);
+  EXPECT_EQ(entry.meta().workspace, "/w");
+  const auto ended = wait_detached(id);
+  ASSERT_TRUE(ended);
+  EXPECT_EQ(brief(ended->value_or(Result{.ending = Exited{0}})), "lost");
+  EXPECT_NE(refusal_of([&] { journal::Entry(id, journal::Kind::sandbox).meta(); }), "accepted");
+  write_meta(99);
+  EXPECT_TRUE(has(refusal_of([&] { journal::Entry(id).meta(); }), "format"));
+}
+
+TEST(JournalIds, NameNoOtherPath) {
+  EXPECT_TRUE(journal::is_id("0123456789abcdef"));
+  for (const char* text : {"", "..", "../3456789abcdef", "0123456789abcdef/"})
+    EXPECT_FALSE(journal::is_id(text)) << text;
 }
 
 }  // namespace

@@ -20,5 +20,14 @@ TEST(Versions, ReadsTheRangesOfEachEcosystem) {
   EXPECT_EQ(find_version("go version go1.22.3 linux/amd64"), "1.22.3");
 }
 
+TEST(Versions, AMajorIsRuledOutOnlyIfNoneOfItsReleasesFits) {
+  for (const char* range : {"^20", ">=19", "<18", "16 || 20", "118.1", ">=1.18.0 <2"})
+    EXPECT_TRUE(rules_out_major(range, "18.4.2", Dialect::semver)) << range;
+  for (const char* range : {"18.1.0", ">=18.9", "<18.1", "~18.7", ">=18.5.1 <18.6", "lts/iron"})
+    EXPECT_FALSE(rules_out_major(range, "18.4.2", Dialect::semver)) << range;
+  EXPECT_FALSE(rules_out_major(">=3.12,<3.13", "3.11.2", Dialect::pep440));
+  EXPECT_TRUE(rules_out_major("<3", "3.11.2", Dialect::pep440));
+}
+
 }  // namespace
 }  // namespace cordon::test

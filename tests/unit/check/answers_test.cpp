@@ -61,5 +61,16 @@ TEST(Sarif, EachResultHasAFileAndEachCheckItsOwnRules) {
   EXPECT_EQ(parse_json(to_sarif({}))["runs"].items()[0]["results"].items().size(), 1U);
 }
 
+using CheckConfigs = Fixture;
+
+TEST_F(CheckConfigs, ThatCannotBeReadAreNeverAPass) {
+  write(".cordon.yml", "checks: [{name: a}]");
+  Policy policy{.workspace = workspace};
+  policy.engine = root / "no-engine";
+  const CheckReport report = check(policy);
+  EXPECT_NE(exit_status(report), 0);
+  EXPECT_TRUE(has(to_json(report), "checks[0].command"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -29,5 +29,17 @@ TEST(Calls, OnlyWhatIsPlainCounts) {
   EXPECT_EQ(calls_of("cat <<E\nabsent\nE"), ":cat!");
 }
 
+TEST(Calls, ReachAFolderByRunningThereOrNamingIt) {
+  const auto reaches = [](const char* script, const char* folder = "") {
+    return ecosystems::find_calls(script, folder).at(0).reaches("ui");
+  };
+  for (const char* script : {"cd ui/src && a", "a ./ui/", "a --prefix=ui", "ui/run.sh"})
+    EXPECT_TRUE(reaches(script)) << script;
+  for (const char* script : {"a", "a .", "a ui-kit", "a src/ui", "a --ignore=ui"})
+    EXPECT_FALSE(reaches(script)) << script;
+  EXPECT_TRUE(reaches("make -C ../ui", "api"));
+  EXPECT_FALSE(reaches("make -C ui", "api"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -67,5 +67,30 @@ TEST_F(Manifests, WhatCouldRunCodeDuringTheFetchIsNoticed) {
   EXPECT_FALSE(locks("git+ssh://git@example.invalid/a.git#00").runs_no_code);
 }
 
+TEST_F(Manifests, InASubfolderTheyKeepTheirPlacesAndBringWhatIsBeside) {
+  write("app/package.json", R"({"dependencies": {"lib": "file:../lib"}})");
+  for (const char* path : {"app/package-lock.json", "lib/package.json", "lib/index.js"})
+    write(path, "{}");
+  const auto recipe = ecosystems::recipe_for(project::Files(workspace), {}, "app", "npm");
+  Argv inputs;
+  for (const auto& entry : recipe.inputs) inputs.push_back(entry.first);
+  EXPECT_EQ(inputs, (Argv{"app/package-lock.json", "app/package.json", "lib/package.json"}));
+  ASSERT_FALSE(recipe.kept.empty());
+  for (const std::string& glob : recipe.kept)
+    EXPECT_TRUE(glob.starts_with("workspace/app/")) << glob;
+}
+
+TEST_F(Manifests, EachComponentHasItsOwnPlaceForPackages) {
+  std::set<std::string> homes;
+  for (const char* folder : {"", "a", "b"}) {
+    write(child_path(folder, "requirements.txt"), "a==1");
+    const auto recipe = ecosystems::recipe_for(project::Files(workspace), {}, folder, "Python");
+    homes.insert(recipe.home);
+    for (const std::string& text : recipe.commands + recipe.use.path)
+      EXPECT_TRUE(lacks(replace_all(text, recipe.home, ""), policy::inside::packages));
+  }
+  EXPECT_EQ(homes.size(), 3U);
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -117,5 +117,31 @@ TEST(Denial, IsConservative) {
   EXPECT_FALSE(guess(Exited{1}, "Network is unreachable; Cannot fork", {.filesystem = true}));
 }
 
+TEST_F(Planning, ACommandGetsThePackagesOfTheInnermostComponentAroundIt) {
+  policy::Plan made = plan();
+  made.env = {{"PATH", "/bin"}, {"V", "root"}};
+  made.additions.activations = {{"a/b", "", {{"V", "inner"}}, {"/inner"}},
+                                {"a", "", {{"V", "outer"}}, {"/outer"}}};
+  const auto seen_in = [&](const char* folder) {
+    const Environment env = policy::make_exec(made, {.argv = {"x"}, .workdir = folder}).env;
+    return cat(env.at("V"), ' ', env.at("PATH"));
+  };
+  EXPECT_EQ(seen_in("a/b/c"), "inner /inner:/outer:/bin");
+  EXPECT_EQ(seen_in("/workspace/a/bc"), "outer /outer:/bin");
+  EXPECT_EQ(seen_in("ab"), "root /bin");
+}
+
+TEST(ClosedPolicy, HasNoneOfTheOperatorsOpeningsAndStillHides) {
+  Policy open{.hide = {"private"}};
+  open.network = Network::host;
+  open.allow_host = {"a.test"};
+  open.env = {{"A", "dummy"}};
+  open.mounts = {{"/data"}};
+  const Policy closed = policy::closed(open);
+  EXPECT_FALSE(policy::has_network(closed));
+  EXPECT_TRUE(closed.env.empty() && closed.mounts.empty() && closed.allow_host.empty());
+  EXPECT_EQ(closed.hide, open.hide);
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -91,5 +91,29 @@ TEST(ProjectConfig, AnAnchorAmongTheProfilesIsNoProfile) {
             1U);
 }
 
+TEST(ProjectConfig, ACommandRunsInItsFolderAndStopsAtItsFirstFailedLine) {
+  const auto config = project::parse_config(profile("[{run: a, in: ./ui/, env: {A: 1}}]"));
+  const Request request = config.profiles.at(0).commands.at(0).request();
+  EXPECT_EQ(request.workdir, "ui");
+  EXPECT_EQ(request.env, (Environment{{"A", "1"}}));
+  EXPECT_EQ(project::Command{"a\nb"}.request().argv.back(), "set -e; a\nb");
+  for (const char* one_line : {"a; b\n", "a \\\n b"})
+    EXPECT_EQ(project::Command{one_line}.request().argv.back(), one_line);
+}
+
+TEST(ProjectConfig, AProfilesIdentityIsWhatItDoesAndNotWhereItStands) {
+  const auto identity = [](const std::string& text) {
+    return project::parse_config(text + "services: {db: {image: a}}").profiles.at(0).identity();
+  };
+  const std::string all = profile("[a]", "requires: [b]\n    compile: [c]\n    services: [db]");
+  EXPECT_EQ(identity(all), identity("# moved down\n" + all));
+  EXPECT_EQ(identity(profile("[a]")), identity(profile("[{run: a}]")));
+  std::set<std::string> distinct;
+  for (const std::string& text :
+       {profile("[a]"), profile("[{run: a, in: b}]"), profile("[{run: a, env: {B: 1}}]"),
+        profile("[a]", "setup: [b]"), profile("[a]", "compile: [b]")})
+    EXPECT_TRUE(distinct.insert(identity(text)).second) << text;
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -132,5 +132,26 @@ TEST(Markdown, KeepsTheRepositorysWordsInCode) {
   EXPECT_TRUE(text.starts_with("## Cordon: fail\n"));
 }
 
+TEST(Runners, AQuietPytestsFailureOutlastsALaterRunnersPass) {
+  const std::string pytest =
+      ".F                                                                       [100%]\n"
+      "=================================== FAILURES ===================================\n"
+      "____________________________________ test_b ____________________________________\n"
+      "E   assert 1 == 2\n"
+      "=========================== short test summary info ============================\n"
+      "FAILED test_a.py::test_b - assert 1 == 2\n";
+  EXPECT_TRUE(has(said_in(pytest + "\n  1 passing (2ms)\n\n", true).failure, "test_b"));
+}
+
+TEST(Runners, VitestWithoutFilesRanNoTestWhicheverCodeItNames) {
+  for (const int code : {0, 1}) {
+    const std::string output =
+        cat(" RUN  v3.0.0 /workspace\n\nNo test files found, exiting with code ", code, "\n");
+    EXPECT_TRUE(ran_none(output, code));
+    EXPECT_FALSE(ran_none(output, 2));
+  }
+  EXPECT_FALSE(ran_none("No test files found, exiting with code 0\n", 1));
+}
+
 }  // namespace
 }  // namespace cordon::test

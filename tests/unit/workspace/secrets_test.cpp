@@ -1,4 +1,5 @@
 // What must not be shown, by its name.
+#include "workspace/secrets.hpp"
 #include "support/fixture.hpp"
 #include "workspace/secret_names.hpp"
 
@@ -58,6 +59,18 @@ TEST(SecretNames, ACertificateOrAPlainSettingIsNone) {
   for (const char* text : {"//a.test/:_authToken=x", "registry=https://me:x@a.test", "dummy",
                            "proxy=me:x@a.test:80", "registry=https://a.test/0123456789abcdef0123/"})
     EXPECT_FALSE(is_plainly_harmless(".npmrc", text)) << text;
+}
+
+using WorkspaceSecrets = Fixture;
+
+TEST_F(WorkspaceSecrets, AreTheUntrackedOnesThatTheOperatorDoesNotShow) {
+  write("tracked/.env", "A=dummy");
+  commit();
+  for (const char* path : {".env", "shown/.env", "notes"}) write(path, "A=dummy");
+  const workspace::Secrets secrets({.workspace = workspace, .show = {"shown/.env"}});
+  EXPECT_TRUE(secrets.has(".env"));
+  for (const char* path : {"tracked/.env", "shown/.env", "notes"})
+    EXPECT_FALSE(secrets.has(path)) << path;
 }
 
 }  // namespace

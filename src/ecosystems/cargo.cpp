@@ -13,7 +13,17 @@ namespace fs = std::filesystem;
 constexpr Home cargo_home{"CARGO_HOME", ".cargo"};
 
 Words members(const Files& files) {
-  return files.toml("Cargo.toml").find("workspace") != nullptr ? Words{""} : Words();
+  const document::Value manifest = files.toml("Cargo.toml");
+  Words folders;
+  for (const std::string& path :
+       manifest.find("workspace") != nullptr ? files.named("Cargo.toml") : Words()) {
+    const auto excludes = [&](const document::Value& folder) {
+      return is_within(path, path_from("", folder.text()));
+    };
+    if (contains(path, "/") && !any_of(manifest["workspace"]["exclude"].items(), excludes))
+      folders.push_back(folder_of(path));
+  }
+  return folders;
 }
 
 /// The folders that the manifest names as dependencies.

@@ -1,7 +1,5 @@
 #include "ecosystems/components.hpp"
 
-#include <cctype>
-
 #include "base/text/strings.hpp"
 
 namespace cordon::ecosystems {
@@ -12,17 +10,20 @@ using Folders = std::set<std::string>;
 /// What people call the folders whose projects are not the product, or need more than a sandbox.
 bool is_a_side_folder(std::string_view name) {
   static const std::set<std::string_view> words{
-      "example",     "examples", "sample",      "samples", "demo",       "demos",    "playground",
-      "playgrounds", "template", "templates",   "fixture", "fixtures",   "testdata", "test",
-      "tests",       "spec",     "e2e",         "fuzz",    "bench",      "benches",  "benchmark",
-      "benchmarks",  "vendor",   "vendored",    "third",   "thirdparty", "3rdparty", "external",
-      "extern",      "deps",     "subprojects", "contrib", "doc",        "docs",     "website",
-      "android",     "ios"};
-  // As in "__fixtures__", "third_party" and "integration-tests". "demo-app" may be the product.
+      "example",    "examples",    "sample",    "samples",     "demo",         "demos",
+      "playground", "playgrounds", "template",  "templates",   "fixture",      "fixtures",
+      "testdata",   "test",        "tests",     "spec",        "e2e",          "fuzz",
+      "bench",      "benches",     "benchmark", "benchmarks",  "vendor",       "vendored",
+      "thirdparty", "testapp",     "testapps",  "testproject", "testprojects", "bowercomponents",
+      "3rdparty",   "external",    "extern",    "deps",        "subprojects",  "contrib",
+      "doc",        "docs",        "website",   "android",     "ios"};
+  // As in "__fixtures__", "integration-tests" and "example-app". "email-templates" may be a
+  // product.
   const std::string plain = replace_all(lowercase(name), "_", "-");
   const auto parts = split(plain, '-');
-  return name.starts_with('.') || parts.empty() || words.contains(parts.back()) ||
-         is_one_of(parts[0], {"third", "test", "example", "bower"});
+  return name.starts_with('.') || parts.empty() || contains(name, "{{") ||
+         words.contains(join(parts, "")) || parts[0] == "example" ||
+         is_one_of(parts.back(), {"tests", "fixtures", "examples", "e2e"});
 }
 
 /// The outermost such folder on the way, or empty.
@@ -41,24 +42,28 @@ std::optional<std::string> holder_of(std::string path, const Folders& folders) {
   return folders.contains(path) ? std::optional(path) : std::nullopt;
 }
 
-/// Every manifest names another project by a relative path, as in "file:../lib", "path = '../lib'"
-/// and "cd ui".
-Words paths_named_in(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(),
-      [](unsigned char c) {
-        return c < 128 && std::isalnum(c) == 0 && !contains("_./@+-", cat(char(c)));
-      },
-      ' ');
+/// Every manifest declares another project by a relative path, as in "file:../lib", "=> ./lib",
+/// "-e ../lib" and "path = 'lib'".
+Words paths_named_in(std::string_view text) {
   Words paths;
-  std::string_view before;
-  for (const auto word : split(text, ' ')) {
-    if (contains(word, "/") || word == ".." ||
-        is_one_of(before, {"file", "link", "path", "cd", "-C", "--prefix", "--cwd", "--dir"}))
-      paths.emplace_back(word);
-    before = word;
+  for (const std::string_view sign : {"\"file:", "\"link:", "\"portal:", "path = \"", "path=\"",
+                                      "path = '", "=> ", "-e ", "\n./"}) {
+    for (auto at = text.find(sign); at != std::string_view::npos; at = text.find(sign, at + 1)) {
+      const auto rest = text.substr(at + (sign[0] == '\n' ? 1 : sign.size()));
+      paths.emplace_back(trim(rest.substr(0, rest.find_first_of("\"'[#\n"))));
+    }
   }
+  // Any path that leads upwards counts, as in "make -C ../lib".
+  for (auto at = text.find("../"); at != std::string_view::npos;
+       at = text.find("../", at + paths.back().size()))
+    paths.emplace_back(text.substr(at, text.find_first_of(" \t\n\"'[#)<;", at) - at));
   return paths;
+}
+
+bool embeds(const Files& its_files, const Found& one, const std::string& other) {
+  const std::string& folder = one.component.folder;
+  return one.ecosystem->embeds != nullptr && other != folder && is_in(other, folder) &&
+         one.ecosystem->embeds(its_files, other.substr(folder.empty() ? 0 : folder.size() + 1));
 }
 
 Words needs_of(const Files& root, const Found& one, const Folders& all) {
@@ -66,17 +71,15 @@ Words needs_of(const Files& root, const Found& one, const Folders& all) {
   const Files files = root.below(folder);
   Folders needs;
   for (const std::string& manifest : one.ecosystem->manifests) {
-    for (const std::string& path : paths_named_in(files.text(manifest))) {
-      const auto other = holder_of(path_from(folder, path), all);
+    for (const std::string& path : paths_named_in('\n' + files.text(manifest))) {
+      const std::string whole = path_from(folder, path);
+      const auto other = path.empty() ? std::nullopt : holder_of(whole, all);
       // A path such as "../README.md" is no need of the project around it.
-      if (other && (!is_in(folder, *other) || other == path_from(folder, path)))
-        needs.insert(*other);
+      if (other && (other == whole || !is_in(folder, *other))) needs.insert(*other);
     }
   }
-  for (const std::string& other : one.ecosystem->embeds != nullptr ? all : Folders()) {
-    if (other != folder && is_in(other, folder) &&
-        one.ecosystem->embeds(files, other.substr(folder.empty() ? 0 : folder.size() + 1)))
-      needs.insert(other);
+  for (const std::string& other : all) {
+    if (embeds(files, one, other)) needs.insert(other);
   }
   needs.erase(folder);
   return {needs.begin(), needs.end()};
@@ -84,9 +87,8 @@ Words needs_of(const Files& root, const Found& one, const Folders& all) {
 
 Words members_of(const Ecosystem& ecosystem, const Files& files) {
   try {
-    return ecosystem.builds_subfolders    ? Words{""}
-           : ecosystem.members != nullptr ? ecosystem.members(files)
-                                          : Words();
+    if (ecosystem.members != nullptr) return ecosystem.members(files);
+    return ecosystem.builds_subfolders ? Words{""} : Words();
   } catch (const document::Invalid&) {
     return {};  // Whatever reads that manifest next names the mistake.
   }
@@ -106,7 +108,7 @@ std::map<std::string, Words> find_manifests(const Files& files) {
 
 }  // namespace
 
-Search find_components(const Files& files, const Words& named, const Words& starts) {
+Search find_components(const Files& files, const Words& named, const std::vector<Call>& calls) {
   auto manifests = find_manifests(files);
   for (const std::string& folder : named) manifests[folder];
   Search search;
@@ -115,21 +117,36 @@ Search find_components(const Files& files, const Words& named, const Words& star
   for (const auto& [folder, names] : manifests) {
     const bool is_given = folder.empty() || has_item(named, folder);
     const std::string side = is_given ? "" : side_folder_of(folder);
-    if (!side.empty() && !has_item(starts, folder)) {
-      search.passed_over.emplace(side, child_path(folder, names.at(0)));
-      continue;
-    }
     const Files here = files.below(folder);
+    const auto takes_it_in = [&, &place = folder](const Found& outer) {
+      return place == side && embeds(files.below(outer.component.folder), outer, place);
+    };
+    const bool is_the_only_one = manifests.size() == 2 && search.found.empty() && folder == side;
     std::multimap<std::string, std::string> held;
     for (const Ecosystem* ecosystem : all()) {
-      const bool is_marked =
-          any_of(names, [&](auto& name) { return has_item(ecosystem->manifests, name); });
-      if (!is_given && (!is_marked || holder_of(folder, members[ecosystem->family]))) continue;
+      if (!is_given &&
+          !any_of(names, [&](auto& name) { return has_item(ecosystem->manifests, name); }))
+        continue;
+      // Nothing tells which subfolders such a build has, so the config may know better.
+      if (!(is_given && ecosystem->builds_subfolders) &&
+          holder_of(folder, members[ecosystem->family]))
+        continue;
+      const auto is_for_it = [&, &place = folder](const Call& call) {
+        return call.reaches(place) && (ecosystem->owns(call) || is_within(call.folder, place));
+      };
+
+      if (!side.empty() && !is_the_only_one && !any_of(calls, is_for_it) &&
+          !any_of(search.found, takes_it_in)) {
+        search.passed_over.emplace(side, child_path(folder, names.at(0)));
+        continue;
+      }
       if (!ecosystem->detect(here)) continue;
       const std::string manifest = ecosystem->manifest_in(here);
       search.found.push_back(
           {{folder, ecosystem->name, manifest.empty() ? "" : child_path(folder, manifest)},
-           ecosystem});
+           ecosystem,
+           {},
+           !side.empty() && !is_the_only_one});
       folders.insert(folder);
       if (manifest.empty() || manifests.size() == 1) continue;
       for (const std::string& member : members_of(*ecosystem, here))
@@ -152,7 +169,7 @@ void add_suggestions(const Files& files, std::vector<Found>& found) {
     Words inner;
     for (const Found& other : found) {
       const std::string& place = other.component.folder;
-      if (place != folder && is_in(place, folder) &&
+      if (is_around(one, other) &&
           (other.ecosystem->family == one.ecosystem->family || one.component.source.empty()))
         inner.push_back(place.substr(folder.empty() ? 0 : folder.size() + 1));
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems {
@@ -20,8 +21,17 @@ struct Found {
   Component component;
   const Ecosystem* ecosystem = nullptr;
   Words needs;            ///< The folders of other components that it depends on.
-  Suggestion suggestion;  ///< Only after add_suggestions().
+  bool is_aside = false;  ///< It is in a folder that is otherwise passed over.
+  // Only for a draft:
+  Suggestion suggestion;
+  Words reaches;  ///< The folders of the others that its suggested commands use.
+  Words tests;    ///< Those of them whose tests they run.
 };
+
+inline bool is_around(const Found& outer, const Found& inner) {
+  return outer.component.folder != inner.component.folder &&
+         is_in(inner.component.folder, outer.component.folder);
+}
 
 struct Search {
   std::vector<Found> found;  ///< Each comes after those that it needs.
@@ -29,9 +39,9 @@ struct Search {
   std::map<std::string, std::string> passed_over;
 };
 
-/// `named` folders count wherever they are. So do those in which a command of the config starts,
-/// unless they are members of a workspace.
-Search find_components(const Files& files, const Words& named, const Words& starts);
+/// `named` folders count wherever they are, and so do those that one of the config's calls is for.
+/// A member of a workspace never does.
+Search find_components(const Files& files, const Words& named, const std::vector<Call>& calls);
 /// Throws document::Invalid for a manifest that cannot be read.
 void add_suggestions(const Files& files, std::vector<Found>& found);
 

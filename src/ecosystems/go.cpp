@@ -81,9 +81,14 @@ bool embeds(const Files& files, const std::string& folder) {
 Suggestion suggest(const Files& files) {
   std::string packages;
   for (const std::string& pattern : package_patterns(files)) packages += " " + shell_word(pattern);
+  // Go refuses a module below a workspace that does not use it.
+  std::string command = "go test";
+  for (std::string up = ".."; files.is_inside(up) && !files.has("go.work"); up += "/..") {
+    if (files.has(up + "/go.work")) command = "GOWORK=off go test";
+  }
   Suggestion made{.programs = {"go"},
-                  .compile = {"go test -exec=true" + packages},
-                  .commands = {"go test" + packages},
+                  .compile = {cat(command, " -exec=true", packages)},
+                  .commands = {command + packages},
                   .has_runner = true,
                   .cache = {"~/.cache/go-build"}};
   if (none_of(files.list(), [](const std::string& path) { return path.ends_with("_test.go"); }))

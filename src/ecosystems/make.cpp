@@ -84,6 +84,10 @@ std::string with_program(const std::string& line, const Makefile& makefile) {
   return value == makefile.variables.end() ? line : value->second + line.substr(end + 1);
 }
 
+Words members(const Files& files) {
+  return contains_any(makefile_text(files), {"MAKE", "make", "include"}) ? Words{""} : Words();
+}
+
 Suggestion suggest(const Files& files) {
   const Makefile makefile = read_makefile(makefile_text(files));
   Suggestion made{.programs = {"make"},
@@ -105,7 +109,9 @@ Suggestion suggest(const Files& files) {
     made.commands.push_back(cat("make ", target));
     made.no_tests.clear();
   }
-  if (made.commands.empty()) made.compile = {"make"};
+  if (made.commands.empty() &&
+      !contains_any(first, {"deploy", "install", "publish", "release", "clean", "help"}))
+    made.compile = {"make"};
   for (const std::string& word : words_of(replace_all(makefile_text(files), "\n", " "))) {
     const char* compiler = word.ends_with(".c") || word == "$(CC)" ? "cc"
                            : word.ends_with(".cpp") || word.ends_with(".cc") || word == "$(CXX)"
@@ -201,6 +207,7 @@ extern const Ecosystem make{.name = "Make",
                             .is_a_build_system = true,
                             .runs_other_tools = true,
                             .builds_subfolders = true,
+                            .members = for_make::members,
                             .suggest = for_make::suggest,
                             .expand = for_make::expand,
                             .only_builds = for_make::only_builds,

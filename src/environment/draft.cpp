@@ -1,5 +1,5 @@
 // A first config, from what the components suggest.
-#include <span>
+
 #include "base/text/glob.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
@@ -15,15 +15,19 @@ bool has_tests(const Found& one) {
   return one.suggestion.no_tests.empty();
 }
 
-bool is_around(const Found& outer, const Found& inner) {
-  return outer.component.folder != inner.component.folder &&
-         is_in(inner.component.folder, outer.component.folder);
-}
-
-/// Otherwise its Makefile is only a list of tasks.
-bool compiles(const Found& one) {
-  return one.ecosystem->is_a_build_system &&
-         (!one.ecosystem->runs_other_tools || one.suggestion.programs.size() > 1);
+/// Bindings belong to a native library's own build, and native code to the package around it.
+bool is_a_part(const Found& inner, const Found& outer) {
+  if (!is_around(outer, inner) || outer.suggestion.is_a_guess) return false;
+  if (has_item(outer.tests, inner.component.folder)) return true;
+  const bool only_lists_tasks =
+      outer.ecosystem->runs_other_tools && outer.suggestion.programs.size() == 1;
+  const std::string name = lowercase(
+      split(std::string_view(inner.component.folder).substr(outer.component.folder.size()), '/')
+          .at(0));
+  return !only_lists_tasks &&
+         inner.ecosystem->is_a_build_system != outer.ecosystem->is_a_build_system &&
+         is_one_of(name, {"binding", "bindings", "wrapper", "wrappers", "python", "node", "js",
+                          "go", "rust", "java", "src", "lib", "native", "ext", "csrc", "c", "cpp"});
 }
 
 /// Many projects have a package.json or a requirements.txt just for their linters or their manual,
@@ -41,17 +45,9 @@ Parts with_own_tests(const std::vector<Found>& all) {
         chosen.push_back(&one);
     }
   }
-  // Bindings belong to a native library's own build, and native code to the package around it.
   std::erase_if(chosen, [among = chosen](const Found* one) {
-    return any_of(among, [&](const Found* other) {
-      const bool is_called = one->ecosystem->runs_other_tools && !compiles(*one) &&
-                             has_item(one->needs, other->component.folder);
-      const bool is_a_package =
-          !other->ecosystem->is_a_build_system && !other->suggestion.is_a_guess;
-      return is_called ||
-             (is_around(*other, *one) &&
-              (compiles(*other) || (is_a_package && one->ecosystem->is_a_build_system)));
-    });
+    return one->is_aside ||
+           any_of(among, [&](const Found* other) { return is_a_part(*one, *other); });
   });
   return chosen;
 }
@@ -63,7 +59,8 @@ Parts without_tests(const std::vector<Found>& all) {
     const auto holds_it = [&](const Found& other) {
       return is_around(other, one) && !other.component.source.empty();
     };
-    if (one.component.source.empty() || any_of(all, holds_it)) continue;
+    const bool does_nothing = one.suggestion.compile.empty() && one.suggestion.commands.empty();
+    if (one.component.source.empty() || does_nothing || any_of(all, holds_it)) continue;
     const Found*& chosen = by_folder[one.component.folder];
     if (chosen == nullptr ||
         (chosen->suggestion.compile.empty() && !one.suggestion.compile.empty()))
@@ -74,17 +71,18 @@ Parts without_tests(const std::vector<Found>& all) {
   return chosen;
 }
 
-/// Adds those that only have to be built, because a chosen one needs them.
+/// Adds those that only get their packages and their build, because a chosen one uses them.
 Parts with_needed(Parts chosen, const std::vector<Found>& all) {
+  std::set<std::string> folders;
+  for (const Found* one : chosen) folders.insert(one->component.folder);
   for (std::size_t i = 0; i < chosen.size(); ++i) {
-    for (const Found& one : chosen[i]->ecosystem->is_a_build_system || chosen[i]->needs.empty()
-                                ? std::span<const Found>()
-                                : all) {
-      const auto is_beside = [&](const Found* other) {
-        return other->component.folder == one.component.folder;
-      };
-      if (!one.ecosystem->is_a_build_system && has_item(chosen[i]->needs, one.component.folder) &&
-          !any_of(chosen, is_beside))
+    for (const Found& one : all) {
+      const std::string& folder = one.component.folder;
+      // A package manager installs by itself what a project in its own folder needs.
+      const bool is_needed = has_item(chosen[i]->needs, folder) &&
+                             (!is_around(*chosen[i], one) || !one.suggestion.compile.empty());
+      if (!one.ecosystem->is_a_build_system &&
+          (is_needed || has_item(chosen[i]->reaches, folder)) && folders.insert(folder).second)
         chosen.push_back(&one);
     }
   }
@@ -128,9 +126,8 @@ void leave_out(Draft& made, const Found& one) {
     made.left_out.push_back({one.suggestion.commands.back(), source,
                              "another component most likely has the same tests"});
     made.notes.push_back(what + " is left out; add it if it tests more");
-  } else if (!folder.empty()) {
-    made.left_out.push_back(
-        {folder, source, one.suggestion.no_tests + ", and no other component needs it"});
+  } else if (!source.empty() && (!folder.empty() || one.ecosystem->recipe == nullptr)) {
+    made.left_out.push_back({folder.empty() ? name : folder, source, one.suggestion.no_tests});
   }
 }
 
@@ -164,6 +161,11 @@ Draft draft(const Facts& facts) {
   bool host_has_all = true;
   for (const Found& one : all) {
     const bool is_chosen = has_item(chosen, &one);
+    const auto runs_its_tests = [&](const Found* other) {
+      return has_item(other->tests, one.component.folder);
+    };
+    if (is_chosen && has_tests(one) && !has_item(tested, &one) && !any_of(tested, runs_its_tests))
+      leave_out(made, one);
     is_chosen ? add_part(made, one, has_item(tested, &one)) : leave_out(made, one);
     // The root's packages may be the tools of any command.
     const bool is_at_root = one.component.folder.empty() && !one.component.source.empty();

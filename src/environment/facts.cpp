@@ -28,23 +28,52 @@ std::vector<project::Command> all_commands(const project::Config& config) {
   return commands;
 }
 
-/// A loop, or a script that starts programs, may go anywhere.
-void find_reached(Facts& facts, const std::vector<project::Command>& commands) {
-  const auto& found = facts.components.found;
-  if (all_of(found, [](const Found& one) { return one.component.folder.empty(); })) return;
-  for (const preflight::Step& step : preflight::read_steps(commands, *facts.files)) {
-    const auto calls = step.calls();
-    for (const Found& one : found) {
-      const std::string& folder = one.component.folder;
-      if (step.repeats || is_in(step.folder, folder) ||
-          any_of(calls, [&](const auto& call) { return call.reaches(folder); }))
-        facts.reached.insert(folder);
+using preflight::Step;
+
+/// A loop, or a script that starts programs, may go anywhere. So may a tool that finds no manifest
+/// of its own where it starts.
+bool may_use(const Step& step, const Found& one, const std::vector<Found>& all) {
+  const std::string& folder = one.component.folder;
+  return step.repeats || is_in(step.folder, folder) ||
+         any_of(step.calls(), [&](const ecosystems::Call& call) {
+           const auto is_its_own = [&](const Found& other) {
+             return !other.component.source.empty() && other.ecosystem->owns(call) &&
+                    (other.component.folder.empty() || call.reaches(other.component.folder));
+           };
+           return call.reaches(folder) || (one.ecosystem->owns(call) && !any_of(all, is_its_own));
+         });
+}
+
+/// As for a root whose test script only calls those of its folders.
+void find_what_it_calls(Found& one, const Facts& facts) {
+  const auto is_below = [&](const Found& other) { return ecosystems::is_around(one, other); };
+  if (!any_of(facts.components.found, is_below)) return;
+  std::vector<project::Command> commands;
+  for (const Words* runs : {&one.suggestion.compile, &one.suggestion.commands}) {
+    for (const std::string& run : *runs) commands.push_back({run, one.component.folder});
+  }
+  const std::vector<Step> steps = preflight::read_steps(commands, *facts.files);
+  for (const Found& other : facts.components.found) {
+    const std::string& folder = other.component.folder;
+    if (!is_below(other)) continue;
+    const auto tests_it = [&](const ecosystems::Call& call) {
+      return other.ecosystem->owns(call) && call.reaches(folder) &&
+             contains(join(call.words, " "), "test");
+    };
+    for (const Step& step : steps) {
+      const auto calls_it = [&](const ecosystems::Call& call) {
+        return other.ecosystem->owns(call);
+      };
+      if (any_of(step.calls(), calls_it) && may_use(step, other, facts.components.found))
+        one.reaches.push_back(folder);
+      if (any_of(step.calls(), tests_it)) one.tests.push_back(folder);
     }
   }
 }
 
 void read_for_draft(Facts& facts, const Policy& policy) {
   ecosystems::add_suggestions(*facts.files, facts.components.found);
+  for (Found& one : facts.components.found) find_what_it_calls(one, facts);
   facts.services = importers::find_services(*facts.files);
   std::set<std::string> programs;
   for (const Found& one : facts.components.found) {
@@ -64,17 +93,21 @@ Facts read_facts(const Policy& policy, std::optional<project::Config> config) {
               .files = std::make_shared<const project::Files>(project::Files::of(policy))};
   const project::Config none;
   const project::Config& given = facts.config ? *facts.config : none;
-  const std::vector<project::Command> commands = all_commands(given);
+  const std::vector<Step> steps = preflight::read_steps(all_commands(given), *facts.files);
+  std::vector<ecosystems::Call> calls;
+  for (const Step& step : steps) append(calls, step.calls());
   Words named;
-  Words starts;
   for (const auto& entry : given.components.value_or(Environment())) named.push_back(entry.first);
-  for (const project::Command& command : commands) starts.push_back(command.in);
-  facts.components = ecosystems::find_components(*facts.files, named, starts);
+  facts.components = ecosystems::find_components(*facts.files, named, calls);
   std::set<std::string> folders{""};
-  for (const Found& one : facts.components.found) folders.insert(one.component.folder);
+  for (const Found& one : facts.components.found) {
+    folders.insert(one.component.folder);
+    if (any_of(steps, [&](const Step& step) { return may_use(step, one, facts.components.found); }))
+      facts.reached.insert(one.component.folder);
+  }
   for (const std::string& folder : folders)
     append(facts.versions, importers::read_version_files(facts.files->below(folder)));
-  facts.config ? find_reached(facts, commands) : read_for_draft(facts, policy);
+  if (!facts.config) read_for_draft(facts, policy);
   return facts;
 }
 

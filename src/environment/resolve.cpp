@@ -1,5 +1,6 @@
 #include "environment/resolve.hpp"
 
+#include <utility>
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 
@@ -19,13 +20,17 @@ std::set<std::string> folders_in_use(const project::Config& config, const Facts&
           return one.component.folder == named;
         }))
       throw document::Invalid(cat(source, ": environment.components: ", quote(folder),
-                                  " has no manifest that Cordon knows"));
+                                  " has no manifest that Cordon knows, or is a member of a "
+                                  "workspace, whose own folder counts"));
   }
   if (config.components) return folders;
   folders = facts.reached;
-  for (auto one = found.rbegin(); one != found.rend(); ++one) {
-    if (!one->component.folder.empty() && folders.contains(one->component.folder))
-      folders.insert(one->needs.begin(), one->needs.end());
+  // The root's package manager installs what the root needs.
+  for (std::size_t known = 0; std::exchange(known, folders.size()) < folders.size();) {
+    for (const Found& one : found) {
+      if (!one.component.folder.empty() && folders.contains(one.component.folder))
+        folders.insert(one.needs.begin(), one.needs.end());
+    }
   }
   folders.insert("");
   return folders;
@@ -36,18 +41,16 @@ bool counts(const Found& one, const project::Config& config, const std::vector<F
   const std::string& folder = one.component.folder;
   const bool has_manifest = !one.component.source.empty();
   const auto is_beside = [&](const Found& other) {
-    return &other != &one && other.component.folder == folder && !other.component.source.empty();
+    return &other != &one && other.component.folder == folder && !other.component.source.empty() &&
+           (one.ecosystem->is_a_build_system || other.ecosystem->family == one.ecosystem->family);
   };
-  if (has_manifest ? !one.ecosystem->is_a_build_system || !any_of(all, is_beside)
-                   : config.python_requirements.has_value())
-    return true;
+  if (has_manifest ? !any_of(all, is_beside) : config.python_requirements.has_value()) return true;
+  if (!has_manifest && any_of(all, [&](const Found& other) {
+        return is_around(one, other) && other.ecosystem->family == one.ecosystem->family;
+      }))
+    return false;
   const auto is_for_it = [&](const ecosystems::Call& call) {
-    const auto is_meant = [&](const Found& other) {
-      return !other.component.folder.empty() && other.ecosystem->family == one.ecosystem->family &&
-             call.reaches(other.component.folder);
-    };
-    return one.ecosystem->owns(call) && call.folder == folder &&
-           (has_manifest || !any_of(all, is_meant));
+    return one.ecosystem->owns(call) && call.folder == folder;
   };
   return any_of(config.profiles, [&](const project::Profile& profile) {
     return any_of(profile.steps(), [&](const project::Command& step) {

@@ -140,7 +140,7 @@ bool rules_out_major(std::string_view range, std::string_view version, Dialect d
   for (auto at = range.find(major + '.'); at != std::string_view::npos;
        at = range.find(major + '.', at + 1)) {
     const std::string named = find_version(range.substr(at));
-    append(tried, {named, named + ".99999"});
+    append(tried, {named, named + ".99999", named.substr(0, named.rfind('.')) + ".99999"});
   }
   return all_of(tried, [&](const std::string& one) {
     return major_version(one) != major || violates(one, range, dialect);

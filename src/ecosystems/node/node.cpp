@@ -39,7 +39,7 @@ std::optional<Installed> borrow(const Files& files, const std::string& path) {
 
 Ecosystem completed(Ecosystem own) {
   own.family = "Node";
-  own.manifests = {"package.json"};
+  own.manifests = {"package.json", "pnpm-workspace.yaml"};
   own.programs = {"node",     "npm",  "npx",   "pnpm",   "pnpx", "yarn",
                   "corepack", "jest", "mocha", "vitest", "tsc"};
   own.tools = {"node", "npm", "npx", "pnpm", "yarn"};

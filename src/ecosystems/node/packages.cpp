@@ -38,7 +38,7 @@ std::vector<Package> in_build_order(std::vector<Package> members) {
 }  // namespace
 
 std::string manager(const Files& files) {
-  if (!files.has("package.json")) return "";
+  if (!files.has_any({"package.json", "pnpm-workspace.yaml"})) return "";
   try {
     const std::string pin = files.json("package.json")["packageManager"].text();
     std::string name = pin.substr(0, pin.find('@'));

@@ -58,7 +58,11 @@ std::string folder_of_packages(const Files& files) {
   named.emplace_back("src");
   for (const std::string& name : named) {
     std::string folder = path_from("", name);
-    if (!folder.empty() && files.has_folder(folder)) return folder;
+    const auto is_in_it = [&](const std::string& path) {
+      return is_within(path, folder) && contains(base_name(path), ".py");
+    };
+    if (!folder.empty() && files.has_folder(folder) && any_of(files.below("").list(), is_in_it))
+      return folder;
   }
   return "";
 }

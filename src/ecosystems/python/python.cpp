@@ -11,13 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A uv workspace, or else the packages of the project itself, which may each have a setup.py.
+/// A uv workspace, or else the project's own packages, which may each have a setup.py, and the
+/// folders whose lists add to its own.
 Words members(const Files& files) {
   if (files.toml("pyproject.toml")["tool"]["uv"].find("workspace") != nullptr) return {""};
-  Words folders;
-  Words marks = files.named("__init__.py");
-  append(marks, requirement_files(files));
-  for (const std::string& path : marks) {
+  Words folders{"doc", "docs", "test", "tests", "requirements"};
+  for (const std::string& path : files.named("__init__.py")) {
     if (contains(path, "/")) folders.push_back(folder_of(path));
   }
   return folders;

@@ -10,7 +10,7 @@ bool runs_pytest(const project::Config& config, const std::string& folder) {
   return any_of(config.profiles, [&](const project::Profile& profile) {
     return any_of(profile.commands, [&](const project::Command& command) {
       return contains(command.run, "pytest") &&
-             (is_in(command.in, folder) || contains(command.run, folder));
+             (is_in(command.in, folder) || is_in(folder, command.in));
     });
   });
 }

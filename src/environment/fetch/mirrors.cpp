@@ -75,10 +75,12 @@ void add_mirrors(const DependencyOptions& options, policy::Additions& additions)
 }
 
 std::string without_tokens(std::string text, const DependencyOptions& options) {
-  for (const auto& entry : options.mirrors) {
-    const std::string path = document::parse_url(entry.second).value_or(document::Url()).target;
-    for (const auto part : split(path, '/')) {
-      if (part.size() >= 12) text = replace_all(text, part, "***");
+  for (const auto& [kind, value] : options.mirrors) {
+    for (const std::string& address : addresses_in(mirror_named(kind), value)) {
+      const std::string path = document::parse_url(address).value_or(document::Url()).target;
+      for (const auto part : split(path, '/')) {
+        if (part.size() >= 12) text = replace_all(text, part, "***");
+      }
     }
   }
   return text;

@@ -201,4 +201,9 @@ std::vector<Call> find_calls(std::string_view script, const std::string& folder)
   return calls;
 }
 
+std::vector<std::string> words_of(std::string_view text, char separator) {
+  const auto words = split(text, separator);
+  return {words.begin(), words.end()};
+}
+
 }  // namespace cordon::ecosystems

@@ -33,6 +33,9 @@ struct Call {
   std::vector<std::string> with_option_after(std::string_view word, std::string option) const;
 };
 
+/// As split(), for a text that does not last.
+std::vector<std::string> words_of(std::string_view text, char separator);
+
 /// In the order in which they are written. It leaves out what it cannot be sure of.
 std::vector<Call> find_calls(std::string_view script, const std::string& folder = {});
 

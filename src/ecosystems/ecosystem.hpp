@@ -97,7 +97,8 @@ struct Ecosystem {
   // Its packages.
   Words lockfiles;
   Words installed_in;  ///< Folders of a project that are borrowed even if git does not ignore them.
-  Words package_folders;  ///< Below one of these names is nothing of the repository's own.
+  Words package_folders;      ///< Below one of these names is nothing of the repository's own.
+  Words programs_of_scripts;  ///< If one of these paths exists, a script can call the program $1.
   Mirror mirror;
   Environment fetch_env;       ///< For every fetch: nothing may ask a question.
   Environment without_source;  ///< More, unless the operator allows packages that run code.

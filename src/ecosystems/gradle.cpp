@@ -56,17 +56,13 @@ void inspect(Inspection& inspection) {
     inspection.check_version(Finding::Kind::missing, "gradle", major_version(pinned),
                              "gradle-wrapper.properties");
   }
-  Words arguments{
-      inspection.env.contains("GRADLE_RO_DEP_CACHE") ? inspection.env["GRADLE_RO_DEP_CACHE"]
-      : inspection.env.contains("GRADLE_USER_HOME") ? inspection.env["GRADLE_USER_HOME"] + "/caches"
-                                                    : "/nonexistent"};
-  for (const std::string& module : declared_modules(inspection.files)) arguments.push_back(module);
-  const Answer answer = inspection.ask_shell(
-      R"(top=$1; shift; for m; do [ -d "$top/modules-2/files-2.1/$m" ] || echo "$m"; done)",
-      arguments);
-  const auto absent = split(answer.out, '\n');
+  Environment& env = inspection.env;
+  const std::string cache = env.contains("GRADLE_RO_DEP_CACHE") ? env["GRADLE_RO_DEP_CACHE"]
+                            : env.contains("GRADLE_USER_HOME") ? env["GRADLE_USER_HOME"] + "/caches"
+                                                               : "/nonexistent";
   inspection.report_missing(
-      {absent.begin(), absent.end()}, "the Gradle build",
+      inspection.absent_below(cache + "/modules-2/files-2.1", declared_modules(inspection.files)),
+      "the Gradle build",
       "run its tests once where you trust the project, and pass --toolchain auto");
 }
 

@@ -22,6 +22,22 @@ Answer Inspection::ask_shell(const std::string& script,
   return ask(argv);
 }
 
+std::vector<std::string> Inspection::lines_of(const std::string& script,
+                                              const std::vector<std::string>& arguments) const {
+  return words_of(ask_shell(script, arguments).out, '\n');
+}
+
+std::vector<std::string> Inspection::absent_below(const std::string& top,
+                                                  const std::set<std::string>& paths) const {
+  std::vector<std::string> arguments{top};
+  arguments.insert(arguments.end(), paths.begin(), paths.end());
+  return lines_of(R"(top=$1; shift; for f; do [ -d "$top/$f" ] || echo "$f"; done)", arguments);
+}
+
+std::string Inspection::advice(const std::string& command) const {
+  return cat("run '", command, "' in ", folder.empty() ? "the project's folder" : quote(folder));
+}
+
 std::map<std::string, std::string> Inspection::read(const std::vector<std::string>& paths) const {
   constexpr std::ptrdiff_t batch = 500;
   std::map<std::string, std::string> contents;
@@ -161,10 +177,9 @@ std::vector<std::string> Inspection::differing(const std::vector<std::string>& p
   std::vector<std::string> found;
   for (auto next = pairs.begin(); next != pairs.end();) {
     const auto end = next + std::min(batch, pairs.end() - next);
-    const Answer answer = ask_shell(R"(command -v cmp > /dev/null || exit
+    append(found, lines_of(R"(command -v cmp > /dev/null || exit
 while [ $# -gt 0 ]; do cmp -s -- "$1" "$2" || printf '%s\n' "$2"; shift 2; done)",
-                                    {next, end});
-    for (const auto path : split(answer.out, '\n')) found.emplace_back(path);
+                           {next, end}));
     next = end;
   }
   return found;

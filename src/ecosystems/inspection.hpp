@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,14 @@ class Inspection {
 
   Answer ask(const std::vector<std::string>& argv, const Environment& more = {}) const;
   Answer ask_shell(const std::string& script, const std::vector<std::string>& arguments) const;
+  /// The lines that the script prints.
+  std::vector<std::string> lines_of(const std::string& script,
+                                    const std::vector<std::string>& arguments) const;
+  /// Those of the paths that are no folders below `top`.
+  std::vector<std::string> absent_below(const std::string& top,
+                                        const std::set<std::string>& paths) const;
+  /// As in "run 'npm ci' in 'ui'".
+  std::string advice(const std::string& command) const;
   /// The content of those that exist.
   std::map<std::string, std::string> read(const std::vector<std::string>& paths) const;
   /// Empty if the program is absent or does not say.

@@ -23,10 +23,8 @@ struct Makefile {
   }
 };
 
-Words words_of(std::string_view text) {
-  const std::string spaced = replace_all(text, "\t", " ");
-  const auto words = split(spaced, ' ');
-  return {words.begin(), words.end()};
+Words blank_separated(std::string_view text) {
+  return words_of(replace_all(text, "\t", " "), ' ');
 }
 
 std::string makefile_text(const Files& files) {
@@ -64,12 +62,13 @@ Makefile read_makefile(const std::string& text) {
           conditions == 0 && !contains_any(line.substr(0, equals + 1), {"+=", "!="});
       made.variables[std::string(name)] = is_known ? trim(line.substr(equals + 1)) : "$unknown";
     } else if (line.starts_with(".PHONY") && colon != std::string_view::npos) {
-      for (const std::string& name : words_of(line.substr(colon + 1))) made.declared.insert(name);
+      for (const std::string& name : blank_separated(line.substr(colon + 1)))
+        made.declared.insert(name);
     } else if (colon != std::string_view::npos) {
-      targets = words_of(line.substr(0, colon));
+      targets = blank_separated(line.substr(0, colon));
       for (const std::string& target : targets) {
         if (made.first_target.empty() && !target.starts_with('.')) made.first_target = target;
-        append(made.rules[target].prerequisites, words_of(line.substr(colon + 1)));
+        append(made.rules[target].prerequisites, blank_separated(line.substr(colon + 1)));
       }
     }
   }
@@ -112,7 +111,7 @@ Suggestion suggest(const Files& files) {
   if (made.commands.empty() &&
       !contains_any(first, {"deploy", "install", "publish", "release", "clean", "help"}))
     made.compile = {"make"};
-  for (const std::string& word : words_of(replace_all(makefile_text(files), "\n", " "))) {
+  for (const std::string& word : blank_separated(replace_all(makefile_text(files), "\n", " "))) {
     const char* compiler = word.ends_with(".c") || word == "$(CC)" ? "cc"
                            : word.ends_with(".cpp") || word.ends_with(".cc") || word == "$(CXX)"
                                ? "c++"

@@ -76,15 +76,10 @@ void inspect(Inspection& inspection) {
   constexpr std::string_view option = "-Dmaven.repo.local=";
   const auto at = options.rfind(option);
   const std::string named = at == std::string::npos ? "" : options.substr(at + option.size());
-  Words arguments{named.empty() ? inspection.env["HOME"] + "/.m2/repository"
-                                : named.substr(0, named.find_first_of(" \n"))};
-  for (const std::string& folder : declared_artifacts(inspection.files))
-    arguments.push_back(folder);
-  const Answer answer = inspection.ask_shell(
-      R"(top=$1; shift; for f; do [ -d "$top/$f" ] || echo "$f"; done)", arguments);
-  const auto absent = split(answer.out, '\n');
+  const std::string repository = named.empty() ? inspection.env["HOME"] + "/.m2/repository"
+                                               : named.substr(0, named.find_first_of(" \n"));
   inspection.report_missing(
-      {absent.begin(), absent.end()}, "pom.xml",
+      inspection.absent_below(repository, declared_artifacts(inspection.files)), "pom.xml",
       "run 'mvn test' once where you trust the project, and pass --toolchain auto");
 }
 

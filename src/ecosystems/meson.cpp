@@ -101,12 +101,10 @@ void inspect(Inspection& inspection) {
         !inspection.files.has_folder("subprojects/" + use.first))
       wanted.insert(use.first);
   }
-  const Answer answer =
-      inspection.ask_shell(R"(for name; do pkg-config --exists -- "$name" || echo "$name"; done)",
-                           {wanted.begin(), wanted.end()});
-  const auto absent = split(answer.out, '\n');
   inspection.report_missing(
-      {absent.begin(), absent.end()}, "meson.build",
+      inspection.lines_of(R"(for name; do pkg-config --exists -- "$name" || echo "$name"; done)",
+                          {wanted.begin(), wanted.end()}),
+      "meson.build",
       "install the development packages, or pass --image with an image that has them",
       [](const Call& call) {
         return call.name() == "meson" && !call.has("compile") && !call.has("test");

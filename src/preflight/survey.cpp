@@ -2,6 +2,7 @@
 
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "importers/version_files.hpp"
 #include "project/not_run.hpp"
 
 namespace cordon::preflight {
@@ -16,10 +17,11 @@ using Kind = Finding::Kind;
 /// For each folder, program and PATH, a line with the path that the shell would run, or with "+" if
 /// only a package's scripts would find it. It starts no process.
 constexpr const char* locate_programs = R"sh(
-top=$PWD usual=$PATH
+top=$PWD usual=$PATH for_scripts=$1
+shift
 in_packages() {
   for up in . "$top" ""; do
-    if [ -e "$up/node_modules/.bin/$1" ] || [ -e "$up/.pnp.cjs" ]; then printf +; break; fi
+    if eval "false $for_scripts"; then printf +; break; fi
   done
   echo
 }
@@ -148,7 +150,11 @@ class Surveyor {
     std::map<std::pair<std::string, std::string>, std::string> paths;
     const std::vector<Need> all = needs();
     for (const Need& need : all) paths[{need.folder, need.program}] = "?";
-    std::vector<std::string> arguments;
+    std::vector<std::string> arguments(1);
+    for (const Ecosystem* ecosystem : ecosystems::all()) {
+      for (const std::string& place : ecosystem->programs_of_scripts)
+        arguments[0] += cat(" || [ -e \"$up/", place, "\" ]");
+    }
     for (const auto& entry : paths) {
       const std::string own = in_.session.plan().env_in(entry.first.first).at("PATH");
       if (arguments.size() < 3000)
@@ -247,6 +253,10 @@ class Surveyor {
         });
     inspection.dialect = ecosystem.dialect;
     ecosystem.inspect(inspection);
+    for (const importers::Tool& tool : importers::read_version_files(inspection.files)) {
+      if (has_item(ecosystem.tools, tool.name))
+        inspection.check_version(Kind::note, tool.name, tool.version, tool.source);
+    }
     made_.env = inspection.env;
     for (Finding& finding : inspection.findings) {
       const bool is_tool =

@@ -83,7 +83,7 @@ find . -name node_modules -prune -o -type f -print)",
   inspection.findings.push_back(
       {.kind = Finding::Kind::drift,
        .problem = cat("node_modules has an old copy of ", some_of(changed)),
-       .remedy = install_advice(inspection, "rm -rf node_modules && " + lock.install)});
+       .remedy = inspection.advice("rm -rf node_modules && " + lock.install)});
 }
 
 std::set<std::string> needed_names(const std::vector<Package>& own, const Lock& lock) {
@@ -135,10 +135,9 @@ void leave_out_undeclared(Inspection& inspection, const std::vector<Package>& ow
     names.push_back(name);
   }
   inspection.leave_out(
-      paths,
-      {.problem = cat("what is installed as ", some_of(names), " is not declared"),
-       .remedy = cat("declare what the code needs, and ", install_advice(inspection, lock.install)),
-       .is_named_in = complains_of(names)});
+      paths, {.problem = cat("what is installed as ", some_of(names), " is not declared"),
+              .remedy = cat("declare what the code needs, and ", inspection.advice(lock.install)),
+              .is_named_in = complains_of(names)});
 }
 
 }  // namespace
@@ -157,7 +156,7 @@ void compare_with_tree(Inspection& inspection, const std::vector<Dependency>& de
       moved.insert(problem);
   }
   inspection.report_drift({moved.begin(), moved.end()}, "package.json",
-                          install_advice(inspection, lock.install));
+                          inspection.advice(lock.install));
   report_old_copies(inspection, dependencies, lock);
   leave_out_undeclared(inspection, own, lock);
 }

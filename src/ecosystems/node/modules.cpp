@@ -50,14 +50,12 @@ std::vector<Dependency> direct_dependencies(const Inspection& inspection) {
   Words folders;
   for (const Package& package : all) {
     const document::Value& optional = package.manifest["optionalDependencies"];
-    for (const char* key : {"dependencies", "devDependencies", "optionalDependencies"}) {
-      for (const document::Member& member : package.manifest[key].members()) {
-        dependencies.push_back({.folder = package.folder,
-                                .name = member.key,
-                                .range = member.value.text(),
-                                .is_optional = optional.find(member.key) != nullptr});
-        append(folders, places_of(dependencies.back(), depth));
-      }
+    for (const document::Member& member : declared_in(package.manifest)) {
+      dependencies.push_back({.folder = package.folder,
+                              .name = member.key,
+                              .range = member.value.text(),
+                              .is_optional = optional.find(member.key) != nullptr});
+      append(folders, places_of(dependencies.back(), depth));
     }
   }
   const auto versions = installed_versions(inspection, folders);
@@ -89,13 +87,12 @@ void report_absent(Inspection& inspection, const std::vector<Dependency>& depend
   inspection.report_outside(linked, "package.json");
   inspection.report_missing({names.begin(), names.end()}, "package.json", remedy);
   // One with optional dependencies has its binaries in those.
-  const Answer unbuilt = inspection.ask_shell(R"sh(for name; do p=node_modules/$name
+  const Words addons = inspection.lines_of(R"sh(for name; do p=node_modules/$name
 [ -f "$p/binding.gyp" ] && ! grep -q optionalDependencies "$p/package.json" &&
   [ -z "$(find "$p/" -name '*.node')" ] && echo "the native code of $name"; done)sh",
-                                              folders);
-  const auto addons = split(unbuilt.out, '\n');
-  inspection.report_missing({addons.begin(), addons.end()}, "package.json",
-                            "its install script has not run: pass --build");
+                                           folders);
+
+  inspection.report_missing(addons, "package.json", "its install script has not run: pass --build");
 }
 
 bool installs_itself(const Inspection& inspection) {
@@ -109,19 +106,12 @@ bool installs_itself(const Inspection& inspection) {
          });
 }
 
-std::string install_advice(const Inspection& inspection, const std::string& command) {
-  return cat("run '", command, "' in ",
-             inspection.folder.empty() ? "the project's folder" : quote(inspection.folder));
-}
-
 void check_engines(Inspection& inspection, const document::Value& manifest, bool refuses) {
   using Kind = Finding::Kind;
   const std::string settings = replace_all(inspection.files.text(".npmrc"), " ", "");
   const bool is_strict = refuses || contains("\n" + settings, "\nengine-strict=true");
   inspection.check_version(is_strict ? Kind::tool : Kind::note, "node",
                            manifest["engines"]["node"].text(), "package.json");
-  for (const char* file : {".nvmrc", ".node-version"})
-    inspection.check_version(Kind::note, "node", inspection.files.text(file), file);
 }
 
 void check_pinned_manager(Inspection& inspection, const std::string& program,

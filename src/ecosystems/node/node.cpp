@@ -45,6 +45,7 @@ Ecosystem completed(Ecosystem own) {
   own.tools = {"node", "npm", "npx", "pnpm", "yarn"};
   own.lockfiles = {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"};
   own.installed_in = own.package_folders = {"node_modules"};
+  own.programs_of_scripts = {"node_modules/.bin/$1", ".pnp.cjs"};
   own.mirror = {"npm",
                 {"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER"},
                 "YARN_UNSAFE_HTTP_WHITELIST"};

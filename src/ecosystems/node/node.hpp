@@ -15,6 +15,9 @@ std::string manager(const Files& files);
 /// The version that `packageManager` pins, or empty.
 std::string pinned_version(const document::Value& manifest);
 
+/// Its dependencies, devDependencies and optionalDependencies.
+std::vector<document::Member> declared_in(const document::Value& manifest);
+
 struct Package {
   std::string folder;
   document::Value manifest;
@@ -73,9 +76,8 @@ void compare_with_tree(Inspection& inspection, const std::vector<Dependency>& de
 
 /// Whether a snapshot or the profile installs the packages, so that there is nothing to compare.
 bool installs_itself(const Inspection& inspection);
-std::string install_advice(const Inspection& inspection, const std::string& command);
 
-/// `engines` and .nvmrc. `refuses` says whether the package manager would refuse another Node.
+/// `engines`. `refuses` says whether the package manager would refuse another Node.
 void check_engines(Inspection& inspection, const document::Value& manifest, bool refuses);
 /// That pnpm or yarn starts without a network, in the version that the project pins.
 void check_pinned_manager(Inspection& inspection, const std::string& program,

@@ -163,7 +163,7 @@ void inspect(Inspection& inspection) {
   const std::string options =
       cat(" --ignore-scripts", has_peer_conflict(locked, manifest) ? " --legacy-peer-deps" : "");
   const std::string remedy =
-      node::install_advice(inspection, cat(lock.is_null() ? "npm install" : "npm ci", options));
+      inspection.advice(cat(lock.is_null() ? "npm install" : "npm ci", options));
   inspection.report_drift({differences.begin(), differences.end()}, lockfile, remedy);
   node::compare_with_tree(inspection, dependencies,
                           {lock.is_null() ? "" : lockfile, needs_in(lock.is_null() ? record : lock),

@@ -27,10 +27,8 @@ std::vector<Package> in_build_order(std::vector<Package> members) {
       std::move(members), [](const Package& one) { return one.manifest["name"].text(); },
       [](const Package& one) {
         Words needs;
-        for (const char* key : {"dependencies", "devDependencies"}) {
-          for (const document::Member& member : one.manifest[key].members())
-            needs.push_back(member.key);
-        }
+        for (const document::Member& member : declared_in(one.manifest))
+          needs.push_back(member.key);
         return needs;
       });
 }
@@ -48,6 +46,13 @@ std::string manager(const Files& files) {
   }
   if (files.has_any({"pnpm-lock.yaml", "pnpm-workspace.yaml"})) return "pnpm";
   return files.has("yarn.lock") && !files.has("package-lock.json") ? "yarn" : "npm";
+}
+
+std::vector<document::Member> declared_in(const document::Value& manifest) {
+  std::vector<document::Member> all;
+  for (const char* key : {"dependencies", "devDependencies", "optionalDependencies"})
+    append(all, manifest[key].members());
+  return all;
 }
 
 std::string pinned_version(const document::Value& manifest) {

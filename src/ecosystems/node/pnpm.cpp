@@ -69,7 +69,7 @@ void inspect(Inspection& inspection) {
   if (node::installs_itself(inspection)) return;
 
   const std::string install = "pnpm install --ignore-scripts";
-  const std::string remedy = node::install_advice(inspection, install);
+  const std::string remedy = inspection.advice(install);
   const Versions locked = listed_packages(inspection.files.text("pnpm-lock.yaml"));
   const auto dependencies = node::direct_dependencies(inspection);
   // pnpm keeps the lockfile of what it installed.

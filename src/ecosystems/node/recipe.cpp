@@ -33,21 +33,19 @@ bool add_packages(Recipe& recipe, const Files& files) {
     const Package package = waiting[i];
     recipe.add_manifest(files, child_path(package.folder, "package.json"));
     recipe.add_input(files, child_path(package.folder, ".npmrc"));
-    for (const char* key : {"dependencies", "devDependencies", "optionalDependencies"}) {
-      for (const document::Member& member : package.manifest[key].members()) {
-        any = true;
-        const std::string& range = member.value.text();
-        const auto kind = range.substr(0, range.find(':') + 1);
-        if (!is_one_of(kind, {"file:", "link:", "portal:"}) && !range.starts_with('.')) continue;
-        const std::string folder = path_from(package.folder, range.substr(kind.size()));
-        const std::string manifest = child_path(folder, "package.json");
-        if (recipe.inputs.contains(manifest) || !recipe.add_manifest(files, manifest)) continue;
-        waiting.push_back({folder, files.json(manifest)});
-        if (manager(files) == "npm" || is_one_of(kind, {"link:", "portal:"})) continue;
-        const Files linked = files.below(folder);
-        for (const std::string& path : linked.list())
-          recipe.add_input(files, child_path(folder, path));
-      }
+    for (const document::Member& member : declared_in(package.manifest)) {
+      any = true;
+      const std::string& range = member.value.text();
+      const auto kind = range.substr(0, range.find(':') + 1);
+      if (!is_one_of(kind, {"file:", "link:", "portal:"}) && !range.starts_with('.')) continue;
+      const std::string folder = path_from(package.folder, range.substr(kind.size()));
+      const std::string manifest = child_path(folder, "package.json");
+      if (recipe.inputs.contains(manifest) || !recipe.add_manifest(files, manifest)) continue;
+      waiting.push_back({folder, files.json(manifest)});
+      if (manager(files) == "npm" || is_one_of(kind, {"link:", "portal:"})) continue;
+      const Files linked = files.below(folder);
+      for (const std::string& path : linked.list())
+        recipe.add_input(files, child_path(folder, path));
     }
   }
   return any;

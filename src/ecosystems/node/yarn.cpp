@@ -88,7 +88,7 @@ Words archives_of(std::string_view loader) {
 
 /// The loader lists each package as ["name", "npm:1.0.0"], and names the archive that holds it.
 void inspect_loader(Inspection& inspection, const Locked& locked, const std::string& install) {
-  const std::string remedy = node::install_advice(inspection, install);
+  const std::string remedy = inspection.advice(install);
   const std::string loader = inspection.read({".pnp.cjs"})[".pnp.cjs"];
   Words differences;
   Words missing;
@@ -137,7 +137,7 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
 
 void inspect_node_modules(Inspection& inspection, const Locked& locked,
                           const std::string& install) {
-  const std::string remedy = node::install_advice(inspection, install);
+  const std::string remedy = inspection.advice(install);
   const auto dependencies = node::direct_dependencies(inspection);
   std::map<std::string, std::string> differences;
   Words folders;

@@ -41,9 +41,8 @@ std::optional<Interpreter> ask_interpreter(const Inspection& inspection,
     for (const auto folder : split(more->second, ':')) folders.emplace_back(folder);
   }
   Interpreter found{.version = find_version(fields[0])};
-  const std::string listing =
-      inspection.ask_shell(R"(for folder; do printf '%s\n' "$folder"/*; done)", folders).out;
-  for (const auto path : split(listing, '\n')) {
+  for (const std::string& path :
+       inspection.lines_of(R"(for folder; do printf '%s\n' "$folder"/*; done)", folders)) {
     const auto name = base_name(path);
     found.modules.emplace(name.substr(0, name.find('.')));
     if (!name.ends_with("-info") && !name.ends_with(".egg-link")) continue;
@@ -52,7 +51,7 @@ std::optional<Interpreter> ask_interpreter(const Inspection& inspection,
     found.distributions.emplace(
         normal_name(parts[0]),
         Distribution{parts.size() > 1 ? std::string(parts[1].substr(0, parts[1].find('+'))) : "",
-                     fields[1] != fields[2] && is_within(path, fields[1]), std::string(path)});
+                     fields[1] != fields[2] && is_within(path, fields[1]), path});
   }
   return found;
 }
@@ -206,10 +205,6 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   for (const std::string& range : {pyproject["project"]["requires-python"].text(),
                                    pyproject["tool"]["poetry"]["dependencies"]["python"].text()})
     inspection.check_version(Kind::tool, program, range, "pyproject.toml");
-  const std::string selected = files.text(".python-version");
-  inspection.check_version(Kind::note, program, selected.substr(0, selected.find('\n')),
-                           ".python-version");
-
   std::vector<Requirement> needed = requirements(files);
   std::erase_if(needed, [&](auto& r) { return !marker_holds(r.marker, found->version); });
   std::vector<Requirement> absent;
@@ -226,12 +221,9 @@ void inspect(Inspection& inspection, const std::string& lockfile,
     if (none_of(absent, [&, &name = module](auto& r) { return r.name == name; }))
       absent.push_back({.name = module, .group = "test"});
   }
-  const auto advice = [&](const std::vector<Requirement>& wanted) {
-    return cat("run '", install(wanted), "' in ",
-               inspection.folder.empty() ? "the project's folder" : quote(inspection.folder));
-  };
-  compare_with_lock(inspection, *found, lockfile, needed, advice(needed));
-  compare_with_ranges(inspection, *found, needed, advice(needed));
+  const std::string remedy = inspection.advice(install(needed));
+  compare_with_lock(inspection, *found, lockfile, needed, remedy);
+  compare_with_ranges(inspection, *found, needed, remedy);
   std::map<std::string, std::string> records;
   for (const auto& [name, installed] : found->distributions) {
     if (installed.is_in_virtualenv && !inspection.is_fetched) records[name] = installed.record;
@@ -250,7 +242,7 @@ void inspect(Inspection& inspection, const std::string& lockfile,
         {.kind = stops ? Kind::tool : Kind::missing,
          .problem = cat("the sandbox's ", printable(program), " lacks ", some_of(names),
                         absent[0].source.empty() ? "" : ", declared in " + absent[0].source),
-         .remedy = advice(wanted),
+         .remedy = inspection.advice(install(wanted)),
          .program = "python3",
          .is_had_by = [names](const auto& interpreter) { return has_packages(interpreter, names); },
          .is_named_in = has_other_version ? nullptr : complains_of_imports(files, names)});

@@ -68,7 +68,9 @@ std::map<std::string, bool> absent_modules(const Inspection& inspection, const I
   for (const Call& call : inspection.calls) {
     const auto operands = call.operands();
     std::string module = call.value_of("-m");
-    if (!call.name().starts_with("python") || module.empty() || operands[0] != module) continue;
+    if (!call.name().starts_with("python") || module.empty() || operands.empty() ||
+        operands[0] != module)
+      continue;
     module = module.substr(0, module.find('.'));
     if (found.modules.contains(module) || found.distributions.contains(normal_name(module)))
       continue;

@@ -32,5 +32,15 @@ dependencies = {file = ["needs.in"]})");
   EXPECT_EQ(join(names, ""), "abcdefg");
 }
 
+TEST_F(PythonManifests, AnOptionAfterDashMIsNoModule) {
+  ecosystems::Inspection inspection(project::Files(workspace), [](const Argv& argv, const auto&) {
+    return ecosystems::Answer{
+        true, argv[0] == "python3" ? cat("3.12.1", '\0', "/usr", '\0', "/usr") : ""};
+  });
+  inspection.calls = ecosystems::find_calls("python3 -m --help");
+  ecosystems::named("Python")->inspect(inspection);
+  EXPECT_TRUE(inspection.findings.empty());
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -162,7 +162,7 @@ void lend(const Files& files, Loan& loan) {
   const std::size_t before = loan.copied.size();
   for (const auto line : split(sums, '\n')) {
     const auto words = split(trim(line), ' ');
-    if (words.size() != 3 || contains(line, "..") || line.starts_with('/')) continue;
+    if (words.size() != 3 || contains(line, "..") || words[0].starts_with('/')) continue;
     const auto version = words[1].substr(0, words[1].find('/'));
     const std::string stem = escaped(cat(words[0], "/@v/", version));
     const bool is_manifest = words[1].ends_with("/go.mod");

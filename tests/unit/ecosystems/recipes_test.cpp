@@ -1,4 +1,6 @@
 // What enters a fetch.
+#include <fcntl.h>
+
 #include "environment/facts.hpp"
 #include "environment/fetch/fetch.hpp"
 #include "support/fixture.hpp"
@@ -90,6 +92,17 @@ TEST_F(Manifests, EachComponentHasItsOwnPlaceForPackages) {
       EXPECT_TRUE(lacks(replace_all(text, recipe.home, ""), policy::inside::packages));
   }
   EXPECT_EQ(homes.size(), 3U);
+}
+
+TEST_F(Manifests, GoLendsNothingFromOutsideItsCache) {
+  // Go's cache spells capital letters otherwise, and the fixture's folder may have some.
+  const os::Fd folder(::open(root.c_str(), O_RDONLY | O_CLOEXEC));
+  write_file(root / "other/@v/v1.ziphash", "h1:a");
+  write_file(root / "other/@v/v1.zip", "");
+  write("go.sum", cat(" /proc/self/fd/", folder.get(), "/other v1 h1:a\n"));
+  ecosystems::Loan loan;
+  ecosystems::named("Go")->lend(project::Files(workspace), loan);
+  EXPECT_TRUE(loan.copied.empty());
 }
 
 }  // namespace

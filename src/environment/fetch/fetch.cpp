@@ -101,7 +101,7 @@ Fetch::Fetch(const Plan& plan, const Recipe& recipe, const std::string& base,
       base_(base),
       files_(plan.files()),
       provided_(with_callers_tools(policy_for_fetch(plan.policy, base_id.empty() ? base : base_id),
-                                   files_)),
+                                   files_, plan.checkout)),
       stamp_(base_id.empty() ? stamp_of_programs(provided_, recipe) : base_id) {
   policy::Additions& additions = provided_.additions;
   additions.host_path = policy::inside::workspace;

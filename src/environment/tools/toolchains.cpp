@@ -219,8 +219,10 @@ void add_toolchains(Provided& made, const project::Files& files,
   additions.env.insert(loan.env.begin(), loan.env.end());
 }
 
-Provided with_callers_tools(const Policy& policy, const project::Files& files) {
+Provided with_callers_tools(const Policy& policy, const project::Files& files,
+                            const fs::path& checkout) {
   Provided made{.policy = policy, .additions = {.untrusted = {policy.workspace}}};
+  if (!checkout.empty()) made.additions.untrusted.push_back(checkout);
   if (policy.auto_toolchains) add_toolchains(made, files, {});
   return made;
 }

@@ -11,8 +11,10 @@ namespace cordon::environment {
 void add_toolchains(Provided& made, const project::Files& files,
                     const std::set<std::string>& folders);
 
-/// Only the caller's programs, if the policy asks for them.
-Provided with_callers_tools(const Policy& policy, const project::Files& files);
+/// Only the caller's programs, if the policy asks for them. None comes from the workspace, or from
+/// the `checkout` that a temporary workspace stands for.
+Provided with_callers_tools(const Policy& policy, const project::Files& files,
+                            const std::filesystem::path& checkout = {});
 
 /// The real path of what a sandbox on the host image would run by that name.
 std::optional<std::filesystem::path> find_in_host_image(const Provided& provided,

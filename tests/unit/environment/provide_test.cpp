@@ -1,5 +1,6 @@
 // What a sandbox gets for a plan, where nothing has to be fetched.
 #include "environment/provide.hpp"
+#include "environment/fetch/fetch.hpp"
 #include "environment/resolve.hpp"
 #include "environment/tools/toolchains.hpp"
 #include "project/not_run.hpp"
@@ -84,6 +85,21 @@ TEST_F(Providing, TheCallersToolsComeWithoutTheirSettingsAndNeverFromTheReposito
       shown.push_back(mount.source.lexically_relative(root));
   }
   EXPECT_EQ(shown, (Argv{"kit/bin", "kit/lib"}));
+}
+
+TEST_F(Providing, AFetchForATemporaryWorkspaceTakesNoToolFromTheCheckout) {
+  write_file(root / "checkout/.venv/bin/python3", "", 0755);
+  plan.policy.auto_toolchains = true;
+  plan.checkout = root / "checkout";
+  const ecosystems::Recipe recipe{.programs = {"python3"}};
+  const auto stamp_with = [&](const std::string& path) {
+    const std::string usual = cat(std::getenv("PATH"));
+    ::setenv("PATH", path.c_str(), 1);
+    const environment::Fetch fetch(plan, recipe, "host", "");
+    ::setenv("PATH", usual.c_str(), 1);
+    return fetch.stamp();
+  };
+  EXPECT_EQ(stamp_with(cat(plan.checkout / ".venv/bin", ":/usr/bin")), stamp_with("/usr/bin"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "verify/profile_cache.hpp"
 #include "verify/reports.hpp"
 #include "verify/setting.hpp"
+#include "verify/shared_provisions.hpp"
 #include "verify/step_runner.hpp"
 
 namespace cordon::verification {

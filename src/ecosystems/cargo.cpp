@@ -4,8 +4,7 @@
 #include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_cargo {
+namespace cordon::ecosystems::cargo {
 namespace {
 
 namespace fs = std::filesystem;
@@ -240,22 +239,21 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 }
 
 }  // namespace
-}  // namespace for_cargo
 
-extern const Ecosystem cargo{.name = "Cargo",
-                             .manifests = {"Cargo.toml"},
-                             .programs = {"cargo", "rustc"},
-                             .tools = {"cargo", "rustc"},
-                             .home = for_cargo::cargo_home,
-                             .mirror = {"cargo"},
-                             .members = for_cargo::members,
-                             .suggest = for_cargo::suggest,
-                             .inspect = for_cargo::inspect,
-                             .borrow = for_cargo::borrow,
-                             .find_tool = for_cargo::find_tool,
-                             .lend = for_cargo::lend,
-                             .recipe = for_cargo::recipe,
-                             .only_builds = for_cargo::only_builds,
-                             .build_part = for_cargo::build_part};
+extern const Ecosystem ecosystem{.name = "Cargo",
+                                 .manifests = {"Cargo.toml"},
+                                 .programs = {"cargo", "rustc"},
+                                 .tools = {"cargo", "rustc"},
+                                 .home = cargo_home,
+                                 .mirror = {"cargo"},
+                                 .members = members,
+                                 .suggest = suggest,
+                                 .inspect = inspect,
+                                 .borrow = borrow,
+                                 .find_tool = find_tool,
+                                 .lend = lend,
+                                 .recipe = recipe,
+                                 .only_builds = only_builds,
+                                 .build_part = build_part};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::cargo

@@ -5,8 +5,7 @@
 #include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_cmake {
+namespace cordon::ecosystems::cmake {
 namespace {
 
 namespace fs = std::filesystem;
@@ -226,17 +225,16 @@ bool only_builds(const Files& /*files*/, const Call& call) {
 }
 
 }  // namespace
-}  // namespace for_cmake
 
-extern const Ecosystem cmake{.name = "CMake",
-                             .family = "C",
-                             .manifests = {"CMakeLists.txt"},
-                             .programs = {"cmake", "ctest"},
-                             .is_a_build_system = true,
-                             .builds_subfolders = true,
-                             .tools = {"cmake", "ctest"},
-                             .suggest = for_cmake::suggest,
-                             .inspect = for_cmake::inspect,
-                             .only_builds = for_cmake::only_builds};
+extern const Ecosystem ecosystem{.name = "CMake",
+                                 .family = "C",
+                                 .manifests = {"CMakeLists.txt"},
+                                 .programs = {"cmake", "ctest"},
+                                 .is_a_build_system = true,
+                                 .builds_subfolders = true,
+                                 .tools = {"cmake", "ctest"},
+                                 .suggest = suggest,
+                                 .inspect = inspect,
+                                 .only_builds = only_builds};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::cmake

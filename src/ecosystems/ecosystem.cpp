@@ -5,14 +5,19 @@
 namespace cordon::ecosystems {
 
 // Of two in one folder that do the same, the earlier one is chosen.
-#define CORDON_ECOSYSTEMS \
-  cmake, meson, npm, pnpm, yarn, uv, poetry, pip, go, cargo, maven, gradle, make
-extern const Ecosystem CORDON_ECOSYSTEMS;
+#define CORDON_ECOSYSTEMS(X) \
+  X(cmake)                   \
+  X(meson) X(npm) X(pnpm) X(yarn) X(uv) X(poetry) X(pip) X(go) X(cargo) X(maven) X(gradle) X(make)
+#define CORDON_DECLARE(name)        \
+  namespace name {                  \
+  extern const Ecosystem ecosystem; \
+  }
+#define CORDON_ADDRESS(name) &name::ecosystem,
+
+CORDON_ECOSYSTEMS(CORDON_DECLARE)
 
 const std::vector<const Ecosystem*>& all() {
-  static const auto known = [](const auto&... each) {
-    return std::vector{&each...};
-  }(CORDON_ECOSYSTEMS);
+  static const std::vector known{CORDON_ECOSYSTEMS(CORDON_ADDRESS)};
   return known;
 }
 
@@ -22,7 +27,7 @@ bool Ecosystem::owns(const Call& call) const {
 }
 
 bool Ecosystem::detect(const Files& files) const {
-  return is_used_in != nullptr ? is_used_in(files) : !manifest_in(files).empty();
+  return manager != nullptr ? manager(files) == name : !manifest_in(files).empty();
 }
 
 std::string Ecosystem::manifest_in(const Files& files) const {

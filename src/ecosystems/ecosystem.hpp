@@ -103,8 +103,8 @@ struct Ecosystem {
   Environment fetch_env;       ///< For every fetch: nothing may ask a question.
   Environment without_source;  ///< More, unless the operator allows packages that run code.
 
-  /// For a folder whose manifest alone does not tell.
-  bool (*is_used_in)(const Files&) = nullptr;
+  /// For a family that shares its manifests: the name of the one that a folder uses, or empty.
+  std::string (*manager)(const Files&) = nullptr;
   /// The folders of its workspace. An empty one stands for all.
   Words (*members)(const Files&) = nullptr;
   /// Its build takes in what is built in this subfolder, though no manifest says so.

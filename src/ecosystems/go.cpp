@@ -8,8 +8,7 @@
 #include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_go {
+namespace cordon::ecosystems::go {
 namespace {
 
 namespace fs = std::filesystem;
@@ -215,9 +214,8 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 }
 
 }  // namespace
-}  // namespace for_go
 
-extern const Ecosystem go{
+extern const Ecosystem ecosystem{
     .name = "Go",
     .manifests = {"go.mod", "go.work"},
     .programs = {"go", "gotestsum"},
@@ -225,13 +223,13 @@ extern const Ecosystem go{
     .version_option = "version",
     .parts_of_installation = {"pkg/tool", "pkg", "src", "api", "misc", "go.env", "VERSION"},
     .mirror = {.kind = "go", .variables = {"GOPROXY"}, .words = {"direct", "off"}},
-    .members = for_go::members,
-    .embeds = for_go::embeds,
-    .suggest = for_go::suggest,
-    .inspect = for_go::inspect,
-    .lend = for_go::lend,
-    .recipe = for_go::recipe,
-    .only_builds = for_go::only_builds,
-    .build_part = for_go::build_part};
+    .members = members,
+    .embeds = embeds,
+    .suggest = suggest,
+    .inspect = inspect,
+    .lend = lend,
+    .recipe = recipe,
+    .only_builds = only_builds,
+    .build_part = build_part};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::go

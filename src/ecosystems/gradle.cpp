@@ -5,8 +5,7 @@
 #include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_gradle {
+namespace cordon::ecosystems::gradle {
 namespace {
 
 namespace fs = std::filesystem;
@@ -85,17 +84,16 @@ void lend(const Files& files, Loan& loan) {
 }
 
 }  // namespace
-}  // namespace for_gradle
 
-extern const Ecosystem gradle{
+extern const Ecosystem ecosystem{
     .name = "Gradle",
     .family = "Java",
     .manifests = {"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
     .programs = {"gradle", "gradlew"},
     .builds_subfolders = true,
     .tools = {"gradle"},
-    .suggest = for_gradle::suggest,
-    .inspect = for_gradle::inspect,
-    .lend = for_gradle::lend};
+    .suggest = suggest,
+    .inspect = inspect,
+    .lend = lend};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::gradle

@@ -3,8 +3,7 @@
 #include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_make {
+namespace cordon::ecosystems::make {
 namespace {
 
 struct Rule {
@@ -198,18 +197,17 @@ Words build_part(const Inspection& inspection, const Call& call, const Words& ca
 }
 
 }  // namespace
-}  // namespace for_make
 
-extern const Ecosystem make{.name = "Make",
-                            .manifests = {"GNUmakefile", "makefile", "Makefile"},
-                            .programs = {"make", "gmake"},
-                            .is_a_build_system = true,
-                            .runs_other_tools = true,
-                            .builds_subfolders = true,
-                            .members = for_make::members,
-                            .suggest = for_make::suggest,
-                            .expand = for_make::expand,
-                            .only_builds = for_make::only_builds,
-                            .build_part = for_make::build_part};
+extern const Ecosystem ecosystem{.name = "Make",
+                                 .manifests = {"GNUmakefile", "makefile", "Makefile"},
+                                 .programs = {"make", "gmake"},
+                                 .is_a_build_system = true,
+                                 .runs_other_tools = true,
+                                 .builds_subfolders = true,
+                                 .members = members,
+                                 .suggest = suggest,
+                                 .expand = expand,
+                                 .only_builds = only_builds,
+                                 .build_part = build_part};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::make

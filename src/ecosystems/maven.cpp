@@ -5,8 +5,7 @@
 #include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_maven {
+namespace cordon::ecosystems::maven {
 namespace {
 
 const std::string& child_text(const document::Value& element, std::string_view name) {
@@ -121,23 +120,22 @@ mkdir -p ~/.m2 && echo "<settings><mirrors><mirror><id>mirror</id><mirrorOf>*</m
 <url><![CDATA[$CORDON_MIRROR_MAVEN]]></url></mirror></mirrors></settings>" > ~/.m2/settings.xml; })sh";
 
 }  // namespace
-}  // namespace for_maven
 
-extern const Ecosystem maven{.name = "Maven",
-                             .family = "Java",
-                             .manifests = {"pom.xml"},
-                             .programs = {"mvn", "mvnw"},
-                             .builds_subfolders = true,
-                             .tools = {"javac", "java", "mvn"},
-                             .version_option = "-version",
-                             .parts_of_installation = {"bin/java", "conf", "jmods", "release"},
-                             .mirror = {.kind = "maven", .setup = for_maven::use_mirror},
-                             .suggest = for_maven::suggest,
-                             .inspect = for_maven::inspect,
-                             .find_tool = for_maven::find_tool,
-                             .lend_tools = for_maven::lend_tools,
-                             .lend = for_maven::lend,
-                             .only_builds = for_maven::only_builds,
-                             .build_part = for_maven::build_part};
+extern const Ecosystem ecosystem{.name = "Maven",
+                                 .family = "Java",
+                                 .manifests = {"pom.xml"},
+                                 .programs = {"mvn", "mvnw"},
+                                 .builds_subfolders = true,
+                                 .tools = {"javac", "java", "mvn"},
+                                 .version_option = "-version",
+                                 .parts_of_installation = {"bin/java", "conf", "jmods", "release"},
+                                 .mirror = {.kind = "maven", .setup = use_mirror},
+                                 .suggest = suggest,
+                                 .inspect = inspect,
+                                 .find_tool = find_tool,
+                                 .lend_tools = lend_tools,
+                                 .lend = lend,
+                                 .only_builds = only_builds,
+                                 .build_part = build_part};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::maven

@@ -4,8 +4,7 @@
 #include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_meson {
+namespace cordon::ecosystems::meson {
 namespace {
 
 /// Without comments and blanks, so that `name('a', key: 1)` can be searched for.
@@ -121,19 +120,18 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 }
 
 }  // namespace
-}  // namespace for_meson
 
-extern const Ecosystem meson{.name = "Meson",
-                             .family = "C",
-                             .manifests = {"meson.build"},
-                             .programs = {"meson"},
-                             .is_a_build_system = true,
-                             .builds_subfolders = true,
-                             .tools = {"meson", "ninja"},
-                             .dialect = Dialect::pep440,
-                             .suggest = for_meson::suggest,
-                             .inspect = for_meson::inspect,
-                             .only_builds = for_meson::only_builds,
-                             .build_part = for_meson::build_part};
+extern const Ecosystem ecosystem{.name = "Meson",
+                                 .family = "C",
+                                 .manifests = {"meson.build"},
+                                 .programs = {"meson"},
+                                 .is_a_build_system = true,
+                                 .builds_subfolders = true,
+                                 .tools = {"meson", "ninja"},
+                                 .dialect = Dialect::pep440,
+                                 .suggest = suggest,
+                                 .inspect = inspect,
+                                 .only_builds = only_builds,
+                                 .build_part = build_part};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::meson

@@ -50,7 +50,9 @@ Ecosystem completed(Ecosystem own) {
                 {"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER"},
                 "YARN_UNSAFE_HTTP_WHITELIST"};
   own.fetch_env = {{"npm_config_fund", "false"}, {"npm_config_update_notifier", "false"}};
+  own.manager = manager;
   own.members = members;
+  if (own.borrow == nullptr) own.borrow = borrow;
   own.expand = expand;
   own.find_tool = find_tool;
   return own;

@@ -3,8 +3,7 @@
 #include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
-namespace cordon::ecosystems {
-namespace for_npm {
+namespace cordon::ecosystems::npm {
 namespace {
 
 /// By folder, such as "node_modules/a/node_modules/b".
@@ -105,10 +104,6 @@ std::string lockfile_of(const Files& files) {
   return files.has("npm-shrinkwrap.json") ? "npm-shrinkwrap.json" : "package-lock.json";
 }
 
-bool detect(const Files& files) {
-  return node::manager(files) == "npm";
-}
-
 Suggestion suggest(const Files& files) {
   return node::suggest(files, {"npm", [](const std::string& script, const auto& packages) {
                                  std::string command = "npm run " + script;
@@ -204,13 +199,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }
 
 }  // namespace
-}  // namespace for_npm
 
-extern const Ecosystem npm = node::completed({.name = "npm",
-                                              .is_used_in = for_npm::detect,
-                                              .suggest = for_npm::suggest,
-                                              .inspect = for_npm::inspect,
-                                              .borrow = node::borrow,
-                                              .recipe = for_npm::recipe});
+extern const Ecosystem ecosystem =
+    node::completed({.name = "npm", .suggest = suggest, .inspect = inspect, .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::npm

@@ -4,8 +4,7 @@
 #include "base/text/utf8.hpp"
 #include "ecosystems/node/node.hpp"
 
-namespace cordon::ecosystems {
-namespace for_pnpm {
+namespace cordon::ecosystems::pnpm {
 namespace {
 
 using Versions = std::map<std::string, std::set<std::string>>;
@@ -45,10 +44,6 @@ std::map<std::string, std::set<std::string>> needs_in(const Versions& locked,
     previous = line;
   }
   return needs;
-}
-
-bool detect(const Files& files) {
-  return node::manager(files) == "pnpm";
 }
 
 Suggestion suggest(const Files& files) {
@@ -139,15 +134,12 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }
 
 }  // namespace
-}  // namespace for_pnpm
 
-extern const Ecosystem pnpm = node::completed({.name = "pnpm",
-                                               .fetched_with = "npm",
-                                               .is_used_in = for_pnpm::detect,
-                                               .suggest = for_pnpm::suggest,
-                                               .inspect = for_pnpm::inspect,
-                                               .borrow = node::borrow,
-                                               .lend = for_pnpm::lend,
-                                               .recipe = for_pnpm::recipe});
+extern const Ecosystem ecosystem = node::completed({.name = "pnpm",
+                                                    .fetched_with = "npm",
+                                                    .suggest = suggest,
+                                                    .inspect = inspect,
+                                                    .lend = lend,
+                                                    .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::pnpm

@@ -7,8 +7,7 @@
 #include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
-namespace cordon::ecosystems {
-namespace for_yarn {
+namespace cordon::ecosystems::yarn {
 namespace {
 
 namespace fs = std::filesystem;
@@ -172,10 +171,6 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked,
   node::report_absent(inspection, dependencies, remedy);
 }
 
-bool detect(const Files& files) {
-  return node::manager(files) == "yarn";
-}
-
 Suggestion suggest(const Files& files) {
   const bool sorts_itself = is_berry(files);
   return node::suggest(
@@ -280,15 +275,13 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }
 
 }  // namespace
-}  // namespace for_yarn
 
-extern const Ecosystem yarn = node::completed({.name = "yarn",
-                                               .fetched_with = "npm",
-                                               .is_used_in = for_yarn::detect,
-                                               .suggest = for_yarn::suggest,
-                                               .inspect = for_yarn::inspect,
-                                               .borrow = for_yarn::borrow,
-                                               .lend = for_yarn::lend,
-                                               .recipe = for_yarn::recipe});
+extern const Ecosystem ecosystem = node::completed({.name = "yarn",
+                                                    .fetched_with = "npm",
+                                                    .suggest = suggest,
+                                                    .inspect = inspect,
+                                                    .borrow = borrow,
+                                                    .lend = lend,
+                                                    .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::yarn

@@ -5,8 +5,7 @@
 #include "base/text/utf8.hpp"
 #include "ecosystems/python/python.hpp"
 
-namespace cordon::ecosystems {
-namespace for_pip {
+namespace cordon::ecosystems::pip {
 namespace {
 
 /// Wheels only, since a source package would run its code on the host.
@@ -24,10 +23,6 @@ std::string install_command(const std::vector<python::Requirement>& wanted) {
   }
   return "python3 -m venv .venv && .venv/bin/pip install --only-binary=:all: " +
          join(arguments, " ");
-}
-
-bool detect(const Files& files) {
-  return python::manager(files) == "pip";
 }
 
 Suggestion suggest(const Files& files) {
@@ -142,13 +137,11 @@ Recipe recipe(const Files& files, const project::Config& config) {
 }
 
 }  // namespace
-}  // namespace for_pip
 
-extern const Ecosystem pip = python::completed({.name = "Python",
-                                                .needs_no_manifest = true,
-                                                .is_used_in = for_pip::detect,
-                                                .suggest = for_pip::suggest,
-                                                .inspect = for_pip::inspect,
-                                                .recipe = for_pip::recipe});
+extern const Ecosystem ecosystem = python::completed({.name = "Python",
+                                                      .needs_no_manifest = true,
+                                                      .suggest = suggest,
+                                                      .inspect = inspect,
+                                                      .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::pip

@@ -5,8 +5,7 @@
 #include "base/text/version.hpp"
 #include "ecosystems/python/python.hpp"
 
-namespace cordon::ecosystems {
-namespace for_poetry {
+namespace cordon::ecosystems::poetry {
 namespace {
 
 std::string install_command(const std::vector<python::Requirement>& wanted) {
@@ -18,10 +17,6 @@ std::string install_command(const std::vector<python::Requirement>& wanted) {
 /// Poetry marks a project's environment with the first six bytes of the hash of its path.
 std::string mark_of(const std::string& folder) {
   return replace_all(replace_all(to_base64(sha256(folder).substr(0, 6)), "+", "-"), "/", "_");
-}
-
-bool detect(const Files& files) {
-  return python::manager(files) == "poetry";
 }
 
 void inspect(Inspection& inspection) {
@@ -89,13 +84,8 @@ Recipe recipe(const Files& files, const project::Config& config) {
 }
 
 }  // namespace
-}  // namespace for_poetry
 
-extern const Ecosystem poetry = python::completed({.name = "Poetry",
-                                                   .is_used_in = for_poetry::detect,
-                                                   .suggest = python::suggest,
-                                                   .inspect = for_poetry::inspect,
-                                                   .lend = for_poetry::lend,
-                                                   .recipe = for_poetry::recipe});
+extern const Ecosystem ecosystem =
+    python::completed({.name = "Poetry", .inspect = inspect, .lend = lend, .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::poetry

@@ -80,9 +80,9 @@ bool asks_for_pytest(const Files& files) {
 std::string manager(const Files& files) {
   if (files.has("uv.lock")) return "uv";
   if (files.has("poetry.lock") || contains(files.text("pyproject.toml"), "[tool.poetry"))
-    return "poetry";
+    return "Poetry";
   const bool has_manifest = !named("Python")->manifest_in(files).empty();
-  return has_manifest || !test_files(files).empty() ? "pip" : "";
+  return has_manifest || !test_files(files).empty() ? "Python" : "";
 }
 
 Words test_files(const Files& files) {

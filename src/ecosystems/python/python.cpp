@@ -114,7 +114,9 @@ Ecosystem completed(Ecosystem own) {
   own.without_source = {{"PIP_ONLY_BINARY", ":all:"},
                         {"POETRY_INSTALLER_ONLY_BINARY", ":all:"},
                         {"UV_NO_BUILD", "1"}};
+  own.manager = manager;
   own.members = members;
+  if (own.suggest == nullptr) own.suggest = suggest;
   own.borrow = borrow;
   own.find_tool = find_tool;
   own.lend_tools = lend_tools;

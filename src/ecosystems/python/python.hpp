@@ -8,7 +8,7 @@ namespace cordon::ecosystems::python {
 /// Adds what the three have in common.
 Ecosystem completed(Ecosystem own);
 
-/// "uv", "poetry" or "pip". Empty if the project is not Python's.
+/// "uv", "Poetry" or, for pip, "Python". Empty if the project is not Python's.
 std::string manager(const Files& files);
 
 /// As PyPI compares names: "Foo_Bar" is "foo-bar".

@@ -4,8 +4,7 @@
 #include "base/text/utf8.hpp"
 #include "ecosystems/python/python.hpp"
 
-namespace cordon::ecosystems {
-namespace for_uv {
+namespace cordon::ecosystems::uv {
 namespace {
 
 /// The options that bring the extras and groups for tests.
@@ -26,10 +25,6 @@ std::string install_command(const std::vector<python::Requirement>& wanted) {
   }
   return cat("uv sync --no-install-workspace", selection(wanted),
              undeclared.empty() ? "" : " && uv pip install", undeclared);
-}
-
-bool detect(const Files& files) {
-  return python::manager(files) == "uv";
 }
 
 void inspect(Inspection& inspection) {
@@ -73,12 +68,8 @@ Recipe recipe(const Files& files, const project::Config& config) {
 }
 
 }  // namespace
-}  // namespace for_uv
 
-extern const Ecosystem uv = python::completed({.name = "uv",
-                                               .is_used_in = for_uv::detect,
-                                               .suggest = python::suggest,
-                                               .inspect = for_uv::inspect,
-                                               .recipe = for_uv::recipe});
+extern const Ecosystem ecosystem =
+    python::completed({.name = "uv", .inspect = inspect, .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::uv

@@ -117,9 +117,7 @@ void leave_out_undeclared(Inspection& inspection, const std::vector<Package>& ow
     const auto is_it = [&](const policy::Borrowed& one) {
       return one.path == child_path(inspection.folder, folder);
     };
-    const auto& borrowed = inspection.borrowed;
-    if (!borrowed || std::any_of(borrowed->begin(), borrowed->end(), is_it))
-      folders.push_back(folder);
+    if (!inspection.borrowed || any_of(*inspection.borrowed, is_it)) folders.push_back(folder);
   }
   if (folders.empty()) return;
   const Answer listing = inspection.ask_shell(

@@ -114,10 +114,9 @@ void check_engines(Inspection& inspection, const document::Value& manifest, bool
                            manifest["engines"]["node"].text(), "package.json");
 }
 
-void check_pinned_manager(Inspection& inspection, const std::string& program,
-                          const document::Value& manifest) {
+void check_pinned_manager(Inspection& inspection, const std::string& program) {
   if (inspection.is_offline) inspection.env.emplace("COREPACK_ENABLE_NETWORK", "0");
-  const std::string pinned = pinned_version(manifest);
+  const std::string pinned = pinned_version(inspection.files);
   if (pinned.empty() || !inspection.calls_program(program)) return;
   // Without the retries, a download of the pinned version fails at once.
   const Answer answer =
@@ -140,7 +139,7 @@ void check_pinned_manager(Inspection& inspection, const std::string& program,
 
 void lend_from_corepack(const Files& files, const std::string& program, Loan& loan) {
   namespace fs = std::filesystem;
-  const std::string pinned = pinned_version(files.json("package.json"));
+  const std::string pinned = pinned_version(files);
   const fs::path cache = Home{"XDG_CACHE_HOME", ".cache"}.path();
   const fs::path home = host::variable("COREPACK_HOME").value_or(cache / "node/corepack");
   const fs::path folder = home / "v1" / program / pinned;

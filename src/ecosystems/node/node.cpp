@@ -1,10 +1,39 @@
-// The names that npm, pnpm and Yarn share, and the caller's own Node.
+// What npm, pnpm and Yarn share: package.json with its workspace and its scripts, their names, and
+// the caller's own Node.
 #include "ecosystems/node/node.hpp"
 
 #include "base/text/strings.hpp"
+#include "ecosystems/components.hpp"
 
 namespace cordon::ecosystems::node {
 namespace {
+
+Words workspace_patterns(const Files& files, const document::Value& manifest) {
+  document::Value list = manifest["workspaces"];
+  if (list.kind() == document::Value::Kind::object) list = document::Value(list["packages"]);
+  if (const auto yaml = files.read("pnpm-workspace.yaml"); yaml && manager(files) == "pnpm")
+    list = document::parse_yaml(*yaml)["packages"];
+  Words patterns;
+  for (const document::Value& item : list.items()) patterns.push_back(item.text());
+  return patterns;
+}
+
+bool has_script(const Package& package, const std::string& script) {
+  const document::Value& text = package.manifest["scripts"][script];
+  return !trim(text.text()).empty() && !contains(lowercase(text.text()), "no test specified");
+}
+
+/// npm and Yarn 1 run packages in the order in which they are named.
+std::vector<Package> in_build_order(std::vector<Package> members) {
+  return in_dependency_order(
+      std::move(members), [](const Package& one) { return one.manifest["name"].text(); },
+      [](const Package& one) {
+        Words needs;
+        for (const document::Member& member : declared_in(one.manifest))
+          needs.push_back(member.key);
+        return needs;
+      });
+}
 
 Words members(const Files& files) {
   Words folders;
@@ -27,7 +56,103 @@ void find_tool(const Files& files, const std::string& tool, Candidates& candidat
                       {from_nvm(""), SIZE_MAX}});
 }
 
+std::vector<Call> expand(const Files& files, const Call& call) {
+  Words words = call.operands();
+  if (!is_one_of(call.name(), {"npm", "pnpm", "yarn"}) || words.empty() ||
+      any_of(call.words, [](const std::string& word) {
+        return word.starts_with('-') && !is_one_of(word, {"--", "-s", "--silent"});
+      }))
+    return {};
+  if (is_one_of(words[0], {"run", "run-script"})) words.erase(words.begin());
+  if (words.empty()) return {};
+  const document::Value scripts = files.below(call.folder).json("package.json")["scripts"];
+  std::vector<Call> calls;
+  for (const char* prefix : {"pre", "", "post"})
+    append(calls, find_calls(scripts[prefix + words[0]].text(), call.folder));
+  return calls;
+}
+
 }  // namespace
+
+std::string manager(const Files& files) {
+  if (!files.has_any({"package.json", "pnpm-workspace.yaml"})) return "";
+  try {
+    const std::string pin = files.json("package.json")["packageManager"].text();
+    std::string name = pin.substr(0, pin.find('@'));
+    if (is_one_of(name, {"npm", "pnpm", "yarn"})) return name;
+  } catch (const document::Invalid&) {
+    // The lockfiles still tell, and whatever reads the manifest next names the mistake.
+  }
+  if (files.has_any({"pnpm-lock.yaml", "pnpm-workspace.yaml"})) return "pnpm";
+  return files.has("yarn.lock") && !files.has("package-lock.json") ? "yarn" : "npm";
+}
+
+std::vector<document::Member> declared_in(const document::Value& manifest) {
+  std::vector<document::Member> all;
+  for (const char* key : {"dependencies", "devDependencies", "optionalDependencies"})
+    append(all, manifest[key].members());
+  return all;
+}
+
+std::string pinned_version(const Files& files) {
+  const std::string pin = files.json("package.json")["packageManager"].text();
+  const auto at = pin.find('@');
+  const std::string version =
+      at == std::string::npos ? "" : pin.substr(at + 1, pin.find('+') - at - 1);
+  const bool is_plain =
+      !version.starts_with('.') &&
+      version.find_first_not_of("0123456789.-abcdefghijklmnopqrstuvwxyz") == std::string::npos;
+  return is_plain ? version : "";
+}
+
+std::vector<Package> packages(const Files& files) {
+  std::vector<Package> found{{"", files.json("package.json")}};
+  std::vector<Glob> wanted;
+  std::vector<Glob> unwanted;
+  for (const std::string& pattern : workspace_patterns(files, found[0].manifest)) {
+    const bool is_negated = pattern.starts_with('!');
+    (is_negated ? unwanted : wanted)
+        .push_back(Glob::anchored(path_from(pattern.substr(is_negated ? 1 : 0), "package.json")));
+  }
+  if (wanted.empty()) return found;
+  for (const std::string& path : files.named("package.json")) {
+    if (contains(path, "/") && any_covers(wanted, path) && !any_covers(unwanted, path))
+      found.push_back({folder_of(path), files.json(path)});
+  }
+  return found;
+}
+
+Suggestion suggest(const Files& files, const std::string& program, const InPackages& in_packages) {
+  const std::vector<Package> all = packages(files);
+  Suggestion made{.programs = {"node", program}};
+  const auto add_root = [&](const std::string& script) {
+    if (has_script(all[0], script))
+      made.commands.push_back(cat(program, script == "test" ? " " : " run ", script));
+    return has_script(all[0], script);
+  };
+  const std::vector<Package> members = in_build_order({all.begin() + 1, all.end()});
+  const auto add_members = [&](const std::string& script, std::vector<Package>& left) {
+    const auto others = std::stable_partition(
+        left.begin(), left.end(), [&](const Package& one) { return has_script(one, script); });
+    if (others != left.begin())
+      made.commands.push_back(in_packages(script, {left.begin(), others}));
+    left.erase(left.begin(), others);
+  };
+  if (std::vector<Package> left = members; !add_root("build")) add_members("build", left);
+  made.compile = std::exchange(made.commands, {});
+  if (add_root("test")) return made;
+  std::vector<Package> untested = members;
+  bool is_root_tested = false;
+  for (const char* script : {"test", "test:unit", "test:ci", "tests"}) {
+    is_root_tested = is_root_tested || add_root(script);
+    add_members(script, untested);
+  }
+  if (!made.commands.empty()) return made;
+  made.no_tests = "package.json has no test script";
+  made.has_runner = made.compile.empty();
+  if (made.has_runner) made.commands.emplace_back("node --test");
+  return made;
+}
 
 std::optional<Installed> borrow(const Files& files, const std::string& path) {
   if (base_name(path) != "node_modules" || !files.has_folder(path)) return std::nullopt;

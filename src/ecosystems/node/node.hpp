@@ -13,7 +13,7 @@ Ecosystem completed(Ecosystem own);
 /// "npm", "pnpm" or "yarn". Empty without a package.json.
 std::string manager(const Files& files);
 /// The version that `packageManager` pins, or empty.
-std::string pinned_version(const document::Value& manifest);
+std::string pinned_version(const Files& files);
 
 /// Its dependencies, devDependencies and optionalDependencies.
 std::vector<document::Member> declared_in(const document::Value& manifest);
@@ -25,15 +25,10 @@ struct Package {
 /// The root, then the packages of its workspace.
 std::vector<Package> packages(const Files& files);
 
-/// How one package manager spells things.
-struct Spelling {
-  std::string program;
-  /// The command that runs a script in these packages of the workspace, which all have it.
-  std::function<std::string(const std::string& script, const std::vector<Package>&)> in_packages;
-};
-Suggestion suggest(const Files& files, const Spelling& spelling);
-
-std::vector<Call> expand(const Files& files, const Call& call);
+/// The command that runs a script in these packages of the workspace, which all have it.
+using InPackages =
+    std::function<std::string(const std::string& script, const std::vector<Package>&)>;
+Suggestion suggest(const Files& files, const std::string& program, const InPackages& in_packages);
 std::optional<Installed> borrow(const Files& files, const std::string& path);
 
 /// The inputs and settings that all three share. `tool` is a package to install first, or empty.
@@ -60,12 +55,13 @@ std::vector<Dependency> direct_dependencies(const Inspection& inspection);
 void report_absent(Inspection& inspection, const std::vector<Dependency>& dependencies,
                    const std::string& remedy);
 
+/// Each package by its name, with those that it needs. The project itself needs those of "".
+using Needs = std::map<std::string, std::set<std::string>>;
+
 /// What a lockfile says, in the terms that all three have.
 struct Lock {
-  std::string file;  ///< Empty if the project has none.
-  /// Each package by its name, with those that it needs. The project itself needs those of "".
-  /// Empty if that is not known.
-  std::map<std::string, std::set<std::string>> needs;
+  std::string file;     ///< Empty if the project has none.
+  Needs needs;          ///< Empty if that is not known.
   std::string install;  ///< The command that brings the lockfile and node_modules up to date.
 };
 
@@ -80,8 +76,7 @@ bool installs_itself(const Inspection& inspection);
 /// `engines`. `refuses` says whether the package manager would refuse another Node.
 void check_engines(Inspection& inspection, const document::Value& manifest, bool refuses);
 /// That pnpm or yarn starts without a network, in the version that the project pins.
-void check_pinned_manager(Inspection& inspection, const std::string& program,
-                          const document::Value& manifest);
+void check_pinned_manager(Inspection& inspection, const std::string& program);
 /// Lends that version from the caller's Corepack, if it is there.
 void lend_from_corepack(const Files& files, const std::string& program, Loan& loan);
 

@@ -59,13 +59,13 @@ std::string name_at(const std::string& folder) {
   return at == std::string::npos ? "" : folder.substr(at + 13);
 }
 
-std::map<std::string, std::set<std::string>> needs_in(const document::Value& lock) {
+node::Needs needs_in(const document::Value& lock) {
   if (lock.is_null()) return {};
   Locked all = locked_packages(lock);
   for (const document::Member& entry : lock["packages"].members()) {
     if (!entry.key.empty()) all.emplace(entry.key, &entry.value);  // Linked folders too.
   }
-  std::map<std::string, std::set<std::string>> needs{{"", {}}};
+  node::Needs needs{{"", {}}};
   for (const auto& [folder, entry] : all) {
     auto& names = needs[name_at(folder)];
     for (const char* key : {"requires", "dependencies", "optionalDependencies", "peerDependencies",
@@ -105,12 +105,11 @@ std::string lockfile_of(const Files& files) {
 }
 
 Suggestion suggest(const Files& files) {
-  return node::suggest(files, {"npm", [](const std::string& script, const auto& packages) {
-                                 std::string command = "npm run " + script;
-                                 for (const node::Package& package : packages)
-                                   command += " -w " + shell_word(package.folder);
-                                 return command;
-                               }});
+  return node::suggest(files, "npm", [](const std::string& script, const auto& packages) {
+    std::string command = "npm run " + script;
+    for (const node::Package& package : packages) command += " -w " + shell_word(package.folder);
+    return command;
+  });
 }
 
 void inspect(Inspection& inspection) {
@@ -173,7 +172,7 @@ constexpr const char* bring_npm_11 = R"sh(case $(npm --version)/$(node --version
 esac)sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   Recipe made = node::recipe(files, lockfile_of(files), pinned.empty() ? "" : "npm@" + pinned);
   if (made.commands.empty()) return made;
   if (pinned.empty()) made.commands.emplace_back(bring_npm_11);

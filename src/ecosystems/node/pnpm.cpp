@@ -30,9 +30,8 @@ Versions listed_packages(std::string_view lock) {
 
 /// pnpm puts at the top what a package declares, and those of the others that it hoists. One that
 /// was declared when `record` was written is there for that reason alone.
-std::map<std::string, std::set<std::string>> needs_in(const Versions& locked,
-                                                      std::string_view record) {
-  std::map<std::string, std::set<std::string>> needs{{"", {}}};
+node::Needs needs_in(const Versions& locked, std::string_view record) {
+  node::Needs needs{{"", {}}};
   for (const auto& entry : locked) {
     needs[entry.first];
     needs[""].insert(entry.first);
@@ -47,18 +46,18 @@ std::map<std::string, std::set<std::string>> needs_in(const Versions& locked,
 }
 
 Suggestion suggest(const Files& files) {
-  return node::suggest(files, {"pnpm", [](const std::string& script, const auto& packages) {
-                                 std::string command = "pnpm";
-                                 for (const node::Package& package : packages)
-                                   command += " --filter " + shell_word("./" + package.folder);
-                                 return cat(command, " run ", script);
-                               }});
+  return node::suggest(files, "pnpm", [](const std::string& script, const auto& packages) {
+    std::string command = "pnpm";
+    for (const node::Package& package : packages)
+      command += " --filter " + shell_word("./" + package.folder);
+    return cat(command, " run ", script);
+  });
 }
 
 void inspect(Inspection& inspection) {
   const document::Value manifest = inspection.files.json("package.json");
   node::check_engines(inspection, manifest, false);
-  node::check_pinned_manager(inspection, "pnpm", manifest);
+  node::check_pinned_manager(inspection, "pnpm");
   inspection.check_version(Finding::Kind::tool, "pnpm", manifest["engines"]["pnpm"].text(),
                            "package.json");
   if (node::installs_itself(inspection)) return;
@@ -98,7 +97,7 @@ void lend(const Files& files, Loan& loan) {
   namespace fs = std::filesystem;
   node::lend_from_corepack(files, "pnpm", loan);
   // pnpm keeps here the versions that it switches to.
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   const fs::path data = Home{"XDG_DATA_HOME", ".local/share"}.path();
   const fs::path home = host::variable("PNPM_HOME").value_or(data / "pnpm");
   for (const char* package : {"pnpm", "@pnpm+linux-x64", "@pnpm+linux-arm64"}) {
@@ -109,7 +108,7 @@ void lend(const Files& files, Loan& loan) {
 
 /// The pinned one, or one that writes the lockfile's format.
 std::string version_to_fetch(const Files& files) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   const std::string start = replace_all(files.text("pnpm-lock.yaml").substr(0, 24), "'", "");
   return !pinned.empty()                   ? pinned
          : contains(start, "Version: 5.4") ? "7"

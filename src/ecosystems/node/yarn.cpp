@@ -39,8 +39,8 @@ Locked locked_packages(std::string_view lock) {
 
 /// Below each entry of Yarn 1 are the packages that it needs. Later versions leave out those that a
 /// setting adds, so there the project needs all.
-std::map<std::string, std::set<std::string>> needs_in(std::string_view lock) {
-  std::map<std::string, std::set<std::string>> needs;
+node::Needs needs_in(std::string_view lock) {
+  node::Needs needs;
   const bool needs_all = contains(lock, "\n__metadata:");
   std::set<std::string> names;
   for (const auto line : split(lock, '\n')) {
@@ -60,7 +60,7 @@ std::map<std::string, std::set<std::string>> needs_in(std::string_view lock) {
 }
 
 bool is_berry(const Files& files) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   if (!pinned.empty()) return major_version(pinned) != "1";
   return contains(files.text("yarn.lock"), "\n__metadata:");
 }
@@ -116,8 +116,9 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
     }
   }
   const std::string lock = inspection.files.text("yarn.lock");
+  const Words archives = archives_of(loader);
   // The loader would go on serving a package that the lockfile no longer has.
-  for (const std::string& archive : archives_of(loader)) {
+  for (const std::string& archive : archives) {
     const auto at = loader.find(archive + "/node_modules/") + archive.size() + 14;
     const std::string name =
         loader.substr(std::min(at, loader.size()), loader.find("/\"", at) - at);
@@ -127,7 +128,6 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
   inspection.report_drift(differences, "yarn.lock", remedy);
   inspection.report_missing(missing, "package.json", remedy);
   // Those for other platforms are never fetched, so one that is there shows that the cache is.
-  const Words archives = archives_of(loader);
   if (!archives.empty() &&
       !inspection.ask_shell(R"(for f; do [ -e "$f" ] && exit 0; done; exit 1)", archives).ok)
     inspection.report_missing({"packages in Yarn's global cache"}, ".pnp.cjs",
@@ -173,16 +173,14 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked,
 
 Suggestion suggest(const Files& files) {
   const bool sorts_itself = is_berry(files);
-  return node::suggest(
-      files,
-      {"yarn", [sorts_itself](const std::string& script, const auto& packages) {
-         if (sorts_itself) return "yarn workspaces foreach --all --topological-dev run " + script;
-         // Yarn 1 has no way to pass over a package that lacks the script.
-         Words commands;
-         for (const node::Package& package : packages)
-           commands.push_back(cat("yarn --cwd ", shell_word(package.folder), " run ", script));
-         return join(commands, " && ");
-       }});
+  return node::suggest(files, "yarn", [&](const std::string& script, const auto& packages) {
+    if (sorts_itself) return "yarn workspaces foreach --all --topological-dev run " + script;
+    // Yarn 1 has no way to pass over a package that lacks the script.
+    Words commands;
+    for (const node::Package& package : packages)
+      commands.push_back(cat("yarn --cwd ", shell_word(package.folder), " run ", script));
+    return join(commands, " && ");
+  });
 }
 
 void inspect(Inspection& inspection) {
@@ -195,7 +193,7 @@ void inspect(Inspection& inspection) {
   // The project then brings its own Yarn, which is its code and so cannot be asked.
   if (!contains(files.text(".yarnrc.yml"), "yarnPath:") &&
       !contains(files.text(".yarnrc"), "yarn-path"))
-    node::check_pinned_manager(inspection, "yarn", manifest);
+    node::check_pinned_manager(inspection, "yarn");
   if (node::installs_itself(inspection)) return;
   const std::string install =
       berry ? "yarn install --mode=skip-build" : "yarn install --ignore-scripts";
@@ -243,7 +241,7 @@ constexpr const char* install_with_yarn_1 =
 YARN_REGISTRY=$registry yarn install --ignore-scripts --ignore-engines --non-interactive --production=false)sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   const bool brings_its_own = contains(files.text(".yarnrc.yml"), "yarnPath:");
   if (!is_berry(files) && !brings_its_own) {
     Recipe made = node::recipe(files, "yarn.lock", "yarn@" + (pinned.empty() ? "1" : pinned));

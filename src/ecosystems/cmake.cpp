@@ -8,8 +8,6 @@
 namespace cordon::ecosystems::cmake {
 namespace {
 
-namespace fs = std::filesystem;
-
 struct Statement {
   std::string folder;
   std::string name;  ///< In lower case.
@@ -35,9 +33,8 @@ void add_statements(const Files& files, const std::string& path, std::vector<Sta
     const auto bracket = piece.find('(');
     const auto before = split(piece.substr(0, bracket), ' ');
     if (bracket == std::string_view::npos || before.empty()) continue;
-    const auto words = split(piece.substr(bracket + 1), ' ');
-    Statement made{
-        fs::path(path).parent_path(), lowercase(before.back()), {words.begin(), words.end()}};
+    Statement made{folder_of(path), lowercase(before.back()),
+                   words_of(piece.substr(bracket + 1), ' ')};
     if (made.name == "if") branches.open(is_for_another_system(made));
     if (made.name == "elseif") branches.turn(is_for_another_system(made));
     if (made.name == "else") branches.turn(false);
@@ -73,7 +70,7 @@ std::vector<Statement> statements(const Files& files) {
   for (const std::string& path : files.list()) {
     if (is_elsewhere(path)) continue;
     if (path.ends_with(".cmake")) add_statements(files, path, all);
-    if (path.ends_with("/CMakeLists.txt")) waiting.push_back(fs::path(path).parent_path());
+    if (path.ends_with("/CMakeLists.txt")) waiting.push_back(folder_of(path));
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
     std::erase_if(waiting, [&](const std::string& folder) {

@@ -36,12 +36,6 @@ std::string side_folder_of(const std::string& folder) {
   return "";
 }
 
-/// The innermost of `folders` that is or holds `path`.
-std::optional<std::string> holder_of(std::string path, const Folders& folders) {
-  while (!folders.contains(path) && !path.empty()) path = folder_of(path);
-  return folders.contains(path) ? std::optional(path) : std::nullopt;
-}
-
 /// Every manifest declares another project by a relative path, as in "file:../lib", "=> ./lib",
 /// "-e ../lib" and "path = 'lib'".
 Words paths_named_in(std::string_view text) {
@@ -73,7 +67,7 @@ Words needs_of(const Files& root, const Found& one, const Folders& all) {
   for (const std::string& manifest : one.ecosystem->manifests) {
     for (const std::string& path : paths_named_in('\n' + files.text(manifest))) {
       const std::string whole = path_from(folder, path);
-      const auto other = path.empty() ? std::nullopt : holder_of(whole, all);
+      const auto other = path.empty() ? std::nullopt : project::holder_of(whole, all);
       // A path such as "../README.md" is no need of the project around it.
       if (other && (other == whole || !is_in(folder, *other))) needs.insert(*other);
     }
@@ -129,7 +123,7 @@ Search find_components(const Files& files, const Words& named, const std::vector
         continue;
       // Nothing tells which subfolders such a build has, so the config may know better.
       if (!(is_given && ecosystem->builds_subfolders) &&
-          holder_of(folder, members[ecosystem->family]))
+          project::holder_of(folder, members[ecosystem->family]))
         continue;
       const auto is_for_it = [&, &place = folder](const Call& call) {
         return call.reaches(place) && (ecosystem->owns(call) || is_within(call.folder, place));

@@ -31,7 +31,6 @@ struct Suggestion {
   std::string no_tests;     ///< Why the commands run no test.
   bool has_runner = false;  ///< Even so, one of them would say how many it ran.
   bool is_a_guess = false;  ///< Its files may be only helpers of another kind of project.
-  Words notes;              ///< Why the profile may need an edit.
   Words cache;              ///< Folders that its tools bring up to date reliably.
 };
 

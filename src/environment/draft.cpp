@@ -115,7 +115,6 @@ void add_part(Draft& made, const Found& one, bool is_tested) {
     if (profile.reports.size() < 100)
       profile.reports.push_back(child_path(Glob::literal(folder), glob));
   }
-  append(made.notes, suggested.notes);
 }
 
 void leave_out(Draft& made, const Found& one) {

@@ -98,10 +98,7 @@ const std::vector<std::string>& Files::list() const {
   }
   for (std::string& path : paths) path.erase(0, start.size());
   const std::set<std::string> folders(left_out_.begin(), left_out_.end());
-  std::erase_if(paths, [&](std::string path) {
-    while (!folders.empty() && !path.empty() && !folders.contains(path)) path = folder_of(path);
-    return folders.contains(path);
-  });
+  if (!folders.empty()) std::erase_if(paths, [&](auto& path) { return holder_of(path, folders); });
   return part_.emplace(std::move(paths));
 }
 
@@ -132,8 +129,7 @@ std::optional<std::string> Files::read(const std::string& path, std::size_t limi
     throw fail("does not resolve inside the repository");
   const std::string target = real->lexically_relative(root_);
   // Hiding the config from commands does not hide it from Cordon.
-  const bool is_config =
-      std::count(workspace::config_names.begin(), workspace::config_names.end(), target) > 0;
+  const bool is_config = has_item(workspace::config_names, target);
   if (Glob::floating(".git").covers(target) || (!is_config && any_covers(hidden_, target)) ||
       (secrets_ && secrets_->has(target))) {
     throw fail("resolves to a file that the sandbox does not show");
@@ -190,6 +186,11 @@ std::string path_from(const std::string& folder, std::string_view path) {
   std::string normal = (std::filesystem::path(folder) / path).lexically_normal();
   if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
   return normal == "." ? "" : normal;
+}
+
+std::optional<std::string> holder_of(std::string path, const std::set<std::string>& folders) {
+  while (!folders.contains(path) && !path.empty()) path = folder_of(path);
+  return folders.contains(path) ? std::optional(path) : std::nullopt;
 }
 
 }  // namespace cordon::project

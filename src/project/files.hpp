@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/document/value.hpp"
@@ -79,5 +80,8 @@ class Files {
 
 /// `path` as seen from the workspace, for one that is written in `folder`.
 std::string path_from(const std::string& folder, std::string_view path);
+
+/// The innermost of `folders` that is or holds `path`.
+std::optional<std::string> holder_of(std::string path, const std::set<std::string>& folders);
 
 }  // namespace cordon::project

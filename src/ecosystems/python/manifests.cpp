@@ -186,16 +186,15 @@ class RequirementReader {
     const std::string text = replace_all(files_.text(path), "\\\n", " ");
     for (auto line : split(text, '\n')) {
       line = trim(line.substr(0, line.find('#')));
-      const bool is_constraint = line.starts_with("-c") || line.starts_with("--constraint");
-      if (!is_constraint && !line.starts_with("-r") && !line.starts_with("--requirement")) {
+      const auto limits = option_value(line, "-c", "--constraint");
+      const auto list = limits ? limits : option_value(line, "-r", "--requirement");
+      if (!list) {
         add(line, kind);
         continue;
       }
-      line.remove_prefix(line[1] == '-' ? std::min(line.find_first_of(" ="), line.size() - 1) + 1
-                                        : 2);
       Requirement inner = kind;
-      inner.is_constraint = kind.is_constraint || is_constraint;
-      read_file(path_from(std::filesystem::path(path).parent_path(), trim(line)), inner);
+      inner.is_constraint = kind.is_constraint || limits;
+      read_file(path_from(std::filesystem::path(path).parent_path(), *list), inner);
     }
   }
 
@@ -276,6 +275,13 @@ bool marker_holds(std::string_view marker, const std::string& python_version) {
              return comparison_holds(term, python_version);
            });
          });
+}
+
+std::optional<std::string> option_value(std::string_view line, std::string_view letter,
+                                        std::string_view name) {
+  if (!line.starts_with(letter) && !line.starts_with(name)) return std::nullopt;
+  line = trim(line.substr(line.starts_with(name) ? name.size() : letter.size()));
+  return std::string(trim(line.starts_with('=') ? line.substr(1) : line));
 }
 
 }  // namespace cordon::ecosystems::python

@@ -37,9 +37,8 @@ std::optional<Interpreter> ask_interpreter(const Inspection& inspection,
   const auto fields = split(trim(answer.out), '\0');
   if (!answer.ok || fields.size() < 3) return std::nullopt;
   Words folders(fields.begin() + 3, fields.end());
-  if (const auto more = inspection.env.find("PYTHONPATH"); more != inspection.env.end()) {
-    for (const auto folder : split(more->second, ':')) folders.emplace_back(folder);
-  }
+  if (inspection.env.contains("PYTHONPATH"))
+    append(folders, words_of(inspection.env.at("PYTHONPATH"), ':'));
   Interpreter found{.version = find_version(fields[0])};
   for (const std::string& path :
        inspection.lines_of(R"(for folder; do printf '%s\n' "$folder"/*; done)", folders)) {

@@ -62,21 +62,15 @@ class Lists {
   std::map<std::string, std::string> own;  ///< The extras, as "[a,b]", by folder.
 
  private:
-  static std::optional<std::string> value_of(std::string_view line, std::string_view letter,
-                                             std::string_view name) {
-    if (!line.starts_with(letter) && !line.starts_with(name)) return std::nullopt;
-    line = trim(line.substr(line.starts_with(name) ? name.size() : letter.size()));
-    return std::string(line.starts_with('=') ? line.substr(1) : line);
-  }
-
   bool is_for_pip(std::string_view line, const std::string& path) {
-    auto list = value_of(line, "-r", "--requirement");
-    if (!list) list = value_of(line, "-c", "--constraint");
+    auto list = python::option_value(line, "-r", "--requirement");
+    if (!list) list = python::option_value(line, "-c", "--constraint");
     if (list) {
       add(path_from(std::filesystem::path(path).parent_path(), *list));
       return true;
     }
-    const std::string named = value_of(line, "-e", "--editable").value_or(std::string(line));
+    const std::string named =
+        python::option_value(line, "-e", "--editable").value_or(std::string(line));
     if (named.starts_with('.') && !named.ends_with(".whl")) {
       const auto extras = std::min(named.find('['), named.size());
       own[path_from("", named.substr(0, extras))] = named.substr(extras);

@@ -75,16 +75,6 @@ bool asks_for_pytest(const Files& files) {
                   "pytest");
 }
 
-}  // namespace
-
-std::string manager(const Files& files) {
-  if (files.has("uv.lock")) return "uv";
-  if (files.has("poetry.lock") || contains(files.text("pyproject.toml"), "[tool.poetry"))
-    return "Poetry";
-  const bool has_manifest = !named("Python")->manifest_in(files).empty();
-  return has_manifest || !test_files(files).empty() ? "Python" : "";
-}
-
 Words test_files(const Files& files) {
   Words tests;
   for (const std::string& path : files.list()) {
@@ -100,6 +90,16 @@ Words test_files(const Files& files) {
       tests.push_back(path);
   }
   return tests;
+}
+
+}  // namespace
+
+std::string manager(const Files& files) {
+  if (files.has("uv.lock")) return "uv";
+  if (files.has("poetry.lock") || contains(files.text("pyproject.toml"), "[tool.poetry"))
+    return "Poetry";
+  const bool has_manifest = !named("Python")->manifest_in(files).empty();
+  return has_manifest || !test_files(files).empty() ? "Python" : "";
 }
 
 Suggestion suggest(const Files& files) {

@@ -32,13 +32,15 @@ std::vector<Requirement> constraints(const Files& files);
 Words usual_lists();
 /// Those of them that are there.
 Words requirement_files(const Files& files);
+/// For a line of such a file that is this option, as in "-r a.txt" or "--requirement=a.txt".
+std::optional<std::string> option_value(std::string_view line, std::string_view letter,
+                                        std::string_view name);
 /// All that the project itself declares for its code, its tests and these extras, as lines for pip.
 std::string declared_lines(const Files& files, std::string_view extras);
 
 /// Whether an environment marker holds on Linux with this Python. False if that cannot be told.
 bool marker_holds(std::string_view marker, const std::string& python_version);
 
-Words test_files(const Files& files);
 Suggestion suggest(const Files& files);
 /// Whether the installation of this interpreter of the caller's has them all.
 bool has_packages(const std::filesystem::path& interpreter, Words names);

@@ -110,9 +110,8 @@ class Borrower {
     return base_name(path) == inside::package_folder;
   }
 
-  std::string component_of(std::string path) const {
-    while (!folders_.contains(path)) path = folder_of(path);
-    return path;
+  std::string component_of(const std::string& path) const {
+    return project::holder_of(path, folders_).value();
   }
 
   Items find(const Files& files) {

@@ -27,9 +27,7 @@ const ecosystems::Mirror& mirror_named(const std::string& kind) {
 
 std::vector<std::string> addresses_in(const ecosystems::Mirror& mirror, const std::string& value) {
   if (mirror.words.empty()) return {value};
-  const std::string list = replace_all(value, "|", ",");
-  const auto all = split(list, ',');
-  std::vector<std::string> urls(all.begin(), all.end());
+  std::vector<std::string> urls = ecosystems::words_of(replace_all(value, "|", ","), ',');
   std::erase_if(urls, [&](const std::string& word) { return has_item(mirror.words, word); });
   return urls;
 }

@@ -3,7 +3,6 @@
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "environment/borrow/borrow.hpp"
 #include "environment/fetch/snapshots.hpp"
 #include "environment/tools/toolchains.hpp"
 

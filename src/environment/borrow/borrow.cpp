@@ -1,7 +1,7 @@
-#include "environment/borrow/borrow.hpp"
-
+// Dependencies that were installed into a project on the host.
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "environment/provide.hpp"
 #include "git/command.hpp"
 #include "policy/facts.hpp"
 #include "project/not_run.hpp"

@@ -1,25 +1,75 @@
 #include "environment/fetch/snapshots.hpp"
 
 #include <array>
+#include "backend/backend.hpp"
 #include "backend/engine/images.hpp"
+#include "backend/engine/replies.hpp"
+#include "base/host/files.hpp"
+#include "base/host/log.hpp"
+#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "environment/fetch/default_base.hpp"
 #include "policy/validate.hpp"
 #include "project/not_run.hpp"
 #include "protocol/codec.hpp"
 
 namespace cordon::environment {
+namespace {
 
 using project::NotRun;
+
+/// The image to fetch on where nobody names one: the recipe's own or, for several, one that is made
+/// of them all. It pulls those that are missing.
+std::string default_base(const Policy& policy, const backend::EngineFacts& engine,
+                         const std::vector<ecosystems::Recipe>& recipes,
+                         const std::stop_token& stop) {
+  // The first is the base of all. Rust's has settings that a copy would lose, and Python needs the
+  // libraries that its own image and Rust's have. Each keeps its tools in /usr/local.
+  std::vector<std::string> bases;
+  for (const char* kind : {"/rust:", "/python:", "/golang:", "/node:"}) {
+    for (const ecosystems::Recipe& recipe : recipes) {
+      if (contains(recipe.default_base, kind)) bases.push_back(recipe.default_base);
+    }
+  }
+  std::string file;
+  std::string ids;
+  for (const std::string& base : bases) {
+    ids += backend::require_image(engine, base, Pull::missing, stop).id;
+    file += file.empty() ? cat("FROM ", base, '\n')
+                         : cat("COPY --from=", base, " /usr/local /usr/local\n");
+  }
+  if (bases.size() == 1) return bases[0];
+  if (!backend::abilities(policy).keeps_images) {
+    throw Refusal(Code::image_missing, cat("a cluster cannot join ", join(bases, " and ")),
+                  "make one image with all of those tools");
+  }
+  // Without a new ld.so.cache, Python would not find its own library.
+  file += "ENV PATH=${PATH}:/usr/local/go/bin LD_LIBRARY_PATH=/usr/local/lib\n";
+  std::string name = "localhost/cordon-tools:" + content_hash(file + ids);
+  if (backend::inspect_image(engine, name, stop)) return name;
+
+  log::info("joining " + join(bases, " and "));
+  const host::TemporaryPath context;
+  std::filesystem::create_directory(context.get());
+  host::replace_file(context.get() / "Dockerfile", file, 0644);
+  const auto done = backend::ask(engine, {"build", "--force-rm", "--tag=" + name, context.get()},
+                                 {.timeout = std::chrono::minutes(30), .stop = stop});
+  if (!done.ok()) {
+    throw Refusal(Code::image_missing,
+                  cat("cannot join ", join(bases, " and "), ": ", backend::gist(done.err)),
+                  "check that the engine can build images");
+  }
+  return name;
+}
+
+}  // namespace
 
 std::string key_of_snapshot(const std::string& name) {
   return name.starts_with(snapshot_prefix) ? "snapshot-" + name.substr(snapshot_prefix.size()) : "";
 }
 
 std::optional<Snapshot> find_snapshot(const std::string& name) {
-  const auto record =
-      name.starts_with(snapshot_prefix) ? store::find(key_of_snapshot(name)) : std::nullopt;
+  const auto record = store::find(key_of_snapshot(name));
   if (!record) return std::nullopt;
   Snapshot found{protocol::decode<SnapshotRecord>(record->description)};
   for (const std::string& key : found.layer_keys) {

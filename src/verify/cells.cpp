@@ -1,17 +1,19 @@
 #include "verify/cells.hpp"
 
 #include <cctype>
+#include <future>
 #include <set>
 
 #include "backend/backend.hpp"
+#include "base/host/files.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "environment/resolve.hpp"
 #include "project/cells.hpp"
-#include "verify/control.hpp"
-#include "verify/preparation.hpp"
-#include "verify/shared_provisions.hpp"
+#include "project/load.hpp"
+#include "verify/changed_tree.hpp"
+#include "verify/changes.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::verification {
@@ -72,6 +74,62 @@ std::vector<std::string> folder_names(const std::vector<Cell>& cells) {
   return names;
 }
 
+void prepare_artifacts_folder(const std::filesystem::path& folder,
+                              const std::filesystem::path& workspace) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  const auto real = host::real_path(folder / ".");
+  // There, a profile could name any of the repository's files as its artifact and replace it.
+  const bool holds_workspace = real && is_within(workspace.native(), real->native());
+  if (real && !holds_workspace) return;
+  throw Refusal(
+      Code::invalid_request,
+      cat("artifacts: ", quote(folder.native()),
+          holds_workspace ? " holds the workspace" : " cannot be made: " + error.message()),
+      "name a folder of their own");
+}
+
+void validate(const VerifyOptions& options) {
+  const auto require = [](bool holds, const char* message, const char* remedy) {
+    if (!holds) throw Refusal(Code::invalid_request, message, remedy);
+  };
+
+  require(options.overall_timeout.count() > 0, "overall-timeout: must be longer than zero",
+          "correct that option");
+  require(!options.control || !options.base.empty(), "control: there is no base to compare with",
+          "add --base GITREF");
+  require(!options.automatic || (options.config.file.empty() && options.config.git_ref.empty()),
+          "auto: it reads no config", "leave out --auto, or --config and --config-from");
+}
+
+/// Checks the options, and reads the config. The job has no profile yet.
+Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& verdict,
+             const std::stop_token& stop) {
+  Policy policy = project::sandboxed_policy(operators, Mode::scratch);
+  verdict.mode = policy.mode;
+  verdict.network = policy.network;
+  validate(options);
+  for (const std::string& ref : {options.config.git_ref, options.base}) {
+    if (!ref.empty()) policy.trusted_refs.push_back(ref);
+  }
+  Job job{environment::plan_project(
+      policy, options.dependencies,
+      options.automatic ? std::nullopt : project::load_config(policy, options.config, stop))};
+  append(verdict.warnings, job.plan.warnings);
+  if (!job.plan.is_drafted) return job;
+  if (job.plan.config.profiles.empty()) {
+    const Reason reason = environment::no_project_in(policy.workspace).reason();
+    throw NotRun(Basis::no_config, cat(reason.message, "; ", reason.remedy));
+  }
+  for (const char* name : workspace::config_names) {
+    if (job.plan.files().has(name)) verdict.warnings.push_back(cat("--auto does not read ", name));
+  }
+  if (!options.automatic)
+    verdict.warnings.emplace_back(
+        "there is no .cordon.yml, so the commands are those that 'cordon init' would write");
+  return job;
+}
+
 class CellRuns {
  public:
   CellRuns(const VerifyAllOptions& options, std::stop_token stop, Kept* kept)
@@ -110,9 +168,27 @@ class CellRuns {
       throw Refusal(Code::invalid_request, "keep: it keeps the sandbox of one cell",
                     cat("name one, as in: cordon verify --keep ", shell_word(cells_[0].name)));
     }
-    prepare_job(job_, each, changed_ ? &*changed_ : nullptr, common_, stop_);
+    prepare_job(each);
     if (changed_) folder_ = changed_->make(job_.plan.policy, common_.warnings, stop_);
     if (!outcome_.is_single) artifact_folders_ = folder_names(cells_);
+  }
+
+  /// Adds the variables and the label, and makes the folder for artifacts.
+  void prepare_job(const VerifyOptions& options) {
+    Policy& policy = job_.plan.policy;
+    if (!options.base.empty()) common_.changes = find_changes(policy, options.base, stop_);
+    if (changed_ && common_.changes) changed_->add_to(*common_.changes);
+    if (common_.changes) {
+      policy.trusted_refs.push_back(common_.changes->merge_base);
+      job_.plan.known_files = std::make_shared<const project::Files>(project::Files::of(policy));
+    }
+    ChangeLists lists = change_lists(common_.changes.value_or(Changes()));
+    refuse_readers_of(lists.too_long, policy, job_.plan.config);
+    for (const auto& [name, value] : lists.env) policy.env[name] = value;
+    job_.files = std::move(lists.files);
+    policy.env["CORDON_VERIFICATION"] = "1";
+    if (!options.job.empty()) policy.labels["cordon.job"] = options.job;
+    if (!options.artifacts.empty()) prepare_artifacts_folder(options.artifacts, policy.workspace);
   }
 
   /// Cells that write to the host's tree, or listen at its ports, would get in each other's way.

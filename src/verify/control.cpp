@@ -1,5 +1,4 @@
-#include "verify/control.hpp"
-
+// What a run on an earlier commit, or an earlier pass, says of a failure.
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
@@ -11,6 +10,7 @@
 #include "project/load.hpp"
 #include "store/store.hpp"
 #include "verify/changes.hpp"
+#include "verify/profile_run.hpp"
 #include "workspace/secrets.hpp"
 
 namespace cordon::verification {

@@ -7,7 +7,6 @@
 #include "verify/profile_cache.hpp"
 #include "verify/reports.hpp"
 #include "verify/setting.hpp"
-#include "verify/shared_provisions.hpp"
 #include "verify/step_runner.hpp"
 
 namespace cordon::verification {
@@ -74,6 +73,18 @@ class ProfileRun {
  private:
   const preflight::Preflight& preflight() const { return sandbox_.preflight.value(); }
 
+  environment::Provided provide(const environment::Plan& plan) const {
+    if (job_.provisions == nullptr) return environment::provide(plan, stop_);
+    std::unique_lock lock(job_.provisions->mutex);
+    // The first to wait for it makes it.
+    auto& entry = job_.provisions->by_image[plan.cell_image()];
+    if (!entry.valid())
+      entry = std::async(std::launch::deferred, environment::provide, plan, stop_);
+    const auto made = entry;
+    lock.unlock();
+    return made.get();
+  }
+
   void open(bool tracks_changes) {
     if (profile_.tests == TestRule::none)
       warn(
@@ -81,11 +92,7 @@ class ProfileRun {
           "ran");
     environment::Plan plan = job_.plan;
     plan.tracks_changes = tracks_changes;
-    const auto provide = [&] { return environment::provide(plan, stop_); };
-    sandbox_.launch(
-        plan,
-        job_.provisions != nullptr ? job_.provisions->get(plan.cell_image(), provide) : provide(),
-        stop_);
+    sandbox_.launch(plan, provide(plan), stop_);
     for (const std::string& warning : preflight().warnings()) warn(warning);
     if (const auto refusal = preflight().refusal()) throw NotRun(*refusal);
     evidence_.lacks = preflight().lacks();

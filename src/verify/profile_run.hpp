@@ -1,12 +1,18 @@
 // One profile in one sandbox: its steps, its reports and its artifacts, and the verdict on them.
 #pragma once
 
+#include <future>
+
 #include "cordon/verify.hpp"
 #include "environment/open.hpp"
 
 namespace cordon::verification {
 
-class SharedProvisions;
+/// The cells on one image get one provision, and so share its fetch, or the failure of that.
+struct SharedProvisions {
+  std::mutex mutex;
+  std::map<std::string, std::shared_future<environment::Provided>> by_image;
+};
 
 struct Job {
   environment::Plan plan;
@@ -30,6 +36,12 @@ using Kept = std::unique_ptr<environment::Sandbox>;
 /// Fills in the verdict, whatever goes wrong.
 Evidence run_profile(const Job& job, const VerifyOptions& options, Verdict& verdict,
                      const std::stop_token& stop, Kept* kept = nullptr);
+
+/// After a run: notes a pass, settles a doubt, and answers --control. The control is the same plan
+/// on an earlier commit, in a fresh sandbox and with that commit's own dependencies. `job` is for
+/// the user's own checkout.
+void weigh(const Job& job, const VerifyOptions& options, const Evidence& evidence, Verdict& verdict,
+           const std::stop_token& stop);
 
 void conclude_not_run(Verdict& verdict, const std::exception& error);
 

@@ -49,9 +49,10 @@ bool matches(std::string_view line, std::string_view pattern, Counts& counts) {
 }
 
 Runner pytest() {
-  Runner made{{{starts, "=* test session starts =*"},
-               {sums_up, "no tests ran in *", {}, 5},
-               {sums_up, "=* no tests ran in *", {}, 5}}};
+  Runner made{.sayings = {{starts, "=* test session starts =*"},
+                          {sums_up, "no tests ran in *", {}, 5},
+                          {sums_up, "=* no tests ran in *", {}, 5}},
+              .has_a_terse_form = true};
   for (const char* pattern :
        {"%n passed* in %n.%ns*", "%n failed* in %n.%ns*", "%n skipped* in %n.%ns*",
         "%n deselected* in %n.%ns*", "%n x*ed* in %n.%ns*", "%n warning* in %n.%ns*",
@@ -79,14 +80,15 @@ Runner tap() {
 }
 
 Runner node_test() {
-  return {{{sums_up, "ℹ tests %n"},
-           {follows, "ℹ pass %p"},
-           {follows, "ℹ fail %f"},
-           {follows, "ℹ cancelled %f"},
-           {sums_up, "\t<!-- tests %n -->"},
-           {follows, "\t<!-- pass %p -->"},
-           {follows, "\t<!-- fail %f -->"},
-           {follows, "\t<!-- cancelled %f -->"}}};
+  return {.sayings = {{sums_up, "ℹ tests %n"},
+                      {follows, "ℹ pass %p"},
+                      {follows, "ℹ fail %f"},
+                      {follows, "ℹ cancelled %f"},
+                      {sums_up, "\t<!-- tests %n -->"},
+                      {follows, "\t<!-- pass %p -->"},
+                      {follows, "\t<!-- fail %f -->"},
+                      {follows, "\t<!-- cancelled %f -->"}},
+          .has_a_terse_form = true};
 }
 
 /// Each package has a summary. Only with -v does one tell a skipped test from a passed one.
@@ -100,11 +102,6 @@ Runner go_test() {
            {sums_up, "FAIL\t* [* failed]", {.failed = 1, .did_not_build = true}},
            {sums_up, "FAIL\t*", one_failed},
            {recalls, "FAIL"}}};
-}
-
-Runner with_terse_form(Runner runner) {
-  runner.has_a_terse_form = true;
-  return runner;
 }
 
 /// pytest with -qq, and Node's reporter `dot`.
@@ -149,9 +146,9 @@ std::optional<Counts> Saying::match(std::string_view line) const {
 
 const std::vector<Runner>& known_runners() {
   static const std::vector<Runner> all{
-      with_terse_form(pytest()),
+      pytest(),
       tap(),
-      with_terse_form(node_test()),
+      node_test(),
       go_test(),
       go_test_with_json(),
       terse_forms(),

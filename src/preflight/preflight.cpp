@@ -18,14 +18,11 @@ bool lacks_packages(const Problem& problem) {
 Preflight::Preflight(sandbox::Session& session, const project::Profile& profile,
                      const std::vector<ecosystems::Component>& components, project::Files files,
                      const std::stop_token& stop)
-    : files_(std::move(files)),
-      steps_(read_steps(profile.steps(), files_)),
-      adviser_(session.plan().policy, session.plan().additions, files_, stop),
-      inputs_{session, profile, files_, steps_, adviser_, components, stop} {
+    : subject_{session, profile, components, std::move(files), stop} {
   Environment env = session.plan().policy.env;
   env.insert(profile.env.begin(), profile.env.end());
   env.insert(session.plan().env.begin(), session.plan().env.end());
-  found_ = survey(inputs_, env);
+  found_ = survey(subject_, env);
   if (const policy::Activation* borrowed = session.plan().additions.borrowed_environment())
     consider_without(*borrowed, env);
 }
@@ -34,20 +31,17 @@ Preflight::Preflight(sandbox::Session& session, const project::Profile& profile,
 void Preflight::consider_without(const policy::Activation& borrowed, Environment env) {
   const ecosystems::Ecosystem& ecosystem = *ecosystems::named(borrowed.ecosystem);
   Problem broken{.basis = Basis::tool_missing, .is_permanent = true};
-  for (std::size_t i = 0; i < steps_.size(); ++i) {
-    if (steps_[i].may_use(ecosystem)) broken.steps.insert(i);
-  }
+  broken.steps = subject_.steps_where([&](const Step& step) { return step.may_use(ecosystem); });
   if (broken.steps.empty()) return;
   const std::string& programs = borrowed.path.at(0);
-  const bool works =
-      ask(inputs_, "", {"/bin/sh", "-c", R"(test -x "$0/$1")", programs, ecosystem.programs.at(0)},
-          env)
-          .ok;
+  const ecosystems::Words test{"/bin/sh", "-c", R"(test -x "$0/$1")", programs,
+                               ecosystem.programs.at(0)};
+  const bool works = subject_.inspection_in("", env).ask(test).ok;
   if (works && !any_of(found_.problems, lacks_packages)) return;
 
   env["PATH"] = replace_all(env["PATH"], programs + ":", "");
   for (const auto& variable : borrowed.env) env[variable.first] = "";
-  Survey without = survey(inputs_, env);
+  Survey without = survey(subject_, env);
   const auto stops = [](const Problem& problem) {
     return problem.finding.kind == FindingKind::tool;
   };
@@ -60,12 +54,12 @@ void Preflight::consider_without(const policy::Activation& borrowed, Environment
                                          " is used"));
 
   // Whatever the system's own lacks, the way on is the environment's.
-  broken.finding = adviser_.broken_environment();
+  broken.finding = subject_.adviser.broken_environment();
   if (any_of(found_.problems, [&](const Problem& one) {
         return stops(one) && ecosystem.owns({.words = {one.finding.program}});
       }))
     broken.finding.kind = FindingKind::tool;
-  found_.warnings.push_back(adviser_.explain(broken.finding));
+  found_.warnings.push_back(subject_.adviser.explain(broken.finding));
   found_.problems.insert(found_.problems.begin(), std::move(broken));
 }
 
@@ -81,16 +75,17 @@ std::optional<project::NotRun> Preflight::refusal() const {
       first = &problem;
   }
   if (first == nullptr) return std::nullopt;
-  return project::NotRun(first->basis, adviser_.explain(first->finding));
+  return project::NotRun(first->basis, subject_.adviser.explain(first->finding));
 }
 
 std::vector<Problem> Preflight::unignored_files() const {
-  if (inputs_.session.plan().mode() != Mode::scratch || files_.unignored().empty()) return {};
+  if (subject_.session.plan().mode() != Mode::scratch || subject_.files.unignored().empty())
+    return {};
   return {{{.kind = FindingKind::missing,
-            .problem = cat("the copy lacks ", ecosystems::some_of(files_.unignored()),
+            .problem = cat("the copy lacks ", ecosystems::some_of(subject_.files.unignored()),
                            ", which git does not track and a trusted commit ignores"),
             .remedy = "'git add' those that belong to the change",
-            .is_named_in = ecosystems::complains_of(files_.unignored()),
+            .is_named_in = ecosystems::complains_of(subject_.files.unignored()),
             .was_left_out = true}}};
 }
 
@@ -113,7 +108,7 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
 
   // The profile may have supplied it since. So a command can take a doubt away, but not make one.
   if (!causes[0].is_permanent) {
-    const Survey now = survey(inputs_, found_.env, Look::after_failure);
+    const Survey now = survey(subject_, found_.env, Look::after_failure);
     std::erase_if(causes, [&](const Problem& cause) {
       return !cause.finding.was_left_out && now.warnings.size() <= found_.warnings.size() &&
              none_of(now.problems, [&](const Problem& problem) {
@@ -132,7 +127,7 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
   std::stable_partition(causes.begin(), causes.end(), [](const Problem& cause) {
     return cause.is_permanent || cause.basis == Basis::dependencies_missing;
   });
-  return Doubt{{causes[0].basis, adviser_.explain(causes[0].finding)}, any_is_named};
+  return Doubt{{causes[0].basis, subject_.adviser.explain(causes[0].finding)}, any_is_named};
 }
 
 std::set<std::string> Preflight::lacks() const {
@@ -145,15 +140,15 @@ std::set<std::string> Preflight::lacks() const {
 }
 
 std::optional<Request> Preflight::build_part(std::size_t step) const {
-  std::vector<ecosystems::Call> calls = steps_.at(step).direct;
+  std::vector<ecosystems::Call> calls = subject_.steps.at(step).direct;
   std::erase_if(calls, [](const auto& call) { return is_one_of(call.program(), {"set", "tee"}); });
   if (calls.size() != 1) return std::nullopt;
   std::erase(calls[0].words, "");  // What the shell would expand is not known.
   for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
     if (ecosystem->build_part == nullptr || !ecosystem->owns(calls[0])) continue;
-    const auto argv = ecosystem->build_part(inspection_in(inputs_, calls[0].folder, found_.env),
-                                            calls[0], inputs_.profile.cache);
-    Environment all = inputs_.profile.steps().at(step).env;
+    const auto argv = ecosystem->build_part(subject_.inspection_in(calls[0].folder, found_.env),
+                                            calls[0], subject_.profile.cache);
+    Environment all = subject_.profile.steps().at(step).env;
     all.merge(env());
     if (!argv.empty()) return Request{.argv = argv, .workdir = calls[0].folder, .env = all};
   }
@@ -180,7 +175,7 @@ std::vector<std::string> Preflight::problems() const {
     };
     if (problem.is_for_script && any_of(found_.problems, may_bring_it)) continue;
     if (problem.finding.kind != FindingKind::note && seen.insert(problem.finding.problem).second)
-      texts.push_back(adviser_.explain(problem.finding));
+      texts.push_back(subject_.adviser.explain(problem.finding));
   }
   return texts;
 }

@@ -18,8 +18,6 @@ class Preflight {
   Preflight(sandbox::Session& session, const project::Profile& profile,
             const std::vector<ecosystems::Component>& components, project::Files files,
             const std::stop_token& stop);
-  Preflight(const Preflight&) = delete;
-  Preflight& operator=(const Preflight&) = delete;
 
   /// Why nothing should run.
   std::optional<project::NotRun> refusal() const;
@@ -28,7 +26,7 @@ class Preflight {
   std::optional<Doubt> doubt(std::size_t step, bool tests_ran, std::string_view output) const;
   /// In which the sandbox was measured to fall short of the plan.
   std::set<std::string> lacks() const;
-  const Step& step(std::size_t index) const { return steps_.at(index); }
+  const Step& step(std::size_t index) const { return subject_.steps.at(index); }
 
   /// For a step that is one call, which builds and then tests: what builds the same.
   std::optional<Request> build_part(std::size_t step) const;
@@ -39,7 +37,7 @@ class Preflight {
   std::vector<std::string> problems() const;
 
   /// The variables of the profile's commands.
-  Environment env() const { return beyond_plan(inputs_.session.plan(), found_.env); }
+  Environment env() const { return beyond_plan(subject_.session.plan(), found_.env); }
   const std::vector<std::string>& warnings() const { return found_.warnings; }
 
  private:
@@ -47,10 +45,7 @@ class Preflight {
 
   std::vector<Problem> unignored_files() const;
 
-  project::Files files_;
-  std::vector<Step> steps_;
-  Adviser adviser_;
-  SurveyInputs inputs_;
+  Subject subject_;
   Survey found_;
 };
 

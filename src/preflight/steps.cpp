@@ -64,8 +64,7 @@ std::vector<Call> called_by(const Files& files, const Call& call) {
     }
   }
   // A wrapper such as ./gradlew is known by its name, and its text tells nothing more.
-  const auto& known = ecosystems::all();
-  if (any_of(known, [&](auto* ecosystem) { return ecosystem->owns(call); })) return {};
+  if (any_of(ecosystems::all(), [&](auto* ecosystem) { return ecosystem->owns(call); })) return {};
   const auto interpreter = interpreter_of(files, call);
   return interpreter ? std::vector{*interpreter} : std::vector<Call>();
 }
@@ -157,8 +156,7 @@ bool Step::may_use(const ecosystems::Ecosystem& ecosystem) const {
     };
     return is_basic(call) || any_of(all, reads_it);
   };
-  return std::none_of(ecosystems::all().begin(), ecosystems::all().end(), is_called) &&
-         (all.empty() || !all_of(all, is_known));
+  return none_of(ecosystems::all(), is_called) && (all.empty() || !all_of(all, is_known));
 }
 
 std::vector<Step> read_steps(const std::vector<project::Command>& commands, const Files& files) {

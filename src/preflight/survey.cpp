@@ -52,10 +52,37 @@ bool is_built_in(const std::string& program) {
                              "popd", "builtin", "select", "node-gyp"});
 }
 
+class Unanswered : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Runs a program of the sandbox's, with all of its output. Throws Unanswered if a limit cut it.
+ecosystems::Answer ask(const Subject& subject, const std::string& folder,
+                       const std::vector<std::string>& argv, const Environment& env) {
+  constexpr std::size_t largest_answer = 64U << 20U;
+  ecosystems::Answer answer;
+  const auto keep = [&](Stream stream, std::string_view bytes) {
+    (stream == Stream::out ? answer.out : answer.err) += bytes;
+    return answer.out.size() + answer.err.size() <= largest_answer;
+  };
+  const Result result = subject.session.run(
+      {.argv = argv, .workdir = folder, .env = beyond_plan(subject.session.plan(), env)},
+      {.on_output = keep}, subject.stop, {.is_question = true});
+  if (subject.stop.stop_requested()) throw Interrupted();
+  if (!subject.session.is_open()) project::throw_unless_it_ran("the preflight", result);
+  const auto* refused = std::get_if<NotStarted>(&result.ending);
+  const bool is_absent = refused != nullptr && exit_status(result.ending) != 125;
+  if (!is_absent && !std::holds_alternative<Exited>(result.ending))
+    throw Unanswered(cat(quote(argv[0]), " ", describe(result.ending)));
+  answer.ok = result.succeeded();
+  return answer;
+}
+
 class Surveyor {
  public:
-  Surveyor(const SurveyInputs& inputs, Environment env, Look look)
-      : in_(inputs), look_(look), made_{.env = std::move(env)} {}
+  Surveyor(const Subject& subject, Environment env, Look look)
+      : in_(subject), look_(look), made_{.env = std::move(env)} {}
 
   Survey run() {
     unless_unanswered("the programs", [&] { check_programs(); });
@@ -88,25 +115,6 @@ class Surveyor {
     } catch (const Unanswered& error) {
       made_.warnings.push_back(cat(what, " were not checked: ", error.what()));
     }
-  }
-
-  Inspection inspection_in(const std::string& folder) const {
-    Inspection inspection = preflight::inspection_in(in_, folder, made_.env);
-    const policy::Plan& plan = in_.session.plan();
-    if (plan.mode() != Mode::scratch) return inspection;
-    inspection.borrowed = plan.additions.borrowed;
-    inspection.can_remove =
-        look_ == Look::first &&
-        none_of(plan.policy.mounts, [](const Mount& mount) { return mount.writable; });
-    return inspection;
-  }
-
-  std::set<std::size_t> steps_where(const std::function<bool(const Step&)>& holds) const {
-    std::set<std::size_t> found;
-    for (std::size_t i = 0; i < in_.steps.size(); ++i) {
-      if (holds(in_.steps[i])) found.insert(i);
-    }
-    return found;
   }
 
   bool path_can_be_written() const {
@@ -161,7 +169,7 @@ class Surveyor {
         append(arguments, {entry.first.first, entry.first.second.substr(0, 255),
                            own == in_.session.plan().env.at("PATH") ? "" : own});
     }
-    const Inspection inspection = inspection_in("");
+    const Inspection inspection = in_.inspection_in("", made_.env);
     const std::string answer = inspection.ask_shell(locate_programs, arguments).out;
     auto next = paths.begin();
     for (const auto line : split(answer, '\n')) {
@@ -222,7 +230,7 @@ class Surveyor {
               (is_within(call.folder, folder) ? component_of(call, ecosystem) == folder
                                               : call.reaches(folder)));
     };
-    const auto users = steps_where([&](const Step& step) {
+    const auto users = in_.steps_where([&](const Step& step) {
       const auto calls = step.calls();
       const auto is_elsewhere = [&](const Call& call) {
         return !component_of(call, ecosystem).empty();
@@ -233,7 +241,10 @@ class Surveyor {
       return any_of(calls, is_here) || (starts_here && step.may_use(ecosystem));
     });
     if (users.empty()) return;
-    Inspection inspection = inspection_in(folder);
+    Inspection inspection = in_.inspection_in(folder, made_.env);
+    inspection.can_remove = look_ == Look::first && inspection.borrowed &&
+                            none_of(in_.session.plan().policy.mounts,
+                                    [](const Mount& mount) { return mount.writable; });
     for (const Step& step : in_.steps) {
       const auto calls = step.calls();
       std::copy_if(calls.begin(), calls.end(), std::back_inserter(inspection.calls), is_here);
@@ -272,8 +283,8 @@ class Surveyor {
       if (finding.kind == Kind::tool && inspection.calls.empty())
         problem.finding.kind = Kind::missing;
       if (finding.affects)
-        problem.steps =
-            steps_where([&](const Step& step) { return any_of(step.calls(), finding.affects); });
+        problem.steps = in_.steps_where(
+            [&](const Step& step) { return any_of(step.calls(), finding.affects); });
       if (finding.was_left_out) made_.warnings.push_back(finding.problem);
       made_.problems.push_back(std::move(problem));
     }
@@ -286,7 +297,7 @@ class Surveyor {
                                .problem = "what environment.fetch brings has not been fetched",
                                .remedy = "pass --build"},
                               Basis::dependencies_missing,
-                              steps_where([](const Step&) { return true; })});
+                              in_.steps_where([](const Step&) { return true; })});
   }
 
   void check_submodules(const std::string& folder, int depth) {
@@ -307,11 +318,11 @@ class Surveyor {
             .remedy = "run 'git submodule update --init --recursive'",
             .is_named_in = ecosystems::complains_of({path})},
            Basis::dependencies_missing,
-           steps_where([](const Step&) { return true; })});
+           in_.steps_where([](const Step&) { return true; })});
     }
   }
 
-  const SurveyInputs& in_;
+  const Subject& in_;
   Look look_;
   Survey made_;
   std::set<std::string> seen_submodules_;
@@ -319,19 +330,28 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey(const SurveyInputs& inputs, Environment env, Look look) {
-  return Surveyor(inputs, std::move(env), look).run();
+Survey survey(const Subject& subject, Environment env, Look look) {
+  return Surveyor(subject, std::move(env), look).run();
 }
 
-Inspection inspection_in(const SurveyInputs& inputs, const std::string& folder, Environment env) {
-  Inspection inspection(inputs.files.below(folder),
-                        [&inputs, folder](const auto& argv, const Environment& all) {
-                          return ask(inputs, folder, argv, all);
-                        });
+Inspection Subject::inspection_in(const std::string& folder, Environment env) const {
+  Inspection inspection(files.below(folder), [this, folder](const auto& argv, const auto& all) {
+    return ask(*this, folder, argv, all);
+  });
+  const policy::Plan& plan = session.plan();
   inspection.folder = folder;
   inspection.env = std::move(env);
-  inspection.is_offline = !policy::has_network(inputs.session.plan().policy);
+  inspection.is_offline = !policy::has_network(plan.policy);
+  if (plan.mode() == Mode::scratch) inspection.borrowed = plan.additions.borrowed;
   return inspection;
+}
+
+std::set<std::size_t> Subject::steps_where(const std::function<bool(const Step&)>& holds) const {
+  std::set<std::size_t> found;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (holds(steps[i])) found.insert(i);
+  }
+  return found;
 }
 
 Environment beyond_plan(const policy::Plan& plan, Environment env) {
@@ -341,27 +361,6 @@ Environment beyond_plan(const policy::Plan& plan, Environment env) {
            (own != plan.env.end() && own->second == variable.second);
   });
   return env;
-}
-
-ecosystems::Answer ask(const SurveyInputs& inputs, const std::string& folder,
-                       const std::vector<std::string>& argv, const Environment& env) {
-  constexpr std::size_t largest_answer = 64U << 20U;
-  ecosystems::Answer answer;
-  const auto keep = [&](Stream stream, std::string_view bytes) {
-    (stream == Stream::out ? answer.out : answer.err) += bytes;
-    return answer.out.size() + answer.err.size() <= largest_answer;
-  };
-  const Result result = inputs.session.run(
-      {.argv = argv, .workdir = folder, .env = beyond_plan(inputs.session.plan(), env)},
-      {.on_output = keep}, inputs.stop, {.is_question = true});
-  if (inputs.stop.stop_requested()) throw Interrupted();
-  if (!inputs.session.is_open()) project::throw_unless_it_ran("the preflight", result);
-  const auto* refused = std::get_if<NotStarted>(&result.ending);
-  const bool is_absent = refused != nullptr && exit_status(result.ending) != 125;
-  if (!is_absent && !std::holds_alternative<Exited>(result.ending))
-    throw Unanswered(cat(quote(argv[0]), " ", describe(result.ending)));
-  answer.ok = result.succeeded();
-  return answer;
 }
 
 }  // namespace cordon::preflight

@@ -25,36 +25,28 @@ struct Survey {
   std::vector<std::string> warnings;
 };
 
-struct SurveyInputs {
+/// An open sandbox, and the profile that is to run in it.
+struct Subject {
   sandbox::Session& session;
   const project::Profile& profile;
-  const project::Files& files;
-  const std::vector<Step>& steps;
-  const Adviser& adviser;
   const std::vector<ecosystems::Component>& components;
+  project::Files files;
   std::stop_token stop;
+  std::vector<Step> steps = read_steps(profile.steps(), files);
+  Adviser adviser{session.plan().policy, session.plan().additions, files, stop};
+
+  /// For questions in that folder. It holds on to this object.
+  ecosystems::Inspection inspection_in(const std::string& folder, Environment env) const;
+  std::set<std::size_t> steps_where(const std::function<bool(const Step&)>& holds) const;
 };
 
 /// The first look also takes out of the copy what the tree does not declare.
 enum class Look { first, after_failure };
 
 /// Throws project::NotRun if the sandbox goes away.
-Survey survey(const SurveyInputs& inputs, Environment env, Look look = Look::first);
-
-/// It holds on to `inputs`.
-ecosystems::Inspection inspection_in(const SurveyInputs& inputs, const std::string& folder,
-                                     Environment env);
-
-/// Runs a program of the sandbox's, with all of its output. Throws Unanswered if a limit cut it.
-ecosystems::Answer ask(const SurveyInputs& inputs, const std::string& folder,
-                       const std::vector<std::string>& argv, const Environment& env);
+Survey survey(const Subject& subject, Environment env, Look look = Look::first);
 
 /// Those of the variables that the sandbox would not set by itself.
 Environment beyond_plan(const policy::Plan& plan, Environment env);
-
-class Unanswered : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 }  // namespace cordon::preflight

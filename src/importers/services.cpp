@@ -61,86 +61,74 @@ std::string command_in(const Value& command) {
   return literal(words.empty() ? std::string(trim(command.text())) : join(words, " ")).value_or("");
 }
 
-class Finder {
- public:
-  explicit Finder(const project::Files& files) : files_(files) {}
-
-  FoundServices find() {
-    // A workflow says what the tests need. A compose file may also hold what only people use.
-    for (const std::string& path : files_.list()) {
-      if (!path.starts_with(".github/workflows/") || !is_yaml(path)) continue;
-      const Value workflow = read(path);
-      for (const auto& job : workflow["jobs"].members()) add_all(path, job.value["services"]);
-    }
-    for (const std::string& path : files_.list()) {
-      if (found_.names.empty() && is_yaml(path) &&
-          (path.starts_with("compose.") || path.starts_with("docker-compose.")))
-        add_all(path, read(path)["services"]);
-    }
-    if (!found_.yaml.empty()) found_.yaml.insert(0, "services:\n");
-    return found_;
+/// `images` are those that were seen so far.
+bool add_service(FoundServices& found, std::set<std::string>& images, const std::string& name,
+                 const Value& service) {
+  const std::string& given = service.members().empty() ? service.text() : service["image"].text();
+  // A tag that a workflow's matrix fills in is left to the image's default.
+  const auto tag = given.find(":$");
+  const std::string image =
+      literal(given).value_or(tag == std::string::npos ? "" : given.substr(0, tag));
+  if (!images.insert(image.substr(0, image.find(':'))).second)
+    return false;  // It would need that one's port.
+  if (policy::image_name_problem(image) || service.find("build") != nullptr ||
+      !project::is_service_name(name) || name.starts_with("x-") ||
+      found.names.size() == Policy().max_services || has_item(found.names, name))
+    return false;
+  found.names.push_back(name);
+  std::string& yaml = found.yaml;
+  yaml += cat("  ", name, ":\n    image: ", full_name(image), '\n');
+  if (const std::string command = command_in(service["command"]); !command.empty())
+    yaml += cat("    command: ", project::yaml_text(command), '\n');
+  std::string env;
+  for (const auto& [variable, value] :
+       variables_in(service[service.find("env") != nullptr ? "env" : "environment"])) {
+    // What came from a secret guards nothing here.
+    if (is_variable_name(variable))
+      env +=
+          cat("      ", variable, ": ", document::serialize(literal(value).value_or("test")), '\n');
   }
+  if (!env.empty()) yaml += "    env:\n" + env;
+  if (const auto folders = usual_writable(image); !folders.empty())
+    yaml += cat("    writable: [", folders, "]\n");
+  return true;
+}
 
- private:
-  static bool is_yaml(const std::string& path) {
-    return path.ends_with(".yml") || path.ends_with(".yaml");
+/// Null unless it is a YAML file that can be read.
+Value yaml_in(const project::Files& files, const std::string& path) {
+  if (!path.ends_with(".yml") && !path.ends_with(".yaml")) return {};
+  try {
+    return document::parse_yaml(files.read(path, document::max_document).value_or(""));
+  } catch (const document::Invalid&) {
+    return {};
   }
-
-  Value read(const std::string& path) const {
-    try {
-      return document::parse_yaml(files_.read(path, document::max_document).value_or(""));
-    } catch (const document::Invalid&) {
-      return {};
-    }
-  }
-
-  void add_all(const std::string& path, const Value& services) {
-    for (const auto& [key, service] : services.members()) {
-      if (add(replace_all(lowercase(key), ".", "-"), service) && !has_item(found_.sources, path))
-        found_.sources.push_back(path);
-    }
-  }
-
-  bool add(const std::string& name, const Value& service) {
-    const std::string& given = service.members().empty() ? service.text() : service["image"].text();
-    // A tag that a workflow's matrix fills in is left to the image's default.
-    const auto tag = given.find(":$");
-    const std::string image =
-        literal(given).value_or(tag == std::string::npos ? "" : given.substr(0, tag));
-    if (!images_.insert(image.substr(0, image.find(':'))).second)
-      return false;  // It would need that one's port.
-    if (policy::image_name_problem(image) || service.find("build") != nullptr ||
-        !project::is_service_name(name) || name.starts_with("x-") ||
-        found_.names.size() == Policy().max_services || has_item(found_.names, name))
-      return false;
-    found_.names.push_back(name);
-    std::string& yaml = found_.yaml;
-    yaml += cat("  ", name, ":\n    image: ", full_name(image), '\n');
-    if (const std::string command = command_in(service["command"]); !command.empty())
-      yaml += cat("    command: ", project::yaml_text(command), '\n');
-    std::string env;
-    for (const auto& [variable, value] :
-         variables_in(service[service.find("env") != nullptr ? "env" : "environment"])) {
-      // What came from a secret guards nothing here.
-      if (is_variable_name(variable))
-        env += cat("      ", variable, ": ", document::serialize(literal(value).value_or("test")),
-                   '\n');
-    }
-    if (!env.empty()) yaml += "    env:\n" + env;
-    if (const auto folders = usual_writable(image); !folders.empty())
-      yaml += cat("    writable: [", folders, "]\n");
-    return true;
-  }
-
-  const project::Files& files_;
-  FoundServices found_;
-  std::set<std::string> images_;
-};
+}
 
 }  // namespace
 
 FoundServices find_services(const project::Files& files) {
-  return Finder(files).find();
+  FoundServices found;
+  std::set<std::string> images;
+  const auto add_all = [&](const std::string& path, const Value& services) {
+    for (const auto& [key, service] : services.members()) {
+      if (add_service(found, images, replace_all(lowercase(key), ".", "-"), service) &&
+          !has_item(found.sources, path))
+        found.sources.push_back(path);
+    }
+  };
+  // A workflow says what the tests need. A compose file may also hold what only people use.
+  for (const std::string& path : files.list()) {
+    if (!path.starts_with(".github/workflows/")) continue;
+    const Value workflow = yaml_in(files, path);
+    for (const auto& job : workflow["jobs"].members()) add_all(path, job.value["services"]);
+  }
+  for (const std::string& path : files.list()) {
+    if (found.names.empty() &&
+        (path.starts_with("compose.") || path.starts_with("docker-compose.")))
+      add_all(path, yaml_in(files, path)["services"]);
+  }
+  if (!found.yaml.empty()) found.yaml.insert(0, "services:\n");
+  return found;
 }
 
 }  // namespace cordon::importers

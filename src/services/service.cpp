@@ -1,5 +1,4 @@
-#include "services/service.hpp"
-
+// One service.
 #include "base/host/capture.hpp"
 #include "base/host/stop.hpp"
 #include "base/text/strings.hpp"
@@ -7,6 +6,7 @@
 #include "base/text/utf8.hpp"
 #include "policy/validate.hpp"
 #include "project/services.hpp"
+#include "services/services.hpp"
 
 namespace cordon::services {
 namespace {

@@ -1,10 +1,15 @@
 // A profile's services, side by side.
 #pragma once
 
+#include <condition_variable>
 #include <list>
+#include <mutex>
+#include <thread>
 
+#include "cordon/verify.hpp"
+#include "project/config.hpp"
 #include "project/not_run.hpp"
-#include "services/service.hpp"
+#include "sandbox/session.hpp"
 
 namespace cordon::services {
 
@@ -16,12 +21,53 @@ std::string in_one_line(const std::string& failure);
 
 std::vector<policy::ServiceShape> shapes_of(const std::vector<project::Service>& services);
 
+/// A sandbox of its own on its owner's loopback. It starts on a thread of its own. Every call is
+/// safe from any thread but that one.
+class RunningService {
+ public:
+  /// `on_change` is called when it becomes ready, fails or stops.
+  RunningService(const sandbox::Session& owner, project::Service service, Policy policy,
+                 policy::Additions additions, std::function<void(const RunningService&)> on_change);
+  ~RunningService() { close(); }
+
+  ServiceReport report() const;
+  std::optional<Reason> refusal() const;
+  /// Returns once report() tells of a death that has already happened. `after_failure`, a port that
+  /// stays closed counts as one.
+  void catch_up(bool after_failure);
+  void request_stop() { stop_.request_stop(); }
+  Cleanup close();
+
+ private:
+  void run(const sandbox::Session& owner);
+  void await_readiness(const std::stop_token& stop);
+  Result await_port(std::uint16_t port, std::chrono::milliseconds time,
+                    const std::stop_token& stop);
+  Request request_for(std::vector<std::string> argv) const;
+  void fail(const std::string& what, const std::optional<Reason>& reason = {});
+
+  project::Service service_;
+  Policy policy_;
+  policy::Additions additions_;
+  std::function<void(const RunningService&)> on_change_;
+  os::Clock::time_point began_ = os::Clock::now();
+  sandbox::Session session_;
+  std::stop_source stop_;
+  std::atomic<bool> has_ended_ = false;  ///< Known a moment before its result is.
+
+  mutable std::mutex mutex_;  ///< For the members below.
+  std::condition_variable changed_;
+  ServiceReport report_;
+  std::uint16_t port_ = 0;  ///< At which it was seen to listen.
+  std::optional<Reason> refusal_;
+  bool is_done_ = false;
+  std::jthread thread_;
+};
+
 class Services {
  public:
   /// `owner` is to be opened with their names. They close before it does.
   explicit Services(sandbox::Session& owner) : owner_(owner) {}
-  Services(const Services&) = delete;
-  Services& operator=(const Services&) = delete;
   ~Services() { owner_.close(); }
 
   /// Returns once all are ready. Throws NotRun or Interrupted. The owner was opened with `policy`,

@@ -82,8 +82,6 @@ std::vector<Listed> list();
 class Lock {
  public:
   Lock(const std::string& key, const std::stop_token& stop);
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
   ~Lock();
 
  private:

@@ -1,4 +1,5 @@
-#include "preflight/survey.hpp"
+// One look into a sandbox for what a profile needs. It runs no code of the repository.
+#include "preflight/preflight.hpp"
 
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
@@ -101,7 +102,10 @@ class Surveyor {
       }
     }
     check_submodules("", 0);
-    check_fetch();
+    // Without a snapshot, nothing has what the config's own fetch would bring.
+    if (in_.session.plan().additions.lacks_own_fetch)
+      add_for_every_step({.problem = "what environment.fetch brings has not been fetched",
+                          .remedy = "pass --build"});
     return std::move(made_);
   }
 
@@ -290,13 +294,9 @@ class Surveyor {
     }
   }
 
-  /// Without a snapshot, nothing has what the config's own fetch would bring.
-  void check_fetch() {
-    if (!in_.session.plan().additions.lacks_own_fetch) return;
-    made_.problems.push_back({{.kind = Kind::missing,
-                               .problem = "what environment.fetch brings has not been fetched",
-                               .remedy = "pass --build"},
-                              Basis::dependencies_missing,
+  void add_for_every_step(Finding lack) {
+    lack.kind = Kind::missing;
+    made_.problems.push_back({std::move(lack), Basis::dependencies_missing,
                               in_.steps_where([](const Step&) { return true; })});
   }
 
@@ -312,13 +312,9 @@ class Surveyor {
           check_submodules(path, depth + 1);
         continue;
       }
-      made_.problems.push_back(
-          {{.kind = Kind::missing,
-            .problem = cat("the submodule ", quote(path), " is not checked out"),
-            .remedy = "run 'git submodule update --init --recursive'",
-            .is_named_in = ecosystems::complains_of({path})},
-           Basis::dependencies_missing,
-           in_.steps_where([](const Step&) { return true; })});
+      add_for_every_step({.problem = cat("the submodule ", quote(path), " is not checked out"),
+                          .remedy = "run 'git submodule update --init --recursive'",
+                          .is_named_in = ecosystems::complains_of({path})});
     }
   }
 

@@ -1,4 +1,5 @@
-#include "verify/sayings.hpp"
+// What each known test runner prints about its tests.
+#include "verify/runners.hpp"
 
 #include <algorithm>
 

@@ -8,9 +8,6 @@ namespace cordon::ecosystems::python {
 /// Adds what the three have in common.
 Ecosystem completed(Ecosystem own);
 
-/// "uv", "Poetry" or, for pip, "Python". Empty if the project is not Python's.
-std::string manager(const Files& files);
-
 /// As PyPI compares names: "Foo_Bar" is "foo-bar".
 std::string normal_name(std::string_view name);
 

@@ -4,14 +4,10 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool is_program(const fs::path& path) {
   std::error_code absent;

@@ -10,16 +10,18 @@
 
 namespace cordon::ecosystems {
 
+namespace fs = std::filesystem;
+
 /// A folder of the caller's that a variable can move.
 struct Home {
   const char* variable;
   const char* below_home;
 
-  std::filesystem::path path() const;
+  fs::path path() const;
 };
 
 struct Candidate {
-  std::filesystem::path path;
+  fs::path path;
   std::size_t rank = 0;  ///< Its place on the caller's PATH, from 1.
 };
 /// The first that can be trusted is taken.
@@ -30,42 +32,41 @@ std::string first_word(std::string_view text);
 /// The value of a line `key = value`.
 std::string setting(std::string_view text, std::string_view key);
 /// Of a small file of the caller's. Empty if it cannot be read.
-std::string text_of(const std::filesystem::path& file);
+std::string text_of(const fs::path& file);
 /// The program in the newest of the installed versions that `wanted` names. That is only ever
 /// compared with their names, so it cannot lead to another folder. Empty if there is none.
-std::filesystem::path select_version(const std::filesystem::path& versions, std::string_view wanted,
-                                     const std::string& program);
+fs::path select_version(const fs::path& versions, std::string_view wanted,
+                        const std::string& program);
 /// For a version manager that keeps ROOT/shims beside ROOT/versions: the program of the first of
 /// `wanted` that is installed, else of its own default. Any other path stays as it is.
-std::filesystem::path behind_shim(const std::filesystem::path& program,
-                                  std::vector<std::string> wanted);
+fs::path behind_shim(const fs::path& program, std::vector<std::string> wanted);
 
 /// Whether the host image shows it by itself.
-bool is_system_path(const std::filesystem::path& path);
+bool is_system_path(const fs::path& path);
 /// Whether it holds more than tools: the home folder, keyrings or credentials.
-bool is_shared_folder(const std::filesystem::path& folder);
+bool is_shared_folder(const fs::path& folder);
 
 class CallersTools {
  public:
   /// A version file among `files` selects among the versions that the caller has installed.
   /// Nothing in an `untrusted` folder, or that leads through one, is ever found.
-  CallersTools(project::Files files, std::vector<std::filesystem::path> untrusted);
+  CallersTools(project::Files files, std::vector<fs::path> untrusted);
 
   /// The program itself, never a version manager's shim.
   std::optional<Candidate> find(const std::string& program) const;
   const project::Files& files() const { return files_; }
-  const std::vector<std::filesystem::path>& path() const { return path_; }
+  const std::vector<fs::path>& path() const { return path_; }
 
   /// `path`, and each path that its links lead to. Empty if that is not to be trusted.
-  std::vector<std::filesystem::path> links_of(const std::filesystem::path& path) const;
-  bool overlaps_untrusted(const std::filesystem::path& folder) const;
+  std::vector<fs::path> links_of(const fs::path& path) const;
+  bool overlaps_untrusted(const fs::path& folder) const;
   /// The caller's PATH without what the repository controls.
   std::string trusted_path() const;
 
  private:
   project::Files files_;
-  std::vector<std::filesystem::path> untrusted_;
-  std::vector<std::filesystem::path> path_;
+  std::vector<fs::path> untrusted_;
+  std::vector<fs::path> path_;
 };
 
 }  // namespace cordon::ecosystems

@@ -1,7 +1,5 @@
 #include "ecosystems/calls.hpp"
 
-#include <filesystem>
-
 #include "base/model/variables.hpp"
 #include "base/text/strings.hpp"
 

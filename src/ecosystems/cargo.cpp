@@ -1,13 +1,10 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems::cargo {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr Home cargo_home{"CARGO_HOME", ".cargo"};
 

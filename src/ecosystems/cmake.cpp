@@ -1,7 +1,4 @@
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
 

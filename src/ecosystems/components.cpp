@@ -1,7 +1,5 @@
 #include "ecosystems/components.hpp"
 
-#include "base/text/strings.hpp"
-
 namespace cordon::ecosystems {
 namespace {
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems {

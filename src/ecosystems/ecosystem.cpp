@@ -1,7 +1,5 @@
 #include "ecosystems/ecosystem.hpp"
 
-#include "base/text/strings.hpp"
-
 namespace cordon::ecosystems {
 
 // Of two in one folder that do the same, the earlier one is chosen.

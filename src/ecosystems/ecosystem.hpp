@@ -5,10 +5,11 @@
 #include <filesystem>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "base/text/version.hpp"
 #include "ecosystems/callers_tools.hpp"
 #include "ecosystems/calls.hpp"
@@ -48,18 +49,18 @@ struct Installed {
 struct Loan {
   /// Where the next two appear inside, read-only.
   static constexpr const char* place = "/.lent";
-  std::map<std::string, std::filesystem::path> copied;
+  std::map<std::string, fs::path> copied;
   std::map<std::string, std::string> written;
   /// A relative source is one of those files.
   std::vector<Mount> mounts;
   /// Programs of the caller's that the project selects, besides those on PATH.
-  std::vector<std::filesystem::path> programs;
+  std::vector<fs::path> programs;
   /// Programs and folders that those need, and that are not put on PATH.
-  std::vector<std::filesystem::path> interpreters;
-  std::vector<std::filesystem::path> folders;
+  std::vector<fs::path> interpreters;
+  std::vector<fs::path> folders;
   Environment env;
-  std::vector<std::filesystem::path> environments;  ///< Given: those that the sandbox borrows.
-  bool needs_host_path = false;  ///< The workspace must really be at its path on the host.
+  std::vector<fs::path> environments;  ///< Given: those that the sandbox borrows.
+  bool needs_host_path = false;        ///< The workspace must really be at its path on the host.
 };
 
 /// How the operator's `--mirror KIND=URL` reaches the tools.

@@ -1,17 +1,11 @@
-#include <set>
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems::go {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// The words after `keyword`, on its own lines and in its blocks.
 Words directives(std::string_view text, std::string_view keyword) {

@@ -1,14 +1,9 @@
-#include <set>
 
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems::gradle {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string wrapper_version(const Files& files) {
   const std::string settings = files.text("gradle/wrapper/gradle-wrapper.properties");

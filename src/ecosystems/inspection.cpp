@@ -1,10 +1,6 @@
 #include "ecosystems/inspection.hpp"
 
-#include <set>
-
 #include "base/text/colour.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems {

@@ -1,8 +1,6 @@
-#include <set>
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems::maven {
@@ -106,8 +104,7 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 void find_tool(const Files& /*files*/, const std::string& tool, Candidates& candidates) {
   const auto home = host::variable("JAVA_HOME");
   if (home && tool != "mvn")
-    candidates.insert(candidates.begin(),
-                      {(std::filesystem::path(*home) / "bin" / tool).lexically_normal()});
+    candidates.insert(candidates.begin(), {(fs::path(*home) / "bin" / tool).lexically_normal()});
 }
 
 void lend_tools(const CallersTools& tools, Loan& loan) {

@@ -1,6 +1,4 @@
-#include <set>
 
-#include "base/text/strings.hpp"
 #include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
 

@@ -2,8 +2,6 @@
 
 #include <utility>
 #include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::ecosystems {
@@ -60,7 +58,7 @@ void add_matching(Recipe& recipe, const Files& files, const std::string& pattern
 }  // namespace
 
 void Recipe::add_input(const Files& files, const std::string& path) {
-  if (files.is_listed(path) && !std::filesystem::is_directory(files.root() / files.folder() / path))
+  if (files.is_listed(path) && !fs::is_directory(files.root() / files.folder() / path))
     add_manifest(files, path);
 }
 

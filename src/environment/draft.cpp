@@ -1,8 +1,5 @@
 // A first config, from what the components suggest.
 
-#include "base/text/glob.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "environment/resolve.hpp"
 
 namespace cordon::environment {

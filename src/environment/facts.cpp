@@ -1,8 +1,6 @@
 #include "environment/facts.hpp"
 
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "environment/fetch/fetch.hpp"
 #include "environment/resolve.hpp"
 #include "environment/tools/toolchains.hpp"

@@ -2,8 +2,6 @@
 
 #include "base/host/log.hpp"
 #include "base/model/names.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 
 namespace cordon::environment {
 

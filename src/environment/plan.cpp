@@ -1,7 +1,6 @@
 #include "environment/plan.hpp"
 
 #include "base/document/documents.hpp"
-#include "base/text/strings.hpp"
 
 namespace cordon::environment {
 namespace {

@@ -1,8 +1,6 @@
 #include "environment/provide.hpp"
 
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "environment/fetch/snapshots.hpp"
 #include "environment/tools/toolchains.hpp"
 

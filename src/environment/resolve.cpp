@@ -1,8 +1,6 @@
 #include "environment/resolve.hpp"
 
 #include <utility>
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 
 namespace cordon::environment {
 namespace {

@@ -1,7 +1,5 @@
 #include "importers/services.hpp"
 
-#include <set>
-
 #include "base/model/variables.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"

@@ -5,7 +5,6 @@
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::preflight {

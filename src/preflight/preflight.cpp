@@ -1,8 +1,5 @@
 #include "preflight/preflight.hpp"
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-
 namespace cordon::preflight {
 namespace {
 

@@ -1,9 +1,5 @@
 #include "preflight/steps.hpp"
 
-#include <set>
-
-#include "base/text/strings.hpp"
-
 namespace cordon::preflight {
 namespace {
 

@@ -1,10 +1,7 @@
 // One look into a sandbox for what a profile needs. It runs no code of the repository.
 #include "preflight/preflight.hpp"
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "importers/version_files.hpp"
-#include "project/not_run.hpp"
 
 namespace cordon::preflight {
 namespace {

@@ -1,7 +1,6 @@
 #include "project/files.hpp"
 
 #include <cerrno>
-#include <set>
 
 #include "base/host/files.hpp"
 #include "base/os/beneath.hpp"

@@ -1,16 +1,11 @@
 #include "verify/cells.hpp"
 
 #include <cctype>
-#include <future>
-#include <set>
 
 #include "backend/backend.hpp"
 #include "base/host/files.hpp"
 #include "base/os/proc.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "environment/resolve.hpp"
-#include "project/cells.hpp"
 #include "project/load.hpp"
 #include "verify/changed_tree.hpp"
 #include "verify/changes.hpp"

@@ -1,8 +1,6 @@
-#include "base/document/value.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
-#include "cordon/verify.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon {

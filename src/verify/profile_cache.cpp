@@ -1,10 +1,5 @@
 #include "verify/profile_cache.hpp"
 
-#include <set>
-#include <thread>
-
-#include "base/text/glob.hpp"
-#include "base/text/strings.hpp"
 #include "git/command.hpp"
 #include "protocol/copied_tree.hpp"
 #include "sandbox/fetch.hpp"

@@ -2,7 +2,6 @@
 // test.
 #pragma once
 
-#include "preflight/preflight.hpp"
 #include "store/store.hpp"
 #include "verify/cache_sources.hpp"
 #include "verify/profile_run.hpp"

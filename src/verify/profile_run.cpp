@@ -1,7 +1,5 @@
 #include "verify/profile_run.hpp"
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "sandbox/fetch.hpp"
 #include "verify/excerpt.hpp"
 #include "verify/profile_cache.hpp"

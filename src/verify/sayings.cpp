@@ -1,8 +1,6 @@
 // What each known test runner prints about its tests.
 #include "verify/runners.hpp"
 
-#include <algorithm>
-
 #include "base/text/strings.hpp"
 
 namespace cordon::verification {

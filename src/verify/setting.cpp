@@ -2,7 +2,6 @@
 
 #include "base/model/names.hpp"
 #include "base/os/beneath.hpp"
-#include "base/text/strings.hpp"
 #include "store/store.hpp"
 
 namespace cordon::verification {

@@ -1,9 +1,7 @@
 #include "verify/step_runner.hpp"
 
 #include "base/host/stop.hpp"
-#include "base/text/strings.hpp"
 #include "base/text/units.hpp"
-#include "base/text/utf8.hpp"
 #include "sandbox/head_tail.hpp"
 #include "verify/excerpt.hpp"
 

@@ -1,6 +1,4 @@
-#include "cordon/verify.hpp"
 
-#include "base/text/strings.hpp"
 #include "verify/cells.hpp"
 #include "verify/verdict.hpp"
 

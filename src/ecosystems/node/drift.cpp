@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::node {
@@ -77,7 +76,7 @@ find . -name node_modules -prune -o -type f -print)",
   std::erase_if(changed, [&](const std::string& path) {
     return files.has(path) ? !is_within(path, "..") &&
                                  !std::binary_search(files.list().begin(), files.list().end(), path)
-                           : !files.has(std::filesystem::path(path).parent_path());
+                           : !files.has(fs::path(path).parent_path());
   });
   if (changed.empty()) return;
   inspection.findings.push_back(

@@ -1,9 +1,6 @@
 // What a sandbox has of Node, its package managers and the installed packages.
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::node {
@@ -12,7 +9,7 @@ namespace {
 /// Where Node looks for a package, in order. `depth` is that of the project in the workspace.
 Words places_of(const Dependency& dependency, std::size_t depth) {
   Words places;
-  std::filesystem::path folder = dependency.folder;
+  fs::path folder = dependency.folder;
   for (; !folder.empty(); folder = folder.parent_path()) places.push_back(folder / "node_modules");
   for (std::size_t up = 0; up <= depth; ++up, folder /= "..")
     places.push_back(folder / "node_modules");
@@ -138,7 +135,6 @@ void check_pinned_manager(Inspection& inspection, const std::string& program) {
 }
 
 void lend_from_corepack(const Files& files, const std::string& program, Loan& loan) {
-  namespace fs = std::filesystem;
   const std::string pinned = pinned_version(files);
   const fs::path cache = Home{"XDG_CACHE_HOME", ".cache"}.path();
   const fs::path home = host::variable("COREPACK_HOME").value_or(cache / "node/corepack");

@@ -2,7 +2,6 @@
 // the caller's own Node.
 #include "ecosystems/node/node.hpp"
 
-#include "base/text/strings.hpp"
 #include "ecosystems/components.hpp"
 
 namespace cordon::ecosystems::node {
@@ -45,7 +44,7 @@ Words members(const Files& files) {
 
 void find_tool(const Files& files, const std::string& tool, Candidates& candidates) {
   if (!is_one_of(tool, {"node", "npm", "npx"})) return;
-  const std::filesystem::path nvm = Home{"NVM_DIR", ".nvm"}.path();
+  const fs::path nvm = Home{"NVM_DIR", ".nvm"}.path();
   const auto from_nvm = [&](const std::string& wanted) {
     return select_version(nvm / "versions/node", wanted, tool);
   };

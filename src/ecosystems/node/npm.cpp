@@ -1,6 +1,3 @@
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::npm {
@@ -28,7 +25,7 @@ Locked locked_packages(const document::Value& lock) {
 }
 
 const document::Value* locked_for(const node::Dependency& dependency, const Locked& locked) {
-  for (std::filesystem::path folder = dependency.folder;; folder = folder.parent_path()) {
+  for (fs::path folder = dependency.folder;; folder = folder.parent_path()) {
     const auto found = locked.find(child_path(folder.native(), "node_modules/" + dependency.name));
     if (found != locked.end()) return found->second;
     if (!folder.has_relative_path()) return nullptr;

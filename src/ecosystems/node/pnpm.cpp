@@ -1,7 +1,5 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::pnpm {
@@ -94,7 +92,6 @@ void inspect(Inspection& inspection) {
 }
 
 void lend(const Files& files, Loan& loan) {
-  namespace fs = std::filesystem;
   node::lend_from_corepack(files, "pnpm", loan);
   // pnpm keeps here the versions that it switches to.
   const std::string pinned = node::pinned_version(files);

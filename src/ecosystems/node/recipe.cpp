@@ -1,6 +1,4 @@
 // What npm, pnpm and Yarn need to fetch a project's packages.
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::node {
@@ -57,7 +55,7 @@ void add_named_files(Recipe& recipe, const Files& files) {
   for (const auto& entry : recipe.inputs) all += entry.second;
   const std::string settings = files.text(".yarnrc.yml") + files.text(".yarnrc");
   for (const std::string& path : files.list()) {
-    const std::string ending = std::filesystem::path(path).extension();
+    const std::string ending = fs::path(path).extension();
     if (is_one_of(ending, {".patch", ".diff", ".tgz", ".gz", ".tar"})
             ? contains(all, base_name(path)) || path.starts_with(".yarn/patches/")
             : is_one_of(ending, {".js", ".cjs"}) && contains(path, "/") && contains(settings, path))

@@ -2,15 +2,10 @@
 #include <array>
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::yarn {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// For each name, the version that each of its ranges is locked to.
 using Locked = std::map<std::string, std::map<std::string, std::string>>;

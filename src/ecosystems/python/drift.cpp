@@ -3,14 +3,11 @@
 
 #include "base/host/files.hpp"
 #include "base/os/file_times.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::python {
 namespace {
 
-namespace fs = std::filesystem;
 using Records = std::map<std::string, std::string>;
 
 /// All that could be a package's name, outside comments.

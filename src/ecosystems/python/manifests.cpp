@@ -1,8 +1,5 @@
 // The requirements in pyproject.toml, setup.cfg, setup.py and requirements files.
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::python {
@@ -194,7 +191,7 @@ class RequirementReader {
       }
       Requirement inner = kind;
       inner.is_constraint = kind.is_constraint || limits;
-      read_file(path_from(std::filesystem::path(path).parent_path(), *list), inner);
+      read_file(path_from(fs::path(path).parent_path(), *list), inner);
     }
   }
 

@@ -1,9 +1,5 @@
 // What a sandbox's Python has installed, against what the project declares.
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::python {

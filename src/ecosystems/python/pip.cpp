@@ -1,8 +1,5 @@
 // pyproject.toml, setup.py and requirements files, without uv or Poetry.
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::pip {
@@ -66,7 +63,7 @@ class Lists {
     auto list = python::option_value(line, "-r", "--requirement");
     if (!list) list = python::option_value(line, "-c", "--constraint");
     if (list) {
-      add(path_from(std::filesystem::path(path).parent_path(), *list));
+      add(path_from(fs::path(path).parent_path(), *list));
       return true;
     }
     const std::string named =

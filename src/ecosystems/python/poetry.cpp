@@ -1,8 +1,5 @@
 #include "base/host/environment.hpp"
 #include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::poetry {
@@ -24,7 +21,6 @@ void inspect(Inspection& inspection) {
 }
 
 void lend(const Files& files, Loan& loan) {
-  namespace fs = std::filesystem;
   const fs::path cache = Home{"XDG_CACHE_HOME", ".cache"}.path();
   const fs::path all =
       host::variable("POETRY_VIRTUALENVS_PATH").value_or(cache / "pypoetry/virtualenvs");

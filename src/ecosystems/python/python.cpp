@@ -4,14 +4,9 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "policy/facts.hpp"
 
 namespace cordon::ecosystems::python {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// A uv workspace, or else the project's own packages, which may each have a setup.py, and the
 /// folders whose lists add to its own.
@@ -109,7 +104,7 @@ std::optional<std::string> unittest_start(const Files& files, const Words& tests
       }))
     return std::nullopt;
   for (const char* start : {"", "test", "tests", "src"}) {
-    const auto is_found = [&](const std::filesystem::path& test) {
+    const auto is_found = [&](const fs::path& test) {
       for (auto folder = test.parent_path(); folder != start; folder = folder.parent_path()) {
         if (folder.empty() || !files.has(folder / "__init__.py")) return false;
       }

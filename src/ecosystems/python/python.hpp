@@ -40,7 +40,7 @@ bool marker_holds(std::string_view marker, const std::string& python_version);
 
 Suggestion suggest(const Files& files);
 /// Whether the installation of this interpreter of the caller's has them all.
-bool has_packages(const std::filesystem::path& interpreter, Words names);
+bool has_packages(const fs::path& interpreter, Words names);
 
 /// Makes the virtual environment, with `tool` beside it if the base lacks that.
 Recipe recipe(const std::string& tool = {}, const std::string& version = {});

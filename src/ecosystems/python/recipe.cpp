@@ -1,6 +1,4 @@
 // The virtual environment into which pip, uv and Poetry fetch.
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::python {

@@ -1,7 +1,4 @@
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::uv {

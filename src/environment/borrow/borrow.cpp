@@ -1,9 +1,6 @@
 // Dependencies that were installed into a project on the host.
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "environment/provide.hpp"
 #include "git/command.hpp"
-#include "policy/facts.hpp"
 #include "project/not_run.hpp"
 #include "workspace/workspace.hpp"
 

@@ -1,9 +1,6 @@
 #include "environment/tools/toolchains.hpp"
 
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "ecosystems/callers_tools.hpp"
-#include "ecosystems/ecosystem.hpp"
 #include "protocol/codec.hpp"
 #include "store/store.hpp"
 

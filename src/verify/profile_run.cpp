@@ -237,7 +237,7 @@ class ProfileRun {
             ran.passed() ? ", but a test failed: it said " + quote(ran.said.failure) : "");
     const std::string detail = cat(what, ".", steps_.circumstances(ran));
     if (!is_a_build) read_tests();
-    if (ran.result == nullptr) return conclude(detail, {}, "");
+    if (ran.result == nullptr && !is_a_build) return conclude(detail, {}, "");
     const bool tests_ran =
         !is_a_build && (ran.said.ran_tests || (verdict_.tests && verdict_.tests->failed > 0));
     const auto doubt = preflight().doubt(ran.step, tests_ran, ran.output.text() + failures_text());

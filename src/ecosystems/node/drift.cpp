@@ -126,6 +126,7 @@ void leave_out_undeclared(Inspection& inspection, const std::vector<Package>& ow
   Words names;
   for (auto path : split(listing.out, '\n')) {
     path.remove_suffix(1);
+    if (!contains(path, "node_modules/")) continue;  // The rest of a name with a line break.
     const std::string name(path.substr(path.rfind("node_modules/") + 13));
     if (contains(name, "*") || needed.contains(name)) continue;
     paths.emplace_back(path);

@@ -1,6 +1,7 @@
 // What enters a fetch.
 #include <fcntl.h>
 
+#include "ecosystems/node/node.hpp"
 #include "environment/facts.hpp"
 #include "environment/fetch/fetch.hpp"
 #include "support/fixture.hpp"
@@ -103,6 +104,18 @@ TEST_F(Manifests, GoLendsNothingFromOutsideItsCache) {
   ecosystems::Loan loan;
   ecosystems::named("Go")->lend(project::Files(workspace), loan);
   EXPECT_TRUE(loan.copied.empty());
+}
+
+TEST_F(Manifests, OnlyWhatIsInNodeModulesIsLeftOut) {
+  write("package.json", "{}");
+  Argv last;
+  ecosystems::Inspection inspection(project::Files(workspace), [&](const Argv& argv, const auto&) {
+    last = argv;
+    return ecosystems::Answer{true, "node_modules/a/\nintegration-tests/\nb/\n"};
+  });
+  inspection.can_remove = true;
+  ecosystems::node::compare_with_tree(inspection, {}, {.needs = {{"", {}}}});
+  EXPECT_EQ(last.back(), "node_modules/a");
 }
 
 }  // namespace

@@ -43,12 +43,16 @@ std::string text_of(const fs::path& file) {
   return host::read_file_if_readable(file, 65536).value_or("");
 }
 
+fs::directory_iterator entries_of(const fs::path& folder) {
+  std::error_code absent;
+  return {folder, absent};
+}
+
 fs::path select_version(const fs::path& versions, std::string_view wanted,
                         const std::string& program) {
   if (wanted.starts_with('v') && wanted.size() > 1 && wanted[1] <= '9') wanted.remove_prefix(1);
   std::optional<fs::path> best;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(versions, absent)) {
+  for (const auto& entry : entries_of(versions)) {
     const std::string whole = entry.path().filename();
     const std::string name =
         whole.starts_with('v') && whole.size() > 1 && whole[1] <= '9' ? whole.substr(1) : whole;

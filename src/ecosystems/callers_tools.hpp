@@ -31,8 +31,9 @@ using Candidates = std::vector<Candidate>;
 std::string first_word(std::string_view text);
 /// The value of a line `key = value`.
 std::string setting(std::string_view text, std::string_view key);
-/// Of a small file of the caller's. Empty if it cannot be read.
+/// Of a small file, and of a folder, of the caller's. Empty if it cannot be read.
 std::string text_of(const fs::path& file);
+fs::directory_iterator entries_of(const fs::path& folder);
 /// The program in the newest of the installed versions that `wanted` names. That is only ever
 /// compared with their names, so it cannot lead to another folder. Empty if there is none.
 fs::path select_version(const fs::path& versions, std::string_view wanted,

@@ -140,8 +140,7 @@ void lend(const Files& files, Loan& loan) {
         has_control_character(archive))
       continue;
     const std::string entry = index_path(lowercase(name));
-    std::error_code absent;
-    for (const auto& index : fs::directory_iterator(registry / "index", absent)) {
+    for (const auto& index : entries_of(registry / "index")) {
       // Cargo's copy of the index has a NUL after each version and each line.
       const std::string cached =
           host::read_file_if_readable(index.path() / ".cache" / entry, 64U << 20U).value_or("");

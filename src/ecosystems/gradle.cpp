@@ -69,9 +69,7 @@ void lend(const Files& files, Loan& loan) {
   }
   const std::string name = "gradle-" + wrapper_version(files);
   for (const char* kind : {"-bin", "-all"}) {
-    std::error_code absent;
-    for (const auto& entry :
-         fs::directory_iterator(home / "wrapper/dists" / (name + kind), absent)) {
+    for (const auto& entry : entries_of(home / "wrapper/dists" / (name + kind))) {
       if (host::status_of(entry.path() / name / "bin/gradle"))
         loan.programs.push_back(entry.path() / name / "bin/gradle");
     }

@@ -1,7 +1,6 @@
 // Whether a profile can run, decided before any code of the repository has.
 #pragma once
 
-#include <set>
 #include "cordon/verify.hpp"
 #include "ecosystems/components.hpp"
 #include "preflight/advice.hpp"

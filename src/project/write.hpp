@@ -11,8 +11,8 @@ namespace cordon::project {
 struct Remarks {
   std::string no_tests;  ///< Why its commands run no test.
   std::vector<std::string> service_names;
-  std::string
-      services;  ///< As YAML. Their images may not be here, and the tests may not need them.
+  /// As YAML. Their images may not be here, and the tests may not need them.
+  std::string services;
 };
 
 /// For a config with one profile, and with only what a draft has.

@@ -16,9 +16,8 @@ class ProfileCache {
   /// Throws if the sandbox may now have a part of it.
   Verdict::Cache restore();
   /// A cache must hold nothing that a test wrote, so it is taken after `compile`. Without that it
-  /// is
-  /// taken before the first command that may run a test, and if that builds too, its tool is first
-  /// asked for the build alone. Returns the time that this build took.
+  /// is taken before the first command that may run a test, and if that builds too, its tool is
+  /// first asked for the build alone. Returns the time that this build took.
   std::chrono::milliseconds before_command(std::size_t command);
   /// That command has run tests, so it is too late to take the cache.
   void note_tests(const std::string& command_name);

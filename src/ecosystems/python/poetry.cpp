@@ -25,8 +25,7 @@ void lend(const Files& files, Loan& loan) {
   const fs::path all =
       host::variable("POETRY_VIRTUALENVS_PATH").value_or(cache / "pypoetry/virtualenvs");
   fs::path chosen;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(all, absent)) {
+  for (const auto& entry : entries_of(all)) {
     if (contains(entry.path().filename().native(),
                  cat("-", mark_of(child_path(files.root().native(), files.folder())), "-py")))
       chosen = std::max(chosen, entry.path());

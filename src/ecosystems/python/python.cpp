@@ -47,9 +47,7 @@ std::vector<fs::path> installations(const CallersTools& tools) {
   for (const fs::path& versions :
        {Home{"PYENV_ROOT", ".pyenv"}.path() / "versions",
         fs::path(host::variable("UV_PYTHON_INSTALL_DIR").value_or(data / "uv/python"))}) {
-    std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(versions, absent))
-      known.push_back(entry.path() / "bin");
+    for (const auto& entry : entries_of(versions)) known.push_back(entry.path() / "bin");
   }
   const std::string conda =
       cat(host::variable("CONDA_PREFIX").value_or(""), '\n',
@@ -74,8 +72,7 @@ void lend_tools(const CallersTools& tools, Loan& loan) {
   }
   // Where `pip install --user` puts packages. The rest of ~/.local is not a toolchain.
   const fs::path base = Home{"PYTHONUSERBASE", ".local"}.path();
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(base / "lib", absent)) {
+  for (const auto& entry : entries_of(base / "lib")) {
     if (!host::status_of(entry.path() / "site-packages")) continue;
     loan.folders.push_back(entry.path() / "site-packages");
     loan.env["PYTHONUSERBASE"] = base;
@@ -214,9 +211,8 @@ Suggestion suggest(const Files& files) {
 }
 
 bool has_packages(const fs::path& interpreter, Words names) {
-  std::error_code absent;
-  for (const auto& version : fs::directory_iterator(interpreter.parent_path() / "../lib", absent)) {
-    for (const auto& entry : fs::directory_iterator(version.path() / "site-packages", absent)) {
+  for (const auto& version : entries_of(interpreter.parent_path() / "../lib")) {
+    for (const auto& entry : entries_of(version.path() / "site-packages")) {
       const std::string name = entry.path().stem();
       std::erase(names, normal_name(name.substr(0, name.find('-'))));
     }

@@ -15,8 +15,6 @@ struct Task::State {
 
   State(const std::stop_token& caller, const sandbox::Session& session)
       : stop(caller, session.is_open() ? session.closing() : std::stop_token()) {}
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
   ~State() { stop.request_stop(); }
 
   void run(sandbox::Session& session, const Request& request, Stdin input,

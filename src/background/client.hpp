@@ -27,8 +27,6 @@ class TiedSandbox {
  public:
   /// Throws a Refusal or Interrupted.
   TiedSandbox(const std::filesystem::path& executable, Job job, const std::stop_token& stop);
-  TiedSandbox(const TiedSandbox&) = delete;
-  TiedSandbox& operator=(const TiedSandbox&) = delete;
   ~TiedSandbox() { close(); }
 
   const std::string& id() const { return opened_.id; }

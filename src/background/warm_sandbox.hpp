@@ -11,8 +11,6 @@ class WarmSandbox {
  public:
   /// From now on, calls wait for serve().
   WarmSandbox(sandbox::Session& session, Job job);
-  WarmSandbox(const WarmSandbox&) = delete;
-  WarmSandbox& operator=(const WarmSandbox&) = delete;
   /// Closes the session.
   ~WarmSandbox();
 

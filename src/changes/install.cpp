@@ -40,8 +40,6 @@ class Installation {
       : root_(root), blobs_(blobs), seen_(seen), warnings_(warnings), tree_(root), stage_(root) {
     owner_ = host::status_of(root / ".").value_or(owner_);
   }
-  Installation(const Installation&) = delete;
-  Installation& operator=(const Installation&) = delete;
 
   ~Installation() {
     bool is_whole = true;

@@ -15,8 +15,6 @@ class LiveLines {
  public:
   /// `fd` gets the lasting text. `current` is called on a thread of its own.
   LiveLines(int fd, std::function<std::vector<std::string>()> current);
-  LiveLines(const LiveLines&) = delete;
-  LiveLines& operator=(const LiveLines&) = delete;
   ~LiveLines();
 
   /// Calls `write` with the lines out of its way. A stdout that fails must not change a verdict, so

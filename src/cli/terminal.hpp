@@ -12,8 +12,6 @@ namespace cordon::cli {
 class HostTerminal {
  public:
   HostTerminal();
-  HostTerminal(const HostTerminal&) = delete;
-  HostTerminal& operator=(const HostTerminal&) = delete;
   ~HostTerminal();
 
   static protocol::Window window();

@@ -12,8 +12,6 @@ class Certificates {
  public:
   /// `ca_file`, if any, is trusted besides the host's store.
   explicit Certificates(std::string ca_file);
-  Certificates(const Certificates&) = delete;
-  Certificates& operator=(const Certificates&) = delete;
   ~Certificates();
 
   /// What programs inside should trust, by path. They meet real servers only `with_hosts_store`.

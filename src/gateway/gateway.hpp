@@ -16,8 +16,6 @@ class Gateway {
  public:
   /// Takes the ports that are published. Throws a Refusal if one is in use.
   Gateway(const policy::Plan& plan, const policy::Additions& additions);
-  Gateway(const Gateway&) = delete;
-  Gateway& operator=(const Gateway&) = delete;
   ~Gateway() { stop(); }
 
   /// For the sandbox's home folder, by path.

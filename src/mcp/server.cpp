@@ -27,8 +27,6 @@ class Server {
         outlet_(out),
         catalogue_(tool_catalogue(options.policy, options.allow_apply)),
         tools_(options) {}
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
 
   ~Server() {
     ending_.request_stop();
@@ -62,8 +60,6 @@ class Server {
   class Reply {
    public:
     Reply(Server& server, bool is_batch) : server_(server), is_batch_(is_batch) {}
-    Reply(const Reply&) = delete;
-    Reply& operator=(const Reply&) = delete;
     ~Reply() {
       if (!answers_.empty()) server_.send(is_batch_ ? cat('[', answers_, ']') : answers_);
     }

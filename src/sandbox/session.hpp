@@ -38,9 +38,6 @@ class Session {
  public:
   static constexpr std::size_t most_lasting = 256;
 
-  Session() = default;
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
   ~Session();
 
   /// Throws a Refusal or Interrupted; report() then says how far it got. A service has an `owner`.

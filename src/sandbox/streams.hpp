@@ -20,8 +20,6 @@ class Streams {
   /// `input_fifo` if there is one.
   explicit Streams(backend::Channel& channel, gateway::Gateway* gateway = nullptr,
                    os::Fd input_fifo = {});
-  Streams(const Streams&) = delete;
-  Streams& operator=(const Streams&) = delete;
   ~Streams() { stop(); }
 
   /// One stream, for one thread. It must not outlive its Streams.
@@ -31,8 +29,6 @@ class Streams {
     using OnLast = std::function<void(const protocol::Frame&)>;
 
     explicit Handle(Streams& streams, OnLast on_last = {});
-    Handle(const Handle&) = delete;
-    Handle& operator=(const Handle&) = delete;
     ~Handle();
 
     /// These never block.

@@ -22,8 +22,6 @@ class ProcessTree {
  public:
   /// Throws if `role` is container and this process is not its PID 1.
   explicit ProcessTree(Role role);
-  ProcessTree(const ProcessTree&) = delete;
-  ProcessTree& operator=(const ProcessTree&) = delete;
   ~ProcessTree();
 
   /// Readable when a child may have ended.

@@ -38,11 +38,4 @@ void forget(const std::string& key) {
   ::unlink(file_for(key).c_str());
 }
 
-std::string facts_stamp() {
-  const auto status = host::status_of(file_for("").parent_path());
-  if (!status) return "";
-  const timespec time = os::modified(*status);
-  return cat(time.tv_sec, ".", time.tv_nsec);
-}
-
 }  // namespace cordon::backend

@@ -15,9 +15,6 @@ std::optional<std::string> recall_bytes(const std::string& key);
 void remember_bytes(const std::string& key, const std::string& bytes);
 void forget(const std::string& key);
 
-/// Differs after any release has noted a fact, as each does of an image that it has built.
-std::string facts_stamp();
-
 template <class Facts>
 std::optional<Facts> recall(const std::string& key) {
   try {

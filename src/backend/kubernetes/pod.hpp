@@ -25,8 +25,6 @@ Cleanup delete_job(const Kubectl& kubectl, const std::string& name,
 class Pod {
  public:
   Pod(Kubectl kubectl, const policy::Plan& plan);
-  Pod(const Pod&) = delete;
-  Pod& operator=(const Pod&) = delete;
 
   /// These two wait for the cluster, and throw a Refusal or Interrupted. Call remove() even then.
   void create(const policy::Plan& plan, const std::stop_token& stop);

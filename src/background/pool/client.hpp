@@ -16,8 +16,6 @@ class TiedPool {
  public:
   /// Returns once it is full. Throws a Refusal or Interrupted.
   TiedPool(const Policy& policy, const PoolOptions& options, const std::stop_token& stop);
-  TiedPool(const TiedPool&) = delete;
-  TiedPool& operator=(const TiedPool&) = delete;
   ~TiedPool();
 
  private:

@@ -17,8 +17,6 @@ class Stock {
  public:
   /// Throws a Refusal for a job that no container can be planned for.
   Stock(const Job& job, const std::stop_token& stop);
-  Stock(const Stock&) = delete;
-  Stock& operator=(const Stock&) = delete;
   ~Stock() { close(); }
 
   void serve(os::Fd taker);

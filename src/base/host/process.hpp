@@ -38,8 +38,6 @@ class Process {
   static constexpr int unknown_status = -1;
 
   Process(const Command& command, Stdio stdio);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
   ~Process();
 
   pid_t pid() const { return pid_; }

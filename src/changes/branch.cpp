@@ -30,10 +30,9 @@ std::string commit_the_rest(const CopiedRepository& git, const git::Repository& 
                             const Store& store, const std::stop_token& stop) {
   const fs::path& tree = git.paths().work_tree;
   Destination(tree, stop).install(changes, store.blobs());
-  std::vector<std::string> in_head;
-  in_head.reserve(changes.size());
-  for (const Change& change : changes)
-    in_head.push_back(has_control_character(change.path) ? "none" : cat(head, ':', change.path));
+  const auto in_head = mapped(changes, [&](const Change& change) {
+    return has_control_character(change.path) ? "none" : cat(head, ':', change.path);
+  });
   const auto pointers = git::read_objects(git.paths(), in_head, git::largest_pointer, stop);
   std::string paths;
   for (std::size_t i = 0; i < changes.size(); ++i) {

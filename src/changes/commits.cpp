@@ -152,8 +152,7 @@ Commits collect_commits(const About& about, const std::string& folder,
     const auto is_at_head = [&](const auto& ref) { return ref.second == commits.head; };
     if (std::count_if(commits.refs.begin(), commits.refs.end(), is_at_head) > 1)
       commits.refs.erase("HEAD");
-    std::vector<std::string> tips;
-    for (const auto& ref : commits.refs) tips.push_back(ref.second);
+    const auto tips = mapped(commits.refs, &Refs::value_type::second);
     if (tips.empty()) return {.head = commits.head};
     git.run({"rev-list", "--objects", "--quiet",
              git.is_partial() ? "--missing=allow-any" : "--missing=error", "--stdin"},

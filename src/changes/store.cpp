@@ -141,10 +141,7 @@ std::vector<Change> Store::wanted() const {
   });
   for (auto& entry : all) entry.second.after = entry.second.before;
   for (const Change& change : set.changes) all[change.path] = change;
-  std::vector<Change> sorted;
-  sorted.reserve(all.size());
-  for (auto& entry : all) sorted.push_back(std::move(entry.second));
-  return sorted;
+  return mapped(all, [](const auto& entry) { return entry.second; });
 }
 
 std::size_t Store::count_unapplied() const {

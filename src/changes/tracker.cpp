@@ -166,10 +166,7 @@ Tracker::Seen Tracker::look(Look kind, const std::stop_token& stop) {
     large.insert(large.end(), first_large, files.end());
     kept_.fetch({files.begin(), first_large}, stop);
   };
-  std::vector<const Found*> touched;
-  touched.reserve(listing.touched.size());
-  for (const Found& file : listing.touched) touched.push_back(&file);
-  fetch_small(touched);
+  fetch_small(mapped(listing.touched, [](const Found& file) { return &file; }));
 
   NewFiles::Chosen chosen;
   if (const auto problem = problem_of([&] { chosen = new_files_.choose(listing, stop); })) {

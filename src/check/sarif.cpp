@@ -93,8 +93,7 @@ std::string to_sarif(const CheckReport& report) {
       .check = "cordon",
       .check_id = "cordon/incomplete",
       .message = "Not every check gave an answer: " + report.detail.substr(0, 1000)};
-  std::vector<const Diagnostic*> all;
-  for (const Diagnostic& diagnostic : report.diagnostics) all.push_back(&diagnostic);
+  auto all = mapped(report.diagnostics, [](const Diagnostic& one) { return &one; });
   if (!completed) all.push_back(&incomplete);
   Rules rules;
   for (const Diagnostic* diagnostic : all) rules.declare(*diagnostic);

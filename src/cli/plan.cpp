@@ -1,6 +1,7 @@
 #include "base/document/value.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
@@ -24,10 +25,7 @@ int plan_main(const Arguments& arguments) {
     print_line(document::serialize_yaml(document::parse(preview.manifest)));
     return 0;
   }
-  std::vector<std::string> words;
-  words.reserve(preview.argv.size());
-  for (const std::string& word : preview.argv) words.push_back(shell_word(word));
-  print_line(join(words, " \\\n  "));
+  print_line(join(mapped(preview.argv, shell_word), " \\\n  "));
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "base/document/documents.hpp"
 #include "base/host/log.hpp"
 #include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 #include "cli/background.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
@@ -73,9 +74,7 @@ int start_pool_main(const Arguments& arguments) {
 }
 
 int stop_pools(const std::vector<std::string>& ids, bool as_json) {
-  std::vector<std::future<Expected<Cleanup>>> stops;
-  stops.reserve(ids.size());
-  for (const std::string& id : ids) stops.push_back(std::async(std::launch::async, stop_pool, id));
+  auto stops = mapped(ids, [](auto& id) { return std::async(std::launch::async, stop_pool, id); });
   Cleanup worst = Cleanup::confirmed;
   for (auto& stop : stops) worst = std::max(worst, value_or_throw(stop.get()));
   pool::remove_dead_folders();
@@ -115,10 +114,7 @@ int pool_main(const Arguments& arguments) {
     print_pools(pools, arguments.has("json"));
     return 0;
   }
-  std::vector<std::string> ids;
-  ids.reserve(pools.size());
-  for (const PoolStatus& one : pools) ids.push_back(one.id);
-  return stop_pools(ids, arguments.has("json"));
+  return stop_pools(mapped(pools, &PoolStatus::id), arguments.has("json"));
 }
 
 }  // namespace

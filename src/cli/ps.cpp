@@ -3,6 +3,7 @@
 
 #include "base/document/documents.hpp"
 #include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -32,11 +33,9 @@ int ps_main(const Arguments& arguments) {
     const std::string state(entry.ending ? outcome_name(*entry.ending)
                             : is_run     ? "running"
                                          : "open");
-    std::vector<std::string> words;
-    for (const std::string& word : entry.argv) words.push_back(shell_word(word));
     rows.push_back({entry.id, entry.warm_id.empty() ? kind : "in " + entry.warm_id,
                     exited != nullptr ? cat(state, " ", exited->code) : state,
-                    in_utc(entry.started), join(words, " ")});
+                    in_utc(entry.started), join(mapped(entry.argv, shell_word), " ")});
     list.push(document::object(
         {{"id", entry.id},
          {"kind", kind},

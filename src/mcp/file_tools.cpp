@@ -1,4 +1,5 @@
 // The tools for the sandbox's files, and for its changes.
+#include "base/text/strings.hpp"
 #include "mcp/tools.hpp"
 
 namespace cordon::mcp {
@@ -131,11 +132,8 @@ document::Value Tools::diff(const ToolCall& call) {
                          workplace_.id(), ".\n", said, notes(found.warnings));
   const std::uint64_t room = options_.policy.limits.max_output.count;
   if (found.patch.size() > room) {
-    std::vector<std::string> paths;
-    paths.reserve(found.files.size());
-    for (const FileChange& file : found.files) paths.push_back(file.path);
-    text +=
-        cat("The patch is cut short: name some of these paths for the rest.\n", first_of(paths));
+    text += cat("The patch is cut short: name some of these paths for the rest.\n",
+                first_of(mapped(found.files, &FileChange::path)));
   }
   return text_result(text + found.patch.substr(0, room));
 }

@@ -85,10 +85,8 @@ void shorten(Verdict& verdict, bool keeps_all_output) {
   }
   for (ServiceReport& service : verdict.services) service.log = last_characters(service.log, 1000);
   if (verdict.tests) {
-    std::vector<TestCase> failures;
-    for (const TestCase* test : verification::first_failures(*verdict.tests, most_failures))
-      failures.push_back(*test);
-    verdict.tests->cases = std::move(failures);
+    verdict.tests->cases = mapped(verification::first_failures(*verdict.tests, most_failures),
+                                  [](const TestCase* test) { return *test; });
   }
   if (keeps_all_output) return;
   verification::KeptOutput earlier(16_KiB);

@@ -2,6 +2,7 @@
 
 #include "base/document/field.hpp"
 #include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 #include "policy/hosts.hpp"
 #include "policy/validate.hpp"
 
@@ -149,9 +150,7 @@ const Key keys[] = {
 Policy apply_operator_config(Policy policy, std::string_view file_content) {
   const document::Value document = document::parse_yaml(file_content);
   const Field root(document);
-  std::vector<std::string_view> names;
-  for (const Key& key : keys) names.push_back(key.name);
-  root.allow_keys(names);
+  root.allow_keys(mapped(keys, &Key::name));
   // A key without a value fails its reader: "max_mode:" must not mean "no ceiling".
   for (const Field& field : root.members()) {
     for (const Key& key : keys) {

@@ -19,9 +19,7 @@ document::Value parse_or_null(std::string_view reply) {
 }
 
 std::vector<std::string> texts(const document::Value& array) {
-  std::vector<std::string> all;
-  for (const document::Value& item : array.items()) all.push_back(item.text());
-  return all;
+  return mapped(array.items(), &document::Value::text);
 }
 
 }  // namespace

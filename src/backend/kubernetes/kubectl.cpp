@@ -49,9 +49,7 @@ std::vector<document::Value> Kubectl::list(const std::string& kind, const std::s
       ask({"get", kind, selection, R"(--output=jsonpath={range .items[*]}{@}{"\n"}{end})"},
           {.stop = stop, .max_out = 256U << 20U});
   if (!answer.ok()) throw cluster_fault(answer);
-  std::vector<document::Value> items;
-  for (const auto line : split(answer.out, '\n')) items.push_back(document::parse(line));
-  return items;
+  return mapped(split(answer.out, '\n'), [](auto line) { return document::parse(line); });
 }
 
 policy::EngineFacts cluster_facts() {

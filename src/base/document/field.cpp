@@ -1,6 +1,7 @@
 #include "base/document/field.hpp"
 
 #include "base/model/variables.hpp"
+#include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 
 namespace cordon::document {
@@ -85,9 +86,7 @@ std::string Field::text() const {
 }
 
 std::vector<std::string> Field::texts() const {
-  std::vector<std::string> all;
-  for (const Field& item : items()) all.push_back(item.text());
-  return all;
+  return mapped(items(), &Field::text);
 }
 
 const std::string& Field::literal(std::string_view expected) const {

@@ -1,5 +1,6 @@
 #include "base/document/documents.hpp"
 #include "base/model/names.hpp"
+#include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 #include "cordon/json.hpp"
 
@@ -21,22 +22,19 @@ Value limits_value(const Limits& limits) {
        {"kill_after_output_bytes", kill_after ? Value(kill_after->count) : Value()}});
 }
 
+Value mount_value(const Mount& mount) {
+  return document::object({{"source", mount.source.native()},
+                           {"target", document::or_null(mount.target.native())},
+                           {"writable", mount.writable}});
+}
+
+Value port_value(const PublishedPort& one) {
+  return document::object({{"host_port", one.host_port}, {"port", one.port}});
+}
+
 Value policy_value(const Policy& policy) {
-  Value env = document::array();
-  for (const auto& entry : policy.env) env.push(entry.first);
   Value labels = document::object();
   for (const auto& [key, value] : policy.labels) labels.add(key, value);
-  Value mounts = document::array();
-  for (const Mount& mount : policy.mounts) {
-    mounts.push(document::object({{"source", mount.source.native()},
-                                  {"target", document::or_null(mount.target.native())},
-                                  {"writable", mount.writable}}));
-  }
-  Value toolchains = document::array();
-  for (const auto& toolchain : policy.toolchains) toolchains.push(toolchain.native());
-  Value publish = document::array();
-  for (const PublishedPort& one : policy.publish)
-    publish.push(document::object({{"host_port", one.host_port}, {"port", one.port}}));
   return document::object(
       {{"mode", to_string(policy.mode.value_or(Mode::read_only))},
        {"max_mode", policy.max_mode ? Value(to_string(*policy.max_mode)) : Value()},
@@ -48,14 +46,14 @@ Value policy_value(const Policy& policy) {
        {"network", to_string(policy.network)},
        {"allow_host", policy.allow_host},
        {"allow_read", policy.allow_read},
-       {"publish", publish},
+       {"publish", mapped(policy.publish, port_value)},
        {"user", policy.user ? Value(to_string(*policy.user)) : Value()},
-       {"env", env},
+       {"env", mapped(policy.env, &Environment::value_type::first)},
        {"labels", labels},
        {"hide", policy.hide},
        {"show", policy.show},
-       {"mounts", mounts},
-       {"toolchains", toolchains},
+       {"mounts", mapped(policy.mounts, mount_value)},
+       {"toolchains", mapped(policy.toolchains, [](const auto& path) { return path.native(); })},
        {"limits", limits_value(policy.limits)},
        {"no_spawn", policy.no_spawn},
        {"require_full", policy.require_full}});

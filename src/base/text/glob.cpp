@@ -85,10 +85,7 @@ std::vector<std::string> Glob::rests_after(std::string_view path) const {
 }
 
 std::vector<Glob> anchored_globs(const std::vector<std::string>& patterns) {
-  std::vector<Glob> globs;
-  globs.reserve(patterns.size());
-  for (const std::string& pattern : patterns) globs.push_back(Glob::anchored(pattern));
-  return globs;
+  return mapped(patterns, Glob::anchored);
 }
 
 bool any_covers(const std::vector<Glob>& globs, std::string_view path) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -167,6 +168,15 @@ bool all_of(const Range& items, const Holds& holds) {
 template <class Range, class Holds>
 bool none_of(const Range& items, const Holds& holds) {
   return !any_of(items, holds);
+}
+
+/// What `convert`, which may be a pointer to a member, makes of each item.
+template <class Range, class Convert>
+auto mapped(const Range& items, const Convert& convert) {
+  std::vector<std::decay_t<decltype(std::invoke(convert, *std::begin(items)))>> all;
+  all.reserve(std::size(items));
+  for (const auto& item : items) all.push_back(std::invoke(convert, item));
+  return all;
 }
 
 template <class T>

@@ -64,13 +64,11 @@ std::string to_text(const Report& report) {
 }
 
 std::string to_json(const Report& report) {
-  document::Value engines = document::array();
-  for (const EngineReport& engine : report.engines) engines.push(to_value(engine));
   return document::serialize(
       document::object({{"schema", document::schema_version},
                         {"ok", report.ok()},
                         {"reason", report.refusal ? document::to_value(*report.refusal) : nullptr},
-                        {"engines", engines}}));
+                        {"engines", mapped(report.engines, to_value)}}));
 }
 
 }  // namespace cordon::doctor

@@ -58,8 +58,7 @@ void Keeper::keep(const std::stop_token& stop) {
 }
 
 void Keeper::look(const std::stop_token& stop) {
-  if (!tracker_) return;
-  tracker_->look(changes::Look::asked, stop);
+  if (tracker_) tracker_->look(changes::Look::asked, stop);
 }
 
 void Keeper::write_patch() const {

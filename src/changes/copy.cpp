@@ -93,8 +93,7 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
   const protocol::FileJob job{.kind = protocol::FileJob::Kind::store,
                               .path = goes_below ? inside + name : inside,
                               .name = name};
-  sandbox::read_bytes([&](const Io& io) { return access.run(job, io, stop); },
-                      Descriptor{frames.get()}, [](std::string_view) {});
+  sandbox::feed(access.run, job, Descriptor{frames.get()}, stop);
   return copied;
 }
 

@@ -74,9 +74,7 @@ Listing list_copy(const sandbox::FileRunner& run, const About& about, const Sent
   listing.is_watched =
       sandbox::read_frames([&](const Io& io) { return run(job, io, stop); }, {}, take).empty();
   for (const auto& entry : sent) {
-    const auto hides_it = [&](const std::string& folder) {
-      return folder.empty() || is_within(entry.first, folder);
-    };
+    const auto hides_it = [&](const std::string& folder) { return is_in(entry.first, folder); };
     if (!still_there.contains(entry.first) && none_of(listing.closed, hides_it))
       listing.deleted.push_back(entry.first);
   }

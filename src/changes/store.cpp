@@ -135,9 +135,7 @@ std::vector<Change> Store::wanted() const {
   const ChangeSet set = changes();
   std::map<std::string, Change> all = applied();
   std::erase_if(all, [&](const auto& entry) {
-    return any_of(set.unknown, [&](const std::string& path) {
-      return path.empty() || is_within(entry.first, path);
-    });
+    return any_of(set.unknown, [&](const std::string& path) { return is_in(entry.first, path); });
   });
   for (auto& entry : all) entry.second.after = entry.second.before;
   for (const Change& change : set.changes) all[change.path] = change;

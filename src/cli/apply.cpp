@@ -1,6 +1,7 @@
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
 #include "changes/report.hpp"
+#include "cli/background.hpp"
 #include "cli/changes.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -11,7 +12,7 @@ namespace cordon::cli {
 namespace {
 
 int apply_main(const Arguments& arguments) {
-  const std::string id = read_first_id(arguments);
+  const std::string id = read_id(arguments, SIZE_MAX);
   if (arguments.text("branch") == "") usage_error("--branch: the name is empty");
   const Applied applied =
       value_or_throw(apply_from(id,

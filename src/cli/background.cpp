@@ -73,23 +73,20 @@ Result call_with_terminal(const std::string& id, const Request& request,
   return result;
 }
 
-std::string read_id(const Arguments& arguments) {
-  if (arguments.operands(1).empty()) usage_error("an ID is needed");
-  return arguments.operands(1)[0];
+std::string read_id(const Arguments& arguments, std::size_t most) {
+  if (arguments.operands(most).empty()) usage_error("an ID is needed");
+  return arguments.operands(most)[0];
 }
 
 int announce(const Detached& detached, const Arguments& arguments,
              const std::function<void()>& end) {
-  std::string line = detached.id;
-  if (arguments.has("json")) {
-    line = document::serialize(document::object({{"schema", document::schema_version},
-                                                 {"id", detached.id},
-                                                 {"warnings", detached.warnings}}));
-  } else {
-    for (const std::string& warning : detached.warnings) log::warn(warning);
-  }
   try {
-    print_line(line);
+    if (arguments.has("json")) {
+      print_json({{"id", detached.id}, {"warnings", detached.warnings}});
+    } else {
+      for (const std::string& warning : detached.warnings) log::warn(warning);
+      print_line(detached.id);
+    }
   } catch (const OutputFailure& failure) {
     const auto ended = guarded([&] {
       end();

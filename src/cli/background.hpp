@@ -18,8 +18,8 @@ void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGr
 Result call_with_terminal(const std::string& id, const Request& request,
                           background::Purpose purpose, const Io& io, const std::stop_token& stop);
 
-/// The only operand.
-std::string read_id(const Arguments& arguments);
+/// The first operand. Refuses more than `most`.
+std::string read_id(const Arguments& arguments, std::size_t most = 1);
 
 /// Prints the id, and returns the exit status. If nobody can learn the id, it calls `end`.
 int announce(const Detached& detached, const Arguments& arguments,

@@ -1,6 +1,7 @@
 #include "cli/changes.hpp"
 
 #include "background/client.hpp"
+#include "cli/background.hpp"
 #include "cli/style.hpp"
 
 namespace cordon::cli {
@@ -23,15 +24,10 @@ std::string stat_of(const Diff& diff, std::size_t most) {
       counted(diff.files.size(), "file"), " changed, +", added, " -", deleted, '\n');
 }
 
-std::string read_first_id(const Arguments& arguments) {
-  if (arguments.operands(SIZE_MAX).empty()) usage_error("an ID is needed");
-  return arguments.operands(SIZE_MAX)[0];
-}
-
 std::vector<std::string> read_paths(const Arguments& arguments) {
   namespace fs = std::filesystem;
   const fs::path workspace =
-      background::access_to(read_first_id(arguments)).store.about().workspace;
+      background::access_to(read_id(arguments, SIZE_MAX)).store.about().workspace;
   const auto& operands = arguments.operands(SIZE_MAX);
   std::vector<std::string> paths(operands.begin() + 1, operands.end());
   append(paths, arguments.command().value_or(std::vector<std::string>()));

@@ -12,7 +12,5 @@ std::string stat_of(const Diff& diff, std::size_t most = SIZE_MAX);
 /// The operands after the ID, relative to that sandbox's workspace. They start from the current
 /// folder if that is in the workspace.
 std::vector<std::string> read_paths(const Arguments& arguments);
-/// The first operand.
-std::string read_first_id(const Arguments& arguments);
 
 }  // namespace cordon::cli

@@ -20,9 +20,7 @@ int close_main(const Arguments& arguments) {
                                 host::status_of(journal::changes_folder() / id);
   const Cleanup cleanup = has_only_changes ? Cleanup::confirmed : value_or_throw(close_warm(id));
   if (discards) value_or_throw(discard_changes(id));
-  if (arguments.has("json"))
-    print_line(document::serialize(document::object(
-        {{"schema", document::schema_version}, {"id", id}, {"cleanup", to_string(cleanup)}})));
+  if (arguments.has("json")) print_json({{"id", id}, {"cleanup", to_string(cleanup)}});
   const background::Losses losses = background::losses_of(id);
   for (const std::string& warning : losses.warnings) log::warn(warning);
   if (background::has_kept_changes(id)) log::info("its changes are kept: cordon apply " + id);

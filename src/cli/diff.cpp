@@ -1,6 +1,7 @@
 #include "background/client.hpp"
 #include "base/host/log.hpp"
 #include "changes/report.hpp"
+#include "cli/background.hpp"
 #include "cli/changes.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -42,7 +43,7 @@ int diff_main(const Arguments& arguments) {
                             .paths = read_paths(arguments)};
   const bool streams = !is_for_eyes && !arguments.has("json");
   const Diff diff = changes::diff(
-      background::access_to(read_first_id(arguments)), options, stop_on_signals(),
+      background::access_to(read_id(arguments, SIZE_MAX)), options, stop_on_signals(),
       streams ? [](std::string_view bytes) { print(bytes); } : host::OutputFile::Sink());
   if (arguments.has("json")) {
     print_line(document::serialize(changes::to_value(diff)));

@@ -16,10 +16,9 @@ int gc_main(const Arguments& arguments) {
   const auto age = arguments.duration("older-than").value_or(default_journal_age);
   const Collected collected = value_or_throw(collect_garbage(policy, age, stop_on_signals()));
   if (arguments.has("json")) {
-    print_line(document::serialize(document::object({{"schema", document::schema_version},
-                                                     {"journals", collected.journals},
-                                                     {"containers", collected.containers},
-                                                     {"warnings", collected.warnings}})));
+    print_json({{"journals", collected.journals},
+                {"containers", collected.containers},
+                {"warnings", collected.warnings}});
     return 0;
   }
   for (const std::string& warning : collected.warnings) log::warn(warning);

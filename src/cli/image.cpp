@@ -38,11 +38,9 @@ int build(const Arguments& arguments, const Policy& policy) {
     detail = failure.what();
   }
   if (arguments.has("json")) {
-    print_line(document::serialize(
-        document::object({{"schema", document::schema_version},
-                          {"image", built ? document::Value(built->name) : nullptr},
-                          {"built", built && built->is_new},
-                          {"detail", detail}})));
+    print_json({{"image", built ? document::Value(built->name) : nullptr},
+                {"built", built && built->is_new},
+                {"detail", detail}});
   } else {
     for (const auto line : split(detail, '\n')) log::info(line);
     if (built) print_line(built->name);
@@ -62,8 +60,7 @@ void show(const std::vector<environment::OwnImage>& images, bool as_json) {
                                 {"created", image.created}}));
   }
   if (!as_json) return print(table(rows));
-  print_line(document::serialize(
-      document::object({{"schema", document::schema_version}, {"images", list}})));
+  print_json({{"images", list}});
 }
 
 int image_main(const Arguments& arguments) {

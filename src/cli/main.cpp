@@ -93,8 +93,7 @@ int run_or_refuse(const Words& words) {
       if (executes) log_refusal(reason);
       if (!executes) log::error(cat(reason.message, "; ", reason.remedy));
     } else if (!executes) {
-      print_line(document::serialize(document::object(
-          {{"schema", document::schema_version}, {"reason", document::to_value(reason)}})));
+      print_json({{"reason", document::to_value(reason)}});
     } else if (subcommand && subcommand->refusal_json != nullptr) {
       print_line(subcommand->refusal_json(reason));
     } else {

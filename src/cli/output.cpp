@@ -2,6 +2,7 @@
 
 #include <system_error>
 
+#include "base/document/documents.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
@@ -17,11 +18,11 @@ namespace fs = std::filesystem;
 
 namespace {
 
-bool has_more_to_say(const Result& result) {
-  const auto* cancelled = std::get_if<Cancelled>(&result.ending);
-  return !result.warnings.empty() || may_be_left(result.sandbox) ||
-         (!std::holds_alternative<Exited>(result.ending) &&
-          (cancelled == nullptr || !cancelled->output_closed));
+/// An exit speaks for itself, and a reader that has left wants no more.
+bool needs_words(const Ending& ending) {
+  const auto* cancelled = std::get_if<Cancelled>(&ending);
+  return !std::holds_alternative<Exited>(ending) &&
+         (cancelled == nullptr || !cancelled->output_closed);
 }
 
 /// So that Cordon's message does not continue the command's last line.
@@ -48,6 +49,12 @@ void print(std::string_view text, int fd) {
 
 void print_line(std::string_view text) {
   print(cat(text, '\n'));
+}
+
+void print_json(std::initializer_list<document::Member> members) {
+  document::Value value = document::object({{"schema", document::schema_version}});
+  for (const document::Member& member : members) value.add(member.key, member.value);
+  print_line(document::serialize(value));
 }
 
 fs::path operator_path(const Arguments& arguments, std::string_view flag, LastName last) {
@@ -127,16 +134,15 @@ void log_refusal(const Reason& reason) {
 }
 
 int conclude(const Result& result, bool as_json) {
-  const auto* cancelled = std::get_if<Cancelled>(&result.ending);
   if (as_json) {
     print_line(to_json(result));
   } else {
-    if (has_more_to_say(result)) finish_line(result);
+    if (!result.warnings.empty() || may_be_left(result.sandbox) || needs_words(result.ending))
+      finish_line(result);
     for (const std::string& warning : result.warnings) log::warn(warning);
     if (const auto* refused = std::get_if<NotStarted>(&result.ending)) {
       log_refusal(refused->reason);
-    } else if (!std::holds_alternative<Exited>(result.ending) &&
-               (cancelled == nullptr || !cancelled->output_closed)) {
+    } else if (needs_words(result.ending)) {
       log::error("the command " + describe(result.ending));
     }
     if (result.sandbox.denied && ::isatty(STDERR_FILENO) != 0) {
@@ -147,7 +153,7 @@ int conclude(const Result& result, bool as_json) {
     }
   }
   const int status = exit_status(result.ending);
-  return cancelled != nullptr ? interrupted_status(status) : status;
+  return std::holds_alternative<Cancelled>(result.ending) ? interrupted_status(status) : status;
 }
 
 }  // namespace cordon::cli

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/document/value.hpp"
 #include "base/host/output_file.hpp"
 #include "cli/arguments.hpp"
 #include "cordon/result.hpp"
@@ -16,6 +17,8 @@ namespace cordon::cli {
 /// A reader that has gone is no error; any other failure throws OutputFailure.
 void print(std::string_view text, int fd = STDOUT_FILENO);
 void print_line(std::string_view text);
+/// One line: an object with the schema's version, and then these members.
+void print_json(std::initializer_list<document::Member> members);
 
 /// Raised after the work is done, so it must never be reported as "nothing was executed".
 class OutputFailure : public std::runtime_error {

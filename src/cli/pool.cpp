@@ -49,8 +49,7 @@ void print_pools(const std::vector<PoolStatus>& pools, bool as_json) {
     if (!one.refills) notes += cat(one.id, ": after that, run 'cordon pool start' again\n");
   }
   if (!as_json) return print(pools.empty() ? "no pool is running\n" : table(rows) + notes);
-  print_line(document::serialize(
-      document::object({{"schema", document::schema_version}, {"pools", list}})));
+  print_json({{"pools", list}});
 }
 
 int start_pool_main(const Arguments& arguments) {
@@ -78,10 +77,8 @@ int stop_pools(const std::vector<std::string>& ids, bool as_json) {
   Cleanup worst = Cleanup::confirmed;
   for (auto& stop : stops) worst = std::max(worst, value_or_throw(stop.get()));
   pool::remove_dead_folders();
-  print_line(as_json ? document::serialize(document::object({{"schema", document::schema_version},
-                                                             {"stopped", ids},
-                                                             {"cleanup", to_string(worst)}}))
-                     : "stopped " + counted(ids.size(), "pool"));
+  as_json ? print_json({{"stopped", ids}, {"cleanup", to_string(worst)}})
+          : print_line("stopped " + counted(ids.size(), "pool"));
   return cleanup_status(worst);
 }
 

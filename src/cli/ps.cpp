@@ -60,8 +60,7 @@ int ps_main(const Arguments& arguments) {
                                 {"refs", changes.refs}}));
   }
   if (arguments.has("json")) {
-    print_line(document::serialize(
-        document::object({{"schema", document::schema_version}, {"runs", list}, {"kept", kept}})));
+    print_json({{"runs", list}, {"kept", kept}});
   } else {
     print(table(rows));
   }

@@ -115,7 +115,7 @@ int verify_and_report(const Arguments& arguments, const std::stop_token& stop, L
   const bool is_single = done.outcome.is_single;
   Verdict& first = all.runs.at(0);
   const std::string id = left != nullptr ? leave_open(*left, arguments, first) : "";
-  const auto print_json = [&] {
+  const auto print_as_json = [&] {
     if (!is_single) return print_line(to_json(all));
     document::Value value = verification::to_value(first);
     if (left != nullptr) value.add("kept", document::or_null(id));
@@ -128,7 +128,7 @@ int verify_and_report(const Arguments& arguments, const std::stop_token& stop, L
               '\n'),
           text_fd(arguments));
   };
-  write_each({[&] { arguments.has("json") ? print_json() : print_text(); },
+  write_each({[&] { arguments.has("json") ? print_as_json() : print_text(); },
               [&] {
                 if (junit) write_output(junit, is_single ? to_junit(first) : to_junit(all));
               },

@@ -19,8 +19,7 @@ int wait_main(const Arguments& arguments) {
   if (result) return conclude(*result, arguments.has("json"));
   if (stop.stop_requested()) return interrupted_status(130);
   if (arguments.has("json")) {
-    print_line(document::serialize(document::object(
-        {{"schema", document::schema_version}, {"id", id}, {"state", "running"}})));
+    print_json({{"id", id}, {"state", "running"}});
   } else {
     log::error(cat(id, " is still running after ", format_duration(time)));
   }

@@ -5,15 +5,6 @@
 #include "base/host/digest.hpp"
 
 namespace cordon::git {
-namespace {
-
-std::string digest_of(std::string_view bytes, host::Digest::Kind kind) {
-  host::Digest digest(kind);
-  digest.add(bytes);
-  return digest.finish();
-}
-
-}  // namespace
 
 std::uint64_t big_endian(std::string_view bytes) {
   std::uint64_t number = 0;
@@ -22,11 +13,9 @@ std::uint64_t big_endian(std::string_view bytes) {
 }
 
 std::string sha1(std::string_view bytes) {
-  return digest_of(bytes, host::Digest::Kind::sha1);
-}
-
-std::string sha256(std::string_view bytes) {
-  return digest_of(bytes, host::Digest::Kind::sha256);
+  host::Digest digest(host::Digest::Kind::sha1);
+  digest.add(bytes);
+  return digest.finish();
 }
 
 std::string crc32(std::string_view bytes) {

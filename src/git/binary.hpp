@@ -11,7 +11,6 @@ std::uint64_t big_endian(std::string_view bytes);
 
 /// Each as the bytes that git writes.
 std::string sha1(std::string_view bytes);
-std::string sha256(std::string_view bytes);
 std::string crc32(std::string_view bytes);
 
 }  // namespace cordon::git

@@ -13,12 +13,11 @@
 namespace cordon::git {
 namespace {
 
-std::optional<std::string> full_commit_id(const Repository& repository, const std::string& commit,
-                                          const std::stop_token& stop) {
-  if (commit.starts_with('-')) return std::nullopt;
-  const auto parsed = host::capture(
-      command(repository, {"rev-parse", "--verify", commit + "^{commit}"}), {.stop = stop});
-  return parsed.ok() ? std::optional<std::string>(trim(parsed.out)) : std::nullopt;
+/// Empty if the repository has no such commit.
+std::string full_commit_id(const Repository& repository, const std::string& commit,
+                           const std::stop_token& stop) {
+  if (commit.starts_with('-')) return "";
+  return answer_of(repository, {"rev-parse", "--verify", commit + "^{commit}"}, stop);
 }
 
 /// A git folder with the refs of `source` and a detached HEAD, and no objects yet.
@@ -109,7 +108,7 @@ void fill_work_tree(const Repository& source, const Repository& made,
     for (const Repository& submodule : submodule_sources(source, made, path, areas)) {
       const bool borrows =
           host::status_of(submodule.common_dir / "objects/info/alternates").has_value();
-      if (borrows || !full_commit_id(submodule, commit, stop)) continue;
+      if (borrows || full_commit_id(submodule, commit, stop).empty()) continue;
       const Repository inner = create_like(submodule, commit, made.work_tree / path, stop);
       copy_objects(submodule, inner, stop);
       fill_work_tree(submodule, inner, areas, stop);
@@ -122,12 +121,12 @@ void fill_work_tree(const Repository& source, const Repository& made,
 
 void check_out(const Repository& repository, const std::string& commit, const fs::path& folder,
                const std::stop_token& stop) {
-  const auto id = full_commit_id(repository, commit, stop);
-  if (!id) {
+  const std::string id = full_commit_id(repository, commit, stop);
+  if (id.empty()) {
     throw Refusal(Code::invalid_request, cat(quote(commit), " is not a commit here"),
                   "check the name, and that it was fetched");
   }
-  const Repository made = create_like(repository, *id, folder, stop);
+  const Repository made = create_like(repository, id, folder, stop);
   host::replace_file(made.git_dir / "objects/info/alternates",
                      cat(repository.common_dir / "objects", '\n'), 0644);
   // Git itself would follow any of them, and so check out another repository's files.

@@ -4,6 +4,7 @@
 
 #include "base/os/beneath.hpp"
 #include "base/os/file_times.hpp"
+#include "base/text/hash.hpp"
 #include "git/binary.hpp"
 
 namespace cordon::git {

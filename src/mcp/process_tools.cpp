@@ -48,7 +48,7 @@ document::Value Tools::stop_process(const ToolCall& call) {
 /// Waits for new output or the end, and then a moment for what belongs with it.
 document::Value Tools::news_of(const std::string& id, std::chrono::milliseconds patience,
                                std::string text, const std::stop_token& stop) {
-  auto read = processes_.at(id).read;
+  auto read = processes_.at(id);
   std::array kept{sandbox::HeadTail(options_.policy.limits.max_output),
                   sandbox::HeadTail(options_.policy.limits.max_output)};
   std::optional<Result> ended;
@@ -67,7 +67,7 @@ document::Value Tools::news_of(const std::string& id, std::chrono::milliseconds 
     }
     if (ended || os::Clock::now() >= deadline) break;
   }
-  processes_.at(id).read = read;
+  processes_.at(id) = read;
   const Captured out = std::move(kept[0]).finish();
   const Captured err = std::move(kept[1]).finish();
   text.insert(0, cat("Process ", id, " ", ended ? describe(ended->ending) : "is running", ".\n"));

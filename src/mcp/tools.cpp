@@ -11,8 +11,7 @@ Value tool_result(const Text& text, const Value& document, bool is_error) {
   Value structured = document::object({{"summary", trim(text.summary)}});
   for (const document::Member& member : document.members())
     structured.add(member.key, member.value);
-  const Value content = document::object({{"type", "text"}, {"text", text.summary + text.rest}});
-  return document::object({{"content", document::array({content})}, {"isError", is_error}})
+  return text_result(text.summary + text.rest, is_error)
       .add("structuredContent", std::move(structured));
 }
 

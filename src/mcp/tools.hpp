@@ -47,10 +47,6 @@ class Tools {
 
  private:
   using Tool = document::Value (Tools::*)(const ToolCall&);
-  struct Process {
-    std::array<std::uint64_t, 2> read{};  ///< Of each stream.
-  };
-
   document::Value run_shell(const ToolCall& call);
   // process_tools.cpp
   document::Value start_process(const ToolCall& call);
@@ -85,7 +81,8 @@ class Tools {
   sandbox::Turns shell_turns_;
   /// These two belong to whoever has the shell's turn.
   Workplace workplace_;
-  std::map<std::string, Process> processes_;
+  std::map<std::string, std::array<std::uint64_t, 2>>
+      processes_;  ///< The bytes read of each stream.
   std::jthread pool_keeper_;
 };
 

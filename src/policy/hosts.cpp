@@ -157,8 +157,8 @@ bool is_public_address(const std::string& address, const std::vector<std::string
       // Azure's services for a virtual machine.
       {"168.63.129.16", 32}};
   return (bytes.size() == 4 || is_in_range(bytes, "2000::", 3)) &&
-         std::none_of(std::begin(closed), std::end(closed),
-                      [&](auto& range) { return is_in_range(bytes, range.first, range.second); }) &&
+         none_of(closed,
+                 [&](auto& range) { return is_in_range(bytes, range.first, range.second); }) &&
          none_of(own, [&](const std::string& one) { return bytes_of_address(one) == bytes; });
 }
 

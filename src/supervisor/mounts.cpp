@@ -30,8 +30,7 @@ long type_of_mount(const std::string& path) {
 }
 
 std::vector<os::FolderEntry> entries_if_readable(const std::string& path) {
-  os::Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return folder ? os::list_folder(std::move(folder)) : std::vector<os::FolderEntry>();
+  return os::list_folder(os::Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
 }
 
 /// Under userns-remap Docker mounts the cgroup writable, and relies on who owns its files.

@@ -37,16 +37,15 @@ LateSecrets::Command::~Command() {
   const std::lock_guard lock(late_.mutex_);
   --late_.writers_;
   // If this fails, the next command's look finds them, which errs on the safe side.
-  std::ignore = guarded([this] { return late_.take_new(); });
+  succeeds([this] { late_.take_new(); });
 }
 
 std::vector<std::string> LateSecrets::take_new() {
   const auto paths = watch_ ? watch_->take_paths() : std::nullopt;
   if (paths && paths->empty()) return {};
   os::Beneath tree(policy_.workspace);
-  const bool is_calm = paths && std::none_of(paths->begin(), paths->end(), [&](const auto& path) {
-                         return may_matter(tree, path);
-                       });
+  const bool is_calm =
+      paths && none_of(*paths, [&](const auto& path) { return may_matter(tree, path); });
   return is_calm ? std::vector<std::string>() : search(tree);
 }
 

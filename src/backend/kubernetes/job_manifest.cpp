@@ -261,25 +261,27 @@ Value files_manifest(const Plan& plan, const std::string& job_uid, std::string_v
        {"binaryData", programs}});
 }
 
+const Value& item_with(const Value& list, const char* key, std::string_view value) {
+  static const Value none;
+  for (const Value& item : list.items()) {
+    if (item[key].text() == value) return item;
+  }
+  return none;
+}
+
 std::optional<std::string> added_access(const Value& job, const Value& pod) {
   const Value& planned = job["spec"]["template"]["spec"];
-  const auto find = [](const Value& list, const char* key, const Value& item) -> const Value* {
-    for (const Value& candidate : list.items()) {
-      if (candidate[key].text() == item[key].text()) return &candidate;
-    }
-    return nullptr;
-  };
   // Another container would share the loopback, and could pass connections on.
   const bool has_network = planned["dnsPolicy"].is_null();
   for (const char* kind : {"initContainers", "containers"}) {
     for (const Value& container : pod["spec"][kind].items()) {
-      const Value* own = find(planned[kind], "name", container);
-      if (own == nullptr && !has_network) return "the container " + quote(container["name"].text());
-      if (own == nullptr) continue;
+      const Value& own = item_with(planned[kind], "name", container["name"].text());
+      if (own.is_null() && !has_network) return "the container " + quote(container["name"].text());
+      if (own.is_null()) continue;
       if (!container["envFrom"].items().empty()) return "variables from a Secret or a ConfigMap";
       for (const Value& mount : container["volumeMounts"].items()) {
-        const Value* same = find((*own)["volumeMounts"], "mountPath", mount);
-        if (same == nullptr || (*same)["name"].text() != mount["name"].text())
+        const Value& same = item_with(own["volumeMounts"], "mountPath", mount["mountPath"].text());
+        if (same.is_null() || same["name"].text() != mount["name"].text())
           return "a mount at " + quote(mount["mountPath"].text());
       }
     }

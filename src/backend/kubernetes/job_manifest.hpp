@@ -19,6 +19,10 @@ document::Value job_manifest(const policy::Plan& plan, std::chrono::seconds leas
 document::Value files_manifest(const policy::Plan& plan, const std::string& job_uid,
                                std::string_view loader, std::string_view preload);
 
+/// The first item of a list whose `key` has that value, or null.
+const document::Value& item_with(const document::Value& list, const char* key,
+                                 std::string_view value);
+
 /// What admission has added to the pod that would widen the sandbox's access.
 std::optional<std::string> added_access(const document::Value& job, const document::Value& pod);
 

@@ -14,14 +14,6 @@ namespace {
 using document::Value;
 using StandingKind = Standing::Kind;
 
-const Value& item_with(const Value& list, const char* key, std::string_view value) {
-  static const Value none;
-  for (const Value& item : list.items()) {
-    if (item[key].text() == value) return item;
-  }
-  return none;
-}
-
 const Value& state_of(const Value& pod, const std::string& container) {
   return item_with(pod["status"]["containerStatuses"], "name", container)["state"];
 }

@@ -1,6 +1,7 @@
 // XML text, through pugixml.
 #include <pugixml.hpp>
 
+#include <sstream>
 #include "base/document/value.hpp"
 #include "base/text/strings.hpp"
 
@@ -36,13 +37,6 @@ void to_xml(const Value& members, pugi::xml_node element) {
   }
 }
 
-struct StringWriter : pugi::xml_writer {
-  void write(const void* data, std::size_t size) override {
-    text.append(static_cast<const char*>(data), size);
-  }
-  std::string text;
-};
-
 }  // namespace
 
 std::string serialize_xml(const Value& root) {
@@ -51,9 +45,9 @@ std::string serialize_xml(const Value& root) {
   declaration.append_attribute("version") = "1.0";
   declaration.append_attribute("encoding") = "UTF-8";
   to_xml(root, document);
-  StringWriter writer;
-  document.save(writer, "  ");
-  return std::move(writer.text);
+  std::ostringstream text;
+  document.save(text, "  ");
+  return std::move(text).str();
 }
 
 Value parse_xml(std::string_view file_content) {

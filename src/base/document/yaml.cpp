@@ -198,8 +198,7 @@ std::string_view likely_cause(const std::string& text) {
 
 Value parse_yaml(std::string_view file_content) {
   if (file_content.size() > max_document) throw Invalid("the file is larger than 1 MiB");
-  const std::string text =
-      replace_all(replace_all(decode_text_file(file_content), "\r\n", "\n"), "\r", "\n");
+  const std::string text = with_unix_line_ends(decode_text_file(file_content));
   check_characters(text);
   // yaml-cpp takes a quote that is never closed if the file ends with a newline.
   std::istringstream stream(text + (text.ends_with('\n') ? "#" : "\n#"));

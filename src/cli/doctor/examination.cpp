@@ -178,14 +178,10 @@ Policy closed_version_of(const Policy& policy) {
 }  // namespace
 
 bool Report::ok() const {
-  bool usable = false;
-  for (const EngineReport& engine : engines) {
-    usable = usable || engine.facts;
-    for (const Finding& finding : engine.findings) {
-      if (finding.status == Status::fail) return false;
-    }
-  }
-  return usable;
+  const auto has_failed = [](const Finding& finding) { return finding.status == Status::fail; };
+  return any_of(engines, [](const EngineReport& engine) { return engine.facts.has_value(); }) &&
+         none_of(engines,
+                 [&](const EngineReport& engine) { return any_of(engine.findings, has_failed); });
 }
 
 Report examine(const Policy& policy, const std::stop_token& stop) {

@@ -22,8 +22,6 @@
 #include "base/os/proc.hpp"
 #include "base/os/special_files.hpp"
 #include "supervisor/guard.hpp"
-#include "supervisor/setid_guard.hpp"
-#include "supervisor/socket_guard.hpp"
 
 namespace cordon::supervisor {
 namespace {

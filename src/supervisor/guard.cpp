@@ -1,12 +1,28 @@
 #include "supervisor/guard.hpp"
 
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <linux/openat2.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <csignal>
+#include <string_view>
+
+#include "base/os/fd.hpp"
+#include "base/text/strings.hpp"
+#include "supervisor/filter.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -30,6 +46,88 @@ void* answer_calls(void* /*unused*/) {
   }
 }
 
+/// One call of a command's, which waits for the answer.
+class HeldCall {
+ public:
+  HeldCall(int listener, const seccomp_notif& call)
+      : listener_(listener), call_(call), process_(cat("/proc/", call.pid)) {}
+
+  void answer() const {
+    seccomp_notif_resp reply{.id = call_.id};
+    reply.error = -(is("openat2") ? judge_openat2() : change_mode());
+    if (is("openat2") && reply.error == 0) reply.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &reply);
+  }
+
+ private:
+  bool is(const char* name) const {
+    return call_.data.nr == ::seccomp_syscall_resolve_name_arch(call_.data.arch, name);
+  }
+
+  std::size_t read_memory(std::uint64_t address, void* into, std::size_t size) const {
+    const os::Fd memory(::open((process_ + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
+    const ssize_t count = ::pread(memory.get(), into, size, static_cast<off_t>(address));
+    return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  }
+
+  // Another thread can change the struct before the kernel reads it. That gains an empty file: the
+  // kernel clears the bits at the first write, and chmod cannot bring them back.
+  int judge_openat2() const {
+    open_how how{};
+    if (read_memory(call_.data.args[2], &how, sizeof how) != sizeof how) return ENOSYS;
+    return (how.mode & (S_ISUID | S_ISGID)) != 0 ? EPERM : 0;
+  }
+
+  /// Done here and on a descriptor, since the path may name a file by the time the kernel looks.
+  int change_mode() const {
+    const auto& args = call_.data.args;
+    const bool has_folder = !is("chmod");
+    const int fd = has_folder ? static_cast<int>(args[0]) : AT_FDCWD;
+    const auto flags = call_.data.nr == fchmodat2_number ? args[3] : 0;
+    std::array<char, PATH_MAX + 1> text{};
+    if (!is("fchmod") && read_memory(args[has_folder ? 1 : 0], text.data(), PATH_MAX) == 0)
+      return EPERM;
+    std::string path = text.data();
+    if (path.empty() && !is("fchmod") && (flags & AT_EMPTY_PATH) == 0) return ENOENT;
+    // glibc goes this way to avoid following a link.
+    constexpr std::string_view self = "/proc/self";
+    if (is_within(path, self)) path = process_ + path.substr(self.size());
+    const bool follows = path.empty() || (flags & AT_SYMLINK_NOFOLLOW) == 0;
+    if (!path.starts_with('/'))
+      path = child_path(fd == AT_FDCWD ? process_ + "/cwd" : cat(process_, "/fd/", fd), path);
+
+    const os::Fd folder(
+        ::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW)));
+    if (!folder) return errno == ENOTDIR ? EPERM : errno;
+    // Otherwise its pid may be another process's by now.
+    if (::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call_.id) != 0) return EPERM;
+    const auto mode = static_cast<mode_t>(args[is("chmod") || is("fchmod") ? 1 : 2]);
+    return ::chmod(cat("/proc/self/fd/", folder.get()).c_str(), mode) == 0 ? 0 : errno;
+  }
+
+  int listener_;
+  const seccomp_notif& call_;
+  std::string process_;
+};
+
+constexpr std::string_view loopback = "lo";
+
+/// Gives the caller its socket, which also answers the call. Returns an errno value, or 0.
+int lend_socket(int listener, const seccomp_notif& call, int type) {
+  const os::Fd made(::socket(AF_INET, type | SOCK_CLOEXEC, 0));
+  if (!made ||
+      ::setsockopt(made.get(), SOL_SOCKET, SO_BINDTODEVICE, loopback.data(), loopback.size()) != 0)
+    return errno;
+  // Nothing answers for an address outside, and the kernel would try for two minutes.
+  const int retries = 3;
+  ::setsockopt(made.get(), IPPROTO_TCP, TCP_SYNCNT, &retries, sizeof retries);
+  const seccomp_notif_addfd gift{.id = call.id,
+                                 .flags = SECCOMP_ADDFD_FLAG_SEND,
+                                 .srcfd = static_cast<std::uint32_t>(made.get()),
+                                 .newfd_flags = (type & SOCK_CLOEXEC) != 0 ? O_CLOEXEC : 0U};
+  return ::ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) >= 0 ? 0 : errno;
+}
+
 }  // namespace
 
 pid_t start_guard(Judge judge) {
@@ -49,6 +147,44 @@ pid_t start_guard(Judge judge) {
 void hand_to_guard(int listener) {
   guard_listener = listener;
   guard_listener.notify_all();
+}
+
+void judge_setid_call(int listener, const seccomp_notif& call) {
+  HeldCall(listener, call).answer();
+}
+
+// A UDP socket can name another device for each packet, and an IPv6 socket takes the device of a
+// link-local address that it is bound to. So there are none of those.
+void judge_socket_call(int listener, const seccomp_notif& call) {
+  const auto family = static_cast<int>(call.data.args[0]);
+  const auto type = static_cast<int>(call.data.args[1]);
+  const auto protocol = static_cast<int>(call.data.args[2]);
+  seccomp_notif_resp reply{.id = call.id};
+  if (family == AF_UNIX || (family == AF_NETLINK && protocol == NETLINK_ROUTE)) {
+    reply.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;  // No other thread can change a register.
+  } else if (family != AF_INET) {
+    reply.error = -EAFNOSUPPORT;
+  } else if ((type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) != SOCK_STREAM ||
+             (protocol != 0 && protocol != IPPROTO_TCP)) {
+    reply.error = -EPROTONOSUPPORT;
+  } else if ((reply.error = -lend_socket(listener, call, type)) == 0) {
+    return;
+  }
+  ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &reply);
+}
+
+bool sockets_are_confined() {
+  const os::Fd tcp(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  ::setsockopt(tcp.get(), SOL_SOCKET, SO_BINDTODEVICE, "", 0);  // This must not unbind it.
+  std::array<char, IFNAMSIZ> device{};
+  socklen_t size = device.size();
+  const auto can_make = [](int family, int type) {
+    return static_cast<bool>(os::Fd(::socket(family, type | SOCK_CLOEXEC, 0)));
+  };
+  return ::getsockopt(tcp.get(), SOL_SOCKET, SO_BINDTODEVICE, device.data(), &size) == 0 &&
+         device.data() == loopback && !can_make(AF_INET, SOCK_DGRAM) &&
+         !can_make(AF_INET6, SOCK_STREAM) && !can_make(AF_VSOCK, SOCK_STREAM) &&
+         ::syscall(SYS_io_uring_setup, 0, nullptr) < 0 && (errno == ENOSYS || errno == EPERM);
 }
 
 }  // namespace cordon::supervisor

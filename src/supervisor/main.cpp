@@ -1,5 +1,6 @@
 // The program that runs inside the container as PID 1, or on the host for danger-full-access. It
 // serves commands over its stdin and stdout, and exits when its stdin closes.
+
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -10,16 +11,69 @@
 #include <string_view>
 
 #include "base/os/proc.hpp"
-#include "supervisor/aliases.hpp"
+#include "base/os/socket.hpp"
+#include "base/text/strings.hpp"
+#include "protocol/connections.hpp"
+#include "protocol/messages.hpp"
 #include "supervisor/attest.hpp"
 #include "supervisor/files.hpp"
 #include "supervisor/filter.hpp"
-#include "supervisor/loopback.hpp"
+#include "supervisor/guard.hpp"
 #include "supervisor/server.hpp"
-#include "supervisor/socket_guard.hpp"
 
 namespace cordon::supervisor {
 namespace {
+
+// The other paths of the workspace, which are symbolic links to it.
+
+bool make_link(const std::string& path, const std::string& target) {
+  for (auto end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1))
+    ::mkdir(path.substr(0, end).c_str(), 0755);
+  return ::symlink(target.c_str(), path.c_str()) == 0;
+}
+
+bool leads_to(const std::string& path, const std::string& target) {
+  struct stat reached {};
+  struct stat meant {};
+  return ::stat(path.c_str(), &reached) == 0 && ::stat(target.c_str(), &meant) == 0 &&
+         reached.st_dev == meant.st_dev && reached.st_ino == meant.st_ino;
+}
+
+/// Makes those that the image does not bring. Returns the ones that do not lead to the workspace.
+std::vector<std::string> make_aliases(const protocol::Setup& setup) {
+  // A tmpfs takes the mode of the image's folder below it.
+  for (const std::string& folder : setup.alias_folders) ::chmod(folder.c_str(), 0755);
+  std::vector<std::string> missing;
+  for (const std::string& alias : setup.aliases) {
+    if (!leads_to(alias, setup.workspace) && !make_link(alias, setup.workspace))
+      missing.push_back(alias);
+  }
+  for (const std::string& folder : setup.alias_folders) ::chmod(folder.c_str(), 0555);
+  return missing;
+}
+
+// The sandbox's end of the connections that pass through the host.
+
+/// On loopback a refusal comes within the call, so the other family can be tried at once.
+os::Fd dial_loopback(std::uint16_t port) {
+  for (const char* address : {"127.0.0.1", "::1"}) {
+    os::Fd socket = os::begin_connecting(address, port);
+    if (socket && os::connection_error(socket.get()) == 0) return socket;
+  }
+  return {};
+}
+
+/// Listens where the setup says, and dials the ports that the host publishes.
+protocol::Connections open_loopback(const protocol::Setup& setup, protocol::Outbox& outbox) {
+  protocol::Connections connections(protocol::Connections::End::supervisor, outbox, dial_loopback);
+  std::uint16_t number = 0;
+  for (const protocol::Listener& wanted : setup.listeners) {
+    os::Fd listener = os::listen_at(wanted.address, wanted.port);
+    if (!listener) os::throw_errno(cat("cannot listen at ", wanted.address, " port ", wanted.port));
+    connections.listen(std::move(listener), number++);
+  }
+  return connections;
+}
 
 /// An engine can start a container whose client has already died, and never close its stdin.
 constexpr std::chrono::seconds setup_patience{30};
@@ -142,6 +196,7 @@ int run(Role role) {
 }
 
 }  // namespace
+
 }  // namespace cordon::supervisor
 
 // In a build with ASan: its search for leaks needs ptrace, which a non-dumpable process denies.

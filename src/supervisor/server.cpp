@@ -1,16 +1,54 @@
 #include "supervisor/server.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
+#include <cstdint>
 #include <system_error>
+#include <thread>
 
 #include "base/os/cgroup.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "supervisor/file_jobs.hpp"
-#include "supervisor/matching_files.hpp"
-#include "supervisor/readiness.hpp"
 
 namespace cordon::supervisor {
+namespace {
+
+bool others_rest() {
+  const auto all = os::all_processes();
+  return none_of(all, [](pid_t pid) { return pid != ::getpid() && os::is_busy(pid); });
+}
+
+/// The other services share the loopback. A process that hides its descriptors may be the one.
+bool listens_itself(std::uint16_t port) {
+  const auto sockets = os::listeners_at(port);
+  if (sockets.empty()) return false;
+  const auto all = os::all_processes();
+  return any_of(all, [&](pid_t pid) {
+    const bool is_supervisor = pid == 1 || pid == ::getpid() || pid == ::getppid();
+    return !is_supervisor && os::holds_socket(pid, sockets).value_or(true);
+  });
+}
+
+/// Blocks until a process of this sandbox listens at this TCP port, unless it is 0. It makes no
+/// connection, which a server might count or log. Then it waits up to a second for the sandbox's
+/// processes to rest, since a server such as PostgreSQL opens its port a moment before it takes
+/// clients.
+void await_readiness(std::uint16_t port) {
+  using namespace std::chrono_literals;
+  while (port != 0 && !listens_itself(port)) std::this_thread::sleep_for(10ms);
+  const auto deadline = os::Clock::now() + 1s;
+  // One look can fall between a process that went to sleep and the one that it woke.
+  for (int looks = 0; looks < 3 && os::Clock::now() < deadline;) {
+    std::this_thread::sleep_for(5ms);
+    looks = others_rest() ? looks + 1 : 0;
+  }
+}
+
+}  // namespace
 
 using protocol::ExecFailed;
 using protocol::Type;

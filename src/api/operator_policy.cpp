@@ -4,7 +4,6 @@
 #include "base/document/value.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/host/links.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "cordon/policy.hpp"

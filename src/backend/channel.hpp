@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/host/process.hpp"
-#include "protocol/link.hpp"
+#include "protocol/frame.hpp"
 
 namespace cordon::backend {
 

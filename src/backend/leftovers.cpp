@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "backend/engine/argv.hpp"
-#include "backend/engine/stray_starts.hpp"
+#include "backend/engine/removal.hpp"
 #include "backend/kinds.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"

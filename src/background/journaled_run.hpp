@@ -1,9 +1,9 @@
 // A command whose output and result go to a journal: a detached run, or one in a warm sandbox.
 #pragma once
 
-#include "background/journal/writer.hpp"
+#include "background/journal/entry.hpp"
 #include "background/messages.hpp"
-#include "base/host/output_file.hpp"
+#include "base/host/files.hpp"
 #include "sandbox/session.hpp"
 
 namespace cordon::background {

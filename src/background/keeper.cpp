@@ -1,6 +1,6 @@
 #include "background/keeper.hpp"
 
-#include "base/host/output_file.hpp"
+#include "base/host/files.hpp"
 #include "base/host/stop.hpp"
 #include "changes/access.hpp"
 

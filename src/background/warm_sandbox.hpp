@@ -1,6 +1,6 @@
 #pragma once
 
-#include "background/journal/writer.hpp"
+#include "background/journal/entry.hpp"
 #include "background/messages.hpp"
 #include "changes/access.hpp"
 

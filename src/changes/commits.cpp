@@ -6,7 +6,7 @@
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 #include "git/command.hpp"
-#include "git/stand_in.hpp"
+#include "git/repository.hpp"
 #include "protocol/copied_tree.hpp"
 #include "workspace/workspace.hpp"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "changes/fetcher.hpp"
-#include "git/own_repository.hpp"
+#include "git/command.hpp"
 
 namespace cordon::changes {
 

@@ -1,7 +1,7 @@
 // Where nothing that comes out of a sandbox may be written.
 #pragma once
 
-#include "base/host/links.hpp"
+#include "base/host/files.hpp"
 #include "base/text/glob.hpp"
 #include "changes/store.hpp"
 

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/document/value.hpp"
-#include "base/host/output_file.hpp"
+#include "base/host/files.hpp"
 #include "cli/arguments.hpp"
 #include "cordon/result.hpp"
 

@@ -1,7 +1,12 @@
 #pragma once
 
 #include <array>
+#include <condition_variable>
+#include <functional>
 #include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
 
 #include "base/os/fd.hpp"
 #include "cordon/verify.hpp"
@@ -33,6 +38,25 @@ class Progress {
   std::optional<os::Clock::time_point> began_;
   std::string label_;
   std::string recent_;
+};
+
+/// Lines at the foot of a terminal that are drawn anew four times a second. In a log there are
+/// none.
+class LiveLines {
+ public:
+  /// `fd` gets the lasting text. `current` is called on a thread of its own.
+  LiveLines(int fd, std::function<std::vector<std::string>()> current);
+  ~LiveLines();
+
+  /// Calls `write` with the lines out of its way. A stdout that fails must not change a verdict, so
+  /// its errors are left for the summary to find.
+  void above(const std::function<void(int fd)>& write);
+
+ private:
+  int fd_;
+  std::mutex mutex_;
+  std::condition_variable_any tick_;
+  std::jthread thread_;  ///< Last, so that it ends before what it uses.
 };
 
 }  // namespace cordon::cli

@@ -1,7 +1,11 @@
+// 'run' and 'plan'.
+
 #include <unistd.h>
 
+#include "base/document/value.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 #include "changes/access.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
@@ -114,6 +118,23 @@ int run_main(const Arguments& arguments) {
   return status;
 }
 
+int plan_main(const Arguments& arguments) {
+  const Policy policy = read_policy(arguments);
+  const Request request = read_request(arguments, workspace::find_workspace(policy.workspace));
+  const Preview preview = value_or_throw(plan(policy, request, stop_on_signals()));
+  if (arguments.has("json")) {
+    print_line(to_json(preview));
+    return 0;
+  }
+  for (const std::string& warning : preview.warnings) log::warn(warning);
+  if (!preview.manifest.empty()) {
+    print_line(document::serialize_yaml(document::parse(preview.manifest)));
+    return 0;
+  }
+  print_line(join(mapped(preview.argv, shell_word), " \\\n  "));
+  return 0;
+}
+
 }  // namespace
 
 Subcommand run_subcommand() {
@@ -138,6 +159,21 @@ Subcommand run_subcommand() {
           .takes_command = true,
           .run = run_main,
           .reports = {{"result", refused_result}}};
+}
+
+Subcommand plan_subcommand() {
+  return {
+      .name = "plan",
+      .summary = "print the engine's command line for a run, and start no container",
+      .usage = "[options] (-- ARGV... | -c STRING | --request FILE)",
+      .description =
+          "Takes the options of 'run' and prints what it would give to the engine. The\n"
+          "command and its variables are not part of that: they travel over the container's\n"
+          "stdin. With --json it also prints the resolved policy. For Kubernetes it prints the\n"
+          "manifest of the Job.",
+      .groups = with_policy_options({command_options(), run_output_options()}),
+      .takes_command = true,
+      .run = plan_main};
 }
 
 }  // namespace cordon::cli

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <thread>
 
-#include "base/host/ctrl_c.hpp"
+#include "base/host/stop.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -1,6 +1,29 @@
 #include "cli/subcommand.hpp"
 
+#include <utility>
+
+#include "base/text/strings.hpp"
+
 namespace cordon::cli {
+namespace {
+
+/// `label`, then `text` wrapped in a column that starts at `indent`.
+std::string row(const std::string& label, std::string_view text, std::size_t indent) {
+  constexpr std::size_t width = 80;
+  std::string lines;
+  std::string line = label;
+  for (const auto word : split(text, ' ')) {
+    const bool label_too_long = line == label && line.size() + 2 > indent;
+    if (label_too_long || (line.size() > indent && line.size() + 1 + word.size() > width)) {
+      lines += std::exchange(line, {}) + '\n';
+    }
+    line.resize(std::max(indent, line.size() + 1), ' ');
+    line += word;
+  }
+  return cat(lines, line, '\n');
+}
+
+}  // namespace
 
 std::vector<Subcommand> all_subcommands() {
   std::vector<Subcommand> all{
@@ -24,6 +47,37 @@ std::optional<Subcommand> find_subcommand(std::string_view name) {
     if (subcommand.name == name) return std::move(subcommand);
   }
   return std::nullopt;
+}
+
+std::string overview_help() {
+  std::string text =
+      "Cordon runs commands that nobody has vetted in a throwaway, hardened Podman or\n"
+      "Docker container, and says truthfully what happened.\n\n"
+      "Usage: cordon COMMAND [options]\n\nCommands:\n";
+  for (const Subcommand& subcommand : all_subcommands()) {
+    if (!subcommand.summary.empty())
+      text += row(cat("  ", subcommand.name), subcommand.summary, 14);
+  }
+  return text +
+         "\nTry 'cordon run -- echo hello'. 'cordon COMMAND --help' lists a command's\n"
+         "options, and 'cordon --version' prints the version.\n";
+}
+
+std::string help_for(const Subcommand& subcommand, Options shown) {
+  std::string text = cat("Usage: cordon ", subcommand.name, " ", subcommand.usage, "\n\n",
+                         subcommand.description, "\n");
+  for (const OptionGroup& group : subcommand.groups) {
+    text += cat("\n", group.title, ":\n");
+    for (const Option& option : group.options) {
+      if (shown == Options::common && !group.common.empty() && !has_item(group.common, option.name))
+        continue;
+      const std::string label =
+          cat(option.letter == '\0' ? "      " : cat("  -", option.letter, ", "), "--", option.name,
+              option.value.empty() ? "" : " ", option.value);
+      text += row(label, option.help, 30);
+    }
+  }
+  return text;
 }
 
 }  // namespace cordon::cli

@@ -4,8 +4,8 @@
 #include <deque>
 #include <set>
 
-#include "cli/live_lines.hpp"
 #include "cli/progress.hpp"
+#include "cordon/verify.hpp"
 
 namespace cordon::cli {
 
@@ -41,5 +41,11 @@ class VerifyDisplay {
   std::set<std::string> warned_;
   LiveLines live_;  ///< Last, so that its thread ends before what it uses.
 };
+
+// Verdicts for a terminal or a log.
+
+std::string verdict_text(const Verdict& verdict);
+/// A line for each cell, and one for all.
+std::string verdict_text(const Verdicts& verdicts);
 
 }  // namespace cordon::cli

@@ -8,7 +8,7 @@
 #include "git/command.hpp"
 #include "git/lfs.hpp"
 #include "git/objects.hpp"
-#include "git/stand_in.hpp"
+#include "git/repository.hpp"
 
 namespace cordon::git {
 namespace {

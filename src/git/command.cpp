@@ -1,5 +1,7 @@
 #include "git/command.hpp"
 
+#include <unistd.h>
+
 #include <set>
 
 #include "base/host/environment.hpp"
@@ -7,7 +9,7 @@
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "git/stand_in.hpp"
+#include "git/repository.hpp"
 
 namespace cordon::git {
 namespace {
@@ -222,6 +224,33 @@ std::string answer_of(const Repository& repository, const host::Argv& arguments,
 std::string tip_of(const Repository& repository, const std::string& ref,
                    const std::stop_token& stop) {
   return answer_of(repository, {"rev-parse", "--quiet", "--verify", ref}, stop);
+}
+
+OwnRepository::OwnRepository(std::stop_token stop) : stop_(std::move(stop)) {
+  if (!host::find_program("git"))
+    throw Refusal(Code::start_failed, "a patch is made by git, which is not on PATH",
+                  "install git");
+  fs::create_directories(folder_.get() / "tree");
+  repository_ = make_empty(folder_.get() / "tree", folder_.get() / "git");
+}
+
+std::string OwnRepository::run(const host::Argv& arguments, int input,
+                               const std::function<void(std::string_view)>& on_out) const {
+  if (input >= 0) ::lseek(input, 0, SEEK_SET);
+  const Environment no_settings{{"GIT_CONFIG_GLOBAL", "/dev/null"},
+                                {"GIT_CONFIG_NOSYSTEM", "1"},
+                                {"GIT_ATTR_NOSYSTEM", "1"},
+                                {"GIT_FLUSH", "0"},
+                                {"HOME", folder_.get()},
+                                {"XDG_CONFIG_HOME", folder_.get()}};
+  auto done = host::capture(command(repository_, arguments, no_settings),
+                            {.timeout = std::chrono::minutes(10),
+                             .stop = stop_,
+                             .max_out = SIZE_MAX / 2,
+                             .input = input,
+                             .on_out = on_out});
+  if (done.ok() || done.status == 1) return std::move(done.out);
+  throw std::runtime_error(cat("git failed: ", done.status ? trim(done.err) : "it took too long"));
 }
 
 }  // namespace cordon::git

@@ -2,7 +2,7 @@
 
 #include "base/text/strings.hpp"
 #include "git/caller.hpp"
-#include "git/own_repository.hpp"
+#include "git/command.hpp"
 
 namespace cordon::git {
 

@@ -1,7 +1,6 @@
 #include "git/objects.hpp"
 
 #include "base/host/files.hpp"
-#include "base/host/links.hpp"
 #include "base/host/write_record.hpp"
 #include "base/text/strings.hpp"
 

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "base/host/ctrl_c.hpp"
 #include "base/host/stop.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/socket.hpp"

@@ -8,7 +8,7 @@
 
 #include "cordon/request.hpp"
 #include "cordon/result.hpp"
-#include "protocol/link.hpp"
+#include "protocol/frame.hpp"
 
 namespace cordon::sandbox {
 

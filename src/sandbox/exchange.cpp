@@ -3,9 +3,9 @@
 #include <array>
 #include <cerrno>
 
+#include "base/host/environment.hpp"
 #include "base/host/outlet.hpp"
 #include "base/host/stop.hpp"
-#include "base/host/timing.hpp"
 #include "base/text/strings.hpp"
 #include "sandbox/classify.hpp"
 #include "sandbox/head_tail.hpp"

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <stop_token>
 
-#include "base/host/ctrl_c.hpp"
+#include "base/host/stop.hpp"
 #include "cordon/request.hpp"
 #include "cordon/result.hpp"
 #include "policy/plan.hpp"

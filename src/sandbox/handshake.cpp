@@ -6,7 +6,7 @@
 #include <array>
 
 #include "backend/engine/replies.hpp"
-#include "base/host/timing.hpp"
+#include "base/host/environment.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"

@@ -6,7 +6,6 @@
 #include "policy/aliases.hpp"
 #include "policy/validate.hpp"
 #include "sandbox/handshake.hpp"
-#include "workspace/moved_mounts.hpp"
 #include "workspace/survey.hpp"
 #include "workspace/workspace.hpp"
 

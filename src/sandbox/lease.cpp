@@ -2,7 +2,6 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/log.hpp"
-#include "base/host/timing.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/proc.hpp"
 #include "base/os/socket.hpp"

@@ -1,8 +1,8 @@
 #include "sandbox/session.hpp"
 
 #include <utility>
+#include "base/host/environment.hpp"
 #include "base/host/stop.hpp"
-#include "base/host/timing.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "policy/denial.hpp"

@@ -9,7 +9,7 @@
 #include "sandbox/exchange.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/turns.hpp"
-#include "workspace/late_secrets.hpp"
+#include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::sandbox {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "protocol/link.hpp"
+#include "protocol/frame.hpp"
 #include "supervisor/child.hpp"
 #include "supervisor/files.hpp"
 #include "supervisor/process_tree.hpp"

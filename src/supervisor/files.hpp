@@ -1,7 +1,7 @@
 // Files that the host sends: the home folder's, the scratch copy and a snapshot.
 #pragma once
 
-#include "protocol/link.hpp"
+#include "protocol/frame.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/tree_receiver.hpp"
 #include "supervisor/disk_meter.hpp"

@@ -16,14 +16,12 @@ pid_t start_guard(Judge judge);
 /// Gives the thread the filter's notifications, for good.
 void hand_to_guard(int listener);
 
-// Decides the calls that a seccomp filter cannot: whether a chmod is of a folder, where a set-id
-// bit lends nobody any rights, and what mode openat2 has in its struct.
-
+/// Decides the calls that a seccomp filter cannot: whether a chmod is of a folder, where a set-id
+/// bit lends nobody any rights, and what mode openat2 has in its struct.
 void judge_setid_call(int listener, const seccomp_notif& call);
 
-// No network in a pod, which always has an interface. Each new TCP socket is made here and bound to
-// the loopback device, which only a capability could undo.
-
+/// No network in a pod, which always has an interface. Each new TCP socket is made here and bound
+/// to the loopback device, which only a capability could undo.
 void judge_socket_call(int listener, const seccomp_notif& call);
 
 /// Tries it, under the filter.

@@ -9,6 +9,7 @@
 #include "base/os/beneath.hpp"
 #include "base/text/glob.hpp"
 #include "git/cleaner.hpp"
+#include "git/repository.hpp"
 #include "policy/plan.hpp"
 #include "protocol/tree_sender.hpp"
 
@@ -93,5 +94,11 @@ class CopyList {
   std::uint64_t borrowed_bytes_ = 0;
   std::optional<off_t> packages_end_;  ///< In the list.
 };
+
+/// The .git folders of a scratch copy. Each is whole, so none needs a pointer to the host's layout.
+/// Adds the .git of the repository that is at `folder` in the copy. Returns the second before which
+/// no command may start.
+std::time_t add_git_folder(CopyList& list, const git::Repository& repository,
+                           const std::string& folder, std::string_view callers_attributes);
 
 }  // namespace cordon::workspace

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <set>
 
-#include "base/host/links.hpp"
+#include "base/host/files.hpp"
 #include "base/host/write_record.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/beneath.hpp"

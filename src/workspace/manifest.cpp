@@ -4,7 +4,7 @@
 
 #include "base/text/strings.hpp"
 #include "policy/facts.hpp"
-#include "protocol/link.hpp"
+#include "protocol/frame.hpp"
 #include "protocol/tree_sender.hpp"
 
 namespace cordon::workspace {

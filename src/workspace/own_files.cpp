@@ -4,7 +4,6 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/host/links.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"

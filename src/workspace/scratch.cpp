@@ -11,7 +11,7 @@
 #include "git/command.hpp"
 #include "git/ignore.hpp"
 #include "workspace/borrowed_stamp.hpp"
-#include "workspace/copy_git.hpp"
+#include "workspace/copy_list.hpp"
 #include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/text/strings.hpp"
-#include "protocol/link.hpp"
+#include "protocol/frame.hpp"
 
 namespace cordon::workspace {
 

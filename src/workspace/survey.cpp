@@ -16,8 +16,10 @@
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "git/caller.hpp"
+#include "policy/aliases.hpp"
 #include "policy/validate.hpp"
 #include "workspace/bound_tree.hpp"
+#include "workspace/hiding.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
@@ -113,6 +115,13 @@ void record_writable_paths(const Policy& policy, const policy::HostFacts& facts)
                         is_guarded ? host::Spared::dot_git : host::Spared::nothing);
 }
 
+/// The engine would create a missing mount point in the host's tree, and follow a link there.
+bool has_mount_point(const Policy& policy, const std::string& path, const policy::Source& source) {
+  if (policy.mode == Mode::scratch) return true;
+  const auto status = os::Beneath(policy.workspace).status(path);
+  return status && !S_ISLNK(status->st_mode) && S_ISDIR(status->st_mode) == S_ISDIR(source.mode);
+}
+
 }  // namespace
 
 std::uint64_t open_files_limit() {
@@ -174,6 +183,25 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   facts.warnings = workspace_warnings(policy, stop);
   append(facts.warnings, more.warnings);
   return facts;
+}
+
+std::map<std::string, policy::Placed> find_mounts_in_workspace(const Policy& policy,
+                                                               const policy::HostFacts& host,
+                                                               const std::stop_token& stop) {
+  std::map<std::string, policy::Placed> found;
+  for (const std::string& alias : policy::wanted_aliases(host)) {
+    for (const policy::Placed& mount : host.mounts) {
+      if (mount.target == alias || !is_within(mount.target, alias) || found.contains(mount.target))
+        continue;
+      const std::string path = mount.target.substr(alias.size() + 1);
+      if (!has_mount_point(policy, path, mount.source)) continue;
+      policy::Placed moved{mount.source, child_path(policy::inside::workspace, path),
+                           mount.writable};
+      find_hidden(policy, moved, stop);
+      found.emplace(mount.target, std::move(moved));
+    }
+  }
+  return found;
 }
 
 }  // namespace cordon::workspace

@@ -1,23 +1,88 @@
 #include "backend/engine/own_images.hpp"
 
+#include <archive.h>
+#include <archive_entry.h>
+#include <unistd.h>
+
+#include <ctime>
 #include <functional>
+#include <memory>
+#include <string>
 
 #include "backend/engine/argv.hpp"
-#include "backend/engine/image_archive.hpp"
 #include "backend/engine/public_etc.hpp"
 #include "backend/engine/replies.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/supervisor_file.hpp"
 #include "base/model/names.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/special_files.hpp"
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
+#include "cordon/policy.hpp"
 
 namespace cordon::backend {
 namespace {
 
 namespace fs = std::filesystem;
 using Files = std::map<std::string, std::string>;
+
+/// An image's layer: a tar archive in memory. Paths are absolute. Failures throw.
+class ImageArchive {
+ public:
+  // GNU's format takes names as bytes, whatever the locale.
+  ImageArchive() : file_(os::memory_file("")), archive_(archive_write_new(), archive_write_free) {
+    check(archive_write_set_format_gnutar(archive_.get()) == ARCHIVE_OK &&
+          archive_write_open_fd(archive_.get(), file_.get()) == ARCHIVE_OK);
+  }
+
+  void file(const std::string& path, std::string_view content, unsigned mode = 0644) {
+    add(path, AE_IFREG | mode, {}, content);
+  }
+
+  void folder(const std::string& path, unsigned mode = 0755, User owner = {}) {
+    add(path, AE_IFDIR | mode, owner, {});
+  }
+
+  void link(const std::string& path, const std::string& target) {
+    add(path, AE_IFLNK | 0777U, {}, {}, target.c_str());
+  }
+
+  /// The archive, open for reading. This ends the layer.
+  os::Fd pack() {
+    check(archive_write_close(archive_.get()) == ARCHIVE_OK);
+    ::lseek(file_.get(), 0, SEEK_SET);
+    return std::move(file_);
+  }
+
+ private:
+  void add(const std::string& path, unsigned mode, User owner, std::string_view content,
+           const char* target = nullptr) {
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
+                                                                         archive_entry_free);
+    archive_entry_copy_pathname(entry.get(), path.c_str() + 1);
+    archive_entry_set_mode(entry.get(), mode);
+    archive_entry_set_uid(entry.get(), owner.uid);
+    archive_entry_set_gid(entry.get(), owner.gid);
+    archive_entry_set_mtime(entry.get(), std::time(nullptr), 0);
+    archive_entry_set_size(entry.get(), std::ssize(content));
+    if (target != nullptr) archive_entry_copy_symlink(entry.get(), target);
+    check(archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK);
+    if (!content.empty())
+      check(archive_write_data(archive_.get(), content.data(), content.size()) ==
+            std::ssize(content));
+  }
+
+  void check(bool succeeded) const {
+    if (succeeded) return;
+    const char* cause = archive_error_string(archive_.get());
+    throw std::runtime_error(cat("cannot pack an image's layer: ", cause != nullptr ? cause : ""));
+  }
+
+  os::Fd file_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
 
 constexpr std::chrono::minutes patience{5};
 

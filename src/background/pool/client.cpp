@@ -7,7 +7,6 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/stop.hpp"
-#include "base/host/timing.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"

@@ -4,8 +4,8 @@
 
 #include "background/pool/folder.hpp"
 #include "background/pool/stock.hpp"
+#include "base/host/environment.hpp"
 #include "base/host/supervisor_file.hpp"
-#include "base/host/timing.hpp"
 #include "base/os/proc.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/hash.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/host/timing.hpp"
+#include "base/host/environment.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 

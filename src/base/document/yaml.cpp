@@ -1,5 +1,7 @@
 // YAML text, through yaml-cpp's events. Its own tree accepts duplicate keys and aliases that are
 // cyclic or exponential, and has no merge keys.
+
+#include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -194,6 +196,20 @@ std::string_view likely_cause(const std::string& text) {
   return contains(text, ":\u00A0") ? "; a no-break space follows a colon" : "";
 }
 
+void emit(YAML::Emitter& out, const Value& value) {
+  const bool is_list = value.kind() == Value::Kind::array;
+  if (!is_list && value.kind() != Value::Kind::object) {
+    if (value.kind() == Value::Kind::string) out << YAML::DoubleQuoted;
+    value.is_null() ? out << YAML::Null : out << value.text();
+    return;
+  }
+  out << (is_list ? YAML::BeginSeq : YAML::BeginMap);
+  for (const Value& item : value.items()) emit(out, item);
+  for (const Member& member : value.members())
+    emit(out << YAML::Key << member.key << YAML::Value, member.value);
+  out << (is_list ? YAML::EndSeq : YAML::EndMap);
+}
+
 }  // namespace
 
 Value parse_yaml(std::string_view file_content) {
@@ -213,6 +229,12 @@ Value parse_yaml(std::string_view file_content) {
                       ": not valid YAML (", error.msg, ")", likely_cause(text)));
   }
   return builder.take();
+}
+
+std::string serialize_yaml(const Value& value) {
+  YAML::Emitter out;
+  emit(out, value);
+  return out.c_str();
 }
 
 }  // namespace cordon::document

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/host/environment.hpp"
 #include "base/host/process.hpp"
-#include "base/host/timing.hpp"
 
 namespace cordon::host {
 

@@ -1,11 +1,13 @@
 // This process's variables and its user's folders.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/text/units.hpp"
 #include "cordon/policy.hpp"
 
 namespace cordon::host {
@@ -37,5 +39,21 @@ std::string process_token();
 std::string process_token_with_network();
 /// True only if the token is this user's, on this machine, and its process has certainly ended.
 bool is_dead_process_of_this_user(const std::string& token);
+
+/// How long Cordon waits for others. Tests shorten these through two variables.
+inline std::chrono::milliseconds duration_from(const char* name, std::chrono::milliseconds usual) {
+  const auto given = variable(name);
+  return given ? parse_duration(*given).value_or(usual) : usual;
+}
+
+/// Between INT and TERM, and between TERM and KILL.
+inline std::chrono::milliseconds stop_grace() {
+  return duration_from("CORDON_TEST_GRACE", std::chrono::seconds(2));
+}
+
+/// For an engine's answer. The other waits for an engine are parts or multiples of it.
+inline std::chrono::milliseconds probe_time() {
+  return duration_from("CORDON_TEST_PROBE", std::chrono::seconds(20));
+}
 
 }  // namespace cordon::host

@@ -2,16 +2,20 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <deque>
 #include <system_error>
 
 #include "base/host/environment.hpp"
 #include "base/host/stop.hpp"
 #include "base/model/refusal.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::host {
@@ -126,6 +130,80 @@ std::size_t TemporaryPath::sweep() {
     }
   }
   return removed;
+}
+
+Route follow_links(const std::filesystem::path& path) {
+  constexpr std::size_t most_links = 40;
+  Route route;
+  std::deque<std::filesystem::path> rest(path.begin(), path.end());
+  while (!rest.empty() && route.error == 0) {
+    const std::filesystem::path name = std::move(rest.front());
+    rest.pop_front();
+    if (name.empty() || name == ".") continue;
+    route.end = name == ".." ? route.end.parent_path() : route.end / name;
+    std::error_code failure;
+    const std::filesystem::path target = std::filesystem::read_symlink(route.end, failure);
+    if (failure) {
+      if (failure.value() != EINVAL) route.error = failure.value();
+      continue;
+    }
+    route.links.push_back(route.end);
+    if (route.links.size() > most_links) route.error = ELOOP;
+    route.end = route.end.parent_path();
+    rest.insert(rest.begin(), target.begin(), target.end());
+  }
+  return route;
+}
+
+void ensure_link(const std::filesystem::path& path, const std::filesystem::path& target) {
+  std::filesystem::create_directories(path.parent_path());
+  if (::symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST)
+    os::throw_errno("cannot create " + path.native());
+}
+
+OutputFile::OutputFile(const std::filesystem::path& path) : path_(std::filesystem::absolute(path)) {
+  const std::string what = cat("cannot write '", path, "'");
+  struct stat found {};
+  const bool exists = ::lstat(path_.c_str(), &found) == 0;
+  const bool is_stream = is_one_of(path_.parent_path().native(), {"/dev/fd", "/proc/self/fd"}) ||
+                         (exists && !S_ISREG(found.st_mode) && !S_ISLNK(found.st_mode));
+  // Opened anew, a file would have an offset of its own, and the next writer would write over it.
+  if (is_one_of(path_.native(), {"/dev/stdout", "/dev/stderr"})) {
+    direct_ = os::duplicate(path_ == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO);
+    return;
+  }
+  if (is_stream) {
+    direct_ = os::checked(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), what);
+    return;
+  }
+  folder_ = os::checked(os::open_folder_handle(path_.parent_path()).release(), what);
+  if (::faccessat(folder_.get(), ".", W_OK, 0) != 0 ||
+      (exists && ::unlinkat(folder_.get(), path_.filename().c_str(), 0) != 0)) {
+    direct_ = os::checked(
+        ::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666), what);
+  }
+}
+
+void OutputFile::write(std::string_view content) const {
+  write_pieces([&](const Sink& sink) { sink(content); });
+}
+
+void OutputFile::write_pieces(const std::function<void(const Sink&)>& produce) const {
+  const std::string what = cat("cannot write '", path_, "'");
+  if (direct_)
+    return produce([&](std::string_view bytes) { os::write_all(direct_.get(), bytes, what); });
+  const std::string draft = ".cordon-" + new_id();
+  const os::Fd file = os::checked(
+      ::openat(folder_.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), what);
+  try {
+    produce([&](std::string_view bytes) { os::write_all(file.get(), bytes, what); });
+    if (::renameat(folder_.get(), draft.c_str(), folder_.get(), path_.filename().c_str()) != 0) {
+      os::throw_errno(what);
+    }
+  } catch (const std::exception&) {
+    ::unlinkat(folder_.get(), draft.c_str(), 0);
+    throw;
+  }
 }
 
 }  // namespace cordon::host

@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/os/fd.hpp"
 
@@ -52,6 +53,37 @@ class TemporaryPath {
 
  private:
   fs::path path_;
+};
+
+/// Where a path leads, and which links decide that.
+struct Route {
+  std::vector<std::filesystem::path> links;  ///< Each in a folder that is named by its real path.
+  std::filesystem::path end;  ///< The real path, or else the first one on the way that is missing.
+  int error = 0;              ///< Why `end` cannot be reached.
+};
+
+/// `path` is absolute.
+Route follow_links(const std::filesystem::path& path);
+
+/// For a link whose name tells its target, so that one that is there already is right.
+void ensure_link(const std::filesystem::path& path, const std::filesystem::path& target);
+
+/// A report that the operator asked for. It is claimed before anything runs, so that a bad path is
+/// refused early, and so that a command that can write next to it cannot redirect or forge it.
+class OutputFile {
+ public:
+  /// Removes an earlier report. Throws std::system_error.
+  explicit OutputFile(const std::filesystem::path& path);
+
+  void write(std::string_view content) const;
+  /// For content that `produce` gives in pieces to the function that it is called with.
+  using Sink = std::function<void(std::string_view)>;
+  void write_pieces(const std::function<void(const Sink&)>& produce) const;
+
+ private:
+  std::filesystem::path path_;
+  os::Fd folder_;
+  os::Fd direct_;  ///< For a pipe or a device, or a file whose folder is not writable.
 };
 
 }  // namespace cordon::host

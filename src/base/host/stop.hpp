@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <stop_token>
 #include <thread>
 
@@ -57,5 +58,9 @@ class StopOn {
  private:
   std::jthread thread_;
 };
+
+/// A stop token carries no cause. The executable sets this before it requests a stop for SIGINT, so
+/// that the command gets the same signal.
+inline std::atomic<bool> ctrl_c_was_pressed = false;
 
 }  // namespace cordon::host

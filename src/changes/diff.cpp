@@ -28,9 +28,7 @@ std::uint64_t size_of(const FileState& state, const Blobs& blobs) {
 
 void read_content(const FileState& state, const Blobs& blobs, const Write& take) {
   if (state.kind == FileState::Kind::none) return;
-  os::read_pieces(os::checked(::open(blobs.path(state.id).c_str(), O_RDONLY | O_CLOEXEC),
-                              "cannot read a change")
-                      .get(),
+  os::read_pieces(os::open_file(blobs.path(state.id), O_RDONLY, "cannot read a change").get(),
                   take);
 }
 

@@ -143,7 +143,7 @@ class Installation {
       require(static_cast<bool>(file), change.path);
       if (old) ::fchmod(file.get(), mode_like(old->st_mode & 0777U, kind == Kind::executable));
       const std::string what = cat("cannot write ", quote(change.path));
-      os::read_pieces(os::checked(::open(blob.c_str(), O_RDONLY | O_CLOEXEC), what).get(),
+      os::read_pieces(os::open_file(blob, O_RDONLY, what).get(),
                       [&](std::string_view bytes) { os::write_all(file.get(), bytes, what); });
     }
     hand_over(stage_.fd(), name, old.value_or(owner_));

@@ -44,11 +44,6 @@ void Stage::note_contents(const std::set<std::string>& ids) const {
   host::replace_file(path_ / contents_name, join(ids, "\n"), 0600);
 }
 
-void Stage::remove() const {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 std::vector<std::string> Stage::remove_abandoned(const fs::path& root) {
   std::vector<std::string> warnings;
   os::Beneath tree(root);
@@ -74,8 +69,7 @@ std::vector<std::string> Stage::remove_abandoned(const fs::path& root) {
     if (count > 0)
       warnings.push_back(
           cat("what was saved just as an apply was killed is now in ", quote(rescued)));
-    std::error_code ignored;
-    fs::remove_all(root / entry.name, ignored);
+    host::remove_tree(root / entry.name);
   }
   return warnings;
 }

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "base/host/files.hpp"
 #include "base/os/beneath.hpp"
 #include "changes/store.hpp"
 
@@ -17,7 +18,7 @@ class Stage {
   os::Beneath& files() { return files_; }
   /// Before the first of the user's files comes in: the hashes of all that may be thrown away.
   void note_contents(const std::set<std::string>& ids) const;
-  void remove() const;
+  void remove() const { host::remove_tree(path_); }
 
   /// For whoever holds the lock on `root`. A file with other content than was noted is a save of
   /// the user's, and stays in a folder that a warning names.

@@ -43,8 +43,7 @@ bool Blobs::has(const std::string& id) const {
 void Blobs::begin() {
   fs::create_directories(folder_);
   hasher_.finish();
-  draft_ = os::checked(
-      ::open(path("draft").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), cannot_keep);
+  draft_ = os::open_file(path("draft"), O_WRONLY | O_CREAT | O_TRUNC, cannot_keep);
 }
 
 void Blobs::add(std::string_view bytes) {
@@ -79,15 +78,6 @@ void Store::create(const About& about) const {
 bool Store::exists() const {
   const auto status = host::status_of(folder_ / "about");
   return status && status->st_uid == ::geteuid();
-}
-
-void Store::discard() const {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
-
-os::Fd Store::lock(const std::stop_token& stop) const {
-  return host::lock_file(folder_ / "lock", stop);
 }
 
 About Store::about() const {
@@ -168,14 +158,6 @@ void Store::reserve_room() const {
 
 void Store::release_room() const {
   ::unlink((folder_ / "room").c_str());
-}
-
-bool Store::is_final() const {
-  return host::status_of(folder_ / "final").has_value();
-}
-
-void Store::mark_as_final() const {
-  host::replace_file(folder_ / "final", "", 0600);
 }
 
 }  // namespace cordon::changes

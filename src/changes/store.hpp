@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/host/files.hpp"
 #include "workspace/manifest.hpp"
 
 namespace cordon::changes {
@@ -100,9 +101,10 @@ class Store {
   const fs::path& folder() const { return folder_; }
   void create(const About& about) const;
   bool exists() const;
-  void discard() const;
+  void discard() const { host::remove_tree(folder_); }
+
   /// Hold it while reading or writing the lists and the blobs.
-  os::Fd lock(const std::stop_token& stop) const;
+  os::Fd lock(const std::stop_token& stop) const { return host::lock_file(folder_ / "lock", stop); }
 
   About about() const;
   Blobs blobs() const { return Blobs(folder_ / "blobs"); }
@@ -128,8 +130,8 @@ class Store {
   void release_room() const;
 
   /// Its sandbox was looked at once more before it closed.
-  bool is_final() const;
-  void mark_as_final() const;
+  bool is_final() const { return host::status_of(folder_ / "final").has_value(); }
+  void mark_as_final() const { host::replace_file(folder_ / "final", "", 0600); }
 
  private:
   fs::path folder_;

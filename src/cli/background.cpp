@@ -142,7 +142,7 @@ Lingering::Lingering() : inherited_(os::open_descriptors()) {
 void Lingering::release(int status) {
   on_parents_death_.reset();
   ::setsid();
-  const os::Fd null = os::checked(::open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null");
+  const os::Fd null = os::open_file("/dev/null", O_RDWR, "/dev/null");
   for (const int fd : inherited_) ::dup2(null.get(), fd);
 
   const char byte = static_cast<char>(status);

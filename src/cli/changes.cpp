@@ -16,6 +16,24 @@
 namespace cordon::cli {
 namespace {
 
+/// The operands after the ID, relative to that sandbox's workspace. They start from the current
+/// folder if that is in the workspace.
+std::vector<std::string> read_paths(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  const fs::path workspace =
+      background::access_to(read_id(arguments, SIZE_MAX)).store.about().workspace;
+  const auto& operands = arguments.operands(SIZE_MAX);
+  std::vector<std::string> paths(operands.begin() + 1, operands.end());
+  append(paths, arguments.command().value_or(std::vector<std::string>()));
+  const fs::path here = host::real_path(".").value_or(workspace);
+  const fs::path start = is_within(here.native(), workspace.native()) ? here : workspace;
+  for (std::string& path : paths) {
+    if (path.empty()) usage_error("a PATH is empty");
+    path = (start / path).lexically_normal().lexically_relative(workspace);
+  }
+  return paths;
+}
+
 /// In colour, and with each control character but the tab written as an escape.
 std::string for_terminal(std::string_view patch) {
   std::string text;
@@ -107,22 +125,6 @@ std::string stat_of(const Diff& diff, std::size_t most) {
       table(rows),
       rows.size() < diff.files.size() ? cat("  and ", diff.files.size() - most, " more\n") : "",
       counted(diff.files.size(), "file"), " changed, +", added, " -", deleted, '\n');
-}
-
-std::vector<std::string> read_paths(const Arguments& arguments) {
-  namespace fs = std::filesystem;
-  const fs::path workspace =
-      background::access_to(read_id(arguments, SIZE_MAX)).store.about().workspace;
-  const auto& operands = arguments.operands(SIZE_MAX);
-  std::vector<std::string> paths(operands.begin() + 1, operands.end());
-  append(paths, arguments.command().value_or(std::vector<std::string>()));
-  const fs::path here = host::real_path(".").value_or(workspace);
-  const fs::path start = is_within(here.native(), workspace.native()) ? here : workspace;
-  for (std::string& path : paths) {
-    if (path.empty()) usage_error("a PATH is empty");
-    path = (start / path).lexically_normal().lexically_relative(workspace);
-  }
-  return paths;
 }
 
 Subcommand diff_subcommand() {

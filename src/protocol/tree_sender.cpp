@@ -103,15 +103,6 @@ void TreeSender::file(const std::string& path, const struct stat& status,
   }
 }
 
-void TreeSender::folder(const std::string& path, const struct stat& status) {
-  entry(Kind::folder, path, status);
-}
-
-void TreeSender::link(const std::string& path, const struct stat& status,
-                      const std::string& target) {
-  entry(Kind::link, path, status, target);
-}
-
 bool TreeSender::any(os::Beneath& tree, const std::string& source, const std::string& path) {
   const auto status = tree.status(source);
   if (!status) return false;

@@ -30,8 +30,14 @@ class TreeSender {
   void file(const std::string& path, const struct stat& status, std::string_view content);
   /// Leaves out the holes of a sparse file.
   void file_with_holes(const std::string& path, const struct stat& status, int fd);
-  void folder(const std::string& path, const struct stat& status);
-  void link(const std::string& path, const struct stat& status, const std::string& target);
+  void folder(const std::string& path, const struct stat& status) {
+    entry(TreeEntry::Kind::folder, path, status);
+  }
+
+  void link(const std::string& path, const struct stat& status, const std::string& target) {
+    entry(TreeEntry::Kind::link, path, status, target);
+  }
+
   /// A file, a folder or a link of `tree`. False for anything else, and for what cannot be read.
   bool any(os::Beneath& tree, const std::string& source, const std::string& path);
   void finish(const TreeEnd& end = {});

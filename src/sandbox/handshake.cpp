@@ -35,8 +35,8 @@ BypassFifo::BypassFifo(const policy::Plan& plan, std::string target) : target_(s
   if (::mkfifo(path, 0600) != 0 || ::chmod(path, 0666) != 0) os::throw_errno("mkfifo");
   // Two ends, so that once the tree is sent the reading one shows whether the supervisor lives.
   constexpr const char* what = "cannot open a named pipe";
-  ends_.read = os::checked(::open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), what);
-  ends_.write = os::checked(::open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC), what);
+  ends_.read = os::open_file(path, O_RDONLY | O_NONBLOCK, what);
+  ends_.write = os::open_file(path, O_WRONLY | O_NONBLOCK, what);
   os::widen_pipe(ends_.write.get());
   if (target_ == plan.setup.fifo && !plan.setup.volumes().empty())
     os::widen_pipe(ends_.write.get(), 1 << 20);

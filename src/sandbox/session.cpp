@@ -297,10 +297,6 @@ void Session::remove(Health health, Removal removal) {
   });
 }
 
-Cleanup Session::close() {
-  return close(Removal::awaited);
-}
-
 void Session::close_without_waiting(SandboxReport& last) {
   last.cleanup = close(Removal::may_go_on);
   last.removal_pending = report().removal_pending;

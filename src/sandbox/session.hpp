@@ -56,7 +56,7 @@ class Session {
   void mark_as_warned() { has_warned_ = true; }
 
   /// Cancels the commands, waits for them, and removes the sandbox.
-  Cleanup close();
+  Cleanup close() { return close(Removal::awaited); }
   /// The same, but it leaves the container's removal to the pool that it came from, if it did.
   /// Writes what was seen into `last`.
   void close_without_waiting(SandboxReport& last);

@@ -152,10 +152,6 @@ void CopyList::end_packages() {
   packages_end_ = ::lseek(list_.get(), 0, SEEK_CUR);
 }
 
-void CopyList::send_packages(protocol::TreeSender& sender) const {
-  send_from(0, sender);
-}
-
 void CopyList::send_rest(protocol::TreeSender& sender) const {
   send_from(packages_end_.value(), sender);
   struct stat plain {};

@@ -11,8 +11,8 @@ namespace cordon::workspace {
 SnapshotSender::SnapshotSender(const policy::Plan& plan)
     : is_for_copy_(plan.mode() == Mode::scratch) {
   for (const policy::Layer& layer : plan.additions.packages.value().layers)
-    files_.push_back(os::checked(::open(layer.file.c_str(), O_RDONLY | O_CLOEXEC),
-                                 "cannot read the snapshot of the packages"));
+    files_.push_back(
+        os::open_file(layer.file, O_RDONLY, "cannot read the snapshot of the packages"));
   for (const auto& entry : plan.binds) mounted_.push_back(entry.first);
 }
 

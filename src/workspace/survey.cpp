@@ -27,6 +27,7 @@ namespace {
 
 namespace inside = policy::inside;
 
+/// The most that an engine of the caller's can grant a container.
 std::uint64_t hard_limit(int resource) {
   rlimit limit{};
   ::getrlimit(resource, &limit);
@@ -122,16 +123,12 @@ bool has_mount_point(const Policy& policy, const std::string& path, const policy
   return status && !S_ISLNK(status->st_mode) && S_ISDIR(status->st_mode) == S_ISDIR(source.mode);
 }
 
-}  // namespace
-
-std::uint64_t open_files_limit() {
-  return hard_limit(RLIMIT_NOFILE);
-}
-
 // Podman lowers its own hard limit to the kernel's pid_max, and cannot then grant more.
 std::uint64_t process_limit() {
   return std::min(hard_limit(RLIMIT_NPROC), os::largest_pid());
 }
+
+}  // namespace
 
 std::vector<std::string> kernel_mounts() {
   std::vector<std::string> points = os::mount_points();
@@ -153,7 +150,7 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   const Sources sources;
   policy::HostFacts facts{.caller = {::geteuid(), ::getegid()},
                           .umask = os::own_umask(),
-                          .max_open_files = open_files_limit(),
+                          .max_open_files = hard_limit(RLIMIT_NOFILE),
                           .max_processes = process_limit(),
                           .boot_id = os::boot_id(),
                           .net_namespace = os::namespace_id("net"),

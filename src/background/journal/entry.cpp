@@ -194,7 +194,7 @@ Writer::Writer(const std::string& id, const Meta& meta, Bytes limit) : limit_(li
 
 void Writer::create(const Meta& meta) {
   const auto open = [this](const char* name, int flags) {
-    return os::checked(::open((folder_ / name).c_str(), flags | O_CLOEXEC, 0600), cannot_write);
+    return os::open_file(folder_ / name, flags, cannot_write);
   };
   if (::mkfifo((folder_ / names::control).c_str(), 0600) != 0) os::throw_errno(cannot_write);
   control_ = open(names::control, O_RDWR);
@@ -245,11 +245,6 @@ void Writer::finish(Result result) {
   for (const os::Fd& stream : streams_) os::flush_to_disk(stream.get());
   os::flush_to_disk(reserved_.get());
   fs::rename(folder_ / reserved_name, folder_ / names::exit);
-}
-
-void Writer::discard() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
 }
 
 }  // namespace cordon::journal

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "base/host/files.hpp"
 #include "base/os/fd.hpp"
 #include "cordon/background.hpp"
 
@@ -95,7 +96,7 @@ class Writer {
 
   /// Writes the exit record, into room that was reserved at the start.
   void finish(Result result);
-  void discard();
+  void discard() { host::remove_tree(folder_); }
 
  private:
   void create(const Meta& meta);

@@ -15,8 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 os::Fd open_at(const fs::path& path, std::uint64_t position) {
-  os::Fd file =
-      os::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), cat("cannot read '", path, "'"));
+  os::Fd file = os::open_file(path, O_RDONLY, cat("cannot read '", path, "'"));
   const auto size = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
   if (position > size) {
     throw Refusal(Code::invalid_request,

@@ -91,7 +91,7 @@ Folder::Folder(const std::string& id, std::string settings)
   constexpr const char* what = "cannot make the pool's folder";
   if (::mkdir(path_.c_str(), 0700) != 0 || ::mkfifo(control.c_str(), 0600) != 0)
     os::throw_errno(what);
-  control_ = os::checked(::open(control.c_str(), O_RDWR | O_CLOEXEC), what);
+  control_ = os::open_file(control, O_RDWR, what);
   listener_ = os::listen_in(path_, sandbox::pool_socket);
   if (!listener_) os::throw_errno(what);
 }
@@ -109,8 +109,7 @@ void Folder::write(const PoolStatus& status) {
 }
 
 void Folder::discard() const {
-  std::error_code ignored;
-  if (!was_removed()) fs::remove_all(path_, ignored);
+  if (!was_removed()) host::remove_tree(path_);
 }
 
 }  // namespace cordon::pool

@@ -34,7 +34,7 @@ std::optional<fs::path> real_path(const fs::path& path) {
 
 std::string read_file(const fs::path& path, std::size_t limit) {
   const std::string what = cat("cannot read '", path, "'");
-  const os::Fd file = os::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), what);
+  const os::Fd file = os::open_file(path, O_RDONLY, what);
   return os::read_up_to(file.get(), limit, what);
 }
 
@@ -47,8 +47,7 @@ std::optional<std::string> read_file_if_readable(const fs::path& path, std::size
 void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
   const std::string what = cat("cannot write '", path, "'");
   const std::string draft = cat(path, ".", new_id());
-  os::Fd file =
-      os::checked(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), what);
+  os::Fd file = os::open_file(draft, O_WRONLY | O_CREAT | O_EXCL, what);
   try {
     os::write_all(file.get(), content, what);
     if (::fchmod(file.get(), mode) != 0) os::throw_errno(what);
@@ -92,9 +91,14 @@ fs::path make_private_folder(const fs::path& path) {
   return fs::canonical(path);
 }
 
+void remove_tree(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
 os::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
   const std::string what = cat("cannot lock '", path, "'");
-  os::Fd file = os::checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), what);
+  os::Fd file = os::open_file(path, O_RDWR | O_CREAT, what);
   const StopFd stopped(stop);
   while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) os::throw_errno(what);
@@ -107,18 +111,12 @@ os::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
 
 os::Fd unnamed_file() {
   const TemporaryPath name;
-  return os::checked(::open(name.get().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
-                     "cannot create a temporary file");
+  return os::open_file(name.get(), O_RDWR | O_CREAT | O_EXCL, "cannot create a temporary file");
 }
 
 TemporaryPath::TemporaryPath()
     : path_(make_private_folder(cache_folder() / "tmp") /
             cat(replace_all(process_token(), ":", "_"), ".", new_id())) {}
-
-TemporaryPath::~TemporaryPath() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 std::size_t TemporaryPath::sweep() {
   std::size_t removed = 0;
@@ -173,14 +171,13 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(std::filesyste
     return;
   }
   if (is_stream) {
-    direct_ = os::checked(::open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), what);
+    direct_ = os::open_file(path_, O_WRONLY | O_APPEND | O_NOCTTY, what);
     return;
   }
   folder_ = os::checked(os::open_folder_handle(path_.parent_path()).release(), what);
   if (::faccessat(folder_.get(), ".", W_OK, 0) != 0 ||
       (exists && ::unlinkat(folder_.get(), path_.filename().c_str(), 0) != 0)) {
-    direct_ = os::checked(
-        ::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666), what);
+    direct_ = os::open_file(path_, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, what, 0666);
   }
 }
 

@@ -32,6 +32,9 @@ void ensure_file(const fs::path& path, std::string_view content, mode_t mode);
 /// Creates it with mode 0700, and throws if it belongs to somebody else. Returns its real path.
 fs::path make_private_folder(const fs::path& path);
 
+/// As far as it can be removed. It throws for no failure.
+void remove_tree(const fs::path& path);
+
 /// Held until the descriptor is closed. Waits for another holder, or throws Interrupted.
 os::Fd lock_file(const fs::path& path, const std::stop_token& stop);
 
@@ -44,7 +47,7 @@ class TemporaryPath {
   TemporaryPath();
   TemporaryPath(const TemporaryPath&) = delete;
   TemporaryPath& operator=(const TemporaryPath&) = delete;
-  ~TemporaryPath();
+  ~TemporaryPath() { remove_tree(path_); }
 
   const fs::path& get() const { return path_; }
 

@@ -49,6 +49,9 @@ class Fd {
 /// Takes the result of a call that returns a descriptor, or -1 and errno.
 Fd checked(int fd, const std::string& what);
 
+/// As open(2), and closed at an exec. `what` starts the message of a failure.
+Fd open_file(const std::string& path, int flags, const std::string& what, mode_t mode = 0600);
+
 /// A copy above the standard three, so that placing one of them never overwrites it.
 Fd duplicate(int fd);
 

@@ -31,6 +31,10 @@ Fd checked(int fd, const std::string& what) {
   return Fd(fd);
 }
 
+Fd open_file(const std::string& path, int flags, const std::string& what, mode_t mode) {
+  return checked(::open(path.c_str(), flags | O_CLOEXEC, mode), what);
+}
+
 Fd duplicate(int fd) {
   return checked(::fcntl(fd, F_DUPFD_CLOEXEC, 3), "cannot duplicate a descriptor");
 }

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "base/document/value.hpp"
 #include "base/host/files.hpp"
 #include "changes/store.hpp"
 #include "changes/tracker.hpp"
@@ -64,5 +65,10 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
                const std::stop_token& stop);
 Copied copy_out(const Access& access, const std::string& inside, const fs::path& target,
                 const std::stop_token& stop);
+
+// A diff and an apply in JSON.
+
+document::Value to_value(const Diff& diff);
+document::Value to_value(const Applied& applied);
 
 }  // namespace cordon::changes

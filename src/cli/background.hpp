@@ -6,7 +6,9 @@
 
 #include "background/messages.hpp"
 #include "base/host/stop.hpp"
+#include "cli/arguments.hpp"
 #include "cli/options.hpp"
+#include "cordon/changes.hpp"
 
 namespace cordon::cli {
 
@@ -48,5 +50,10 @@ class Lingering {
   std::unique_ptr<host::EitherStop> stop_;
   std::optional<host::StopOn> on_parents_death_;
 };
+
+// What the subcommands that show changes share.
+
+/// A line for each of the first `most` files, and one that sums them up.
+std::string stat_of(const Diff& diff, std::size_t most = SIZE_MAX);
 
 }  // namespace cordon::cli

@@ -3,7 +3,6 @@
 #include "base/host/log.hpp"
 #include "base/os/proc.hpp"
 #include "cli/background.hpp"
-#include "cli/changes.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"

@@ -1,4 +1,4 @@
-#include "mcp/catalogue.hpp"
+#include "mcp/tools.hpp"
 
 #include "base/text/embedded.hpp"
 #include "base/text/strings.hpp"

@@ -12,8 +12,8 @@
 #include "base/host/stop.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "mcp/catalogue.hpp"
 #include "mcp/protocol.hpp"
+#include "mcp/tools.hpp"
 
 namespace cordon::mcp {
 namespace {

@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "base/document/field.hpp"
+#include "base/document/value.hpp"
+#include "cordon/policy.hpp"
 #include "cordon/verify.hpp"
 #include "mcp/texts.hpp"
 #include "mcp/workplace.hpp"
@@ -48,7 +50,7 @@ class Tools {
  private:
   using Tool = document::Value (Tools::*)(const ToolCall&);
   document::Value run_shell(const ToolCall& call);
-  // process_tools.cpp
+  // The tools for processes that last between calls.
   document::Value start_process(const ToolCall& call);
   document::Value read_process(const ToolCall& call);
   document::Value stop_process(const ToolCall& call);
@@ -89,5 +91,8 @@ class Tools {
 /// The `command` and the `workdir`.
 Request read_command(const document::Field& arguments);
 Reason bad_arguments(const document::Invalid& error);
+
+/// The tools with their schemas, described for a model under this policy. Pure.
+document::Value tool_catalogue(const Policy& policy, bool allow_apply);
 
 }  // namespace cordon::mcp

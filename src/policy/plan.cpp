@@ -5,7 +5,6 @@
 #include "base/text/utf8.hpp"
 #include "policy/aliases.hpp"
 #include "policy/cluster.hpp"
-#include "policy/odd_names.hpp"
 #include "policy/proxy.hpp"
 #include "policy/user.hpp"
 #include "policy/validate.hpp"

@@ -10,7 +10,6 @@
 #include "sandbox/classify.hpp"
 #include "sandbox/head_tail.hpp"
 #include "sandbox/input_feed.hpp"
-#include "sandbox/interference.hpp"
 
 namespace cordon::sandbox {
 namespace {

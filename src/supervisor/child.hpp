@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 
+#include "base/os/fd.hpp"
 #include "protocol/messages.hpp"
 #include "supervisor/oom.hpp"
 
@@ -32,5 +33,18 @@ using Builtin = std::function<void()>;
 /// A builtin keeps the descriptor `for_builtin`, unless that is -1.
 Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
                   const Builtin& builtin, int for_builtin);
+
+// A command's own terminal. The host's never enters the sandbox.
+
+struct Terminal {
+  os::Fd master;
+  os::Fd slave;
+};
+
+/// Throws std::system_error.
+Terminal open_terminal(const protocol::Window& window);
+void resize_terminal(int master, const protocol::Window& window);
+/// Types Ctrl-D, unless earlier input is still unread.
+void type_end_of_input(int master, int slave);
 
 }  // namespace cordon::supervisor

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
-#include "supervisor/terminal.hpp"
+#include "supervisor/child.hpp"
 
 namespace cordon::supervisor {
 

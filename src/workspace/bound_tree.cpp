@@ -1,4 +1,4 @@
-#include "workspace/bound_tree.hpp"
+#include "workspace/survey.hpp"
 
 #include <cerrno>
 

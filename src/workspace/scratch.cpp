@@ -10,8 +10,8 @@
 #include "git/caller.hpp"
 #include "git/command.hpp"
 #include "git/ignore.hpp"
-#include "workspace/borrowed_stamp.hpp"
 #include "workspace/copy_list.hpp"
+#include "workspace/packages.hpp"
 #include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 

@@ -7,7 +7,7 @@
 #include "policy/plan.hpp"
 #include "workspace/copy_list.hpp"
 #include "workspace/manifest.hpp"
-#include "workspace/snapshot_sender.hpp"
+#include "workspace/packages.hpp"
 
 namespace cordon::workspace {
 

@@ -7,7 +7,7 @@
 #include <stop_token>
 
 #include "base/os/beneath.hpp"
-#include "base/os/folder_watch.hpp"
+#include "base/os/special_files.hpp"
 #include "base/text/glob.hpp"
 #include "cordon/policy.hpp"
 #include "policy/plan.hpp"

@@ -18,7 +18,6 @@
 #include "git/caller.hpp"
 #include "policy/aliases.hpp"
 #include "policy/validate.hpp"
-#include "workspace/bound_tree.hpp"
 #include "workspace/hiding.hpp"
 #include "workspace/workspace.hpp"
 

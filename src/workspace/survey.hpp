@@ -3,6 +3,8 @@
 #include <stop_token>
 
 #include "policy/facts.hpp"
+#include "workspace/own_files.hpp"
+#include "workspace/sources.hpp"
 
 namespace cordon::workspace {
 
@@ -18,5 +20,10 @@ std::vector<std::string> interface_folders();
 std::map<std::string, policy::Placed> find_mounts_in_workspace(const Policy& policy,
                                                                const policy::HostFacts& host,
                                                                const std::stop_token& stop);
+
+/// Lists every folder of a workspace that will be bound, to find its repositories, their config
+/// files and the paths to hide.
+policy::TreeFacts survey_tree(const Policy& policy, const Sources& sources, const OwnFiles& own,
+                              const std::stop_token& stop);
 
 }  // namespace cordon::workspace

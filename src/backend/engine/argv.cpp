@@ -3,7 +3,7 @@
 #include "base/model/names.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
-#include "policy/odd_names.hpp"
+#include "policy/aliases.hpp"
 
 namespace cordon::backend {
 namespace {

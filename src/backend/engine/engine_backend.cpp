@@ -2,7 +2,7 @@
 #include <set>
 
 #include "backend/engine/argv.hpp"
-#include "backend/engine/own_images.hpp"
+#include "backend/engine/images.hpp"
 #include "backend/engine/removal.hpp"
 #include "backend/engine/replies.hpp"
 #include "backend/engine/shape.hpp"

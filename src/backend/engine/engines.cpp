@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <ctime>
 #include <system_error>
 
 #include "backend/engine/replies.hpp"
@@ -9,7 +10,9 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
+#include "base/os/file_times.hpp"
 #include "base/os/proc.hpp"
+#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "policy/cluster.hpp"
@@ -65,6 +68,12 @@ Refusal combine(const std::vector<Reason>& failures) {
   for (std::size_t i = 1; i < installed.size(); ++i)
     installed[0].message += "; " + installed[i].message;
   return Refusal(installed[0]);
+}
+
+constexpr std::time_t lifetime_s = std::time_t{24} * 60 * 60;
+
+std::filesystem::path file_for(const std::string& key) {
+  return host::cache_folder() / "facts" / content_hash(cat(CORDON_VERSION, '\n', key));
 }
 
 }  // namespace
@@ -167,6 +176,23 @@ void remember_engine(const std::string& choice, const EngineFacts& engine) {
 
 void forget_engine(const std::string& choice) {
   forget(choice_key(choice));
+}
+
+std::optional<std::string> recall_bytes(const std::string& key) {
+  const auto file = file_for(key);
+  const auto status = host::status_of(file);
+  if (!status || std::time(nullptr) - status->st_mtime > lifetime_s) return std::nullopt;
+  return host::read_file_if_readable(file, 1U << 20U);
+}
+
+void remember_bytes(const std::string& key, const std::string& bytes) {
+  const auto file = file_for(key);
+  std::filesystem::create_directories(file.parent_path());
+  host::replace_file(file, bytes, 0600);
+}
+
+void forget(const std::string& key) {
+  ::unlink(file_for(key).c_str());
 }
 
 }  // namespace cordon::backend

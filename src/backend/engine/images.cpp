@@ -1,12 +1,34 @@
 #include "backend/engine/images.hpp"
 
+#include <archive.h>
+#include <archive_entry.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "backend/engine/argv.hpp"
+#include "backend/engine/public_etc.hpp"
 #include "backend/engine/replies.hpp"
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
 #include "base/host/log.hpp"
+#include "base/host/supervisor_file.hpp"
+#include "base/model/names.hpp"
+#include "base/os/fd.hpp"
+#include "base/os/special_files.hpp"
+#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "cordon/policy.hpp"
 
 namespace cordon::backend {
 namespace {
+
+namespace fs = std::filesystem;
+using Files = std::map<std::string, std::string>;
 
 std::string image_key(const EngineFacts& engine, const std::string& name) {
   return cat("image\n", engine_key(engine.program), '\n', name);
@@ -21,6 +43,100 @@ void pull_image(const EngineFacts& engine, const std::string& name, const std::s
                 cat("image ", quote(name), " could not be pulled: ",
                     pulled.status ? gist(pulled.err) : "no end in 30 minutes"),
                 "check the name, and that the registry can be reached");
+}
+
+/// An image's layer: a tar archive in memory. Paths are absolute. Failures throw.
+class ImageArchive {
+ public:
+  // GNU's format takes names as bytes, whatever the locale.
+  ImageArchive() : file_(os::memory_file("")), archive_(archive_write_new(), archive_write_free) {
+    check(archive_write_set_format_gnutar(archive_.get()) == ARCHIVE_OK &&
+          archive_write_open_fd(archive_.get(), file_.get()) == ARCHIVE_OK);
+  }
+
+  void file(const std::string& path, std::string_view content, unsigned mode = 0644) {
+    add(path, AE_IFREG | mode, {}, content);
+  }
+
+  void folder(const std::string& path, unsigned mode = 0755, User owner = {}) {
+    add(path, AE_IFDIR | mode, owner, {});
+  }
+
+  void link(const std::string& path, const std::string& target) {
+    add(path, AE_IFLNK | 0777U, {}, {}, target.c_str());
+  }
+
+  /// The archive, open for reading. This ends the layer.
+  os::Fd pack() {
+    check(archive_write_close(archive_.get()) == ARCHIVE_OK);
+    ::lseek(file_.get(), 0, SEEK_SET);
+    return std::move(file_);
+  }
+
+ private:
+  void add(const std::string& path, unsigned mode, User owner, std::string_view content,
+           const char* target = nullptr) {
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
+                                                                         archive_entry_free);
+    archive_entry_copy_pathname(entry.get(), path.c_str() + 1);
+    archive_entry_set_mode(entry.get(), mode);
+    archive_entry_set_uid(entry.get(), owner.uid);
+    archive_entry_set_gid(entry.get(), owner.gid);
+    archive_entry_set_mtime(entry.get(), std::time(nullptr), 0);
+    archive_entry_set_size(entry.get(), std::ssize(content));
+    if (target != nullptr) archive_entry_copy_symlink(entry.get(), target);
+    check(archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK);
+    if (!content.empty())
+      check(archive_write_data(archive_.get(), content.data(), content.size()) ==
+            std::ssize(content));
+  }
+
+  void check(bool succeeded) const {
+    if (succeeded) return;
+    const char* cause = archive_error_string(archive_.get());
+    throw std::runtime_error(cat("cannot pack an image's layer: ", cause != nullptr ? cause : ""));
+  }
+
+  os::Fd file_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+constexpr std::chrono::minutes patience{5};
+
+void must_succeed(const host::Completed& done, std::string_view step) {
+  if (done.ok()) return;
+  throw Refusal(Code::start_failed,
+                cat("cannot prepare the image (", step,
+                    "): ", done.status ? gist(done.err) : "no answer in time"),
+                "check that the engine can store images");
+}
+
+ImageFacts find_or_make(const EngineFacts& engine, const std::string& name, Freshness freshness,
+                        const std::stop_token& stop, const std::function<void()>& make) {
+  const auto known = [&] {
+    return freshness == Freshness::cached ? recall_image(engine, name) : std::nullopt;
+  };
+  if (auto image = known()) return *std::move(image);
+  // Many first runs may start at once. One makes the image, and the others then find it.
+  const os::Fd lock = host::lock_file(host::cache_folder() / "images.lock", stop);
+  if (auto image = known()) return *std::move(image);
+  if (auto image = inspect_image(engine, name, stop)) return *std::move(image);
+  make();
+  return require_image(engine, name, Pull::never, stop);
+}
+
+Files links_of(const policy::Plan& plan) {
+  return plan.additions.packages ? plan.additions.packages->links : Files();
+}
+
+Files host_links() {
+  Files links{{"/etc/mtab", "../proc/self/mounts"}};
+  for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (!not_a_link) links[path] = target;
+  }
+  return links;
 }
 
 }  // namespace
@@ -67,6 +183,108 @@ ImageFacts require_image(const EngineFacts& engine, const std::string& name, Pul
                   cat("build it or pull it with ", engine.name(), ", or pass --pull missing"));
   }
   return *image;
+}
+
+ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std::stop_token& stop) {
+  if (engine.remote) {
+    throw Refusal(Code::image_refused,
+                  "the host image is made of this machine's files, and the engine is remote",
+                  "name an image with --image");
+  }
+  const PublicEtc etc;
+  Files links = host_links();
+  links.insert(etc.links().begin(), etc.links().end());
+  const std::string name =
+      cat(host_image_repository, ":", content_hash(protocol::encode(links) + etc.stamp()));
+  return find_or_make(engine, name, freshness, stop, [&] {
+    ImageArchive layer;
+    const Files files = etc.files();
+    std::set<std::string> folders{"/usr", "/var", "/home"};
+    for (const Files* entries : {&std::as_const(links), &files}) {
+      for (const auto& entry : *entries) {
+        for (fs::path up = fs::path(entry.first).parent_path(); up != "/"; up = up.parent_path())
+          folders.insert(up);
+      }
+    }
+    for (const std::string& folder : folders) layer.folder(folder);
+    layer.folder("/tmp", 01777);
+    layer.link("/var/tmp", "../tmp");
+    for (const auto& [path, target] : links) layer.link(path, target);
+    for (const auto& [path, content] : files) layer.file(path, content);
+    const os::Fd archive = layer.pack();
+    must_succeed(ask(engine, {"import", "-", name},
+                     {.timeout = patience, .stop = stop, .input = archive.get()}),
+                 "import");
+  });
+}
+
+std::string prepared_image_name(const policy::Plan& plan) {
+  return cat(prepared_image_repository, ":",
+             content_hash(cat(plan.image.id, host::supervisor_hash(), to_string(plan.user),
+                              int{plan.host_user_ids}, protocol::encode(links_of(plan)),
+                              protocol::encode(plan.etc_files), join(plan.user_folders, "\n"), '\0',
+                              plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
+}
+
+// By create, cp and commit: a build would run the image's ONBUILD instructions.
+ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, Freshness freshness,
+                          const std::stop_token& stop) {
+  const std::string name = prepared_image_name(plan);
+  return find_or_make(engine, name, freshness, stop, [&] {
+    ImageArchive layer;
+    layer.folder(policy::inside::own);
+    layer.file(policy::inside::supervisor, host::supervisor_bytes(), 0755);
+    // Rootless Podman stores only the ids of its subordinate range. Directory logins lie above it.
+    constexpr std::uint32_t usual_range = 65536;
+    // A Docker that remaps users shifts every id that it stores.
+    const bool storable = !plan.host_user_ids &&
+                          (!plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range);
+    for (const std::string& folder : plan.user_folders)
+      layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
+    for (const auto& [path, content] : plan.etc_files) layer.file(path, content);
+    for (const auto& [path, target] : links_of(plan)) layer.link(path, target);
+    const os::Fd archive = layer.pack();
+
+    const bool podman = engine.kind == EngineFacts::Kind::podman;
+    const std::string id = host::new_id();
+    const std::string container = container_name(id);
+    host::Argv create{"create",
+                      "--name=" + container,
+                      "--pull=never",
+                      "--network=none",
+                      "--user=0:0",
+                      "--workdir=/",
+                      "--label=cordon.run=" + id,
+                      "--label=cordon.owner=" + plan.labels.at("cordon.owner"),
+                      cat("--entrypoint=", policy::inside::supervisor)};
+    if (podman) append(create, {"--image-volume=ignore", "--no-hosts"});
+    if (podman && !engine.through_service)
+      append(create, {"--env-host=false", "--default-mounts-file=/dev/null"});
+    append(create, no_proxy_arguments(engine, "--env"));
+    create.push_back(plan.image.id);
+    host::Argv copy{"cp", "-", container + ":/"};
+    if (podman) copy.insert(copy.begin() + 1, "--archive=false");
+
+    // These are not cancelled: a client that is killed can leave half a container behind.
+    const auto remove = [&] { ask(engine, remove_arguments(engine, container)); };
+    try {
+      must_succeed(ask(engine, create, {.timeout = patience}), "create");
+      must_succeed(ask(engine, copy, {.timeout = patience, .input = archive.get()}), "cp");
+      for (const std::string& path : plan.image_links) {
+        // Both engines refuse to replace a folder. The supervisor then reports the alias as
+        // missing.
+        ImageArchive link;
+        link.link(path, plan.setup.workspace);
+        const auto copied = ask(engine, copy, {.timeout = patience, .input = link.pack().get()});
+        if (!contains_any(copied.err, {"directory", "file exists"})) must_succeed(copied, "cp");
+      }
+      must_succeed(ask(engine, {"commit", container, name}, {.timeout = patience}), "commit");
+    } catch (const std::exception&) {
+      remove();
+      throw;
+    }
+    remove();
+  });
 }
 
 }  // namespace cordon::backend

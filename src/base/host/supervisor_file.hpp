@@ -4,6 +4,10 @@
 #include <filesystem>
 #include <string_view>
 
+#include "base/host/environment.hpp"
+#include "base/host/files.hpp"
+#include "base/text/strings.hpp"
+
 namespace cordon::host {
 
 /// Defined in a source file that the build generates.
@@ -14,8 +18,13 @@ std::string_view loader_bytes();
 /// The library that keeps socket() from being interrupted there.
 std::string_view preload_bytes();
 
-std::filesystem::path supervisor_path();
+inline std::filesystem::path supervisor_path() {
+  return cache_folder() / "files" / cat("supervisor-", supervisor_hash());
+}
+
 /// Writes it to supervisor_path(), unless that holds the very same bytes.
-void install_supervisor();
+inline void install_supervisor() {
+  ensure_file(supervisor_path(), supervisor_bytes(), 0755);
+}
 
 }  // namespace cordon::host

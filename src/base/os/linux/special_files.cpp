@@ -1,5 +1,3 @@
-#include "base/os/special_files.hpp"
-
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
@@ -11,9 +9,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 
+#include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::os {
@@ -130,6 +131,33 @@ bool is_being_written(int fd) {
   if (::fcntl(fd, F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
   ::fcntl(fd, F_SETLEASE, F_UNLCK);
   return false;
+}
+
+FolderWatch::FolderWatch() : events_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
+
+void FolderWatch::add(const Fd& folder, const std::string& path) {
+  const int watch = ::inotify_add_watch(events_.get(), cat("/proc/self/fd/", folder.get()).c_str(),
+                                        IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE);
+  if (watch < 0) is_whole_ = false;
+  folders_[watch] = path;
+}
+
+std::optional<std::vector<std::string>> FolderWatch::take_paths() {
+  if (!is_whole_) return std::nullopt;
+  std::vector<std::string> paths;
+  bool has_lost_some = false;
+  std::array<char, 16384> bytes{};
+  while (const std::size_t size = read_some(events_.get(), bytes).value_or(0)) {
+    inotify_event event{};
+    for (std::size_t at = 0; at < size; at += sizeof event + event.len) {
+      std::memcpy(&event, &bytes.at(at), sizeof event);
+      if ((event.mask & IN_Q_OVERFLOW) != 0) has_lost_some = true;
+      if ((event.mask & IN_IGNORED) != 0) folders_.erase(event.wd);
+      if (event.len > 0)
+        paths.push_back(child_path(folders_[event.wd], &bytes.at(at + sizeof event)));
+    }
+  }
+  return has_lost_some ? std::nullopt : std::optional(std::move(paths));
 }
 
 }  // namespace cordon::os

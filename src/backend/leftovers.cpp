@@ -14,9 +14,6 @@
 namespace cordon::backend {
 namespace {
 
-namespace fs = std::filesystem;
-using namespace std::chrono_literals;
-
 void touch(const fs::path& path) {
   const os::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
 }

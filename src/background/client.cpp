@@ -16,7 +16,6 @@
 namespace cordon {
 namespace {
 
-using namespace std::chrono_literals;
 using journal::Entry;
 using journal::Kind;
 using os::Clock;

@@ -3,7 +3,6 @@
 
 #include "background/owner.hpp"
 #include "changes/access.hpp"
-#include "sandbox/connection.hpp"
 
 namespace cordon::background {
 

@@ -12,9 +12,6 @@
 namespace cordon {
 namespace {
 
-using namespace std::chrono_literals;
-namespace fs = std::filesystem;
-
 /// Since the last write to the folder or to a file in it.
 std::chrono::milliseconds age_of(const fs::path& folder) {
   std::error_code gone;

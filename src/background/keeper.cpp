@@ -6,8 +6,6 @@
 
 namespace cordon::background {
 
-using namespace std::chrono_literals;
-
 Keeper::Keeper(sandbox::Session& session, changes::Store store)
     : session_(session), store_(std::move(store)) {
   if (session.manifest() == nullptr) return;

@@ -6,22 +6,18 @@
 #include <list>
 #include <thread>
 
-#include "background/journal/entry.hpp"
 #include "background/journaled_run.hpp"
 #include "background/keeper.hpp"
-#include "background/messages.hpp"
 #include "base/host/files.hpp"
 #include "base/host/stop.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
-#include "changes/store.hpp"
 #include "sandbox/connection.hpp"
 #include "sandbox/session.hpp"
 
 namespace cordon::background {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 void refuse_changed_variables(const Policy& policy, const Request& request) {

@@ -5,7 +5,6 @@
 #include "base/host/files.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
-#include "git/command.hpp"
 #include "git/repository.hpp"
 #include "protocol/copied_tree.hpp"
 #include "workspace/workspace.hpp"

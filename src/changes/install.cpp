@@ -23,8 +23,6 @@
 namespace cordon::changes {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// Somebody else has written to that path.
 struct Conflict {
   std::string path;

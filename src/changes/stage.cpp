@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/host/environment.hpp"
-#include "base/host/files.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"

@@ -5,7 +5,6 @@
 
 #include "base/host/files.hpp"
 #include "base/os/beneath.hpp"
-#include "changes/store.hpp"
 
 namespace cordon::changes {
 

@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
-
-#include "base/host/files.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"

@@ -6,10 +6,8 @@
 
 #include "base/document/documents.hpp"
 #include "base/document/url.hpp"
-#include "base/document/value.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "cordon/check.hpp"
 #include "policy/facts.hpp"
 #include "project/not_run.hpp"
 

@@ -10,7 +10,6 @@
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
 #include "background/owner.hpp"
-#include "base/document/documents.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/proc.hpp"

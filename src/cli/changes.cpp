@@ -19,7 +19,6 @@ namespace {
 /// The operands after the ID, relative to that sandbox's workspace. They start from the current
 /// folder if that is in the workspace.
 std::vector<std::string> read_paths(const Arguments& arguments) {
-  namespace fs = std::filesystem;
   const fs::path workspace =
       background::access_to(read_id(arguments, SIZE_MAX)).store.about().workspace;
   const auto& operands = arguments.operands(SIZE_MAX);

@@ -1,4 +1,3 @@
-#include "base/document/documents.hpp"
 #include "base/host/log.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"

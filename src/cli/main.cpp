@@ -10,7 +10,6 @@
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
-#include "cordon/json.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
-#include "base/document/documents.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"

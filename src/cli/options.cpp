@@ -6,7 +6,6 @@
 
 #include "backend/backend.hpp"
 #include "base/document/value.hpp"
-#include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/model/refusal.hpp"
 #include "base/model/variables.hpp"
@@ -19,8 +18,6 @@
 
 namespace cordon::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 template <class Setting, class Given>
 void set_if_given(Setting& setting, const std::optional<Given>& given) {

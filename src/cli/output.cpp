@@ -3,7 +3,6 @@
 #include <system_error>
 
 #include "base/document/documents.hpp"
-#include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
@@ -13,8 +12,6 @@
 #include "workspace/workspace.hpp"
 
 namespace cordon::cli {
-
-namespace fs = std::filesystem;
 
 namespace {
 

@@ -5,7 +5,6 @@
 #include "backend/engine/engines.hpp"
 #include "background/pool/client.hpp"
 #include "background/pool/folder.hpp"
-#include "base/document/documents.hpp"
 #include "base/host/log.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"

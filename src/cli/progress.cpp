@@ -104,7 +104,6 @@ LiveLines::LiveLines(int fd, std::function<std::vector<std::string>()> current) 
   if (::isatty(STDERR_FILENO) == 0 || ::isatty(fd_) == 0 || host::variable("TERM") == "dumb")
     return;
   thread_ = std::jthread([this, current = std::move(current)](const std::stop_token& stop) {
-    using namespace std::chrono_literals;
     std::unique_lock lock(mutex_);
     while (!tick_.wait_for(lock, stop, 250ms, [&] { return stop.stop_requested(); })) {
       if (const auto lines = current(); !lines.empty()) log::progress_lines(fit_to_terminal(lines));

@@ -3,7 +3,6 @@
 #include <array>
 #include <ctime>
 
-#include "base/document/documents.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"

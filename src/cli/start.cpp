@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "background/journal/lines.hpp"
-#include "base/document/documents.hpp"
 #include "base/host/log.hpp"
 #include "base/host/outlet.hpp"
 #include "base/host/stop.hpp"

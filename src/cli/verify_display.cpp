@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <system_error>
 
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"

@@ -18,7 +18,6 @@
 namespace cordon::gateway {
 namespace {
 
-using namespace std::chrono_literals;
 using Addresses = std::vector<std::string>;
 
 void add_address(const sockaddr* address, Addresses& all) {

@@ -1,8 +1,6 @@
 #include "gateway/tally.hpp"
 #include "base/text/strings.hpp"
 
-#include <algorithm>
-
 namespace cordon::gateway {
 
 bool Tally::has_refusal() const {

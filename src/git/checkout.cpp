@@ -8,7 +8,6 @@
 #include "git/command.hpp"
 #include "git/lfs.hpp"
 #include "git/objects.hpp"
-#include "git/repository.hpp"
 
 namespace cordon::git {
 namespace {

@@ -5,11 +5,9 @@
 #include <set>
 
 #include "base/host/environment.hpp"
-#include "base/host/files.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "git/repository.hpp"
 
 namespace cordon::git {
 namespace {

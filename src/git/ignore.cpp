@@ -2,7 +2,6 @@
 
 #include "base/text/strings.hpp"
 #include "git/caller.hpp"
-#include "git/command.hpp"
 
 namespace cordon::git {
 

@@ -1,7 +1,6 @@
 #include "git/repository.hpp"
 
 #include "base/host/environment.hpp"
-#include "base/host/files.hpp"
 #include "base/host/write_record.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/beneath.hpp"

@@ -13,12 +13,9 @@
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "mcp/protocol.hpp"
-#include "mcp/tools.hpp"
 
 namespace cordon::mcp {
 namespace {
-
-using namespace std::chrono_literals;
 
 /// Tells a client that asked for it, every two seconds, that its call is still being worked on.
 class Progress {

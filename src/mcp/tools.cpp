@@ -105,8 +105,6 @@ Value Tools::run_shell(const ToolCall& call) {
                      refused != nullptr || std::holds_alternative<Lost>(result.ending));
 }
 
-using namespace std::chrono_literals;
-
 document::Value Tools::start_process(const ToolCall& call) {
   call.arguments.allow_keys({"command", "workdir"});
   const Request request = read_command(call.arguments);

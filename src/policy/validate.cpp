@@ -13,8 +13,6 @@
 namespace cordon::policy {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// Linux takes no longer argument or variable, and on a usual stack no more in total.
 constexpr std::size_t longest_string = (128U << 10U) - 1;
 constexpr std::size_t longest_command = 2U << 20U;

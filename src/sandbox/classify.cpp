@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include "base/os/fd.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
@@ -10,7 +9,6 @@
 namespace cordon::sandbox {
 namespace {
 
-using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
 bool disk_was_full(const Result& result, const protocol::Exit& exit) {

@@ -5,7 +5,6 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/outlet.hpp"
-#include "base/host/stop.hpp"
 #include "base/text/strings.hpp"
 #include "sandbox/classify.hpp"
 #include "sandbox/head_tail.hpp"
@@ -14,7 +13,6 @@
 namespace cordon::sandbox {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 class Exchange {

@@ -1,7 +1,5 @@
 #include "sandbox/file_work.hpp"
 
-#include "base/text/strings.hpp"
-
 namespace cordon::sandbox {
 
 FileRunner file_runner(Session& session) {

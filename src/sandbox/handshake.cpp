@@ -14,7 +14,6 @@
 namespace cordon::sandbox {
 namespace {
 
-using namespace std::chrono_literals;
 using backend::StartFailure;
 using os::Clock;
 

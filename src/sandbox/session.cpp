@@ -8,7 +8,6 @@
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
 #include "sandbox/classify.hpp"
-#include "workspace/secrets.hpp"
 
 namespace cordon::sandbox {
 namespace {

@@ -22,7 +22,6 @@
 #include "base/os/fd.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
-#include "protocol/messages.hpp"
 
 namespace cordon::supervisor {
 namespace {

@@ -18,7 +18,6 @@
 #include "base/os/proc.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
-#include "protocol/messages.hpp"
 #include "supervisor/filter.hpp"
 
 namespace cordon::supervisor {

@@ -8,7 +8,6 @@
 namespace cordon::supervisor {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 using std::chrono::duration_cast;
 using std::chrono::milliseconds;

@@ -11,7 +11,6 @@
 namespace cordon::supervisor {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 constexpr auto tick = 200ms;

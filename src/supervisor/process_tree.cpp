@@ -16,8 +16,6 @@
 namespace cordon::supervisor {
 namespace {
 
-using namespace std::chrono_literals;
-
 std::vector<pid_t> descendants(pid_t root, const std::function<bool(pid_t)>& is_left_out) {
   std::multimap<pid_t, pid_t> children;
   std::set<pid_t> dead;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <cerrno>
-#include "supervisor/child.hpp"
 
 namespace cordon::supervisor {
 

@@ -38,7 +38,6 @@ bool listens_itself(std::uint16_t port) {
 /// processes to rest, since a server such as PostgreSQL opens its port a moment before it takes
 /// clients.
 void await_readiness(std::uint16_t port) {
-  using namespace std::chrono_literals;
   while (port != 0 && !listens_itself(port)) std::this_thread::sleep_for(10ms);
   const auto deadline = os::Clock::now() + 1s;
   // One look can fall between a process that went to sleep and the one that it woke.

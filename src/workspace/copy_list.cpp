@@ -17,8 +17,6 @@
 namespace cordon::workspace {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// One line of the list. It is stored as a frame, for the sake of the frame reader.
 struct Listed {
   static constexpr protocol::Type type = protocol::Type::tree_entry;

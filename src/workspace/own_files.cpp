@@ -11,8 +11,6 @@
 namespace cordon::workspace {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool lies_below(const std::string& path, const std::string& area) {
   return path != area && is_within(path, area);
 }

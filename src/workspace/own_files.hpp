@@ -2,8 +2,6 @@
 // changes them, or the way to them, decides what later runs may do.
 #pragma once
 
-#include <filesystem>
-
 #include "policy/facts.hpp"
 #include "workspace/sources.hpp"
 

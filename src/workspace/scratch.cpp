@@ -10,15 +10,11 @@
 #include "git/caller.hpp"
 #include "git/command.hpp"
 #include "git/ignore.hpp"
-#include "workspace/copy_list.hpp"
-#include "workspace/packages.hpp"
 #include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
 namespace {
-
-using namespace std::chrono_literals;
 
 /// Chooses the workspace's files: in a repository those that git lists, and elsewhere all.
 class Lister {

@@ -1,17 +1,13 @@
 #include "workspace/secrets.hpp"
 
-#include <algorithm>
-
 #include "base/host/write_record.hpp"
 #include "base/model/refusal.hpp"
-#include "base/os/beneath.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "git/command.hpp"
 #include "git/index.hpp"
 #include "workspace/hiding.hpp"
 #include "workspace/secret_names.hpp"
-#include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -14,8 +14,6 @@
 namespace cordon::workspace {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool is_engine_name(std::string_view path) {
   return contains_any(base_name(path), {"docker", "podman", "containerd", "crio", "buildkit"});
 }

@@ -17,7 +17,6 @@
 namespace cordon::backend {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 bool lost_own_file(const policy::Plan& plan) {

@@ -10,7 +10,6 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
-#include "base/os/file_times.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
@@ -19,8 +18,6 @@
 
 namespace cordon::backend {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr const char* install_remedy = "install Podman or Docker, or name one with --engine";
 

@@ -27,7 +27,6 @@
 namespace cordon::backend {
 namespace {
 
-namespace fs = std::filesystem;
 using Files = std::map<std::string, std::string>;
 
 std::string image_key(const EngineFacts& engine, const std::string& name) {

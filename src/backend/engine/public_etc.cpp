@@ -109,10 +109,10 @@ void PublicEtc::add(const std::string& path) {
     return;
   std::error_code gone;
   if (S_ISLNK(status.st_mode)) {
-    const auto target = host::fs::read_symlink(source, gone);
+    const auto target = fs::read_symlink(source, gone);
     if (!gone) links_[path] = target;
   } else if (S_ISDIR(status.st_mode) && (status.st_mode & S_IXOTH) != 0) {
-    for (const auto& entry : host::fs::directory_iterator(source, gone))
+    for (const auto& entry : fs::directory_iterator(source, gone))
       add(child_path(path, entry.path().filename().native()));
   } else if (S_ISREG(status.st_mode) && std::cmp_less_equal(status.st_size, largest_etc_file)) {
     file_stamps_[path] = cat(status.st_size, ":", protocol::file_id(status).changed_ns);

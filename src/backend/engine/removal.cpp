@@ -3,7 +3,6 @@
 #include <csignal>
 #include <filesystem>
 #include <map>
-#include <set>
 #include <thread>
 
 #include "backend/engine/argv.hpp"
@@ -17,7 +16,6 @@
 namespace cordon::backend {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 /// Podman's list fails if any volume goes while it is made, as those of other runs do.

@@ -14,7 +14,6 @@
 namespace cordon::backend {
 namespace {
 
-using namespace std::chrono_literals;
 using document::Value;
 using os::Clock;
 

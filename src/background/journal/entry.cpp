@@ -3,12 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <system_error>
 
 #include "background/journal/record.hpp"
 #include "base/host/environment.hpp"
-#include "base/host/files.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/units.hpp"

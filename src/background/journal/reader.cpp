@@ -12,8 +12,6 @@
 namespace cordon::journal {
 namespace {
 
-using namespace std::chrono_literals;
-
 os::Fd open_at(const fs::path& path, std::uint64_t position) {
   os::Fd file = os::open_file(path, O_RDONLY, cat("cannot read '", path, "'"));
   const auto size = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));

@@ -14,8 +14,6 @@
 namespace cordon {
 namespace {
 
-namespace fs = std::filesystem;
-
 Cleanup end_pool(const std::string& id) {
   const fs::path folder = sandbox::pools_folder() / id;
   if (const os::Fd control = journal::open_control(folder)) {

@@ -12,8 +12,6 @@
 namespace cordon::pool {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr const char* status_name = "status.json";
 
 document::Value status_document(const std::string& id) {

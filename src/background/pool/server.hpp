@@ -1,8 +1,6 @@
 // The background process that holds a pool.
 #pragma once
 
-#include <stop_token>
-
 #include "background/owner.hpp"
 #include "background/pool/job.hpp"
 

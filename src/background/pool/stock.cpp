@@ -9,7 +9,6 @@
 namespace cordon::pool {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 using sandbox::Shape;
 

@@ -1,7 +1,6 @@
 #include "base/document/field.hpp"
 
 #include "base/model/variables.hpp"
-#include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 
 namespace cordon::document {

@@ -15,8 +15,6 @@
 namespace cordon::host {
 namespace {
 
-namespace fs = std::filesystem;
-
 std::optional<fs::path> absolute_variable(const char* name) {
   const auto value = variable(name);
   if (!value || !value->starts_with('/')) return std::nullopt;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,7 +13,6 @@
 #include "base/host/environment.hpp"
 #include "base/host/stop.hpp"
 #include "base/model/refusal.hpp"
-#include "base/os/fd.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 

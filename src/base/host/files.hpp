@@ -12,9 +12,11 @@
 
 #include "base/os/fd.hpp"
 
-namespace cordon::host {
-
+namespace cordon {
 namespace fs = std::filesystem;
+}  // namespace cordon
+
+namespace cordon::host {
 
 std::optional<struct stat> status_of(const fs::path& path);
 /// With every link resolved. Empty, with errno set, if it does not exist.

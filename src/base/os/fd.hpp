@@ -12,6 +12,10 @@
 #include <string_view>
 #include <utility>
 
+namespace cordon {
+using namespace std::chrono_literals;
+}  // namespace cordon
+
 namespace cordon::os {
 
 using Clock = std::chrono::steady_clock;

@@ -1,7 +1,5 @@
 #include "cli/doctor/examination.hpp"
 
-#include <unistd.h>
-
 #include <array>
 
 #include "backend/backend.hpp"
@@ -18,9 +16,7 @@
 namespace cordon::doctor {
 namespace {
 
-using namespace std::chrono_literals;
 using Status = Finding::Status;
-namespace fs = std::filesystem;
 
 constexpr const char* engine_fix =
     "look for a wrapper or an engine setting that changes the flags of 'cordon plan'; with Podman "

@@ -8,9 +8,7 @@
 namespace cordon {
 
 template <>
-struct Names<Diagnostic::Severity> {
-  static constexpr std::array all{"error", "warning", "info"};
-};
+inline constexpr auto spellings<Diagnostic::Severity> = std::array{"error", "warning", "info"};
 
 std::string_view to_string(Diagnostic::Severity severity) {
   return name_of(severity);

@@ -19,9 +19,7 @@
 #include "verify/verdict.hpp"
 
 template <>
-struct cordon::Names<cordon::CacheUse> {
-  static constexpr std::array all{"none", "read", "write"};
-};
+inline constexpr auto cordon::spellings<cordon::CacheUse> = std::array{"none", "read", "write"};
 
 namespace cordon::cli {
 namespace {

@@ -174,12 +174,6 @@ void confine_sockets(Filter& filter) {
   filter.hide(SCMP_SYS(io_uring_setup));
 }
 
-void judge_call(int listener, const seccomp_notif& call) {
-  const bool is_socket =
-      call.data.arch == ::seccomp_arch_native() && call.data.nr == SCMP_SYS(socket);
-  (is_socket ? judge_socket_call : judge_setid_call)(listener, call);
-}
-
 }  // namespace
 
 std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread) {
@@ -188,7 +182,7 @@ std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread
   const bool translates = ::seccomp_syscall_resolve_name("fchmodat2") == fchmodat2_number;
   const bool takes_32_bit = (translates || !setup.forbid_setid) && !setup.confines_sockets;
   const bool needs_guard = setup.confines_sockets || (setup.forbid_setid && can_spare_thread);
-  const pid_t guard = needs_guard ? start_guard(judge_call) : 0;
+  const pid_t guard = needs_guard ? start_guard() : 0;
   const auto load = [&](bool asks_guard) {
     Filter filter(takes_32_bit ? Filter::Abi::with_32_bit : Filter::Abi::native_only);
     shield_supervisor(filter, guard);

@@ -27,9 +27,14 @@
 namespace cordon::supervisor {
 namespace {
 
-Judge guard_judge = nullptr;
 std::atomic<pid_t> guard_thread = 0;
 std::atomic<int> guard_listener = -1;
+
+void judge_call(int listener, const seccomp_notif& call) {
+  const bool is_socket =
+      call.data.arch == ::seccomp_arch_native() && call.data.nr == SCMP_SYS(socket);
+  (is_socket ? judge_socket_call : judge_setid_call)(listener, call);
+}
 
 void* answer_calls(void* /*unused*/) {
   guard_thread = ::gettid();
@@ -38,7 +43,7 @@ void* answer_calls(void* /*unused*/) {
   for (;;) {
     seccomp_notif call{};
     if (::ioctl(guard_listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) {
-      guard_judge(guard_listener, call);
+      judge_call(guard_listener, call);
     } else if (errno != ENOENT && errno != EINTR) {
       ::close(guard_listener);  // The calls then fail, rather than wait.
       return nullptr;
@@ -130,8 +135,7 @@ int lend_socket(int listener, const seccomp_notif& call, int type) {
 
 }  // namespace
 
-pid_t start_guard(Judge judge) {
-  guard_judge = judge;
+pid_t start_guard() {
   // The thread inherits the mask. It must take no signal, or SIGCHLD would be lost to it.
   sigset_t all;
   sigset_t before;

@@ -6,12 +6,9 @@
 
 namespace cordon::supervisor {
 
-/// It must answer the call.
-using Judge = void (*)(int listener, const seccomp_notif& call);
-
 /// Returns the thread's id, or 0. Call it before the filter is loaded, which the thread must not
 /// inherit.
-pid_t start_guard(Judge judge);
+pid_t start_guard();
 
 /// Gives the thread the filter's notifications, for good.
 void hand_to_guard(int listener);

@@ -13,57 +13,43 @@ namespace cordon {
 
 template <class Enum>
 struct Names;
+/// Give an enumeration its own, or else a Names with the array `all`.
+template <class Enum>
+inline constexpr auto spellings = Names<Enum>::all;
 
 template <>
-struct Names<Code> {
-  static constexpr std::array all{
-      "invalid-request",       "policy-invalid",      "policy-denied", "engine-missing",
-      "engine-unreachable",    "engine-denied",       "image-missing", "image-refused",
-      "start-failed",          "workspace-invisible", "not-enforced",  "command-not-found",
-      "command-not-executable"};
-};
+inline constexpr auto spellings<Code> =
+    std::array{"invalid-request",       "policy-invalid",      "policy-denied", "engine-missing",
+               "engine-unreachable",    "engine-denied",       "image-missing", "image-refused",
+               "start-failed",          "workspace-invisible", "not-enforced",  "command-not-found",
+               "command-not-executable"};
 template <>
-struct Names<Mode> {
-  static constexpr std::array all{"read-only", "scratch", "workspace-write", "danger-full-access"};
-};
+inline constexpr auto spellings<Mode> =
+    std::array{"read-only", "scratch", "workspace-write", "danger-full-access"};
 template <>
-struct Names<Network> {
-  static constexpr std::array all{"none", "bridge", "host"};
-};
+inline constexpr auto spellings<Network> = std::array{"none", "bridge", "host"};
 template <>
-struct Names<Pull> {
-  static constexpr std::array all{"never", "missing"};
-};
+inline constexpr auto spellings<Pull> = std::array{"never", "missing"};
 template <>
-struct Names<WorkspacePath> {
-  static constexpr std::array all{"/workspace", "host"};
-};
+inline constexpr auto spellings<WorkspacePath> = std::array{"/workspace", "host"};
 template <>
-struct Names<Enforcement> {
-  static constexpr std::array all{"full", "partial", "none"};
-};
+inline constexpr auto spellings<Enforcement> = std::array{"full", "partial", "none"};
 template <>
-struct Names<Denial> {
-  static constexpr std::array all{"filesystem", "network", "spawn"};
-};
+inline constexpr auto spellings<Denial> = std::array{"filesystem", "network", "spawn"};
 template <>
-struct Names<Cleanup> {
-  static constexpr std::array all{"confirmed", "unconfirmed"};
-};
+inline constexpr auto spellings<Cleanup> = std::array{"confirmed", "unconfirmed"};
 template <>
-struct Names<Limit> {
-  static constexpr std::array all{"pids", "memory", "disk", "timeout", "output"};
-};
+inline constexpr auto spellings<Limit> = std::array{"pids", "memory", "disk", "timeout", "output"};
 
 template <class Enum>
 std::string_view name_of(Enum value) {
-  return Names<Enum>::all.at(static_cast<std::size_t>(value));
+  return spellings<Enum>.at(static_cast<std::size_t>(value));
 }
 
 template <class Enum>
 std::optional<Enum> from_name(std::string_view name) {
-  for (std::size_t i = 0; i < Names<Enum>::all.size(); ++i) {
-    if (lowercase(name) == Names<Enum>::all[i]) return static_cast<Enum>(i);
+  for (std::size_t i = 0; i < spellings<Enum>.size(); ++i) {
+    if (lowercase(name) == spellings<Enum>[i]) return static_cast<Enum>(i);
   }
   return std::nullopt;
 }
@@ -71,7 +57,7 @@ std::optional<Enum> from_name(std::string_view name) {
 /// For a message about a wrong value. None ever suggests leaving the sandbox.
 template <class Enum>
 std::string choices() {
-  return replace_all(join(Names<Enum>::all, ", "), ", danger-full-access", "");
+  return replace_all(join(spellings<Enum>, ", "), ", danger-full-access", "");
 }
 
 /// Nobody has seen the sandbox go, and no pool is seeing to it.

@@ -1,7 +1,7 @@
 // Listing what is in the background, and removing what is left of it.
 #include "backend/leftovers.hpp"
 #include "background/journal/entry.hpp"
-#include "background/pool/folder.hpp"
+#include "background/pool/server.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"

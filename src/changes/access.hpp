@@ -66,8 +66,7 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
 Copied copy_out(const Access& access, const std::string& inside, const fs::path& target,
                 const std::stop_token& stop);
 
-// A diff and an apply in JSON.
-
+/// A diff and an apply in JSON.
 document::Value to_value(const Diff& diff);
 document::Value to_value(const Applied& applied);
 

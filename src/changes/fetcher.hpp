@@ -1,4 +1,5 @@
-// Files of a copy on their way into blobs, as far as there is room.
+// The files of a copy: as the supervisor lists them, against those that were sent, and on their way
+// into blobs, as far as there is room.
 #pragma once
 
 #include <unordered_map>
@@ -7,8 +8,6 @@
 #include "sandbox/file_work.hpp"
 
 namespace cordon::changes {
-
-// The files of a copy as the supervisor lists them, against those that were sent.
 
 using protocol::Found;
 

@@ -51,8 +51,6 @@ class Lingering {
   std::optional<host::StopOn> on_parents_death_;
 };
 
-// What the subcommands that show changes share.
-
 /// A line for each of the first `most` files, and one that sums them up.
 std::string stat_of(const Diff& diff, std::size_t most = SIZE_MAX);
 

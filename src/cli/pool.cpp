@@ -4,7 +4,7 @@
 
 #include "backend/engine/engines.hpp"
 #include "background/pool/client.hpp"
-#include "background/pool/folder.hpp"
+#include "background/pool/server.hpp"
 #include "base/host/log.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"

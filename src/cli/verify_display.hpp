@@ -42,8 +42,7 @@ class VerifyDisplay {
   LiveLines live_;  ///< Last, so that its thread ends before what it uses.
 };
 
-// Verdicts for a terminal or a log.
-
+/// For a terminal or a log.
 std::string verdict_text(const Verdict& verdict);
 /// A line for each cell, and one for all.
 std::string verdict_text(const Verdicts& verdicts);

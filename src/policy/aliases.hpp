@@ -19,9 +19,8 @@ void plan_aliases(Plan& plan, const HostFacts& host, const EngineFacts& engine,
 /// For an alias that the supervisor found not to lead to the workspace.
 std::string missing_alias_warning(const std::string& alias);
 
-// An engine cannot be told a path that is not UTF-8 or that holds a control character, and a
-// repository chooses the names of what must be covered. So such a path is given as a link to it.
-
+/// An engine cannot be told a path that is not UTF-8 or that holds a control character, and a
+/// repository chooses the names of what must be covered. So such a path is given as a link to it.
 /// Adds those links to the plan, in a bound folder of the cache. Call once all mounts are planned.
 void link_odd_names(Plan& plan, const HostFacts& host, const EngineFacts& engine);
 

@@ -34,8 +34,7 @@ using Builtin = std::function<void()>;
 Child start_child(const protocol::Exec& exec, const std::string& workspace, const OomScore& score,
                   const Builtin& builtin, int for_builtin);
 
-// A command's own terminal. The host's never enters the sandbox.
-
+/// A command's own terminal. The host's never enters the sandbox.
 struct Terminal {
   os::Fd master;
   os::Fd slave;

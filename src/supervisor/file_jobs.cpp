@@ -12,7 +12,6 @@
 #include "base/text/strings.hpp"
 #include "protocol/copied_tree.hpp"
 #include "protocol/tree_receiver.hpp"
-#include "protocol/tree_sender.hpp"
 #include "supervisor/copy_watch.hpp"
 
 namespace cordon::supervisor {

@@ -11,7 +11,7 @@
 #include "git/cleaner.hpp"
 #include "git/repository.hpp"
 #include "policy/plan.hpp"
-#include "protocol/tree_sender.hpp"
+#include "protocol/copied_tree.hpp"
 
 namespace cordon::workspace {
 

@@ -4,8 +4,8 @@
 
 #include "base/text/strings.hpp"
 #include "policy/facts.hpp"
+#include "protocol/copied_tree.hpp"
 #include "protocol/frame.hpp"
-#include "protocol/tree_sender.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -1,4 +1,4 @@
-// A stored snapshot's files, on their way into a sandbox. They are never unpacked on the host.
+// The packages of a scratch copy: a snapshot, and what is borrowed.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,7 @@
 
 namespace cordon::workspace {
 
+/// A stored snapshot's files, on their way into a sandbox. They are never unpacked on the host.
 class SnapshotSender {
  public:
   explicit SnapshotSender(const policy::Plan& plan);
@@ -28,9 +29,8 @@ class SnapshotSender {
   std::vector<std::string> mounted_;
 };
 
-// Whether the borrowed folders are still as a pool sent them. A run waits for this, so it reads no
-// file and uses every core.
-
+/// Whether the borrowed folders are still as a pool sent them. A run waits for this, so it reads no
+/// file and uses every core.
 struct BorrowedStamp {
   std::string hash;  ///< Of each file's name, inode, size and time of change.
   os::FileTime last_change{};

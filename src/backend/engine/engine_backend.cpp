@@ -2,10 +2,10 @@
 #include <set>
 
 #include "backend/engine/argv.hpp"
+#include "backend/engine/engines.hpp"
 #include "backend/engine/images.hpp"
 #include "backend/engine/removal.hpp"
 #include "backend/engine/replies.hpp"
-#include "backend/engine/shape.hpp"
 #include "backend/kinds.hpp"
 #include "backend/leftovers.hpp"
 #include "base/host/environment.hpp"

@@ -8,6 +8,7 @@
 #include "base/host/capture.hpp"
 #include "base/model/refusal.hpp"
 #include "policy/facts.hpp"
+#include "policy/plan.hpp"
 #include "protocol/codec.hpp"
 
 namespace cordon::backend {
@@ -59,5 +60,10 @@ host::Completed ask(const EngineFacts& engine, const host::Argv& arguments,
 
 /// Why an engine gave no usable answer.
 Refusal engine_fault(const std::string& program, const host::Completed& answer);
+
+/// Whether a container that was started earlier is what a plan would give now.
+/// As Backend::shape(). Each entry can be shown to the user, and holds no variable's value.
+std::vector<std::string> container_shape(policy::Plan plan, const policy::HostFacts& host,
+                                         const policy::EngineFacts& engine);
 
 }  // namespace cordon::backend

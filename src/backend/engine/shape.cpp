@@ -1,4 +1,3 @@
-#include "backend/engine/shape.hpp"
 
 #include "backend/engine/argv.hpp"
 #include "backend/engine/engines.hpp"

@@ -2,7 +2,6 @@
 
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
-#include "background/pool/folder.hpp"
 #include "background/pool/server.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"

@@ -2,6 +2,7 @@
 
 #include "base/model/names.hpp"
 #include "base/model/overloaded.hpp"
+#include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "cordon/request.hpp"
 #include "cordon/result.hpp"
@@ -64,6 +65,19 @@ std::string describe(const Ending& ending) {
           [](const Lost& lost) { return cat("was lost: ", lost.detail); },
       },
       ending);
+}
+
+Reason reason_of(const std::exception& error) {
+  if (const auto* refusal = dynamic_cast<const Refusal*>(&error)) return refusal->reason();
+  if (dynamic_cast<const Interrupted*>(&error) != nullptr) {
+    return {Code::start_failed, error.what(), "try again"};
+  }
+  return {Code::start_failed, error.what(), "run 'cordon doctor' to find the cause"};
+}
+
+Ending ending_of(const std::exception& error) {
+  if (dynamic_cast<const Interrupted*>(&error) != nullptr) return Cancelled{};
+  return NotStarted{reason_of(error)};
 }
 
 }  // namespace cordon

@@ -58,8 +58,7 @@ void die_with_parent();
 void close_others_on_exec();
 void raise_open_files_limit();
 
-// Learning which entries of some folders were made or written, without listing them again.
-
+/// Learning which entries of some folders were made or written, without listing them again.
 class FolderWatch {
  public:
   FolderWatch();

@@ -89,37 +89,6 @@ std::optional<std::string> below(const fs::path& workspace, const fs::path& path
   return real->lexically_relative(workspace);
 }
 
-}  // namespace
-
-OptionGroup command_options() {
-  return {"Command",
-          {{"shell", "STRING", "run this with /bin/sh inside the sandbox", 'c'},
-           {"request", "FILE", "read the command from a JSON document; - is stdin"},
-           workdir_option}};
-}
-
-OptionGroup run_output_options() {
-  return {"Input and output",
-          {{"interactive", "", "forward stdin", 'i'},
-           {"json", "", "capture the output, and print the result as JSON"},
-           {"result", "FILE", "write the result to FILE as JSON"}}};
-}
-
-OptionGroup engine_options() {
-  return {
-      "Engine and image",
-      {engine_option,
-       {"oci-runtime", "NAME", "the engine's runtime, such as runc or runsc"},
-       {"image", "NAME", "a local image (default: host, this machine's /usr); also CORDON_IMAGE"},
-       {"pull", "WHEN", "never (the default) or missing"},
-       {"label", "K=V", "label the container; repeatable"},
-       context_option,
-       namespace_option,
-       {"kube-wait", "DURATION",
-        "how long to wait for a quota, a node or an image (default: 10m)"}},
-      {"engine", "image", "pull"}};
-}
-
 OptionGroup access_options() {
   return {"Access",
           {workspace_option,
@@ -160,6 +129,47 @@ OptionGroup limit_options() {
        {"max-output", "SIZE", "kept of each stream in a result, as head and tail (default: 64K)"},
        {"kill-after-output", "SIZE", "stop a command that writes more than this"}},
       {"timeout", "memory"}};
+}
+
+/// The content of the file that a flag names, or of stdin for "-", up to a little past `limit`.
+std::string read_input(std::string_view flag, const std::string& file, std::size_t limit) {
+  try {
+    return file == "-" ? os::read_up_to(STDIN_FILENO, limit, "cannot read stdin")
+                       : host::read_file(file, limit);
+  } catch (const std::system_error& error) {
+    usage_error(cat("--", flag, ": ", error.what()));
+  }
+}
+
+}  // namespace
+
+OptionGroup command_options() {
+  return {"Command",
+          {{"shell", "STRING", "run this with /bin/sh inside the sandbox", 'c'},
+           {"request", "FILE", "read the command from a JSON document; - is stdin"},
+           workdir_option}};
+}
+
+OptionGroup run_output_options() {
+  return {"Input and output",
+          {{"interactive", "", "forward stdin", 'i'},
+           {"json", "", "capture the output, and print the result as JSON"},
+           {"result", "FILE", "write the result to FILE as JSON"}}};
+}
+
+OptionGroup engine_options() {
+  return {
+      "Engine and image",
+      {engine_option,
+       {"oci-runtime", "NAME", "the engine's runtime, such as runc or runsc"},
+       {"image", "NAME", "a local image (default: host, this machine's /usr); also CORDON_IMAGE"},
+       {"pull", "WHEN", "never (the default) or missing"},
+       {"label", "K=V", "label the container; repeatable"},
+       context_option,
+       namespace_option,
+       {"kube-wait", "DURATION",
+        "how long to wait for a quota, a node or an image (default: 10m)"}},
+      {"engine", "image", "pull"}};
 }
 
 std::vector<OptionGroup> with_policy_options(std::vector<OptionGroup> own) {
@@ -226,15 +236,6 @@ Policy read_policy(const Arguments& arguments, Policy defaults) {
   policy::validate(policy);
   if (policy.mode == Mode::danger_full_access) refuse_container_limits(arguments);
   return policy;
-}
-
-std::string read_input(std::string_view flag, const std::string& file, std::size_t limit) {
-  try {
-    return file == "-" ? os::read_up_to(STDIN_FILENO, limit, "cannot read stdin")
-                       : host::read_file(file, limit);
-  } catch (const std::system_error& error) {
-    usage_error(cat("--", flag, ": ", error.what()));
-  }
 }
 
 Request read_request(const Arguments& arguments, const fs::path& workspace) {

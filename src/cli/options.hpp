@@ -32,8 +32,7 @@ inline constexpr Option workdir_option{
 OptionGroup command_options();
 OptionGroup run_output_options();
 OptionGroup engine_options();
-OptionGroup access_options();
-OptionGroup limit_options();
+
 /// `own`, followed by the three groups that make up a policy.
 std::vector<OptionGroup> with_policy_options(std::vector<OptionGroup> own);
 
@@ -48,8 +47,5 @@ Environment read_variables(const Arguments& arguments);
 Request read_request(const Arguments& arguments, const std::filesystem::path& workspace);
 /// Only the workdir.
 Request read_place(const Arguments& arguments, const std::filesystem::path& workspace);
-
-/// The content of the file that a flag names, or of stdin for "-", up to a little past `limit`.
-std::string read_input(std::string_view flag, const std::string& file, std::size_t limit);
 
 }  // namespace cordon::cli

@@ -34,9 +34,8 @@ void print_pools(const std::vector<PoolStatus>& pools, bool as_json) {
   std::vector<std::vector<std::string>> rows{
       {"ID", "READY", "IN USE", "TAKEN", "MISSED", "MODE", "IMAGE", "WORKSPACE"}};
   std::string notes;
-  document::Value list = document::array();
+
   for (const PoolStatus& one : pools) {
-    list.push(pool::to_value(one));
     rows.push_back({one.id, cat(one.ready, " of ", one.size), cat(one.in_use), cat(one.taken),
                     cat(one.missed), cat(to_string(one.mode)), one.image, one.workspace});
     if (!one.last_miss.empty())
@@ -48,7 +47,7 @@ void print_pools(const std::vector<PoolStatus>& pools, bool as_json) {
     if (!one.refills) notes += cat(one.id, ": after that, run 'cordon pool start' again\n");
   }
   if (!as_json) return print(pools.empty() ? "no pool is running\n" : table(rows) + notes);
-  print_json({{"pools", list}});
+  print_json({{"pools", mapped(pools, pool::to_value)}});
 }
 
 int start_pool_main(const Arguments& arguments) {

@@ -66,9 +66,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 /// Like execvp, but with the command's PATH and no shell for a file of unknown format.
 int execute(const protocol::Exec& exec) {
   std::vector<std::string> arguments = exec.argv;
-  std::vector<std::string> variables;
-  variables.reserve(exec.env.size());
-  for (const auto& [name, value] : variables_of(exec)) variables.push_back(cat(name, '=', value));
+  auto variables =
+      mapped(variables_of(exec), [](auto& one) { return cat(one.first, '=', one.second); });
   const auto argv = pointers_to(arguments);
   const auto envp = pointers_to(variables);
 

@@ -70,6 +70,15 @@ void separate_namespaces(Argv& argv, const Plan& plan, const EngineFacts& engine
     argv.push_back(cat("--add-host=", service.name, ":127.0.0.1"));
 }
 
+/// Podman's defaults can exceed the caller's hard limits, and a start then fails.
+Argv ulimit_arguments(std::uint64_t open_files, std::uint64_t processes) {
+  const auto limit = [](const char* name, std::uint64_t hard) {
+    const std::uint64_t value = std::min<std::uint64_t>(hard, 1U << 20U);
+    return cat("--ulimit=", name, "=", value, ":", value);
+  };
+  return {limit("nofile", open_files), limit("nproc", processes), limit("core", 0)};
+}
+
 void limit_resources(Argv& argv, const Plan& plan) {
   const Limits& limits = plan.policy.limits;
   // Swap would let the command exceed its memory limit.
@@ -157,14 +166,6 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
 
 std::string container_name(const std::string& run_id) {
   return "cordon-" + run_id;
-}
-
-Argv ulimit_arguments(std::uint64_t open_files, std::uint64_t processes) {
-  const auto limit = [](const char* name, std::uint64_t hard) {
-    const std::uint64_t value = std::min<std::uint64_t>(hard, 1U << 20U);
-    return cat("--ulimit=", name, "=", value, ":", value);
-  };
-  return {limit("nofile", open_files), limit("nproc", processes), limit("core", 0)};
 }
 
 Argv no_proxy_arguments(const EngineFacts& engine, std::string_view flag) {

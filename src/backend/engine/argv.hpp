@@ -25,9 +25,6 @@ Argv list_arguments(const EngineFacts& engine, ListOf what);
 /// Without the program. Removes the container, running or not, and its volumes.
 Argv remove_arguments(const EngineFacts& engine, const std::string& container);
 
-/// Podman's defaults can exceed the caller's hard limits, and a start then fails.
-Argv ulimit_arguments(std::uint64_t open_files, std::uint64_t processes);
-
 /// Keeps the host's proxies, and so their passwords, out of a container or a build. Docker takes
 /// them from its config.json, and only an empty value given with `flag` stops that.
 Argv no_proxy_arguments(const EngineFacts& engine, std::string_view flag);

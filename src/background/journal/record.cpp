@@ -1,7 +1,7 @@
 #include "background/journal/record.hpp"
 
 #include "base/document/documents.hpp"
-#include "base/model/overloaded.hpp"
+#include "base/model/names.hpp"
 #include "base/text/hash.hpp"
 #include "policy/validate.hpp"
 

@@ -1,7 +1,6 @@
 #include <csignal>
 
 #include "base/model/names.hpp"
-#include "base/model/overloaded.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "cordon/request.hpp"

@@ -71,4 +71,12 @@ std::string to_string(const User& user);
 /// "SIGSEGV", or "SIG40" for a signal without a name.
 std::string signal_name(int signal);
 
+/// A visitor for std::visit, made of one lambda for each alternative.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
 }  // namespace cordon

@@ -15,6 +15,7 @@
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
 #include "policy/validate.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::cli {
 namespace {

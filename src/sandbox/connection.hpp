@@ -3,6 +3,7 @@
 // answers with a call of its own, since that has descriptors too.
 #pragma once
 
+#include <stop_token>
 #include <variant>
 #include <vector>
 

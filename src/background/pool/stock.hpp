@@ -9,6 +9,7 @@
 #include "background/pool/job.hpp"
 #include "base/host/stop.hpp"
 #include "base/os/special_files.hpp"
+#include "sandbox/launch.hpp"
 
 namespace cordon::pool {
 

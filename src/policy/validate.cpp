@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <array>
 #include <set>
 #include "base/model/variables.hpp"
 #include "base/text/strings.hpp"
@@ -288,15 +289,11 @@ std::string normal_target(const std::filesystem::path& target) {
 }
 
 bool is_reserved_target(const std::string& target) {
-  for (const char* area : {"/proc", "/sys", "/dev", inside::own, inside::packages}) {
-    if (is_within(target, area)) return true;
-  }
+  const std::array areas{"/proc", "/sys", "/dev", inside::own, inside::packages};
   // These may hold a mount, but not be covered by one.
-  for (const char* needed :
-       {inside::workspace, inside::home, "/tmp", "/etc/passwd", "/etc/group"}) {
-    if (is_within(needed, target)) return true;
-  }
-  return false;
+  const std::array needed{inside::workspace, inside::home, "/tmp", "/etc/passwd", "/etc/group"};
+  return any_of(areas, [&](const char* area) { return is_within(target, area); }) ||
+         any_of(needed, [&](const char* path) { return is_within(path, target); });
 }
 
 bool may_be_writable_folder(const std::string& target) {

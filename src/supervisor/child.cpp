@@ -33,10 +33,9 @@ bool is_described(const std::string& terminal, std::map<std::string, std::string
   const std::string folders =
       cat(env["TERMINFO"], ':', env["HOME"], "/.terminfo:", env["TERMINFO_DIRS"],
           ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo:/usr/lib/terminfo");
-  for (const auto folder : split(folders, ':')) {
-    if (exists(cat(folder, '/', terminal.substr(0, 1), '/', terminal))) return true;
-  }
-  return false;
+  return any_of(split(folders, ':'), [&](std::string_view folder) {
+    return exists(cat(folder, '/', terminal.substr(0, 1), '/', terminal));
+  });
 }
 
 /// The command's variables, with those that depend on what the image has.

@@ -64,7 +64,6 @@ class CopyList {
   /// Ends the listing.
   void flush();
   void send_packages(protocol::TreeSender& sender) const { send_from(0, sender); }
-
   void send_rest(protocol::TreeSender& sender) const;
 
  private:

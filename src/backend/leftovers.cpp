@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "backend/engine/argv.hpp"
-#include "backend/engine/stray_starts.hpp"
+#include "backend/engine/removal.hpp"
 #include "backend/kinds.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
@@ -13,9 +13,6 @@
 
 namespace cordon::backend {
 namespace {
-
-namespace fs = std::filesystem;
-using namespace std::chrono_literals;
 
 void touch(const fs::path& path) {
   const os::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));

@@ -3,7 +3,6 @@
 
 #include "background/owner.hpp"
 #include "changes/access.hpp"
-#include "sandbox/connection.hpp"
 
 namespace cordon::background {
 
@@ -27,8 +26,6 @@ class TiedSandbox {
  public:
   /// Throws a Refusal or Interrupted.
   TiedSandbox(const std::filesystem::path& executable, Job job, const std::stop_token& stop);
-  TiedSandbox(const TiedSandbox&) = delete;
-  TiedSandbox& operator=(const TiedSandbox&) = delete;
   ~TiedSandbox() { close(); }
 
   const std::string& id() const { return opened_.id; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "background/journal/writer.hpp"
+#include "background/journal/entry.hpp"
 #include "background/messages.hpp"
 #include "changes/access.hpp"
 
@@ -11,8 +11,6 @@ class WarmSandbox {
  public:
   /// From now on, calls wait for serve().
   WarmSandbox(sandbox::Session& session, Job job);
-  WarmSandbox(const WarmSandbox&) = delete;
-  WarmSandbox& operator=(const WarmSandbox&) = delete;
   /// Closes the session.
   ~WarmSandbox();
 

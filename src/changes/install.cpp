@@ -23,8 +23,6 @@
 namespace cordon::changes {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// Somebody else has written to that path.
 struct Conflict {
   std::string path;
@@ -40,8 +38,6 @@ class Installation {
       : root_(root), blobs_(blobs), seen_(seen), warnings_(warnings), tree_(root), stage_(root) {
     owner_ = host::status_of(root / ".").value_or(owner_);
   }
-  Installation(const Installation&) = delete;
-  Installation& operator=(const Installation&) = delete;
 
   ~Installation() {
     bool is_whole = true;
@@ -145,7 +141,7 @@ class Installation {
       require(static_cast<bool>(file), change.path);
       if (old) ::fchmod(file.get(), mode_like(old->st_mode & 0777U, kind == Kind::executable));
       const std::string what = cat("cannot write ", quote(change.path));
-      os::read_pieces(os::checked(::open(blob.c_str(), O_RDONLY | O_CLOEXEC), what).get(),
+      os::read_pieces(os::open_file(blob, O_RDONLY, what).get(),
                       [&](std::string_view bytes) { os::write_all(file.get(), bytes, what); });
     }
     hand_over(stage_.fd(), name, old.value_or(owner_));

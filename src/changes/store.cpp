@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
-
-#include "base/host/files.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
@@ -43,8 +40,7 @@ bool Blobs::has(const std::string& id) const {
 void Blobs::begin() {
   fs::create_directories(folder_);
   hasher_.finish();
-  draft_ = os::checked(
-      ::open(path("draft").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), cannot_keep);
+  draft_ = os::open_file(path("draft"), O_WRONLY | O_CREAT | O_TRUNC, cannot_keep);
 }
 
 void Blobs::add(std::string_view bytes) {
@@ -79,15 +75,6 @@ void Store::create(const About& about) const {
 bool Store::exists() const {
   const auto status = host::status_of(folder_ / "about");
   return status && status->st_uid == ::geteuid();
-}
-
-void Store::discard() const {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
-
-os::Fd Store::lock(const std::stop_token& stop) const {
-  return host::lock_file(folder_ / "lock", stop);
 }
 
 About Store::about() const {
@@ -135,16 +122,11 @@ std::vector<Change> Store::wanted() const {
   const ChangeSet set = changes();
   std::map<std::string, Change> all = applied();
   std::erase_if(all, [&](const auto& entry) {
-    return any_of(set.unknown, [&](const std::string& path) {
-      return path.empty() || is_within(entry.first, path);
-    });
+    return any_of(set.unknown, [&](const std::string& path) { return is_in(entry.first, path); });
   });
   for (auto& entry : all) entry.second.after = entry.second.before;
   for (const Change& change : set.changes) all[change.path] = change;
-  std::vector<Change> sorted;
-  sorted.reserve(all.size());
-  for (auto& entry : all) sorted.push_back(std::move(entry.second));
-  return sorted;
+  return mapped(all, [](const auto& entry) { return entry.second; });
 }
 
 std::size_t Store::count_unapplied() const {
@@ -173,14 +155,6 @@ void Store::reserve_room() const {
 
 void Store::release_room() const {
   ::unlink((folder_ / "room").c_str());
-}
-
-bool Store::is_final() const {
-  return host::status_of(folder_ / "final").has_value();
-}
-
-void Store::mark_as_final() const {
-  host::replace_file(folder_ / "final", "", 0600);
 }
 
 }  // namespace cordon::changes

@@ -2,7 +2,6 @@
 
 #include "base/text/strings.hpp"
 #include "git/caller.hpp"
-#include "git/own_repository.hpp"
 
 namespace cordon::git {
 

@@ -1,21 +1,57 @@
 #include "mcp/server.hpp"
 
 #include <array>
+#include <condition_variable>
+#include <functional>
 #include <future>
 #include <list>
+#include <mutex>
+#include <thread>
 
 #include "base/host/outlet.hpp"
 #include "base/host/stop.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "mcp/catalogue.hpp"
-#include "mcp/progress.hpp"
 #include "mcp/protocol.hpp"
 
 namespace cordon::mcp {
 namespace {
 
-using namespace std::chrono_literals;
+/// Tells a client that asked for it, every two seconds, that its call is still being worked on.
+class Progress {
+ public:
+  Progress(const Message& request, std::function<void(const std::string&)> send)
+      : token_(request.params["_meta"]["progressToken"]),
+        message_(request.params["name"].text()),
+        send_(std::move(send)) {
+    if (!token_.is_null()) thread_ = std::jthread([this](const auto& stop) { tick(stop); });
+  }
+
+  void set_message(std::string message) {
+    const std::lock_guard lock(mutex_);
+    message_ = std::move(message);
+  }
+
+ private:
+  void tick(const std::stop_token& stop) {
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex_);
+    for (int seconds = 2;; seconds += 2) {
+      never.wait_for(lock, stop, std::chrono::seconds(2), [] { return false; });
+      if (stop.stop_requested()) return;
+      const std::string line = progress_notification(token_, seconds, message_);
+      lock.unlock();
+      send_(line);
+      lock.lock();
+    }
+  }
+
+  document::Value token_;
+  std::mutex mutex_;
+  std::string message_;
+  std::function<void(const std::string&)> send_;
+  std::jthread thread_;
+};
 
 constexpr std::size_t most_calls = 64;
 
@@ -27,8 +63,6 @@ class Server {
         outlet_(out),
         catalogue_(tool_catalogue(options.policy, options.allow_apply)),
         tools_(options) {}
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
 
   ~Server() {
     ending_.request_stop();
@@ -62,8 +96,6 @@ class Server {
   class Reply {
    public:
     Reply(Server& server, bool is_batch) : server_(server), is_batch_(is_batch) {}
-    Reply(const Reply&) = delete;
-    Reply& operator=(const Reply&) = delete;
     ~Reply() {
       if (!answers_.empty()) server_.send(is_batch_ ? cat('[', answers_, ']') : answers_);
     }

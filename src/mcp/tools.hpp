@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <thread>
 
 #include "base/document/field.hpp"
+#include "base/document/value.hpp"
+#include "cordon/policy.hpp"
 #include "cordon/verify.hpp"
 #include "mcp/texts.hpp"
 #include "mcp/workplace.hpp"
@@ -47,12 +48,8 @@ class Tools {
 
  private:
   using Tool = document::Value (Tools::*)(const ToolCall&);
-  struct Process {
-    std::array<std::uint64_t, 2> read{};  ///< Of each stream.
-  };
-
   document::Value run_shell(const ToolCall& call);
-  // process_tools.cpp
+  // The tools for processes that last between calls.
   document::Value start_process(const ToolCall& call);
   document::Value read_process(const ToolCall& call);
   document::Value stop_process(const ToolCall& call);
@@ -85,12 +82,16 @@ class Tools {
   sandbox::Turns shell_turns_;
   /// These two belong to whoever has the shell's turn.
   Workplace workplace_;
-  std::map<std::string, Process> processes_;
+  std::map<std::string, std::array<std::uint64_t, 2>>
+      processes_;  ///< The bytes read of each stream.
   std::jthread pool_keeper_;
 };
 
 /// The `command` and the `workdir`.
 Request read_command(const document::Field& arguments);
 Reason bad_arguments(const document::Invalid& error);
+
+/// The tools with their schemas, described for a model under this policy. Pure.
+document::Value tool_catalogue(const Policy& policy, bool allow_apply);
 
 }  // namespace cordon::mcp

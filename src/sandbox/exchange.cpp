@@ -3,19 +3,16 @@
 #include <array>
 #include <cerrno>
 
+#include "base/host/environment.hpp"
 #include "base/host/outlet.hpp"
-#include "base/host/stop.hpp"
-#include "base/host/timing.hpp"
 #include "base/text/strings.hpp"
 #include "sandbox/classify.hpp"
 #include "sandbox/head_tail.hpp"
 #include "sandbox/input_feed.hpp"
-#include "sandbox/interference.hpp"
 
 namespace cordon::sandbox {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 class Exchange {

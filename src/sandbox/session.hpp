@@ -9,7 +9,7 @@
 #include "sandbox/exchange.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/turns.hpp"
-#include "workspace/late_secrets.hpp"
+#include "workspace/secrets.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::sandbox {
@@ -38,9 +38,6 @@ class Session {
  public:
   static constexpr std::size_t most_lasting = 256;
 
-  Session() = default;
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
   ~Session();
 
   /// Throws a Refusal or Interrupted; report() then says how far it got. A service has an `owner`.
@@ -59,7 +56,7 @@ class Session {
   void mark_as_warned() { has_warned_ = true; }
 
   /// Cancels the commands, waits for them, and removes the sandbox.
-  Cleanup close();
+  Cleanup close() { return close(Removal::awaited); }
   /// The same, but it leaves the container's removal to the pool that it came from, if it did.
   /// Writes what was seen into `last`.
   void close_without_waiting(SandboxReport& last);

@@ -4,24 +4,55 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <cstdlib>
+#include <map>
+#include <string>
 #include <system_error>
 
 #include "base/os/proc.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
 #include "supervisor/filter.hpp"
-#include "supervisor/terminal.hpp"
-#include "supervisor/variables.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 using Step = protocol::ExecFailed::Step;
+
+bool exists(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+bool is_described(const std::string& terminal, std::map<std::string, std::string> env) {
+  const std::string folders =
+      cat(env["TERMINFO"], ':', env["HOME"], "/.terminfo:", env["TERMINFO_DIRS"],
+          ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo:/usr/lib/terminfo");
+  return any_of(split(folders, ':'), [&](std::string_view folder) {
+    return exists(cat(folder, '/', terminal.substr(0, 1), '/', terminal));
+  });
+}
+
+/// The command's variables, with those that depend on what the image has.
+std::map<std::string, std::string> variables_of(const protocol::Exec& exec) {
+  auto env = exec.env;
+  // The caller's terminal may be described only in the caller's home. All of today's act as xterm.
+  if (exec.terminal && env.contains("TERM") && env["TERM"] != "dumb" &&
+      !is_described(env["TERM"], env)) {
+    for (const char* usual : {"xterm", "xterm-256color"}) {
+      if (is_described(usual, env)) env["TERM"] = usual;
+    }
+  }
+  // musl reads no /etc/ld.so.preload.
+  if (exists(protocol::preload_path) && exists("/etc/alpine-release"))
+    env.emplace("LD_PRELOAD", protocol::preload_path);
+  return env;
+}
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -34,9 +65,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 /// Like execvp, but with the command's PATH and no shell for a file of unknown format.
 int execute(const protocol::Exec& exec) {
   std::vector<std::string> arguments = exec.argv;
-  std::vector<std::string> variables;
-  variables.reserve(exec.env.size());
-  for (const auto& [name, value] : variables_of(exec)) variables.push_back(cat(name, '=', value));
+  auto variables =
+      mapped(variables_of(exec), [](auto& one) { return cat(one.first, '=', one.second); });
   const auto argv = pointers_to(arguments);
   const auto envp = pointers_to(variables);
 
@@ -203,6 +233,33 @@ Child start_child(const protocol::Exec& exec, const std::string& workspace, cons
     if (*end) os::set_nonblocking(end->get());
   }
   return child;
+}
+
+Terminal open_terminal(const protocol::Window& window) {
+  constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+  constexpr const char* what = "cannot make a terminal";
+  Terminal made{.master = os::checked(::posix_openpt(flags), what)};
+  std::array<char, 64> name{};
+  if (::unlockpt(made.master.get()) != 0 ||
+      ::ptsname_r(made.master.get(), name.data(), name.size()) != 0)
+    os::throw_errno(what);
+  made.slave = os::checked(::open(name.data(), flags), what);
+  if (termios settings{}; ::tcgetattr(made.slave.get(), &settings) == 0) {
+    settings.c_iflag |= IUTF8;
+    ::tcsetattr(made.slave.get(), TCSANOW, &settings);
+  }
+  resize_terminal(made.master.get(), window);
+  return made;
+}
+
+void resize_terminal(int master, const protocol::Window& window) {
+  const winsize size{.ws_row = window.rows, .ws_col = window.columns};
+  ::ioctl(master, TIOCSWINSZ, &size);
+}
+
+void type_end_of_input(int master, int slave) {
+  pollfd unread{slave, POLLIN, 0};
+  if (::poll(&unread, 1, 0) == 0) os::write_some(master, "\x04");
 }
 
 }  // namespace cordon::supervisor

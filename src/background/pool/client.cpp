@@ -2,20 +2,16 @@
 
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
-#include "background/pool/folder.hpp"
 #include "background/pool/server.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/stop.hpp"
-#include "base/host/timing.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 
 namespace cordon {
 namespace {
-
-namespace fs = std::filesystem;
 
 Cleanup end_pool(const std::string& id) {
   const fs::path folder = sandbox::pools_folder() / id;

@@ -2,14 +2,13 @@
 
 #include <set>
 
-#include "base/host/timing.hpp"
+#include "base/host/environment.hpp"
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::pool {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 using sandbox::Shape;
 

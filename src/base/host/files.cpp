@@ -7,11 +7,13 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <deque>
 #include <system_error>
 
 #include "base/host/environment.hpp"
 #include "base/host/stop.hpp"
 #include "base/model/refusal.hpp"
+#include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::host {
@@ -30,7 +32,7 @@ std::optional<fs::path> real_path(const fs::path& path) {
 
 std::string read_file(const fs::path& path, std::size_t limit) {
   const std::string what = cat("cannot read '", path, "'");
-  const os::Fd file = os::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), what);
+  const os::Fd file = os::open_file(path, O_RDONLY, what);
   return os::read_up_to(file.get(), limit, what);
 }
 
@@ -43,8 +45,7 @@ std::optional<std::string> read_file_if_readable(const fs::path& path, std::size
 void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
   const std::string what = cat("cannot write '", path, "'");
   const std::string draft = cat(path, ".", new_id());
-  os::Fd file =
-      os::checked(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), what);
+  os::Fd file = os::open_file(draft, O_WRONLY | O_CREAT | O_EXCL, what);
   try {
     os::write_all(file.get(), content, what);
     if (::fchmod(file.get(), mode) != 0) os::throw_errno(what);
@@ -88,9 +89,14 @@ fs::path make_private_folder(const fs::path& path) {
   return fs::canonical(path);
 }
 
+void remove_tree(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
 os::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
   const std::string what = cat("cannot lock '", path, "'");
-  os::Fd file = os::checked(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), what);
+  os::Fd file = os::open_file(path, O_RDWR | O_CREAT, what);
   const StopFd stopped(stop);
   while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) os::throw_errno(what);
@@ -103,18 +109,12 @@ os::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
 
 os::Fd unnamed_file() {
   const TemporaryPath name;
-  return os::checked(::open(name.get().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
-                     "cannot create a temporary file");
+  return os::open_file(name.get(), O_RDWR | O_CREAT | O_EXCL, "cannot create a temporary file");
 }
 
 TemporaryPath::TemporaryPath()
     : path_(make_private_folder(cache_folder() / "tmp") /
             cat(replace_all(process_token(), ":", "_"), ".", new_id())) {}
-
-TemporaryPath::~TemporaryPath() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 std::size_t TemporaryPath::sweep() {
   std::size_t removed = 0;
@@ -126,6 +126,79 @@ std::size_t TemporaryPath::sweep() {
     }
   }
   return removed;
+}
+
+Route follow_links(const std::filesystem::path& path) {
+  constexpr std::size_t most_links = 40;
+  Route route;
+  std::deque<std::filesystem::path> rest(path.begin(), path.end());
+  while (!rest.empty() && route.error == 0) {
+    const std::filesystem::path name = std::move(rest.front());
+    rest.pop_front();
+    if (name.empty() || name == ".") continue;
+    route.end = name == ".." ? route.end.parent_path() : route.end / name;
+    std::error_code failure;
+    const std::filesystem::path target = std::filesystem::read_symlink(route.end, failure);
+    if (failure) {
+      if (failure.value() != EINVAL) route.error = failure.value();
+      continue;
+    }
+    route.links.push_back(route.end);
+    if (route.links.size() > most_links) route.error = ELOOP;
+    route.end = route.end.parent_path();
+    rest.insert(rest.begin(), target.begin(), target.end());
+  }
+  return route;
+}
+
+void ensure_link(const std::filesystem::path& path, const std::filesystem::path& target) {
+  std::filesystem::create_directories(path.parent_path());
+  if (::symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST)
+    os::throw_errno("cannot create " + path.native());
+}
+
+OutputFile::OutputFile(const std::filesystem::path& path) : path_(std::filesystem::absolute(path)) {
+  const std::string what = cat("cannot write '", path, "'");
+  struct stat found {};
+  const bool exists = ::lstat(path_.c_str(), &found) == 0;
+  const bool is_stream = is_one_of(path_.parent_path().native(), {"/dev/fd", "/proc/self/fd"}) ||
+                         (exists && !S_ISREG(found.st_mode) && !S_ISLNK(found.st_mode));
+  // Opened anew, a file would have an offset of its own, and the next writer would write over it.
+  if (is_one_of(path_.native(), {"/dev/stdout", "/dev/stderr"})) {
+    direct_ = os::duplicate(path_ == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO);
+    return;
+  }
+  if (is_stream) {
+    direct_ = os::open_file(path_, O_WRONLY | O_APPEND | O_NOCTTY, what);
+    return;
+  }
+  folder_ = os::checked(os::open_folder_handle(path_.parent_path()).release(), what);
+  if (::faccessat(folder_.get(), ".", W_OK, 0) != 0 ||
+      (exists && ::unlinkat(folder_.get(), path_.filename().c_str(), 0) != 0)) {
+    direct_ = os::open_file(path_, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, what, 0666);
+  }
+}
+
+void OutputFile::write(std::string_view content) const {
+  write_pieces([&](const Sink& sink) { sink(content); });
+}
+
+void OutputFile::write_pieces(const std::function<void(const Sink&)>& produce) const {
+  const std::string what = cat("cannot write '", path_, "'");
+  if (direct_)
+    return produce([&](std::string_view bytes) { os::write_all(direct_.get(), bytes, what); });
+  const std::string draft = ".cordon-" + new_id();
+  const os::Fd file = os::checked(
+      ::openat(folder_.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), what);
+  try {
+    produce([&](std::string_view bytes) { os::write_all(file.get(), bytes, what); });
+    if (::renameat(folder_.get(), draft.c_str(), folder_.get(), path_.filename().c_str()) != 0) {
+      os::throw_errno(what);
+    }
+  } catch (const std::exception&) {
+    ::unlinkat(folder_.get(), draft.c_str(), 0);
+    throw;
+  }
 }
 
 }  // namespace cordon::host

@@ -9,6 +9,7 @@
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
 #include "protocol/messages.hpp"
+#include "sandbox/record.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -54,12 +55,16 @@ std::string Connection::receive_call(std::vector<os::Fd>& descriptors,
 }
 
 void Connection::send_answer(const Answer& answer) {
-  const std::string record = protocol::encode(answer);
+  // JSON, since a caller of any release must be able to read that it is refused.
+  const auto* result = std::get_if<Result>(&answer);
+  const std::string record = result != nullptr ? document::serialize(to_record(*result)) : "";
+  if (const auto* acceptance = std::get_if<Acceptance>(&answer))
+    link_.outbox().add(protocol::Type::accepted, protocol::encode(*acceptance));
   for (std::size_t at = 0; at < record.size(); at += protocol::chunk_size) {
     link_.outbox().add(protocol::Type::reply,
                        std::string_view(record).substr(at, protocol::chunk_size));
   }
-  link_.outbox().add(protocol::Type::reply);
+  if (result != nullptr) link_.outbox().add(protocol::Type::reply);
   link_.flush(Clock::now() + usual_patience);
 }
 
@@ -77,8 +82,12 @@ Connection::Answer Connection::receive_answer(const Io& io, const std::stop_toke
   std::string record;
   for (;;) {
     while (const auto frame = link_.next()) {
-      if (frame->type == protocol::Type::reply && frame->payload.empty())
-        return protocol::decode<Answer>(record);
+      if (frame->type == protocol::Type::reply && frame->payload.empty()) {
+        const document::Value document = document::parse(record);
+        return from_record(document::Field(document));
+      }
+      if (frame->type == protocol::Type::accepted)
+        return protocol::decode<Acceptance>(frame->payload);
       if (frame->type == protocol::Type::reply) {
         record += frame->payload;
       } else if (frame->type == protocol::Type::started) {

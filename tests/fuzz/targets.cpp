@@ -8,7 +8,6 @@
 
 #include "background/journal/entry.hpp"
 #include "background/journal/lines.hpp"
-#include "background/journal/record.hpp"
 #include "base/host/files.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/hash.hpp"
@@ -26,6 +25,7 @@
 #include "protocol/messages.hpp"
 #include "protocol/tree_receiver.hpp"
 #include "sandbox/exchange.hpp"
+#include "sandbox/record.hpp"
 #include "verify/excerpt.hpp"
 #include "verify/reports.hpp"
 #include "verify/runners.hpp"
@@ -175,7 +175,7 @@ void journals(std::string_view input) {
   refusing_with<document::Invalid>([&] { journal::serialize(journal::parse_meta(input)); });
   refusing_with<document::Invalid>([&] {
     const document::Value record = document::parse(input);
-    exit_status(journal::from_record(document::Field(record)).ending);
+    exit_status(sandbox::from_record(document::Field(record)).ending);
   });
   journal::LineRecords lines(0);
   std::string records = lines.add(input.substr(0, input.size() / 2));

@@ -5,12 +5,12 @@
 
 #include <system_error>
 
-#include "background/journal/record.hpp"
 #include "base/host/environment.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/units.hpp"
 #include "sandbox/head_tail.hpp"
+#include "sandbox/record.hpp"
 
 namespace cordon::journal {
 namespace {
@@ -66,7 +66,7 @@ std::string serialize(const Meta& meta) {
        {"workspace", meta.workspace},
        {"argv", meta.argv},
        {"engine_program", meta.engine_program},
-       {"if_lost", to_record(meta.if_lost)}});
+       {"if_lost", sandbox::to_record(meta.if_lost)}});
   if (is_process) value.add("in", meta.warm_id);
   return document::serialize(value);
 }
@@ -85,7 +85,7 @@ Meta parse_meta(std::string_view text) {
           .workspace = root.require("workspace").text(),
           .argv = root.require("argv").texts(),
           .engine_program = root.require("engine_program").text(),
-          .if_lost = from_record(root.require("if_lost")),
+          .if_lost = sandbox::from_record(root.require("if_lost")),
           .warm_id = kind == "process" ? root.require("in").text() : ""};
 }
 
@@ -167,7 +167,7 @@ Result Entry::result() const {
   if (const auto text = host::read_file_if_readable(folder_ / names::exit, largest_record)) {
     try {
       const document::Value record = document::parse(*text);
-      return from_record(document::Field(record));
+      return sandbox::from_record(document::Field(record));
     } catch (const document::Invalid& error) {
       throw damaged(folder_ / names::exit, error);
     }
@@ -224,7 +224,7 @@ bool Writer::append(Stream stream, std::string_view bytes) {
 }
 
 void Writer::write_exit(const Result& result) {
-  const std::string text = document::serialize(to_record(result)) + '\n';
+  const std::string text = document::serialize(sandbox::to_record(result)) + '\n';
   ::lseek(reserved_.get(), 0, SEEK_SET);
   os::write_all(reserved_.get(), text, cannot_write);
   if (::ftruncate(reserved_.get(), static_cast<off_t>(text.size())) != 0)

@@ -1,8 +1,8 @@
 // What comes back from a journal.
 #include "background/journal/entry.hpp"
 #include "background/journal/lines.hpp"
-#include "background/journal/record.hpp"
 #include "cordon/json.hpp"
+#include "sandbox/record.hpp"
 #include "support/fixture.hpp"
 
 namespace cordon::test {
@@ -18,8 +18,8 @@ TEST(Record, EveryEndingAndEveryByteComesBack) {
         .duration = 5ms,
         .sandbox = {.mode = Mode::scratch, .user = User{1, 2}, .unenforced = {"pids"}},
         .warnings = {"w"}};
-    const document::Value stored = parse_json(document::serialize(journal::to_record(result)));
-    const Result read = journal::from_record(document::Field(stored));
+    const document::Value stored = parse_json(document::serialize(sandbox::to_record(result)));
+    const Result read = sandbox::from_record(document::Field(stored));
     EXPECT_EQ(to_json(read), to_json(result));
     EXPECT_EQ(read.out.text(), result.out.text());
     EXPECT_EQ(exit_status(read.ending), exit_status(ending));
@@ -47,7 +47,7 @@ TEST_F(JournalEntries, OfAnEarlierFormatAreReadAndOfALaterOneRefused) {
     write_file(entry_folder(id) / "meta.json",
                cat(R"({"format": )", format, R"(, "kind": "run", "started_ms": 1, "argv": ["a"],)",
                    R"("workspace": "/w", "engine_program": "", "if_lost": )",
-                   document::serialize(journal::to_record({.ending = Lost{"no record"}})), "}"));
+                   document::serialize(sandbox::to_record({.ending = Lost{"no record"}})), "}"));
   };
   write_meta(1);
   const journal::Entry entry(id);

@@ -1,11 +1,11 @@
-#include "background/journal/record.hpp"
+#include "sandbox/record.hpp"
 
 #include "base/document/documents.hpp"
 #include "base/model/names.hpp"
 #include "base/text/hash.hpp"
 #include "policy/validate.hpp"
 
-namespace cordon::journal {
+namespace cordon::sandbox {
 namespace {
 
 using document::Field;
@@ -133,4 +133,4 @@ Result from_record(const Field& record) {
           .connections = read_connections(record)};
 }
 
-}  // namespace cordon::journal
+}  // namespace cordon::sandbox

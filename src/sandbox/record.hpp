@@ -4,10 +4,10 @@
 #include "base/document/field.hpp"
 #include "cordon/result.hpp"
 
-namespace cordon::journal {
+namespace cordon::sandbox {
 
 document::Value to_record(const Result& result);
 /// Throws document::Invalid. Ignores keys that it does not know.
 Result from_record(const document::Field& record);
 
-}  // namespace cordon::journal
+}  // namespace cordon::sandbox

@@ -1,15 +1,9 @@
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/branches.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_cmake {
+namespace cordon::ecosystems::cmake {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Statement {
   std::string folder;
@@ -36,9 +30,8 @@ void add_statements(const Files& files, const std::string& path, std::vector<Sta
     const auto bracket = piece.find('(');
     const auto before = split(piece.substr(0, bracket), ' ');
     if (bracket == std::string_view::npos || before.empty()) continue;
-    const auto words = split(piece.substr(bracket + 1), ' ');
-    Statement made{
-        fs::path(path).parent_path(), lowercase(before.back()), {words.begin(), words.end()}};
+    Statement made{folder_of(path), lowercase(before.back()),
+                   words_of(piece.substr(bracket + 1), ' ')};
     if (made.name == "if") branches.open(is_for_another_system(made));
     if (made.name == "elseif") branches.turn(is_for_another_system(made));
     if (made.name == "else") branches.turn(false);
@@ -74,7 +67,7 @@ std::vector<Statement> statements(const Files& files) {
   for (const std::string& path : files.list()) {
     if (is_elsewhere(path)) continue;
     if (path.ends_with(".cmake")) add_statements(files, path, all);
-    if (path.ends_with("/CMakeLists.txt")) waiting.push_back(fs::path(path).parent_path());
+    if (path.ends_with("/CMakeLists.txt")) waiting.push_back(folder_of(path));
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
     std::erase_if(waiting, [&](const std::string& folder) {
@@ -226,17 +219,16 @@ bool only_builds(const Files& /*files*/, const Call& call) {
 }
 
 }  // namespace
-}  // namespace for_cmake
 
-extern const Ecosystem cmake{.name = "CMake",
-                             .family = "C",
-                             .manifests = {"CMakeLists.txt"},
-                             .programs = {"cmake", "ctest"},
-                             .is_a_build_system = true,
-                             .builds_subfolders = true,
-                             .tools = {"cmake", "ctest"},
-                             .suggest = for_cmake::suggest,
-                             .inspect = for_cmake::inspect,
-                             .only_builds = for_cmake::only_builds};
+extern const Ecosystem ecosystem{.name = "CMake",
+                                 .family = "C",
+                                 .manifests = {"CMakeLists.txt"},
+                                 .programs = {"cmake", "ctest"},
+                                 .is_a_build_system = true,
+                                 .builds_subfolders = true,
+                                 .tools = {"cmake", "ctest"},
+                                 .suggest = suggest,
+                                 .inspect = inspect,
+                                 .only_builds = only_builds};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::cmake

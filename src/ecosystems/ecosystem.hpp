@@ -5,10 +5,11 @@
 #include <filesystem>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "base/text/version.hpp"
 #include "ecosystems/callers_tools.hpp"
 #include "ecosystems/calls.hpp"
@@ -31,7 +32,6 @@ struct Suggestion {
   std::string no_tests;     ///< Why the commands run no test.
   bool has_runner = false;  ///< Even so, one of them would say how many it ran.
   bool is_a_guess = false;  ///< Its files may be only helpers of another kind of project.
-  Words notes;              ///< Why the profile may need an edit.
   Words cache;              ///< Folders that its tools bring up to date reliably.
 };
 
@@ -49,18 +49,18 @@ struct Installed {
 struct Loan {
   /// Where the next two appear inside, read-only.
   static constexpr const char* place = "/.lent";
-  std::map<std::string, std::filesystem::path> copied;
+  std::map<std::string, fs::path> copied;
   std::map<std::string, std::string> written;
   /// A relative source is one of those files.
   std::vector<Mount> mounts;
   /// Programs of the caller's that the project selects, besides those on PATH.
-  std::vector<std::filesystem::path> programs;
+  std::vector<fs::path> programs;
   /// Programs and folders that those need, and that are not put on PATH.
-  std::vector<std::filesystem::path> interpreters;
-  std::vector<std::filesystem::path> folders;
+  std::vector<fs::path> interpreters;
+  std::vector<fs::path> folders;
   Environment env;
-  std::vector<std::filesystem::path> environments;  ///< Given: those that the sandbox borrows.
-  bool needs_host_path = false;  ///< The workspace must really be at its path on the host.
+  std::vector<fs::path> environments;  ///< Given: those that the sandbox borrows.
+  bool needs_host_path = false;        ///< The workspace must really be at its path on the host.
 };
 
 /// How the operator's `--mirror KIND=URL` reaches the tools.
@@ -103,8 +103,8 @@ struct Ecosystem {
   Environment fetch_env;       ///< For every fetch: nothing may ask a question.
   Environment without_source;  ///< More, unless the operator allows packages that run code.
 
-  /// For a folder whose manifest alone does not tell.
-  bool (*is_used_in)(const Files&) = nullptr;
+  /// For a family that shares its manifests: the name of the one that a folder uses, or empty.
+  std::string (*manager)(const Files&) = nullptr;
   /// The folders of its workspace. An empty one stands for all.
   Words (*members)(const Files&) = nullptr;
   /// Its build takes in what is built in this subfolder, though no manifest says so.

@@ -1,18 +1,11 @@
-#include <set>
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_go {
+namespace cordon::ecosystems::go {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// The words after `keyword`, on its own lines and in its blocks.
 Words directives(std::string_view text, std::string_view keyword) {
@@ -162,7 +155,7 @@ void lend(const Files& files, Loan& loan) {
   const std::size_t before = loan.copied.size();
   for (const auto line : split(sums, '\n')) {
     const auto words = split(trim(line), ' ');
-    if (words.size() != 3 || contains(line, "..") || line.starts_with('/')) continue;
+    if (words.size() != 3 || contains(line, "..") || words[0].starts_with('/')) continue;
     const auto version = words[1].substr(0, words[1].find('/'));
     const std::string stem = escaped(cat(words[0], "/@v/", version));
     const bool is_manifest = words[1].ends_with("/go.mod");
@@ -215,9 +208,8 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 }
 
 }  // namespace
-}  // namespace for_go
 
-extern const Ecosystem go{
+extern const Ecosystem ecosystem{
     .name = "Go",
     .manifests = {"go.mod", "go.work"},
     .programs = {"go", "gotestsum"},
@@ -225,13 +217,13 @@ extern const Ecosystem go{
     .version_option = "version",
     .parts_of_installation = {"pkg/tool", "pkg", "src", "api", "misc", "go.env", "VERSION"},
     .mirror = {.kind = "go", .variables = {"GOPROXY"}, .words = {"direct", "off"}},
-    .members = for_go::members,
-    .embeds = for_go::embeds,
-    .suggest = for_go::suggest,
-    .inspect = for_go::inspect,
-    .lend = for_go::lend,
-    .recipe = for_go::recipe,
-    .only_builds = for_go::only_builds,
-    .build_part = for_go::build_part};
+    .members = members,
+    .embeds = embeds,
+    .suggest = suggest,
+    .inspect = inspect,
+    .lend = lend,
+    .recipe = recipe,
+    .only_builds = only_builds,
+    .build_part = build_part};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::go

@@ -1,12 +1,9 @@
-#include <set>
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
 #include "ecosystems/ecosystem.hpp"
 
-namespace cordon::ecosystems {
-namespace for_maven {
+namespace cordon::ecosystems::maven {
 namespace {
 
 const std::string& child_text(const document::Value& element, std::string_view name) {
@@ -107,8 +104,7 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 void find_tool(const Files& /*files*/, const std::string& tool, Candidates& candidates) {
   const auto home = host::variable("JAVA_HOME");
   if (home && tool != "mvn")
-    candidates.insert(candidates.begin(),
-                      {(std::filesystem::path(*home) / "bin" / tool).lexically_normal()});
+    candidates.insert(candidates.begin(), {(fs::path(*home) / "bin" / tool).lexically_normal()});
 }
 
 void lend_tools(const CallersTools& tools, Loan& loan) {
@@ -121,23 +117,22 @@ mkdir -p ~/.m2 && echo "<settings><mirrors><mirror><id>mirror</id><mirrorOf>*</m
 <url><![CDATA[$CORDON_MIRROR_MAVEN]]></url></mirror></mirrors></settings>" > ~/.m2/settings.xml; })sh";
 
 }  // namespace
-}  // namespace for_maven
 
-extern const Ecosystem maven{.name = "Maven",
-                             .family = "Java",
-                             .manifests = {"pom.xml"},
-                             .programs = {"mvn", "mvnw"},
-                             .builds_subfolders = true,
-                             .tools = {"javac", "java", "mvn"},
-                             .version_option = "-version",
-                             .parts_of_installation = {"bin/java", "conf", "jmods", "release"},
-                             .mirror = {.kind = "maven", .setup = for_maven::use_mirror},
-                             .suggest = for_maven::suggest,
-                             .inspect = for_maven::inspect,
-                             .find_tool = for_maven::find_tool,
-                             .lend_tools = for_maven::lend_tools,
-                             .lend = for_maven::lend,
-                             .only_builds = for_maven::only_builds,
-                             .build_part = for_maven::build_part};
+extern const Ecosystem ecosystem{.name = "Maven",
+                                 .family = "Java",
+                                 .manifests = {"pom.xml"},
+                                 .programs = {"mvn", "mvnw"},
+                                 .builds_subfolders = true,
+                                 .tools = {"javac", "java", "mvn"},
+                                 .version_option = "-version",
+                                 .parts_of_installation = {"bin/java", "conf", "jmods", "release"},
+                                 .mirror = {.kind = "maven", .setup = use_mirror},
+                                 .suggest = suggest,
+                                 .inspect = inspect,
+                                 .find_tool = find_tool,
+                                 .lend_tools = lend_tools,
+                                 .lend = lend,
+                                 .only_builds = only_builds,
+                                 .build_part = build_part};
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::maven

@@ -1,8 +1,5 @@
 // A first config, from what the components suggest.
 
-#include "base/text/glob.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "environment/resolve.hpp"
 
 namespace cordon::environment {
@@ -115,7 +112,6 @@ void add_part(Draft& made, const Found& one, bool is_tested) {
     if (profile.reports.size() < 100)
       profile.reports.push_back(child_path(Glob::literal(folder), glob));
   }
-  append(made.notes, suggested.notes);
 }
 
 void leave_out(Draft& made, const Found& one) {

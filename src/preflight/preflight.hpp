@@ -1,10 +1,53 @@
 // Whether a profile can run, decided before any code of the repository has.
 #pragma once
 
-#include "preflight/survey.hpp"
+#include <set>
+#include "cordon/verify.hpp"
+#include "ecosystems/components.hpp"
+#include "preflight/advice.hpp"
+#include "preflight/steps.hpp"
 #include "project/not_run.hpp"
+#include "sandbox/session.hpp"
 
 namespace cordon::preflight {
+
+struct Problem {
+  ecosystems::Finding finding;
+  Basis basis = Basis::dependencies_missing;
+  std::set<std::size_t> steps;  ///< Those that it can make fail.
+  bool is_permanent = false;    ///< No step can supply it.
+  bool is_for_script = false;   ///< A program that a script calls, and not the profile itself.
+};
+
+struct Survey {
+  std::vector<Problem> problems;
+  Environment env;  ///< All that commands get.
+  std::vector<std::string> warnings;
+};
+
+/// An open sandbox, and the profile that is to run in it.
+struct Subject {
+  sandbox::Session& session;
+  const project::Profile& profile;
+  const std::vector<ecosystems::Component>& components;
+  project::Files files;
+  std::stop_token stop;
+  std::vector<Step> steps = read_steps(profile.steps(), files);
+  Adviser adviser{session.plan().policy, session.plan().additions, files, stop};
+
+  /// For questions in that folder. It holds on to this object.
+  ecosystems::Inspection inspection_in(const std::string& folder, Environment env) const;
+  std::set<std::size_t> steps_where(const std::function<bool(const Step&)>& holds) const;
+};
+
+/// The first look also takes out of the copy what the tree does not declare.
+enum class Look { first, after_failure };
+
+/// Throws project::NotRun if the sandbox goes away.
+Survey survey(const Subject& subject, Environment env, Look look = Look::first);
+
+/// Those of the variables that the sandbox would not set by itself.
+Environment beyond_plan(const policy::Plan& plan, Environment env);
 
 /// A lack of the sandbox's that could explain a failure.
 struct Doubt {
@@ -18,8 +61,6 @@ class Preflight {
   Preflight(sandbox::Session& session, const project::Profile& profile,
             const std::vector<ecosystems::Component>& components, project::Files files,
             const std::stop_token& stop);
-  Preflight(const Preflight&) = delete;
-  Preflight& operator=(const Preflight&) = delete;
 
   /// Why nothing should run.
   std::optional<project::NotRun> refusal() const;
@@ -28,7 +69,7 @@ class Preflight {
   std::optional<Doubt> doubt(std::size_t step, bool tests_ran, std::string_view output) const;
   /// In which the sandbox was measured to fall short of the plan.
   std::set<std::string> lacks() const;
-  const Step& step(std::size_t index) const { return steps_.at(index); }
+  const Step& step(std::size_t index) const { return subject_.steps.at(index); }
 
   /// For a step that is one call, which builds and then tests: what builds the same.
   std::optional<Request> build_part(std::size_t step) const;
@@ -39,7 +80,7 @@ class Preflight {
   std::vector<std::string> problems() const;
 
   /// The variables of the profile's commands.
-  Environment env() const { return beyond_plan(inputs_.session.plan(), found_.env); }
+  Environment env() const { return beyond_plan(subject_.session.plan(), found_.env); }
   const std::vector<std::string>& warnings() const { return found_.warnings; }
 
  private:
@@ -47,10 +88,7 @@ class Preflight {
 
   std::vector<Problem> unignored_files() const;
 
-  project::Files files_;
-  std::vector<Step> steps_;
-  Adviser adviser_;
-  SurveyInputs inputs_;
+  Subject subject_;
   Survey found_;
 };
 

@@ -1,9 +1,6 @@
 // What a sandbox has of Node, its package managers and the installed packages.
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::node {
@@ -12,7 +9,7 @@ namespace {
 /// Where Node looks for a package, in order. `depth` is that of the project in the workspace.
 Words places_of(const Dependency& dependency, std::size_t depth) {
   Words places;
-  std::filesystem::path folder = dependency.folder;
+  fs::path folder = dependency.folder;
   for (; !folder.empty(); folder = folder.parent_path()) places.push_back(folder / "node_modules");
   for (std::size_t up = 0; up <= depth; ++up, folder /= "..")
     places.push_back(folder / "node_modules");
@@ -114,10 +111,9 @@ void check_engines(Inspection& inspection, const document::Value& manifest, bool
                            manifest["engines"]["node"].text(), "package.json");
 }
 
-void check_pinned_manager(Inspection& inspection, const std::string& program,
-                          const document::Value& manifest) {
+void check_pinned_manager(Inspection& inspection, const std::string& program) {
   if (inspection.is_offline) inspection.env.emplace("COREPACK_ENABLE_NETWORK", "0");
-  const std::string pinned = pinned_version(manifest);
+  const std::string pinned = pinned_version(inspection.files);
   if (pinned.empty() || !inspection.calls_program(program)) return;
   // Without the retries, a download of the pinned version fails at once.
   const Answer answer =
@@ -139,8 +135,7 @@ void check_pinned_manager(Inspection& inspection, const std::string& program,
 }
 
 void lend_from_corepack(const Files& files, const std::string& program, Loan& loan) {
-  namespace fs = std::filesystem;
-  const std::string pinned = pinned_version(files.json("package.json"));
+  const std::string pinned = pinned_version(files);
   const fs::path cache = Home{"XDG_CACHE_HOME", ".cache"}.path();
   const fs::path home = host::variable("COREPACK_HOME").value_or(cache / "node/corepack");
   const fs::path folder = home / "v1" / program / pinned;

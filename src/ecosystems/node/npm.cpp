@@ -1,10 +1,6 @@
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
-namespace cordon::ecosystems {
-namespace for_npm {
+namespace cordon::ecosystems::npm {
 namespace {
 
 /// By folder, such as "node_modules/a/node_modules/b".
@@ -29,7 +25,7 @@ Locked locked_packages(const document::Value& lock) {
 }
 
 const document::Value* locked_for(const node::Dependency& dependency, const Locked& locked) {
-  for (std::filesystem::path folder = dependency.folder;; folder = folder.parent_path()) {
+  for (fs::path folder = dependency.folder;; folder = folder.parent_path()) {
     const auto found = locked.find(child_path(folder.native(), "node_modules/" + dependency.name));
     if (found != locked.end()) return found->second;
     if (!folder.has_relative_path()) return nullptr;
@@ -60,13 +56,13 @@ std::string name_at(const std::string& folder) {
   return at == std::string::npos ? "" : folder.substr(at + 13);
 }
 
-std::map<std::string, std::set<std::string>> needs_in(const document::Value& lock) {
+node::Needs needs_in(const document::Value& lock) {
   if (lock.is_null()) return {};
   Locked all = locked_packages(lock);
   for (const document::Member& entry : lock["packages"].members()) {
     if (!entry.key.empty()) all.emplace(entry.key, &entry.value);  // Linked folders too.
   }
-  std::map<std::string, std::set<std::string>> needs{{"", {}}};
+  node::Needs needs{{"", {}}};
   for (const auto& [folder, entry] : all) {
     auto& names = needs[name_at(folder)];
     for (const char* key : {"requires", "dependencies", "optionalDependencies", "peerDependencies",
@@ -105,17 +101,12 @@ std::string lockfile_of(const Files& files) {
   return files.has("npm-shrinkwrap.json") ? "npm-shrinkwrap.json" : "package-lock.json";
 }
 
-bool detect(const Files& files) {
-  return node::manager(files) == "npm";
-}
-
 Suggestion suggest(const Files& files) {
-  return node::suggest(files, {"npm", [](const std::string& script, const auto& packages) {
-                                 std::string command = "npm run " + script;
-                                 for (const node::Package& package : packages)
-                                   command += " -w " + shell_word(package.folder);
-                                 return command;
-                               }});
+  return node::suggest(files, "npm", [](const std::string& script, const auto& packages) {
+    std::string command = "npm run " + script;
+    for (const node::Package& package : packages) command += " -w " + shell_word(package.folder);
+    return command;
+  });
 }
 
 void inspect(Inspection& inspection) {
@@ -178,7 +169,7 @@ constexpr const char* bring_npm_11 = R"sh(case $(npm --version)/$(node --version
 esac)sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   Recipe made = node::recipe(files, lockfile_of(files), pinned.empty() ? "" : "npm@" + pinned);
   if (made.commands.empty()) return made;
   if (pinned.empty()) made.commands.emplace_back(bring_npm_11);
@@ -204,13 +195,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }
 
 }  // namespace
-}  // namespace for_npm
 
-extern const Ecosystem npm = node::completed({.name = "npm",
-                                              .is_used_in = for_npm::detect,
-                                              .suggest = for_npm::suggest,
-                                              .inspect = for_npm::inspect,
-                                              .borrow = node::borrow,
-                                              .recipe = for_npm::recipe});
+extern const Ecosystem ecosystem =
+    node::completed({.name = "npm", .suggest = suggest, .inspect = inspect, .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::npm

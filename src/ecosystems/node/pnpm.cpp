@@ -1,11 +1,8 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/node/node.hpp"
 
-namespace cordon::ecosystems {
-namespace for_pnpm {
+namespace cordon::ecosystems::pnpm {
 namespace {
 
 using Versions = std::map<std::string, std::set<std::string>>;
@@ -31,9 +28,8 @@ Versions listed_packages(std::string_view lock) {
 
 /// pnpm puts at the top what a package declares, and those of the others that it hoists. One that
 /// was declared when `record` was written is there for that reason alone.
-std::map<std::string, std::set<std::string>> needs_in(const Versions& locked,
-                                                      std::string_view record) {
-  std::map<std::string, std::set<std::string>> needs{{"", {}}};
+node::Needs needs_in(const Versions& locked, std::string_view record) {
+  node::Needs needs{{"", {}}};
   for (const auto& entry : locked) {
     needs[entry.first];
     needs[""].insert(entry.first);
@@ -47,23 +43,19 @@ std::map<std::string, std::set<std::string>> needs_in(const Versions& locked,
   return needs;
 }
 
-bool detect(const Files& files) {
-  return node::manager(files) == "pnpm";
-}
-
 Suggestion suggest(const Files& files) {
-  return node::suggest(files, {"pnpm", [](const std::string& script, const auto& packages) {
-                                 std::string command = "pnpm";
-                                 for (const node::Package& package : packages)
-                                   command += " --filter " + shell_word("./" + package.folder);
-                                 return cat(command, " run ", script);
-                               }});
+  return node::suggest(files, "pnpm", [](const std::string& script, const auto& packages) {
+    std::string command = "pnpm";
+    for (const node::Package& package : packages)
+      command += " --filter " + shell_word("./" + package.folder);
+    return cat(command, " run ", script);
+  });
 }
 
 void inspect(Inspection& inspection) {
   const document::Value manifest = inspection.files.json("package.json");
   node::check_engines(inspection, manifest, false);
-  node::check_pinned_manager(inspection, "pnpm", manifest);
+  node::check_pinned_manager(inspection, "pnpm");
   inspection.check_version(Finding::Kind::tool, "pnpm", manifest["engines"]["pnpm"].text(),
                            "package.json");
   if (node::installs_itself(inspection)) return;
@@ -100,10 +92,9 @@ void inspect(Inspection& inspection) {
 }
 
 void lend(const Files& files, Loan& loan) {
-  namespace fs = std::filesystem;
   node::lend_from_corepack(files, "pnpm", loan);
   // pnpm keeps here the versions that it switches to.
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   const fs::path data = Home{"XDG_DATA_HOME", ".local/share"}.path();
   const fs::path home = host::variable("PNPM_HOME").value_or(data / "pnpm");
   for (const char* package : {"pnpm", "@pnpm+linux-x64", "@pnpm+linux-arm64"}) {
@@ -114,7 +105,7 @@ void lend(const Files& files, Loan& loan) {
 
 /// The pinned one, or one that writes the lockfile's format.
 std::string version_to_fetch(const Files& files) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   const std::string start = replace_all(files.text("pnpm-lock.yaml").substr(0, 24), "'", "");
   return !pinned.empty()                   ? pinned
          : contains(start, "Version: 5.4") ? "7"
@@ -139,15 +130,12 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }
 
 }  // namespace
-}  // namespace for_pnpm
 
-extern const Ecosystem pnpm = node::completed({.name = "pnpm",
-                                               .fetched_with = "npm",
-                                               .is_used_in = for_pnpm::detect,
-                                               .suggest = for_pnpm::suggest,
-                                               .inspect = for_pnpm::inspect,
-                                               .borrow = node::borrow,
-                                               .lend = for_pnpm::lend,
-                                               .recipe = for_pnpm::recipe});
+extern const Ecosystem ecosystem = node::completed({.name = "pnpm",
+                                                    .fetched_with = "npm",
+                                                    .suggest = suggest,
+                                                    .inspect = inspect,
+                                                    .lend = lend,
+                                                    .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::pnpm

@@ -2,16 +2,10 @@
 #include <array>
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/node/node.hpp"
 
-namespace cordon::ecosystems {
-namespace for_yarn {
+namespace cordon::ecosystems::yarn {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// For each name, the version that each of its ranges is locked to.
 using Locked = std::map<std::string, std::map<std::string, std::string>>;
@@ -40,8 +34,8 @@ Locked locked_packages(std::string_view lock) {
 
 /// Below each entry of Yarn 1 are the packages that it needs. Later versions leave out those that a
 /// setting adds, so there the project needs all.
-std::map<std::string, std::set<std::string>> needs_in(std::string_view lock) {
-  std::map<std::string, std::set<std::string>> needs;
+node::Needs needs_in(std::string_view lock) {
+  node::Needs needs;
   const bool needs_all = contains(lock, "\n__metadata:");
   std::set<std::string> names;
   for (const auto line : split(lock, '\n')) {
@@ -61,7 +55,7 @@ std::map<std::string, std::set<std::string>> needs_in(std::string_view lock) {
 }
 
 bool is_berry(const Files& files) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   if (!pinned.empty()) return major_version(pinned) != "1";
   return contains(files.text("yarn.lock"), "\n__metadata:");
 }
@@ -117,8 +111,9 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
     }
   }
   const std::string lock = inspection.files.text("yarn.lock");
+  const Words archives = archives_of(loader);
   // The loader would go on serving a package that the lockfile no longer has.
-  for (const std::string& archive : archives_of(loader)) {
+  for (const std::string& archive : archives) {
     const auto at = loader.find(archive + "/node_modules/") + archive.size() + 14;
     const std::string name =
         loader.substr(std::min(at, loader.size()), loader.find("/\"", at) - at);
@@ -128,7 +123,6 @@ void inspect_loader(Inspection& inspection, const Locked& locked, const std::str
   inspection.report_drift(differences, "yarn.lock", remedy);
   inspection.report_missing(missing, "package.json", remedy);
   // Those for other platforms are never fetched, so one that is there shows that the cache is.
-  const Words archives = archives_of(loader);
   if (!archives.empty() &&
       !inspection.ask_shell(R"(for f; do [ -e "$f" ] && exit 0; done; exit 1)", archives).ok)
     inspection.report_missing({"packages in Yarn's global cache"}, ".pnp.cjs",
@@ -172,22 +166,16 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked,
   node::report_absent(inspection, dependencies, remedy);
 }
 
-bool detect(const Files& files) {
-  return node::manager(files) == "yarn";
-}
-
 Suggestion suggest(const Files& files) {
   const bool sorts_itself = is_berry(files);
-  return node::suggest(
-      files,
-      {"yarn", [sorts_itself](const std::string& script, const auto& packages) {
-         if (sorts_itself) return "yarn workspaces foreach --all --topological-dev run " + script;
-         // Yarn 1 has no way to pass over a package that lacks the script.
-         Words commands;
-         for (const node::Package& package : packages)
-           commands.push_back(cat("yarn --cwd ", shell_word(package.folder), " run ", script));
-         return join(commands, " && ");
-       }});
+  return node::suggest(files, "yarn", [&](const std::string& script, const auto& packages) {
+    if (sorts_itself) return "yarn workspaces foreach --all --topological-dev run " + script;
+    // Yarn 1 has no way to pass over a package that lacks the script.
+    Words commands;
+    for (const node::Package& package : packages)
+      commands.push_back(cat("yarn --cwd ", shell_word(package.folder), " run ", script));
+    return join(commands, " && ");
+  });
 }
 
 void inspect(Inspection& inspection) {
@@ -200,7 +188,7 @@ void inspect(Inspection& inspection) {
   // The project then brings its own Yarn, which is its code and so cannot be asked.
   if (!contains(files.text(".yarnrc.yml"), "yarnPath:") &&
       !contains(files.text(".yarnrc"), "yarn-path"))
-    node::check_pinned_manager(inspection, "yarn", manifest);
+    node::check_pinned_manager(inspection, "yarn");
   if (node::installs_itself(inspection)) return;
   const std::string install =
       berry ? "yarn install --mode=skip-build" : "yarn install --ignore-scripts";
@@ -248,7 +236,7 @@ constexpr const char* install_with_yarn_1 =
 YARN_REGISTRY=$registry yarn install --ignore-scripts --ignore-engines --non-interactive --production=false)sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  const std::string pinned = node::pinned_version(files.json("package.json"));
+  const std::string pinned = node::pinned_version(files);
   const bool brings_its_own = contains(files.text(".yarnrc.yml"), "yarnPath:");
   if (!is_berry(files) && !brings_its_own) {
     Recipe made = node::recipe(files, "yarn.lock", "yarn@" + (pinned.empty() ? "1" : pinned));
@@ -280,15 +268,13 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
 }
 
 }  // namespace
-}  // namespace for_yarn
 
-extern const Ecosystem yarn = node::completed({.name = "yarn",
-                                               .fetched_with = "npm",
-                                               .is_used_in = for_yarn::detect,
-                                               .suggest = for_yarn::suggest,
-                                               .inspect = for_yarn::inspect,
-                                               .borrow = for_yarn::borrow,
-                                               .lend = for_yarn::lend,
-                                               .recipe = for_yarn::recipe});
+extern const Ecosystem ecosystem = node::completed({.name = "yarn",
+                                                    .fetched_with = "npm",
+                                                    .suggest = suggest,
+                                                    .inspect = inspect,
+                                                    .borrow = borrow,
+                                                    .lend = lend,
+                                                    .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::yarn

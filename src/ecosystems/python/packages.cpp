@@ -1,9 +1,5 @@
 // What a sandbox's Python has installed, against what the project declares.
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/python/python.hpp"
 
 namespace cordon::ecosystems::python {
@@ -37,9 +33,8 @@ std::optional<Interpreter> ask_interpreter(const Inspection& inspection,
   const auto fields = split(trim(answer.out), '\0');
   if (!answer.ok || fields.size() < 3) return std::nullopt;
   Words folders(fields.begin() + 3, fields.end());
-  if (const auto more = inspection.env.find("PYTHONPATH"); more != inspection.env.end()) {
-    for (const auto folder : split(more->second, ':')) folders.emplace_back(folder);
-  }
+  if (inspection.env.contains("PYTHONPATH"))
+    append(folders, words_of(inspection.env.at("PYTHONPATH"), ':'));
   Interpreter found{.version = find_version(fields[0])};
   for (const std::string& path :
        inspection.lines_of(R"(for folder; do printf '%s\n' "$folder"/*; done)", folders)) {
@@ -68,7 +63,9 @@ std::map<std::string, bool> absent_modules(const Inspection& inspection, const I
   for (const Call& call : inspection.calls) {
     const auto operands = call.operands();
     std::string module = call.value_of("-m");
-    if (!call.name().starts_with("python") || module.empty() || operands[0] != module) continue;
+    if (!call.name().starts_with("python") || module.empty() || operands.empty() ||
+        operands[0] != module)
+      continue;
     module = module.substr(0, module.find('.'));
     if (found.modules.contains(module) || found.distributions.contains(normal_name(module)))
       continue;

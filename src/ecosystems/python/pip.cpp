@@ -1,12 +1,8 @@
 // pyproject.toml, setup.py and requirements files, without uv or Poetry.
-#include <set>
 
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "ecosystems/python/python.hpp"
 
-namespace cordon::ecosystems {
-namespace for_pip {
+namespace cordon::ecosystems::pip {
 namespace {
 
 /// Wheels only, since a source package would run its code on the host.
@@ -24,10 +20,6 @@ std::string install_command(const std::vector<python::Requirement>& wanted) {
   }
   return "python3 -m venv .venv && .venv/bin/pip install --only-binary=:all: " +
          join(arguments, " ");
-}
-
-bool detect(const Files& files) {
-  return python::manager(files) == "pip";
 }
 
 Suggestion suggest(const Files& files) {
@@ -67,21 +59,15 @@ class Lists {
   std::map<std::string, std::string> own;  ///< The extras, as "[a,b]", by folder.
 
  private:
-  static std::optional<std::string> value_of(std::string_view line, std::string_view letter,
-                                             std::string_view name) {
-    if (!line.starts_with(letter) && !line.starts_with(name)) return std::nullopt;
-    line = trim(line.substr(line.starts_with(name) ? name.size() : letter.size()));
-    return std::string(line.starts_with('=') ? line.substr(1) : line);
-  }
-
   bool is_for_pip(std::string_view line, const std::string& path) {
-    auto list = value_of(line, "-r", "--requirement");
-    if (!list) list = value_of(line, "-c", "--constraint");
+    auto list = python::option_value(line, "-r", "--requirement");
+    if (!list) list = python::option_value(line, "-c", "--constraint");
     if (list) {
-      add(path_from(std::filesystem::path(path).parent_path(), *list));
+      add(path_from(fs::path(path).parent_path(), *list));
       return true;
     }
-    const std::string named = value_of(line, "-e", "--editable").value_or(std::string(line));
+    const std::string named =
+        python::option_value(line, "-e", "--editable").value_or(std::string(line));
     if (named.starts_with('.') && !named.ends_with(".whl")) {
       const auto extras = std::min(named.find('['), named.size());
       own[path_from("", named.substr(0, extras))] = named.substr(extras);
@@ -142,13 +128,11 @@ Recipe recipe(const Files& files, const project::Config& config) {
 }
 
 }  // namespace
-}  // namespace for_pip
 
-extern const Ecosystem pip = python::completed({.name = "Python",
-                                                .needs_no_manifest = true,
-                                                .is_used_in = for_pip::detect,
-                                                .suggest = for_pip::suggest,
-                                                .inspect = for_pip::inspect,
-                                                .recipe = for_pip::recipe});
+extern const Ecosystem ecosystem = python::completed({.name = "Python",
+                                                      .needs_no_manifest = true,
+                                                      .suggest = suggest,
+                                                      .inspect = inspect,
+                                                      .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::pip

@@ -1,12 +1,8 @@
 #include "base/host/environment.hpp"
 #include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
-#include "base/text/version.hpp"
 #include "ecosystems/python/python.hpp"
 
-namespace cordon::ecosystems {
-namespace for_poetry {
+namespace cordon::ecosystems::poetry {
 namespace {
 
 std::string install_command(const std::vector<python::Requirement>& wanted) {
@@ -20,16 +16,11 @@ std::string mark_of(const std::string& folder) {
   return replace_all(replace_all(to_base64(sha256(folder).substr(0, 6)), "+", "-"), "/", "_");
 }
 
-bool detect(const Files& files) {
-  return python::manager(files) == "poetry";
-}
-
 void inspect(Inspection& inspection) {
   python::inspect(inspection, "poetry.lock", install_command);
 }
 
 void lend(const Files& files, Loan& loan) {
-  namespace fs = std::filesystem;
   const fs::path cache = Home{"XDG_CACHE_HOME", ".cache"}.path();
   const fs::path all =
       host::variable("POETRY_VIRTUALENVS_PATH").value_or(cache / "pypoetry/virtualenvs");
@@ -89,13 +80,8 @@ Recipe recipe(const Files& files, const project::Config& config) {
 }
 
 }  // namespace
-}  // namespace for_poetry
 
-extern const Ecosystem poetry = python::completed({.name = "Poetry",
-                                                   .is_used_in = for_poetry::detect,
-                                                   .suggest = python::suggest,
-                                                   .inspect = for_poetry::inspect,
-                                                   .lend = for_poetry::lend,
-                                                   .recipe = for_poetry::recipe});
+extern const Ecosystem ecosystem =
+    python::completed({.name = "Poetry", .inspect = inspect, .lend = lend, .recipe = recipe});
 
-}  // namespace cordon::ecosystems
+}  // namespace cordon::ecosystems::poetry

@@ -1,9 +1,6 @@
-#include "environment/borrow/borrow.hpp"
-
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
+// Dependencies that were installed into a project on the host.
+#include "environment/provide.hpp"
 #include "git/command.hpp"
-#include "policy/facts.hpp"
 #include "project/not_run.hpp"
 #include "workspace/workspace.hpp"
 
@@ -110,9 +107,8 @@ class Borrower {
     return base_name(path) == inside::package_folder;
   }
 
-  std::string component_of(std::string path) const {
-    while (!folders_.contains(path)) path = folder_of(path);
-    return path;
+  std::string component_of(const std::string& path) const {
+    return project::holder_of(path, folders_).value();
   }
 
   Items find(const Files& files) {

@@ -3,9 +3,6 @@
 #include "base/host/capture.hpp"
 #include "base/host/log.hpp"
 #include "base/text/colour.hpp"
-#include "base/text/hash.hpp"
-#include "base/text/strings.hpp"
-#include "base/text/utf8.hpp"
 #include "environment/fetch/mirrors.hpp"
 #include "environment/tools/toolchains.hpp"
 #include "policy/hosts.hpp"
@@ -101,7 +98,7 @@ Fetch::Fetch(const Plan& plan, const Recipe& recipe, const std::string& base,
       base_(base),
       files_(plan.files()),
       provided_(with_callers_tools(policy_for_fetch(plan.policy, base_id.empty() ? base : base_id),
-                                   files_)),
+                                   files_, plan.checkout)),
       stamp_(base_id.empty() ? stamp_of_programs(provided_, recipe) : base_id) {
   policy::Additions& additions = provided_.additions;
   additions.host_path = policy::inside::workspace;

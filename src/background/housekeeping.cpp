@@ -1,7 +1,7 @@
 // Listing what is in the background, and removing what is left of it.
 #include "backend/leftovers.hpp"
 #include "background/journal/entry.hpp"
-#include "background/pool/folder.hpp"
+#include "background/pool/server.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
@@ -11,9 +11,6 @@
 
 namespace cordon {
 namespace {
-
-using namespace std::chrono_literals;
-namespace fs = std::filesystem;
 
 /// Since the last write to the folder or to a file in it.
 std::chrono::milliseconds age_of(const fs::path& folder) {

@@ -1,12 +1,10 @@
 #include "background/keeper.hpp"
 
-#include "base/host/output_file.hpp"
+#include "base/host/files.hpp"
 #include "base/host/stop.hpp"
 #include "changes/access.hpp"
 
 namespace cordon::background {
-
-using namespace std::chrono_literals;
 
 Keeper::Keeper(sandbox::Session& session, changes::Store store)
     : session_(session), store_(std::move(store)) {
@@ -58,8 +56,7 @@ void Keeper::keep(const std::stop_token& stop) {
 }
 
 void Keeper::look(const std::stop_token& stop) {
-  if (!tracker_) return;
-  tracker_->look(changes::Look::asked, stop);
+  if (tracker_) tracker_->look(changes::Look::asked, stop);
 }
 
 void Keeper::write_patch() const {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/host/environment.hpp"
-#include "base/host/files.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
@@ -44,11 +43,6 @@ void Stage::note_contents(const std::set<std::string>& ids) const {
   host::replace_file(path_ / contents_name, join(ids, "\n"), 0600);
 }
 
-void Stage::remove() const {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 std::vector<std::string> Stage::remove_abandoned(const fs::path& root) {
   std::vector<std::string> warnings;
   os::Beneath tree(root);
@@ -74,8 +68,7 @@ std::vector<std::string> Stage::remove_abandoned(const fs::path& root) {
     if (count > 0)
       warnings.push_back(
           cat("what was saved just as an apply was killed is now in ", quote(rescued)));
-    std::error_code ignored;
-    fs::remove_all(root / entry.name, ignored);
+    host::remove_tree(root / entry.name);
   }
   return warnings;
 }

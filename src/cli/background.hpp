@@ -1,8 +1,14 @@
 // What the subcommands for detached runs and warm sandboxes share.
 #pragma once
 
+#include <stop_token>
+#include <vector>
+
 #include "background/messages.hpp"
+#include "base/host/stop.hpp"
+#include "cli/arguments.hpp"
 #include "cli/options.hpp"
+#include "cordon/changes.hpp"
 
 namespace cordon::cli {
 
@@ -18,13 +24,34 @@ void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGr
 Result call_with_terminal(const std::string& id, const Request& request,
                           background::Purpose purpose, const Io& io, const std::stop_token& stop);
 
-/// The only operand.
-std::string read_id(const Arguments& arguments);
+/// The first operand. Refuses more than `most`.
+std::string read_id(const Arguments& arguments, std::size_t most = 1);
 
 /// Prints the id, and returns the exit status. If nobody can learn the id, it calls `end`.
 int announce(const Detached& detached, const Arguments& arguments,
              const std::function<void()>& end);
 
 int cleanup_status(Cleanup cleanup);
+
+/// Lets the program go on after its caller has got an exit status. The constructor forks, so it
+/// must come before any thread, and returns in the child. The parent only passes signals on.
+class Lingering {
+ public:
+  Lingering();
+
+  /// Fires on a signal and, until release(), when the parent dies.
+  std::stop_token stop() const { return stop_->token(); }
+  /// The parent exits with `status`, and this process lets go of all that it inherited.
+  void release(int status);
+
+ private:
+  std::vector<int> inherited_;
+  os::Fd parent_;
+  std::unique_ptr<host::EitherStop> stop_;
+  std::optional<host::StopOn> on_parents_death_;
+};
+
+/// A line for each of the first `most` files, and one that sums them up.
+std::string stat_of(const Diff& diff, std::size_t most = SIZE_MAX);
 
 }  // namespace cordon::cli

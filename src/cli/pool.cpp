@@ -4,10 +4,10 @@
 
 #include "backend/engine/engines.hpp"
 #include "background/pool/client.hpp"
-#include "background/pool/folder.hpp"
-#include "base/document/documents.hpp"
+#include "background/pool/server.hpp"
 #include "base/host/log.hpp"
 #include "base/os/proc.hpp"
+#include "base/text/strings.hpp"
 #include "cli/background.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
@@ -15,6 +15,7 @@
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
 #include "policy/validate.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -34,9 +35,8 @@ void print_pools(const std::vector<PoolStatus>& pools, bool as_json) {
   std::vector<std::vector<std::string>> rows{
       {"ID", "READY", "IN USE", "TAKEN", "MISSED", "MODE", "IMAGE", "WORKSPACE"}};
   std::string notes;
-  document::Value list = document::array();
+
   for (const PoolStatus& one : pools) {
-    list.push(pool::to_value(one));
     rows.push_back({one.id, cat(one.ready, " of ", one.size), cat(one.in_use), cat(one.taken),
                     cat(one.missed), cat(to_string(one.mode)), one.image, one.workspace});
     if (!one.last_miss.empty())
@@ -48,8 +48,7 @@ void print_pools(const std::vector<PoolStatus>& pools, bool as_json) {
     if (!one.refills) notes += cat(one.id, ": after that, run 'cordon pool start' again\n");
   }
   if (!as_json) return print(pools.empty() ? "no pool is running\n" : table(rows) + notes);
-  print_line(document::serialize(
-      document::object({{"schema", document::schema_version}, {"pools", list}})));
+  print_json({{"pools", mapped(pools, pool::to_value)}});
 }
 
 int start_pool_main(const Arguments& arguments) {
@@ -73,16 +72,12 @@ int start_pool_main(const Arguments& arguments) {
 }
 
 int stop_pools(const std::vector<std::string>& ids, bool as_json) {
-  std::vector<std::future<Expected<Cleanup>>> stops;
-  stops.reserve(ids.size());
-  for (const std::string& id : ids) stops.push_back(std::async(std::launch::async, stop_pool, id));
+  auto stops = mapped(ids, [](auto& id) { return std::async(std::launch::async, stop_pool, id); });
   Cleanup worst = Cleanup::confirmed;
   for (auto& stop : stops) worst = std::max(worst, value_or_throw(stop.get()));
   pool::remove_dead_folders();
-  print_line(as_json ? document::serialize(document::object({{"schema", document::schema_version},
-                                                             {"stopped", ids},
-                                                             {"cleanup", to_string(worst)}}))
-                     : "stopped " + counted(ids.size(), "pool"));
+  as_json ? print_json({{"stopped", ids}, {"cleanup", to_string(worst)}})
+          : print_line("stopped " + counted(ids.size(), "pool"));
   return cleanup_status(worst);
 }
 
@@ -115,10 +110,7 @@ int pool_main(const Arguments& arguments) {
     print_pools(pools, arguments.has("json"));
     return 0;
   }
-  std::vector<std::string> ids;
-  ids.reserve(pools.size());
-  for (const PoolStatus& one : pools) ids.push_back(one.id);
-  return stop_pools(ids, arguments.has("json"));
+  return stop_pools(mapped(pools, &PoolStatus::id), arguments.has("json"));
 }
 
 }  // namespace

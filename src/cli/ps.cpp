@@ -1,11 +1,15 @@
+// 'ps' and 'gc'.
+
 #include <array>
 #include <ctime>
 
-#include "base/document/documents.hpp"
+#include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
+#include "base/text/strings.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "cli/signals.hpp"
 #include "cli/style.hpp"
 #include "cli/subcommand.hpp"
 #include "cordon/changes.hpp"
@@ -32,11 +36,9 @@ int ps_main(const Arguments& arguments) {
     const std::string state(entry.ending ? outcome_name(*entry.ending)
                             : is_run     ? "running"
                                          : "open");
-    std::vector<std::string> words;
-    for (const std::string& word : entry.argv) words.push_back(shell_word(word));
     rows.push_back({entry.id, entry.warm_id.empty() ? kind : "in " + entry.warm_id,
                     exited != nullptr ? cat(state, " ", exited->code) : state,
-                    in_utc(entry.started), join(words, " ")});
+                    in_utc(entry.started), join(mapped(entry.argv, shell_word), " ")});
     list.push(document::object(
         {{"id", entry.id},
          {"kind", kind},
@@ -61,11 +63,27 @@ int ps_main(const Arguments& arguments) {
                                 {"refs", changes.refs}}));
   }
   if (arguments.has("json")) {
-    print_line(document::serialize(
-        document::object({{"schema", document::schema_version}, {"runs", list}, {"kept", kept}})));
+    print_json({{"runs", list}, {"kept", kept}});
   } else {
     print(table(rows));
   }
+  return 0;
+}
+
+int gc_main(const Arguments& arguments) {
+  arguments.operands(0);
+  const Policy policy = read_policy(arguments);
+  const auto age = arguments.duration("older-than").value_or(default_journal_age);
+  const Collected collected = value_or_throw(collect_garbage(policy, age, stop_on_signals()));
+  if (arguments.has("json")) {
+    print_json({{"journals", collected.journals},
+                {"containers", collected.containers},
+                {"warnings", collected.warnings}});
+    return 0;
+  }
+  for (const std::string& warning : collected.warnings) log::warn(warning);
+  print_line(cat("removed ", counted(collected.journals.size(), "journal"), " and ",
+                 counted(collected.containers.size(), "container")));
   return 0;
 }
 
@@ -80,6 +98,23 @@ Subcommand ps_subcommand() {
           .groups = {{"Options", {json_option}}},
           .run = ps_main,
           .executes = false};
+}
+
+Subcommand gc_subcommand() {
+  return {
+      .name = "gc",
+      .summary = "remove old journals, and containers whose owner is dead",
+      .usage = "[options]",
+      .description = "Never touches a live run, another user's, or anything that is not Cordon's.",
+      .groups = {{"Options",
+                  {{"older-than", "DURATION",
+                    "the age of the journals and kept changes to remove (default: 7d)"},
+                   engine_option,
+                   context_option,
+                   namespace_option,
+                   json_option}}},
+      .run = gc_main,
+      .executes = false};
 }
 
 }  // namespace cordon::cli

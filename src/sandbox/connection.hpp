@@ -3,12 +3,13 @@
 // answers with a call of its own, since that has descriptors too.
 #pragma once
 
+#include <stop_token>
 #include <variant>
 #include <vector>
 
 #include "cordon/request.hpp"
 #include "cordon/result.hpp"
-#include "protocol/link.hpp"
+#include "protocol/frame.hpp"
 
 namespace cordon::sandbox {
 

@@ -1,14 +1,13 @@
 #include "sandbox/session.hpp"
 
 #include <utility>
+#include "base/host/environment.hpp"
 #include "base/host/stop.hpp"
-#include "base/host/timing.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
 #include "sandbox/classify.hpp"
-#include "workspace/secrets.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -295,10 +294,6 @@ void Session::remove(Health health, Removal removal) {
     if (!is_gone || is_pending) report_.cleanup = Cleanup::unconfirmed;
     report_.removal_pending = is_pending;
   });
-}
-
-Cleanup Session::close() {
-  return close(Removal::awaited);
 }
 
 void Session::close_without_waiting(SandboxReport& last) {

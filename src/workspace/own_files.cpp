@@ -4,15 +4,12 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/host/links.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 
 namespace cordon::workspace {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool lies_below(const std::string& path, const std::string& area) {
   return path != area && is_within(path, area);

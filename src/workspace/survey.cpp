@@ -16,8 +16,9 @@
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "git/caller.hpp"
+#include "policy/aliases.hpp"
 #include "policy/validate.hpp"
-#include "workspace/bound_tree.hpp"
+#include "workspace/hiding.hpp"
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
@@ -25,6 +26,7 @@ namespace {
 
 namespace inside = policy::inside;
 
+/// The most that an engine of the caller's can grant a container.
 std::uint64_t hard_limit(int resource) {
   rlimit limit{};
   ::getrlimit(resource, &limit);
@@ -113,16 +115,19 @@ void record_writable_paths(const Policy& policy, const policy::HostFacts& facts)
                         is_guarded ? host::Spared::dot_git : host::Spared::nothing);
 }
 
-}  // namespace
-
-std::uint64_t open_files_limit() {
-  return hard_limit(RLIMIT_NOFILE);
+/// The engine would create a missing mount point in the host's tree, and follow a link there.
+bool has_mount_point(const Policy& policy, const std::string& path, const policy::Source& source) {
+  if (policy.mode == Mode::scratch) return true;
+  const auto status = os::Beneath(policy.workspace).status(path);
+  return status && !S_ISLNK(status->st_mode) && S_ISDIR(status->st_mode) == S_ISDIR(source.mode);
 }
 
 // Podman lowers its own hard limit to the kernel's pid_max, and cannot then grant more.
 std::uint64_t process_limit() {
   return std::min(hard_limit(RLIMIT_NPROC), os::largest_pid());
 }
+
+}  // namespace
 
 std::vector<std::string> kernel_mounts() {
   std::vector<std::string> points = os::mount_points();
@@ -144,7 +149,7 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   const Sources sources;
   policy::HostFacts facts{.caller = {::geteuid(), ::getegid()},
                           .umask = os::own_umask(),
-                          .max_open_files = open_files_limit(),
+                          .max_open_files = hard_limit(RLIMIT_NOFILE),
                           .max_processes = process_limit(),
                           .boot_id = os::boot_id(),
                           .net_namespace = os::namespace_id("net"),
@@ -174,6 +179,25 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   facts.warnings = workspace_warnings(policy, stop);
   append(facts.warnings, more.warnings);
   return facts;
+}
+
+std::map<std::string, policy::Placed> find_mounts_in_workspace(const Policy& policy,
+                                                               const policy::HostFacts& host,
+                                                               const std::stop_token& stop) {
+  std::map<std::string, policy::Placed> found;
+  for (const std::string& alias : policy::wanted_aliases(host)) {
+    for (const policy::Placed& mount : host.mounts) {
+      if (mount.target == alias || !is_within(mount.target, alias) || found.contains(mount.target))
+        continue;
+      const std::string path = mount.target.substr(alias.size() + 1);
+      if (!has_mount_point(policy, path, mount.source)) continue;
+      policy::Placed moved{mount.source, child_path(policy::inside::workspace, path),
+                           mount.writable};
+      find_hidden(policy, moved, stop);
+      found.emplace(mount.target, std::move(moved));
+    }
+  }
+  return found;
 }
 
 }  // namespace cordon::workspace

@@ -2,16 +2,14 @@
 #include <set>
 
 #include "backend/engine/argv.hpp"
-#include "backend/engine/own_images.hpp"
+#include "backend/engine/engines.hpp"
+#include "backend/engine/images.hpp"
 #include "backend/engine/removal.hpp"
 #include "backend/engine/replies.hpp"
-#include "backend/engine/shape.hpp"
-#include "backend/engine/stray_starts.hpp"
 #include "backend/kinds.hpp"
 #include "backend/leftovers.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/host/links.hpp"
 #include "base/host/supervisor_file.hpp"
 #include "base/text/strings.hpp"
 #include "policy/enforcement.hpp"
@@ -19,7 +17,6 @@
 namespace cordon::backend {
 namespace {
 
-using namespace std::chrono_literals;
 using os::Clock;
 
 bool lost_own_file(const policy::Plan& plan) {

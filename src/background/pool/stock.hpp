@@ -9,6 +9,7 @@
 #include "background/pool/job.hpp"
 #include "base/host/stop.hpp"
 #include "base/os/special_files.hpp"
+#include "sandbox/launch.hpp"
 
 namespace cordon::pool {
 
@@ -17,8 +18,6 @@ class Stock {
  public:
   /// Throws a Refusal for a job that no container can be planned for.
   Stock(const Job& job, const std::stop_token& stop);
-  Stock(const Stock&) = delete;
-  Stock& operator=(const Stock&) = delete;
   ~Stock() { close(); }
 
   void serve(os::Fd taker);

@@ -85,9 +85,7 @@ std::string Field::text() const {
 }
 
 std::vector<std::string> Field::texts() const {
-  std::vector<std::string> all;
-  for (const Field& item : items()) all.push_back(item.text());
-  return all;
+  return mapped(items(), &Field::text);
 }
 
 const std::string& Field::literal(std::string_view expected) const {

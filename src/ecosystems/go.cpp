@@ -42,9 +42,7 @@ Words replacements(std::string_view manifest, const std::string& folder) {
 }
 
 Words package_patterns(const Files& files) {
-  Words patterns = module_folders(files);
-  for (std::string& pattern : patterns) pattern = "./" + child_path(pattern, "...");
-  return patterns;
+  return mapped(module_folders(files), [](auto& one) { return "./" + child_path(one, "..."); });
 }
 
 Words members(const Files& files) {

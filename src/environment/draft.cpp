@@ -63,9 +63,7 @@ Parts without_tests(const std::vector<Found>& all) {
         (chosen->suggestion.compile.empty() && !one.suggestion.compile.empty()))
       chosen = &one;
   }
-  Parts chosen;
-  for (const auto& entry : by_folder) chosen.push_back(entry.second);
-  return chosen;
+  return mapped(by_folder, [](const auto& entry) { return entry.second; });
 }
 
 /// Adds those that only get their packages and their build, because a chosen one uses them.
@@ -190,8 +188,7 @@ Draft draft(const Facts& facts) {
 }
 
 Refusal no_project_in(const std::filesystem::path& workspace) {
-  std::vector<std::string> names;
-  for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) names.push_back(ecosystem->name);
+  const auto names = mapped(ecosystems::all(), &ecosystems::Ecosystem::name);
   return {Code::invalid_request,
           cat(quote(workspace.native()), " holds no project of a kind that Cordon knows (",
               join(names, ", "), ")"),

@@ -94,8 +94,8 @@ Facts read_facts(const Policy& policy, std::optional<project::Config> config) {
   const std::vector<Step> steps = preflight::read_steps(all_commands(given), *facts.files);
   std::vector<ecosystems::Call> calls;
   for (const Step& step : steps) append(calls, step.calls());
-  Words named;
-  for (const auto& entry : given.components.value_or(Environment())) named.push_back(entry.first);
+  const Words named =
+      mapped(given.components.value_or(Environment()), &Environment::value_type::first);
   facts.components = ecosystems::find_components(*facts.files, named, calls);
   std::set<std::string> folders{""};
   for (const Found& one : facts.components.found) {

@@ -47,9 +47,7 @@ Value value_of(const LeftOut& one) {
 
 template <class Item>
 Value list_of(const std::vector<Item>& items) {
-  Value list = document::array();
-  for (const Item& item : items) list.push(value_of(item));
-  return list;
+  return mapped(items, [](const Item& item) { return value_of(item); });
 }
 
 }  // namespace

@@ -54,8 +54,7 @@ Environment variables_in(const Value& value) {
 }
 
 std::string command_in(const Value& command) {
-  std::vector<std::string> words;
-  for (const Value& word : command.items()) words.push_back(shell_word(word.text()));
+  const auto words = mapped(command.items(), [](auto& word) { return shell_word(word.text()); });
   return literal(words.empty() ? std::string(trim(command.text())) : join(words, " ")).value_or("");
 }
 

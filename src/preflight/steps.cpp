@@ -156,10 +156,7 @@ bool Step::may_use(const ecosystems::Ecosystem& ecosystem) const {
 }
 
 std::vector<Step> read_steps(const std::vector<project::Command>& commands, const Files& files) {
-  std::vector<Step> steps;
-  steps.reserve(commands.size());
-  for (const project::Command& command : commands) steps.push_back(read_step(command, files));
-  return steps;
+  return mapped(commands, [&](const project::Command& one) { return read_step(one, files); });
 }
 
 }  // namespace cordon::preflight

@@ -55,9 +55,7 @@ std::vector<Cell> cells_of(const Profile& profile) {
 }
 
 std::string known_profiles(const Config& config) {
-  std::vector<std::string> known;
-  known.reserve(config.profiles.size());
-  for (const Profile& profile : config.profiles) known.push_back(quote(profile.name));
+  const auto known = mapped(config.profiles, [](const Profile& one) { return quote(one.name); });
   return known.empty() ? "the config has no profiles" : "the known ones are " + join(known, ", ");
 }
 

@@ -28,9 +28,7 @@ std::string relative_path(const Field& field) {
 
 std::vector<std::string> relative_paths(const Field& field) {
   if (field.items().size() > 100) field.fail("lists more than 100 paths");
-  std::vector<std::string> paths;
-  for (const Field& item : field.items()) paths.push_back(relative_path(item));
-  return paths;
+  return mapped(field.items(), relative_path);
 }
 
 /// Empty for the workspace itself.

@@ -46,12 +46,11 @@ std::string environment_of(const Config& config) {
 
 std::string to_yaml(const Config& config, const Remarks& remarks) {
   const Profile& profile = config.profiles.at(0);
-  Words programs;
-  for (const Program& program : profile.programs) programs.push_back(program.name);
+
   std::string text = cat(
       "# 'cordon verify' runs these in order, in a copy of the repository and without a network.\n"
       "verification:\n  ",
-      profile.name, ":\n    requires: ", in_brackets(programs));
+      profile.name, ":\n    requires: ", in_brackets(mapped(profile.programs, &Program::name)));
   if (!remarks.services.empty()) text += "#     services: " + in_brackets(remarks.service_names);
   text += block("compile", profile.compile) + block("commands", profile.commands);
   text += profile.tests == TestRule::required

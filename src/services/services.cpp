@@ -123,11 +123,9 @@ void check_services(const Policy& policy, const project::Profile& profile) {
 }
 
 std::vector<policy::ServiceShape> shapes_of(const std::vector<project::Service>& services) {
-  std::vector<policy::ServiceShape> shapes;
-  shapes.reserve(services.size());
-  for (const project::Service& service : services)
-    shapes.push_back({service.name, service.image, service.writable, service.sees_workspace});
-  return shapes;
+  return mapped(services, [](const project::Service& one) {
+    return policy::ServiceShape{one.name, one.image, one.writable, one.sees_workspace};
+  });
 }
 
 void Services::start(const std::vector<project::Service>& services, const Policy& policy,
@@ -168,10 +166,7 @@ void Services::require_alive(bool after_failure) {
 }
 
 std::vector<ServiceReport> Services::reports() const {
-  std::vector<ServiceReport> all;
-  all.reserve(running_.size());
-  for (const RunningService& service : running_) all.push_back(service.report());
-  return all;
+  return mapped(running_, &RunningService::report);
 }
 
 Cleanup Services::close_all() {

@@ -200,10 +200,7 @@ class CellRuns {
   }
 
   void run_side_by_side() {
-    std::vector<std::string> names;
-    names.reserve(cells_.size());
-    for (const Cell& cell : cells_) names.push_back(cell.name);
-    if (options_.on_cells) options_.on_cells(names);
+    if (options_.on_cells) options_.on_cells(mapped(cells_, &Cell::name));
     const std::size_t jobs = count_jobs();
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
@@ -229,8 +226,7 @@ class CellRuns {
   Verdict blank_verdict(const Cell& cell) const {
     Verdict verdict = common_;
     verdict.profile = cell.profile.name;
-    for (const project::Command& command : cell.profile.commands)
-      verdict.not_reached.push_back(command.run);
+    verdict.not_reached = mapped(cell.profile.commands, &project::Command::run);
     verdict.cell = cell.name;
     verdict.matrix = cell.matrix;
     return verdict;

@@ -127,10 +127,8 @@ class ProfileRun {
 
   void start_services() {
     if (profile_.services.empty()) return;
-    std::vector<std::string> names;
-    names.reserve(profile_.services.size());
-    for (const project::Service& service : profile_.services) names.push_back(service.name);
-    if (options_.on_services) options_.on_services(names);
+    if (options_.on_services)
+      options_.on_services(mapped(profile_.services, &project::Service::name));
     sandbox_.start_services(stop_);
   }
 

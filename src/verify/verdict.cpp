@@ -48,12 +48,10 @@ int exit_status(const Verdicts& verdicts) {
 }
 
 std::string to_json(const Verdicts& verdicts) {
-  document::Value runs = document::array();
-  for (const Verdict& verdict : verdicts.runs) runs.push(verification::to_value(verdict));
   return document::serialize(document::object({{"schema", document::schema_version},
                                                {"status", to_string(verdicts.status)},
                                                {"detail", verification::tally(verdicts)}})
-                                 .add("runs", std::move(runs)));
+                                 .add("runs", mapped(verdicts.runs, verification::to_value)));
 }
 
 std::string to_json(const Verdict& verdict) {
@@ -62,13 +60,10 @@ std::string to_json(const Verdict& verdict) {
 
 namespace {
 
-document::Value commands_value(const std::vector<CommandResult>& commands) {
-  document::Value list = document::array();
-  for (const CommandResult& done : commands)
-    list.push(document::to_value(done.result)
-                  .add("command", done.command)
-                  .add("in", done.folder.empty() ? "." : done.folder));
-  return list;
+document::Value command_value(const CommandResult& done) {
+  return document::to_value(done.result)
+      .add("command", done.command)
+      .add("in", done.folder.empty() ? "." : done.folder);
 }
 
 document::Value tests_value(const Tests& tests) {
@@ -82,19 +77,14 @@ document::Value tests_value(const Tests& tests) {
                            {"failures", failures}});
 }
 
-document::Value services_value(const std::vector<ServiceReport>& services) {
-  document::Value list = document::array();
-  for (const ServiceReport& service : services) {
-    const auto ready_after = service.ready_after.count();
-    list.push(
-        document::object({{"name", service.name},
-                          {"status", to_string(service.status)},
-                          {"detail", document::or_null(service.detail)},
-                          {"ready_ms", ready_after > 0 ? document::Value(ready_after) : nullptr},
-                          {"log", service.log},
-                          {"sandbox", document::to_value(service.sandbox)}}));
-  }
-  return list;
+document::Value service_value(const ServiceReport& service) {
+  const auto ready_after = service.ready_after.count();
+  return document::object({{"name", service.name},
+                           {"status", to_string(service.status)},
+                           {"detail", document::or_null(service.detail)},
+                           {"ready_ms", ready_after > 0 ? document::Value(ready_after) : nullptr},
+                           {"log", service.log},
+                           {"sandbox", document::to_value(service.sandbox)}});
 }
 
 document::Value matrix_value(const MatrixValues& matrix) {
@@ -190,11 +180,11 @@ document::Value verification::to_value(const Verdict& verdict) {
        {"network", verdict.network ? document::Value(to_string(*verdict.network)) : nullptr},
        {"cell", document::or_null(verdict.cell)},
        {"matrix", verdict.matrix ? matrix_value(*verdict.matrix) : nullptr},
-       {"services", services_value(verdict.services)},
+       {"services", mapped(verdict.services, service_value)},
        {"cache", cache},
-       {"setup", commands_value(verdict.setup)},
-       {"compile", commands_value(verdict.compile)},
-       {"commands", commands_value(verdict.commands)},
+       {"setup", mapped(verdict.setup, command_value)},
+       {"compile", mapped(verdict.compile, command_value)},
+       {"commands", mapped(verdict.commands, command_value)},
        {"tests", verdict.tests ? tests_value(*verdict.tests) : nullptr},
        {"control", control},
        {"not_reached", verdict.not_reached},

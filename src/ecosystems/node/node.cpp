@@ -12,9 +12,7 @@ Words workspace_patterns(const Files& files, const document::Value& manifest) {
   if (list.kind() == document::Value::Kind::object) list = document::Value(list["packages"]);
   if (const auto yaml = files.read("pnpm-workspace.yaml"); yaml && manager(files) == "pnpm")
     list = document::parse_yaml(*yaml)["packages"];
-  Words patterns;
-  for (const document::Value& item : list.items()) patterns.push_back(item.text());
-  return patterns;
+  return mapped(list.items(), &document::Value::text);
 }
 
 bool has_script(const Package& package, const std::string& script) {
@@ -26,12 +24,7 @@ bool has_script(const Package& package, const std::string& script) {
 std::vector<Package> in_build_order(std::vector<Package> members) {
   return in_dependency_order(
       std::move(members), [](const Package& one) { return one.manifest["name"].text(); },
-      [](const Package& one) {
-        Words needs;
-        for (const document::Member& member : declared_in(one.manifest))
-          needs.push_back(member.key);
-        return needs;
-      });
+      [](const Package& one) { return mapped(declared_in(one.manifest), &document::Member::key); });
 }
 
 Words members(const Files& files) {

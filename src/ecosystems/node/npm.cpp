@@ -123,9 +123,8 @@ void inspect(Inspection& inspection) {
   const std::string lockfile = lockfile_of(inspection.files);
   const document::Value lock = inspection.files.json(lockfile);
   const Locked locked = locked_packages(lock);
-  Words folders;
-  for (const auto& entry : locked) folders.push_back(entry.first);
-  const auto installed = node::installed_versions(inspection, folders);
+  const auto installed =
+      node::installed_versions(inspection, mapped(locked, &Locked::value_type::first));
   const auto dependencies = node::direct_dependencies(inspection);
   std::set<std::string> differences;
   const auto compare = [&](std::string_view name, const std::string& found,

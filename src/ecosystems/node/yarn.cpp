@@ -134,8 +134,7 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked,
   const std::string remedy = inspection.advice(install);
   const auto dependencies = node::direct_dependencies(inspection);
   std::map<std::string, std::string> differences;
-  Words folders;
-  for (const auto& entry : locked) folders.push_back("node_modules/" + entry.first);
+  const Words folders = mapped(locked, [](auto& entry) { return "node_modules/" + entry.first; });
   for (const auto& [folder, version] : node::installed_versions(inspection, folders)) {
     const auto ranges = locked.find(folder.substr(folder.find('/') + 1));
     if (ranges == locked.end() || version == "?" ||
@@ -157,8 +156,7 @@ void inspect_node_modules(Inspection& inspection, const Locked& locked,
     differences.erase(forced.key);
   for (const node::Package& own : node::packages(inspection.files))
     differences.erase(own.manifest["name"].text());
-  Words texts;
-  for (const auto& entry : differences) texts.push_back(entry.second);
+  const Words texts = mapped(differences, [](const auto& entry) { return entry.second; });
   inspection.report_drift(texts, "yarn.lock", remedy);
   const std::string lock = inspection.files.text("yarn.lock");
   node::compare_with_tree(inspection, dependencies,

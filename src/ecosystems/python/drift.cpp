@@ -57,8 +57,7 @@ std::set<std::string> declared_names(const Files& files, const std::string& lock
 
 std::map<std::string, std::string> read_each(const Inspection& inspection, const Records& records,
                                              const char* name) {
-  Words paths;
-  for (const auto& entry : records) paths.push_back(child_path(entry.second, name));
+  const Words paths = mapped(records, [&](auto& one) { return child_path(one.second, name); });
   auto by_path = inspection.read(paths);
   std::map<std::string, std::string> by_package;
   for (const auto& entry : records)

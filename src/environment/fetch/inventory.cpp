@@ -56,8 +56,7 @@ std::vector<OwnImage> list_images(const backend::EngineFacts& engine, const std:
 }  // namespace
 
 std::vector<OwnImage> list_own(const Policy& policy, const std::stop_token& stop) {
-  std::vector<OwnImage> all;
-  for (const auto& snapshot : list_snapshots()) all.push_back(snapshot.first);
+  auto all = mapped(list_snapshots(), [](const auto& snapshot) { return snapshot.first; });
   if (backend::abilities(policy).keeps_images)
     with_engine(policy, stop, [&](const auto& engine) { append(all, list_images(engine, stop)); });
   return all;

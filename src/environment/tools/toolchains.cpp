@@ -150,8 +150,7 @@ store::Entry store_loan(const Loan& loan, const std::map<std::string, std::strin
 
 /// In the order of the caller's PATH, after those that the project selects.
 ecosystems::Candidates find_programs(const CallersTools& tools, Loan& loan) {
-  ecosystems::Candidates programs;
-  for (const fs::path& program : loan.programs) programs.push_back({program});
+  auto programs = mapped(loan.programs, [](auto& path) { return ecosystems::Candidate{path}; });
   std::set<std::string> seen;
   for (const Ecosystem* ecosystem : ecosystems::all()) {
     for (const std::string& name : ecosystem->tools) {

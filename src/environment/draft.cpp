@@ -5,7 +5,6 @@
 namespace cordon::environment {
 namespace {
 
-using ecosystems::Found;
 using Parts = std::vector<const Found*>;
 
 bool has_tests(const Found& one) {

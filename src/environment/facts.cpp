@@ -13,7 +13,6 @@
 namespace cordon::environment {
 namespace {
 
-using ecosystems::Found;
 using ecosystems::Words;
 
 std::vector<project::Command> all_commands(const project::Config& config) {

@@ -9,6 +9,8 @@
 
 namespace cordon::environment {
 
+using ecosystems::Found;
+
 struct Facts {
   std::optional<project::Config> config;
   ecosystems::Search components;  ///< With suggestions if there is no config.

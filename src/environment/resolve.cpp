@@ -5,8 +5,6 @@
 namespace cordon::environment {
 namespace {
 
-using ecosystems::Found;
-
 /// Those that the config names. Otherwise the root, those that its commands reach, and what those
 /// need.
 std::set<std::string> folders_in_use(const project::Config& config, const Facts& facts) {

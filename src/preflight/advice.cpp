@@ -11,7 +11,6 @@ namespace cordon::preflight {
 namespace {
 
 namespace fs = std::filesystem;
-using ecosystems::Finding;
 using ecosystems::is_shared_folder;
 using ecosystems::is_system_path;
 

@@ -3,7 +3,6 @@
 namespace cordon::preflight {
 namespace {
 
-using ecosystems::Finding;
 using FindingKind = Finding::Kind;
 
 bool lacks_packages(const Problem& problem) {

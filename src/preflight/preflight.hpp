@@ -11,7 +11,7 @@
 namespace cordon::preflight {
 
 struct Problem {
-  ecosystems::Finding finding;
+  Finding finding;
   Basis basis = Basis::dependencies_missing;
   std::set<std::size_t> steps;  ///< Those that it can make fail.
   bool is_permanent = false;    ///< No step can supply it.

@@ -8,7 +8,6 @@ namespace {
 
 using ecosystems::Call;
 using ecosystems::Ecosystem;
-using ecosystems::Finding;
 using ecosystems::Inspection;
 using Kind = Finding::Kind;
 
@@ -270,11 +269,14 @@ class Surveyor {
         inspection.check_version(Kind::note, tool.name, tool.version, tool.source);
     }
     made_.env = inspection.env;
+    add_findings(inspection, users, ecosystem.recipe != nullptr && is_component);
+  }
+
+  void add_findings(Inspection& inspection, const std::set<std::size_t>& users, bool has_a_fetch) {
     for (Finding& finding : inspection.findings) {
       const bool is_tool =
           finding.kind == Kind::tool || (!finding.program.empty() && !finding.is_had_by);
-      finding.can_be_fetched =
-          ecosystem.recipe != nullptr && is_component && (!is_tool || finding.is_had_by);
+      finding.can_be_fetched = has_a_fetch && (!is_tool || finding.is_had_by);
       Problem problem{finding,
                       finding.kind == Kind::drift || finding.was_left_out ? Basis::dependency_drift
                       : is_tool                                           ? Basis::tool_missing

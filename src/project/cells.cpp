@@ -9,8 +9,6 @@
 namespace cordon::project {
 namespace {
 
-using document::Field;
-
 Axis read_axis(const Field& list, const std::optional<std::string>& variable) {
   Axis axis{variable};
   std::set<std::string> seen;

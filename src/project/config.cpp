@@ -15,8 +15,6 @@ struct cordon::Names<cordon::project::TestRule> {
 namespace cordon::project {
 namespace {
 
-using document::Field;
-
 std::string relative_path(const Field& field) {
   std::string path = field.text();
   const auto names = split(path, '/');

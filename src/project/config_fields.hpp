@@ -7,8 +7,10 @@
 
 namespace cordon::project {
 
+using document::Field;
+
 /// What could not be executed is a mistake in this file, and is reported with its line.
-inline void check_executable(const document::Field& field, const Request& request) {
+inline void check_executable(const Field& field, const Request& request) {
   try {
     policy::validate(request, Policy());
   } catch (const Refusal& refusal) {
@@ -16,17 +18,17 @@ inline void check_executable(const document::Field& field, const Request& reques
   }
 }
 
-inline std::string source_of(const document::Field& field, const std::string& file) {
+inline std::string source_of(const Field& field, const std::string& file) {
   return cat(file, ":", field.value().line);
 }
 
-inline Environment variables(const document::Field& field) {
+inline Environment variables(const Field& field) {
   Environment env = field.environment();
   check_executable(field, {.argv = {"sh"}, .env = env});
   return env;
 }
 
-inline std::string image_name(const document::Field& field) {
+inline std::string image_name(const Field& field) {
   std::string name = policy::image_named(field.text());
   if (const auto problem = policy::image_name_problem(name)) field.fail(*problem);
   return name;

@@ -8,8 +8,6 @@
 namespace cordon::project {
 namespace {
 
-using document::Field;
-
 constexpr std::size_t most_writable = 20;
 
 bool is_list(const Field& field) {

@@ -11,7 +11,6 @@
 namespace cordon::services {
 namespace {
 
-using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
 constexpr milliseconds lifetime = 24h * 365;

@@ -9,7 +9,6 @@
 namespace cordon::verification {
 namespace {
 
-using namespace std::chrono_literals;
 using protocol::FileJob;
 using Seconds = std::chrono::seconds;
 

@@ -2,7 +2,6 @@
 // and a place in the list of ecosystem.cpp.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>

@@ -3,6 +3,7 @@
 #include "base/host/files.hpp"
 #include "protocol/codec.hpp"
 #include "store/store.hpp"
+#include "workspace/workspace.hpp"
 
 namespace cordon::environment {
 namespace {

@@ -30,7 +30,7 @@ std::optional<Snapshot> snapshot_for(const Plan& plan, Provided& made,
       made.warnings.push_back(cat("--build built nothing: ", nothing_to_fetch));
     return std::nullopt;
   }
-  const std::optional<Snapshot> found = builds ? snapshots->build() : snapshots->find();
+  std::optional<Snapshot> found = builds ? snapshots->build() : snapshots->find();
   if (found) append(made.warnings, snapshots->warnings());
   made.why = !found          ? "the default, since no image was built for this checkout's lockfiles"
              : found->is_new ? "built now for this repository's lockfiles"

@@ -182,6 +182,11 @@ Draft draft(const Facts& facts) {
   made.remarks.no_tests = first.no_tests;
   if (!has_any_test)
     made.notes.push_back(first.no_tests + ", so each verdict will say that nothing was tested");
+  const auto passed_over = mapped(facts.components.passed_over, &Environment::value_type::first);
+  if (!passed_over.empty())
+    made.notes.push_back(
+        cat("by their names, the projects in ", ecosystems::some_of(passed_over),
+            " are not the product, and are not tested; a command with 'in' adds one"));
   add_services(made, facts.services);
   return made;
 }

@@ -54,7 +54,7 @@ void find_what_it_calls(Found& one, const Facts& facts) {
     const std::string& folder = other.component.folder;
     if (!is_below(other)) continue;
     const auto tests_it = [&](const ecosystems::Call& call) {
-      return other.ecosystem->owns(call) && call.reaches(folder) &&
+      return other.ecosystem->owns(call) && call.reaches(folder) && !call.is_conditional &&
              contains(join(call.words, " "), "test");
     };
     for (const Step& step : steps) {
@@ -128,6 +128,10 @@ Plan plan_in(const std::filesystem::path& folder, const Plan& plan) {
   }
   policy.workspace = workspace::find_workspace(folder);
   policy.mode = std::min(policy.mode.value_or(Mode::scratch), Mode::scratch);
+  for (const auto& component : plan.config.components.value_or(Environment())) {
+    if (!std::filesystem::exists(policy.workspace / component.first))
+      throw project::NotRun(Basis::config_error, "it has no folder " + quote(component.first));
+  }
   Plan moved = plan_project(policy, plan.dependencies, plan.config);
   moved.checkout = checkout;
   if (moved.dependencies.host_project.empty()) moved.dependencies.host_project = checkout;

@@ -4,6 +4,7 @@
 #include "environment/fetch/snapshots.hpp"
 #include "environment/tools/toolchains.hpp"
 
+#include "environment/activate.hpp"
 #include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "project/not_run.hpp"
@@ -84,24 +85,6 @@ void add_layer(Provided& made, const StoredLayer& layer, const store::Entry& ent
   if (!use.apart.warning.empty()) additions.warnings.push_back(use.apart.warning);
 }
 
-/// The root's packages serve every folder. After them, so do all that were fetched, since a script
-/// may go into a component by itself.
-void activate(policy::Additions& additions) {
-  std::vector<std::string> path;
-  Environment env;
-  for (const bool of_root : {true, false}) {
-    for (const policy::Activation& one : additions.activations) {
-      if (one.folder.empty() != of_root || !(of_root || one.borrowed_from.empty())) continue;
-      env.insert(one.env.begin(), one.env.end());
-      std::copy_if(one.path.begin(), one.path.end(), std::back_inserter(path),
-                   [&](auto& folder) { return !has_item(path, folder); });
-    }
-  }
-  env.merge(additions.env);
-  additions.env = std::move(env);
-  additions.path_front.insert(additions.path_front.begin(), path.begin(), path.end());
-}
-
 std::filesystem::path lender_of(const Plan& plan) {
   const std::filesystem::path& given = plan.dependencies.host_project;
   const auto real = given.empty() ? given : host::real_path(given / ".");
@@ -148,7 +131,7 @@ Provided provide(const Plan& plan, const std::stop_token& stop) {
   if (plan.policy.auto_toolchains)
     add_toolchains(made, plan.known_files ? *plan.known_files : project::Files::of(made.policy),
                    snapshot ? std::set<std::string>() : folders);
-  activate(made.additions);
+  activate(made);
   return made;
 }
 

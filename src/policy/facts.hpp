@@ -21,6 +21,8 @@ inline constexpr const char* lent_packages = "/node_modules";
 /// Folders of that name hold packages at any depth, and are never a part of a copy's changes.
 inline constexpr const char* package_folder = lent_packages + 1;
 inline constexpr const char* home = "/home/cordon";
+/// It stays first on PATH. Its programs choose among the packages of several components.
+inline constexpr const char* switches = "/home/cordon/.cordon-bin";
 /// A snapshot's tools and packages, and those that belong in a workspace that is not a copy.
 inline constexpr const char* packages = "/cordon-deps";
 inline constexpr const char* packages_of_project = "/cordon-deps/project";

@@ -232,7 +232,10 @@ Environment Plan::env_in(const std::string& folder) const {
   Environment all = env;
   for (const auto& [depth, one] : outermost_first) {
     for (const auto& [name, value] : one->env) all[name] = value;
-    if (!one->path.empty()) all["PATH"] = cat(join(one->path, ":"), ':', all["PATH"]);
+    std::string& path = all["PATH"];
+    if (!one->path.empty())
+      path.insert(path.starts_with(inside::switches) ? path.find(':') + 1 : 0,
+                  join(one->path, ":") + ':');
   }
   return all;
 }

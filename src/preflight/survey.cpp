@@ -122,6 +122,7 @@ class Surveyor {
     const auto folders = split(path, ':');
     return in_.session.plan().mode() == Mode::workspace_write ||
            any_of(folders, [&](std::string_view folder) {
+             if (folder == policy::inside::switches) return false;
              return !folder.starts_with('/') || is_within(folder, policy::inside::workspace) ||
                     is_within(folder, policy::inside::home) || is_within(folder, "/tmp");
            });

@@ -173,6 +173,12 @@ class CellRuns {
     Policy& policy = job_.plan.policy;
     if (!options.base.empty()) common_.changes = find_changes(policy, options.base, stop_);
     if (changed_ && common_.changes) changed_->add_to(*common_.changes);
+    for (const environment::LeftOut& one : job_.plan.left_out) {
+      const auto is_there = [&](const std::string& path) { return is_within(path, one.what); };
+      if (common_.changes && any_of(common_.changes->production_files, is_there))
+        common_.warnings.push_back(
+            cat("the change touches ", quote(one.what), ", which is not tested: ", one.why));
+    }
     if (common_.changes) {
       policy.trusted_refs.push_back(common_.changes->merge_base);
       job_.plan.known_files = std::make_shared<const project::Files>(project::Files::of(policy));

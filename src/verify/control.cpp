@@ -127,6 +127,7 @@ void weigh(const Job& job, const VerifyOptions& options, const Evidence& evidenc
   Verdict control;
   const Evidence then = run_on(earlier.commit, job, options, control, stop);
   log::progress("");
+  if (stop.stop_requested() && verdict.status == Status::not_run) throw Interrupted();
   const bool had_the_same = std::includes(then.lacks.begin(), then.lacks.end(),
                                           evidence.lacks.begin(), evidence.lacks.end());
   if (control.status == Status::pass && !had_the_same && verdict.status == Status::not_run) {
@@ -139,7 +140,9 @@ void weigh(const Job& job, const VerifyOptions& options, const Evidence& evidenc
     const std::string said = control.status == Status::fail
                                  ? control.detail
                                  : then.detail_of_fail.substr(0, then.detail_of_fail.find(". "));
-    verdict.control = {Status::fail, cat(name, " fails too: ", said)};
+    verdict.control = {Status::fail,
+                       cat(name, " fails too: ", said,
+                           verdict.changes ? "" : " (--base GITREF compares with another commit)")};
   } else {
     verdict.control = {Status::not_run, cat(name, " could not be run (",
                                             to_string(control.basis.value_or(Basis::config_error)),

@@ -59,6 +59,10 @@ Ran StepRunner::run(const Stage& stage, std::size_t index) {
       ran.step + 1 == profile.setup.size() + profile.compile.size() + profile.commands.size();
   if ((has_failed || is_last) && !stop_.stop_requested())
     sandbox_.services.require_alive(has_failed);
+  const auto* refused = std::get_if<NotStarted>(&result.ending);
+  if (refused != nullptr && refused->reason.message.starts_with("workdir: "))
+    throw project::NotRun(Basis::config_error,
+                          cat(command.source, ": in", refused->reason.message.substr(7)));
   project::throw_unless_it_ran(ran.name, result);
   const std::string limit = left < each ? ": " + budget : " after " + format_duration(each);
   ran.outcome =

@@ -46,6 +46,29 @@ TEST_P(Project, EachComponentHasItsOwnPackagesAndIsFetchedAgainAlone) {
   EXPECT_EQ(std::stoi(layers_in_store()), before + 1);
 }
 
+TEST_P(Project, ACommandThatGoesThroughComponentsGetsThePackagesOfEach) {
+  const PackageSource source(root);
+  write_all(
+      {{"a/requirements.txt", "greet==1.0.0\n"},
+       {"b c/requirements.txt", "greet==1.0.1\n"},
+       {"a/t.py", "import importlib.metadata as m; print('a has', m.version('greet'))"},
+       {"b c/t.py", "import importlib.metadata as m; print('b has', m.version('greet'))"},
+       {"Makefile",
+        "test:\n\tcd a && python3 t.py && cd '../b c' && python t.py\n"
+        "\tpython3 'b c/t.py'\n\tpython3 ./a/t.py\n"},
+       {".cordon.yml",
+        "environment: {components: [a, b c]}\nverification: {default: {commands: [make -s]}}"}});
+  ASSERT_TRUE(gives("pass", Argv{"--build"} + source.as_mirror()));
+  EXPECT_EQ(last["commands"].items().at(0)["stdout"]["text"].text(),
+            "a has 1.0.0\nb has 1.0.1\nb has 1.0.1\na has 1.0.0\n");
+}
+
+TEST_P(AnyEngineProject, AFolderThatIsNotThereIsAMistakeOfTheConfig) {
+  write(".cordon.yml", "verification:\n  default: {commands: [{run: 'true', in: wbe}]}");
+  EXPECT_TRUE(gives("config-error"));
+  EXPECT_TRUE(has(detail(), ".cordon.yml:2: in: 'wbe'"));
+}
+
 TEST_P(AnyEngineProject, TwoPythonComponentsDoNotShareAnEnvironment) {
   const PackageSource source(root);
   const auto asserting = [](const char* version) {

@@ -139,6 +139,9 @@ struct Policy {
   /// HEAD and of the default branch always count. verify() adds its base and its config's ref.
   std::vector<std::string> trusted_refs{};
   bool build = false;  ///< Stands for DependencyOptions::build in every call that has those.
+  /// What to fetch on, unless the call or the repository names an image. Empty: `host` if that has
+  /// what the project needs besides tools, else Debian's image.
+  std::string base_image{};
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

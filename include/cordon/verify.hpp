@@ -27,7 +27,7 @@ struct DependencyOptions {
   bool build = false;  ///< Lets the fetch of those read from the package registries.
   std::string base_image{};
   bool host_network = false;  ///< The hosts that a lockfile names may be private ones.
-  std::map<std::string, std::string> mirrors{};  ///< By "npm", "pip", "go", "cargo" or "maven".
+  std::map<std::string, std::string> mirrors{};  ///< By their kind, as in "npm" or "conda".
   std::filesystem::path ca_file{};
   bool allow_source = false;  ///< Python packages whose code runs while they are fetched.
   std::filesystem::path host_project{};  ///< Lends the dependencies that the workspace lacks.
@@ -143,6 +143,14 @@ struct ServiceReport {
 struct MatrixValues {
   std::string image;  ///< Empty if the matrix names none.
   Environment env;
+  std::map<std::string, std::string> tools{};  ///< Each one's version, as the matrix has it.
+};
+
+/// A tool of the project's, as the sandbox had it.
+struct ToolReport {
+  std::string name;
+  std::string version;
+  bool is_installed = false;  ///< By a build. Otherwise it is the base's.
 };
 
 struct Verdict {
@@ -181,6 +189,7 @@ struct Verdict {
   std::optional<MatrixValues> matrix{};
   std::optional<Cache> cache{};  ///< Unset unless it was asked for, and the profile has one.
   std::vector<CommandResult> compile{};
+  std::vector<ToolReport> tools{};  ///< Those that a build has looked for.
 };
 
 /// Of several cells, in the order of the config.

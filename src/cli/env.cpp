@@ -36,6 +36,8 @@ std::string plan_text(const document::Value& plan) {
         text += cat(name, "=", shell_word(value.text()), " ");
       for (const char* part : {"ecosystem", "name", "version", "image", "run", "what"})
         text += item[part].is_null() ? "" : item[part].text() + " ";
+      for (const document::Value& range : item["ranges"].items())
+        text += cat("and ", range.text(), " ");
       const std::string folder = item["folder"].text() + item["in"].text();
       rows.push_back(
           {label, cat(trim(text), is_one_of(folder, {"", "."}) ? "" : cat("  (in ", folder, ")")),

@@ -27,9 +27,9 @@ int build(const Arguments& arguments, const Policy& policy) {
   std::string detail = environment::nothing_to_fetch;
   try {
     const environment::Plan plan = plan_of(policy, arguments, stop);
-    const environment::Snapshots snapshots(plan, stop);
-    for (const std::string& warning : snapshots.warnings()) log::warn(warning);
-    if (!snapshots.has_nothing_to_fetch()) built = snapshots.build();
+    built = environment::Snapshots(plan, stop).build();
+    for (const std::string& warning : built->warnings) log::warn(warning);
+    if (built->name.empty()) built.reset();
     if (built) detail = built->is_new ? "it was built" : "it is up to date, and nothing was built";
   } catch (const project::NotRun& failure) {
     detail = failure.what();

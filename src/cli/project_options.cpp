@@ -24,26 +24,27 @@ OptionGroup config_options() {
 }
 
 OptionGroup build_options() {
-  return {"Fetching packages",
-          {{"base-image", "NAME",
-            "fetch and run on this image, which has the project's tools, or on 'host'"},
-           {"build-host", "HOST[:PORT]", "let the fetch read from this host too; repeatable"},
-           {"build-network", "NETWORK",
-            "bridge (the default), or host: the hosts that a lockfile names may be private ones"},
-           {"mirror", "KIND[=URL]",
-            "a package mirror for npm, pip, go, cargo or maven; without a URL, that of "
-            "CORDON_MIRROR_KIND; repeatable"},
-           {"ca-file", "FILE", "trust these certificates too while fetching"},
-           {"allow-source", "", "allow Python packages whose code runs while they are fetched"},
-           {"refresh", "", "fetch again, though there is a snapshot"}}};
+  return {
+      "Fetching packages",
+      {{"base-image", "NAME", "build on this image, or on 'host'"},
+       {"build-host", "HOST[:PORT]", "let the fetch read from this host too; repeatable"},
+       {"build-network", "NETWORK",
+        "bridge (the default), or host: the hosts that a lockfile names may be private ones"},
+       {"mirror", "KIND[=URL]",
+        "a package mirror, as for npm, pip, go, cargo, maven, conda or apt; without a URL, that of "
+        "CORDON_MIRROR_KIND; repeatable"},
+       {"ca-file", "FILE", "trust these certificates too while fetching"},
+       {"allow-source", "", "allow Python packages whose code runs while they are fetched"},
+       {"refresh", "", "fetch again, though there is a snapshot"}}};
 }
 
 OptionGroup dependency_options() {
   OptionGroup group = build_options();
-  group.options.insert(group.options.begin(),
-                       {"build", "",
-                        "fetch the packages, in a sandbox that can only read from the registries, "
-                        "unless there is a snapshot"});
+  group.options.insert(
+      group.options.begin(),
+      {"build", "",
+       "get the tools and the packages that are not there yet, in sandboxes that can "
+       "only read from the registries"});
   group.options.push_back({"host-project", "DIR",
                            "borrow this project's installed dependencies, as for a git worktree"});
   group.common = {"build", "base-image"};

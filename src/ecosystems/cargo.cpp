@@ -1,5 +1,6 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
 #include "base/text/hash.hpp"
 #include "ecosystems/ecosystem.hpp"
 
@@ -34,6 +35,36 @@ Words path_dependencies(const document::Value& manifest) {
   return paths;
 }
 
+/// The channel "stable" is whichever the machine has.
+std::string respell(const std::string& version) {
+  return version == "stable" ? "*" : version;
+}
+
+std::vector<Tool> versions(const Files& files) {
+  std::vector<Tool> found;
+  for (const char* name : {"rust-toolchain", "rust-toolchain.toml"}) {
+    const std::string text = files.text(name);
+    found.push_back({"rust", contains(text, "=") ? setting(text, "channel") : first_word(text),
+                     name, Tool::Kind::pin});
+  }
+  Words folders = members(files);
+  folders.insert(folders.begin(), "");
+  for (const std::string& folder : folders) {
+    const std::string path = child_path(folder, "Cargo.toml");
+    document::Value manifest;
+    if (!succeeds([&] { manifest = files.toml(path); })) continue;  // It may be a test's fixture.
+    for (const document::Value* package :
+         {&manifest["package"], &manifest["workspace"]["package"]}) {
+      if (const std::string& version = (*package)["rust-version"].text(); !version.empty())
+        found.push_back({"rust", ">=" + version, path});
+      if ((*package)["edition"].text() == "2024") found.push_back({"rust", ">=1.85", path});
+    }
+  }
+  if (contains(files.text("Cargo.lock").substr(0, 200), "\nversion = 4"))
+    found.push_back({"rust", ">=1.78", "Cargo.lock"});
+  return found;
+}
+
 Suggestion suggest(const Files& files) {
   Suggestion made{.programs = {"cargo", "cc"},
                   .compile = {"cargo test --workspace --offline --no-run"},
@@ -60,9 +91,10 @@ void inspect(Inspection& inspection) {
            .program = "cargo"});
     return;
   }
-  for (const document::Value* package : {&manifest["package"], &manifest["workspace"]["package"]}) {
-    if (const std::string& version = (*package)["rust-version"].text(); !version.empty())
-      inspection.check_version(Finding::Kind::tool, "cargo", ">=" + version, "Cargo.toml");
+  std::set<std::string> checked;
+  for (const Tool& tool : versions(inspection.files)) {
+    if (tool.kind == Tool::Kind::range && checked.insert(tool.version).second)
+      inspection.check_version(Finding::Kind::tool, "cargo", tool.version, tool.source);
   }
   const document::Value toolchain = inspection.files.toml("rust-toolchain.toml");
   const std::string& channel = toolchain["toolchain"]["channel"].text();
@@ -201,8 +233,7 @@ printf '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry =
   "$CORDON_MIRROR_CARGO" > "$CARGO_HOME/config.toml")sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  Recipe made{.default_base = "docker.io/library/rust:1-bookworm",
-              .programs = {"cargo", "rustc"},
+  Recipe made{.programs = {"cargo", "rustc"},
               .commands = {prepare_cargo, R"(cargo fetch && rm -rf "$CARGO_HOME/registry/src")"},
               .use = {.env = {{"CARGO_HOME", "/cordon-deps/cargo"},
                               {"RUSTUP_TOOLCHAIN", "/cordon-deps/rust"}}}};
@@ -236,20 +267,31 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 
 }  // namespace
 
-extern const Ecosystem ecosystem{.name = "Cargo",
-                                 .manifests = {"Cargo.toml"},
-                                 .programs = {"cargo", "rustc"},
-                                 .tools = {"cargo", "rustc"},
-                                 .home = cargo_home,
-                                 .mirror = {"cargo"},
-                                 .members = members,
-                                 .suggest = suggest,
-                                 .inspect = inspect,
-                                 .borrow = borrow,
-                                 .find_tool = find_tool,
-                                 .lend = lend,
-                                 .recipe = recipe,
-                                 .only_builds = only_builds,
-                                 .build_part = build_part};
+extern const Ecosystem ecosystem{
+    .name = "Cargo",
+    .manifests = {"Cargo.toml"},
+    .programs = {"cargo", "rustc"},
+    .tools = {"cargo", "rustc"},
+    .home = cargo_home,
+    .installs = {{.name = "rust",
+                  .programs = {"cargo", "rustc", "rustdoc", "rustfmt"},
+                  .probe = "cargo --version > /dev/null && rustc --version",
+                  .packages = {"rust {}", "rust-std-{cpu}-unknown-linux-gnu {}"},
+                  .stands_alone = true,
+                  // It would name conda-forge's compiler as the linker.
+                  .finish = "rm -rf etc/conda",
+                  .minors_differ = true,
+                  .respell = respell}},
+    .mirror = {"cargo"},
+    .members = members,
+    .versions = versions,
+    .suggest = suggest,
+    .inspect = inspect,
+    .borrow = borrow,
+    .find_tool = find_tool,
+    .lend = lend,
+    .recipe = recipe,
+    .only_builds = only_builds,
+    .build_part = build_part};
 
 }  // namespace cordon::ecosystems::cargo

@@ -180,20 +180,27 @@ Words absent_packages(const Inspection& inspection, const std::vector<Statement>
   return absent;
 }
 
+std::vector<Tool> versions(const Files& files) {
+  std::vector<Statement> all;
+  add_statements(files, "CMakeLists.txt", all);
+  for (const Statement& statement : all) {
+    if (statement.name != "cmake_minimum_required" || statement.arguments.size() < 2) continue;
+    const std::string& range = statement.arguments[1];
+    return {{"cmake", ">=" + range.substr(0, range.find("...")), "CMakeLists.txt"}};
+  }
+  return {};
+}
+
 bool configures(const Call& call) {
   return call.name() == "cmake" && !call.has("--build") && !call.has("-E");
 }
 
 void inspect(Inspection& inspection) {
   const std::vector<Statement> all = statements(inspection.files);
+  for (const Tool& tool : versions(inspection.files))
+    inspection.check_version(Finding::Kind::tool, "cmake", tool.version, tool.source);
   Words downloads;
   for (const Statement& statement : all) {
-    if (statement.name == "cmake_minimum_required" && statement.folder.empty() &&
-        statement.arguments.size() > 1) {
-      const std::string& range = statement.arguments[1];
-      inspection.check_version(Finding::Kind::tool, "cmake",
-                               ">=" + range.substr(0, range.find("...")), "CMakeLists.txt");
-    }
     const bool is_remote = statement.has("GIT_REPOSITORY") || statement.has("URL");
     if (!statement.arguments.empty() && ((statement.name == "fetchcontent_declare" && is_remote) ||
                                          statement.name == "cpmaddpackage"))
@@ -227,6 +234,11 @@ extern const Ecosystem ecosystem{.name = "CMake",
                                  .is_a_build_system = true,
                                  .builds_subfolders = true,
                                  .tools = {"cmake", "ctest"},
+                                 .installs = {{.name = "cmake",
+                                               .programs = {"cmake", "ctest", "cpack"},
+                                               .packages = {"cmake {}"},
+                                               .usual = "3"}},
+                                 .versions = versions,
                                  .suggest = suggest,
                                  .inspect = inspect,
                                  .only_builds = only_builds};

@@ -19,8 +19,9 @@ struct Component {
 struct Found {
   Component component;
   const Ecosystem* ecosystem = nullptr;
-  Words needs;            ///< The folders of other components that it depends on.
-  bool is_aside = false;  ///< It is in a folder that is otherwise passed over.
+  Words needs;                 ///< The folders of other components that it depends on.
+  bool is_aside = false;       ///< It is in a folder that is otherwise passed over.
+  std::vector<Tool> versions;  ///< What its manifests say.
   // Only for a draft:
   Suggestion suggestion;
   Words reaches;  ///< The folders of the others that its suggested commands use.

@@ -14,6 +14,7 @@
 #include "ecosystems/calls.hpp"
 #include "ecosystems/inspection.hpp"
 #include "ecosystems/recipe.hpp"
+#include "ecosystems/tools.hpp"
 #include "project/files.hpp"
 
 namespace cordon::ecosystems {
@@ -93,6 +94,8 @@ struct Ecosystem {
   Words parts_of_installation;
   std::optional<Home> home;  ///< A folder of the caller's that has credentials beside its bin.
 
+  std::vector<Installable> installs;  ///< Those that a build can install.
+
   // Its packages.
   Words lockfiles;
   Words installed_in;  ///< Folders of a project that are borrowed even if git does not ignore them.
@@ -108,6 +111,8 @@ struct Ecosystem {
   Words (*members)(const Files&) = nullptr;
   /// Its build takes in what is built in this subfolder, though no manifest says so.
   bool (*embeds)(const Files&, const std::string& folder) = nullptr;
+  /// What its manifests say of the tools' versions. Each source is a path from that folder.
+  std::vector<Tool> (*versions)(const Files&) = nullptr;
   Suggestion (*suggest)(const Files&) = nullptr;
   /// Looks in the sandbox for the tools and the packages that the manifests declare.
   void (*inspect)(Inspection&) = nullptr;

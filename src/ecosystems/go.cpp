@@ -68,6 +68,27 @@ bool embeds(const Files& files, const std::string& folder) {
   });
 }
 
+std::vector<Tool> versions(const Files& files) {
+  Words manifests{"go.work"};
+  for (const std::string& folder : module_folders(files))
+    manifests.push_back(child_path(folder, "go.mod"));
+  std::vector<Tool> found;
+  for (const std::string& path : manifests) {
+    for (const auto& [keyword, kind] :
+         {std::pair("go", Tool::Kind::range), {"toolchain", Tool::Kind::pin}}) {
+      for (const std::string& version : directives(files.text(path), keyword))
+        found.push_back({"go", ">=" + find_version(version), path, kind});
+    }
+  }
+  return found;
+}
+
+// This Go calls the compilers by the names of conda-forge's own, which would not see the system's
+// libraries.
+constexpr const char* use_systems_compilers = R"sh(for name in cc c++; do
+  own=cordon/bin/$(uname -m)-conda-linux-gnu-$name
+  printf '#!/bin/sh\nexec %s "$@"\n' $name > "$own" && chmod +x "$own"; done)sh";
+
 // `go test` runs the checks of `go vet` that are sure. The others fail many a sound project.
 Suggestion suggest(const Files& files) {
   std::string packages;
@@ -174,8 +195,7 @@ void lend(const Files& files, Loan& loan) {
 // Without "direct" in GOPROXY no version control program runs. go.sum checks each module at each
 // use.
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  Recipe made{.default_base = "docker.io/library/golang:1-bookworm",
-              .programs = {"go"},
+  Recipe made{.programs = {"go"},
               .commands = {"GOPROXY=${CORDON_MIRROR_GO:-https://proxy.golang.org} go mod download"},
               .fetch_env = {{"GOSUMDB", "off"}, {"GOFLAGS", "-modcacherw"}},
               .use = {.env = {{"GOMODCACHE", "/cordon-deps/go"},
@@ -214,9 +234,18 @@ extern const Ecosystem ecosystem{
     .tools = {"go"},
     .version_option = "version",
     .parts_of_installation = {"pkg/tool", "pkg", "src", "api", "misc", "go.env", "VERSION"},
+    .installs = {{.name = "go",
+                  .other_names = {"golang"},
+                  .programs = {"go", "gofmt"},
+                  .version_files = {".go-version"},
+                  .probe = "go version",
+                  .packages = {"go {}", "_go_select * cgo"},
+                  .finish = use_systems_compilers,
+                  .minors_differ = true}},
     .mirror = {.kind = "go", .variables = {"GOPROXY"}, .words = {"direct", "off"}},
     .members = members,
     .embeds = embeds,
+    .versions = versions,
     .suggest = suggest,
     .inspect = inspect,
     .lend = lend,

@@ -33,6 +33,11 @@ std::set<std::string> declared_modules(const Files& files) {
   return modules;
 }
 
+std::vector<Tool> versions(const Files& files) {
+  return {{"gradle", wrapper_version(files), "gradle/wrapper/gradle-wrapper.properties",
+           Tool::Kind::pin}};
+}
+
 // Not the wrapper, which downloads Gradle.
 Suggestion suggest(const Files& /*files*/) {
   return {.programs = {"gradle", "javac"},
@@ -85,6 +90,13 @@ extern const Ecosystem ecosystem{
     .programs = {"gradle", "gradlew"},
     .builds_subfolders = true,
     .tools = {"gradle"},
+    .installs = {{.name = "gradle",
+                  .programs = {"gradle"},
+                  .packages = {"gradle {}"},
+                  .stands_alone = true,
+                  .needs = {"java"},
+                  .usual = "8"}},
+    .versions = versions,
     .suggest = suggest,
     .inspect = inspect,
     .lend = lend};

@@ -64,7 +64,10 @@ std::vector<std::string> version_command(const std::string& program) {
 
 std::string Inspection::version_of(const std::string& program) const {
   const Answer answer = ask(version_command(program));
-  return answer.ok ? find_version(answer.out.empty() ? answer.err : answer.out) : "";
+  if (!answer.ok) return "";
+  const std::string& said = answer.out.empty() ? answer.err : answer.out;
+  const Installable* tool = installable_with(program);
+  return tool != nullptr ? tool->version_in(said) : find_version(said);
 }
 
 bool Inspection::calls_program(std::string_view name) const {

@@ -146,6 +146,14 @@ std::vector<Call> expand(const Files& files, const Call& call) {
   return calls;
 }
 
+// conda-forge's compilers bring an old C library, and would see none of the system's packages.
+constexpr const char* use_systems_libraries =
+    R"sh(cpu=$(uname -m) && root=$cpu-conda-linux-gnu/sysroot
+rm -rf "$root" && mkdir -p "$root/usr/local" && ln -s /usr/include /usr/lib "$root/usr/" &&
+  ln -s "/usr/include/$cpu-linux-gnu" "$root/usr/local/include" && ln -s /lib "$root/lib" &&
+  ln -s "/usr/lib/$cpu-linux-gnu" "$root/usr/lib64" && ln -s /lib64 "$root/lib64"
+[ ! -e bin/clang ] || { ln -sf clang cordon/bin/cc && ln -sf clang++ cordon/bin/c++; })sh";
+
 bool is_about_tests(const std::string& target) {
   return !contains_any(target, {".", "/", "$"}) && contains_any(target, {"test", "check"});
 }
@@ -202,6 +210,16 @@ extern const Ecosystem ecosystem{.name = "Make",
                                  .is_a_build_system = true,
                                  .runs_other_tools = true,
                                  .builds_subfolders = true,
+                                 .installs = {{.name = "gcc",
+                                               .programs = {"gcc", "g++"},
+                                               .probe = "g++ -dumpfullversion",
+                                               .packages = {"gxx {}", "gcc {}"},
+                                               .finish = use_systems_libraries},
+                                              {.name = "clang",
+                                               .other_names = {"llvm"},
+                                               .programs = {"clang", "clang++"},
+                                               .packages = {"clangxx {}", "clang {}"},
+                                               .finish = use_systems_libraries}},
                                  .members = members,
                                  .suggest = suggest,
                                  .expand = expand,

@@ -45,6 +45,37 @@ std::set<std::string> declared_artifacts(const Files& files) {
   return folders;
 }
 
+/// Version managers add the maker, as in "temurin-17.0.9+9" and "21.0.2-tem". Java 8 calls
+/// itself 1.8.
+std::string respell(const std::string& written) {
+  if (contains_any(written, {"<", ">", "*"})) return written;
+  const std::string version = find_version(written);
+  if (version.starts_with("1.")) return major_version(version.substr(2));
+  return version.starts_with("8.") ? "8" : version.empty() ? written : version;
+}
+
+std::vector<Tool> versions(const Files& files) {
+  const char* wrapper = ".mvn/wrapper/maven-wrapper.properties";
+  const std::string address = setting(files.text(wrapper), "distributionUrl");
+  std::vector<Tool> found{{"maven", find_version(base_name(address)), wrapper, Tool::Kind::pin}};
+  const document::Value document = document::parse_xml(files.require("pom.xml"));
+  for (const char* key : {"maven.compiler.release", "maven.compiler.source",
+                          "maven.compiler.target", "java.version"}) {
+    const auto release =
+        to_number<int>(respell(child_text(document["project"]["properties"], key)));
+    // Later compilers refuse the oldest releases.
+    if (release)
+      found.push_back({"java",
+                       cat(">=", *release,
+                           *release < 6    ? " <9"
+                           : *release == 6 ? " <12"
+                           : *release == 7 ? " <20"
+                                           : ""),
+                       "pom.xml"});
+  }
+  return found;
+}
+
 Suggestion suggest(const Files& /*files*/) {
   return {.programs = {"mvn", "javac"},
           .compile = {"mvn --batch-mode --offline test-compile"},
@@ -126,7 +157,24 @@ extern const Ecosystem ecosystem{.name = "Maven",
                                  .tools = {"javac", "java", "mvn"},
                                  .version_option = "-version",
                                  .parts_of_installation = {"bin/java", "conf", "jmods", "release"},
+                                 .installs = {{.name = "java",
+                                               .other_names = {"jdk", "openjdk"},
+                                               .programs = {"javac", "java", "jar"},
+                                               .version_files = {".java-version"},
+                                               .probe = "javac -version 2>&1",
+                                               .packages = {"openjdk {}"},
+                                               .usual = "17",
+                                               .respell = respell},
+                                              {.name = "maven",
+                                               .other_names = {"mvn"},
+                                               .programs = {"mvn"},
+
+                                               .packages = {"maven {}"},
+                                               .stands_alone = true,
+                                               .needs = {"java"},
+                                               .usual = "3"}},
                                  .mirror = {.kind = "maven", .setup = use_mirror},
+                                 .versions = versions,
                                  .suggest = suggest,
                                  .inspect = inspect,
                                  .find_tool = find_tool,

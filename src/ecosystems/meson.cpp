@@ -82,13 +82,17 @@ Suggestion suggest(const Files& files) {
   return made;
 }
 
+std::vector<Tool> versions(const Files& files) {
+  const std::string top = packed(files.text("meson.build"));
+  const auto at = top.find("meson_version:'");
+  if (at == std::string::npos) return {};
+  return {{"meson", top.substr(at + 15, top.find('\'', at + 15) - at - 15), "meson.build"}};
+}
+
 void inspect(Inspection& inspection) {
   const std::string text = build_files(inspection.files);
-  const std::string top = packed(inspection.files.text("meson.build"));
-  if (const auto at = top.find("meson_version:'"); at != std::string::npos) {
-    const std::string range = top.substr(at + 15, top.find('\'', at + 15) - at - 15);
-    inspection.check_version(Finding::Kind::tool, "meson", range, "meson.build");
-  }
+  for (const Tool& tool : versions(inspection.files))
+    inspection.check_version(Finding::Kind::tool, "meson", tool.version, tool.source);
   std::set<std::string> wanted;
   for (const Use& use : uses_of(text, "dependency")) {
     const bool is_optional =
@@ -119,17 +123,25 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 
 }  // namespace
 
-extern const Ecosystem ecosystem{.name = "Meson",
-                                 .family = "C",
-                                 .manifests = {"meson.build"},
-                                 .programs = {"meson"},
-                                 .is_a_build_system = true,
-                                 .builds_subfolders = true,
-                                 .tools = {"meson", "ninja"},
-                                 .dialect = Dialect::pep440,
-                                 .suggest = suggest,
-                                 .inspect = inspect,
-                                 .only_builds = only_builds,
-                                 .build_part = build_part};
+extern const Ecosystem ecosystem{
+    .name = "Meson",
+    .family = "C",
+    .manifests = {"meson.build"},
+    .programs = {"meson"},
+    .is_a_build_system = true,
+    .builds_subfolders = true,
+    .tools = {"meson", "ninja"},
+    .dialect = Dialect::pep440,
+    .installs = {{.name = "meson",
+                  .programs = {"meson"},
+                  .packages = {"meson {}"},
+                  .needs = {"ninja"},
+                  .dialect = Dialect::pep440},
+                 {.name = "ninja", .programs = {"ninja"}, .packages = {"ninja {}"}}},
+    .versions = versions,
+    .suggest = suggest,
+    .inspect = inspect,
+    .only_builds = only_builds,
+    .build_part = build_part};
 
 }  // namespace cordon::ecosystems::meson

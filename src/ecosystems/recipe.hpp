@@ -35,8 +35,8 @@ struct Recipe {
   std::string name;    ///< Its ecosystem's.
   std::string folder;  ///< Its component's.
   std::string home = policy::inside::packages;
-  std::string default_base;           ///< Empty: the host image.
-  std::vector<std::string> programs;  ///< That the base must have.
+
+  std::vector<std::string> programs;  ///< That it calls. A build installs those that it can.
   std::map<std::string, std::string> inputs;
   std::vector<std::string> commands;  ///< None if there is nothing to fetch.
   Environment fetch_env;              ///< Over those of `use`.

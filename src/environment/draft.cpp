@@ -150,8 +150,7 @@ Draft draft(const Facts& facts) {
 
   Draft made{.config = {.profiles = {{.name = "default", .env = {{"CI", "1"}}}},
                         .components = Environment()}};
-  bool fetches = false;
-  bool host_has_all = true;
+
   for (const Found& one : all) {
     const bool is_chosen = has_item(chosen, &one);
     const auto runs_its_tests = [&](const Found* other) {
@@ -162,18 +161,9 @@ Draft draft(const Facts& facts) {
     is_chosen ? add_part(made, one, has_item(tested, &one)) : leave_out(made, one);
     // The root's packages may be the tools of any command.
     const bool is_at_root = one.component.folder.empty() && !one.component.source.empty();
-    if (one.ecosystem->recipe != nullptr && (is_chosen || is_at_root)) {
-      fetches = true;
+    if (one.ecosystem->recipe != nullptr && is_at_root)
       made.config.components->emplace(one.component.folder, one.component.source);
-    }
-    for (const std::string& program : is_chosen ? one.suggestion.programs : ecosystems::Words()) {
-      const bool is_fetched =
-          program == one.ecosystem->name && !one.ecosystem->fetched_with.empty();
-      host_has_all = host_has_all && facts.host_programs.contains(
-                                         is_fetched ? one.ecosystem->fetched_with : program);
-    }
   }
-  if (fetches && host_has_all) made.config.base = policy::host_image;
   if (made.config.components->rbegin()->first.empty()) made.config.components.reset();
 
   const ecosystems::Suggestion& first = tested[0]->suggestion;

@@ -3,7 +3,7 @@
 #include "base/host/files.hpp"
 #include "environment/fetch/fetch.hpp"
 #include "environment/resolve.hpp"
-#include "environment/tools/toolchains.hpp"
+#include "importers/version_files.hpp"
 #include "preflight/steps.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
@@ -42,14 +42,8 @@ bool may_use(const Step& step, const Found& one, const std::vector<Found>& all) 
 }
 
 /// As for a root whose test script only calls those of its folders.
-void find_what_it_calls(Found& one, const Facts& facts) {
+void find_what_it_calls(Found& one, const std::vector<Step>& steps, const Facts& facts) {
   const auto is_below = [&](const Found& other) { return ecosystems::is_around(one, other); };
-  if (!any_of(facts.components.found, is_below)) return;
-  std::vector<project::Command> commands;
-  for (const Words* runs : {&one.suggestion.compile, &one.suggestion.commands}) {
-    for (const std::string& run : *runs) commands.push_back({run, one.component.folder});
-  }
-  const std::vector<Step> steps = preflight::read_steps(commands, *facts.files);
   for (const Found& other : facts.components.found) {
     const std::string& folder = other.component.folder;
     if (!is_below(other)) continue;
@@ -68,19 +62,48 @@ void find_what_it_calls(Found& one, const Facts& facts) {
   }
 }
 
-void read_for_draft(Facts& facts, const Policy& policy) {
+void note_calls(Facts& facts, const std::vector<project::Command>& commands,
+                const std::vector<Step>& steps) {
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    for (const ecosystems::Call& call : steps[i].indirect) {
+      if (!call.is_conditional)
+        facts.called[{commands[i].in, commands[i].run}].insert(call.program());
+    }
+  }
+}
+
+void read_for_draft(Facts& facts) {
   ecosystems::add_suggestions(*facts.files, facts.components.found);
-  for (Found& one : facts.components.found) find_what_it_calls(one, facts);
+  for (Found& one : facts.components.found) {
+    std::vector<project::Command> commands;
+    for (const Words* runs : {&one.suggestion.compile, &one.suggestion.commands}) {
+      for (const std::string& run : *runs) commands.push_back({run, one.component.folder});
+    }
+    const std::vector<Step> steps = preflight::read_steps(commands, *facts.files);
+    note_calls(facts, commands, steps);
+    find_what_it_calls(one, steps, facts);
+  }
   facts.services = importers::find_services(*facts.files);
-  std::set<std::string> programs;
-  for (const Found& one : facts.components.found) {
-    programs.insert(one.suggestion.programs.begin(), one.suggestion.programs.end());
-    programs.insert(one.ecosystem->fetched_with);
-  }
-  const Provided tools = with_callers_tools(policy, *facts.files);
-  for (const std::string& program : programs) {
-    if (find_in_host_image(tools, program)) facts.host_programs.insert(program);
-  }
+}
+
+/// Those of the component's manifests, and of the version files in its folder and above.
+void read_versions(Facts& facts, const std::string& folder, Found* one) {
+  const auto read = [&](const std::string& place, auto reader, bool tells) {
+    std::vector<project::Tool> tools;
+    try {
+      tools = reader(facts.files->below(place));
+    } catch (const document::Invalid& error) {
+      if (tells) facts.mistakes.push_back(child_path(place, error.what()));
+    }
+    std::erase_if(tools, [](const project::Tool& tool) { return trim(tool.version).empty(); });
+    for (project::Tool& tool : tools) tool.source = child_path(place, tool.source);
+    return tools;
+  };
+  // Whatever reads a manifest next names its mistake.
+  if (one != nullptr && one->ecosystem->versions != nullptr)
+    one->versions = read(folder, one->ecosystem->versions, false);
+  for (std::string place = folder; !facts.version_files.contains(place); place = folder_of(place))
+    facts.version_files[place] = read(place, importers::read_version_files, true);
 }
 
 }  // namespace
@@ -90,21 +113,21 @@ Facts read_facts(const Policy& policy, std::optional<project::Config> config) {
               .files = std::make_shared<const project::Files>(project::Files::of(policy))};
   const project::Config none;
   const project::Config& given = facts.config ? *facts.config : none;
-  const std::vector<Step> steps = preflight::read_steps(all_commands(given), *facts.files);
+  const std::vector<project::Command> commands = all_commands(given);
+  const std::vector<Step> steps = preflight::read_steps(commands, *facts.files);
+  note_calls(facts, commands, steps);
   std::vector<ecosystems::Call> calls;
   for (const Step& step : steps) append(calls, step.calls());
   const Words named =
       mapped(given.components.value_or(Environment()), &Environment::value_type::first);
   facts.components = ecosystems::find_components(*facts.files, named, calls);
-  std::set<std::string> folders{""};
-  for (const Found& one : facts.components.found) {
-    folders.insert(one.component.folder);
+  read_versions(facts, "", nullptr);
+  for (Found& one : facts.components.found) {
+    read_versions(facts, one.component.folder, &one);
     if (any_of(steps, [&](const Step& step) { return may_use(step, one, facts.components.found); }))
       facts.reached.insert(one.component.folder);
   }
-  for (const std::string& folder : folders)
-    append(facts.versions, importers::read_version_files(facts.files->below(folder)));
-  if (!facts.config) read_for_draft(facts, policy);
+  if (!facts.config) read_for_draft(facts);
   return facts;
 }
 

@@ -15,10 +15,13 @@ struct Facts {
   std::optional<project::Config> config;
   ecosystems::Search components;  ///< With suggestions if there is no config.
   std::set<std::string> reached;  ///< The folders of those that the config's commands may use.
-  std::vector<importers::Tool> versions;
+  std::map<std::string, std::vector<project::Tool>> version_files;  ///< By folder.
+  /// What each command calls through scripts, by its folder and its text.
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> called;
+  std::vector<std::string> mistakes;  ///< In files that the plan can do without.
   // Only without a config:
   importers::FoundServices services;
-  std::set<std::string> host_programs;  ///< Those of the suggested ones that the host image has.
+
   std::shared_ptr<const project::Files> files;
 };
 

@@ -38,7 +38,8 @@ void Sandbox::launch(const Plan& wanted, Provided given, const std::stop_token& 
   append(warnings, session.plan().warnings);
   if (!plan.cell) return;
   const bool hides_more = provided.policy.hide != plan.policy.hide;
-  preflight.emplace(session, plan.profile(), plan.components,
+  preflight.emplace(session, plan.profile(),
+                    preflight::Wanted{plan.components, plan.tools, plan.config.packages},
                     hides_more ? project::Files::of(provided.policy) : plan.files(), stop);
 }
 

@@ -25,9 +25,11 @@ Value value_of(const ecosystems::Component& one) {
                  {"source", or_null(one.source)}});
 }
 
-Value value_of(const importers::Tool& one) {
-  return object(
-      {{"name", one.name}, {"version", or_null(one.version)}, {"source", or_null(one.source)}});
+Value value_of(const project::Tool& one) {
+  return object({{"name", one.name},
+                 {"version", or_null(one.version)},
+                 {"ranges", one.ranges},
+                 {"source", or_null(one.source)}});
 }
 
 Value value_of(const project::Service& one) {
@@ -68,22 +70,26 @@ std::optional<std::string> Plan::named_image() const {
 Value to_value(const Plan& plan) {
   const project::Profile& profile = plan.profile();
   const std::string& base = plan.dependencies.base_image;
-  return object({{"schema", document::schema_version},
-                 {"profile", plan.cell ? Value(plan.cell->name) : nullptr},
-                 {"drafted", plan.is_drafted},
-                 {"image", plan.named_image()},
-                 {"base", base.empty() ? plan.base() : base},
-                 {"components", list_of(plan.components)},
-                 {"layers", plan.named_image() ? document::array() : list_of(plan.layers)},
-                 {"tools", list_of(plan.tools)},
-                 {"packages", document::array()},
-                 {"services", list_of(profile.services)},
-                 {"env", value_of(profile.env)},
-                 {"setup", list_of(profile.setup)},
-                 {"compile", list_of(profile.compile)},
-                 {"commands", list_of(profile.commands)},
-                 {"left_out", list_of(plan.left_out)},
-                 {"warnings", plan.warnings}});
+  return object(
+      {{"schema", document::schema_version},
+       {"profile", plan.cell ? Value(plan.cell->name) : nullptr},
+       {"drafted", plan.is_drafted},
+       {"image", plan.named_image()},
+       {"base", base.empty() ? plan.base() : base},
+       {"components", list_of(plan.components)},
+       {"layers", plan.named_image() ? document::array() : list_of(plan.layers)},
+       {"tools", list_of(plan.tools)},
+       {"packages", mapped(plan.config.packages,
+                           [](const auto& package) {
+                             return object({{"name", package.first}, {"source", package.second}});
+                           })},
+       {"services", list_of(profile.services)},
+       {"env", value_of(profile.env)},
+       {"setup", list_of(profile.setup)},
+       {"compile", list_of(profile.compile)},
+       {"commands", list_of(profile.commands)},
+       {"left_out", list_of(plan.left_out)},
+       {"warnings", plan.warnings}});
 }
 
 }  // namespace cordon::environment

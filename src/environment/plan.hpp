@@ -8,7 +8,7 @@
 
 #include "base/document/value.hpp"
 #include "ecosystems/components.hpp"
-#include "importers/version_files.hpp"
+
 #include "project/cells.hpp"
 
 namespace cordon::environment {
@@ -30,7 +30,9 @@ struct Plan {
   std::vector<ecosystems::Component> components;
   /// What a fetch would store: the packages of a component, or those of the config's own fetch.
   std::vector<ecosystems::Component> layers;
-  std::vector<importers::Tool> tools;
+  std::vector<project::Tool> tools;  ///< One for each, the one that counts most first.
+  std::vector<std::string>
+      system_programs;  ///< Those that its commands call, and that a package has.
   std::vector<LeftOut> left_out;
   std::vector<std::string> warnings;
   std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.

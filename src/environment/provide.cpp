@@ -14,6 +14,8 @@
 namespace cordon::environment {
 namespace {
 
+using Build = policy::Additions::Build;
+
 /// The snapshot of the plan's layers: fetched now, or found from earlier.
 std::optional<Snapshot> snapshot_for(const Plan& plan, Provided& made,
                                      const std::stop_token& stop) {
@@ -26,16 +28,22 @@ std::optional<Snapshot> snapshot_for(const Plan& plan, Provided& made,
     if (builds) throw project::NotRun(Basis::sandbox_image_build_failed, error.what());
     made.warnings.push_back(cat("no snapshot of the packages can be used: ", error.what()));
   }
-  if (!snapshots || snapshots->has_nothing_to_fetch()) {
+  if (!snapshots) return std::nullopt;
+  std::optional<Snapshot> found = builds ? snapshots->build() : snapshots->find();
+  made.additions.build = found ? Build::done : Build::possible;
+  made.additions.lacks_system_packages = found && found->lacks_packages;
+  if (!found) {
+    if (!plan.layers.empty()) made.why += ", since nothing was built for this checkout's lockfiles";
+    return std::nullopt;
+  }
+  append(made.warnings, found->warnings);
+  made.tools = found->tools;
+  if (found->name.empty()) {
     if (plan.dependencies.build)
       made.warnings.push_back(cat("--build built nothing: ", nothing_to_fetch));
     return std::nullopt;
   }
-  std::optional<Snapshot> found = builds ? snapshots->build() : snapshots->find();
-  if (found) append(made.warnings, snapshots->warnings());
-  made.why = !found          ? "the default, since no image was built for this checkout's lockfiles"
-             : found->is_new ? "built now for this repository's lockfiles"
-                             : "built earlier for this repository's lockfiles";
+  made.why = cat("built ", found->is_new ? "now" : "earlier", " for this repository's lockfiles");
   return found;
 }
 
@@ -64,25 +72,16 @@ std::optional<Snapshot> choose_image(const Plan& plan, Provided& made,
   return find_snapshot(made.image);
 }
 
-void add_layer(Provided& made, const StoredLayer& layer, const store::Entry& entry) {
-  const ecosystems::Use& use = layer.use;
-  const bool is_copy = made.policy.mode == Mode::scratch;
-  if (!is_copy && !layer.folder.empty() && !use.replaced.empty())
-    return made.warnings.push_back("only --mode scratch has the packages of " +
-                                   quote(layer.folder));
-  policy::Additions& additions = made.additions;
-  policy::Packages& packages = additions.packages.value();
-  packages.layers.push_back({entry.path, layer.bytes});
+void add_tool(policy::Additions& additions, const StoredLayer& layer, const store::Entry& entry) {
   additions.held.push_back(entry.held);
-  additions.activations.push_back({layer.folder, layer.ecosystem, use.env, use.path});
-  for (const std::string& name : use.replaced)
-    packages.replaced.push_back(child_path(layer.folder, name));
-  for (const std::string& run : is_copy ? use.install : use.apart.install)
-    made.install.push_back({run, layer.folder});
-  if (is_copy) return;
-  append(additions.activations.back().path, use.apart.path);
-  packages.links.insert(use.apart.links.begin(), use.apart.links.end());
-  if (!use.apart.warning.empty()) additions.warnings.push_back(use.apart.warning);
+  additions.path_front.insert(additions.path_front.begin(), layer.use.path.at(0));
+  for (const auto& [name, value] : layer.use.env) additions.env[name] = value;
+  if (layer.bytes == 0) {
+    additions.tools[layer.folder] = entry.path;
+  } else {
+    (additions.packages ? *additions.packages : additions.packages.emplace())
+        .layers.push_back({entry.path, layer.bytes});
+  }
 }
 
 std::filesystem::path lender_of(const Plan& plan) {
@@ -95,6 +94,29 @@ std::filesystem::path lender_of(const Plan& plan) {
 }
 
 }  // namespace
+
+void add_layer(Provided& made, const StoredLayer& layer, const store::Entry& entry) {
+  const ecosystems::Use& use = layer.use;
+  if (layer.ecosystem.empty()) return add_tool(made.additions, layer, entry);
+  const bool is_copy = made.policy.mode == Mode::scratch;
+  if (!is_copy && !layer.folder.empty() && !use.replaced.empty())
+    return made.warnings.push_back("only --mode scratch has the packages of " +
+                                   quote(layer.folder));
+  policy::Additions& additions = made.additions;
+  policy::Packages& packages =
+      additions.packages ? *additions.packages : additions.packages.emplace();
+  packages.layers.push_back({entry.path, layer.bytes});
+  additions.held.push_back(entry.held);
+  additions.activations.push_back({layer.folder, layer.ecosystem, use.env, use.path});
+  for (const std::string& name : use.replaced)
+    packages.replaced.push_back(child_path(layer.folder, name));
+  for (const std::string& run : is_copy ? use.install : use.apart.install)
+    made.install.push_back({run, layer.folder});
+  if (is_copy) return;
+  append(additions.activations.back().path, use.apart.path);
+  packages.links.insert(use.apart.links.begin(), use.apart.links.end());
+  if (!use.apart.warning.empty()) additions.warnings.push_back(use.apart.warning);
+}
 
 Provided provide(const Plan& plan, const std::stop_token& stop) {
   Provided made{.policy = plan.policy,
@@ -118,7 +140,7 @@ Provided provide(const Plan& plan, const std::stop_token& stop) {
   if (snapshot) {
     made.image = snapshot->name;
     made.policy.image = snapshot->base == policy::host_image ? snapshot->base : snapshot->base_id;
-    made.additions.packages.emplace();
+    made.tools = snapshot->tools;
     for (const auto& [layer, entry] : snapshot->layers) add_layer(made, layer, entry);
     const auto& own = plan.config.fetch.install;
     if (own && (made.policy.mode == Mode::scratch || own->empty())) made.install = *own;
@@ -130,7 +152,7 @@ Provided provide(const Plan& plan, const std::stop_token& stop) {
   if (borrows) borrow_dependencies(made, folders, lender, stop);
   if (plan.policy.auto_toolchains)
     add_toolchains(made, plan.known_files ? *plan.known_files : project::Files::of(made.policy),
-                   snapshot ? std::set<std::string>() : folders);
+                   made.additions.packages ? std::set<std::string>() : folders);
   activate(made);
   return made;
 }

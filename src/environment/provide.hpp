@@ -5,6 +5,7 @@
 
 #include "environment/plan.hpp"
 #include "policy/additions.hpp"
+#include "store/store.hpp"
 
 namespace cordon::environment {
 
@@ -15,7 +16,18 @@ struct Provided {
   std::string why;
   std::vector<project::Command> install;  ///< They run without a network before anything else does.
   std::vector<std::string> warnings;
+  std::vector<ToolReport> tools;
 };
+
+/// The description of a layer in the store: a component's packages, or a tool.
+struct StoredLayer {
+  std::string ecosystem;  ///< Empty for a tool.
+  std::string folder;     ///< The component's, or the tool's path inside.
+  ecosystems::Use use;
+  std::uint64_t bytes = 0;  ///< About the room that it takes in a sandbox. 0 if it is mounted.
+};
+
+void add_layer(Provided& made, const StoredLayer& layer, const store::Entry& entry);
 
 /// Fetches if the plan allows that. Throws project::NotRun or a Refusal.
 Provided provide(const Plan& plan, const std::stop_token& stop);

@@ -86,18 +86,12 @@ Plan resolve(const Policy& policy, const DependencyOptions& options, const Facts
   for (const auto& [folder, manifest] : facts.components.passed_over)
     plan.left_out.push_back(
         {folder, manifest, "by its name it holds examples, tests, documents or vendored code"});
-  folders.insert("");
-  for (const importers::Tool& tool : facts.versions) {
-    if (folders.contains(folder_of(tool.source))) plan.tools.push_back(tool);
-  }
+  resolve_tools(plan, facts);
   return plan;
 }
 
 Plan for_cell(Plan plan, project::Cell cell) {
-  for (const project::Program& program : cell.profile.programs) {
-    if (!any_of(plan.tools, [&](const importers::Tool& tool) { return tool.name == program.name; }))
-      plan.tools.push_back({program.name, "", program.source});
-  }
+  for (const project::Tool& tool : cell.profile.tools) note_version(plan.tools, tool, true);
   plan.cell = std::move(cell);
   return plan;
 }

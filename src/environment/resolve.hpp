@@ -24,4 +24,14 @@ Refusal no_project_in(const std::filesystem::path& workspace);
 Plan resolve(const Policy& policy, const DependencyOptions& options, const Facts& facts);
 Plan for_cell(Plan plan, project::Cell cell);
 
+/// The parts of resolve() that choose the tools. This one fills in those of a plan that has its
+/// components.
+void resolve_tools(Plan& plan, const Facts& facts);
+/// The first that states a version decides, unless a later one `overrides` it. Ranges add up.
+void note_version(std::vector<project::Tool>& tools, const project::Tool& stated,
+                  bool overrides = false);
+/// Adds the tool that has the program, or else the program itself if a system package has it.
+void note_call(std::vector<project::Tool>& tools, std::vector<std::string>& system_programs,
+               const project::Program& program);
+
 }  // namespace cordon::environment

@@ -1,20 +1,13 @@
-// The files in which a project states the version of a tool.
+// The files in which a project states the versions of its tools.
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "project/config.hpp"
 #include "project/files.hpp"
 
 namespace cordon::importers {
 
-struct Tool {
-  std::string name;
-  std::string version;  ///< Empty if none is stated.
-  std::string source;
-};
-
-/// Those of one folder.
-std::vector<Tool> read_version_files(const project::Files& files);
+/// Those of one folder, the one that counts most first. Names and versions are as written, and
+/// each source is a path from that folder. Throws document::Invalid.
+std::vector<project::Tool> read_version_files(const project::Files& files);
 
 }  // namespace cordon::importers

@@ -107,6 +107,10 @@ struct Additions {
   /// The folders that the repository controls, in which no program of the caller's is looked for.
   std::vector<std::filesystem::path> untrusted;
   bool lacks_own_fetch = false;  ///< The config has commands that fetch, and they have not run.
+  std::map<std::string, std::string> tools;  ///< For each path inside, a folder of the store.
+  /// Whether a build has given it the project's tools and system packages, or could.
+  enum class Build : std::uint8_t { impossible, possible, done } build = Build::impossible;
+  bool lacks_system_packages = false;  ///< Its base could not be given them.
   std::vector<std::shared_ptr<const os::Fd>>
       held;  ///< They keep in the store what it uses of that.
 

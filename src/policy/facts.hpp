@@ -26,6 +26,7 @@ inline constexpr const char* switches = "/home/cordon/.cordon-bin";
 /// A snapshot's tools and packages, and those that belong in a workspace that is not a copy.
 inline constexpr const char* packages = "/cordon-deps";
 inline constexpr const char* packages_of_project = "/cordon-deps/project";
+inline constexpr const char* tools = "/cordon-tools";
 inline constexpr const char* own = "/.cordon";
 inline constexpr const char* supervisor = "/.cordon/supervisor";
 inline constexpr const char* fifo = "/.cordon/pipe";

@@ -23,6 +23,11 @@ void read_engine(Policy& policy, const Field& field) {
       contains(field.text(), "/") ? absolute_path(field).native() : engine_named(field.text());
 }
 
+void read_base_image(Policy& policy, const Field& field) {
+  policy.base_image = image_named(field.text());
+  if (const auto problem = image_name_problem(policy.base_image)) field.fail(*problem);
+}
+
 void read_mode(Policy& policy, const Field& field) {
   policy.mode = field.choice<Mode>();
   if (policy.mode == Mode::danger_full_access) field.fail("this mode cannot be a default");
@@ -120,6 +125,7 @@ const Key keys[] = {
     {"allow_host", [](Policy& p, const Field& f) { append(p.allow_host, f.texts()); }},
     {"allow_read", [](Policy& p, const Field& f) { append(p.allow_read, f.texts()); }},
     {"build", [](Policy& p, const Field& f) { p.build = f.boolean(); }},
+    {"base_image", read_base_image},
     {"build_hosts", [](Policy& p, const Field& f) { append(p.build_hosts, f.texts()); }},
     {"publish", read_publish},
     {"snapshot_limit", [](Policy& p, const Field& f) { p.snapshot_limit = f.size(); }},

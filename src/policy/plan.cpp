@@ -95,7 +95,10 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
       if (!plan.binds.contains(target)) add_generated(plan, host, target, content);
     }
   }
+  if (!binds_cache) plan.image_tools = plan.additions.tools;
   if (binds_cache) {
+    for (const auto& [target, source] : plan.additions.tools)
+      plan.binds[target] = {.source = source};
     plan.binds[inside::fifo] = {.source = host.fifo_path};
     plan.setup.fifo = inside::fifo;
     plan.binds[inside::input_fifo] = {.source = host.input_fifo_path};

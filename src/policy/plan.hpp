@@ -33,6 +33,7 @@ struct Plan {
   std::set<std::string> user_folders;
   std::set<std::string> image_links;  ///< The aliases that the prepared image must bring.
 
+  std::map<std::string, std::string> image_tools;  ///< Those of the tools that cannot be bound.
   User user;
   User caller;
   bool keep_id = false;

@@ -289,7 +289,7 @@ std::string normal_target(const std::filesystem::path& target) {
 }
 
 bool is_reserved_target(const std::string& target) {
-  const std::array areas{"/proc", "/sys", "/dev", inside::own, inside::packages};
+  const std::array areas{"/proc", "/sys", "/dev", inside::own, inside::packages, inside::tools};
   // These may hold a mount, but not be covered by one.
   const std::array needed{inside::workspace, inside::home, "/tmp", "/etc/passwd", "/etc/group"};
   return any_of(areas, [&](const char* area) { return is_within(target, area); }) ||

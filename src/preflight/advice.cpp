@@ -5,6 +5,7 @@
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "ecosystems/debian.hpp"
 #include "ecosystems/ecosystem.hpp"
 
 namespace cordon::preflight {
@@ -104,6 +105,13 @@ std::string Adviser::explain(const Finding& finding) const {
       (!additions_.packages || additions_.packages->layers.empty()) && !remedy.empty() &&
       !contains_any(remedy, {"--build", "--mount", "rustup"}))
     remedy += "; or pass --build, which fetches in a sandbox";
+  const bool build_installs_it =
+      !finding.is_had_by && (ecosystems::installable_with(finding.program) != nullptr ||
+                             !ecosystems::debian::package_with(finding.program).empty());
+  if (build_installs_it && additions_.build == policy::Additions::Build::possible &&
+      !contains(remedy, "--build"))
+    remedy = cat("pass --build, which installs it for the sandbox", remedy.empty() ? "" : "; or ",
+                 remedy);
   return remedy.empty() ? finding.problem : cat(finding.problem, "; ", remedy);
 }
 

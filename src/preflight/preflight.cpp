@@ -11,10 +11,9 @@ bool lacks_packages(const Problem& problem) {
 
 }  // namespace
 
-Preflight::Preflight(sandbox::Session& session, const project::Profile& profile,
-                     const std::vector<ecosystems::Component>& components, project::Files files,
-                     const std::stop_token& stop)
-    : subject_{session, profile, components, std::move(files), stop} {
+Preflight::Preflight(sandbox::Session& session, const project::Profile& profile, Wanted wanted,
+                     project::Files files, const std::stop_token& stop)
+    : subject_{session, profile, std::move(wanted), std::move(files), stop} {
   Environment env = session.plan().policy.env;
   env.insert(profile.env.begin(), profile.env.end());
   env.insert(session.plan().env.begin(), session.plan().env.end());

@@ -24,11 +24,18 @@ struct Survey {
   std::vector<std::string> warnings;
 };
 
+/// What a plan says that its sandbox should have.
+struct Wanted {
+  std::vector<ecosystems::Component> components;
+  std::vector<project::Tool> tools;
+  std::map<std::string, std::string> packages;  ///< The system's, each with its source.
+};
+
 /// An open sandbox, and the profile that is to run in it.
 struct Subject {
   sandbox::Session& session;
   const project::Profile& profile;
-  const std::vector<ecosystems::Component>& components;
+  Wanted wanted;
   project::Files files;
   std::stop_token stop;
   std::vector<Step> steps = read_steps(profile.steps(), files);
@@ -57,9 +64,8 @@ struct Doubt {
 class Preflight {
  public:
   /// Looks into the open sandbox. Throws project::NotRun only if that goes away.
-  Preflight(sandbox::Session& session, const project::Profile& profile,
-            const std::vector<ecosystems::Component>& components, project::Files files,
-            const std::stop_token& stop);
+  Preflight(sandbox::Session& session, const project::Profile& profile, Wanted wanted,
+            project::Files files, const std::stop_token& stop);
 
   /// Why nothing should run.
   std::optional<project::NotRun> refusal() const;

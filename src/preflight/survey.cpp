@@ -1,6 +1,8 @@
 // One look into a sandbox for what a profile needs. It runs no code of the repository.
 #include "preflight/preflight.hpp"
 
+#include "base/host/files.hpp"
+#include "ecosystems/debian.hpp"
 #include "importers/version_files.hpp"
 
 namespace cordon::preflight {
@@ -84,7 +86,8 @@ class Surveyor {
   Survey run() {
     unless_unanswered("the programs", [&] { check_programs(); });
     std::set<std::string> folders{""};
-    for (const ecosystems::Component& component : in_.components) folders.insert(component.folder);
+    for (const ecosystems::Component& component : in_.wanted.components)
+      folders.insert(component.folder);
     for (const Step& step : in_.steps) {
       for (const Call& call : step.calls()) {
         if (!call.folder.empty() && in_.files.has_folder(call.folder)) folders.insert(call.folder);
@@ -97,6 +100,11 @@ class Surveyor {
                             [&] { inspect(*ecosystem, folder); });
       }
     }
+    const policy::Additions& additions = in_.session.plan().additions;
+    if (additions.build != policy::Additions::Build::done)
+      unless_unanswered("the tools", [&] { check_tools(); });
+    if (additions.build != policy::Additions::Build::done || additions.lacks_system_packages)
+      unless_unanswered("the system packages", [&] { check_packages(); });
     check_submodules("", 0);
     // Without a snapshot, nothing has what the config's own fetch would bring.
     if (in_.session.plan().additions.lacks_own_fetch)
@@ -211,7 +219,7 @@ class Surveyor {
   /// The folder of the innermost component of the ecosystem's family that the call is for.
   std::string component_of(const Call& call, const Ecosystem& ecosystem) const {
     std::string found;
-    for (const ecosystems::Component& one : in_.components) {
+    for (const ecosystems::Component& one : in_.wanted.components) {
       if (one.folder.size() > found.size() && is_within(call.folder, one.folder) &&
           ecosystems::named(one.ecosystem)->family == ecosystem.family)
         found = one.folder;
@@ -220,7 +228,7 @@ class Surveyor {
   }
 
   void inspect(const Ecosystem& ecosystem, const std::string& folder) {
-    const bool is_component = folder.empty() || any_of(in_.components, [&](const auto& one) {
+    const bool is_component = folder.empty() || any_of(in_.wanted.components, [&](const auto& one) {
                                 return one.folder == folder && one.ecosystem == ecosystem.name;
                               });
     const auto is_here = [&](const Call& call) {
@@ -265,10 +273,7 @@ class Surveyor {
         });
     inspection.dialect = ecosystem.dialect;
     ecosystem.inspect(inspection);
-    for (const importers::Tool& tool : importers::read_version_files(inspection.files)) {
-      if (has_item(ecosystem.tools, tool.name))
-        inspection.check_version(Kind::note, tool.name, tool.version, tool.source);
-    }
+    check_version_files(inspection, ecosystem);
     made_.env = inspection.env;
     add_findings(inspection, users, ecosystem.recipe != nullptr && is_component);
   }
@@ -292,6 +297,72 @@ class Surveyor {
       if (finding.was_left_out) made_.warnings.push_back(finding.problem);
       made_.problems.push_back(std::move(problem));
     }
+  }
+
+  /// Another major version than the component's own files state is a doubt, unless the config has
+  /// chosen it.
+  void check_version_files(Inspection& inspection, const Ecosystem& ecosystem) const {
+    std::vector<project::Tool> stated;
+    succeeds([&] { stated = importers::read_version_files(inspection.files); });
+    for (project::Tool& tool : stated) tool.source = child_path(inspection.folder, tool.source);
+    append(stated, in_.wanted.tools);
+    std::set<const ecosystems::Installable*> seen;
+    for (const project::Tool& tool : in_.wanted.tools) {
+      if (tool.kind == project::Tool::Kind::config) seen.insert(ecosystems::installable(tool.name));
+    }
+    for (const project::Tool& tool : stated) {
+      const ecosystems::Installable* kind = ecosystems::installable(tool.name);
+      if (kind == nullptr || tool.kind != project::Tool::Kind::pin ||
+          !has_item(ecosystem.tools, kind->programs[0]) || !seen.insert(kind).second)
+        continue;
+      // A wrapper's version is its ecosystem's own business.
+      if (!contains(tool.source, "wrapper"))
+        inspection.check_version(Kind::note, kind->programs[0],
+                                 kind->read_version(tool.version).value_or(""), tool.source);
+    }
+  }
+
+  /// A cell must never run on another version than its name says.
+  void check_tools() {
+    const Inspection inspection = in_.inspection_in("", made_.env);
+    for (const project::Tool& tool : in_.wanted.tools) {
+      if (tool.kind != project::Tool::Kind::config) continue;
+      const ecosystems::Installable& kind = *ecosystems::installable(tool.name);
+      // From there no file of the repository's can steer it.
+      const ecosystems::Answer answer =
+          inspection.ask_shell(cat("cd / && ", kind.probe_script()), {});
+      const std::string version = answer.ok ? kind.version_in(answer.out) : "";
+      if (kind.fits(version, {.version = tool.version == "latest" ? "" : tool.version})) continue;
+      made_.problems.push_back(
+          {{.kind = Kind::tool,
+            .problem = cat(tool.source, " asks for ", tool.name, " ", quote(tool.version),
+                           ", and the sandbox ", version.empty() ? "lacks it" : "has " + version),
+            .program = kind.programs[0],
+            .wanted_version = tool.version,
+            .dialect = kind.dialect},
+           Basis::tool_missing});
+    }
+  }
+
+  void check_packages() {
+    namespace debian = ecosystems::debian;
+    std::set<std::string> names;
+    for (const auto& package : in_.wanted.packages) names.insert(package.first);
+    if (names.empty()) return;
+    const policy::Plan& plan = in_.session.plan();
+    const std::string status =
+        plan.policy.image == policy::host_image
+            ? host::read_file_if_readable(debian::status_file, 1U << 28U).value_or("")
+            : in_.inspection_in("", made_.env).ask({"cat", debian::status_file}).out;
+    const std::vector<std::string> absent = debian::absent_packages(status, names);
+    if (absent.empty()) return;
+    add_for_every_step(
+        {.problem = cat(in_.wanted.packages.at(absent[0]), " asks for the system packages ",
+                        ecosystems::some_of(absent), ", which the sandbox lacks"),
+         .remedy = plan.additions.build == policy::Additions::Build::possible
+                       ? "pass --build, which installs them in an image"
+                       : "build on a Debian image with --build --base-image, or use an image that "
+                         "has them"});
   }
 
   void add_for_every_step(Finding lack) {

@@ -9,11 +9,12 @@
 namespace cordon::project {
 namespace {
 
-Axis read_axis(const Field& list, const std::optional<std::string>& variable) {
-  Axis axis{variable};
+Axis read_axis(const Field& list, Axis axis) {
   std::set<std::string> seen;
   for (const Field& item : list.items()) {
-    const std::string value = variable ? item.text() : image_name(item);
+    const std::string value = axis.kind == Axis::Kind::image  ? image_name(item)
+                              : axis.kind == Axis::Kind::tool ? tool_version(axis.name, item)
+                                                              : item.text();
     if (value.size() > 1024 || contains(value, {"\0", 1}))
       item.fail("is longer than 1K, or holds a NUL character");
     if (!seen.insert(value).second) item.fail(cat(quote(value), " is listed twice"));
@@ -42,9 +43,15 @@ std::vector<Cell> cells_of(const Profile& profile) {
     for (const Axis& axis : profile.matrix) {
       stride /= axis.values.size();
       const std::string& value = axis.values[index / stride % axis.values.size()];
-      if (axis.variable) cell.profile.env[*axis.variable] = value;
-      (axis.variable ? values.env[*axis.variable] : values.image) = value;
-      parts.push_back(cat(axis.variable.value_or("image"), "=", value));
+      if (axis.kind == Axis::Kind::image) {
+        values.image = value;
+      } else if (axis.kind == Axis::Kind::tool) {
+        values.tools[axis.name] = value;
+        cell.profile.tools.push_back({axis.name, value, axis.source, Tool::Kind::config});
+      } else {
+        values.env[axis.name] = cell.profile.env[axis.name] = value;
+      }
+      parts.push_back(cat(axis.name, "=", value));
     }
     cell.name = cat(profile.name, "[", join(parts, ","), "]");
     cell.profile.matrix.clear();
@@ -59,19 +66,26 @@ std::string known_profiles(const Config& config) {
 
 }  // namespace
 
-std::vector<Axis> read_matrix(const Field& field) {
-  field.allow_keys({"image", "env"});
+std::vector<Axis> read_matrix(const Field& field, const std::string& file) {
+  field.allow_keys({"image", "tools", "env"});
   std::vector<Axis> matrix;
   const auto add = [&](Axis axis) {
     matrix.push_back(std::move(axis));
     if (count_cells(matrix) > most_cells || matrix.size() > 20)
       field.fail(cat("has more than ", most_cells, " cells or 20 lists; take some values out"));
   };
-  if (const auto images = field.get("image")) add(read_axis(*images, std::nullopt));
+  if (const auto images = field.get("image")) add(read_axis(*images, {Axis::Kind::image, "image"}));
+  if (const auto tools = field.get("tools")) {
+    for (const Field& list : tools->settings()) {
+      const std::string name = tool_name(list);
+      if (has_item(mapped(matrix, &Axis::name), name)) list.fail(cat(name, " is named twice"));
+      add(read_axis(list, {Axis::Kind::tool, name, {}, source_of(list, file)}));
+    }
+  }
   if (const auto env = field.get("env")) {
     for (const Field& list : env->members()) {
       if (!is_variable_name(list.key())) list.fail(variable_name_rule);
-      add(read_axis(list, list.key()));
+      add(read_axis(list, {Axis::Kind::variable, list.key()}));
     }
   }
   return matrix;

@@ -10,7 +10,7 @@ namespace cordon::project {
 inline constexpr std::size_t most_cells = 256;  ///< Of one matrix, and of one run.
 
 /// Throws document::Invalid.
-std::vector<Axis> read_matrix(const document::Field& field);
+std::vector<Axis> read_matrix(const document::Field& field, const std::string& file);
 
 struct Cell {
   std::string name;

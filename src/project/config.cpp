@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ecosystems/debian.hpp"
 #include "project/cells.hpp"
 #include "project/config_fields.hpp"
 #include "project/services.hpp"
@@ -103,7 +104,7 @@ Profile read_profile(const Field& field, const std::vector<Service>& services,
   if (const auto env = field.get("env")) profile.env = variables(*env);
   if (const auto artifacts = field.get("artifacts")) profile.artifacts = relative_paths(*artifacts);
   if (const auto list = field.get("services")) profile.services = pick_services(*list, services);
-  if (const auto matrix = field.get("matrix")) profile.matrix = read_matrix(*matrix);
+  if (const auto matrix = field.get("matrix")) profile.matrix = read_matrix(*matrix, file);
   if (const auto cache = field.get("cache")) profile.cache = cache_folders(*cache);
   return profile;
 }
@@ -115,6 +116,29 @@ FetchSettings read_fetch(const Field& field, const std::string& file) {
   if (const auto commands = field.get("commands")) fetch.commands = shell_commands(*commands, file);
   if (const auto install = field.get("install")) fetch.install = shell_commands(*install, file);
   return fetch;
+}
+
+std::vector<Tool> read_tools(const Field& map, const std::string& file) {
+  std::vector<Tool> tools;
+  for (const Field& field : map.settings()) {
+    const std::string name = tool_name(field);
+    if (has_item(mapped(tools, &Tool::name), name)) field.fail(cat(name, " is named twice"));
+    tools.push_back({name, tool_version(name, field), source_of(field, file), Tool::Kind::config});
+  }
+  return tools;
+}
+
+Environment read_packages(const Field& list, const std::string& file) {
+  if (list.items().size() > 200) list.fail("lists more than 200 packages");
+  Environment packages;
+  for (const Field& item : list.items()) {
+    if (!ecosystems::debian::is_package_name(item.text()))
+      item.fail(cat(quote(item.text()),
+                    " is not the name of a Debian package; give each name alone, "
+                    "in lower case and without a version"));
+    packages.emplace(item.text(), source_of(item, file));
+  }
+  return packages;
 }
 
 std::vector<Check> read_checks(const Field& list) {
@@ -160,6 +184,8 @@ std::string Profile::identity() const {
   }
   for (Program& program : plain.programs) program.source.clear();
   for (Service& service : plain.services) service.source.clear();
+  for (Tool& tool : plain.tools) tool.source.clear();
+  for (Axis& axis : plain.matrix) axis.source.clear();
   return protocol::encode(plain);
 }
 
@@ -171,7 +197,10 @@ Config parse_config(std::string_view file_content, const std::string& file) {
   Config config;
   if (const auto image = root.get("image")) config.image = image_name(*image);
   if (const auto environment = root.get("environment")) {
-    environment->allow_keys({"base", "components", "fetch", "python"});
+    environment->allow_keys({"base", "tools", "packages", "components", "fetch", "python"});
+    if (const auto tools = environment->get("tools")) config.tools = read_tools(*tools, file);
+    if (const auto list = environment->get("packages"))
+      config.packages = read_packages(*list, file);
     if (const auto list = environment->get("components")) {
       if (list->items().size() > 1000) list->fail("lists more than 1000 folders");
       auto& named = config.components.emplace();

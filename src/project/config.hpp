@@ -32,6 +32,20 @@ struct Program {
   std::string source;
 };
 
+/// A tool that the project needs, and the versions that will do.
+struct Tool {
+  /// What states it, the one that counts most first: the config, a version file, a manifest's
+  /// range, or only a command that calls it.
+  enum class Kind : std::uint8_t { config, pin, range, call };
+
+  std::string name;
+  std::string version;  ///< A version, the start of one, a range or "latest". Empty: any.
+  std::string source;
+  Kind kind = Kind::range;
+  std::vector<std::string> ranges;  ///< In a plan: what the manifests ask for besides.
+  bool is_called = false;           ///< In a plan: something is known to run it.
+};
+
 struct Service {
   std::string name;
   std::optional<std::string> image;
@@ -49,8 +63,12 @@ struct Service {
 
 /// One list of a matrix.
 struct Axis {
-  std::optional<std::string> variable;  ///< Unset: the image.
+  enum class Kind : std::uint8_t { image, tool, variable };
+
+  Kind kind = Kind::image;
+  std::string name;
   std::vector<std::string> values;
+  std::string source;
 };
 
 struct Profile {
@@ -67,6 +85,7 @@ struct Profile {
   std::vector<std::string> artifacts;
   std::vector<Service> services;
   std::vector<Axis> matrix;
+  std::vector<Tool> tools;         ///< Of a cell: its values of the matrix.
   std::vector<std::string> cache;  ///< Folders of the workspace or, after "~/", of $HOME.
 
   /// The setup, then `compile`, then the commands.
@@ -99,6 +118,8 @@ struct Config {
   FetchSettings fetch;
   /// `environment.components`: each folder, and its source. Unset: those that the commands use.
   std::optional<std::map<std::string, std::string>> components;
+  std::vector<Tool> tools;
+  std::map<std::string, std::string> packages;  ///< Debian's name of each, and its source.
 };
 
 /// Pure. Throws document::Invalid, which names the line and the key path.

@@ -32,7 +32,7 @@ std::string block(std::string_view key, const std::vector<Command>& commands) {
 }
 
 std::string environment_of(const Config& config) {
-  std::string text = config.base ? cat("  base: ", *config.base, '\n') : "";
+  std::string text;
   Words folders;
   for (const auto& entry : config.components.value_or(Environment()))
     folders.push_back(entry.first.empty() ? "." : entry.first);

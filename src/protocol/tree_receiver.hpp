@@ -14,6 +14,10 @@ class TreeReceiver {
   explicit TreeReceiver(const std::string& root) : root_(root) {}
 
   void begin(const TreeEntry& entry);
+  /// For a file that has just begun, whatever the umask is.
+  void set_mode(mode_t mode) const {
+    if (file_) ::fchmod(file_.get(), mode);
+  }
   void write(std::string_view bytes);
   /// Between two trees: does as much of finish() as leaves the folders open to the next.
   void pause();

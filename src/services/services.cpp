@@ -53,6 +53,7 @@ policy::Additions additions_of(const project::Service& service, ServiceOf link,
   if (has_owners_image(service, owner)) {
     additions.path_front = owner.additions.path_front;
     additions.env = owner.additions.env;
+    additions.tools = owner.additions.tools;
   }
   if (service.sees_workspace) {
     const bool is_copy = owner.mode() == Mode::scratch;

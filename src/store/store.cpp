@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/host/environment.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
 #include "base/text/strings.hpp"
 #include "protocol/messages.hpp"
 
@@ -18,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// It is part of each key, so no release reads another's layout.
-constexpr int format = 3;
+constexpr int format = 4;
 constexpr off_t hash_size = 40;
 constexpr off_t offset_size = sizeof(std::uint64_t);
 constexpr const char* cannot_store = "cannot write to the store";
@@ -75,13 +77,34 @@ bool is_whole(const fs::path& entry, int file, off_t end, Counts counts) {
   return true;
 }
 
-std::uint64_t size_of(const fs::path& entry, const struct stat& status) {
-  std::uint64_t size = status.st_size;
-  std::error_code gone;
-  for (fs::recursive_directory_iterator file(entry, gone), end; file != end; file.increment(gone)) {
-    if (!file->is_symlink(gone) && file->is_regular_file(gone)) size += file->file_size(gone);
-  }
-  return size;
+/// An entry that is a folder holds its `files`, and this in `about`.
+struct About {
+  std::string description;
+  std::uint64_t size = 0;
+  std::string stamp;  ///< Of the files' names, sizes, modes and times.
+};
+
+About measure(const fs::path& files) {
+  About about;
+  std::set<std::string> lines;
+  os::Beneath tree(files);
+  tree.walk("", [&](const std::string& path, bool is_folder) {
+    const auto status = is_folder ? std::nullopt : tree.status(path);
+    if (status) about.size += status->st_size;
+    if (status)
+      lines.insert(cat(path, ' ', status->st_size, ' ', status->st_mode, ' ',
+                       os::file_time(os::modified(*status)).count()));
+    return true;
+  });
+  about.stamp = content_hash(join(lines, "\n"));
+  return about;
+}
+
+std::optional<About> about_of(const fs::path& entry) {
+  const auto bytes = host::read_file_if_readable(entry / "about", 1U << 20U);
+  std::optional<About> about;
+  if (bytes) succeeds([&] { about = protocol::decode<About>(*bytes); });
+  return about;
 }
 
 /// Puts the draft in its place, and evicts.
@@ -114,6 +137,12 @@ std::string key_of(std::string_view kind, std::string_view inputs) {
 std::optional<Entry> find(const std::string& key, Counts counts) {
   Entry entry{.path = path_of(key), .held = hold(path_of(key))};
   const int file = entry.held ? entry.held->get() : -1;
+  if (entry.held && fs::is_directory(entry.path)) {
+    const auto about = about_of(entry.path);
+    if (!about || !host::status_of(entry.path / "files")) return std::nullopt;
+    if (counts == Counts::as_use) ::futimens(file, nullptr);
+    return Entry{entry.path / "files", about->description, entry.held};
+  }
   const off_t end = ::lseek(file, 0, SEEK_END) - hash_size;
   if (end < offset_size || !is_whole(entry.path, file, end, counts)) return std::nullopt;
   const auto start = protocol::decode<off_t>(bytes_at(file, end - offset_size, end));
@@ -166,16 +195,27 @@ Entry put(const std::string& key, const std::string& description, Bytes limit) {
                                                     : Writer().commit(key, description, limit);
 }
 
-Entry folder(const std::string& key, const std::function<void(const fs::path&)>& fill,
-             Bytes limit) {
-  if (const auto held = hold(path_of(key))) {
-    ::futimens(held->get(), nullptr);
-    return {.path = path_of(key), .held = held};
-  }
+Entry folder(const std::string& key, const Fill& fill, Bytes limit) {
+  if (auto entry = find(key)) return *std::move(entry);
+  remove(key);
   const host::TemporaryPath draft;
-  fs::create_directory(draft.get());
-  fill(draft.get());
-  return enter(draft.get(), key, limit);
+  fs::create_directories(draft.get() / "files");
+  // The sandbox's user may be another than the caller.
+  fs::permissions(draft.get() / "files", fs::perms(0755));
+  const std::string description = fill(draft.get() / "files");
+  About about = measure(draft.get() / "files");
+  about.description = description;
+  host::replace_file(draft.get() / "about", protocol::encode(about), 0600);
+  const Entry entry = enter(draft.get(), key, limit);
+  return {entry.path / "files", description, entry.held};
+}
+
+bool remove_if_damaged(const fs::path& files) {
+  const auto about = about_of(files.parent_path());
+  const auto now = guarded([&] { return measure(files); });
+  if (about && now && now->stamp == about->stamp) return false;
+  remove(files.parent_path().filename());
+  return true;
 }
 
 std::vector<Listed> list() {
@@ -188,7 +228,7 @@ std::vector<Listed> list() {
     const struct stat note = host::status_of(note_of(entry)).value_or(*status);
     all.push_back(
         {key,
-         {size_of(entry, *status)},
+         {S_ISDIR(status->st_mode) ? about_of(entry).value_or(About()).size : status->st_size},
          std::max(os::file_time(os::modified(*status)), os::file_time(os::modified(note)))});
   }
   std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.last_used > b.last_used; });

@@ -65,9 +65,13 @@ class Writer {
 /// An entry without frames. It writes nothing if that one is there.
 Entry put(const std::string& key, const std::string& description, Bytes limit);
 
+/// Writes the files, and returns the description.
+using Fill = std::function<std::string(const std::filesystem::path&)>;
 /// An entry that is a folder, for a mount. `fill` is called only if there is none yet.
-Entry folder(const std::string& key, const std::function<void(const std::filesystem::path&)>& fill,
-             Bytes limit);
+Entry folder(const std::string& key, const Fill& fill, Bytes limit);
+/// For such an entry's path. Looking at each file takes too long for find(), so this is for after a
+/// failure.
+bool remove_if_damaged(const std::filesystem::path& files);
 
 struct Listed {
   std::string key;

@@ -1,5 +1,6 @@
 #include "verify/profile_run.hpp"
 
+#include "protocol/codec.hpp"
 #include "sandbox/fetch.hpp"
 #include "verify/excerpt.hpp"
 #include "verify/profile_cache.hpp"
@@ -41,6 +42,7 @@ class ProfileRun {
     } catch (const std::exception& error) {
       conclude_not_run(verdict_, error);
     }
+    if (verdict_.status != Status::pass && !stop_.stop_requested()) blame_damaged_tools();
     const bool is_in_doubt = !evidence_.detail_of_fail.empty();
     const bool has_passed = verdict_.status == Status::pass;
     if (verdict_.status != Status::not_run || is_in_doubt) fetch_artifacts();
@@ -58,6 +60,7 @@ class ProfileRun {
         warn(cat("service ", quote(service.name), " hit its ", to_string(*limit), " limit"));
     }
     verdict_.image = sandbox_.provided.image;
+    verdict_.tools = sandbox_.provided.tools;
     verdict_.image_reason = sandbox_.provided.why;
     for (const std::string& warning : sandbox_.warnings) warn(warning);
     verdict_.not_reached.clear();
@@ -75,7 +78,8 @@ class ProfileRun {
     if (job_.provisions == nullptr) return environment::provide(plan, stop_);
     std::unique_lock lock(job_.provisions->mutex);
     // The first to wait for it makes it.
-    auto& entry = job_.provisions->by_image[plan.cell_image()];
+    auto& entry =
+        job_.provisions->by_image[cat(plan.cell_image(), protocol::encode(plan.profile().tools))];
     if (!entry.valid())
       entry = std::async(std::launch::deferred, environment::provide, plan, stop_);
     const auto made = entry;
@@ -104,6 +108,17 @@ class ProfileRun {
         if (seen.cleanup != Cleanup::confirmed) done.result.sandbox.cleanup = seen.cleanup;
         done.result.sandbox.removal_pending = seen.removal_pending;
       }
+    }
+  }
+
+  void blame_damaged_tools() {
+    for (const auto& [place, folder] : sandbox_.provided.additions.tools) {
+      if (!store::remove_if_damaged(folder)) continue;
+      evidence_.detail_of_fail.clear();
+      conclude_not_run(
+          verdict_,
+          NotRun(Basis::tool_missing, cat("the stored copy of ", base_name(place),
+                                          " was damaged; pass --build, which installs it again")));
     }
   }
 

@@ -8,7 +8,8 @@
 
 namespace cordon::verification {
 
-/// The cells on one image get one provision, and so share its fetch, or the failure of that.
+/// The cells with one image and the same tools get one provision, and so share its fetch, or the
+/// failure of that.
 struct SharedProvisions {
   std::mutex mutex;
   std::map<std::string, std::shared_future<environment::Provided>> by_image;

@@ -90,7 +90,15 @@ document::Value service_value(const ServiceReport& service) {
 document::Value matrix_value(const MatrixValues& matrix) {
   document::Value env = document::object();
   for (const auto& [name, value] : matrix.env) env.add(name, value);
-  return document::object({{"image", document::or_null(matrix.image)}, {"env", env}});
+  document::Value tools = document::object();
+  for (const auto& [name, version] : matrix.tools) tools.add(name, version);
+  return document::object(
+      {{"image", document::or_null(matrix.image)}, {"env", env}, {"tools", tools}});
+}
+
+document::Value tool_value(const ToolReport& tool) {
+  return document::object(
+      {{"name", tool.name}, {"version", tool.version}, {"installed", tool.is_installed}});
 }
 
 }  // namespace
@@ -180,6 +188,7 @@ document::Value verification::to_value(const Verdict& verdict) {
        {"network", verdict.network ? document::Value(to_string(*verdict.network)) : nullptr},
        {"cell", document::or_null(verdict.cell)},
        {"matrix", verdict.matrix ? matrix_value(*verdict.matrix) : nullptr},
+       {"tools", mapped(verdict.tools, tool_value)},
        {"services", mapped(verdict.services, service_value)},
        {"cache", cache},
        {"setup", mapped(verdict.setup, command_value)},

@@ -26,13 +26,6 @@ namespace {
 
 namespace inside = policy::inside;
 
-/// The most that an engine of the caller's can grant a container.
-std::uint64_t hard_limit(int resource) {
-  rlimit limit{};
-  ::getrlimit(resource, &limit);
-  return limit.rlim_max;
-}
-
 /// The engine would create a missing mount point in the host's tree, and follow a link there.
 void check_target(const Policy& policy, const policy::Placed& placed, std::string_view field) {
   const auto refuse = [&](std::string_view problem) {
@@ -122,11 +115,6 @@ bool has_mount_point(const Policy& policy, const std::string& path, const policy
   return status && !S_ISLNK(status->st_mode) && S_ISDIR(status->st_mode) == S_ISDIR(source.mode);
 }
 
-// Podman lowers its own hard limit to the kernel's pid_max, and cannot then grant more.
-std::uint64_t process_limit() {
-  return std::min(hard_limit(RLIMIT_NPROC), os::largest_pid());
-}
-
 }  // namespace
 
 std::vector<std::string> kernel_mounts() {
@@ -149,8 +137,8 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   const Sources sources;
   policy::HostFacts facts{.caller = {::geteuid(), ::getegid()},
                           .umask = os::own_umask(),
-                          .max_open_files = hard_limit(RLIMIT_NOFILE),
-                          .max_processes = process_limit(),
+                          .max_open_files = os::most_open_files(),
+                          .max_processes = os::most_processes(),
                           .boot_id = os::boot_id(),
                           .net_namespace = os::namespace_id("net"),
                           .ipc_namespace = os::namespace_id("ipc"),

@@ -201,6 +201,41 @@ Argv run_argv(const Plan& plan, const EngineFacts& engine) {
   return argv;
 }
 
+Argv draft_arguments(const EngineFacts& engine, const std::string& id, const std::string& owner) {
+  Argv argv{"create",
+            "--name=" + container_name(id),
+            "--pull=never",
+            "--network=none",
+            "--user=0:0",
+            "--workdir=/",
+            "--label=cordon.run=" + id,
+            "--label=cordon.owner=" + owner};
+  if (is_podman(engine)) append(argv, {"--image-volume=ignore", "--no-hosts"});
+  if (is_podman(engine) && !engine.through_service)
+    append(argv, {"--env-host=false", "--default-mounts-file=/dev/null"});
+  append(argv, no_proxy_arguments(engine, "--env"));
+  return argv;
+}
+
+Argv installer_arguments(const EngineFacts& engine, const Policy& policy, std::uint64_t open_files,
+                         std::uint64_t processes) {
+  Argv argv{"--cap-drop=all",
+            "--security-opt=no-new-privileges",
+            "--ipc=private",
+            "--no-healthcheck",
+            "--log-driver=none",
+            "--stop-timeout=0",
+            cat("--memory=", policy.limits.memory.count),
+            cat("--memory-swap=", policy.limits.memory.count),
+            cat("--pids-limit=", policy.limits.pids)};
+  for (const char* name : {"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID"})
+    argv.push_back(cat("--cap-add=", name));
+  if (is_podman(engine)) append(argv, {"--pid=private", "--uts=private", "--systemd=false"});
+  if (!engine.preferred_runtime.empty()) argv.push_back("--runtime=" + engine.preferred_runtime);
+  append(argv, ulimit_arguments(open_files, processes));
+  return argv;
+}
+
 Argv list_arguments(const EngineFacts& engine, ListOf what) {
   if (what == ListOf::containers) {
     return {

@@ -15,6 +15,12 @@ std::string container_name(const std::string& run_id);
 
 Argv run_argv(const policy::Plan& plan, const EngineFacts& engine);
 
+/// Without the program. Starts the `create` of a container that is made only to become an image.
+Argv draft_arguments(const EngineFacts& engine, const std::string& id, const std::string& owner);
+/// More, for one in which dpkg runs. The numbers are the caller's hard limits.
+Argv installer_arguments(const EngineFacts& engine, const Policy& policy, std::uint64_t open_files,
+                         std::uint64_t processes);
+
 /// Starts the mark of a volume on Podman. The run's id and its owner follow.
 inline constexpr std::string_view podman_volume_mark = "cordon/";
 

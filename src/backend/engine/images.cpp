@@ -18,6 +18,7 @@
 #include "base/host/supervisor_file.hpp"
 #include "base/model/names.hpp"
 #include "base/os/fd.hpp"
+#include "base/os/proc.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
@@ -124,6 +125,43 @@ ImageFacts find_or_make(const EngineFacts& engine, const std::string& name, Fres
   return require_image(engine, name, Pull::never, stop);
 }
 
+/// A container that is made only to become an image. Its steps are not cancelled: a client that is
+/// killed can leave half a container behind.
+class Draft {
+ public:
+  Draft(const EngineFacts& engine, const std::string& owner, const host::Argv& rest)
+      : engine_(engine) {
+    host::Argv create = draft_arguments(engine, id_, owner);
+    append(create, rest);
+    const auto done = ask(engine, create, {.timeout = patience});
+    if (!done.ok()) remove();
+    must_succeed(done, "create");
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { remove(); }
+
+  std::string name() const { return container_name(id_); }
+  /// `source` is a folder, or "-" for the archive at `input`.
+  host::Completed copy(const std::string& source, const std::string& target, int input = -1) const {
+    host::Argv arguments{"cp", source, cat(name(), ":", target)};
+    if (engine_.kind == EngineFacts::Kind::podman)
+      arguments.insert(arguments.begin() + 1, "--archive=false");
+    return ask(engine_, arguments, {.timeout = patience, .input = input});
+  }
+  void commit(const std::string& image) const {
+    must_succeed(ask(engine_, {"commit", name(), image}, {.timeout = 3 * patience}), "commit");
+  }
+
+ private:
+  void remove() const {
+    succeeds([this] { ask(engine_, remove_arguments(engine_, name())); });
+  }
+
+  const EngineFacts& engine_;
+  std::string id_ = host::new_id();
+};
+
 Files links_of(const policy::Plan& plan) {
   return plan.additions.packages ? plan.additions.packages->links : Files();
 }
@@ -221,8 +259,9 @@ std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
              content_hash(cat(plan.image.id, host::supervisor_hash(), to_string(plan.user),
                               int{plan.host_user_ids}, protocol::encode(links_of(plan)),
-                              protocol::encode(plan.etc_files), join(plan.user_folders, "\n"), '\0',
-                              plan.setup.workspace, '\0', join(plan.image_links, "\n"))));
+                              protocol::encode(plan.image_tools), protocol::encode(plan.etc_files),
+                              join(plan.user_folders, "\n"), '\0', plan.setup.workspace, '\0',
+                              join(plan.image_links, "\n"))));
 }
 
 // By create, cp and commit: a build would run the image's ONBUILD instructions.
@@ -242,48 +281,37 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
       layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
     for (const auto& [path, content] : plan.etc_files) layer.file(path, content);
     for (const auto& [path, target] : links_of(plan)) layer.link(path, target);
-    const os::Fd archive = layer.pack();
+    if (!plan.image_tools.empty()) layer.folder(policy::inside::tools);
 
-    const bool podman = engine.kind == EngineFacts::Kind::podman;
-    const std::string id = host::new_id();
-    const std::string container = container_name(id);
-    host::Argv create{"create",
-                      "--name=" + container,
-                      "--pull=never",
-                      "--network=none",
-                      "--user=0:0",
-                      "--workdir=/",
-                      "--label=cordon.run=" + id,
-                      "--label=cordon.owner=" + plan.labels.at("cordon.owner"),
-                      cat("--entrypoint=", policy::inside::supervisor)};
-    if (podman) append(create, {"--image-volume=ignore", "--no-hosts"});
-    if (podman && !engine.through_service)
-      append(create, {"--env-host=false", "--default-mounts-file=/dev/null"});
-    append(create, no_proxy_arguments(engine, "--env"));
-    create.push_back(plan.image.id);
-    host::Argv copy{"cp", "-", container + ":/"};
-    if (podman) copy.insert(copy.begin() + 1, "--archive=false");
-
-    // These are not cancelled: a client that is killed can leave half a container behind.
-    const auto remove = [&] { ask(engine, remove_arguments(engine, container)); };
-    try {
-      must_succeed(ask(engine, create, {.timeout = patience}), "create");
-      must_succeed(ask(engine, copy, {.timeout = patience, .input = archive.get()}), "cp");
-      for (const std::string& path : plan.image_links) {
-        // Both engines refuse to replace a folder. The supervisor then reports the alias as
-        // missing.
-        ImageArchive link;
-        link.link(path, plan.setup.workspace);
-        const auto copied = ask(engine, copy, {.timeout = patience, .input = link.pack().get()});
-        if (!contains_any(copied.err, {"directory", "file exists"})) must_succeed(copied, "cp");
-      }
-      must_succeed(ask(engine, {"commit", container, name}, {.timeout = patience}), "commit");
-    } catch (const std::exception&) {
-      remove();
-      throw;
+    const Draft draft(engine, plan.labels.at("cordon.owner"),
+                      {cat("--entrypoint=", policy::inside::supervisor), plan.image.id});
+    must_succeed(draft.copy("-", "/", layer.pack().get()), "cp");
+    for (const auto& [target, folder] : plan.image_tools)
+      must_succeed(draft.copy(folder, target), "cp");
+    for (const std::string& path : plan.image_links) {
+      // Both engines refuse to replace a folder. The supervisor then reports the alias as missing.
+      ImageArchive link;
+      link.link(path, plan.setup.workspace);
+      const auto copied = draft.copy("-", "/", link.pack().get());
+      if (!contains_any(copied.err, {"directory", "file exists"})) must_succeed(copied, "cp");
     }
-    remove();
+    draft.commit(name);
   });
+}
+
+host::Completed install_into_image(const EngineFacts& engine, const Policy& policy,
+                                   const Installation& work, const std::stop_token& stop) {
+  host::Argv arguments =
+      installer_arguments(engine, policy, os::most_open_files(), os::most_processes());
+  append(arguments, {"--entrypoint=/bin/sh", work.base_id, "-c", work.script, "sh"});
+  append(arguments, work.arguments);
+  const Draft draft(engine, host::process_token(), arguments);
+  must_succeed(draft.copy(work.folder, work.target), "cp");
+  host::Completed done = ask(engine, {"start", "--attach", draft.name()},
+                             {.timeout = std::chrono::hours(1), .stop = stop});
+  if (stop.stop_requested()) throw Interrupted();
+  if (done.ok()) draft.commit(work.name);
+  return done;
 }
 
 }  // namespace cordon::backend

@@ -46,4 +46,19 @@ std::string prepared_image_name(const policy::Plan& plan);
 ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, Freshness freshness,
                           const std::stop_token& stop);
 
+inline constexpr const char* system_image_repository = "localhost/cordon-system";
+
+/// A script of Cordon's that changes an image. It runs as root, without a network, and sees no file
+/// of this machine but a copy of `folder`.
+struct Installation {
+  std::string base_id;
+  std::string folder;
+  std::string target;  ///< Where that copy is.
+  std::string script;
+  std::vector<std::string> arguments;
+  std::string name;  ///< Of the new image, which is made only if the script succeeds.
+};
+host::Completed install_into_image(const EngineFacts& engine, const Policy& policy,
+                                   const Installation& work, const std::stop_token& stop);
+
 }  // namespace cordon::backend

@@ -75,4 +75,8 @@ bool mounts_both_cgroup_versions();
 /// The word after `key` in text made of lines such as "oom_kill 3".
 std::string_view keyed_value(std::string_view text, std::string_view key);
 
+/// The hard limits that a container of this process can be given.
+std::uint64_t most_open_files();
+std::uint64_t most_processes();
+
 }  // namespace cordon::os

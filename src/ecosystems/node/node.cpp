@@ -48,6 +48,32 @@ void find_tool(const Files& files, const std::string& tool, Candidates& candidat
                       {from_nvm(""), SIZE_MAX}});
 }
 
+/// nvm's names.
+std::string respell(const std::string& version) {
+  if (is_one_of(version, {"node", "stable", "current"})) return "*";
+  if (is_one_of(version, {"lts", "lts/*"})) return ">=22";
+  int major = 4;
+  for (const char* name : {"argon", "boron", "carbon", "dubnium", "erbium", "fermium", "gallium",
+                           "hydrogen", "iron", "jod", "krypton"}) {
+    if (version == cat("lts/", name) || version == cat("lts-", name)) return cat(major);
+    major += 2;
+  }
+  return version;
+}
+
+std::vector<Tool> versions(const Files& files) {
+  const document::Value manifest = files.json("package.json");
+  std::vector<Tool> found{
+      {"node", manifest["volta"]["node"].text(), "package.json", Tool::Kind::pin}};
+  if (const document::Value& runtime = manifest["devEngines"]["runtime"];
+      runtime["name"].text() == "node")
+    found.push_back({"node", runtime["version"].text(), "package.json"});
+  for (const Package& package : packages(files))
+    found.push_back({"node", package.manifest["engines"]["node"].text(),
+                     child_path(package.folder, "package.json")});
+  return found;
+}
+
 std::vector<Call> expand(const Files& files, const Call& call) {
   Words words = call.operands();
   if (!is_one_of(call.name(), {"npm", "pnpm", "yarn"}) || words.empty() ||
@@ -167,6 +193,19 @@ Ecosystem completed(Ecosystem own) {
                 {"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER"},
                 "YARN_UNSAFE_HTTP_WHITELIST"};
   own.fetch_env = {{"npm_config_fund", "false"}, {"npm_config_update_notifier", "false"}};
+  own.installs.push_back(
+      {.name = "node",
+       .other_names = {"nodejs"},
+       .programs = {"node", "npm", "npx", "corepack"},
+       .version_files = {".nvmrc", ".node-version"},
+       .probe = "command -v npm > /dev/null && node --version",
+       .packages = {"nodejs {}"},
+       // node-gyp looks only there, and these libraries are shared in this build of Node.
+       .finish = R"(for name in uv uv.h openssl zlib.h zconf.h; do
+  [ -e "include/node/$name" ] || [ ! -e "include/$name" ] || ln -s "../$name" include/node/; done)",
+       .usual = "22",
+       .respell = respell});
+  if (own.versions == nullptr) own.versions = versions;
   own.manager = manager;
   own.members = members;
   if (own.borrow == nullptr) own.borrow = borrow;

@@ -67,7 +67,6 @@ void add_named_files(Recipe& recipe, const Files& files) {
 
 Recipe recipe(const Files& files, const std::string& lockfile, const std::string& tool) {
   Recipe made{
-      .default_base = "docker.io/library/node:22-bookworm",
       .programs = {"node", "npm"},
       .fetch_env = {{"npm_config_cache", "/cordon-deps/.cache/npm"},
                     {"npm_config_ignore_scripts", "true"}},

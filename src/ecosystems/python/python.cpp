@@ -40,6 +40,22 @@ void find_tool(const Files& files, const std::string& /*tool*/, Candidates& cand
                                       first_word(files.text(".python-version"))});
 }
 
+std::vector<Tool> versions(const Files& files) {
+  const document::Value pyproject = files.toml("pyproject.toml");
+  return {
+      {"python", pyproject["project"]["requires-python"].text(), "pyproject.toml"},
+      {"python", pyproject["tool"]["poetry"]["dependencies"]["python"].text(), "pyproject.toml"},
+      {"python", setting(files.text("setup.cfg"), "python_requires"), "setup.cfg"},
+      {"python", setting(files.text("uv.lock").substr(0, 200), "requires-python"), "uv.lock"},
+      {"python", setting(files.text("Pipfile"), "python_version"), "Pipfile", Tool::Kind::pin}};
+}
+
+/// uv's way, as in "cpython@3.12".
+std::string respell(const std::string& version) {
+  return version.starts_with("cpython") || version.starts_with("python") ? find_version(version)
+                                                                         : version;
+}
+
 /// The bin folders of the caller's installations.
 std::vector<fs::path> installations(const CallersTools& tools) {
   std::vector<fs::path> known = tools.path();
@@ -236,6 +252,20 @@ Ecosystem completed(Ecosystem own) {
   own.without_source = {{"PIP_ONLY_BINARY", ":all:"},
                         {"POETRY_INSTALLER_ONLY_BINARY", ":all:"},
                         {"UV_NO_BUILD", "1"}};
+  own.installs = {{.name = "python",
+                   .other_names = {"python3"},
+                   .programs = {"python3", "python", "pip", "pip3"},
+                   .version_files = {".python-version"},
+                   // Debian has a Python that cannot make an environment.
+                   .probe = "python3 -c 'import ensurepip, venv' && python3 --version",
+                   .packages = {"python {}", "pip"},
+                   // It could not keep what it compiles later.
+                   .finish = "bin/python -m compileall -qq -j 0 lib/python?.*/ || true",
+                   .usual = "3.12",
+                   .minors_differ = true,
+                   .dialect = Dialect::pep440,
+                   .respell = respell}};
+  own.versions = versions;
   own.manager = manager;
   own.members = members;
   if (own.suggest == nullptr) own.suggest = suggest;

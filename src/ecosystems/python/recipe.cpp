@@ -28,8 +28,7 @@ std::string install_of(Recipe& recipe, const std::string& lines) {
 
 Recipe recipe(const std::string& tool, const std::string& version) {
   const std::string folder = "/cordon-deps/python";
-  Recipe made{.default_base = "docker.io/library/python:3.12-bookworm",
-              .programs = {"python3"},
+  Recipe made{.programs = {"python3"},
               .commands = {"python3 -m venv " + folder},
               .use = {.env = {{"VIRTUAL_ENV", folder}, {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}},
                       .path = {folder + "/bin"}}};

@@ -46,7 +46,7 @@ std::vector<OwnImage> list_images(const backend::EngineFacts& engine, const std:
     const auto fields = split(line, '|');
     if (fields.size() != 5 || !fields[0].starts_with(prefix)) continue;
     const auto kind = fields[0].substr(prefix.size());
-    if (!is_one_of(kind, {"host", "prepared", "tools", "deps", "build"})) continue;
+    if (!is_one_of(kind, {"host", "prepared", "system", "tools", "deps", "build"})) continue;
     images.push_back({cat(fields[0], ":", fields[1]), cat(kind), cat(fields[2]), cat(fields[3]),
                       cat(fields[4])});
   }
@@ -71,13 +71,14 @@ std::vector<OwnImage> prune(const Policy& policy, std::vector<std::string> keep,
   for (const auto& [image, record] : list_snapshots()) {
     if (is_kept(record.name)) {
       append(keep, record.layer_keys);
-      append(keep, {record.base, key_of_snapshot(record.name)});
+      append(keep, {record.base, record.base_id, key_of_snapshot(record.name)});
     } else {
       removed.push_back(image);
     }
   }
   for (const store::Listed& entry : store::list()) {
-    if ((entry.key.starts_with("snapshot-") || entry.key.starts_with("layer-")) &&
+    if ((entry.key.starts_with("snapshot-") || entry.key.starts_with("layer-") ||
+         entry.key.starts_with("tool-")) &&
         !is_kept(entry.key))
       store::remove(entry.key);
   }
@@ -88,9 +89,12 @@ std::vector<OwnImage> prune(const Policy& policy, std::vector<std::string> keep,
     std::stable_partition(images.begin(), images.end(),
                           [](const OwnImage& image) { return image.kind == "prepared"; });
     for (const OwnImage& image : images) {
-      if (!is_kept(image.name) && backend::ask(engine, {"rmi", image.name},
-                                               {.timeout = std::chrono::minutes(5), .stop = stop})
-                                      .ok())
+      const bool is_a_base =
+          any_of(keep, [&](const std::string& id) { return contains(id, image.id); });
+      if (!is_kept(image.name) && !is_a_base &&
+          backend::ask(engine, {"rmi", image.name},
+                       {.timeout = std::chrono::minutes(5), .stop = stop})
+              .ok())
         removed.push_back(image);
     }
   });

@@ -7,7 +7,7 @@ namespace cordon::environment {
 
 struct OwnImage {
   std::string name;
-  std::string kind;  ///< "host", "prepared", "tools" or "deps".
+  std::string kind;  ///< "host", "prepared", "system" or "deps".
   std::string id;
   std::string size;
   std::string created;  ///< For a snapshot: when it was last used.

@@ -15,7 +15,13 @@ bool uses_tls(const document::Url& url) {
 }
 
 const ecosystems::Mirror& mirror_named(const std::string& kind) {
+  // These two serve every ecosystem. Cordon's own scripts read their variables.
+  static const std::array general{ecosystems::Mirror{"apt"}, ecosystems::Mirror{"conda"}};
   std::set<std::string> kinds;
+  for (const ecosystems::Mirror& mirror : general) {
+    if (mirror.kind == kind) return mirror;
+    kinds.insert(mirror.kind);
+  }
   for (const ecosystems::Ecosystem* ecosystem : ecosystems::all()) {
     if (ecosystem->mirror.kind.empty()) continue;
     if (ecosystem->mirror.kind == kind) return ecosystem->mirror;

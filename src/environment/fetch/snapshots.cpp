@@ -1,11 +1,12 @@
 #include "environment/fetch/snapshots.hpp"
 
 #include <array>
-#include "backend/backend.hpp"
+
 #include "backend/engine/images.hpp"
-#include "backend/engine/replies.hpp"
-#include "base/host/log.hpp"
-#include "policy/validate.hpp"
+
+#include "environment/resolve.hpp"
+#include "environment/tools/install.hpp"
+#include "environment/tools/toolchains.hpp"
 #include "project/not_run.hpp"
 #include "protocol/codec.hpp"
 
@@ -13,50 +14,6 @@ namespace cordon::environment {
 namespace {
 
 using project::NotRun;
-
-/// The image to fetch on where nobody names one: the recipe's own or, for several, one that is made
-/// of them all. It pulls those that are missing.
-std::string default_base(const Policy& policy, const backend::EngineFacts& engine,
-                         const std::vector<ecosystems::Recipe>& recipes,
-                         const std::stop_token& stop) {
-  // The first is the base of all. Rust's has settings that a copy would lose, and Python needs the
-  // libraries that its own image and Rust's have. Each keeps its tools in /usr/local.
-  std::vector<std::string> bases;
-  for (const char* kind : {"/rust:", "/python:", "/golang:", "/node:"}) {
-    for (const ecosystems::Recipe& recipe : recipes) {
-      if (contains(recipe.default_base, kind)) bases.push_back(recipe.default_base);
-    }
-  }
-  std::string file;
-  std::string ids;
-  for (const std::string& base : bases) {
-    ids += backend::require_image(engine, base, Pull::missing, stop).id;
-    file += file.empty() ? cat("FROM ", base, '\n')
-                         : cat("COPY --from=", base, " /usr/local /usr/local\n");
-  }
-  if (bases.size() == 1) return bases[0];
-  if (!backend::abilities(policy).keeps_images) {
-    throw Refusal(Code::image_missing, cat("a cluster cannot join ", join(bases, " and ")),
-                  "make one image with all of those tools");
-  }
-  // Without a new ld.so.cache, Python would not find its own library.
-  file += "ENV PATH=${PATH}:/usr/local/go/bin LD_LIBRARY_PATH=/usr/local/lib\n";
-  std::string name = "localhost/cordon-tools:" + content_hash(file + ids);
-  if (backend::inspect_image(engine, name, stop)) return name;
-
-  log::info("joining " + join(bases, " and "));
-  const host::TemporaryPath context;
-  std::filesystem::create_directory(context.get());
-  host::replace_file(context.get() / "Dockerfile", file, 0644);
-  const auto done = backend::ask(engine, {"build", "--force-rm", "--tag=" + name, context.get()},
-                                 {.timeout = std::chrono::minutes(30), .stop = stop});
-  if (!done.ok()) {
-    throw Refusal(Code::image_missing,
-                  cat("cannot join ", join(bases, " and "), ": ", backend::gist(done.err)),
-                  "check that the engine can build images");
-  }
-  return name;
-}
 
 }  // namespace
 
@@ -107,6 +64,21 @@ Snapshots::Snapshots(const Plan& plan, std::stop_token stop) : plan_(plan), stop
           cat(layer.folder.empty() ? "" : cat("in ", quote(layer.folder), ", "), error.what()));
     }
   }
+  needs_ = {plan.tools, plan.system_programs};
+  for (const ecosystems::Recipe& recipe : recipes_) {
+    for (const std::string& program : recipe.programs)
+      note_call(needs_.tools, needs_.programs, {program, ""});
+  }
+  // Which programs the commands call is no part of the name, so that they can change.
+  for (const project::Tool& tool : needs_.tools) {
+    if (tool.kind != project::Tool::Kind::call)
+      all += cat(tool.name, '\0', tool.version, protocol::encode(tool.ranges));
+  }
+  std::erase_if(needs_.tools, [](const auto& tool) {
+    return tool.kind == project::Tool::Kind::range && !tool.is_called;
+  });
+  for (const auto& package : plan.config.packages) needs_.packages.insert(package.first);
+  all += join(needs_.packages, " ");
   prefix_ = cat(snapshot_prefix, content_hash(all), "-");
 }
 
@@ -122,50 +94,41 @@ std::vector<std::string> Snapshots::warnings() const {
   return all;
 }
 
-std::string Snapshots::key_of_last(const backend::EngineFacts& engine,
-                                   const std::string& base) const {
-  return store::key_of("last", cat(engine.name(), '\0', plan_.own_checkout(), '\0', prefix_, '\0',
+std::string Snapshots::key_of_last(const std::string& base) const {
+  return store::key_of("last", cat(plan_.own_checkout(), '\0', prefix_, '\0',
                                    base.empty() ? plan_.base().value_or("") : "", '\0', base));
 }
 
-std::string Snapshots::choose_base(const backend::EngineFacts& engine) const {
-  const Policy& policy = plan_.policy;
-  if (!plan_.dependencies.base_image.empty()) return plan_.dependencies.base_image;
-  const auto named = plan_.base();
-  if (named && named != policy::host_image) {
-    policy::check_allowed(policy, *named);
-    return *named;
-  }
-  if (recipes_[0].default_base.empty()) return policy.default_image;
-  // Where the operator has another default, a repository cannot ask for the host's files.
-  const bool may_use_host = policy.default_image == policy::host_image || !policy.allowed_images;
-  if ((named || policy.auto_toolchains) && may_use_host && !engine.remote && engine.sees_cache)
-    return policy::host_image;
-  return default_base(policy, engine, recipes_, stop_);
-}
-
 Snapshot Snapshots::build_on(const backend::EngineFacts& engine) const {
-  const DependencyOptions& options = plan_.dependencies;
-  Snapshot made;
-  std::string image_id;
-  try {
-    made.base = choose_base(engine);
-    // The repository's own choice is pulled only if the operator lets images be pulled.
-    const Pull pull = options.base_image.empty() ? plan_.policy.pull : Pull::missing;
-    if (made.base != policy::host_image)
-      image_id = backend::require_image(engine, made.base, pull, stop_).id;
-  } catch (const Refusal& refusal) {
-    if (refusal.reason().code != Code::image_missing) throw;
-    throw NotRun(Basis::sandbox_image_build_failed,
-                 cat(refusal.what(), "; ", refusal.reason().remedy,
-                     ", or name another base with --base-image, such as 'host'"),
-                 refusal.reason());
+  const bool has_recipes = !recipes_.empty() && recipes_[0].name != ecosystems::own_fetch;
+  Base base = choose_base(plan_, needs_, has_recipes, engine, stop_);
+  const std::string bare_id = base.id;
+  const Tools tools = install_tools(plan_, needs_.tools, base, engine, stop_);
+  Snapshot made{{.base = base.name,
+                 .programs = needs_.all_programs(),
+                 .tools = tools.reports,
+                 .warnings = tools.warnings}};
+  made.is_new = add_system_packages(base, plan_, needs_, engine, stop_) || tools.any_is_new;
+  made.lacks_packages = base.lacks_packages;
+  append(made.warnings, base.workplace.warnings);
+  append(made.warnings, warnings());
+  for (const ecosystems::Recipe& recipe : recipes_) append(made.programs, recipe.programs);
+  made.base_id = base.stamp(made.programs);
+  const auto add = [&](const std::string& key, const store::Entry& layer) {
+    made.layer_keys.push_back(key);
+    made.layers.emplace_back(protocol::decode<StoredLayer>(layer.description), layer);
+  };
+  for (const auto& [key, layer] : tools.layers) {
+    add(key, layer);
+    add_layer(base.workplace, made.layers.back().first, layer);
+    base.tool_keys.push_back(key);
   }
   for (const ecosystems::Recipe& recipe : recipes_) {
-    const Fetch fetch(plan_, recipe, made.base, image_id);
-    const std::string& key = made.layer_keys.emplace_back(fetch.key());
-    made.base_id = image_id.empty() ? made.base_id + fetch.stamp() : image_id;
-    const auto stored = [&] { return options.refresh ? std::nullopt : store::find(key); };
+    const Fetch fetch(plan_, recipe, base);
+    const std::string key = fetch.key();
+    const auto stored = [&] {
+      return plan_.dependencies.refresh ? std::nullopt : store::find(key);
+    };
     auto layer = stored();
     if (!layer) {
       const store::Lock lock(key, stop_);
@@ -173,15 +136,25 @@ Snapshot Snapshots::build_on(const backend::EngineFacts& engine) const {
       made.is_new = made.is_new || !layer;
       if (!layer) layer = fetch.run(stop_);
     }
-    made.layers.emplace_back(protocol::decode<StoredLayer>(layer->description), *layer);
+    add(key, *layer);
   }
-  made.name = prefix_ + content_hash(join(made.layer_keys, " ")).substr(0, 16);
+  const std::array last{key_of_last(""), key_of_last(made.base)};
+  if (made.layers.empty() && base.id == bare_id && base.name == plan_.policy.default_image) {
+    for (const std::string& key : last) store::remove(key);
+    return made;
+  }
+  made.name = prefix_ + content_hash(made.base_id + join(made.layer_keys, " ")).substr(0, 16);
   const Bytes limit = plan_.policy.snapshot_limit;
   // Each is held until all are written.
-  const std::array records{
-      store::put(key_of_snapshot(made.name), protocol::encode<SnapshotRecord>(made), limit),
-      store::put(key_of_last(engine, ""), made.name, limit),
-      store::put(key_of_last(engine, made.base), made.name, limit)};
+  const auto record =
+      store::put(key_of_snapshot(made.name), protocol::encode<SnapshotRecord>(made), limit);
+  // One note serves all engines, so that a run which finds none need not look for its engine.
+  const auto notes = mapped(last, [&](const std::string& key) {
+    const auto earlier = store::find(key);
+    auto names = earlier ? protocol::decode<Environment>(earlier->description) : Environment();
+    names[engine.name()] = made.name;
+    return store::put(key, protocol::encode(names), limit);
+  });
   return made;
 }
 
@@ -192,18 +165,17 @@ Snapshot Snapshots::build() const {
 }
 
 std::optional<Snapshot> Snapshots::find() const {
+  const auto note = store::find(key_of_last(plan_.dependencies.base_image));
+  if (!note) return std::nullopt;
   std::optional<Snapshot> last;
   with_engine(plan_.policy, stop_, [&](const backend::EngineFacts& engine) {
-    const auto name = store::find(key_of_last(engine, plan_.dependencies.base_image));
-    last = name ? find_snapshot(name->description) : std::nullopt;
+    last = find_snapshot(protocol::decode<Environment>(note->description)[engine.name()]);
     if (!last) return;
-    std::string stamps;
-    for (const ecosystems::Recipe& recipe : recipes_) {
-      if (last->base == policy::host_image) stamps += Fetch(plan_, recipe, last->base, "").stamp();
-    }
-    if (stamps.empty() ? !backend::inspect_image(engine, last->base_id, stop_)
-                       : stamps != last->base_id)
-      last.reset();
+    const bool is_there =
+        last->base == policy::host_image
+            ? stamp_of_programs(workplace_on(plan_, last->base), last->programs) == last->base_id
+            : backend::inspect_image(engine, last->base_id, stop_).has_value();
+    if (!is_there) last.reset();
   });
   return last;
 }

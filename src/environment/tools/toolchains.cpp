@@ -139,12 +139,12 @@ store::Entry store_loan(const Loan& loan, const std::map<std::string, std::strin
     for (const auto& [name, source] : loan.copied) fs::copy_file(source, place(name));
     for (const auto& [name, content] : loan.written) host::replace_file(place(name), content, 0644);
     for (const auto& [name, target] : links) fs::create_symlink(target, place(name));
-    // The sandbox's user may be another than the caller.
-    fs::permissions(folder, fs::perms(0755));
+
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
       if (!entry.is_symlink())
         fs::permissions(entry, fs::perms(entry.is_directory() ? 0755 : 0644));
     }
+    return "";
   };
   return store::folder(store::key_of("lent", inputs), fill, limit);
 }
@@ -235,6 +235,16 @@ std::optional<fs::path> find_in_host_image(const Provided& provided, const std::
     if (real && (i < lent || is_system_path(*real))) return real;
   }
   return std::nullopt;
+}
+
+std::string stamp_of_programs(const Provided& provided, const std::vector<std::string>& programs) {
+  std::string stamp;
+  for (const std::string& program : programs) {
+    const auto path = find_in_host_image(provided, program).value_or("");
+    const auto status = host::status_of(path);
+    if (status) stamp += cat(path, ' ', status->st_size, ' ', status->st_mtime, '\n');
+  }
+  return content_hash(stamp);
 }
 
 }  // namespace cordon::environment

@@ -20,4 +20,7 @@ Provided with_callers_tools(const Policy& policy, const project::Files& files,
 std::optional<std::filesystem::path> find_in_host_image(const Provided& provided,
                                                         const std::string& program);
 
+/// The host image's ID says nothing of the programs that it shows. This does.
+std::string stamp_of_programs(const Provided& provided, const std::vector<std::string>& programs);
+
 }  // namespace cordon::environment

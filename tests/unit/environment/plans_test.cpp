@@ -1,7 +1,7 @@
 // The plans of the example projects in tests/plans.
 //
 // An example is a comment, its files after lines such as "-- go.mod --", and its plan after
-// "== plan ==". The host has every program, but for those in a line such as "# host lacks: go".
+// "== plan ==".
 // Set CORDON_UPDATE_PLANS=1 to rewrite the plans, then read the diff.
 #include <sstream>
 
@@ -41,6 +41,8 @@ std::string plan_lines(const document::Value& plan, const Argv& keys, bool with_
         words.push_back(cat(name, '=', value.text()));
       for (const char* part : {"ecosystem", "name", "version", "image", "run", "what"})
         words.push_back(item[part].text());
+      for (const document::Value& range : item["ranges"].items())
+        words.push_back("and " + range.text());
       const std::string folder = item["folder"].text() + item["in"].text();
       if (!is_one_of(folder, {"", "."})) words.push_back("@" + folder);
       if (with_sources && !item["source"].is_null()) words.push_back("<- " + item["source"].text());
@@ -64,9 +66,6 @@ class Plans : public Fixture, public testing::WithParamInterface<std::string> {
         files[path];
       } else if (!path.empty()) {
         files[path] += cat(line, '\n');
-      } else if (line.starts_with("# host lacks:")) {
-        for (const auto name : split(std::string_view(line).substr(line.find(':') + 1), ' '))
-          absent_.emplace(name);
       }
     }
     for (const auto& [name, content] : files) write(name, content);
@@ -86,19 +85,9 @@ class Plans : public Fixture, public testing::WithParamInterface<std::string> {
     return to_value(environment::for_cell(std::move(plan), cells[0]));
   }
 
-  environment::Facts facts_for(const Policy& policy) const {
-    auto facts = environment::read_facts(policy, project::load_config(policy, {}, {}));
-    facts.host_programs.clear();
-    for (const ecosystems::Found& one : facts.components.found) {
-      for (const std::string& name : one.suggestion.programs + Argv{one.ecosystem->fetched_with}) {
-        if (!absent_.contains(name)) facts.host_programs.insert(name);
-      }
-    }
-    return facts;
+  static environment::Facts facts_for(const Policy& policy) {
+    return environment::read_facts(policy, project::load_config(policy, {}, {}));
   }
-
- private:
-  std::set<std::string> absent_;
 };
 
 TEST_P(Plans, AreAsPinnedAlsoOnceWrittenDown) {
@@ -111,8 +100,8 @@ TEST_P(Plans, AreAsPinnedAlsoOnceWrittenDown) {
   const std::string refusal =
       refusal_of([&] { project::refusing_mistakes([&] { plan = planned(); }); });
   const std::string lines =
-      plan_lines(plan, {"image", "base", "components", "layers", "tools", "services", "env",
-                        "setup", "compile", "commands", "left_out", "warnings"});
+      plan_lines(plan, {"image", "base", "components", "layers", "tools", "packages", "services",
+                        "env", "setup", "compile", "commands", "left_out", "warnings"});
   const std::string now =
       cat(example, plan_mark, plan.is_null() ? cat("refused: ", refusal, '\n') : lines);
   if (std::getenv("CORDON_UPDATE_PLANS") != nullptr) write_file(file, now);

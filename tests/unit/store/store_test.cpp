@@ -79,16 +79,32 @@ TEST_F(Stored, PutWritesOnlyWhatDiffers) {
   EXPECT_TRUE(has(read_file(root / "first"), "one"));
 }
 
+TEST_F(Stored, AFolderWithAChangedFileIsRemoved) {
+  const auto fill = [](const fs::path& in) {
+    write_file(in / "b/c", "whole");
+    return "";
+  };
+  const fs::path files = store::folder("a", fill, 1_GiB).path;
+  EXPECT_FALSE(store::remove_if_damaged(files));
+  write_file(files / "b/c", "cut");
+  EXPECT_TRUE(store::remove_if_damaged(files));
+  EXPECT_EQ(keys(), "");
+}
+
 TEST_F(Stored, AFolderIsFilledOnceAndCountsWithItsFiles) {
-  const auto fail = [](const fs::path& folder) {
+  const auto fail = [](const fs::path& folder) -> std::string {
     write_file(folder / "half", "");
     throw std::runtime_error("cannot fill it");
   };
   EXPECT_THROW(store::folder("a", fail, 1_GiB), std::runtime_error);
   EXPECT_EQ(keys(), "");
-  const auto fill = [](const fs::path& in) { write_file(in / "b/c", std::string(99'999, 'x')); };
+  const auto fill = [](const fs::path& in) {
+    write_file(in / "b/c", std::string(99'999, 'x'));
+    return "about";
+  };
   store::folder("a", fill, 1_GiB);
   EXPECT_TRUE(fs::exists(store::folder("a", fail, 1_GiB).path / "b/c"));
+  EXPECT_EQ(store::find("a").value_or(store::Entry()).description, "about");
   store::put("b", "", {90'000});
   EXPECT_EQ(keys(), "b");
 }

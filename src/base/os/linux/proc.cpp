@@ -272,4 +272,17 @@ std::string_view keyed_value(std::string_view text, std::string_view key) {
   return {};
 }
 
+std::uint64_t most_open_files() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_max;
+}
+
+// Podman lowers its own hard limit to the kernel's pid_max, and cannot then grant more.
+std::uint64_t most_processes() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NPROC, &limit);
+  return std::min<std::uint64_t>(limit.rlim_max, largest_pid());
+}
+
 }  // namespace cordon::os

@@ -142,6 +142,9 @@ struct Policy {
   /// What to fetch on, unless the call or the repository names an image. Empty: `host` if that has
   /// what the project needs besides tools, else Debian's image.
   std::string base_image{};
+  /// Each is NAME@HOST[:PORT]. Commands get a placeholder in the variable NAME. In the headers of
+  /// requests to that host, it is replaced with this process's value of NAME. It grants no host.
+  std::vector<std::string> secrets{};
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

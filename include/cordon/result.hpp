@@ -93,9 +93,10 @@ struct SandboxReport {
 /// A host that the sandbox asked Cordon to reach.
 struct HostConnection {
   std::string host;
-  std::uint16_t port = 0;
+  std::uint16_t port = 0;  ///< 0 if only its name was looked up.
   bool allowed = false;
   std::uint64_t count = 0;
+  std::vector<std::string> secrets{};  ///< The names of those that were sent to it.
 };
 
 struct Result {

@@ -59,6 +59,7 @@ void read_access(const Arguments& arguments, Policy& policy) {
   read_network(arguments, policy);
   set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
   for (const auto& [name, value] : read_variables(arguments)) policy.env[name] = value;
+  append(policy.secrets, arguments.all("secret"));
   append(policy.hide, workspace::with_paths_from_here(arguments.all("hide")));
   append(policy.show, workspace::with_paths_from_here(arguments.all("show")));
   for (const auto& text : arguments.all("mount")) policy.mounts.push_back(parse_mount(text, false));
@@ -103,6 +104,9 @@ OptionGroup access_options() {
            {"allow-read", "HOST[:PORT]",
             "as --allow-host, for GET, HEAD and git's fetch only; 'registries' names the public "
             "package registries"},
+           {"secret", "NAME@HOST[:PORT]",
+            "give NAME a placeholder, which becomes your value in requests' headers to that "
+            "granted host; repeatable"},
            {"publish", "[HOSTPORT:]PORT", "let this machine's loopback reach that port inside"},
            {"user", "UID:GID",
             "run as this user (default: the caller, or for root the workspace's owner)"},

@@ -44,7 +44,7 @@ void Sandbox::launch(const Plan& wanted, Provided given, const std::stop_token& 
 }
 
 void Sandbox::start_services(const std::stop_token& stop) {
-  services.start(plan.profile().services, provided.policy, plan.policy.mounts.size(), stop);
+  services.start(plan.profile(), env(), provided.policy, plan.policy.mounts.size(), stop);
 }
 
 void Sandbox::install(const std::stop_token& stop) {

@@ -93,6 +93,19 @@ void read_certificates(const std::string& path, std::vector<Certificate>& all) {
   ERR_clear_error();
 }
 
+/// As above, but without parsing them, which takes most of the time.
+void copy_certificates(const std::string& path, BIO* out) {
+  const Buffer file(BIO_new_file(path.c_str(), "r"));
+  unsigned char* bytes = nullptr;
+  long size = 0;
+  while (file && PEM_bytes_read_bio(&bytes, &size, nullptr, PEM_STRING_X509, file.get(), nullptr,
+                                    nullptr) == 1) {
+    PEM_write_bio(out, PEM_STRING_X509, "", bytes, size);
+    OPENSSL_free(bytes);
+  }
+  ERR_clear_error();
+}
+
 std::string content_of(const Buffer& buffer) {
   BUF_MEM* memory = nullptr;
   BIO_get_mem_ptr(buffer.get(), &memory);
@@ -147,16 +160,20 @@ Certificates::Certificates(std::string ca_file) : state_(std::make_unique<State>
 
 Certificates::~Certificates() = default;
 
-std::map<std::string, std::string> Certificates::trust_files(bool with_hosts_store) const {
+std::map<std::string, std::string> Certificates::trust_files(bool meet_real_servers) const {
   std::vector<Certificate> all;
   all.emplace_back(X509_dup(state_->authority.get()));
-  if (with_hosts_store) read_certificates(hosts_store(), all);
+  if (meet_real_servers) read_certificates(hosts_store(), all);
   const Buffer pem(BIO_new(BIO_s_mem()));
   const Buffer java(BIO_new(BIO_s_mem()));
   for (const Certificate& certificate : all)
     must(PEM_write_bio_X509(pem.get(), certificate.get()) == 1);
   write_for_java(all, java.get());
-  return {{policy::trusted_pem, content_of(pem)}, {policy::trusted_for_java, content_of(java)}};
+  const std::string trusted = content_of(pem);
+  if (!meet_real_servers) copy_certificates(hosts_store(), pem.get());
+  return {{policy::trusted_pem, trusted},
+          {policy::trusted_for_java, content_of(java)},
+          {policy::trusted_by_system, content_of(pem)}};
 }
 
 Tls Certificates::as_server(const std::string& host) {
@@ -178,6 +195,8 @@ Tls Certificates::as_client(const std::string& host) {
     state_->client = make_context(TLS_client_method());
     SSL_CTX* client = state_->client.get();
     SSL_CTX_set_verify(client, SSL_VERIFY_PEER, nullptr);
+    // A company may hand out only the intermediate authority that signs its servers.
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(client), X509_V_FLAG_PARTIAL_CHAIN);
     SSL_CTX_set_default_verify_dir(client);
     SSL_CTX_load_verify_file(client, hosts_store().c_str());
     ERR_clear_error();

@@ -14,9 +14,9 @@ class Certificates {
   explicit Certificates(std::string ca_file);
   ~Certificates();
 
-  /// What programs inside should trust, by path. They meet real servers only `with_hosts_store`.
-  /// The authority's key is in no file.
-  std::map<std::string, std::string> trust_files(bool with_hosts_store) const;
+  /// What programs inside should trust, by path. Unless they `meet_real_servers`, most get the
+  /// authority alone, which loads faster. Its key is in no file.
+  std::map<std::string, std::string> trust_files(bool meet_real_servers) const;
 
   /// To answer the sandbox in the name of `host`.
   Tls as_server(const std::string& host);

@@ -3,9 +3,11 @@
 
 #include <atomic>
 #include <list>
+#include <mutex>
 #include <thread>
 
 #include "base/os/special_files.hpp"
+#include "gateway/names.hpp"
 #include "gateway/proxy.hpp"
 #include "policy/plan.hpp"
 #include "protocol/connections.hpp"
@@ -14,14 +16,22 @@ namespace cordon::gateway {
 
 class Gateway {
  public:
-  /// Takes the ports that are published. Throws a Refusal if one is in use.
+  /// Takes the ports that are published. Throws a Refusal if one is in use, or if a secret has no
+  /// value.
   Gateway(const policy::Plan& plan, const policy::Additions& additions);
   ~Gateway() { stop(); }
 
   /// For the sandbox's home folder, by path.
   std::map<std::string, std::string> files() const;
-  /// Once, for the loop that serves the channel.
-  protocol::Connections attach(protocol::Outbox& outbox);
+
+  /// For the loop that serves the channel, as those of protocol::Connections.
+  void attach(protocol::Outbox& outbox);
+  static bool carries(const protocol::Frame& frame);
+  void take(const protocol::Frame& frame);
+  os::Clock::time_point prepare(std::vector<pollfd>& entries) const;
+  void transfer(std::span<const pollfd> entries);
+  void detach() { connections_.reset(); }
+
   /// Ends each connection. That loop must have ended.
   void stop();
 
@@ -33,15 +43,29 @@ class Gateway {
     std::jthread thread;
   };
 
-  os::Fd dial(std::uint16_t listener);
+  std::optional<policy::Destination> destination_at(const protocol::Listener& listener) const;
+  os::Fd dial(const protocol::Listener& listener);
+  /// On a worker's thread.
+  void serve(os::Fd client, const policy::Destination& forwarded);
+  os::Fd dial_inside(const protocol::Listener& target);
 
   Rules rules_;
-  std::vector<policy::Destination> forwarded_;
+  Keyring keyring_;
+  std::vector<protocol::Listener> listeners_;
+  std::vector<policy::Destination> forwarded_;  ///< For each of those.
   std::vector<std::pair<os::Fd, std::uint16_t>> published_;
   std::optional<Certificates> certificates_;
   Tallies tallies_;
+  Names names_{rules_, tallies_};
+  Resolver resolver_;
+  protocol::Outbox* outbox_ = nullptr;
+  std::optional<protocol::Connections> connections_;
+
+  std::mutex mutex_;  ///< For the sockets that wait for the loop to lead them back inside.
+  std::vector<std::pair<os::Fd, protocol::Listener>> going_inside_;
+  os::Event any_goes_inside_;
+
   os::Event stopped_;
-  std::atomic<std::size_t> serving_ = 0;
   std::list<Worker> workers_;
 };
 

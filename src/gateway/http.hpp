@@ -53,7 +53,7 @@ class HttpWire {
   /// Sends the message whose header `parser` holds, while the rest of it comes from `source`.
   template <bool is_request>
   void pass_on(HttpWire& source, http::parser<is_request, http::buffer_body>& parser,
-               std::uint64_t most_bytes = UINT64_MAX) {
+               std::uint64_t most_bytes, Mask mask = {}) {
     http::serializer<is_request, http::buffer_body> serializer(parser.get());
     const auto check = [](const boost::system::error_code& error) {
       if (error && error != http::error::need_buffer) throw std::runtime_error(error.message());
@@ -71,11 +71,18 @@ class HttpWire {
       const std::size_t count = piece_.size() - body.size;
       if (count > most_bytes) throw std::runtime_error("the body is too large");
       most_bytes -= count;
-      if (count == 0 && !parser.is_done()) continue;
-      body = {count == 0 ? nullptr : piece_.data(), count, !parser.is_done()};
+      std::string masked = mask.empty() ? "" : mask.next({piece_.data(), count}, parser.is_done());
+      const std::span<char> out = mask.empty() ? std::span(piece_.data(), count) : masked;
+      if (out.empty() && !parser.is_done()) continue;
+      body = {out.empty() ? nullptr : out.data(), out.size(), !parser.is_done()};
       http::write(*this, serializer, error);
       check(error);
     }
+  }
+
+  /// What was read past the last message.
+  std::string_view early() const {
+    return {static_cast<const char*>(unread.data().data()), unread.size()};
   }
 
   Wire wire;

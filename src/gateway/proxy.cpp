@@ -4,7 +4,7 @@
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
-#include "gateway/http.hpp"
+#include "gateway/headers.hpp"
 #include "gateway/route.hpp"
 
 namespace cordon::gateway {
@@ -14,44 +14,6 @@ using Access = policy::Grant::Access;
 using http::field;
 using policy::Destination;
 using Header = http::request_header<>;
-
-struct Origin {
-  Destination destination;
-  bool uses_tls = false;
-
-  bool operator==(const Origin&) const = default;
-  std::uint16_t usual_port() const { return uses_tls ? 443 : 80; }
-};
-
-bool is_git_fetch(const Header& request) {
-  const std::string_view target = request.target();
-  return request.method() == http::verb::post && target.ends_with("/git-upload-pack") &&
-         !contains_any(target, {"?", "#", ";"}) &&
-         request[field::content_type] == "application/x-git-upload-pack-request";
-}
-
-/// Empty if the request only reads.
-std::string why_not_a_read(const RequestParser& parser) {
-  const Header& request = parser.get();
-  if (request.count(field::upgrade) > 0 && request[field::upgrade] != "h2c") return "an upgrade";
-  if (contains(request.target(), "service=git-receive-pack")) return "a git push";
-  if (is_git_fetch(request)) return "";
-  if (request.method() != http::verb::get && request.method() != http::verb::head)
-    return cat("a ", printable(std::string_view(request.method_string()).substr(0, 20)));
-  return parser.is_done() ? "" : "a request with a body";
-}
-
-/// The next hop gets the body in the framing that was parsed here, and in no other.
-template <class Parser>
-void drop_fields_of_this_hop(Parser& parser) {
-  auto& message = parser.get();
-  for (const field name : {field::connection, field::keep_alive, field::proxy_connection,
-                           field::proxy_authorization, field::te, field::trailer, field::upgrade,
-                           field::transfer_encoding, field::http2_settings, field::alt_svc})
-    message.erase(name);
-  if (parser.chunked()) message.chunked(true);
-  if (parser.content_length()) message.content_length(parser.content_length());
-}
 
 class Conversation {
  public:
@@ -92,18 +54,7 @@ class Conversation {
   }
 
   void refuse(const std::string& why) {
-    const std::string name = asked_.port == 80 || asked_.port == 443
-                                 ? asked_.text().substr(0, asked_.text().rfind(':'))
-                                 : asked_.text();
-    std::string text = cat(asked_.text(), " is refused: ", why);
-    if (needs_ == Access::full && proxy_.rules.is_for_fetch) needs_.reset();
-    if (needs_) {
-      text += cat("; the operator can grant it with ",
-                  proxy_.rules.is_for_fetch ? "--build-host "
-                  : needs_ == Access::full  ? "--allow-host "
-                                            : "--allow-read or --allow-host ",
-                  name);
-    }
+    const std::string text = proxy_.rules.refusal(asked_, why, needs_);
     proxy_.tallies.count(asked_, false);
     proxy_.tallies.note(text);
     answer(http::status::forbidden, text);
@@ -124,16 +75,37 @@ class Conversation {
     asked_ = destination;
     needs_ = Access::read;
     const policy::Grant* grant = policy::find_grant(proxy_.rules.grants, destination);
-    if (grant == nullptr) throw Denied("the sandbox may not reach it");
+    if (grant == nullptr) throw Denied(not_granted);
     return *grant;
+  }
+
+  /// A program may take the proxy to its own sandbox, where it needs no grant.
+  Access access_to(const Destination& destination) {
+    asked_ = destination;
+    return proxy_.rules.is_inside(destination) ? Access::full : grant_for(destination).access;
+  }
+
+  void reach_inside(const Destination& destination) {
+    const bool is_exact =
+        policy::is_address(destination.host) && policy::is_loopback(destination.host);
+    Wire wire(proxy_.dial_inside({is_exact ? destination.host : "", destination.port}),
+              client_.wire.stop_fd());
+    if (char greeting = 0; wire.read({&greeting, 1}) == 0) {
+      if (!policy::is_loopback(destination.host))
+        throw std::runtime_error("nothing in the sandbox listens there");
+      deny("nothing in the sandbox listens there, and it may not reach the host's", Access::read);
+    }
+    route_ = {};
+    server_.emplace(std::move(wire));
   }
 
   /// With `as_tunnel`, the wire leads to the destination itself also where there is a proxy.
   void reach(const Destination& destination, bool as_tunnel) {
     stage_ = Stage::asking;
     server_.reset();
+    if (proxy_.rules.is_inside(destination)) return reach_inside(destination);
     const int stop_fd = client_.wire.stop_fd();
-    route_ = find_route(destination, grant_for(destination), !as_tunnel, stop_fd);
+    route_ = find_route(destination, grant_for(destination), !as_tunnel, proxy_.resolver, stop_fd);
     proxy_.tallies.count(destination, true);
     server_.emplace(connect(route_, stop_fd));
     if (!route_.is_proxy || !as_tunnel) return;
@@ -150,23 +122,20 @@ class Conversation {
     route_.is_proxy = false;
   }
 
+  void join(Mask mask) {
+    server_->wire.write(client_.early());
+    client_.wire.write(mask.next(server_->early(), false));
+    join_wires(client_.wire, server_->wire, std::move(mask));
+    is_open_ = false;
+  }
+
+  /// It is left unread only if any bytes may pass, and no secret is to be put in.
   void enter_tunnel(const Destination& destination, std::string_view greeting) {
-    const bool is_full = grant_for(destination).access == Access::full;
-    stage_ = Stage::asking;
-    if (is_full) reach(destination, true);
+    const bool is_unread = access_to(destination) == Access::full && mask_for(destination).empty();
+    if (is_unread) reach(destination, true);
     stage_ = Stage::answering;
     client_.wire.write(greeting);
-    if (is_full) {
-      const auto early = [](const HttpWire& from) {
-        return std::string_view(static_cast<const char*>(from.unread.data().data()),
-                                from.unread.size());
-      };
-      server_->wire.write(early(client_));
-      client_.wire.write(early(*server_));
-      join_wires(client_.wire, server_->wire);
-      is_open_ = false;
-      return;
-    }
+    if (is_unread) return join({});
     constexpr char tls_handshake = 0x16;
     tunnel_ = {destination, client_.unread.size() == 0 && client_.wire.peek() == tls_handshake};
     if (tunnel_->uses_tls) client_.wire.start_tls(proxy_.certificates.as_server(destination.host));
@@ -180,9 +149,9 @@ class Conversation {
       const std::string target = request.target();
       const auto path = std::min(target.find_first_of("/?", target.find("//") + 2), target.size());
       const auto url = document::parse_url(target.substr(0, path));
-      if (!url || !is_one_of(url->scheme, {"http", "https"}))
+      if (!url || !is_one_of(url->scheme, {"http", "https", "ws", "wss"}))
         throw std::runtime_error("this is a proxy for HTTP, and takes whole URLs");
-      origin.uses_tls = url->scheme == "https";
+      origin.uses_tls = is_one_of(url->scheme, {"https", "wss"});
       asked_ = origin.destination = read_destination(url->authority, origin.usual_port());
       if (url->userinfo) deny("its URL has a user's name", {});
       request.target(target[path] == '/' ? target.substr(path) : "/" + target.substr(path));
@@ -195,19 +164,45 @@ class Conversation {
     return origin;
   }
 
-  void prepare(RequestParser& parser, const Origin& origin) const {
+  /// Empty unless secrets go there.
+  Mask mask_for(const Destination& destination) const {
+    return proxy_.rules.is_inside(destination) ? Mask() : proxy_.keyring.mask_for(destination);
+  }
+
+  void prepare(RequestParser& parser, const Origin& origin) {
     Header& request = parser.get();
     drop_fields_of_this_hop(parser);
     request.version(11);
-    const std::string whole = origin.destination.text();
-    request.set(field::host, origin.destination.port == origin.usual_port()
-                                 ? whole.substr(0, whole.rfind(':'))
-                                 : whole);
-    for (const policy::Credential& credential : proxy_.rules.credentials) {
-      if (Origin{credential.destination, credential.uses_tls} == origin)
-        request.set(field::authorization, credential.authorization);
+    if (!upgrade_.empty()) {
+      request.set(field::connection, "Upgrade");
+      request.set(field::upgrade, upgrade_);
     }
-    if (!route_.is_proxy) return;
+    needs_.reset();
+    secrets_.clear();
+    if (!mask_.empty()) secrets_ = put_in_secrets(request, origin, proxy_.keyring);
+    may_authorize_ = proxy_.rules.is_for_fetch && !mask_.empty() && secrets_.empty();
+    const Destination& destination = origin.destination;
+    request.set(field::host, destination.port == origin.usual_port()
+                                 ? Destination{destination.host}.text()
+                                 : destination.text());
+    for (const policy::Credential& credential : proxy_.rules.credentials) {
+      if (Origin{credential.destination, credential.uses_tls} != origin) continue;
+      request.set(field::authorization, credential.authorization);
+      may_authorize_ = false;
+    }
+    authorize(request, origin);
+  }
+
+  /// False if there is nothing new to try.
+  bool authorize(Header& request, const Origin& origin) {
+    const auto known = may_authorize_ ? proxy_.keyring.authorization_for(origin) : std::nullopt;
+    if (!known || request[field::authorization] == known->text) return false;
+    request.set(field::authorization, known->text);
+    secrets_ = known->names;
+    return true;
+  }
+
+  void address_to_hosts_proxy(Header& request) const {
     request.target(
         cat("http://", std::string_view(request[field::host]), std::string_view(request.target())));
     if (!route_.proxy_authorization.empty())
@@ -235,53 +230,78 @@ class Conversation {
     if (header.method() == http::verb::connect && !tunnel_)
       return enter_tunnel(read_destination(header.target(), 0), "HTTP/1.1 200 OK\r\n\r\n");
     const Origin origin = origin_of(header);
-    const bool only_reads = grant_for(origin.destination).access == Access::read;
+    const bool only_reads = access_to(origin.destination) == Access::read;
     if (only_reads) {
       if (const std::string other = why_not_a_read(request); !other.empty())
         deny(cat("it may only be read, and this is ", other), Access::full);
       for (const char* name : {"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"})
         header.erase(name);
     }
+    mask_ = mask_for(origin.destination);
+    upgrade_ = upgrade_of(header);
+    // Another protocol may compress what it sends, which could then not be masked.
+    if (!mask_.empty() && lowercase(upgrade_) != "websocket") upgrade_.clear();
     const bool is_old = header.version() < 11;
     const bool stays = request.keep_alive() && !is_old;
     if (header.erase(field::expect) > 0) client_.wire.write("HTTP/1.1 100 Continue\r\n\r\n");
     constexpr std::uint64_t largest_git_request = 16U << 20U;
     ask(request, origin, only_reads ? largest_git_request : UINT64_MAX);
-    pass_answer_on(stays, is_old);
+    if (!mask_.empty()) mask_header(*response_, mask_);
+    is_upgraded() ? pass_upgrade_on() : pass_answer_on(stays, is_old);
   }
 
-  /// A server may close a connection that was idle, so a request without a body is sent again.
+  void send(RequestParser& request, std::uint64_t most_bytes) {
+    for (const std::string& name : secrets_) proxy_.tallies.note_secret(asked_, name);
+    server_->pass_on(client_, request, most_bytes);
+    do {
+      response_.emplace().skip(request.get().method() == http::verb::head);
+      if (!server_->read_header(*response_)) throw std::runtime_error("it sent no answer");
+    } while (response_->get().result_int() / 100 == 1 && !is_upgraded());
+  }
+
+  bool is_upgraded() const {
+    return !upgrade_.empty() && response_->get().result() == http::status::switching_protocols;
+  }
+
+  /// A request without a body is sent again if the server has closed a connection that was idle,
+  /// and if it asks a fetch for a credential.
   void ask(RequestParser& request, const Origin& origin, std::uint64_t most_bytes) {
-    const bool reuses = server_ && served_ == origin && request.is_done();
-    if (!reuses) open_server(origin);
+    const bool can_repeat = request.is_done();
+    const bool reuses = server_ && served_ == origin && can_repeat;
     stage_ = Stage::asking;
     prepare(request, origin);
-    const auto send = [&] {
-      server_->pass_on(client_, request, most_bytes);
-      do {
-        response_.emplace().skip(request.get().method() == http::verb::head);
-        if (!server_->read_header(*response_)) throw std::runtime_error("it sent no answer");
-      } while (response_->get().result_int() / 100 == 1);
-    };
+    if (!reuses) open_server(origin);
+    if (route_.is_proxy) address_to_hosts_proxy(request.get());
     try {
-      send();
+      send(request, most_bytes);
     } catch (const std::runtime_error&) {
       if (!reuses) throw;
       open_server(origin);
-      send();
+      send(request, most_bytes);
     }
+    if (!may_authorize_ || response_->get().result() != http::status::unauthorized) return;
+    proxy_.keyring.note_challenge(origin, response_->get()[field::www_authenticate]);
+    if (!can_repeat || !authorize(request.get(), origin)) return;
+    open_server(origin);
+    send(request, most_bytes);
+  }
+
+  void pass_upgrade_on() {
+    stage_ = Stage::answering;
+    client_.pass_on(*server_, *response_, 0);
+    join(mask_);
   }
 
   void pass_answer_on(bool stays, bool is_old) {
     stage_ = Stage::answering;
     const bool server_stays = response_->keep_alive() && !response_->need_eof();
-    is_open_ = stays && !response_->need_eof() && !proxy_.is_crowded();
+    is_open_ = stays && !response_->need_eof();
     drop_fields_of_this_hop(*response_);
     auto& message = response_->get();
     message.version(11);
     if (is_old) message.chunked(false);
     message.keep_alive(is_open_);
-    client_.pass_on(*server_, *response_);
+    client_.pass_on(*server_, *response_, UINT64_MAX, mask_);
     if (!server_stays) server_.reset();
   }
 
@@ -295,6 +315,12 @@ class Conversation {
   Route route_;
   std::optional<HttpWire> server_;
   Origin served_;
+
+  // Of the request that is being served.
+  Mask mask_;
+  std::string upgrade_;
+  std::vector<std::string> secrets_;  ///< The names of those that it carries.
+  bool may_authorize_ = false;        ///< It is a fetch's, and brought no credential that is known.
   std::optional<ResponseParser> response_;
 };
 

@@ -3,6 +3,23 @@
 
 namespace cordon::gateway {
 
+namespace {
+
+/// Null if it is new, and the list is full.
+HostConnection* entry_for(Tally& tally, const policy::Destination& destination, bool allowed) {
+  std::size_t of_this_kind = 0;
+  for (HostConnection& one : tally.connections) {
+    if (one.allowed != allowed) continue;
+    ++of_this_kind;
+    if (one.host == destination.host && one.port == destination.port) return &one;
+  }
+  if (of_this_kind == Tally::most_of_a_kind) return nullptr;
+  tally.connections.push_back({destination.host, destination.port, allowed});
+  return &tally.connections.back();
+}
+
+}  // namespace
+
 bool Tally::has_refusal() const {
   return any_of(connections, [](const HostConnection& one) { return !one.allowed; });
 }
@@ -10,18 +27,17 @@ bool Tally::has_refusal() const {
 void Tallies::count(const policy::Destination& destination, bool allowed) {
   const std::lock_guard lock(mutex_);
   for (Tally& tally : tallies_) {
-    HostConnection* same = nullptr;
-    std::size_t of_this_kind = 0;
-    for (HostConnection& one : tally.connections) {
-      if (one.allowed != allowed) continue;
-      ++of_this_kind;
-      if (one.host == destination.host && one.port == destination.port) same = &one;
-    }
-    if (same != nullptr) {
-      ++same->count;
-    } else if (of_this_kind < Tally::most_of_a_kind) {
-      tally.connections.push_back({destination.host, destination.port, allowed, 1});
-    }
+    if (HostConnection* entry = entry_for(tally, destination, allowed)) ++entry->count;
+  }
+}
+
+void Tallies::note_secret(const policy::Destination& destination, const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  for (Tally& tally : tallies_) {
+    HostConnection* entry = entry_for(tally, destination, true);
+    if (entry == nullptr || has_item(entry->secrets, name)) continue;
+    entry->secrets.push_back(name);
+    entry->count = std::max<std::uint64_t>(entry->count, 1);  // It may be older than the command.
   }
 }
 

@@ -23,6 +23,7 @@ struct Tally {
 class Tallies {
  public:
   void count(const policy::Destination& destination, bool allowed);
+  void note_secret(const policy::Destination& destination, const std::string& name);
   void note(const std::string& text);
 
   /// Counts from its construction.

@@ -16,29 +16,53 @@ namespace cordon::gateway {
 namespace {
 
 /// One way of a tunnel.
-struct Flow {
-  int from;
-  int to;
-  std::vector<char> buffer = std::vector<char>(256U << 10U);
-  std::string_view unsent;
-  bool has_ended = false;
+class Flow {
+ public:
+  Flow(Wire& from, Wire& to, Mask mask) : from_(from), to_(to), mask_(std::move(mask)) {}
 
-  pollfd interest() const {
-    if (!unsent.empty()) return {to, POLLOUT, 0};
-    return {has_ended ? -1 : from, POLLIN, 0};
-  }
+  bool has_ended() const { return is_drained_ && unsent_.empty(); }
+  /// It can go on without an event.
+  bool is_ready() const { return !has_ended() && awaited_.fd < 0; }
+  pollfd interest() const { return has_ended() ? pollfd{-1, 0, 0} : awaited_; }
 
   void advance() {
-    if (unsent.empty()) {
-      const auto count = os::read_some(from, buffer);
-      has_ended = count == 0U;
-      if (has_ended) ::shutdown(to, SHUT_WR);
-      unsent = {buffer.data(), count.value_or(0)};
-    }
-    const auto sent = unsent.empty() ? 0 : os::send_some(to, unsent);
-    has_ended = has_ended || !sent;
-    unsent.remove_prefix(sent.value_or(unsent.size()));
+    awaited_ = {-1, 0, 0};
+    if (unsent_.empty()) read();
+    if (!unsent_.empty()) write();
+    if (has_ended()) to_.finish();
+    // TLS may hold bytes that the socket no longer shows.
+    if (is_ready() && unsent_.empty() && !from_.has_tls()) awaited_ = {from_.fd(), POLLIN, 0};
   }
+
+ private:
+  void read() {
+    const Wire::Step step = from_.try_read(buffer_);
+    if (step.awaited != 0) awaited_ = {from_.fd(), step.awaited, 0};
+    is_drained_ = step.count == 0 && step.awaited == 0;
+    const bool was_full = step.count == buffer_.size();
+    if (was_full && buffer_.size() < largest_buffer) buffer_.resize(4 * buffer_.size());
+    unsent_ = {buffer_.data(), step.count};
+    if (!mask_.empty()) unsent_ = masked_ = mask_.next(unsent_, is_drained_);
+  }
+
+  void write() {
+    const Wire::Step step = to_.try_write(unsent_);
+    if (step.awaited != 0) awaited_ = {to_.fd(), step.awaited, 0};
+    const bool is_closed = step.count == 0 && step.awaited == 0;
+    is_drained_ = is_drained_ || is_closed;
+    unsent_.remove_prefix(is_closed ? unsent_.size() : step.count);
+  }
+
+  static constexpr std::size_t largest_buffer = 256U << 10U;
+
+  Wire& from_;
+  Wire& to_;
+  Mask mask_;
+  std::vector<char> buffer_ = std::vector<char>(4U << 10U);  ///< Most tunnels are idle.
+  std::string masked_;
+  std::string_view unsent_;
+  pollfd awaited_{-1, 0, 0};
+  bool is_drained_ = false;
 };
 
 }  // namespace
@@ -58,13 +82,11 @@ void Wire::wait_for(short events) const {
   if (entries[1].revents != 0) throw Interrupted();
 }
 
-bool Wire::wait_for_tls(int result) const {
+short Wire::awaited_by_tls(int result) const {
   const int error = SSL_get_error(tls_.get(), result);
-  if (error == SSL_ERROR_ZERO_RETURN) return false;
-  if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) {
-    wait_for(error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT);
-    return true;
-  }
+  if (error == SSL_ERROR_ZERO_RETURN) return 0;
+  if (error == SSL_ERROR_WANT_READ) return POLLIN;
+  if (error == SSL_ERROR_WANT_WRITE) return POLLOUT;
   const long verdict = SSL_get_verify_result(tls_.get());
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
   ERR_clear_error();
@@ -79,35 +101,48 @@ void Wire::start_tls(Tls tls) {
   tls_ = std::move(tls);
   SSL_set_fd(tls_.get(), fd());
   for (int result = 0; (result = SSL_do_handshake(tls_.get())) != 1;) {
-    if (!wait_for_tls(result)) throw std::runtime_error("TLS failed: the connection was closed");
+    const short awaited = awaited_by_tls(result);
+    if (awaited == 0) throw std::runtime_error("TLS failed: the connection was closed");
+    wait_for(awaited);
   }
+}
+
+Wire::Step Wire::try_read(std::span<char> buffer) {
+  Step step;
+  if (tls_) {
+    if (SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &step.count) != 1)
+      step = {0, awaited_by_tls(0)};
+    return step;
+  }
+  const auto count = os::read_some(fd(), buffer);
+  return count ? Step{*count} : Step{0, POLLIN};
+}
+
+Wire::Step Wire::try_write(std::string_view bytes) {
+  Step step;
+  if (tls_) {
+    if (SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &step.count) != 1)
+      step = {0, awaited_by_tls(0)};
+    return step;
+  }
+  const auto count = os::send_some(fd(), bytes);
+  return count == 0U ? Step{0, POLLOUT} : Step{count.value_or(0)};
 }
 
 std::size_t Wire::read(std::span<char> buffer) {
   for (;;) {
-    if (tls_) {
-      std::size_t count = 0;
-      if (SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &count) == 1) return count;
-      if (!wait_for_tls(0)) return 0;
-    } else {
-      if (const auto count = os::read_some(fd(), buffer)) return *count;
-      wait_for(POLLIN);
-    }
+    const Step step = try_read(buffer);
+    if (step.awaited == 0) return step.count;
+    wait_for(step.awaited);
   }
 }
 
 void Wire::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    std::optional<std::size_t> count = 0;
-    if (!tls_) {
-      count = os::send_some(fd(), bytes);
-      if (count == 0U) wait_for(POLLOUT);
-    } else if (SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &*count) != 1 &&
-               !wait_for_tls(0)) {
-      count.reset();
-    }
-    if (!count) throw std::runtime_error("the connection was closed");
-    bytes.remove_prefix(*count);
+    const Step step = try_write(bytes);
+    if (step.count == 0 && step.awaited == 0) throw std::runtime_error("the connection was closed");
+    if (step.awaited != 0) wait_for(step.awaited);
+    bytes.remove_prefix(step.count);
   }
 }
 
@@ -122,16 +157,17 @@ void Wire::finish() {
   ::shutdown(fd(), SHUT_WR);
 }
 
-void join_wires(Wire& one, Wire& other) {
-  std::array flows{Flow{one.fd(), other.fd()}, Flow{other.fd(), one.fd()}};
-  while (!flows[0].has_ended || !flows[1].has_ended) {
+void join_wires(Wire& inside, Wire& outside, Mask mask) {
+  Flow out(inside, outside, {});
+  Flow in(outside, inside, std::move(mask));
+  while (!out.has_ended() || !in.has_ended()) {
     // Asking for no event still tells that the sandbox's end has gone for good.
-    std::array entries{flows[0].interest(), flows[1].interest(), pollfd{one.stop_fd(), POLLIN, 0},
-                       pollfd{flows[0].has_ended ? one.fd() : -1, 0, 0}};
-    os::poll_until(entries, os::never);
+    std::array entries{out.interest(), in.interest(), pollfd{inside.stop_fd(), POLLIN, 0},
+                       pollfd{out.has_ended() ? inside.fd() : -1, 0, 0}};
+    os::poll_until(entries, out.is_ready() || in.is_ready() ? os::Clock::now() : os::never);
     if (entries[2].revents != 0 || entries[3].revents != 0) return;
-    if (entries[0].revents != 0) flows[0].advance();
-    if (entries[1].revents != 0) flows[1].advance();
+    if (entries[0].revents != 0 || out.is_ready()) out.advance();
+    if (entries[1].revents != 0 || in.is_ready()) in.advance();
   }
 }
 

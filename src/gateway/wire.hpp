@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/os/fd.hpp"
+#include "gateway/mask.hpp"
 
 struct ssl_st;
 
@@ -24,6 +25,14 @@ class Wire {
   void start_tls(Tls tls);
   bool has_tls() const { return static_cast<bool>(tls_); }
 
+  /// What a call that does not wait has done. With neither bytes nor an event, it met the end.
+  struct Step {
+    std::size_t count = 0;
+    short awaited = 0;  ///< For poll(), before the same call is made again.
+  };
+  Step try_read(std::span<char> buffer);
+  Step try_write(std::string_view bytes);
+
   /// 0 at the end.
   std::size_t read(std::span<char> buffer);
   void write(std::string_view bytes);
@@ -39,15 +48,15 @@ class Wire {
   std::chrono::milliseconds patience = std::chrono::minutes(5);  ///< For each wait.
 
  private:
-  /// After an OpenSSL call that did nothing. False at the end of the connection.
-  bool wait_for_tls(int result) const;
+  /// After an OpenSSL call that did nothing. 0 at the end of the connection.
+  short awaited_by_tls(int result) const;
 
   os::Fd socket_;
   int stop_fd_;
   Tls tls_;
 };
 
-/// Passes bytes both ways until both have ended. Neither has TLS.
-void join_wires(Wire& one, Wire& other);
+/// Passes bytes both ways until both have ended. `mask` is for what goes `inside`.
+void join_wires(Wire& inside, Wire& outside, Mask mask);
 
 }  // namespace cordon::gateway

@@ -82,6 +82,7 @@ struct ServiceOf {
   std::vector<std::string> writable;
   View view = View::none;
   std::vector<Volume> volumes;  ///< Those of the owner's that it reads.
+  bool has_name_server = false;
 };
 
 struct Additions {

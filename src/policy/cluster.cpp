@@ -37,6 +37,7 @@ void plan_for_pod(Plan& plan) {
   protocol::Setup& setup = plan.setup;
   setup.confines_sockets = plan.policy.network == Network::none;
   setup.asks_about_image = setup.is_logged = true;
+  setup.name_server.clear();  // It would need a UDP socket.
   // No link can be put into the image. /workspace becomes a second mount, and the others go.
   std::erase_if(setup.aliases, [&](const std::string& alias) {
     return alias != inside::workspace &&

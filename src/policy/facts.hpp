@@ -32,6 +32,7 @@ inline constexpr const char* supervisor = "/.cordon/supervisor";
 inline constexpr const char* fifo = "/.cordon/pipe";
 inline constexpr const char* input_fifo = "/.cordon/input";
 inline constexpr const char* git = "/.cordon/git";
+inline constexpr const char* name_server = "127.0.0.53";
 }  // namespace inside
 
 inline constexpr const char* host_image = "host";
@@ -118,6 +119,13 @@ struct EngineFacts {
   }
 };
 
+/// An image's HEALTHCHECK.
+struct HealthCheck {
+  std::vector<std::string> argv;
+  std::chrono::milliseconds timeout{};   ///< For each try.
+  std::chrono::milliseconds patience{};  ///< Until an engine would call it unhealthy.
+};
+
 struct ImageFacts {
   std::string id;
   std::string platform;  ///< "linux/amd64"
@@ -129,6 +137,9 @@ struct ImageFacts {
   std::vector<std::string> command;
   std::string workdir;
   std::vector<std::uint16_t> ports;  ///< Of TCP, the lowest first.
+  std::optional<HealthCheck> health_check;
+  /// Those with a file capability. Unset until a service's supervisor has looked for them.
+  std::optional<std::vector<std::string>> capable_programs;
 };
 
 }  // namespace cordon::policy

@@ -3,7 +3,9 @@
 #include <arpa/inet.h>
 
 #include <array>
+#include <set>
 
+#include "base/model/variables.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::policy {
@@ -50,10 +52,15 @@ std::optional<std::uint16_t> parse_port(std::string_view text) {
   return port == 0 ? std::nullopt : port;
 }
 
+bool covers_port(std::uint16_t named, std::uint16_t asked) {
+  return named == 0 ? asked == 80 || asked == 443 : asked == named;
+}
+
 }  // namespace
 
 std::string Destination::text() const {
-  return contains(host, ":") ? cat('[', host, "]:", port) : cat(host, ':', port);
+  const std::string name = contains(host, ":") && is_address(host) ? cat('[', host, ']') : host;
+  return port == 0 ? name : cat(name, ':', port);
 }
 
 bool is_address(const std::string& host) {
@@ -129,8 +136,7 @@ const Grant* find_grant(const std::vector<Grant>& grants, const Destination& des
   };
   const Grant* widest = nullptr;
   for (const Grant& grant : grants) {
-    const bool has_port = grant.port == 0 ? destination.port == 80 || destination.port == 443
-                                          : destination.port == grant.port;
+    const bool has_port = covers_port(grant.port, destination.port);
     const bool has_host =
         grant.is_wildcard ? destination.host.ends_with(grant.host) && !is_address(destination.host)
                           : destination.host == grant.host;
@@ -138,6 +144,40 @@ const Grant* find_grant(const std::vector<Grant>& grants, const Destination& des
       widest = &grant;
   }
   return widest;
+}
+
+std::vector<std::uint16_t> granted_ports(const std::vector<Grant>& grants,
+                                         const std::string& host) {
+  std::set<std::uint16_t> named{80, 443};
+  for (const Grant& grant : grants) named.insert(grant.port);
+  std::vector<std::uint16_t> ports(named.begin(), named.end());
+  std::erase_if(ports, [&](auto port) { return find_grant(grants, {host, port}) == nullptr; });
+  return ports;
+}
+
+bool Secret::is_for(const Destination& destination) const {
+  return destination.host == host && covers_port(port, destination.port);
+}
+
+std::optional<Secret> parse_secret(std::string_view text) {
+  const auto at = text.find('@');
+  if (at == std::string_view::npos || !is_variable_name(text.substr(0, at))) return std::nullopt;
+  const auto grants = parse_grants(text.substr(at + 1), Grant::Access::read);
+  if (grants.size() != 1 || grants[0].is_wildcard) return std::nullopt;
+  return Secret{std::string(text.substr(0, at)), grants[0].host, grants[0].port};
+}
+
+std::vector<Secret> secrets_of(const Policy& policy) {
+  return mapped(policy.secrets, [](const auto& text) { return parse_secret(text).value(); });
+}
+
+bool is_in_network(const std::string& host, std::string_view range) {
+  const auto slash = range.find('/');
+  const std::string address = bytes_of_address(host);
+  const auto bits = to_number<std::size_t>(range.substr(slash + 1));
+  return slash != std::string_view::npos && !address.empty() && bits &&
+         *bits <= 8 * address.size() &&
+         is_in_range(address, std::string(range.substr(0, slash)), *bits);
 }
 
 // The documentation and benchmark ranges count as public: caches and VPN clients hand those out.
@@ -165,6 +205,10 @@ bool is_public_address(const std::string& address, const std::vector<std::string
 bool is_loopback(const std::string& host) {
   return is_one_of(host, {"localhost", "::1"}) ||
          is_in_range(bytes_of_address(host), "127.0.0.0", 8);
+}
+
+bool is_local(const std::string& host) {
+  return is_loopback(host) || is_one_of(host, {"0.0.0.0", "::"}) || host.ends_with(".localhost");
 }
 
 bool has_network(const Policy& policy) {

@@ -15,7 +15,7 @@ struct Destination {
   std::uint16_t port = 0;
 
   bool operator==(const Destination&) const = default;
-  /// As in a URL, and as a flag takes it.
+  /// As in a URL, and as a flag takes it. A port of 0 is left out.
   std::string text() const;
 };
 
@@ -44,10 +44,32 @@ std::vector<Grant> grants_of(const Policy& policy);
 /// The widest of those that match, or null.
 const Grant* find_grant(const std::vector<Grant>& grants, const Destination& destination);
 
+/// Each port at which some grant reaches that host.
+std::vector<std::uint16_t> granted_ports(const std::vector<Grant>& grants, const std::string& host);
+
+/// A `--secret`, without its value.
+struct Secret {
+  std::string name;
+  std::string host;
+  std::uint16_t port = 0;  ///< 0 stands for 80 and 443.
+
+  /// What commands have in place of the value. No name has a '-', so none holds another's.
+  std::string placeholder() const { return "cordon-secret-" + name + "-placeholder"; }
+  bool is_for(const Destination& destination) const;
+};
+
+/// "NAME@HOST[:PORT]"
+std::optional<Secret> parse_secret(std::string_view text);
+std::vector<Secret> secrets_of(const Policy& policy);
+
+/// Whether it is an address in a range such as "10.0.0.0/8".
+bool is_in_network(const std::string& host, std::string_view range);
 /// False for a loopback, link-local, private, shared or multicast address, also inside an IPv6 one,
 /// and for the host's `own`.
 bool is_public_address(const std::string& address, const std::vector<std::string>& own);
 bool is_loopback(const std::string& host);
+/// Whether a program that takes no proxy would stay on its own machine.
+bool is_local(const std::string& host);
 
 /// Whether commands can reach anything beyond their sandbox.
 bool has_network(const Policy& policy);

@@ -128,6 +128,7 @@ const Key keys[] = {
     {"base_image", read_base_image},
     {"build_hosts", [](Policy& p, const Field& f) { append(p.build_hosts, f.texts()); }},
     {"publish", read_publish},
+    {"secrets", [](Policy& p, const Field& f) { append(p.secrets, f.texts()); }},
     {"snapshot_limit", [](Policy& p, const Field& f) { p.snapshot_limit = f.size(); }},
     {"cache_limit", [](Policy& p, const Field& f) { p.cache_limit = f.size(); }},
     {"max_services", [](Policy& p, const Field& f) { p.max_services = f.integer(0, 100); }},

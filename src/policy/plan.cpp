@@ -85,10 +85,14 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   plan.etc_files = account_files(plan.user);
   // Docker always writes its own. Podman's would copy the host's entries.
   if (engine.kind == EngineFacts::Kind::podman) plan.etc_files["/etc/hosts"] = hosts_file(plan);
+  if (engine.kind == EngineFacts::Kind::podman && plan.has_name_server())
+    plan.etc_files["/etc/resolv.conf"] = cat("nameserver ", inside::name_server, '\n');
   const bool binds_cache = engine.sees_cache && (!engine.remaps_users || plan.host_user_ids);
   // A volume takes the owner of the image's folder, and no flag of either engine changes that.
-  plan.needs_prepared_image = plan.mode() == Mode::scratch || plan.additions.packages ||
-                              !binds_cache || !plan.image_links.empty();
+  plan.needs_prepared_image =
+      plan.mode() == Mode::scratch || plan.additions.packages || !binds_cache ||
+      !plan.image_links.empty() || !plan.etc_links.empty() || !plan.setup.volume_contents.empty() ||
+      (plan.image.capable_programs && !plan.image.capable_programs->empty());
   if (!plan.needs_prepared_image) {
     plan.binds[inside::supervisor] = {.source = host.supervisor_path};
     for (const auto& [target, content] : plan.etc_files) {
@@ -122,7 +126,10 @@ std::vector<std::string> image_volumes(const ImageFacts& image) {
 
 void add_writable_folders(Plan& plan, const ServiceOf& service) {
   std::set<std::string> folders(service.writable.begin(), service.writable.end());
-  for (const std::string& volume : image_volumes(plan.image)) folders.insert(volume);
+  for (const std::string& volume : image_volumes(plan.image)) {
+    folders.insert(volume);
+    plan.setup.volume_contents[volume] = cat(inside::own, "/volume-", content_hash(volume));
+  }
   for (const std::string& folder : folders) {
     plan.binds.erase(folder);
     plan.covered.erase(folder);
@@ -313,6 +320,8 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   plan.setup.workspace = inside::workspace;
   if (!service || service->view != ServiceOf::View::none) plan_aliases(plan, host, engine, image);
   if (service) add_writable_folders(plan, *service);
+  plan.setup.asks_for_capable_programs =
+      service && !image.capable_programs && policy.image != host_image && !engine.is_cluster();
   plan.env = base_environment(plan, image, host.additions);
   plan_proxy(plan, host.additions);
   add_own_files(plan, host, engine);

@@ -46,6 +46,7 @@ struct Plan {
   std::set<std::string> covered;      ///< Folders replaced by an empty, read-only one.
   std::map<std::string, std::string>
       etc_files;  ///< Path inside, content: /etc/passwd and the like.
+  std::map<std::string, std::string> etc_links;  ///< Path inside, target: for the prepared image.
   std::map<std::string, std::string> generated;  ///< Host path, content: to write before the start.
   std::map<std::string, std::string> generated_links;  ///< Host path, target: likewise.
 
@@ -59,6 +60,10 @@ struct Plan {
 
   Mode mode() const { return policy.mode.value_or(Mode::read_only); }
   bool has_gateway() const { return !grants.empty() || !policy.publish.empty(); }
+  bool has_name_server() const {
+    return additions.service_of ? additions.service_of->has_name_server
+                                : !setup.name_server.empty();
+  }
   /// In a pod, where it costs a second: the workspace and $HOME belong to the user.
   bool owns_folders() const { return additions.is_for_project || additions.tracks_changes; }
   /// `env`, with what leads to the packages of the component that holds this folder.

@@ -115,6 +115,22 @@ void validate_hosts(const Policy& policy) {
   }
 }
 
+/// A mistaken one may hold the value, so only its host is shown.
+void validate_secrets(const Policy& policy) {
+  require(policy.secrets.size() <= 100, "secret", "there are more than 100");
+  for (const std::string& text : policy.secrets) {
+    const auto secret = parse_secret(text);
+    const auto at = text.rfind('@');
+    require(secret.has_value(), "secret",
+            cat(at == std::string::npos ? "one without a host"
+                                        : "the one for " + quote(text.substr(at + 1)),
+                " is not NAME@HOST[:PORT], as in NPM_TOKEN@npm.example.org; NAME is a variable's "
+                "name, and HOST has no scheme, path or wildcard"));
+    require(!policy.env.contains(secret->name), "secret",
+            cat(secret->name, " is also set by env, which would put its value into the sandbox"));
+  }
+}
+
 /// An option that the host cannot honour must not be dropped in silence.
 void validate_for_host(const Policy& policy) {
   constexpr std::string_view problem = "has no effect outside a container";
@@ -124,6 +140,7 @@ void validate_for_host(const Policy& policy) {
   require(policy.allow_host.empty(), "allow-host", problem);
   require(policy.allow_read.empty(), "allow-read", problem);
   require(policy.publish.empty(), "publish", problem);
+  require(policy.secrets.empty(), "secret", problem);
   if (policy.require_full) {
     throw Refusal(Code::not_enforced,
                   "full enforcement is required, and this mode enforces nothing",
@@ -181,6 +198,7 @@ void validate(const Policy& policy) {
   validate_paths(policy);
   validate_labels(policy);
   validate_hosts(policy);
+  validate_secrets(policy);
 }
 
 void validate(const Request& request, const Policy& policy) {

@@ -57,7 +57,7 @@ struct Service {
   bool sees_workspace = false;
   std::optional<std::uint16_t> ready_port;
   std::vector<std::string> ready_command;
-  std::chrono::milliseconds ready_timeout = std::chrono::minutes(1);
+  std::optional<std::chrono::milliseconds> ready_timeout;
   std::string source;
 };
 

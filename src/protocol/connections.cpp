@@ -2,22 +2,35 @@
 
 #include <sys/socket.h>
 
+#include <utility>
+
 #include "base/os/socket.hpp"
 
 namespace cordon::protocol {
 
-void Connections::listen(os::Fd listener, std::uint16_t target) {
+void Connections::listen(os::Fd listener, const Listener& target) {
   os::set_nonblocking(listener.get());
   listeners_.emplace_back(std::move(listener), target);
 }
 
+void Connections::stop_listening(const Listener& target) {
+  std::erase_if(listeners_, [&](const auto& listener) { return listener.second == target; });
+}
+
+void Connections::open(os::Fd socket, const Listener& target) {
+  if (make_place()) begin(std::move(socket), target).awaits_greeting = true;
+}
+
 void Connections::take(const Frame& frame) {
-  if (frame.type == Type::connect)
-    return answer(frame.stream, decode<std::uint16_t>(frame.payload));
+  if (frame.type == Type::connect) return answer(frame.stream, decode<Listener>(frame.payload));
   const auto entry = open_.find(frame.stream);
   if (entry == open_.end()) return;  // It was closed while the frame was on its way.
   Connection& connection = entry->second;
-  if (frame.type == Type::data_credit) {
+  connection.last_use = os::Clock::now();
+  if (frame.type == Type::connected) {
+    if (std::exchange(connection.awaits_greeting, false))
+      os::send_some(connection.socket.get(), "+");
+  } else if (frame.type == Type::data_credit) {
     connection.credit += decode<std::uint32_t>(frame.payload);
     if (connection.credit > window) throw Malformed("too much credit came");
   } else if (frame.type == Type::data) {
@@ -32,36 +45,70 @@ void Connections::take(const Frame& frame) {
   close_if_done(entry);
 }
 
-void Connections::answer(StreamId stream, std::uint16_t target) {
+void Connections::answer(StreamId stream, const Listener& target) {
   if (stream % 2 == own_parity_ || open_.contains(stream))
     throw Malformed("a frame came out of turn");
   // Some that the other end is done with may still have bytes to deliver here.
-  os::Fd socket = open_.size() - own_count_ < 2 * most ? dial_(target) : os::Fd();
+  os::Fd socket = open_.size() - own_count_ < 2 * places_.most ? dial_(target) : os::Fd();
   if (!socket) return outbox_.add(stream, Type::disconnect);
   os::set_nonblocking(socket.get());
   open_[stream].socket = std::move(socket);
+  outbox_.add(stream, Type::connected);
 }
 
-void Connections::accept(const os::Fd& listener, std::uint16_t target) {
-  os::Fd socket = os::accept_from(listener.get());
+void Connections::accept(const os::Fd& listener, const Listener& target) {
+  os::Fd socket = make_place() ? os::accept_from(listener.get()) : os::Fd();
   if (!socket) return;
-  os::set_nonblocking(socket.get());
   os::send_without_delay(socket.get());
+  begin(std::move(socket), target);
+}
+
+Connections::Connection& Connections::begin(os::Fd socket, const Listener& target) {
+  os::set_nonblocking(socket.get());
   const StreamId stream = 2 * ++opened_ + own_parity_;
-  open_[stream].socket = std::move(socket);
   ++own_count_;
   outbox_.add(stream, Type::connect, encode(target));
+  return open_[stream] = {.socket = std::move(socket)};
 }
 
-void Connections::prepare(std::vector<pollfd>& entries) const {
+StreamId Connections::most_silent() const {
+  StreamId found = 0;
+  auto since = os::never;
+  for (const auto& [stream, connection] : open_) {
+    if (stream % 2 != own_parity_ || connection.last_use >= since) continue;
+    found = stream;
+    since = connection.last_use;
+  }
+  return found;
+}
+
+os::Clock::time_point Connections::next_place() const {
+  if (own_count_ < places_.most) return {};
+  return open_.at(most_silent()).last_use + places_.patience;
+}
+
+bool Connections::make_place() {
+  if (own_count_ < places_.most) return true;
+  if (next_place() > os::Clock::now()) return false;
+  const StreamId stream = most_silent();
+  outbox_.add(stream, Type::disconnect);
+  open_.erase(stream);
+  --own_count_;
+  return true;
+}
+
+os::Clock::time_point Connections::prepare(std::vector<pollfd>& entries) const {
   for (const auto& [stream, connection] : open_) {
     const bool reads =
         !connection.sent_end && !connection.is_abandoned && connection.credit > 0 && has_room();
     const int events = (reads ? POLLIN : 0) | (connection.unwritten.empty() ? 0 : POLLOUT);
     entries.push_back({events == 0 ? -1 : connection.socket.get(), static_cast<short>(events), 0});
   }
+  const auto place = next_place();
+  const bool has_place = place <= os::Clock::now();
   for (const auto& listener : listeners_)
-    entries.push_back({own_count_ < most ? listener.first.get() : -1, POLLIN, 0});
+    entries.push_back({has_place ? listener.first.get() : -1, POLLIN, 0});
+  return has_place ? os::never : place;
 }
 
 void Connections::transfer(std::span<const pollfd> entries) {
@@ -85,6 +132,7 @@ void Connections::read(Entry entry) {
                                    {buffer_.data(), std::min(chunk_size, connection.credit)});
   if (!count) return;
   connection.credit -= *count;
+  connection.last_use = os::Clock::now();
   connection.sent_end = *count == 0;
   outbox_.add(entry->first, *count == 0 ? Type::data_end : Type::data, {buffer_.data(), *count});
 }

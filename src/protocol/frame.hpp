@@ -57,6 +57,10 @@ enum class Type : std::uint8_t {
   data_end,
   data_credit,
   disconnect,
+  connected,
+  // A question for a name server, from the supervisor, and its answer.
+  lookup,
+  looked_up,
   // A command's stream, from the host.
   resize,
   // Each on a stream of its own, and answered with the same.

@@ -15,7 +15,7 @@
 
 namespace cordon::protocol {
 
-inline constexpr std::uint32_t protocol_version = 5;
+inline constexpr std::uint32_t protocol_version = 6;
 
 struct Hello {
   static constexpr Type type = Type::hello;
@@ -25,10 +25,27 @@ struct Hello {
   bool encrypts = false;
 };
 
-/// An address of the sandbox's loopback at which connections to the host are taken.
+/// A place on the sandbox's loopback, where a connection through the channel begins or ends.
 struct Listener {
-  std::string address;
+  std::string address;  ///< Where one ends, it may be empty: 127.0.0.1, or else ::1.
   std::uint16_t port = 0;
+
+  bool operator==(const Listener&) const = default;
+};
+
+/// A datagram that came to the sandbox's name server.
+struct Lookup {
+  static constexpr Type type = Type::lookup;
+  std::string asker;  ///< The host only hands it back.
+  std::string question;
+};
+
+struct LookedUp {
+  static constexpr Type type = Type::looked_up;
+  std::string asker;
+  std::string answer;
+  std::vector<Listener> listeners;  ///< To open before the answer is sent.
+  std::string failure;              ///< The answer if none of those can be opened.
 };
 
 struct Setup {
@@ -61,6 +78,10 @@ struct Setup {
   /// Once it is accepted it stores only the packages, and then the handshake begins again, with
   /// whoever has taken the sandbox.
   bool waits_in_pool = false;
+  std::string name_server;  ///< An address of the loopback at which to be one, if any.
+  /// For each of the writable folders that is a volume: a file with its content, as tree frames.
+  std::map<std::string, std::string> volume_contents;
+  bool asks_for_capable_programs = false;
 
   /// Those that the host fills before the first command.
   std::vector<std::string> volumes() const {
@@ -117,6 +138,8 @@ struct Attestation {
   bool is_gvisor = false;
   std::vector<std::string> variables;  ///< These two are what the supervisor was started with.
   std::string workdir;
+  /// The image's programs with a file capability, which Linux refuses to start in a sandbox.
+  std::vector<std::string> capable_programs;
 };
 
 /// The host has compared the attestation with its plan. The scratch copy, if any, comes next.

@@ -100,6 +100,7 @@ std::vector<HostConnection> read_connections(const Field& record) {
     all.push_back({text_at(item, "host"),
                    static_cast<std::uint16_t>(item.require("port").integer(0, UINT16_MAX)),
                    item.require("allowed").boolean(), item.require("count").integer(0, any_count)});
+    if (const auto secrets = item.get("secrets")) all.back().secrets = secrets->texts();
   }
   return all;
 }

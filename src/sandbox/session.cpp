@@ -264,7 +264,8 @@ policy::ServiceOf Session::take_services(std::function<Cleanup()> close_them) {
   return {.owner_id = plan().id,
           .net_namespace = launched_.net_namespace,
           .host_user_ids = plan().host_user_ids,
-          .owners_input = input_for_services_.get()};
+          .owners_input = input_for_services_.get(),
+          .has_name_server = plan().has_name_server()};
 }
 
 std::optional<Ending> Session::cause_of_loss() const {

@@ -1,5 +1,7 @@
 #include "sandbox/streams.hpp"
 
+#include <utility>
+
 #include "backend/engine/replies.hpp"
 #include "base/text/strings.hpp"
 
@@ -14,9 +16,11 @@ constexpr std::size_t most_queued = 8U << 20U;
 }  // namespace
 
 Streams::Streams(backend::Channel& channel, gateway::Gateway* gateway, os::Fd input_fifo)
-    : channel_(channel), has_input_fifo_(input_fifo), input_({}, std::move(input_fifo)) {
-  if (gateway != nullptr)
-    connections_.emplace(gateway->attach((has_input_fifo_ ? input_ : channel.link()).outbox()));
+    : channel_(channel),
+      has_input_fifo_(input_fifo),
+      input_({}, std::move(input_fifo)),
+      gateway_(gateway) {
+  if (gateway_ != nullptr) gateway_->attach((has_input_fifo_ ? input_ : channel.link()).outbox());
   thread_ = std::jthread([this](const std::stop_token& stop) { loop(stop); });
 }
 
@@ -37,14 +41,14 @@ void Streams::loop(const std::stop_token& stop) {
       entries.resize(own);
       channel_.prepare(entries);
       append(entries, {{wake_.fd(), POLLIN, 0}, input_.write_interest()});
-      if (connections_) connections_->prepare(entries);
+      const auto deadline = gateway_ != nullptr ? gateway_->prepare(entries) : os::never;
       lock.unlock();
-      os::poll_until(entries, os::never);
+      os::poll_until(entries, deadline);
       lock.lock();
       if (entries[own].revents != 0) wake_.clear();
       channel_.transfer(entries);
       input_.transfer({}, entries[own + 1]);
-      if (connections_) connections_->transfer(std::span(entries).subspan(own + 2));
+      if (gateway_ != nullptr) gateway_->transfer(std::span(entries).subspan(own + 2));
     }
     fail("the sandbox was closed");
   } catch (const std::exception& error) {
@@ -56,7 +60,7 @@ void Streams::loop(const std::stop_token& stop) {
 void Streams::route(const protocol::Frame& frame) {
   if (frame.type == Type::fault)
     throw std::runtime_error("the supervisor gave up: " + backend::gist(frame.payload));
-  if (connections_ && protocol::Connections::carries(frame)) return connections_->take(frame);
+  if (gateway_ != nullptr && gateway::Gateway::carries(frame)) return gateway_->take(frame);
   const auto found = handles_.find(frame.stream);
   if (found == handles_.end()) {
     if (frame.stream == 0 || frame.stream > last_id_)
@@ -73,7 +77,7 @@ void Streams::route(const protocol::Frame& frame) {
 
 void Streams::fail(const std::string& why) {
   failure_ = why;
-  connections_.reset();
+  if (gateway_ != nullptr) std::exchange(gateway_, nullptr)->detach();
   failed_.set();
   for (const auto& [id, handle] : handles_) handle->ready_.set();
 }

@@ -71,7 +71,7 @@ class Streams {
   bool has_input_fifo_;
   mutable std::mutex mutex_;  ///< For the channel, the members below, and each handle's queue.
   protocol::Link input_;
-  std::optional<protocol::Connections> connections_;
+  gateway::Gateway* gateway_;  ///< Null if there is none, and after a failure.
   std::map<protocol::StreamId, Handle*> handles_;
   protocol::StreamId last_id_ = 0;
   std::optional<std::string> failure_;

@@ -33,10 +33,12 @@ std::string death_of(const Result& result, bool was_ready = false) {
 
 RunningService::RunningService(const sandbox::Session& owner, project::Service service,
                                Policy policy, policy::Additions additions,
+                               std::vector<std::string> texts,
                                std::function<void(const RunningService&)> on_change)
     : service_(std::move(service)),
       policy_(std::move(policy)),
       additions_(std::move(additions)),
+      texts_(std::move(texts)),
       on_change_(std::move(on_change)),
       report_{.name = service_.name},
       thread_([this, &owner] {
@@ -73,6 +75,7 @@ void RunningService::run(const sandbox::Session& owner) {
                        service_.entrypoint ? std::vector<std::string>() : image.command);
   if (argv.empty())
     return fail("has no command, and none is known of its image; add 'command' or 'entrypoint'");
+  const Readiness wanted = readiness_of(service_, image, texts_);
   std::jthread prober;
   const auto keep = [this](Stream /*stream*/, std::string_view bytes) {
     const std::lock_guard lock(mutex_);
@@ -80,7 +83,7 @@ void RunningService::run(const sandbox::Session& owner) {
     return true;
   };
   const auto probe = [&] {
-    prober = std::jthread([this](const std::stop_token& stop) { await_readiness(stop); });
+    prober = std::jthread([&](const std::stop_token& stop) { await_readiness(wanted, stop); });
   };
   // The queue's command is the supervisor's own child, so its death is seen at once.
   const Result result =
@@ -108,44 +111,47 @@ Result RunningService::await_port(std::uint16_t port, milliseconds time,
                       {.is_lasting = true, .longest = time, .grace = 0ms, .awaited_port = port});
 }
 
-void RunningService::await_readiness(const std::stop_token& stop) {
-  const milliseconds allowed = std::min(service_.ready_timeout, policy_.limits.timeout);
+void RunningService::await_readiness(const Readiness& wanted, const std::stop_token& stop) {
+  const milliseconds allowed = std::min(wanted.timeout, policy_.limits.timeout);
   const auto deadline = os::Clock::now() + allowed;
   const auto give_up = [&](const std::string& why) {
     if (stop.stop_requested() || has_ended_ || !session_.is_open()) return;
     fail(cat("was not ready in ", format_duration(allowed), ": ", why,
              "; 'ready' sets what to wait for, and its 'timeout' how long"));
   };
-  const auto& exposed = session_.plan().image.ports;
-  const std::uint16_t usual = service_.image && !exposed.empty() ? exposed[0] : 0;
-  const bool has_command = !service_.ready_command.empty();
-  const std::uint16_t port = service_.ready_port.value_or(has_command ? 0 : usual);
-  if (!await_port(port, time_until(deadline), stop).succeeded())
-    return give_up(cat("it does not listen at port ", port));
+  std::uint16_t listened_at = 0;
+  // Without a port, it waits only for the processes to rest.
+  for (const std::uint16_t port :
+       wanted.ports.empty() ? std::vector<std::uint16_t>{0} : wanted.ports) {
+    if (!await_port(port, time_until(deadline), stop).succeeded())
+      return give_up(cat("it does not listen at port ", port));
+    listened_at = port;
+  }
 
   const host::StopFd stopped(stop);
   std::string last_answer = "did not end";
-  for (milliseconds pause = 20ms; has_command; pause = std::min(pause * 3 / 2, 500ms)) {
-    const Result result =
-        session_.run(request_for(service_.ready_command), {}, stop,
-                     {.is_lasting = true, .longest = time_until(deadline), .grace = 0ms});
+  for (milliseconds pause = 20ms; !wanted.command.empty(); pause = std::min(pause * 3 / 2, 500ms)) {
+    const Result result = session_.run(request_for(wanted.command), {}, stop,
+                                       {.is_lasting = true,
+                                        .longest = std::min(time_until(deadline), wanted.each_try),
+                                        .grace = 0ms});
     if (result.succeeded()) break;
     const std::string said(trim(last_characters(result.out.text() + result.err.text(), 300)));
     if (!std::holds_alternative<TimedOut>(result.ending))
       last_answer = cat(describe(result.ending), said.empty() ? "" : cat(" (", said, ")"));
     if (os::wait_readable(stopped.get(), std::min(deadline, os::Clock::now() + pause)) ||
         os::Clock::now() >= deadline)
-      return give_up("its ready command " + last_answer);
+      return give_up(cat("its ", wanted.command_name, " ", last_answer));
   }
-  // The official database images first run a server without a port, which answers such a command.
-  const bool has_usual_port =
-      has_command && !service_.ready_port && usual != 0 &&
-      await_port(usual, std::min<milliseconds>(time_until(deadline), 15s), stop).succeeded();
+  const auto soon = std::min(deadline, os::Clock::now() + 15s);
+  for (const std::uint16_t port : wanted.likely_ports) {
+    if (await_port(port, time_until(soon), stop).succeeded()) listened_at = port;
+  }
   {
     const std::lock_guard lock(mutex_);
     if (has_ended_ || stop.stop_requested() || stop_.stop_requested()) return;
     report_.status = ServiceReport::Status::ready;
-    port_ = has_usual_port ? usual : port;
+    port_ = listened_at;
     report_.ready_after = std::chrono::duration_cast<milliseconds>(os::Clock::now() - began_);
   }
   on_change_(*this);

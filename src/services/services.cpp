@@ -28,6 +28,7 @@ Policy policy_of(const project::Service& service, const Policy& owners,
   policy.workspace_path =
       service.sees_workspace ? owner.policy.workspace_path : WorkspacePath::fixed;
   policy.env.clear();
+  policy.secrets.clear();
   policy.labels["cordon.service"] = service.name;
   const bool has_tools = has_owners_image(service, owner) || service.image == policy::host_image;
   // The mounts after the operator's are toolchains, and what the project borrows.
@@ -129,14 +130,14 @@ std::vector<policy::ServiceShape> shapes_of(const std::vector<project::Service>&
   });
 }
 
-void Services::start(const std::vector<project::Service>& services, const Policy& policy,
+void Services::start(const project::Profile& profile, const Environment& env, const Policy& policy,
                      std::size_t operators_mounts, const std::stop_token& stop) {
-  if (services.empty()) return;
+  if (profile.services.empty()) return;
   const ServiceOf link = owner_.take_services([this] { return close_all(); });
-  for (const project::Service& service : services) {
+  for (const project::Service& service : profile.services) {
     running_.emplace_back(owner_, service,
                           policy_of(service, policy, operators_mounts, owner_.plan()),
-                          additions_of(service, link, owner_.plan()),
+                          additions_of(service, link, owner_.plan()), texts_of(profile, env),
                           [this](const RunningService& changed) { note_change(changed); });
   }
   std::unique_lock lock(mutex_);

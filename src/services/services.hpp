@@ -10,6 +10,7 @@
 #include "project/config.hpp"
 #include "project/not_run.hpp"
 #include "sandbox/session.hpp"
+#include "services/readiness.hpp"
 
 namespace cordon::services {
 
@@ -25,9 +26,10 @@ std::vector<policy::ServiceShape> shapes_of(const std::vector<project::Service>&
 /// safe from any thread but that one.
 class RunningService {
  public:
-  /// `on_change` is called when it becomes ready, fails or stops.
+  /// `texts` are those of the profile. `on_change` is called when it becomes ready, fails or stops.
   RunningService(const sandbox::Session& owner, project::Service service, Policy policy,
-                 policy::Additions additions, std::function<void(const RunningService&)> on_change);
+                 policy::Additions additions, std::vector<std::string> texts,
+                 std::function<void(const RunningService&)> on_change);
   ~RunningService() { close(); }
 
   ServiceReport report() const;
@@ -40,7 +42,7 @@ class RunningService {
 
  private:
   void run(const sandbox::Session& owner);
-  void await_readiness(const std::stop_token& stop);
+  void await_readiness(const Readiness& wanted, const std::stop_token& stop);
   Result await_port(std::uint16_t port, std::chrono::milliseconds time,
                     const std::stop_token& stop);
   Request request_for(std::vector<std::string> argv) const;
@@ -49,6 +51,7 @@ class RunningService {
   project::Service service_;
   Policy policy_;
   policy::Additions additions_;
+  std::vector<std::string> texts_;
   std::function<void(const RunningService&)> on_change_;
   os::Clock::time_point began_ = os::Clock::now();
   sandbox::Session session_;
@@ -71,8 +74,8 @@ class Services {
   ~Services() { owner_.close(); }
 
   /// Returns once all are ready. Throws NotRun or Interrupted. The owner was opened with `policy`,
-  /// whose first mounts are the operator's own.
-  void start(const std::vector<project::Service>& services, const Policy& policy,
+  /// whose first mounts are the operator's own. Its commands have `env`.
+  void start(const project::Profile& profile, const Environment& env, const Policy& policy,
              std::size_t operators_mounts, const std::stop_token& stop);
   /// It fires when one has failed.
   std::stop_token failed() const { return failed_.get_token(); }

@@ -9,6 +9,7 @@
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -188,6 +189,26 @@ std::map<std::string, protocol::FileId> identify(const std::vector<std::string>&
   return identities;
 }
 
+/// Linux starts a program whose capabilities are marked as effective only if it can have them all.
+std::vector<std::string> capable_programs() {
+  constexpr std::size_t most = 64;
+  const auto points = os::mount_points();
+  std::vector<std::string> found;
+  const auto visit = [&](const std::string& below, bool is_folder) {
+    const std::string path = "/" + below;
+    if (std::binary_search(points.begin(), points.end(), path)) return false;
+    vfs_ns_cap_data marks{};
+    if (!is_folder && found.size() < most &&
+        ::lgetxattr(path.c_str(), "security.capability", &marks, sizeof marks) > 0 &&
+        (marks.magic_etc & VFS_CAP_FLAGS_EFFECTIVE) != 0)
+      found.push_back(path);
+    return true;
+  };
+  os::Beneath("/").walk("", visit, [](const std::string& /*closed*/) {});
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
 void hold_pids_with_rlimit(protocol::Attestation& found, std::uint32_t limit) {
   if (found.pids_limit.value_or(~0ULL) <= limit) return;
   // From 5.14 RLIMIT_NPROC counts within a user namespace. Before, it counts the uid's processes on
@@ -226,6 +247,8 @@ protocol::Attestation attest(const protocol::Setup& setup) {
     found.workdir = std::filesystem::current_path(gone);
   }
   found.is_gvisor = os::is_gvisor();
+  if (setup.asks_for_capable_programs && !found.is_gvisor)
+    found.capable_programs = capable_programs();
   // That kernel has only this sandbox's processes.
   if (setup.has_own_users || found.is_gvisor) hold_pids_with_rlimit(found, setup.pids_limit);
   return found;

@@ -67,6 +67,24 @@ void write_home_files(const protocol::Setup& setup) {
   }
 }
 
+void fill_volumes(const protocol::Setup& setup) {
+  const mode_t mask = ::umask(0);
+  for (const auto& [folder, file] : setup.volume_contents) {
+    protocol::Link content(os::open_file(file, O_RDONLY, "cannot read the content of " + folder),
+                           {});
+    protocol::TreeReceiver receiver(folder);
+    while (const auto frame = content.receive()) {
+      if (frame->type == protocol::Type::tree_data) {
+        receiver.write(frame->payload);
+      } else {
+        receiver.begin(frame->as<protocol::TreeEntry>());
+      }
+    }
+    receiver.finish();
+  }
+  ::umask(mask);
+}
+
 TreeStore::TreeStore(protocol::Link& link, int fifo, const protocol::Setup& setup)
     : link_(link), in_workspace_(setup.workspace) {
   if (fifo >= 0) bypass_.emplace(os::duplicate(fifo), os::Fd());

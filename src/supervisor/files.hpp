@@ -9,6 +9,8 @@
 namespace cordon::supervisor {
 
 void write_home_files(const protocol::Setup& setup);
+/// Gives a service's volumes what its image has there, as this user's files.
+void fill_volumes(const protocol::Setup& setup);
 
 struct StoredTree {
   TreeSize size;  ///< About what it takes on the disk.

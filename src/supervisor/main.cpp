@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <string_view>
@@ -19,6 +20,7 @@
 #include "supervisor/files.hpp"
 #include "supervisor/filter.hpp"
 #include "supervisor/guard.hpp"
+#include "supervisor/name_server.hpp"
 #include "supervisor/server.hpp"
 
 namespace cordon::supervisor {
@@ -55,9 +57,11 @@ std::vector<std::string> make_aliases(const protocol::Setup& setup) {
 // The sandbox's end of the connections that pass through the host.
 
 /// On loopback a refusal comes within the call, so the other family can be tried at once.
-os::Fd dial_loopback(std::uint16_t port) {
-  for (const char* address : {"127.0.0.1", "::1"}) {
-    os::Fd socket = os::begin_connecting(address, port);
+os::Fd dial_loopback(const protocol::Listener& target) {
+  using Addresses = std::vector<std::string>;
+  for (const std::string& address :
+       target.address.empty() ? Addresses{"127.0.0.1", "::1"} : Addresses{target.address}) {
+    os::Fd socket = os::begin_connecting(address, target.port);
     if (socket && os::connection_error(socket.get()) == 0) return socket;
   }
   return {};
@@ -66,11 +70,11 @@ os::Fd dial_loopback(std::uint16_t port) {
 /// Listens where the setup says, and dials the ports that the host publishes.
 protocol::Connections open_loopback(const protocol::Setup& setup, protocol::Outbox& outbox) {
   protocol::Connections connections(protocol::Connections::End::supervisor, outbox, dial_loopback);
-  std::uint16_t number = 0;
   for (const protocol::Listener& wanted : setup.listeners) {
     os::Fd listener = os::listen_at(wanted.address, wanted.port);
+    if (!listener && errno == EACCES) continue;  // A pod may keep the low ports for root.
     if (!listener) os::throw_errno(cat("cannot listen at ", wanted.address, " port ", wanted.port));
-    connections.listen(std::move(listener), number++);
+    connections.listen(std::move(listener), wanted);
   }
   return connections;
 }
@@ -142,8 +146,10 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   if (fifo) attestation.open_fifos.push_back(setup->fifo);
   if (input_fifo) attestation.open_fifos.push_back(setup->input_fifo);
   protocol::Connections connections = open_loopback(*setup, link.outbox());
+  NameServer names(setup->name_server, connections, link.outbox());
   auto accepted = ask_to_be_accepted(link, *setup, attestation);
   if (!accepted) return;
+  fill_volumes(*setup);
   if (!accepted->fifo_is_shared) fifo.reset();
   if (!accepted->input_fifo_is_shared) input_fifo.reset();
   protocol::Link input(std::move(input_fifo), {});
@@ -169,7 +175,7 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
       disk.emplace(setup->volumes(), *setup->disk_limit + borrowed_bytes, tree.size);
   }
 
-  Server server({role, link, connections, input, setup->workspace, mounts, oom_score, tree,
+  Server server({role, link, connections, names, input, setup->workspace, mounts, oom_score, tree,
                  fifo.get(), disk ? &*disk : nullptr});
   server.run();
   if (!setup->volumes().empty() && server.kill_everything()) discard_tree(*setup);

@@ -84,6 +84,8 @@ Command* Server::queued() {
 void Server::take(const protocol::Frame& frame) {
   if (protocol::Connections::carries(frame)) {
     context_.connections.take(frame);
+  } else if (frame.type == Type::looked_up) {
+    context_.names.take(frame.as<protocol::LookedUp>());
   } else if (frame.type == Type::ping) {
     outbox().add(frame.stream, Type::ping);
   } else if (frame.type == Type::watch) {
@@ -148,17 +150,18 @@ void Server::wait_and_transfer() {
   protocol::Link& link = context_.link;
   polled_ = {
       link.read_interest(),       link.write_interest(),          {processes_.events(), POLLIN, 0},
-      context_.mounts.interest(), context_.input.read_interest(), watch_.interest()};
-  constexpr std::size_t own_count = 6;
+      context_.mounts.interest(), context_.input.read_interest(), watch_.interest(),
+      context_.names.interest()};
+  constexpr std::size_t own_count = 7;
   const std::size_t first_connection = own_count + entries_.size() * Command::interest_count;
   polled_.resize(first_connection);
-  context_.connections.prepare(polled_);
+  auto deadline = context_.connections.prepare(polled_);
   const auto part = [&](std::size_t index) {
     return std::span(polled_).subspan(own_count + index * Command::interest_count,
                                       Command::interest_count);
   };
   DiskMeter* disk = any_is_running() ? context_.disk : nullptr;
-  auto deadline = disk != nullptr ? disk->next_step() : os::never;
+  if (disk != nullptr) deadline = std::min(deadline, disk->next_step());
   std::size_t index = 0;
   for (auto& [stream, entry] : entries_)
     deadline = std::min(deadline, entry.command->prepare(part(index++)));
@@ -172,6 +175,7 @@ void Server::wait_and_transfer() {
   link.transfer(polled_[0], polled_[1]);
   context_.input.transfer(polled_[4], {});
   watch_.transfer(polled_[5], outbox());
+  context_.names.transfer(polled_[6]);
   context_.connections.transfer(std::span(polled_).subspan(first_connection));
   if (polled_[2].revents != 0) reap();
   index = 0;
@@ -220,6 +224,7 @@ void Server::report(protocol::StreamId stream, Entry& entry) {
     exit.least_free_space = context_.disk->least_free_space();
   }
   if (is_confined()) count_limits(entry, exit);
+  if (!entry.only_reads && count_commands() == 1) context_.names.release();
   outbox().add(stream, exit);
 }
 

@@ -8,6 +8,7 @@
 #include "supervisor/copy_watch.hpp"
 #include "supervisor/disk_meter.hpp"
 #include "supervisor/mount_watch.hpp"
+#include "supervisor/name_server.hpp"
 
 namespace cordon::supervisor {
 
@@ -18,6 +19,7 @@ class Server {
     Role role;
     protocol::Link& link;
     protocol::Connections& connections;
+    NameServer& names;
     protocol::Link& input;  ///< If it is open, the frames of stdin and of connections come by it.
     const std::string& workspace;
     const MountWatch& mounts;

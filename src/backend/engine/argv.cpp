@@ -62,7 +62,11 @@ void separate_namespaces(Argv& argv, const Plan& plan, const EngineFacts& engine
   if (is_podman(engine) || !plan.additions.service_of) argv.emplace_back("--hostname=localhost");
   // containers.conf can change these defaults. Docker has no other, and rejects the flags.
   if (is_podman(engine)) append(argv, {"--pid=private", "--uts=private"});
+  // For services, and for the supervisor's name server. Neither has a capability.
+  if (!plan.additions.service_of && (plan.has_name_server() || !plan.additions.services.empty()))
+    argv.emplace_back("--sysctl=net.ipv4.ip_unprivileged_port_start=0");
   if (is_podman(engine) || plan.additions.service_of) return;
+  if (plan.has_name_server()) append(argv, {cat("--dns=", inside::name_server), "--dns-search=."});
   // Docker before 26 switches IPv6 off, even for the ::1 that its /etc/hosts names.
   if (engine.has_ipv6 && plan.policy.network != Network::host)
     argv.emplace_back("--sysctl=net.ipv6.conf.lo.disable_ipv6=0");

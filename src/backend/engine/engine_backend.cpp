@@ -6,6 +6,7 @@
 #include "backend/engine/images.hpp"
 #include "backend/engine/removal.hpp"
 #include "backend/engine/replies.hpp"
+#include "backend/engine/service_files.hpp"
 #include "backend/kinds.hpp"
 #include "backend/leftovers.hpp"
 #include "base/host/environment.hpp"
@@ -91,6 +92,11 @@ class EngineBackend : public Backend {
       throw StartFailure("the image changed during the start");
     inspection_.reset();
     policy::assess(plan, host_, engine_, found, report);
+    if (plan.setup.asks_for_capable_programs) {
+      remember_capable_programs(plan.image.id, found.capable_programs);
+      if (!found.capable_programs.empty())
+        throw StartFailure("the image has programs with file capabilities");
+    }
     is_gvisor_ = found.is_gvisor;
     if (blindness_is_new_ || blindness_is_doubted_) remember_engine(policy_.engine, engine_);
     fifo_.reset();
@@ -198,6 +204,7 @@ class EngineBackend : public Backend {
                   ? host_image(engine_, freshness, stop_)
                   : require_image(engine_, image_name(), policy_.pull, stop_);
     }
+    if (host_.additions.service_of) image->capable_programs = recall_capable_programs(image->id);
     host_.run_id = host::new_id();
     host_.fifo_path = fifo_.emplace().get();
     host_.input_fifo_path = input_fifo_.emplace().get();

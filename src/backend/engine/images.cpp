@@ -12,6 +12,7 @@
 #include "backend/engine/argv.hpp"
 #include "backend/engine/public_etc.hpp"
 #include "backend/engine/replies.hpp"
+#include "backend/engine/service_files.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
@@ -163,7 +164,9 @@ class Draft {
 };
 
 Files links_of(const policy::Plan& plan) {
-  return plan.additions.packages ? plan.additions.packages->links : Files();
+  Files links = plan.additions.packages ? plan.additions.packages->links : Files();
+  links.insert(plan.etc_links.begin(), plan.etc_links.end());
+  return links;
 }
 
 Files host_links() {
@@ -261,7 +264,7 @@ std::string prepared_image_name(const policy::Plan& plan) {
                               int{plan.host_user_ids}, protocol::encode(links_of(plan)),
                               protocol::encode(plan.image_tools), protocol::encode(plan.etc_files),
                               join(plan.user_folders, "\n"), '\0', plan.setup.workspace, '\0',
-                              join(plan.image_links, "\n"))));
+                              join(plan.image_links, "\n"), service_files_stamp(plan))));
 }
 
 // By create, cp and commit: a build would run the image's ONBUILD instructions.
@@ -285,6 +288,8 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
 
     const Draft draft(engine, plan.labels.at("cordon.owner"),
                       {cat("--entrypoint=", policy::inside::supervisor), plan.image.id});
+    for (const auto& [path, content] : service_files(engine, draft.name(), plan))
+      layer.file(path, content, 0755);
     must_succeed(draft.copy("-", "/", layer.pack().get()), "cp");
     for (const auto& [target, folder] : plan.image_tools)
       must_succeed(draft.copy(folder, target), "cp");

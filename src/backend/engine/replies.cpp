@@ -22,6 +22,29 @@ std::vector<std::string> texts(const document::Value& array) {
   return mapped(array.items(), &document::Value::text);
 }
 
+/// What is absent or zero has the engines' default.
+std::optional<policy::HealthCheck> parse_health_check(const document::Value& check,
+                                                      const document::Value& own_shell) {
+  const auto test = texts(check["Test"]);
+  if (test.size() < 2 || !is_one_of(test[0], {"CMD", "CMD-SHELL"})) return std::nullopt;
+  const auto number = [&](const char* key, std::int64_t usual) {
+    const auto given = to_number<std::int64_t>(check[key].text()).value_or(0);
+    return given > 0 ? given : usual;
+  };
+  const auto time = [&](const char* key, std::chrono::nanoseconds usual) {
+    return std::chrono::ceil<std::chrono::milliseconds>(
+        std::chrono::nanoseconds(number(key, usual.count())));
+  };
+  const std::int64_t retries = std::min<std::int64_t>(number("Retries", 3), 100'000);
+  policy::HealthCheck found{
+      .timeout = time("Timeout", std::chrono::seconds(30)),
+      .patience = time("StartPeriod", {}) + retries * time("Interval", std::chrono::seconds(30))};
+  if (test[0] == "CMD-SHELL")
+    found.argv = own_shell.items().empty() ? Argv{"/bin/sh", "-c"} : texts(own_shell);
+  found.argv.insert(found.argv.end(), test.begin() + 1, test.end());
+  return found;
+}
+
 }  // namespace
 
 std::optional<EngineFacts> parse_info(std::string_view reply) {
@@ -72,6 +95,9 @@ std::optional<policy::ImageFacts> parse_image(std::string_view reply) {
       facts.ports.push_back(*port);
   }
   std::sort(facts.ports.begin(), facts.ports.end());
+  // Podman has it beside the config.
+  const document::Value& holder = image["Healthcheck"].is_null() ? image["Config"] : image;
+  facts.health_check = parse_health_check(holder["Healthcheck"], image["Config"]["Shell"]);
   for (const auto& annotation : image["Annotations"].members()) {
     if (contains(annotation.key, "annotations.checkpoint")) facts.is_checkpoint = true;
   }

@@ -49,6 +49,7 @@ Value policy_value(const Policy& policy) {
        {"network", to_string(policy.network)},
        {"allow_host", policy.allow_host},
        {"allow_read", policy.allow_read},
+       {"secrets", policy.secrets},
        {"publish", mapped(policy.publish, port_value)},
        {"user", policy.user ? Value(to_string(*policy.user)) : Value()},
        {"env", mapped(policy.env, &Environment::value_type::first)},
@@ -149,10 +150,12 @@ Value to_value(const Result& result) {
   const auto* refused = std::get_if<NotStarted>(&result.ending);
   Value connections = array();
   for (const HostConnection& made : result.connections) {
-    connections.push(object({{"host", made.host},
-                             {"port", made.port},
-                             {"allowed", made.allowed},
-                             {"count", made.count}}));
+    Value one = object({{"host", made.host},
+                        {"port", made.port},
+                        {"allowed", made.allowed},
+                        {"count", made.count}});
+    if (!made.secrets.empty()) one.add("secrets", made.secrets);
+    connections.push(std::move(one));
   }
   return object({{"schema", schema_version},
                  {"outcome", outcome_name(result.ending)},

@@ -23,4 +23,8 @@ std::string percent_encode_path(std::string_view path) {
   return boost::urls::encode(path, boost::urls::unreserved_chars + '/', options);
 }
 
+std::string percent_encode(std::string_view text) {
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
+}
+
 }  // namespace cordon::document

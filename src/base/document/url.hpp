@@ -20,5 +20,7 @@ std::optional<Url> parse_url(std::string_view text);
 
 /// As a relative reference: all but letters, digits and "/-._~" is escaped.
 std::string percent_encode_path(std::string_view path);
+/// As a value in a query.
+std::string percent_encode(std::string_view text);
 
 }  // namespace cordon::document

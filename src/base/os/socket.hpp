@@ -1,4 +1,4 @@
-// Unix and TCP sockets.
+// Unix, TCP and UDP sockets.
 #pragma once
 
 #include <vector>
@@ -22,6 +22,7 @@ bool is_name_held(const std::string& name);
 
 /// For an address in numbers. Each is empty, with errno set, on failure.
 Fd listen_at(const std::string& address, std::uint16_t port);
+Fd receive_datagrams_at(const std::string& address, std::uint16_t port);
 /// It does not wait: the socket is writable once connection_error() can tell.
 Fd begin_connecting(const std::string& address, std::uint16_t port);
 int connection_error(int socket);

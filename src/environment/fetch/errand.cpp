@@ -87,7 +87,7 @@ std::string Errand::run(const std::string& step, const Request& request, const H
   // A tool may pass over an optional package, and the snapshot would then lack it for good.
   const bool lacks_a_host = any_of(result.connections, [&](auto& one) {
     const policy::Grant* granted = policy::find_grant(session_.plan().grants, {one.host, one.port});
-    return !one.allowed && (granted == nullptr || granted->is_public_only);
+    return !one.allowed && one.port != 0 && (granted == nullptr || granted->is_public_only);
   });
   if (result.succeeded() && !lacks_a_host) return answer;
   std::string detail =

@@ -137,11 +137,11 @@ store::Entry Fetch::keep(Errand& errand) const {
   append(patterns, recipe_.kept);
   StoredLayer layer{recipe_.name, recipe_.folder, recipe_.use};
   store::Writer writer;
-  layer.bytes =
-      errand.keep(patterns,
-                  {recipe_.home.substr(1) + "/.cache", sent_tools, "workspace/.git",
-                   "home/cordon/.gitconfig", policy::trusted_pem, policy::trusted_for_java},
-                  writer);
+  layer.bytes = errand.keep(
+      patterns,
+      {recipe_.home.substr(1) + "/.cache", sent_tools, "workspace/.git", "home/cordon/.gitconfig",
+       policy::trusted_pem, policy::trusted_for_java, policy::trusted_by_system},
+      writer);
   return writer.commit(key(), protocol::encode(layer), plan_.policy.snapshot_limit);
 }
 

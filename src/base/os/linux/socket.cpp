@@ -42,13 +42,14 @@ Fd attach_to_name(const std::string& name, Attach attach) {
 
 /// `attach` is given a new socket and the address.
 template <class Attach>
-Fd attach_at(const std::string& address, std::uint16_t port, Attach attach) {
+Fd attach_at(const std::string& address, std::uint16_t port, Attach attach,
+             int type = SOCK_STREAM) {
   sockaddr_in four{.sin_family = AF_INET, .sin_port = htons(port)};
   sockaddr_in6 six{.sin6_family = AF_INET6, .sin6_port = htons(port)};
   const bool is_four = ::inet_pton(AF_INET, address.c_str(), &four.sin_addr) == 1;
   errno = EINVAL;
   if (!is_four && ::inet_pton(AF_INET6, address.c_str(), &six.sin6_addr) != 1) return {};
-  Fd socket(::socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  Fd socket(::socket(is_four ? AF_INET : AF_INET6, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (socket && !(is_four ? attach(socket.get(), reinterpret_cast<sockaddr*>(&four), sizeof four)
                           : attach(socket.get(), reinterpret_cast<sockaddr*>(&six), sizeof six)))
     socket.reset();
@@ -111,6 +112,16 @@ Fd listen_at(const std::string& address, std::uint16_t port) {
     switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
     return ::bind(socket, where, size) == 0 && ::listen(socket, SOMAXCONN) == 0;
   });
+}
+
+Fd receive_datagrams_at(const std::string& address, std::uint16_t port) {
+  const auto bind = [](int socket, const sockaddr* where, socklen_t size) {
+    // With either of these, another server can still take the port at all other addresses.
+    switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
+    switch_on(socket, SOL_SOCKET, SO_REUSEPORT);
+    return ::bind(socket, where, size) == 0;
+  };
+  return attach_at(address, port, bind, SOCK_DGRAM);
 }
 
 Fd begin_connecting(const std::string& address, std::uint16_t port) {

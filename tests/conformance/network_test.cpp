@@ -34,6 +34,34 @@ TEST_P(Core, OnlyAGrantedHostIsReachedAndTheContainerKeepsNoNetwork) {
                 R"({"host":"127.0.0.1","port":)", other.port, R"(,"allowed":false,"count":1}])"));
 }
 
+// The server is this machine's proxy, so the host looks up no name.
+TEST_P(EachEngine, AGrantedNameIsReachedWithoutAProxyAndWhatIsLocalStaysSo) {
+  NEEDS(have_empty_network);
+  write("http:/a.granted.test:81/page", "outside\n");
+  const FileServer proxy(workspace);
+  write(".cordon.yml", cat("image: ", busybox, R"(
+services:
+  web: {command: "echo inside > /tmp/page; exec httpd -f -h /tmp", ready: {port: 80}}
+verification:
+  default:
+    services: [web]
+    commands:
+      - wget -Y off -qO- http://a.granted.test:81/page
+      - httpd -p 81 && wget -qO- web/page 127.0.0.2/page 0.0.0.0/page
+      - "! wget -Y off -qO- http://other.test/page"
+)"));
+  const auto verdict =
+      verdict_of({"--allow-read", "*.granted.test:81", "--allow-read", "granted.test"},
+                 {.env = {{"http_proxy", "127.0.0.1:" + proxy.port}}});
+  ASSERT_EQ(verdict["status"].text(), "pass") << verdict["detail"].text();
+  const auto& ran = verdict["commands"].items();
+  EXPECT_EQ(ran[0]["stdout"]["text"].text(), "outside\n");
+  EXPECT_EQ(ran[1]["stdout"]["text"].text(), "inside\ninside\ninside\n");
+  EXPECT_TRUE(ran[1]["connections"].items().empty());
+  EXPECT_TRUE(has(document::serialize(ran[2]["connections"]),
+                  R"({"host":"other.test","port":0,"allowed":false)"));
+}
+
 TEST_P(Core, APublishedPortListensOnLoopbackOnlyWhileTheSandboxLives) {
   write("page", "hello\n");
   const std::string port = FileServer(workspace).port;

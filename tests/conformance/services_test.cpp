@@ -99,6 +99,40 @@ TEST_P(EachEngine, AServiceRunsItsImagesEntrypointWithItsVolumesAndPort) {
   engine({"rmi", image});
 }
 
+TEST_P(EachEngine, AServiceIsAsUnderDockerRunWithItsHealthCheckVolumeAndLowPort) {
+  NEEDS(use_engine_client);
+  // It is healthy only after its check's second try, and the lower of its ports stays closed.
+  const std::string image = load_image(parse_json(R"({
+    "Cmd": ["sh", "-c", "echo more >> /data/own/seed && exec busybox httpd -f -p 80 -h /data"],
+    "Healthcheck": {"Test": ["CMD-SHELL", "cd /data; [ -f tried ] && touch healthy || ! touch tried"]},
+    "Env": ["PATH=/bin"], "Volumes": {"/data": {}, "/absent": {}},
+    "ExposedPorts": {"79/tcp": {}, "80/tcp": {}}})"), "",
+      "mkdir -m 700 data/own; echo seed > data/own/seed; chmod 600 data/own/seed; "
+      "ln -s own/seed data/soft; ln data/own/seed data/hard");
+  write(".cordon.yml",
+        with_services(cat("services:\n  app: {image: '", image, "', ready: {timeout: 10s}}\n"), "app",
+                      "['wget -qO- app:80/healthy app/soft app/hard']"));
+  const auto verdict = verdict_of({});
+  ASSERT_EQ(verdict["status"].text(), "pass") << verdict["detail"].text();
+  EXPECT_EQ(verdict["commands"].items()[0]["stdout"]["text"].text(), "seed\nmore\nseed\nmore\n");
+  engine({"rmi", image});
+}
+
+TEST_P(EachEngine, AServicesProgramWithAFileCapabilityStartsAndHasNone) {
+  NEEDS(use_engine_client);
+  NEEDS(act_as_root);
+  const std::string image = load_image(
+      parse_json(R"({"Cmd": ["/bin/sh", "-c", "cat /proc/self/status > /tmp/status; exec /bin/httpd -f -h /tmp"],
+                     "Env": ["PATH=/bin"], "ExposedPorts": {"80/tcp": {}}})"),
+      "", "cp bin/busybox bin/httpd; setcap cap_net_bind_service,cap_net_raw=ep bin/httpd");
+  write(".cordon.yml", with_services(cat("services:\n  app: {image: '", image, "'}\n"), "app",
+                                     "['wget -qO- app/status | grep -c ^Cap.*0000000000000000']"));
+  const auto verdict = verdict_of({});
+  ASSERT_EQ(verdict["status"].text(), "pass") << verdict["detail"].text();
+  EXPECT_EQ(verdict["commands"].items()[0]["stdout"]["text"].text(), "5\n");
+  engine({"rmi", image});
+}
+
 TEST_P(EachEngine, AServiceThatIsNotThereIsNotRunAndATestsOwnFailureIsAFail) {
   write(".cordon.yml", cat("image: ", busybox, R"(
 services:

@@ -15,6 +15,7 @@
 #include "check/answer.hpp"
 #include "cordon/json.hpp"
 #include "ecosystems/python/python.hpp"
+#include "gateway/names.hpp"
 #include "gateway/proxy.hpp"
 #include "gateway/route.hpp"
 #include "git/config.hpp"
@@ -247,7 +248,13 @@ void proxy(std::string_view input) {
   ::shutdown(inside.get(), SHUT_WR);
   gateway::Tallies tallies;
   const gateway::Tallies::Watch watch(tallies);
-  gateway::Proxy{{}, certificates, tallies}.serve({std::move(own), -1}, {});
+  const gateway::Rules rules;
+  gateway::Keyring keyring;
+  gateway::Resolver resolver;
+  const auto nobody_inside = [](const protocol::Listener&) { return os::socket_pair().first; };
+  gateway::Proxy{rules, certificates, tallies, keyring, resolver, nobody_inside}.serve(
+      {std::move(own), -1}, {});
+  gateway::Names(rules, tallies).answer({"", std::string(input)});
   for (const HostConnection& one : watch.so_far().connections) require(!one.allowed);
 }
 
@@ -256,16 +263,18 @@ void proxy(std::string_view input) {
 void connections(std::string_view input) {
   protocol::Outbox outbox;
   std::vector<os::Fd> far_ends;
-  protocol::Connections ends(protocol::Connections::End::host, outbox, [&](std::uint16_t) {
+  protocol::Connections ends(protocol::Connections::End::host, outbox, [&](const protocol::Listener&) {
     auto pair = os::socket_pair();
     far_ends.push_back(std::move(pair.second));
     return std::move(pair.first);
   });
   for (input = input.substr(0, 600); input.size() >= 7; input.remove_prefix(7)) {
     const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(input[at]); };
-    const auto type = static_cast<int>(protocol::Type::connect) + byte(0) % 5;
+    const auto type = static_cast<int>(protocol::Type::connect) + byte(0) % 6;
     refusing_with<protocol::Malformed>([&] {
-      ends.take({static_cast<protocol::Type>(type), byte(1), input.substr(3, byte(2) % 5)});
+      const bool opens = type == static_cast<int>(protocol::Type::connect);
+      ends.take({static_cast<protocol::Type>(type), byte(1),
+                 opens ? protocol::encode(protocol::Listener()) : input.substr(3, byte(2) % 5)});
     });
     std::vector<pollfd> entries;
     ends.prepare(entries);

@@ -70,6 +70,109 @@ cd ../maven; echo "<settings><mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf><u
   if (!has_uv) GTEST_SKIP() << "uv was left out: it comes from conda-forge, through micromamba";
 }
 
+TEST_P(Project, ProgramsThatKnowNoProxyOrCertificateVariableReachAGrantedHost) {
+  const GatewayTo gateway(root, in_workspace(caller));
+  constexpr const char* with_node =
+      R"(node -e 'fetch("https://packages.test/hello").then(r => r.text()).then(console.log)')";
+  EXPECT_EQ(gateway.output(cat("env -i wget -qO- https://packages.test/hello; "
+                               "env -i curl -sS https://packages.test/hello http://packages.test/hello;",
+                               "NODE_USE_ENV_PROXY=0 ", with_node),
+                           {"--allow-read", "packages.test"}),
+            "hello\nhello\nhello\nhello\n\n");
+  EXPECT_EQ(gateway.output(cat("NODE_USE_ENV_PROXY=0 ", with_node), {"--allow-host", "*.test",
+                           "--allow-host", "packages.test"}), "hello\n\n");
+}
+
+TEST_P(AnyEngineProject, JavaReachesAServiceBesideAGrant) {
+  write("Get.java", R"(class Get { public static void main(String[] all) throws Exception {
+  new java.net.URL("http://stub:8123/").openStream().close(); } })");
+  write(".cordon.yml", profile("[java Get.java]", "services: [stub]") + R"(
+services: {stub: {image: host, command: python3 -m http.server 8123, ready: {port: 8123}}})");
+  EXPECT_TRUE(gives("pass", {"--allow-read", "packages.test"}));
+}
+
+TEST_P(AnyEngineProject, AnIntermediateAuthorityIsTrustedByItself) {
+  sh(R"sh(new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "$@" 2>&1; }
+new -subj /CN=top -keyout top.key -out top.pem
+new -subj /CN=middle -keyout middle.key -out middle.pem -CA top.pem -CAkey top.key
+new -subj /CN=leaf -keyout leaf.key -out leaf.pem -CA middle.pem -CAkey middle.key \
+  -addext subjectAltName=IP:127.0.0.1)sh", root);
+  Running server({"openssl", "s_server", "-accept", "127.0.0.1:0", "-www", "-no_dhe", "-cert", "leaf.pem",
+                  "-key", "leaf.key"}, {.cwd = root});
+  const std::string address(split(server.read_line(), ' ').at(1));
+  caller.env["SSL_CERT_FILE"] = root / "middle.pem";
+  const Ran ran = cordon({"run", "--allow-read", address, "--", "curl", "-fsS", "https://" + address}, caller);
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
+// Opens a WebSocket with the token, through the proxy or with TLS, and prints all that comes.
+constexpr const char* open_websocket = R"py(import os, socket, ssl, sys
+if sys.argv[1] == "tls":
+    s = ssl.create_default_context().wrap_socket(
+        socket.create_connection(("packages.test", 443)), server_hostname="packages.test")
+else:
+    s = socket.create_connection(("127.0.0.1", 61080))
+s.sendall(f"""GET {sys.argv[2]} HTTP/1.1\r\nHost: packages.test\r\nConnection: Upgrade\r
+Upgrade: websocket\r\nX-Key: {os.environ.get("TOKEN")}\r\n\r\n""".encode())
+answer = s.makefile("rb")
+print(answer.readline().decode())
+s.sendall(b"both ways\n")
+print(answer.read().decode()))py";
+
+TEST_P(AnyEngineProject, AWebSocketPassesToAnAllowedHostAlsoWithASecret) {
+  caller.env["TOKEN"] = "dummy-token";
+  const GatewayTo gateway(root, in_workspace(caller));
+  write("open.py", open_websocket);
+  const Argv grant{"--allow-host", "packages.test"};
+  const std::string plain = gateway.output("python3 open.py proxy http://packages.test/echo", grant);
+  const std::string secret =
+      gateway.output("python3 open.py tls /echo", grant + Argv{"--secret", "TOKEN@packages.test"});
+  for (const char* part : {"HTTP/1.1 101", "both ways"}) {
+    EXPECT_TRUE(has(plain, part));
+    EXPECT_TRUE(has(secret, part));
+  }
+  EXPECT_TRUE(has(secret, "X-Key: ***********\n"));
+}
+
+TEST_P(Project, ASecretReachesItsHostAloneAndNeverComesBack) {
+  caller.env["TOKEN"] = "dummy-token";
+  const GatewayTo gateway(root, in_workspace(caller));
+  const document::Value result = gateway.run(
+      R"sh(get() { curl -sS -H "Authorization: Bearer $TOKEN" "$@"; }
+get https://packages.test/token/hello
+get -i --compressed -H "X-Key: $TOKEN" https://packages.test/echo
+curl -sS -u "ann:$TOKEN" https://packages.test/echo
+get 'https://packages.test/echo?gzip'
+get --location-trusted 'https://packages.test/redirect?https://other.test/hello'
+get http://packages.test/hello
+curl -s -o /dev/null -w '%{http_code}\n' https://packages.test/token/hello
+cat /proc/*/environ; grep -r dummy-"token" $HOME /tmp)sh",
+      {"--secret", "TOKEN@packages.test", is_podman() ? "--allow-read" : "--allow-host",
+       "packages.test", "--allow-read", "other.test"});
+  const std::string out = result["stdout"]["text"].text();
+  EXPECT_TRUE(out.starts_with("hello\n")) << document::serialize(result);
+  for (const char* part : {"X-Echo: Bearer ***********", "X-Key: ***********", "Basic YW5uOm****",
+                           "compressed its answer", "TOKEN goes there only over https", "\n401\n"})
+    EXPECT_TRUE(has(out, part));
+  EXPECT_TRUE(lacks(document::serialize(result), "dummy-token"));
+  EXPECT_EQ(result["connections"].items().at(0)["secrets"].items().at(0).text(), "TOKEN");
+  const std::string requests = gateway.source.requests();
+  EXPECT_TRUE(has(requests, "/echo Basic YW5uOmR1bW15LXRva2Vu\n"));
+  EXPECT_TRUE(has(requests, "other.test /hello Bearer cordon-secret-TOKEN-placeholder\n"));
+  EXPECT_TRUE(lacks(requests, "http://packages.test"));
+}
+
+TEST_P(AnyEngineProject, ASecretGrantsNothingAndNeedsAValue) {
+  const GatewayTo gateway(root, in_workspace(caller));
+  const Argv secret{"--secret", "UNSET_TOKEN@packages.test"};
+  EXPECT_TRUE(has(gateway.output("curl -s http://packages.test/hello",
+                                 secret + Argv{"--allow-read", "other.test"}),
+                  "is refused"));
+  EXPECT_TRUE(has(
+      gateway.run("true", secret + Argv{"--allow-read", "packages.test"})["reason"]["message"].text(),
+      "UNSET_TOKEN has no value"));
+}
+
 TEST_P(Project, ARefusalNamesTheHostAndTheFlagAndIsListed) {
   const GatewayTo gateway(root, in_workspace(caller));
   const document::Value result = gateway.run(
@@ -168,15 +271,16 @@ TEST_P(Project, ManyConnectionsAtOnceGetTheirBytesAndTheListIsBounded) {
 }
 
 TEST_P(Project, IdleConnectionsOfALargePoolKeepNoOtherWaiting) {
-  write("pool.py", R"py(import http.client, os, urllib.parse
+  write("pool.py", R"py(import http.client, os, socket, urllib.parse
 proxy = urllib.parse.urlsplit(os.environ["http_proxy"]).netloc
+tunnels = [socket.create_connection(("packages.test", 443)) for _ in range(300)]
 pool = [http.client.HTTPConnection(proxy) for _ in range(300)]
 for one in pool:
     one.request("GET", "http://packages.test/zeros?10")
 print(sum(len(one.getresponse().read()) for one in pool))
 )py");
   const GatewayTo gateway(root, in_workspace(caller));
-  EXPECT_EQ(gateway.output("python3 pool.py", {"--allow-read", "packages.test"}), "3000\n");
+  EXPECT_EQ(gateway.output("python3 pool.py", {"--allow-host", "packages.test"}), "3000\n");
 }
 
 }  // namespace

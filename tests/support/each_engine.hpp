@@ -49,7 +49,9 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
   /// An engine that passes each argument of `run` through the bash statements in `edit`, as $a.
   std::string wrapper(const std::string& edit) const;
   /// Loads a busybox image with `config` and `architecture` in its metadata. Returns its name.
-  std::string load_image(const document::Value& config, const std::string& architecture = "") const;
+  /// The script `more` runs among its files before they are packed.
+  std::string load_image(const document::Value& config, const std::string& architecture = "",
+                         const std::string& more = "") const;
 
   /// Why this engine declares that it lacks `ability`. Fails the test if that is not true.
   std::optional<std::string> declared_inability(Ability ability) const;

@@ -3,11 +3,13 @@
 Usage: package_source.py FOLDER. Writes FOLDER/ca.pem and a project for each ecosystem into
 FOLDER/NAME-VERSION, prints its two ports, and serves until its stdin closes. The first port speaks
 TLS. The second speaks plain HTTP, and is also a proxy that leads every tunnel to the first.
-Everything is served at the root, below a secret path, and below /private with a password.
+Everything is served at the root, below a secret path, below /private with a password, and below
+/token with a token. /echo answers with the request's headers, and then with a WebSocket's bytes.
 Each request is a line of FOLDER/requests.
 """
 
 import base64
+import gzip
 import hashlib
 import http.server
 import io
@@ -24,6 +26,7 @@ import zipfile
 FOLDER = pathlib.Path(sys.argv[1])
 TOOLS = pathlib.Path(__file__).parent.parent / "clients/node_modules"
 PASSWORD = "Basic " + base64.b64encode(b"user:dummy-password").decode()
+CREDENTIALS = {"/private": ("Basic", PASSWORD), "/token": ("Bearer", "Bearer dummy-token")}
 VERSIONS = ["1.0.0", "1.0.1"]
 # In a text, the address that the client asked for.
 BASE = "@BASE@"
@@ -55,13 +58,26 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.close_connection = True
         Handler(tls.wrap_socket(self.connection, server_side=True), self.client_address, self.server)
 
+    def echo(self, query):
+        said = str(self.headers).encode()
+        if self.headers["Upgrade"]:
+            self.answer(101, Upgrade=self.headers["Upgrade"], Connection="Upgrade")
+            self.close_connection = True
+            self.wfile.write(said + self.rfile.readline())
+        elif query == "gzip" or "gzip" in self.headers.get("Accept-Encoding", ""):
+            self.answer(200, gzip.compress(said), Content_Encoding="gzip")
+        else:
+            self.answer(200, said, X_Echo=self.headers["Authorization"])
+
     def do_GET(self):
         self.note()
         url = urllib.parse.urlsplit(self.path)
-        prefix = next(p for p in ["/dummy-mirror-secret", "/private", ""] if url.path.startswith(p))
+        prefix = next(p for p in ["/dummy-mirror-secret", *CREDENTIALS, ""] if url.path.startswith(p))
         path = urllib.parse.unquote(url.path.removeprefix(prefix))
-        if prefix == "/private" and self.headers["Authorization"] != PASSWORD:
-            return self.answer(401)
+        if prefix in CREDENTIALS and self.headers["Authorization"] != CREDENTIALS[prefix][1]:
+            return self.answer(401, WWW_Authenticate=CREDENTIALS[prefix][0] + ' realm="test"')
+        if path == "/echo":
+            return self.echo(url.query)
         if path == "/redirect":
             return self.answer(302, Location=url.query)
         if path.endswith(".git/info/refs"):
@@ -70,6 +86,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         with packing:
             pack_tool(path.removeprefix("/npm/"))
         body = bytes(int(url.query)) if path == "/zeros" else served.get(path)
+        if path == "/cargo/config.json" and prefix in CREDENTIALS:
+            body = json.dumps({"dl": f"{BASE}/cargo/files", "auth-required": True})
         if isinstance(body, str):
             scheme = "https" if isinstance(self.connection, ssl.SSLSocket) else "http"
             body = body.replace(BASE, f"{scheme}://{self.headers['Host']}{prefix}").encode()
@@ -80,6 +98,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         self.note()
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if "/private/" in self.path and self.headers["Authorization"] != PASSWORD:
+            return self.answer(401)
         if self.path.endswith("/git-upload-pack"):
             return self.answer(200, upload_pack(body), Content_Type="application/x-git-upload-pack-result")
         self.answer(200, body)
@@ -179,6 +199,8 @@ def npm():
             "own/lib/index.js": "",
         })
     publish("greet", releases)
+    scoped = {"name": "@corp/own", "version": "1.0.0"}
+    publish("@corp/own", [(scoped, tarred({"package/package.json": json.dumps(scoped), "package/index.js": ""}))])
 
 
 def wheel(name, version, code):

@@ -13,5 +13,14 @@ TEST(HostsProxy, IsPassedOverForWhatNoProxyNames) {
     EXPECT_FALSE(gateway::is_exempt(asked, list)) << list;
 }
 
+TEST(HostsProxy, IsPassedOverForAnAddressInARange) {
+  for (const char* list : {"10.0.0.0/8", "x, 10.1.2.0/23", "10.1.3.4/32", "0.0.0.0/0"})
+    EXPECT_TRUE(gateway::is_exempt({"10.1.3.4", 443}, list)) << list;
+  for (const char* list : {"11.0.0.0/8", "10.1.2.0/24", "10.1.3.4/33", "10.0.0.0/", "::/0", "/8"})
+    EXPECT_FALSE(gateway::is_exempt({"10.1.3.4", 443}, list)) << list;
+  EXPECT_TRUE(gateway::is_exempt({"fd00::1", 443}, "FC00::/7"));
+  EXPECT_FALSE(gateway::is_exempt({"a.example", 443}, "0.0.0.0/0"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -226,15 +226,18 @@ Words add_empty_targets(Recipe& recipe, const Files& files, const std::string& p
 }
 
 // For a rust-toolchain.toml, rustup would try to download another toolchain than the base's.
+// Cargo asks a registry with `auth-required` for nothing unless it has some token.
 constexpr const char* prepare_cargo =
     R"sh(ln -s "$(env -u RUSTUP_TOOLCHAIN rustc --print sysroot)" /cordon-deps/rust
 mkdir -p "$CARGO_HOME" && [ -z "$CORDON_MIRROR_CARGO" ] ||
-printf '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = "%s"\n' \
-  "$CORDON_MIRROR_CARGO" > "$CARGO_HOME/config.toml")sh";
+printf '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = "%s"
+[registries.mirror]\nindex = "%s"\ntoken = "from-the-gateway"\n' \
+  "$CORDON_MIRROR_CARGO" "$CORDON_MIRROR_CARGO" > "$CARGO_HOME/config.toml")sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
   Recipe made{.programs = {"cargo", "rustc"},
               .commands = {prepare_cargo, R"(cargo fetch && rm -rf "$CARGO_HOME/registry/src")"},
+              .fetch_env = {{"CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS", "cargo:token"}},
               .use = {.env = {{"CARGO_HOME", "/cordon-deps/cargo"},
                               {"RUSTUP_TOOLCHAIN", "/cordon-deps/rust"}}}};
   for (const char* name : {".cargo/config.toml", ".cargo/config"}) made.add_input(files, name);

@@ -102,16 +102,18 @@ TEST_P(EachEngine, AServiceRunsItsImagesEntrypointWithItsVolumesAndPort) {
 TEST_P(EachEngine, AServiceIsAsUnderDockerRunWithItsHealthCheckVolumeAndLowPort) {
   NEEDS(use_engine_client);
   // It is healthy only after its check's second try, and the lower of its ports stays closed.
-  const std::string image = load_image(parse_json(R"({
+  const std::string image =
+      load_image(parse_json(R"({
     "Cmd": ["sh", "-c", "echo more >> /data/own/seed && exec busybox httpd -f -p 80 -h /data"],
     "Healthcheck": {"Test": ["CMD-SHELL", "cd /data; [ -f tried ] && touch healthy || ! touch tried"]},
     "Env": ["PATH=/bin"], "Volumes": {"/data": {}, "/absent": {}},
-    "ExposedPorts": {"79/tcp": {}, "80/tcp": {}}})"), "",
-      "mkdir -m 700 data/own; echo seed > data/own/seed; chmod 600 data/own/seed; "
-      "ln -s own/seed data/soft; ln data/own/seed data/hard");
+    "ExposedPorts": {"79/tcp": {}, "80/tcp": {}}})"),
+                 "",
+                 "mkdir -m 700 data/own; echo seed > data/own/seed; chmod 600 data/own/seed; "
+                 "ln -s own/seed data/soft; ln data/own/seed data/hard");
   write(".cordon.yml",
-        with_services(cat("services:\n  app: {image: '", image, "', ready: {timeout: 10s}}\n"), "app",
-                      "['wget -qO- app:80/healthy app/soft app/hard']"));
+        with_services(cat("services:\n  app: {image: '", image, "', ready: {timeout: 10s}}\n"),
+                      "app", "['wget -qO- app:80/healthy app/soft app/hard']"));
   const auto verdict = verdict_of({});
   ASSERT_EQ(verdict["status"].text(), "pass") << verdict["detail"].text();
   EXPECT_EQ(verdict["commands"].items()[0]["stdout"]["text"].text(), "seed\nmore\nseed\nmore\n");
@@ -122,7 +124,8 @@ TEST_P(EachEngine, AServicesProgramWithAFileCapabilityStartsAndHasNone) {
   NEEDS(use_engine_client);
   NEEDS(act_as_root);
   const std::string image = load_image(
-      parse_json(R"({"Cmd": ["/bin/sh", "-c", "cat /proc/self/status > /tmp/status; exec /bin/httpd -f -h /tmp"],
+      parse_json(
+          R"({"Cmd": ["/bin/sh", "-c", "cat /proc/self/status > /tmp/status; exec /bin/httpd -f -h /tmp"],
                      "Env": ["PATH=/bin"], "ExposedPorts": {"80/tcp": {}}})"),
       "", "cp bin/busybox bin/httpd; setcap cap_net_bind_service,cap_net_raw=ep bin/httpd");
   write(".cordon.yml", with_services(cat("services:\n  app: {image: '", image, "'}\n"), "app",

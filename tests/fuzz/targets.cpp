@@ -263,11 +263,12 @@ void proxy(std::string_view input) {
 void connections(std::string_view input) {
   protocol::Outbox outbox;
   std::vector<os::Fd> far_ends;
-  protocol::Connections ends(protocol::Connections::End::host, outbox, [&](const protocol::Listener&) {
-    auto pair = os::socket_pair();
-    far_ends.push_back(std::move(pair.second));
-    return std::move(pair.first);
-  });
+  protocol::Connections ends(protocol::Connections::End::host, outbox,
+                             [&](const protocol::Listener&) {
+                               auto pair = os::socket_pair();
+                               far_ends.push_back(std::move(pair.second));
+                               return std::move(pair.first);
+                             });
   for (input = input.substr(0, 600); input.size() >= 7; input.remove_prefix(7)) {
     const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(input[at]); };
     const auto type = static_cast<int>(protocol::Type::connect) + byte(0) % 6;

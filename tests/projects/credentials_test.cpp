@@ -27,10 +27,9 @@ TEST_P(AnyEngineProject, EachNodeManagerFetchesAPrivateScopeBesidePublicPackages
   for (const std::string pin : {"", "pnpm@10.33.0", "yarn@1.22.22", "yarn@4.19.0"}) {
     SCOPED_TRACE(pin);
     start_project(
-        {{"package.json",
-          cat("{", pin.empty() ? "" : cat(R"("packageManager": ")", pin, R"(", )"),
-              R"("dependencies": {"greet": "1.0.0", "@corp/own": "1.0.0"},)",
-              R"("scripts": {"test": "node -r greet -r @corp/own -e 1"}})")},
+        {{"package.json", cat("{", pin.empty() ? "" : cat(R"("packageManager": ")", pin, R"(", )"),
+                              R"("dependencies": {"greet": "1.0.0", "@corp/own": "1.0.0"},)",
+                              R"("scripts": {"test": "node -r greet -r @corp/own -e 1"}})")},
          {".npmrc",
           "@corp:registry=https://packages.test/token/npm/\n"
           "//packages.test/token/npm/:_authToken=${TOKEN}\n"}});
@@ -57,8 +56,9 @@ TEST_P(AnyEngineProject, PipAndCargoFetchWithASecret) {
   EXPECT_TRUE(gives("pass", PrivateRegistry::with("PASSWORD")));
 
   workspace = root / "cargo-1.0.0";
-  EXPECT_TRUE(gives("pass", PrivateRegistry::with("TOKEN") +
-                                Argv{"--mirror", "cargo=sparse+https://packages.test/token/cargo/"}));
+  EXPECT_TRUE(
+      gives("pass", PrivateRegistry::with("TOKEN") +
+                        Argv{"--mirror", "cargo=sparse+https://packages.test/token/cargo/"}));
 }
 
 TEST_P(AnyEngineProject, MavenAndGitFetchWithASecretAndNoSettingOfTheirOwn) {

@@ -74,13 +74,15 @@ TEST_P(Project, ProgramsThatKnowNoProxyOrCertificateVariableReachAGrantedHost) {
   const GatewayTo gateway(root, in_workspace(caller));
   constexpr const char* with_node =
       R"(node -e 'fetch("https://packages.test/hello").then(r => r.text()).then(console.log)')";
-  EXPECT_EQ(gateway.output(cat("env -i wget -qO- https://packages.test/hello; "
-                               "env -i curl -sS https://packages.test/hello http://packages.test/hello;",
-                               "NODE_USE_ENV_PROXY=0 ", with_node),
-                           {"--allow-read", "packages.test"}),
-            "hello\nhello\nhello\nhello\n\n");
-  EXPECT_EQ(gateway.output(cat("NODE_USE_ENV_PROXY=0 ", with_node), {"--allow-host", "*.test",
-                           "--allow-host", "packages.test"}), "hello\n\n");
+  EXPECT_EQ(
+      gateway.output(cat("env -i wget -qO- https://packages.test/hello; "
+                         "env -i curl -sS https://packages.test/hello http://packages.test/hello;",
+                         "NODE_USE_ENV_PROXY=0 ", with_node),
+                     {"--allow-read", "packages.test"}),
+      "hello\nhello\nhello\nhello\n\n");
+  EXPECT_EQ(gateway.output(cat("NODE_USE_ENV_PROXY=0 ", with_node),
+                           {"--allow-host", "*.test", "--allow-host", "packages.test"}),
+            "hello\n\n");
 }
 
 TEST_P(AnyEngineProject, JavaReachesAServiceBesideAGrant) {
@@ -96,12 +98,15 @@ TEST_P(AnyEngineProject, AnIntermediateAuthorityIsTrustedByItself) {
 new -subj /CN=top -keyout top.key -out top.pem
 new -subj /CN=middle -keyout middle.key -out middle.pem -CA top.pem -CAkey top.key
 new -subj /CN=leaf -keyout leaf.key -out leaf.pem -CA middle.pem -CAkey middle.key \
-  -addext subjectAltName=IP:127.0.0.1)sh", root);
-  Running server({"openssl", "s_server", "-accept", "127.0.0.1:0", "-www", "-no_dhe", "-cert", "leaf.pem",
-                  "-key", "leaf.key"}, {.cwd = root});
+  -addext subjectAltName=IP:127.0.0.1)sh",
+     root);
+  Running server({"openssl", "s_server", "-accept", "127.0.0.1:0", "-www", "-no_dhe", "-cert",
+                  "leaf.pem", "-key", "leaf.key"},
+                 {.cwd = root});
   const std::string address(split(server.read_line(), ' ').at(1));
   caller.env["SSL_CERT_FILE"] = root / "middle.pem";
-  const Ran ran = cordon({"run", "--allow-read", address, "--", "curl", "-fsS", "https://" + address}, caller);
+  const Ran ran =
+      cordon({"run", "--allow-read", address, "--", "curl", "-fsS", "https://" + address}, caller);
   EXPECT_EQ(ran.status, 0) << ran;
 }
 
@@ -124,7 +129,8 @@ TEST_P(AnyEngineProject, AWebSocketPassesToAnAllowedHostAlsoWithASecret) {
   const GatewayTo gateway(root, in_workspace(caller));
   write("open.py", open_websocket);
   const Argv grant{"--allow-host", "packages.test"};
-  const std::string plain = gateway.output("python3 open.py proxy http://packages.test/echo", grant);
+  const std::string plain =
+      gateway.output("python3 open.py proxy http://packages.test/echo", grant);
   const std::string secret =
       gateway.output("python3 open.py tls /echo", grant + Argv{"--secret", "TOKEN@packages.test"});
   for (const char* part : {"HTTP/1.1 101", "both ways"}) {
@@ -168,9 +174,10 @@ TEST_P(AnyEngineProject, ASecretGrantsNothingAndNeedsAValue) {
   EXPECT_TRUE(has(gateway.output("curl -s http://packages.test/hello",
                                  secret + Argv{"--allow-read", "other.test"}),
                   "is refused"));
-  EXPECT_TRUE(has(
-      gateway.run("true", secret + Argv{"--allow-read", "packages.test"})["reason"]["message"].text(),
-      "UNSET_TOKEN has no value"));
+  EXPECT_TRUE(
+      has(gateway.run("true", secret + Argv{"--allow-read", "packages.test"})["reason"]["message"]
+              .text(),
+          "UNSET_TOKEN has no value"));
 }
 
 TEST_P(Project, ARefusalNamesTheHostAndTheFlagAndIsListed) {

@@ -138,17 +138,20 @@ std::string EachEngine::wrapper(const std::string& edit) const {
                     edit, "\nargs+=(\"$a\")\ndone\nexec ", engine_name(), " \"${args[@]}\""));
 }
 
-std::string EachEngine::load_image(const document::Value& config,
-                                   const std::string& architecture, const std::string& more) const {
+std::string EachEngine::load_image(const document::Value& config, const std::string& architecture,
+                                   const std::string& more) const {
   const fs::path folder = root / host::new_id();
   std::string name = "localhost/cordon-test:" + folder.filename().native();
   fs::create_directories(folder / "files/bin");
   const std::string layer = sh(
       "cp /bin/busybox files/bin; for a in sh cat ls id touch env; do ln -s busybox files/bin/$a; "
       "done\n"
-      "mkdir files/tmp; mkdir -m 777 files/data; (cd files; :; " + more + ")\n"
-      "tar --xattrs --xattrs-include=security.capability -C files --owner=0 --group=0 -cf layer.tar .\n"
-      "sha256sum layer.tar | cut -c1-64",
+      "mkdir files/tmp; mkdir -m 777 files/data; (cd files; :; " +
+          more +
+          ")\n"
+          "tar --xattrs --xattrs-include=security.capability -C files --owner=0 --group=0 -cf "
+          "layer.tar .\n"
+          "sha256sum layer.tar | cut -c1-64",
       folder);
   const std::string own(base_name(backend::own_platform()));
   write_file(

@@ -21,13 +21,16 @@ gateway::Keyring keyring_of(const Argv& secrets, const char* value = real_token)
 TEST(SecretFlag, TakesANameAndOneHostAndNeverRepeatsAValue) {
   for (const char* right : {"A@a.example", "_a1@A.Example.:8443", "A@[::1]:80"})
     EXPECT_EQ(refusal_of([&] { policy::validate(Policy{.secrets = {right}}); }), "accepted");
-  for (const char* wrong : {"dummy", "A=dummy@a.example", "dummy-1@a.example", "@a.example", "A@",
-                            "A@*.example", "A@registries", "A@https://a.example", "A@a.example/x"}) {
+  for (const char* wrong :
+       {"dummy", "A=dummy@a.example", "dummy-1@a.example", "@a.example", "A@", "A@*.example",
+        "A@registries", "A@https://a.example", "A@a.example/x"}) {
     const std::string said = refusal_of([&] { policy::validate(Policy{.secrets = {wrong}}); });
     EXPECT_TRUE(has(said, "secret: "));
     EXPECT_TRUE(lacks(said, "dummy"));
   }
-  EXPECT_TRUE(has(refusal_of([] { policy::validate(Policy{.env = {{"A", ""}}, .secrets = {"A@b"}}); }),
+  EXPECT_TRUE(has(refusal_of([] {
+                    policy::validate(Policy{.env = {{"A", ""}}, .secrets = {"A@b"}});
+                  }),
                   "A is also set by env"));
 }
 

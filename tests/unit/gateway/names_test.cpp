@@ -25,8 +25,8 @@ class SandboxNames : public testing::Test {
   static int code_of(const std::string& answer) { return answer.at(3) & 15; }
 
   gateway::Rules rules{
-      .grants = policy::grants_of({.allow_host = {"a.example:22"},
-                                   .allow_read = {"a.example", "*.b.example", "*:8000"}}),
+      .grants = policy::grants_of(
+          {.allow_host = {"a.example:22"}, .allow_read = {"a.example", "*.b.example", "*:8000"}}),
       .services = {"db"}};
   gateway::Tallies tallies;
   const gateway::Tallies::Watch watch{tallies};
@@ -82,8 +82,8 @@ TEST(HostsLookups, ABurstSharesOneAndAPassingFailureIsTriedAgain) {
   });
   std::vector<std::jthread> callers(20);
   for (auto& caller : callers) {
-    caller = std::jthread(
-        [&] { EXPECT_EQ(resolver.look_up("a.example", -1), Addresses{"192.0.2.1"}); });
+    caller =
+        std::jthread([&] { EXPECT_EQ(resolver.look_up("a.example", -1), Addresses{"192.0.2.1"}); });
   }
   callers.clear();
   EXPECT_EQ(resolver.look_up("a.example", -1), Addresses{"192.0.2.1"});

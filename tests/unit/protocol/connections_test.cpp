@@ -32,7 +32,8 @@ class FewPlaces : public Fixture {
     }
     std::vector<std::pair<protocol::Type, protocol::StreamId>> all;
     std::string_view bytes = outbox.pending();
-    while (const auto frame = protocol::take_frame(bytes)) all.emplace_back(frame->type, frame->stream);
+    while (const auto frame = protocol::take_frame(bytes))
+      all.emplace_back(frame->type, frame->stream);
     return all;
   }
 

@@ -4,14 +4,14 @@
 #   [ENGINES='podman docker'] [BASELINE=another/cordon] bench.sh [GROUP...]
 #
 # The groups are cold, profile, warm, output, memory, baseline, download, fetch, service, cells, pool,
-# projects, copy, large-copy, defaults and resolve. ENGINES=kubernetes has rows of its own, and needs
+# projects, copy, large-copy, defaults, resolve and tool. ENGINES=kubernetes has rows of its own, and needs
 # one run of test.sh first.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
 
 install_test_packages
-install_packages bubblewrap postgresql make python3
+install_packages bubblewrap postgresql make python3 python3-venv maven default-jdk-headless golang-go
 command -v npm >/dev/null || install_packages nodejs npm
 build_tests "$root/build" bench
 rm -f "$root/build/baseline"

@@ -2,10 +2,15 @@
 # Makes the root file system of one of the tests' images, unless FILE exists. It needs root and
 # Debian's packages, but no image registry.
 #
-#   make-test-image.sh base|servers|tools FILE.tar
+#   make-test-image.sh bare|base|servers|tools FILE.tar
 set -euo pipefail
 kind=$1 target=$2
 [[ ! -s $target ]] || exit 0
+# As Debian's own image is: it can install packages, and has no language.
+if [[ $kind == bare ]]; then
+  mmdebstrap --quiet --variant=apt --format=tar bookworm "$target.part"
+  exec mv "$target.part" "$target"
+fi
 tests=$(cd "$(dirname "$0")/../tests" && pwd)
 tree=$(mktemp -d)
 trap 'rm -rf --one-file-system "$tree"' EXIT

@@ -32,7 +32,7 @@ install_packages clang-format clang-tidy shellcheck flake8 mypy make python3 ope
 install_packages python3-pytest python3-venv python3-poetry meson maven default-jdk-headless golang-go
 # For the recipes of docs/services.md.
 install_packages postgresql redis-server
-install_packages containernetworking-plugins iptables procps
+install_packages docker-registry containernetworking-plugins iptables procps
 command -v containerd >/dev/null || install_packages containerd
 if [[ ! -x /usr/bin/cargo ]]; then
   refresh_package_lists

@@ -12,7 +12,7 @@ endfunction()
 
 # Each case labels its containers, so these suites share an engine. Any other has it to itself,
 # which it says by taking all of their locks.
-set(sharing core core29 conformance conformance29 gvisor projects clients)
+set(sharing core core29 conformance conformance29 gvisor projects clients bare)
 function(cordon_engine_suite name engine cost)
   string(REPLACE docker29 docker daemon ${engine})
   string(REGEX MATCH 29 client ${engine})
@@ -77,13 +77,26 @@ set_tests_properties(package.make PROPERTIES FIXTURES_SETUP packages)
 
 find_program(CORDON_NODE node)
 foreach(engine podman docker)
-  cordon_engine_suite(images ${engine} 300 $<TARGET_FILE:images_tests>)
+  cordon_engine_suite(images ${engine} 300 $<TARGET_FILE:images_tests> --gtest_filter=On/EachEngine.*)
   set_tests_properties(images.${engine} PROPERTIES FIXTURES_REQUIRED "base;packages")
   cordon_engine_suite(soak ${engine} 40 $<TARGET_FILE:soak_tests>)
   cordon_engine_suite(clients ${engine} 15 env CORDON=$<TARGET_FILE:cordon_cli> ${CORDON_NODE} --test
                       ${CMAKE_CURRENT_SOURCE_DIR}/clients/mcp.test.mjs
                       ${CMAKE_CURRENT_SOURCE_DIR}/clients/schemas.test.mjs)
 endforeach()
+
+set(bare ${PROJECT_BINARY_DIR}/test-bare.tar)
+cordon_suite(bare.base 450 ${scripts}/make-test-image.sh bare ${bare})
+set_tests_properties(bare.base PROPERTIES FIXTURES_SETUP bare)
+foreach(engine podman podman-rootless docker)
+  set(on_bare ${copy_cordon} --copy ${bare} --copy $<TARGET_FILE:images_tests> ./images_tests)
+  cordon_engine_suite(bare ${engine} 30 ${on_bare} --gtest_filter=On/Bare.*)
+  cordon_engine_suite(tools ${engine} 400 ${on_bare} --gtest_filter=On/BareAndSlow.*)
+  set_tests_properties(bare.${engine} tools.${engine} PROPERTIES FIXTURES_REQUIRED bare)
+  cordon_needs_conda(tools.${engine} engines)
+  list(APPEND slow tools.${engine})
+endforeach()
+list(APPEND slow bare.podman-rootless)
 
 set(servers ${PROJECT_BINARY_DIR}/servers.tar)
 cordon_suite(servers.base 200 ${scripts}/make-test-image.sh servers ${servers})

@@ -49,21 +49,21 @@ fs::directory_iterator entries_of(const fs::path& folder) {
 }
 
 fs::path select_version(const fs::path& versions, std::string_view wanted,
-                        const std::string& program) {
+                        const std::string& program, const std::string& bin) {
   if (wanted.starts_with('v') && wanted.size() > 1 && wanted[1] <= '9') wanted.remove_prefix(1);
   std::optional<fs::path> best;
   for (const auto& entry : entries_of(versions)) {
     const std::string whole = entry.path().filename();
     const std::string name =
         whole.starts_with('v') && whole.size() > 1 && whole[1] <= '9' ? whole.substr(1) : whole;
-    if (!is_program(entry.path() / "bin" / program)) continue;
-    if (name == wanted) return entry.path() / "bin" / program;
+    if (!is_program(entry.path() / bin / program)) continue;
+    if (name == wanted) return entry.path() / bin / program;
     const bool matches =
         wanted.empty() || name.starts_with(cat(wanted, ".")) || name.starts_with(cat(wanted, "-"));
     if (matches && (!best || compare_versions(name, best->filename().native()) > 0))
       best = entry.path();
   }
-  return best ? *best / "bin" / program : fs::path();
+  return best ? *best / bin / program : fs::path();
 }
 
 fs::path behind_shim(const fs::path& program, std::vector<std::string> wanted) {
@@ -146,6 +146,7 @@ std::optional<Candidate> CallersTools::find(const std::string& program) const {
   for (std::size_t i = 0; i < path_.size(); ++i) {
     if (!links_of(path_[i] / program).empty()) candidates.push_back({path_[i] / program, i + 1});
   }
+  follow_version_managers(files_, program, candidates);
   const Ecosystem* owner = with_tool(program);
   if (owner != nullptr && owner->find_tool != nullptr)
     owner->find_tool(files_, program, candidates);

@@ -37,7 +37,11 @@ fs::directory_iterator entries_of(const fs::path& folder);
 /// The program in the newest of the installed versions that `wanted` names. That is only ever
 /// compared with their names, so it cannot lead to another folder. Empty if there is none.
 fs::path select_version(const fs::path& versions, std::string_view wanted,
-                        const std::string& program);
+                        const std::string& program, const std::string& bin = "bin");
+/// Puts first the version of asdf, mise or Volta that `files` pin, and their own default in place
+/// of a shim.
+void follow_version_managers(const project::Files& files, const std::string& program,
+                             Candidates& candidates);
 /// For a version manager that keeps ROOT/shims beside ROOT/versions: the program of the first of
 /// `wanted` that is installed, else of its own default. Any other path stays as it is.
 fs::path behind_shim(const fs::path& program, std::vector<std::string> wanted);

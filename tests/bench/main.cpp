@@ -9,6 +9,7 @@
 #include "base/text/units.hpp"
 #include "bench/cluster.hpp"
 #include "bench/defaults.hpp"
+#include "bench/fetch.hpp"
 #include "bench/pool.hpp"
 #include "bench/projects.hpp"
 #include "bench/resolve.hpp"
@@ -146,26 +147,8 @@ class Benchmark : Yard {
     row("8 cells that wait 3 s, --jobs 8", times[0], times[1], "one cell");
   }
 
-  /// From the real registry, each time with an empty cache.
-  void fetch() const {
-    const fs::path project = root / "fetched";
-    fs::create_directories(project);
-    for (const char* name : {"package.json", "package-lock.json"})
-      fs::copy(fs::path(CORDON_SOURCE_DIR "/tests/clients") / name, project);
-    // With the system's trust store, which Cordon uses too.
-    const Contender npm = program({"env", "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt",
-                                   "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund",
-                                   "--prefix", project, "--cache", project / "cache"});
-    const auto on_host = [&] {
-      const double taken = npm();
-      for (const char* name : {"cache", "node_modules"}) fs::remove_all(project / name);
-      return taken;
-    };
-    const auto times = race(
-        5, {program({cordon, "image", "build", "--refresh", "--base-image", "host", "-w", project}),
-            on_host});
-    row("first fetch", times[0], times[1], "npm ci --ignore-scripts");
-  }
+  void fetch() const { measure_fetch(*this); }
+  void tool() const { measure_tool_layer(*this); }
 
   void copy() const { copy_of(20'000); }
   void large_copy() const { copy_of(200'000); }
@@ -275,7 +258,8 @@ int main(int argc, char** argv) try {
       {"service", &Benchmark::service},   {"cells", &Benchmark::cells},
       {"pool", &Benchmark::pool},         {"projects", &Benchmark::projects},
       {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy},
-      {"defaults", &Benchmark::defaults}, {"resolve", &Benchmark::resolve}};
+      {"defaults", &Benchmark::defaults}, {"resolve", &Benchmark::resolve},
+      {"tool", &Benchmark::tool}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

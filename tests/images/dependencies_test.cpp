@@ -60,20 +60,14 @@ TEST_P(EachEngine, ARealNpmProjectBuildsAndPassesOffline) {
     write("test.js", cat("require('assert').equal(require('is-number/package.json').version, '",
                          version, "')"));
   };
-  // The registry is the one thing here that the test does not control.
-  const auto build_and_verify = [&] {
-    document::Value verdict = verdict_of(options);
-    if (contains(verdict["detail"].text(), "EAI_AGAIN")) verdict = verdict_of(options);
-    return verdict;
-  };
   depend_on("7.0.0");
   ASSERT_EQ(cordon({"init"}).status, 0);
-  expect_pass(build_and_verify(), "built now");
+  expect_pass(verdict_of(options), "built now");
   expect_pass(verdict_of(options), "built earlier");
   expect_pass(verdict_of({"--mode", "read-only"}), "built earlier");
   depend_on("6.0.0");
-  EXPECT_TRUE(has(verdict_of({})["image_reason"].text(), "no image was built"));
-  expect_pass(build_and_verify(), "built now");
+  EXPECT_TRUE(has(verdict_of({})["image_reason"].text(), "nothing was built"));
+  expect_pass(verdict_of(options), "built now");
 }
 
 TEST_P(EachEngine, TheInstalledPackageWorksWithoutTheCheckout) {
@@ -106,12 +100,10 @@ TEST_P(EachEngine, TheInstalledPackageWorksWithoutTheCheckout) {
   installed({"verify", "--mode", "read-only", "--base-image", base});
 }
 
-TEST_P(EachEngine, DefaultBasesCombineAndKeepNothingOfTheOperators) {
+TEST_P(EachEngine, ABuildOnTheOperatorsBaseKeepsNothingOfTheirs) {
   const BuildSource source(root);
   sh("cp -r ../npm-1.0.0/. ../pip-1.0.0/. .", workspace);
-  // No registry is in reach, so the test's base stands in for the default ones.
-  for (const char* name : {"node:22", "python:3.12"})
-    engine({"tag", base, cat("docker.io/library/", name, "-bookworm")});
+  write_operator_config(cat("base_image: ", base));
   write_file(root / "docker/config.json",
              R"({"proxies": {"default": {"ftpProxy": "http://dummy@127.0.0.1:9"}}})");
   const Setting with_proxy{

@@ -36,7 +36,8 @@ done
 )sh";
 
 constexpr const char* print_variables = R"sh(set -e; env -0; printf '\0==\0'
-"$micromamba" run --no-rc --prefix "$2" env -0
+steps=$("$micromamba" shell activate --no-rc --shell posix --prefix "$2")
+"$(command -v bash || echo sh)" -c 'eval "$0" >&2; exec env -0' "$steps"
 cd "$1" && rm -rf conda-meta share/doc share/man share/info)sh";
 
 /// From the variables before and after, as that script prints them.
@@ -183,9 +184,11 @@ class Installer {
     Errand& open = errand();
     Request request = script_with(call_micromamba + script, arguments);
     request.env = {{"micromamba", program_}, {"CONDA_OVERRIDE_GLIBC", base_.facts.glibc}};
-    return open.run(step, request, [](std::string_view) {
-      return "If this machine reaches conda-forge only through a mirror, name that with --mirror "
-             "conda=URL";
+    return open.run(step, request, [](std::string_view output) {
+      return contains_any(output, {"ownload", "repodata"})
+                 ? "If this machine reaches conda-forge only through a mirror, name that with "
+                   "--mirror conda=URL"
+                 : "";
     });
   }
 

@@ -14,8 +14,7 @@ TEST_F(Imported, AVersionIsTheFirstThatItsFileStates) {
   write("ui/.python-version", "# none\n");
   const auto tools = importers::read_version_files(project::Files(workspace).below("ui"));
   ASSERT_EQ(tools.size(), 1U);
-  EXPECT_EQ(cat(tools[0].name, ' ', tools[0].version, ' ', tools[0].source),
-            "node 20.1 ui/.nvmrc:3");
+  EXPECT_EQ(cat(tools[0].name, ' ', tools[0].version, ' ', tools[0].source), "node v20.1 .nvmrc:3");
 }
 
 TEST_F(Imported, ComposesServicesBecomeAConfigThatCanBeRead) {

@@ -25,6 +25,19 @@ TEST(ProjectConfig, ReadsTheSameHoweverItWasSaved) {
   }
 }
 
+TEST(ProjectConfig, AToolOrAPackageIsOnlyANameAndAVersion) {
+  const auto error = [](const std::string& text) {
+    return refusal_of([&] { project::parse_config(text); });
+  };
+  EXPECT_EQ(project::parse_config("environment: {tools: {Python3: 3.10}}").tools.at(0).version,
+            "3.10");
+  EXPECT_TRUE(has(error("environment:\n  tools: {'node; id': 20}"), "line 2: environment.tools"));
+  EXPECT_TRUE(has(error("environment: {tools: {node: '20 -c evil'}}"), "is not a version"));
+  EXPECT_TRUE(has(error("environment: {tools: {node: 20, nodejs: 22}}"), "named twice"));
+  EXPECT_TRUE(has(error("environment: {packages: [git, -oAPT::x=y]}"), "packages[1]"));
+  EXPECT_TRUE(has(error(profile("[a]", "matrix: {tools: {go: ['1.22', '`id`']}}")), "tools.go[1]"));
+}
+
 TEST(ProjectConfig, MistakesNameLineAndKeyPath) {
   const auto error = [](const std::string& text) {
     return refusal_of([&] { project::parse_config(text); });

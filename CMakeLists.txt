@@ -52,6 +52,10 @@ function(cordon_add_unit target)
   cmake_path(GET ARGV1 FILENAME unit)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${CORDON_UNITY} UNITY_BUILD_MODE GROUP)
+  # It may name standard headers, for a build of single files that should take less long.
+  if(CORDON_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE ${CORDON_PRECOMPILE})
+  endif()
 endfunction()
 
 add_subdirectory(src)

@@ -121,11 +121,12 @@ set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
 cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packages)
 cordon_suite(package.fetched 60 ${package}/fetched.sh ${conda}/boost)
-cordon_suite(separate 400 ${scripts}/build-separately.sh)
+cordon_suite(separate 200 ${scripts}/build-separately.sh program)
+cordon_suite(separate.all 900 ${scripts}/build-separately.sh all)
 
 # These compile the whole project again, while other suites take their share of the cores.
-set_tests_properties(sanitize.address sanitize.thread separate PROPERTIES TIMEOUT 3600)
+set_tests_properties(sanitize.address sanitize.thread separate separate.all PROPERTIES TIMEOUT 3600)
 set_tests_properties(unit process core.podman PROPERTIES LABELS quick)
-set_tests_properties(${slow} package.fetched images.base
+set_tests_properties(${slow} separate.all package.fetched images.base
                      core.podman5 core.docker29 images.podman images.docker soak.docker
                      PROPERTIES LABELS slow)

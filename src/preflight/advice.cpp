@@ -133,7 +133,9 @@ Finding Adviser::broken_environment() const {
 std::string Adviser::difference(const std::string& program, const std::string& inside,
                                 const ecosystems::Inspection& inspection) const {
   const auto own = tools_.find(program);
+  // A tool that a build has installed is the one that the project asks for.
   if (!own || is_within(inside, policy::inside::workspace) ||
+      is_within(inside, policy::inside::tools) ||
       (is_host_image() && host::real_path(inside) == host::real_path(own->path)))
     return "";
   const std::string version = inspection.version_of(program);

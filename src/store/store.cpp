@@ -214,7 +214,7 @@ bool remove_if_damaged(const fs::path& files) {
   const auto about = about_of(files.parent_path());
   const auto now = guarded([&] { return measure(files); });
   if (about && now && now->stamp == about->stamp) return false;
-  remove(files.parent_path().filename());
+  remove(files.parent_path().filename().native());
   return true;
 }
 

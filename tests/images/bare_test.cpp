@@ -37,13 +37,16 @@ INSTANTIATE_TEST_SUITE_P(On, BareAndSlow, testing::Values(engine_under_test()), 
 TEST_P(Bare, SystemPackagesAreInstalledWithTheirScriptsAndWithoutTheRepository) {
   write("only-in-the-repository", "");
   // Only its script makes /usr/bin/lua.
-  write(".cordon.yml", "environment: {packages: [lua5.4]}\n" +
-                           profile(R"(['lua -e "os.exit(0)"', 'test $(id -u) != 0', '! touch /usr/x', '! ls -d /.cordon-apt'])"));
+  write(".cordon.yml",
+        "environment: {packages: [lua5.4]}\n" +
+            profile("[lua -v, 'test $(id -u) != 0', '! touch /usr/x', '! ls -d /.cordon-apt']"));
   ASSERT_TRUE(gives("pass", building));
   EXPECT_TRUE(gives("pass", {}));
   EXPECT_TRUE(has(last["image_reason"].text(), "built earlier"));
   EXPECT_TRUE(has(cordon({"image", "ls"}).out, "cordon-system"));
-  EXPECT_EQ(output_of("find / -xdev -name 'only-in-*' 2> /dev/null; true", {"--image", last["image"].text()}), "");
+  EXPECT_EQ(output_of("find / -xdev -name 'only-in-*' 2> /dev/null; true",
+                      {"--image", last["image"].text()}),
+            "");
 
   // apt would take this for a pattern.
   write(".cordon.yml", "environment: {packages: [lua5.]}\n" + profile("['true']"));

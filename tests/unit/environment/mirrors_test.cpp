@@ -27,7 +27,7 @@ TEST(MirrorOptions, AreRefusedWithoutShowingThem) {
   EXPECT_EQ(said("cargo", "sparse+https://a.test/index/"), "accepted");
   for (const char* url : {"ftp://me:dummy@a.test", "a.test/dummy", "direct"})
     EXPECT_EQ(said("go", url), "invalid-request: mirror: the value for go is not a URL");
-  EXPECT_TRUE(has(said("gems", "https://a.test"), "is not one of cargo, go"));
+  EXPECT_TRUE(has(said("gems", "https://a.test"), "is not one of apt, "));
 }
 
 TEST(MirrorOptions, ATokenInAPathIsTakenOutOfMessages) {

@@ -91,13 +91,13 @@ TEST_F(Providing, AFetchForATemporaryWorkspaceTakesNoToolFromTheCheckout) {
   write_file(root / "checkout/.venv/bin/python3", "", 0755);
   plan.policy.auto_toolchains = true;
   plan.checkout = root / "checkout";
-  const ecosystems::Recipe recipe{.programs = {"python3"}};
+
   const auto stamp_with = [&](const std::string& path) {
     const std::string usual = cat(std::getenv("PATH"));
     ::setenv("PATH", path.c_str(), 1);
-    const environment::Fetch fetch(plan, recipe, "host", "");
+    const environment::Base base{.workplace = environment::workplace_on(plan, "host")};
     ::setenv("PATH", usual.c_str(), 1);
-    return fetch.stamp();
+    return base.stamp({"python3"});
   };
   EXPECT_EQ(stamp_with(cat(plan.checkout / ".venv/bin", ":/usr/bin")), stamp_with("/usr/bin"));
 }

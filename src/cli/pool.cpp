@@ -74,14 +74,10 @@ int start_pool_main(const Arguments& arguments) {
 int stop_pools(const std::vector<std::string>& ids, bool as_json) {
   auto stops = mapped(ids, [](auto& id) { return std::async(std::launch::async, stop_pool, id); });
   Cleanup worst = Cleanup::confirmed;
-  for (auto& stop : stops) {
-    const auto stopped = stop.get();
-    if (!stopped) throw Refusal(stopped.error());
-    worst = std::max(worst, *stopped);
-  }
+  for (auto& stop : stops) worst = std::max(worst, value_or_throw(stop.get()));
   pool::remove_dead_folders();
-  as_json ? print_json({{"stopped", ids}, {"cleanup", to_string(worst)}})
-          : print_line("stopped " + counted(ids.size(), "pool"));
+  if (as_json) print_json({{"stopped", ids}, {"cleanup", to_string(worst)}});
+  if (!as_json) print_line("stopped " + counted(ids.size(), "pool"));
   return cleanup_status(worst);
 }
 

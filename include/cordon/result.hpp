@@ -88,6 +88,7 @@ struct SandboxReport {
   /// Cleanup is unconfirmed only because the pool is still removing the container. Its processes
   /// were seen dead.
   bool removal_pending = false;
+  std::vector<std::string> secrets{};  ///< As in the policy: it has a placeholder for each.
 };
 
 /// A host that the sandbox asked Cordon to reach.

@@ -30,6 +30,7 @@ class Launcher {
 
   Launched launch(SandboxReport& report) {
     report.mode = policy_.mode;
+    report.secrets = policy_.secrets;
     report.network = policy_.mode == Mode::danger_full_access ? Network::host : policy_.network;
     if (stop_.stop_requested()) throw Interrupted();
     probe(report);

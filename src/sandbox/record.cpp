@@ -90,7 +90,8 @@ SandboxReport read_sandbox(const Field& field) {
           .unmeasured = field.get("unmeasured") ? field.require("unmeasured").texts()
                                                 : std::vector<std::string>(),
           .pooled = field.value()["pooled"].is_true(),
-          .removal_pending = field.value()["removal_pending"].is_true()};
+          .removal_pending = field.value()["removal_pending"].is_true(),
+          .secrets = mapped(field.value()["secrets"].items(), &document::Value::text)};
 }
 
 std::vector<HostConnection> read_connections(const Field& record) {

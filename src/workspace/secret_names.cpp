@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/model/variables.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::workspace {
@@ -111,9 +112,19 @@ bool is_secret_by_its_folder(std::string_view path) {
   return false;
 }
 
+/// As `_authToken=${NPM_TOKEN}` and `always-auth=true` do.
+bool gives_no_value(std::string_view line) {
+  const std::string bare = replace_all(replace_all(trim(line), "\"", ""), "'", "");
+  const auto sign = contains(bare, "=") ? bare.find('=') : bare.find(": ");
+  const auto value = trim(std::string_view(bare).substr(sign + 1));
+  return sign != std::string::npos && (is_one_of(value, {"true", "false"}) ||
+                                       (value.starts_with("${") && value.ends_with('}') &&
+                                        is_variable_name(value.substr(2, value.size() - 3))));
+}
+
 /// Of a package manager. Some registries take a token as a part of their address.
 bool is_a_plain_setting(std::string_view line) {
-  if (trim(line).empty() || line == "---") return true;
+  if (trim(line).empty() || line == "---" || gives_no_value(line)) return true;
   const auto value =
       line.substr(std::min(line.find_first_of(contains(line, "=") ? "=" : ": "), line.size()));
   const auto parts = split(value, '/');

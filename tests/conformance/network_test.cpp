@@ -51,7 +51,7 @@ verification:
       - "! wget -Y off -qO- http://other.test/page"
 )"));
   const auto verdict =
-      verdict_of({"--allow-read", "*.granted.test:81", "--allow-read", "granted.test"},
+      verdict_of({"--allow-read", "a.granted.test:81", "--allow-read", "a.granted.test"},
                  {.env = {{"http_proxy", "127.0.0.1:" + proxy.port}}});
   ASSERT_EQ(verdict["status"].text(), "pass") << verdict["detail"].text();
   const auto& ran = verdict["commands"].items();

@@ -68,6 +68,14 @@ TEST_P(Core, AServiceIsReachedByItsNameAndAsLocalhostAndSeesOnlyWhatItAsksFor) {
   EXPECT_TRUE(has(verdict["services"].items()[2]["log"].text(), "Read-only file system"));
 }
 
+TEST_P(EachEngine, AServiceListensAtPort80) {
+  write(".cordon.yml",
+        with_services("services: {web: {command: httpd -f -h /bin, ready: {port: 80}}}\n", "web",
+                      "['wget -q --spider web/sh']"));
+  const auto verdict = verdict_of({});
+  EXPECT_EQ(verdict["status"].text(), "pass") << verdict["detail"].text();
+}
+
 TEST_P(Core, ServicesEndAfterAKillOfCordon) {
   write(".cordon.yml", with_services(cat(web, "  other: {command: sleep 600, workspace: true}\n"),
                                      "web, other", "['echo up; sleep 600']"));

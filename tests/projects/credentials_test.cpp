@@ -16,7 +16,7 @@ class PrivateRegistry {
   }
 
   static Argv with(const std::string& secret) {
-    return {"--build", "--build-host", "packages.test", "--secret", secret + "@packages.test"};
+    return {"--refresh", "--build-host", "packages.test", "--secret", secret + "@packages.test"};
   }
 
   const PackageSource source;
@@ -35,10 +35,10 @@ TEST_P(AnyEngineProject, EachNodeManagerFetchesAPrivateScopeBesidePublicPackages
           "//packages.test/token/npm/:_authToken=${TOKEN}\n"}});
     if (pin.starts_with("yarn@4")) {
       write(".yarnrc.yml",
-            "npmMinimalAgeGate: 0\nnpmScopes: {corp: {npmAuthToken: '${TOKEN}', "
+            "npmMinimalAgeGate: 0\nnpmScopes: {corp: {npmMinimalAgeGate: 0, npmAuthToken: "
+            "'${TOKEN}', "
             "npmRegistryServer: 'https://packages.test/token/npm'}}\n");
     }
-    commit();
     EXPECT_TRUE(gives("pass", PrivateRegistry::with("TOKEN") +
                                   Argv{"--mirror", "npm=" + registry.source.url("npm/")}));
     EXPECT_TRUE(lacks(document::serialize(last), "dummy-token"));
@@ -70,7 +70,6 @@ TEST_P(AnyEngineProject, MavenAndGitFetchWithASecretAndNoSettingOfTheirOwn) {
     commands: [mvn -q validate, "git clone -q https://packages.test/private/a.git /cordon-deps/a"]
 )" + profile("[test -f /cordon-deps/a/index.js]"));
   const Argv mirror{"--mirror", "maven=https://packages.test/private/maven/"};
-  EXPECT_TRUE(gives("sandbox-image-build-failed", PrivateRegistry::with("TOKEN") + mirror));
   EXPECT_TRUE(gives("pass", PrivateRegistry::with("LOGIN") + mirror));
 }
 

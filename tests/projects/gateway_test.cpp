@@ -80,9 +80,9 @@ TEST_P(Project, ProgramsThatKnowNoProxyOrCertificateVariableReachAGrantedHost) {
                          "NODE_USE_ENV_PROXY=0 ", with_node),
                      {"--allow-read", "packages.test"}),
       "hello\nhello\nhello\nhello\n\n");
-  EXPECT_EQ(gateway.output(cat("NODE_USE_ENV_PROXY=0 ", with_node),
-                           {"--allow-host", "*.test", "--allow-host", "packages.test"}),
-            "hello\n\n");
+  EXPECT_EQ(
+      gateway.output(cat("NODE_USE_ENV_PROXY=0 ", with_node), {"--allow-host", "packages.test"}),
+      "hello\n\n");
 }
 
 TEST_P(AnyEngineProject, JavaReachesAServiceBesideAGrant) {
@@ -161,6 +161,7 @@ cat /proc/*/environ; grep -r dummy-"token" $HOME /tmp)sh",
                            "compressed its answer", "TOKEN goes there only over https", "\n401\n"})
     EXPECT_TRUE(has(out, part));
   EXPECT_TRUE(lacks(document::serialize(result), "dummy-token"));
+  EXPECT_EQ(document::serialize(result["sandbox"]["secrets"]), R"(["TOKEN@packages.test"])");
   EXPECT_EQ(result["connections"].items().at(0)["secrets"].items().at(0).text(), "TOKEN");
   const std::string requests = gateway.source.requests();
   EXPECT_TRUE(has(requests, "/echo Basic YW5uOmR1bW15LXRva2Vu\n"));

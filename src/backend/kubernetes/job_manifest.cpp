@@ -71,17 +71,24 @@ class PodSpec {
     for (std::size_t i = 0; i < plan_.additions.services.size(); ++i)
       containers.push(sandbox(service_container(i), &plan_.additions.services[i]));
 
-    Value spec = object(
-        {{"restartPolicy", "Never"},
-         {"automountServiceAccountToken", false},
-         {"enableServiceLinks", false},
-         {"hostname", "localhost"},
-         // With 0, a deleted pod would leave the API before its processes were seen to end.
-         {"terminationGracePeriodSeconds", 1},
-         {"securityContext", object({{"runAsNonRoot", true},
-                                     {"runAsUser", plan_.user.uid},
-                                     {"runAsGroup", plan_.user.gid},
-                                     {"seccompProfile", object({{"type", "RuntimeDefault"}})}})}});
+    Value security = object({{"runAsNonRoot", true},
+                             {"runAsUser", plan_.user.uid},
+                             {"runAsGroup", plan_.user.gid},
+                             {"seccompProfile", object({{"type", "RuntimeDefault"}})}});
+    // The restricted level allows this one.
+    if (!plan_.additions.services.empty()) {
+      security.add(
+          "sysctls",
+          array({object({{"name", "net.ipv4.ip_unprivileged_port_start"}, {"value", "0"}})}));
+    }
+    Value spec =
+        object({{"restartPolicy", "Never"},
+                {"automountServiceAccountToken", false},
+                {"enableServiceLinks", false},
+                {"hostname", "localhost"},
+                // With 0, a deleted pod would leave the API before its processes were seen to end.
+                {"terminationGracePeriodSeconds", 1},
+                {"securityContext", security}});
     if (plan_.setup.confines_sockets)
       spec.add("dnsPolicy", "None")
           .add("dnsConfig", object({{"nameservers", array({"127.0.0.1"})}}));

@@ -136,7 +136,8 @@ Value to_value(const SandboxReport& report) {
                  {"network", name_or_null(report.network)},
                  {"limit", name_or_null(report.limit)},
                  {"pooled", report.pooled},
-                 {"removal_pending", report.removal_pending}});
+                 {"removal_pending", report.removal_pending},
+                 {"secrets", report.secrets}});
 }
 
 Value to_value(const Reason& reason) {

@@ -54,6 +54,9 @@ TEST(SecretNames, ACertificateOrAPlainSettingIsNone) {
       is_plainly_harmless(".npmrc", "engine-strict=true\r\n@a:registry=https://a.test/\r\n"));
   EXPECT_TRUE(is_plainly_harmless(".bundle/config", "---\nBUNDLE_PATH: \"vendor/bundle\"\n"));
   EXPECT_FALSE(is_plainly_harmless(".bundle/config", "BUNDLE_A__TEST: \"x\"\n"));
+  EXPECT_TRUE(is_plainly_harmless(".npmrc", "//a.test/:_authToken=${T}\r\nalways-auth = true"));
+  EXPECT_TRUE(is_plainly_harmless(".yarnrc.yml", "npmScopes:\n  a:\n    npmAuthToken: '${T}'\n"));
+  EXPECT_FALSE(is_plainly_harmless(".yarnrc.yml", "npmAuthToken: ${T:-dummy}\n"));
   EXPECT_TRUE(is_plainly_harmless("bin/make_key", "#!/bin/sh"));
   EXPECT_TRUE(is_plainly_harmless("locales/en/auth.json", "{}"));
   for (const char* text : {"//a.test/:_authToken=x", "registry=https://me:x@a.test", "dummy",

@@ -34,10 +34,13 @@ TEST_P(AnyEngineProject, EachNodeManagerFetchesAPrivateScopeBesidePublicPackages
           "@corp:registry=https://packages.test/token/npm/\n"
           "//packages.test/token/npm/:_authToken=${TOKEN}\n"}});
     if (pin.starts_with("yarn@4")) {
-      write(".yarnrc.yml",
-            "npmMinimalAgeGate: 0\nnpmScopes: {corp: {npmMinimalAgeGate: 0, npmAuthToken: "
-            "'${TOKEN}', "
-            "npmRegistryServer: 'https://packages.test/token/npm'}}\n");
+      write(".yarnrc.yml", R"(npmMinimalAgeGate: 0
+npmScopes:
+  corp:
+    npmMinimalAgeGate: 0
+    npmAuthToken: ${TOKEN}
+    npmRegistryServer: https://packages.test/token/npm
+)");
     }
     EXPECT_TRUE(gives("pass", PrivateRegistry::with("TOKEN") +
                                   Argv{"--mirror", "npm=" + registry.source.url("npm/")}));

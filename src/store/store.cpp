@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// It is part of each key, so no release reads another's layout.
+/// It is part of each key and of each hash, so no release reads another's layout.
 constexpr int format = 4;
 constexpr off_t hash_size = 40;
 constexpr off_t offset_size = sizeof(std::uint64_t);
@@ -62,13 +62,15 @@ std::string bytes_at(int file, off_t start, off_t end) {
 bool is_whole(const fs::path& entry, int file, off_t end, Counts counts) {
   struct stat status {};
   ::fstat(file, &status);
-  const std::string stamp = cat(status.st_ino, ' ', protocol::file_id(status).changed_ns, ' ',
-                                std::time(nullptr) / 86'400);
+  const std::string stamp =
+      cat(format, ' ', status.st_ino, ' ', protocol::file_id(status).changed_ns, ' ',
+          std::time(nullptr) / 86'400);
   if (host::read_file_if_readable(note_of(entry), 100) == stamp) {
     if (counts == Counts::as_use) ::utimensat(AT_FDCWD, note_of(entry).c_str(), nullptr, 0);
     return true;
   }
   Hasher hasher;
+  hasher.add(cat(format));
   constexpr off_t step = protocol::chunk_size;
   for (off_t at = 0; at < end; at += step) hasher.add(bytes_at(file, at, std::min(at + step, end)));
   if (hasher.finish() != bytes_at(file, end, end + hash_size)) return false;
@@ -165,7 +167,9 @@ void remove(const std::string& key) {
 
 Writer::Writer()
     : file_(os::checked(::open(draft_.get().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
-                        cannot_store)) {}
+                        cannot_store)) {
+  hasher_.add(cat(format));
+}
 
 void Writer::write(std::string_view bytes) {
   os::write_all(file_.get(), bytes, cannot_store);

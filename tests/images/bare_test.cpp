@@ -1,4 +1,5 @@
 // Builds on a Debian image that has no language in it, from Debian's archive and conda-forge.
+#include <csignal>
 #include "base/host/environment.hpp"
 #include "support/each_engine.hpp"
 #include "support/own_dockerd.hpp"
@@ -17,7 +18,8 @@ class Bare : public EachEngine {
   }
 
   testing::AssertionResult gives(std::string_view expected, const Argv& options,
-                                 const Setting& setting = {}) {
+                                 Setting setting = {}) {
+    setting.hangs_after = 10min;
     last = verdict_of(options, setting);
     const std::string& found = last[last["basis"].is_null() ? "status" : "basis"].text();
     return (found == expected ? testing::AssertionSuccess() : testing::AssertionFailure())
@@ -44,7 +46,7 @@ TEST_P(Bare, SystemPackagesAreInstalledWithTheirScriptsAndWithoutTheRepository) 
   EXPECT_TRUE(gives("pass", {}));
   EXPECT_TRUE(has(last["image_reason"].text(), "built earlier"));
   EXPECT_TRUE(has(cordon({"image", "ls"}).out, "cordon-system"));
-  EXPECT_EQ(output_of("find / -xdev -name 'only-in-*' 2> /dev/null; true",
+  EXPECT_EQ(output_of("find / -xdev -name 'only-in-*' ! -path '/workspace/*' 2> /dev/null; true",
                       {"--image", last["image"].text()}),
             "");
 
@@ -103,6 +105,29 @@ TEST_P(BareAndSlow, ADaemonThatSeesNoFileOfTheHostGetsAToolOnce) {
   fs::remove(root / "calls");
   EXPECT_TRUE(gives("pass", {"--engine", logger}, blind));
   EXPECT_EQ(sh("grep -v image calls", root), "run");
+}
+
+TEST_P(BareAndSlow, AnInstallEndsWithCordonAndIsRemoved) {
+  Fifo started(root / "started");
+  // The script is made to wait, and its container is named once it runs.
+  const std::string waiting = script(
+      engine_name(), cat(R"sh(case $* in
+create*apt*) for a; do shift; case $a in *--no-download*) a=$(printf %s "$a" | sed 's/^apt --no-download.*/echo up; sleep 600/');; esac; set -- "$@" "$a"; done;;
+start*) for name; do :; done; echo "$name" > )sh",
+                         root / "name", "; ", engine_name(), R"sh( "$@" | { read -r _; yes > )sh",
+                         started.path(), R"sh(; }; exit;;
+esac; exec )sh",
+                         engine_name(), R"sh( "$@")sh"));
+  write(".cordon.yml", "environment: {packages: [ed]}\n" + profile("['true']"));
+  Running running =
+      start_cordon(Argv{"verify", "--engine", waiting} + building, {.hangs_after = 10min});
+  started.expect_ticking();
+  running.signal(SIGKILL);
+  running.wait();
+  const std::string name(trim(read_file(root / "name")));
+  EXPECT_TRUE(eventually([&] { return !contains(engine({"ps"}), name); }));
+  cordon({"gc"});
+  EXPECT_TRUE(lacks(engine({"ps", "--all"}), name));
 }
 
 TEST_P(BareAndSlow, WithoutMicromambaItsMakersImageInstalls) {

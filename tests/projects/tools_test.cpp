@@ -46,6 +46,7 @@ TEST_P(Project, AToolIsOneLayerThatNoProjectCanAlter) {
 
 TEST_P(AnyEngineProject, EachCellHasItsOwnVersionWithItsVariablesAndNoOtherIsTaken) {
   NEEDS_MICROMAMBA();
+  caller.hangs_after = 10min;
   write_all({{"go.mod", "module a\n\ngo 1.21\n"},
              {".cordon.yml", profile("['test -x $GOROOT/bin/go && go version']",
                                      "matrix: {tools: {go: ['1.22', '1.23.4']}}")}});

@@ -12,6 +12,7 @@
 #include "backend/engine/argv.hpp"
 #include "backend/engine/public_etc.hpp"
 #include "backend/engine/replies.hpp"
+#include "backend/leftovers.hpp"
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
@@ -130,7 +131,7 @@ ImageFacts find_or_make(const EngineFacts& engine, const std::string& name, Fres
 class Draft {
  public:
   Draft(const EngineFacts& engine, const std::string& owner, const host::Argv& rest)
-      : engine_(engine) {
+      : engine_(engine), watch_(engine, id_) {
     host::Argv create = draft_arguments(engine, id_, owner);
     append(create, rest);
     const auto done = ask(engine, create, {.timeout = patience});
@@ -155,11 +156,14 @@ class Draft {
 
  private:
   void remove() const {
-    succeeds([this] { ask(engine_, remove_arguments(engine_, name())); });
+    succeeds([this] {
+      if (ask(engine_, remove_arguments(engine_, name())).ok()) watch_.container_has_gone();
+    });
   }
 
   const EngineFacts& engine_;
   std::string id_ = host::new_id();
+  LeftoverWatch watch_;
 };
 
 Files links_of(const policy::Plan& plan) {
@@ -303,13 +307,17 @@ host::Completed install_into_image(const EngineFacts& engine, const Policy& poli
                                    const Installation& work, const std::stop_token& stop) {
   host::Argv arguments =
       installer_arguments(engine, policy, os::most_open_files(), os::most_processes());
-  append(arguments, {"--entrypoint=/bin/sh", work.base_id, "-c", work.script, "sh"});
+  // Its stdin closes when Cordon ends, however that happens, and then so does the container.
+  const std::string script = cat("exec 3<&0; trap 'exit 1' TERM; { read -r _ <&3; kill $$; } &\n(",
+                                 work.script, "\n) < /dev/null 3<&- & wait $!");
+  append(arguments, {"--interactive", "--entrypoint=/bin/sh", work.base_id, "-c", script, "sh"});
   append(arguments, work.arguments);
   const Draft draft(engine, host::process_token(), arguments);
   must_succeed(draft.copy(work.folder, work.target), "cp");
-  host::Completed done = ask(engine, {"start", "--attach", draft.name()},
-                             {.timeout = std::chrono::hours(1), .stop = stop});
-  if (stop.stop_requested()) throw Interrupted();
+  const os::Pipe lifeline = os::make_pipe();
+  host::Completed done =
+      ask(engine, {"start", "--attach", "--interactive", draft.name()},
+          {.timeout = std::chrono::hours(1), .stop = stop, .input = lifeline.read.get()});
   if (done.ok()) draft.commit(work.name);
   return done;
 }

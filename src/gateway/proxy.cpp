@@ -279,11 +279,22 @@ class Conversation {
       open_server(origin);
       send(request, most_bytes);
     }
-    if (!may_authorize_ || response_->get().result() != http::status::unauthorized) return;
-    proxy_.keyring.note_challenge(origin, response_->get()[field::www_authenticate]);
-    if (!can_repeat || !authorize(request.get(), origin)) return;
-    open_server(origin);
-    send(request, most_bytes);
+    if (!proxy_.rules.is_for_fetch || !asks_for_credential()) return;
+    if (may_authorize_)
+      proxy_.keyring.note_challenge(origin, response_->get()[field::www_authenticate]);
+    if (can_repeat && authorize(request.get(), origin)) {
+      open_server(origin);
+      send(request, most_bytes);
+    }
+    if (!asks_for_credential()) return;
+    proxy_.tallies.note(secrets_.empty()
+                            ? cat(asked_.text(), " asks for a credential, which --secret NAME@",
+                                  asked_.text(), " gives")
+                            : cat(asked_.text(), " does not accept the secret ", secrets_.front()));
+  }
+
+  bool asks_for_credential() const {
+    return response_->get().result() == http::status::unauthorized;
   }
 
   void pass_upgrade_on() {

@@ -64,6 +64,17 @@ TEST_P(AnyEngineProject, PipAndCargoFetchWithASecret) {
                         Argv{"--mirror", "cargo=sparse+https://packages.test/token/cargo/"}));
 }
 
+TEST_P(AnyEngineProject, AFetchSaysWhenItsSecretIsMissingOrWrong) {
+  const PrivateRegistry registry(root, caller);
+  write(".cordon.yml",
+        "environment: {fetch: {commands: [curl -f https://packages.test/private/hello]}}\n" +
+            profile("[true]"));
+  EXPECT_TRUE(gives("sandbox-image-build-failed", {"--build", "--build-host", "packages.test"}));
+  EXPECT_TRUE(has(detail(), "--secret NAME@packages.test:443"));
+  EXPECT_TRUE(gives("sandbox-image-build-failed", PrivateRegistry::with("TOKEN")));
+  EXPECT_TRUE(has(detail(), "does not accept the secret TOKEN"));
+}
+
 TEST_P(AnyEngineProject, MavenAndGitFetchWithASecretAndNoSettingOfTheirOwn) {
   const PrivateRegistry registry(root, caller);
   workspace = root / "maven-1.0.0";

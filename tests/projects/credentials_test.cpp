@@ -31,15 +31,15 @@ TEST_P(AnyEngineProject, EachNodeManagerFetchesAPrivateScopeBesidePublicPackages
                               R"("dependencies": {"greet": "1.0.0", "@corp/own": "1.0.0"},)",
                               R"("scripts": {"test": "node -r greet -r @corp/own -e 1"}})")},
          {".npmrc",
-          "@corp:registry=https://packages.test/token/npm/\n"
-          "//packages.test/token/npm/:_authToken=${TOKEN}\n"}});
+          "@corp:registry=https://packages.test/bearer/npm/\n"
+          "//packages.test/bearer/npm/:_authToken=${TOKEN}\n"}});
     if (pin.starts_with("yarn@4")) {
       write(".yarnrc.yml", R"(npmMinimalAgeGate: 0
 npmScopes:
   corp:
     npmMinimalAgeGate: 0
     npmAuthToken: ${TOKEN}
-    npmRegistryServer: https://packages.test/token/npm
+    npmRegistryServer: https://packages.test/bearer/npm
 )");
     }
     EXPECT_TRUE(gives("pass", PrivateRegistry::with("TOKEN") +
@@ -47,7 +47,7 @@ npmScopes:
     EXPECT_TRUE(lacks(document::serialize(last), "dummy-token"));
   }
   for (const auto line : split(registry.source.requests(), '\n'))
-    EXPECT_EQ(contains(line, "dummy-token"), contains(line, "packages.test /token/")) << line;
+    EXPECT_EQ(contains(line, "dummy-token"), contains(line, "packages.test /bearer/")) << line;
   EXPECT_EQ(sh("cat store/layer-* | grep -ac dummy-token || true", host::cache_folder()), "0");
 }
 
@@ -61,7 +61,7 @@ TEST_P(AnyEngineProject, PipAndCargoFetchWithASecret) {
   workspace = root / "cargo-1.0.0";
   EXPECT_TRUE(
       gives("pass", PrivateRegistry::with("TOKEN") +
-                        Argv{"--mirror", "cargo=sparse+https://packages.test/token/cargo/"}));
+                        Argv{"--mirror", "cargo=sparse+https://packages.test/bearer/cargo/"}));
 }
 
 TEST_P(AnyEngineProject, AFetchSaysWhenItsSecretIsMissingOrWrong) {

@@ -145,13 +145,13 @@ TEST_P(Project, ASecretReachesItsHostAloneAndNeverComesBack) {
   const GatewayTo gateway(root, in_workspace(caller));
   const document::Value result = gateway.run(
       R"sh(get() { curl -sS -H "Authorization: Bearer $TOKEN" "$@"; }
-get https://packages.test/token/hello
+get https://packages.test/bearer/hello
 get -i --compressed -H "X-Key: $TOKEN" https://packages.test/echo
 curl -sS -u "ann:$TOKEN" https://packages.test/echo
 get 'https://packages.test/echo?gzip'
 get --location-trusted 'https://packages.test/redirect?https://other.test/hello'
 get http://packages.test/hello
-curl -s -o /dev/null -w '%{http_code}\n' https://packages.test/token/hello
+curl -s -o /dev/null -w '%{http_code}\n' https://packages.test/bearer/hello
 cat /proc/*/environ; grep -r dummy-"token" $HOME /tmp)sh",
       {"--secret", "TOKEN@packages.test", is_podman() ? "--allow-read" : "--allow-host",
        "packages.test", "--allow-read", "other.test"});

@@ -4,7 +4,7 @@ Usage: package_source.py FOLDER. Writes FOLDER/ca.pem and a project for each eco
 FOLDER/NAME-VERSION, prints its two ports, and serves until its stdin closes. The first port speaks
 TLS. The second speaks plain HTTP, and is also a proxy that leads every tunnel to the first.
 Everything is served at the root, below a secret path, below /private with a password, and below
-/token with a token. /echo answers with the request's headers, and then with a WebSocket's bytes.
+/bearer with a token. /echo answers with the request's headers, and then with a WebSocket's bytes.
 Each request is a line of FOLDER/requests.
 """
 
@@ -26,7 +26,7 @@ import zipfile
 FOLDER = pathlib.Path(sys.argv[1])
 TOOLS = pathlib.Path(__file__).parent.parent / "clients/node_modules"
 PASSWORD = "Basic " + base64.b64encode(b"user:dummy-password").decode()
-CREDENTIALS = {"/private": ("Basic", PASSWORD), "/token": ("Bearer", "Bearer dummy-token")}
+CREDENTIALS = {"/private": ("Basic", PASSWORD), "/bearer": ("Bearer", "Bearer dummy-token")}
 VERSIONS = ["1.0.0", "1.0.1"]
 # In a text, the address that the client asked for.
 BASE = "@BASE@"
@@ -76,6 +76,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         path = urllib.parse.unquote(url.path.removeprefix(prefix))
         if prefix in CREDENTIALS and self.headers["Authorization"] != CREDENTIALS[prefix][1]:
             return self.answer(401, WWW_Authenticate=CREDENTIALS[prefix][0] + ' realm="test"')
+        if path.startswith("/npm/@corp") and prefix not in CREDENTIALS:
+            return self.answer(404)
         if path == "/echo":
             return self.echo(url.query)
         if path == "/redirect":

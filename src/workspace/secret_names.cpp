@@ -114,7 +114,7 @@ bool is_secret_by_its_folder(std::string_view path) {
 
 /// As `_authToken=${NPM_TOKEN}` and `always-auth=true` do.
 bool gives_no_value(std::string_view line) {
-  const std::string bare = replace_all(replace_all(trim(line), "\"", ""), "'", "");
+  const std::string bare = replace_all(replace_all(line, "\"", ""), "'", "");
   const auto sign = contains(bare, "=") ? bare.find('=') : bare.find(": ");
   const auto value = trim(std::string_view(bare).substr(sign + 1));
   return sign != std::string::npos && (is_one_of(value, {"true", "false"}) ||
@@ -124,7 +124,8 @@ bool gives_no_value(std::string_view line) {
 
 /// Of a package manager. Some registries take a token as a part of their address.
 bool is_a_plain_setting(std::string_view line) {
-  if (trim(line).empty() || line == "---" || gives_no_value(line)) return true;
+  line = trim(line);
+  if (line.empty() || line == "---" || gives_no_value(line)) return true;
   const auto value =
       line.substr(std::min(line.find_first_of(contains(line, "=") ? "=" : ": "), line.size()));
   const auto parts = split(value, '/');

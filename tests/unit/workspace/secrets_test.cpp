@@ -56,6 +56,7 @@ TEST(SecretNames, ACertificateOrAPlainSettingIsNone) {
   EXPECT_FALSE(is_plainly_harmless(".bundle/config", "BUNDLE_A__TEST: \"x\"\n"));
   EXPECT_TRUE(is_plainly_harmless(".npmrc", "//a.test/:_authToken=${T}\r\nalways-auth = true"));
   EXPECT_TRUE(is_plainly_harmless(".yarnrc.yml", "npmScopes:\n  a:\n    npmAuthToken: '${T}'\n"));
+  EXPECT_TRUE(is_plainly_harmless(".yarnrc.yml", "    npmRegistryServer: https://a.test/npm\n"));
   EXPECT_FALSE(is_plainly_harmless(".yarnrc.yml", "npmAuthToken: ${T:-dummy}\n"));
   EXPECT_TRUE(is_plainly_harmless("bin/make_key", "#!/bin/sh"));
   EXPECT_TRUE(is_plainly_harmless("locales/en/auth.json", "{}"));

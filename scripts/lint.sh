@@ -12,6 +12,7 @@ shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/packag
 flake8 --max-line-length=120 tests/support
 mypy --cache-dir=/dev/null --check-untyped-defs tests/support
 (cd tests/clients && node_modules/.bin/eslint .)
+tests/clients/node_modules/.bin/eslint --config tests/clients/eslint.config.mjs src
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | grep -v /embedded_ | sort -u |
   xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$build" \
     --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)

@@ -28,11 +28,12 @@ struct Suggestion {
   Words compile;
   Words commands;
   Words reports;
-  Words requirements;       ///< For `environment.python`, if the usual files are not all.
-  std::string no_tests;     ///< Why the commands run no test.
-  bool has_runner = false;  ///< Even so, one of them would say how many it ran.
-  bool is_a_guess = false;  ///< Its files may be only helpers of another kind of project.
-  Words cache;              ///< Folders that its tools bring up to date reliably.
+  std::string report_option;  ///< What a command has only to write those into the workspace.
+  Words requirements;         ///< For `environment.python`, if the usual files are not all.
+  std::string no_tests;       ///< Why the commands run no test.
+  bool has_runner = false;    ///< Even so, one of them would say how many it ran.
+  bool is_a_guess = false;    ///< Its files may be only helpers of another kind of project.
+  Words cache;                ///< Folders that its tools bring up to date reliably.
 };
 
 /// A file or folder that an install made in the project on the host. A scratch copy borrows it.
@@ -72,6 +73,13 @@ struct Mirror {
   std::string setup;                ///< A command for a fetch that has no recipe of this ecosystem.
 };
 
+/// What it means when a fetch fails with one of these signs in its output.
+struct FetchFailure {
+  Words signs;
+  std::string next_step;
+  bool is_for_want_of_source = false;  ///< Not once the operator allows packages that run code.
+};
+
 struct Ecosystem {
   std::string name;
   std::string family = name;  ///< Two of one family in a folder are two ways to do one thing.
@@ -102,8 +110,9 @@ struct Ecosystem {
   Words package_folders;      ///< Below one of these names is nothing of the repository's own.
   Words programs_of_scripts;  ///< If one of these paths exists, a script can call the program $1.
   Mirror mirror;
-  Environment fetch_env;       ///< For every fetch: nothing may ask a question.
-  Environment without_source;  ///< More, unless the operator allows packages that run code.
+  Environment fetch_env;               ///< For every fetch: nothing may ask a question.
+  Environment without_source;          ///< More, unless the operator allows packages that run code.
+  std::vector<FetchFailure> failures;  ///< The first that fits is shown.
 
   /// For a family that shares its manifests: the name of the one that a folder uses, or empty.
   std::string (*manager)(const Files&) = nullptr;

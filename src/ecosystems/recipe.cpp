@@ -29,9 +29,12 @@ void move_to(Recipe& recipe, const std::string& folder) {
   const std::string usual = recipe.home;
   recipe.home += "/" + content_hash(folder).substr(0, 12);
   recipe.folder = folder;
-  for (Words* texts : {&recipe.commands, &recipe.use.path, &recipe.use.install}) {
+  for (Words* texts :
+       {&recipe.commands, &recipe.scripts.commands, &recipe.use.path, &recipe.use.install}) {
     for (std::string& text : *texts) text = replace_all(text, usual, recipe.home);
   }
+  for (std::string* text : {&recipe.scripts.are_needed, &recipe.scripts.before})
+    *text = replace_all(*text, usual, recipe.home);
   for (Environment* env : {&recipe.fetch_env, &recipe.use.env}) {
     for (auto& variable : *env) variable.second = replace_all(variable.second, usual, recipe.home);
   }
@@ -82,6 +85,7 @@ Recipe recipe_for(const Files& files, const project::Config& config, const std::
       is_own ? own_recipe(config.fetch) : named(ecosystem)->recipe(files.below(folder), config);
   if (recipe.commands.empty()) return {};
   recipe.name = ecosystem;
+  if (config.fetch.install) recipe.scripts = {};
   recipe.use.path.insert(recipe.use.path.begin(), recipe.home + "/bin");
   if (!is_own) recipe.fetch_env.emplace("XDG_CACHE_HOME", recipe.home + "/.cache");
   if (!folder.empty()) move_to(recipe, folder);

@@ -37,11 +37,20 @@ struct Recipe {
   std::string home = policy::inside::packages;
 
   std::vector<std::string> programs;  ///< That it calls. A build installs those that it can.
+  std::vector<std::string> brings;    ///< Tools that it fetches itself, in the project's version.
   std::map<std::string, std::string> inputs;
   std::vector<std::string> commands;  ///< None if there is nothing to fetch.
   Environment fetch_env;              ///< Over those of `use`.
   std::vector<std::string> kept;      ///< Globs from the sandbox's root, besides /cordon-deps.
   Use use;
+
+  /// The dependencies' install scripts. They run into the layer, in a second sandbox that has only
+  /// the inputs and what was fetched. If they fail there, they come first in `use.install`.
+  struct Scripts {
+    std::string are_needed;  ///< A command for the end of the fetch, which succeeds if so.
+    std::string before;      ///< One that is only for that second sandbox.
+    std::vector<std::string> commands;
+  } scripts;
 
   std::vector<std::string> locked_urls;  ///< Where its lockfile says that packages are.
   bool runs_no_code = false;             ///< Neither the repository's nor a package's.

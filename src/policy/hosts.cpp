@@ -16,7 +16,7 @@ constexpr const char* registries[] = {
     "plugins.gradle.org", "plugins-artifacts.gradle.org", "rubygems.org", "index.rubygems.org",
     "api.nuget.org", "repo.packagist.org", "github.com", "codeload.github.com",
     "raw.githubusercontent.com", "objects.githubusercontent.com",
-    "release-assets.githubusercontent.com", "gitlab.com", "bitbucket.org", "codeberg.org",
+    "release-assets.githubusercontent.com", "gitlab.com", "bitbucket.org", "codeberg.org", "jsr.io",
     // Go's proxy redirects large modules there.
     "storage.googleapis.com"};
 

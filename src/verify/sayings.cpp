@@ -186,6 +186,17 @@ const std::vector<Runner>& known_runners() {
         {ends, R"( "failures": %f,)"},
         {sums_up, R"(<testsuite name="Mocha*tests="%t" failures="%f" errors="%f" skipped="%s"*)"},
         {sums_up, "Error: No test files found*", {}, 1}}},
+      // bun
+      {{{starts, "bun test v%n.*"},
+        {sums_up, " %p pass"},
+        {follows, " %f fail"},
+        {sums_up, "No tests found!", {}, 1},
+        {sums_up, "error: 0 test files matching *", {}, 1}},
+       true},
+      // Deno
+      {{{sums_up, "ok | %p passed*| %f failed*"},
+        {sums_up, "FAILED | %p passed*| %f failed*"},
+        {sums_up, "error: No test modules found", {}, 1}}},
       // Cargo
       {{{starts, "running %n test*"}, {sums_up, "test result: *. %p passed; %f failed*"}}},
       // GoogleTest

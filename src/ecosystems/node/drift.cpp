@@ -38,7 +38,7 @@ std::string moved_pin(const Files& files, const Dependency& dependency, const Lo
     const std::string archive = path_from(dependency.folder, range.substr(5));
     const bool is_archive = archive.ends_with("gz") && !archive.starts_with('/') &&
                             !is_within(archive, "..") && files.has(archive);
-    const bool has_digest = is_archive && !is_one_of(lock.file, {"", "yarn.lock"});
+    const bool has_digest = is_archive && !is_one_of(lock.file, {"", "yarn.lock", "bun.lock"});
     return has_digest && !contains(files.text(lock.file), to_base64(sha512(files.require(archive))))
                ? cat(archive, " has changed")
                : "";

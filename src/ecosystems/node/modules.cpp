@@ -97,18 +97,49 @@ bool installs_itself(const Inspection& inspection) {
            const Words words = call.operands();
            const bool has_source = !inspection.is_offline || call.has("--offline") ||
                                    inspection.files.has_folder(".yarn/cache");
-           return has_source && is_one_of(call.name(), {"npm", "pnpm", "yarn"}) &&
+           return has_source && is_one_of(call.name(), {"npm", "pnpm", "yarn", "bun"}) &&
                   (words.empty() ? call.name() == "yarn"
                                  : is_one_of(words[0], {"ci", "install", "i"}));
          });
 }
 
-void check_engines(Inspection& inspection, const document::Value& manifest, bool refuses) {
+void inspect_common(Inspection& inspection, bool refuses) {
   using Kind = Finding::Kind;
-  const std::string settings = replace_all(inspection.files.text(".npmrc"), " ", "");
-  const bool is_strict = refuses || contains("\n" + settings, "\nengine-strict=true");
-  inspection.check_version(is_strict ? Kind::tool : Kind::note, "node",
-                           manifest["engines"]["node"].text(), "package.json");
+  const bool is_strict =
+      refuses || setting(inspection.files.text(".npmrc"), "engine-strict") == "true";
+  std::set<std::string> ranges;
+  Words addons;
+  for (const Package& package : packages(inspection.files)) {
+    const std::string& range = package.manifest["engines"]["node"].text();
+    if (ranges.insert(range).second)
+      inspection.check_version(is_strict && package.folder.empty() ? Kind::tool : Kind::note,
+                               "node", range, child_path(package.folder, "package.json"));
+    if (is_an_addon(inspection.files, package)) addons.push_back("./" + package.folder);
+  }
+  if (!inspection.is_fetched && !addons.empty() &&
+      !inspection
+           .ask_shell(R"sh(for folder; do [ -n "$(find "$folder" -name node_modules -prune -o \
+  -name '*.node' -print)" ] || exit; done)sh",
+                      addons)
+           .ok)
+    inspection.findings.push_back(
+        {.kind = Kind::missing,
+         .problem = "the project's own native addon has not been compiled",
+         .remedy = "pass --build, or have the profile's compile steps build it",
+         .is_named_in = [](std::string_view output) {
+           return contains_any(output, {".node", "build/Release", "bindings file", "native build"});
+         }});
+  if (!inspection.is_fetched) return;
+  const std::string record = "node_modules/.cordon-dropped";
+  const Words dropped = words_of(inspection.read({record})[record], '\n');
+  if (dropped.empty()) return;
+  inspection.findings.push_back(
+      {.kind = Kind::missing,
+       .problem = cat("the sandbox lacks the optional ", some_of(dropped),
+                      ", since an install script failed without a network"),
+       .remedy = "if that needs a system package, name it in environment.packages",
+       .is_named_in = complains_of(dropped),
+       .was_left_out = true});
 }
 
 void check_pinned_manager(Inspection& inspection, const std::string& program) {

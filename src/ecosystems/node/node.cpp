@@ -1,5 +1,5 @@
-// What npm, pnpm and Yarn share: package.json with its workspace and its scripts, their names, and
-// the caller's own Node.
+// What npm, pnpm, Yarn and bun share: package.json with its workspace and its scripts, their names,
+// and the caller's own Node.
 #include "ecosystems/node/node.hpp"
 
 #include "ecosystems/components.hpp"
@@ -18,13 +18,6 @@ Words workspace_patterns(const Files& files, const document::Value& manifest) {
 bool has_script(const Package& package, const std::string& script) {
   const document::Value& text = package.manifest["scripts"][script];
   return !trim(text.text()).empty() && !contains(lowercase(text.text()), "no test specified");
-}
-
-/// npm and Yarn 1 run packages in the order in which they are named.
-std::vector<Package> in_build_order(std::vector<Package> members) {
-  return in_dependency_order(
-      std::move(members), [](const Package& one) { return one.manifest["name"].text(); },
-      [](const Package& one) { return mapped(declared_in(one.manifest), &document::Member::key); });
 }
 
 Words members(const Files& files) {
@@ -61,22 +54,10 @@ std::string respell(const std::string& version) {
   return version;
 }
 
-std::vector<Tool> versions(const Files& files) {
-  const document::Value manifest = files.json("package.json");
-  std::vector<Tool> found{
-      {"node", manifest["volta"]["node"].text(), "package.json", Tool::Kind::pin}};
-  if (const document::Value& runtime = manifest["devEngines"]["runtime"];
-      runtime["name"].text() == "node")
-    found.push_back({"node", runtime["version"].text(), "package.json"});
-  for (const Package& package : packages(files))
-    found.push_back({"node", package.manifest["engines"]["node"].text(),
-                     child_path(package.folder, "package.json")});
-  return found;
-}
-
 std::vector<Call> expand(const Files& files, const Call& call) {
   Words words = call.operands();
-  if (!is_one_of(call.name(), {"npm", "pnpm", "yarn"}) || words.empty() ||
+  if (!is_one_of(call.name(), {"npm", "pnpm", "yarn", "bun"}) || words.empty() ||
+      (call.name() == "bun" && is_one_of(words[0], {"test", "build", "install"})) ||
       any_of(call.words, [](const std::string& word) {
         return word.starts_with('-') && !is_one_of(word, {"--", "-s", "--silent"});
       }))
@@ -90,19 +71,49 @@ std::vector<Call> expand(const Files& files, const Call& call) {
   return calls;
 }
 
+std::vector<FetchFailure> failures() {
+  return {
+      {{"ERR_PNPM_OUTDATED_LOCKFILE", "ERR_PNPM_LOCKFILE_CONFIG_MISMATCH", "are in sync",
+        "lockfile is frozen"},
+       "The lockfile does not match package.json: install on your machine, and commit the "
+       "lockfile"},
+      {{"code EBADENGINE", "ERR_PNPM_UNSUPPORTED_ENGINE", "requires at least Node",
+        "ERR_UNKNOWN_BUILTIN_MODULE", "EBADDEVENGINES"},
+       "Name a version of node that suits it in environment.tools"},
+      {{"ERR_PNPM_LOCKFILE_BREAKING_CHANGE", "Unknown lockfile version"},
+       "Name the version that wrote the lockfile in the packageManager of package.json"},
+      {{"code E401", "code E403", "ERR_PNPM_FETCH_401", "ERR_PNPM_FETCH_403", "401 Unauthorized",
+        " - 401", "YN0041"},
+       "If the registry wants a password, give it in --mirror npm=URL"},
+      {{"404 Not Found", "ERR_PNPM_FETCH_404", " - 404", "404 (Not Found)", ": Not found"},
+       "Check that package's name; if it is private, name its registry with --mirror npm=URL"},
+      {{"No matching version", "No version matching", "Couldn't find any versions",
+        "No candidates found"},
+       "Ask for a version that the registry has"},
+      {{"integrity checksum failed", "ERR_PNPM_TARBALL_INTEGRITY", "Integrity check failed",
+        "YN0018"},
+       "The registry has other content than the lockfile says: check the mirror, and the lockfile"},
+      {{"no such file or directory", "ERR_PNPM_LINKED_PKG_DIR_NOT_FOUND", "Cannot find module"},
+       "If the install needs that file of the repository's, name it in environment.fetch.inputs"}};
+}
+
 }  // namespace
 
 std::string manager(const Files& files) {
-  if (!files.has_any({"package.json", "pnpm-workspace.yaml"})) return "";
+  const bool has_deno = files.has_any({"deno.json", "deno.jsonc"});
+  if (!files.has_any({"package.json", "pnpm-workspace.yaml"})) return has_deno ? "Deno" : "";
   try {
-    const std::string pin = files.json("package.json")["packageManager"].text();
-    std::string name = pin.substr(0, pin.find('@'));
-    if (is_one_of(name, {"npm", "pnpm", "yarn"})) return name;
+    std::string name = named_manager(files.json("package.json"));
+    if (is_one_of(name, {"npm", "pnpm", "yarn", "bun"})) return name;
   } catch (const document::Invalid&) {
     // The lockfiles still tell, and whatever reads the manifest next names the mistake.
   }
   if (files.has_any({"pnpm-lock.yaml", "pnpm-workspace.yaml"})) return "pnpm";
-  return files.has("yarn.lock") && !files.has("package-lock.json") ? "yarn" : "npm";
+  if (files.has("package-lock.json")) return "npm";
+  if (files.has("yarn.lock") && !files.has_any({"bun.lock", "bun.lockb"})) return "yarn";
+  if (files.has_any({"bun.lock", "bun.lockb", "bunfig.toml", ".bun-version"})) return "bun";
+  // Many of npm's packages have a deno.json only to be published on JSR too.
+  return has_deno && files.has("deno.lock") ? "Deno" : "npm";
 }
 
 std::vector<document::Member> declared_in(const document::Value& manifest) {
@@ -112,15 +123,10 @@ std::vector<document::Member> declared_in(const document::Value& manifest) {
   return all;
 }
 
-std::string pinned_version(const Files& files) {
-  const std::string pin = files.json("package.json")["packageManager"].text();
-  const auto at = pin.find('@');
-  const std::string version =
-      at == std::string::npos ? "" : pin.substr(at + 1, pin.find('+') - at - 1);
-  const bool is_plain =
-      !version.starts_with('.') &&
-      version.find_first_not_of("0123456789.-abcdefghijklmnopqrstuvwxyz") == std::string::npos;
-  return is_plain ? version : "";
+std::vector<Package> in_build_order(std::vector<Package> members) {
+  return in_dependency_order(
+      std::move(members), [](const Package& one) { return one.manifest["name"].text(); },
+      [](const Package& one) { return mapped(declared_in(one.manifest), &document::Member::key); });
 }
 
 std::vector<Package> packages(const Files& files) {
@@ -144,8 +150,10 @@ Suggestion suggest(const Files& files, const std::string& program, const InPacka
   const std::vector<Package> all = packages(files);
   Suggestion made{.programs = {"node", program}};
   const auto add_root = [&](const std::string& script) {
+    // `bun test` is its own runner.
+    const bool is_a_command = script == "test" && program != "bun";
     if (has_script(all[0], script))
-      made.commands.push_back(cat(program, script == "test" ? " " : " run ", script));
+      made.commands.push_back(cat(program, is_a_command ? " " : " run ", script));
     return has_script(all[0], script);
   };
   const std::vector<Package> members = in_build_order({all.begin() + 1, all.end()});
@@ -183,10 +191,12 @@ std::optional<Installed> borrow(const Files& files, const std::string& path) {
 Ecosystem completed(Ecosystem own) {
   own.family = "Node";
   own.manifests = {"package.json", "pnpm-workspace.yaml"};
-  own.programs = {"node",     "npm",  "npx",   "pnpm",   "pnpx", "yarn",
-                  "corepack", "jest", "mocha", "vitest", "tsc"};
-  own.tools = {"node", "npm", "npx", "pnpm", "yarn"};
-  own.lockfiles = {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"};
+  own.programs = {"node", "npm",   "npx",    "pnpm", "pnpx", "yarn", "corepack",
+                  "jest", "mocha", "vitest", "tsc",  "bun",  "bunx"};
+  own.tools = {"node", "npm", "npx", "pnpm", "yarn", "bun"};
+  own.lockfiles = {"package-lock.json", "npm-shrinkwrap.json",
+                   "yarn.lock",         "pnpm-lock.yaml",
+                   "bun.lock",          "bun.lockb"};
   own.installed_in = own.package_folders = {"node_modules"};
   own.programs_of_scripts = {"node_modules/.bin/$1", ".pnp.cjs"};
   own.mirror = {"npm",
@@ -205,7 +215,8 @@ Ecosystem completed(Ecosystem own) {
   [ -e "include/node/$name" ] || [ ! -e "include/$name" ] || ln -s "../$name" include/node/; done)",
        .usual = "22",
        .respell = respell});
-  if (own.versions == nullptr) own.versions = versions;
+  own.failures = failures();
+  own.versions = versions;
   own.manager = manager;
   own.members = members;
   if (own.borrow == nullptr) own.borrow = borrow;

@@ -1,4 +1,4 @@
-// What npm, pnpm and yarn share: package.json, its workspaces and node_modules.
+// What npm, pnpm, Yarn and bun share: package.json, its workspaces and node_modules.
 #pragma once
 
 #include <set>
@@ -7,13 +7,19 @@
 
 namespace cordon::ecosystems::node {
 
-/// Adds what the three have in common.
+/// Adds what the four have in common.
 Ecosystem completed(Ecosystem own);
 
-/// "npm", "pnpm" or "yarn". Empty without a package.json.
+/// "npm", "pnpm", "yarn", "bun" or "Deno". Empty without a manifest.
 std::string manager(const Files& files);
-/// The version that `packageManager` pins, or empty.
+/// As `packageManager` or `devEngines` names it.
+std::string named_manager(const document::Value& manifest);
+/// The version of manager() that `packageManager` pins, or empty.
 std::string pinned_version(const Files& files);
+/// That, or the range that package.json asks for in another way, or else the major version `usual`.
+std::string wanted_version(const Files& files, const std::string& usual);
+/// Of Node.
+std::vector<Tool> versions(const Files& files);
 
 /// Its dependencies, devDependencies and optionalDependencies.
 std::vector<document::Member> declared_in(const document::Value& manifest);
@@ -24,6 +30,10 @@ struct Package {
 };
 /// The root, then the packages of its workspace.
 std::vector<Package> packages(const Files& files);
+/// Each after those that it needs.
+std::vector<Package> in_build_order(std::vector<Package> members);
+/// An install compiles it with node-gyp, unless it has an install script.
+bool is_an_addon(const Files& files, const Package& package);
 
 /// The command that runs a script in these packages of the workspace, which all have it.
 using InPackages =
@@ -31,11 +41,20 @@ using InPackages =
 Suggestion suggest(const Files& files, const std::string& program, const InPackages& in_packages);
 std::optional<Installed> borrow(const Files& files, const std::string& path);
 
-/// The inputs and settings that all three share. `tool` is a package to install first, or empty.
+/// The inputs and settings that all four share. `tool` is a package to install first, or empty.
 /// It has no commands if the project needs nothing.
 Recipe recipe(const Files& files, const std::string& lockfile, const std::string& tool);
-/// Has npm run the install scripts of the packages, and then `program` those of the root.
-void add_scripts(Recipe& recipe, const Files& files, const std::string& program);
+/// A command for a tool that is a native program, which its install script would put in place.
+std::string take_native_program(const std::string& name);
+
+/// `rebuild` runs the install scripts of the packages that the recipe has fetched so far.
+void add_dependency_scripts(Recipe& recipe, const Files& files, const std::string& rebuild);
+/// As that, for a manager without such a command. Also those of the repository's own packages.
+void add_scripts_through_npm(Recipe& recipe, const Files& files);
+/// After one of those two: a dependency from git is built by its `prepare` script.
+void add_prepare_scripts(Recipe& recipe);
+/// Those of the members, and then those of the root.
+void add_scripts_of_workspace(Recipe& recipe, const Files& files);
 
 /// The versions of the packages in these folders, such as "node_modules/a", for those that exist.
 std::map<std::string, std::string> installed_versions(const Inspection& inspection,
@@ -58,7 +77,7 @@ void report_absent(Inspection& inspection, const std::vector<Dependency>& depend
 /// Each package by its name, with those that it needs. The project itself needs those of "".
 using Needs = std::map<std::string, std::set<std::string>>;
 
-/// What a lockfile says, in the terms that all three have.
+/// What a lockfile says, in the terms that all four have.
 struct Lock {
   std::string file;     ///< Empty if the project has none.
   Needs needs;          ///< Empty if that is not known.
@@ -73,8 +92,9 @@ void compare_with_tree(Inspection& inspection, const std::vector<Dependency>& de
 /// Whether a snapshot or the profile installs the packages, so that there is nothing to compare.
 bool installs_itself(const Inspection& inspection);
 
-/// `engines`. `refuses` says whether the package manager would refuse another Node.
-void check_engines(Inspection& inspection, const document::Value& manifest, bool refuses);
+/// `engines`, and what install scripts have left unbuilt. `refuses` says whether the package
+/// manager would refuse another Node.
+void inspect_common(Inspection& inspection, bool refuses);
 /// That pnpm or yarn starts without a network, in the version that the project pins.
 void check_pinned_manager(Inspection& inspection, const std::string& program);
 /// Lends that version from the caller's Corepack, if it is there.

@@ -112,7 +112,7 @@ Suggestion suggest(const Files& files) {
 void inspect(Inspection& inspection) {
   const document::Value manifest = inspection.files.json("package.json");
   inspection.env.emplace("NPM_CONFIG_UPDATE_NOTIFIER", "false");
-  node::check_engines(inspection, manifest, false);
+  node::inspect_common(inspection, false);
   inspection.check_version(Finding::Kind::note, "npm", manifest["engines"]["npm"].text(),
                            "package.json");
   if (const document::Value& runtime = manifest["devEngines"]["runtime"];
@@ -168,7 +168,7 @@ constexpr const char* bring_npm_11 = R"sh(case $(npm --version)/$(node --version
 esac)sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  const std::string pinned = node::pinned_version(files);
+  const std::string pinned = node::wanted_version(files, "");
   Recipe made = node::recipe(files, lockfile_of(files), pinned.empty() ? "" : "npm@" + pinned);
   if (made.commands.empty()) return made;
   if (pinned.empty()) made.commands.emplace_back(bring_npm_11);
@@ -189,7 +189,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
   made.commands.push_back(cat(install,
                               R"( || { grep -qE 'ERESOLVE|EUSAGE' "$npm_config_cache"/_logs/* && )",
                               install, " --legacy-peer-deps; }"));
-  node::add_scripts(made, files, "npm");
+  node::add_scripts_through_npm(made, files);
+  node::add_prepare_scripts(made);
   return made;
 }
 

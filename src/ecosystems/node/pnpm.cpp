@@ -54,7 +54,7 @@ Suggestion suggest(const Files& files) {
 
 void inspect(Inspection& inspection) {
   const document::Value manifest = inspection.files.json("package.json");
-  node::check_engines(inspection, manifest, false);
+  node::inspect_common(inspection, false);
   node::check_pinned_manager(inspection, "pnpm");
   inspection.check_version(Finding::Kind::tool, "pnpm", manifest["engines"]["pnpm"].text(),
                            "package.json");
@@ -103,29 +103,34 @@ void lend(const Files& files, Loan& loan) {
   }
 }
 
-/// The pinned one, or one that writes the lockfile's format.
-std::string version_to_fetch(const Files& files) {
-  const std::string pinned = node::pinned_version(files);
+/// The major version that writes the lockfile's format.
+std::string usual_version(const Files& files) {
   const std::string start = replace_all(files.text("pnpm-lock.yaml").substr(0, 24), "'", "");
-  return !pinned.empty()                   ? pinned
-         : contains(start, "Version: 5.4") ? "7"
-         : contains(start, "Version: 5")   ? "6"
-         : contains(start, "Version: 6")   ? "8"
-                                           : "10";
+  return contains(start, "Version: 5.4") ? "7"
+         : contains(start, "Version: 5") ? "6"
+         : contains(start, "Version: 6") ? "8"
+                                         : "10";
 }
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  Recipe made = node::recipe(files, "pnpm-lock.yaml", "pnpm@" + version_to_fetch(files));
+  Recipe made = node::recipe(files, "pnpm-lock.yaml",
+                             "pnpm@" + node::wanted_version(files, usual_version(files)));
+  made.commands.push_back(node::take_native_program("pnpm"));
   for (const std::string prefix : {"npm_config_", "pnpm_config_"})
     made.use.env[prefix + "store_dir"] = "/cordon-deps/.cache/pnpm";
   made.use.env["pnpm_config_verify_deps_before_run"] = "false";
+  // Otherwise each of its commands asks the registry how old the locked versions are.
+  made.use.env["pnpm_config_trust_lockfile"] = "true";
   made.commands.push_back(cat("pnpm install --ignore-scripts --reporter=append-only --",
                               files.has("pnpm-lock.yaml") ? "" : "no-", "frozen-lockfile"));
   if (!files.has("pnpm-lock.yaml")) made.kept.emplace_back("workspace/pnpm-lock.yaml");
-  // The first links the programs of the workspace's own packages, whose files the fetch lacked.
-  made.use.install = {"pnpm install --offline --ignore-scripts --frozen-lockfile",
-                      "pnpm --recursive rebuild"};
-  if (!files.has("pnpm-workspace.yaml")) made.use.install = {"pnpm rebuild"};
+  const bool has_members = node::packages(files).size() > 1;
+  node::add_dependency_scripts(made, files,
+                               has_members ? "pnpm --recursive rebuild" : "pnpm rebuild");
+  node::add_prepare_scripts(made);
+  // It links the programs of the workspace's own packages, whose files the fetch lacked.
+  if (has_members) made.use.install = {"pnpm install --offline --ignore-scripts --frozen-lockfile"};
+  node::add_scripts_of_workspace(made, files);
   return made;
 }
 

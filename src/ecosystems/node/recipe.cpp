@@ -1,4 +1,5 @@
-// What npm, pnpm and Yarn need to fetch a project's packages.
+// What npm, pnpm, Yarn and bun need to fetch a project's packages.
+#include "base/model/refusal.hpp"
 #include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems::node {
@@ -13,34 +14,49 @@ constexpr const char* install_apart = R"sh(cd /cordon-deps/project 2> /dev/null 
 find . -type l -exec sh -ec 'for link; do real=$(readlink -m "$link"); case $real in
   */node_modules/*) ;; /cordon-deps/project*) rm "$link"; echo "${real#/cordon-deps/project}"; echo "$link";;
 esac; done' sh {} + > ../links
-if [ -f ../scripted ]; then xargs -0r npm rebuild --prefix . < ../scripted; else npm rebuild --prefix .; fi || exit
+[ ! -s ../scripted ] || xargs -0 npm rebuild --prefix . < ../scripted || exit
 while read -r real && read -r link; do ln -sfn "/workspace$real" "$link"; done < ../links)sh";
 
-// The packages that may have an install script, and the links, whose programs the fetch lacked. A
-// plain `npm rebuild` would take a second even if there are none, and run the root's scripts first.
-constexpr const char* list_scripted = R"sh(find . -path '*/node_modules/*' ! -path '*/.bin/*' \
-  \( -type l -print -o -name binding.gyp -print -o \
-  -name package.json -exec grep -lE '"(pre|post)?install" *:' {} + \) |
-  sed -E 's#/(binding.gyp|package.json)$##' | tr '\n' '\0' > /cordon-deps/scripted)sh";
+/// The ranges, at any depth, that are paths. Only where `may_be_bare` does "./a" need no prefix.
+void find_local_ranges(const document::Value& value, bool may_be_bare, Words& ranges) {
+  const std::string& text = value.text();
+  if (is_one_of(text.substr(0, text.find(':') + 1), {"file:", "link:", "portal:"}) ||
+      (may_be_bare && text.starts_with('.')))
+    ranges.push_back(text);
+  for (const auto& [key, inner] : value.members()) {
+    const bool holds_ranges =
+        contains_any(lowercase(key), {"dependencies", "overrides", "resolutions", "catalog"});
+    find_local_ranges(inner, may_be_bare || holds_ranges, ranges);
+  }
+}
 
 /// Returns whether the packages declare any. npm links a folder, and the others copy it.
 bool add_packages(Recipe& recipe, const Files& files) {
   std::vector<Package> waiting = packages(files);
-  bool any = waiting.size() > 1;
+  const bool any = waiting.size() > 1 || !declared_in(waiting[0].manifest).empty();
+  const bool copies =
+      recipe.name != "npm" || setting(files.text(".npmrc"), "install-links") == "true";
+  for (const char* settings : {"pnpm-workspace.yaml", ".yarnrc.yml"}) {
+    if (recipe.name != "npm" && !trim(files.text(settings)).empty())
+      succeeds([&] { waiting.push_back({"", document::parse_yaml(files.text(settings))}); });
+  }
+  std::set<std::string> known;
+  std::set<std::string> copied;
+  for (const Package& package : waiting) known.insert(package.folder);
   for (std::size_t i = 0; i < waiting.size(); ++i) {
     const Package package = waiting[i];
     recipe.add_manifest(files, child_path(package.folder, "package.json"));
     recipe.add_input(files, child_path(package.folder, ".npmrc"));
-    for (const document::Member& member : declared_in(package.manifest)) {
-      any = true;
-      const std::string& range = member.value.text();
+    Words ranges;
+    find_local_ranges(package.manifest, false, ranges);
+    for (const std::string& range : ranges) {
       const auto kind = range.substr(0, range.find(':') + 1);
-      if (!is_one_of(kind, {"file:", "link:", "portal:"}) && !range.starts_with('.')) continue;
       const std::string folder = path_from(package.folder, range.substr(kind.size()));
       const std::string manifest = child_path(folder, "package.json");
-      if (recipe.inputs.contains(manifest) || !recipe.add_manifest(files, manifest)) continue;
-      waiting.push_back({folder, files.json(manifest)});
-      if (manager(files) == "npm" || is_one_of(kind, {"link:", "portal:"})) continue;
+      if (folder.empty() || !recipe.add_manifest(files, manifest)) continue;
+      if (known.insert(folder).second) waiting.push_back({folder, files.json(manifest)});
+      if (!copies || is_one_of(kind, {"link:", "portal:"}) || !copied.insert(folder).second)
+        continue;
       const Files linked = files.below(folder);
       for (const std::string& path : linked.list())
         recipe.add_input(files, child_path(folder, path));
@@ -67,6 +83,7 @@ void add_named_files(Recipe& recipe, const Files& files) {
 
 Recipe recipe(const Files& files, const std::string& lockfile, const std::string& tool) {
   Recipe made{
+      .name = manager(files),
       .programs = {"node", "npm"},
       .fetch_env = {{"npm_config_cache", "/cordon-deps/.cache/npm"},
                     {"npm_config_ignore_scripts", "true"}},
@@ -83,26 +100,22 @@ Recipe recipe(const Files& files, const std::string& lockfile, const std::string
        {".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"})
     made.add_input(files, settings);
   add_named_files(made, files);
-  if (!has_packages && tool.empty() && !files.has(lockfile)) return made;
+  if (!has_packages && tool.empty() && !files.has(lockfile) &&
+      !is_an_addon(files, packages(files)[0]))
+    return made;
   made.commands = {link_node};
   if (!tool.empty())
     made.commands.push_back("npm install --global --prefix /cordon-deps " + shell_word(tool));
   return made;
 }
 
-void add_scripts(Recipe& recipe, const Files& files, const std::string& program) {
-  recipe.commands.emplace_back(list_scripted);
-  recipe.use.install = {"xargs -0r npm rebuild < /cordon-deps/scripted"};
-  if (contains(replace_all("\n" + files.text(".npmrc"), " ", ""), "\nignore-scripts=true")) return;
-  const document::Value scripts = files.json("package.json")["scripts"];
-  const bool runs_all_three = !scripts["install"].text().empty();
-  for (const std::string name : {"preinstall", "install", "postinstall", "prepare"}) {
-    // That one downloads itself, only to see which package manager runs it.
-    if (scripts[name].text().empty() || contains(scripts[name].text(), "only-allow") ||
-        (runs_all_three && is_one_of(name, {"preinstall", "postinstall"})))
-      continue;
-    recipe.use.install.push_back(cat(program, " run ", name));
-  }
+std::string take_native_program(const std::string& name) {
+  return replace_all(R"sh(cd /cordon-deps/lib/node_modules/NAME &&
+for program in node_modules/@*/*/NAME node_modules/@*/*/bin/NAME; do
+  [ -f "$program" ] && "$program" --version || continue
+  mv "$program" "$(readlink -f /cordon-deps/bin/NAME)" && rm -rf node_modules && break
+done; NAME --version)sh",
+                     "NAME", name);
 }
 
 }  // namespace cordon::ecosystems::node

@@ -55,8 +55,8 @@ node::Needs needs_in(std::string_view lock) {
 }
 
 bool is_berry(const Files& files) {
-  const std::string pinned = node::pinned_version(files);
-  if (!pinned.empty()) return major_version(pinned) != "1";
+  const std::string wanted = find_version(node::wanted_version(files, ""));
+  if (!wanted.empty()) return major_version(wanted) != "1";
   return contains(files.text("yarn.lock"), "\n__metadata:");
 }
 
@@ -178,11 +178,9 @@ Suggestion suggest(const Files& files) {
 
 void inspect(Inspection& inspection) {
   const Files& files = inspection.files;
-  const document::Value manifest = files.json("package.json");
   const bool berry = is_berry(files);
-  node::check_engines(inspection, manifest,
-                      !berry && inspection.calls_program("yarn") &&
-                          !contains(files.text(".yarnrc"), "ignore-engines"));
+  node::inspect_common(inspection, !berry && inspection.calls_program("yarn") &&
+                                       !contains(files.text(".yarnrc"), "ignore-engines"));
   // The project then brings its own Yarn, which is its code and so cannot be asked.
   if (!contains(files.text(".yarnrc.yml"), "yarnPath:") &&
       !contains(files.text(".yarnrc"), "yarn-path"))
@@ -234,13 +232,14 @@ constexpr const char* install_with_yarn_1 =
 YARN_REGISTRY=$registry yarn install --ignore-scripts --ignore-engines --non-interactive --production=false)sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  const std::string pinned = node::pinned_version(files);
+  const std::string pinned = node::wanted_version(files, "");
   const bool brings_its_own = contains(files.text(".yarnrc.yml"), "yarnPath:");
   if (!is_berry(files) && !brings_its_own) {
     Recipe made = node::recipe(files, "yarn.lock", "yarn@" + (pinned.empty() ? "1" : pinned));
     made.commands.emplace_back(install_with_yarn_1);
     // It has no command that only runs the scripts.
-    node::add_scripts(made, files, "yarn");
+    node::add_scripts_through_npm(made, files);
+    node::add_prepare_scripts(made);
     return made;
   }
   Recipe made = node::recipe(
@@ -261,6 +260,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
     made.kept.emplace_back("workspace/yarn.lock");
   }
   made.use.install = {"YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"};
+  // It remembers which packages it has built, so the second time it builds only the workspace's.
+  node::add_dependency_scripts(made, files, made.use.install[0]);
   made.use.apart.warning = "only --mode scratch installs what Yarn 2 and later fetched";
   return made;
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/host/files.hpp"
+#include "base/model/refusal.hpp"
 #include "base/os/file_times.hpp"
 #include "ecosystems/python/python.hpp"
 
@@ -37,6 +38,9 @@ std::set<std::string> declared_names(const Files& files, const std::string& lock
     return names;
   }
   for (const Requirement& requirement : requirements(files)) names.insert(requirement.name);
+  for (const LocalFolder& folder : local_folders(files))
+    succeeds([&] { names.insert(project_name(files.below(folder.path))); });
+  names.erase("");
   bool lists_packages = !names.empty();
   for (const std::string& path : files.list()) {
     const bool is_a_list =
@@ -85,15 +89,21 @@ void add_needed(const Inspection& inspection, const Records& records,
   }
 }
 
-/// Its Python files, relative to site-packages.
-Words modules_in(std::string_view record) {
+/// Its files that came from its source, relative to site-packages.
+Words files_in(std::string_view record) {
   Words paths;
   for (const auto line : split(record, '\n')) {
     const auto path = line.substr(0, line.find(','));
-    if (!path.starts_with('.') && !path.starts_with('/') && !contains(path, "..") &&
-        (path.ends_with(".py") || path.ends_with(".so")))
+    if (!path.starts_with('.') && !path.starts_with('/') &&
+        !contains_any(path, {"..", ".dist-info/", "__pycache__/"}))
       paths.emplace_back(path);
   }
+  return paths;
+}
+
+Words modules_in(std::string_view record) {
+  Words paths = files_in(record);
+  std::erase_if(paths, [](auto& path) { return !path.ends_with(".py") && !path.ends_with(".so"); });
   return paths;
 }
 
@@ -148,36 +158,49 @@ void leave_out_package(Inspection& inspection, const fs::path& record, const Wor
   inspection.leave_out({paths.begin(), paths.end()}, std::move(finding));
 }
 
-/// `pip install ./folder`, without -e, copies the files.
-void leave_out_old_copies(Inspection& inspection, const Records& records) {
-  const Words& listed = inspection.files.list();
+/// Pairs of an installed file and its source in the project in `folder`.
+Words sources_of(const Files& files, const std::string& folder, const fs::path& site,
+                 const Words& installed) {
+  std::set<std::string> layouts{"", "src", "lib"};
+  succeeds([&] { layouts.insert(folder_of_packages(files.below(folder))); });
+  Words pairs;
+  for (const std::string& path : installed) {
+    for (const std::string& layout : layouts) {
+      const std::string source = path_from(folder, child_path(layout, path));
+      const bool was_deleted = path.ends_with(".py") && !contains(path, "version") &&
+                               contains(path, "/") && !files.has(source) &&
+                               files.has(folder_of(source));
+      if (was_deleted || files.is_listed(source)) append(pairs, {site / path, source});
+    }
+  }
+  return pairs;
+}
+
+/// `pip install ./folder`, without -e, copies the files. So does uv, for a path among its sources.
+void leave_out_old_copies(Inspection& inspection, const Records& records, bool is_uvs) {
+  const std::string up = join(Words(split(inspection.folder, '/').size(), ".."), "/");
   for (const auto& [name, text] : read_each(inspection, records, "direct_url.json")) {
     if (!contains(text, "dir_info")) continue;
     const document::Value origin = document::parse(text);
     if (origin["dir_info"]["editable"].is_true()) continue;
     const Answer place = inspection.ask_shell(
-        R"(top=$(pwd -P) && cd "${1#file://}" && here=$(pwd -P)/ && printf %s "${here#"$top"/}")",
-        {replace_all(origin["url"].text(), "%20", " ")});
+        R"(top=$(cd "./$2" && pwd -P) && cd "${1#file://}" && here=$(pwd -P)/ && printf %s "${here#"$top"/}")",
+        {replace_all(origin["url"].text(), "%20", " "), up});
     if (!place.ok || place.out.starts_with('/')) continue;
+    const std::string folder = path_from(
+        "", fs::path("/" + place.out).lexically_relative("/" + inspection.folder).native());
     const fs::path record = records.at(name);
-    const Words modules = modules_in(read_each(inspection, {{name, record}}, "RECORD")[name]);
-    Words pairs;
-    for (const std::string& module : modules) {
-      for (const char* layout : {"", "src/", "lib/"}) {
-        const std::string source = cat(place.out, layout, module);
-        const bool was_deleted = module.ends_with(".py") && !contains(module, "version") &&
-                                 contains(module, "/") && !inspection.files.has(source) &&
-                                 inspection.files.has(fs::path(source).parent_path());
-        if (was_deleted || std::binary_search(listed.begin(), listed.end(), source))
-          append(pairs, {record.parent_path() / module, source});
-      }
-    }
-    if (inspection.differing(pairs).empty()) continue;
+    const std::string listed = read_each(inspection, {{name, record}}, "RECORD")[name];
+    if (inspection
+            .differing(sources_of(inspection.files, folder, record.parent_path(), files_in(listed)))
+            .empty())
+      continue;
+    const std::string install = is_uvs ? "uv sync --reinstall-package " + shell_word(name)
+                                       : ".venv/bin/pip install -e " + shell_word("./" + folder);
     leave_out_package(
-        inspection, record, modules,
+        inspection, record, modules_in(listed),
         {.problem = cat("the installed copy of ", quote(name), " is older than its source"),
-         .remedy = cat("run '.venv/bin/pip install -e ", shell_word("./" + place.out),
-                       "', which runs its code")});
+         .remedy = inspection.advice(install) + ", which runs its code"});
   }
 }
 
@@ -193,7 +216,7 @@ bool is_native_source(const std::string& path) {
 void leave_out_undeclared(Inspection& inspection, const Records& records,
                           const std::string& lockfile) {
   if (records.empty() || (inspection.borrowed && inspection.borrowed->empty())) return;
-  leave_out_old_copies(inspection, records);
+  leave_out_old_copies(inspection, records, lockfile == "uv.lock");
   std::set<std::string> declared = declared_names(inspection.files, lockfile);
   if (declared.empty()) return;
   // Whoever installs pytest by hand does so with its plugins.

@@ -1,28 +1,13 @@
 // The requirements in pyproject.toml, setup.cfg, setup.py and requirements files.
 
 #include "ecosystems/python/python.hpp"
+#include "ecosystems/python/task.hpp"
 
 namespace cordon::ecosystems::python {
 namespace {
 
 constexpr std::string_view name_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
-
-/// People list these beside what tests import, and tests run without them.
-bool is_development_tool(const std::string& name) {
-  for (const char* family :
-       {"sphinx", "mkdocs", "flake8", "types-", "tox", "pre-commit", "pylint", "mypy", "pip-"}) {
-    if (name.starts_with(family)) return true;
-  }
-  return name.ends_with("-stubs") ||
-         is_one_of(name, {"ruff",         "black",      "isort",    "pyright",       "basedpyright",
-                          "ty",           "nox",        "twine",    "build",         "wheel",
-                          "pip",          "setuptools", "coverage", "coveralls",     "codecov",
-                          "ipython",      "ipdb",       "bandit",   "codespell",     "pyflakes",
-                          "pycodestyle",  "pydocstyle", "furo",     "myst-parser",   "towncrier",
-                          "bump2version", "invoke",     "hatch",    "flit",          "poetry",
-                          "uv",           "yapf",       "autopep8", "check-manifest"});
-}
 
 class RequirementReader {
  public:
@@ -41,6 +26,8 @@ class RequirementReader {
     return std::move(found_);
   }
 
+  std::vector<LocalFolder> folders;  ///< Those that it has come across.
+
  private:
   void read_manifests() {
     read_pyproject();
@@ -49,6 +36,20 @@ class RequirementReader {
     const document::Value pipfile = files_.toml("Pipfile");
     add_poetry_table(pipfile["packages"], {.source = "Pipfile"});
     add_poetry_table(pipfile["dev-packages"], {.source = "Pipfile", .group = "dev"});
+    if (const auto task = test_task(files_)) read_task(*task);
+  }
+
+  void read_task(const Task& task) {
+    const std::string source = "pyproject.toml";
+    for (const std::string& extra : task.extras)
+      add_once(pyproject_["project"]["optional-dependencies"][extra],
+               {.source = source, .group = extra, .is_extra = true});
+    for (const std::string& group : task.groups)
+      add_once(pyproject_["dependency-groups"][group], {.source = source, .group = group});
+    const auto seen = seen_;
+    for (const std::string& line : task.requirements)
+      read_line(line, "", {.source = task.source, .group = "test", .is_of_task = true});
+    seen_ = seen;
   }
 
   void add_extras(std::string_view extras, const Requirement& kind) {
@@ -59,6 +60,12 @@ class RequirementReader {
   /// `line` is as in PEP 508: "name[extra] >=1 ; marker".
   void add(std::string_view line, Requirement made) {
     line = trim(line.substr(0, line.find(" --")));
+    if (const auto folder = local_folder(files_, line)) {
+      if (!made.is_of_task) folders.push_back(*folder);
+      if (made.is_of_task && folder->path.empty() && !folder->extras.empty())
+        add_extras(folder->extras.substr(1, folder->extras.size() - 2), made);
+      if (!contains(line, "@")) return;
+    }
     const auto name = line.substr(0, line.find_first_not_of(name_characters));
     auto rest = trim(line.substr(name.size()));
     if (name.empty() || contains(".-", name.substr(0, 1)) ||
@@ -72,6 +79,9 @@ class RequirementReader {
     made.range = trim(replace_all(replace_all(rest.substr(0, semicolon), "(", ""), ")", ""));
     made.name = normal_name(name);
     made.line = line.substr(0, line.find_last_not_of("; ") + 1);
+    // The tool has other environments too, which may have other versions.
+    if (made.is_of_task) made.range.clear();
+    if (made.is_of_task && (is_development_tool(made.name) || contains(line, "@"))) return;
     if (made.name != own_name_) found_.push_back(std::move(made));
   }
 
@@ -119,9 +129,9 @@ class RequirementReader {
     own_name_ = normal_name(all["project"]["name"].text());
     add_list(all["project"]["dependencies"], {.source = source});
     for (const auto* extra : for_tests(all["project"]["optional-dependencies"]))
-      add_list(extra->value, {.source = source, .group = extra->key, .is_extra = true});
+      add_once(extra->value, {.source = source, .group = extra->key, .is_extra = true});
     for (const auto* group : for_tests(all["dependency-groups"]))
-      add_list(group->value, {.source = source, .group = group->key});
+      add_once(group->value, {.source = source, .group = group->key});
     add_list(all["tool"]["uv"]["dev-dependencies"], {.source = source, .group = "dev"});
     const document::Value& dynamic = all["tool"]["setuptools"]["dynamic"]["dependencies"]["file"];
     if (!dynamic.text().empty()) read_file(dynamic.text(), {});
@@ -181,18 +191,16 @@ class RequirementReader {
     if (seen_.size() > 100 || !seen_.insert(path).second) return;
     kind.source = path;
     const std::string text = replace_all(files_.text(path), "\\\n", " ");
-    for (auto line : split(text, '\n')) {
-      line = trim(line.substr(0, line.find('#')));
-      const auto limits = option_value(line, "-c", "--constraint");
-      const auto list = limits ? limits : option_value(line, "-r", "--requirement");
-      if (!list) {
-        add(line, kind);
-        continue;
-      }
-      Requirement inner = kind;
-      inner.is_constraint = kind.is_constraint || limits;
-      read_file(path_from(fs::path(path).parent_path(), *list), inner);
-    }
+    for (const auto line : split(text, '\n')) read_line(line, folder_of(path), kind);
+  }
+
+  void read_line(std::string_view line, const std::string& folder, Requirement kind) {
+    line = trim(line.substr(0, line.find('#')));
+    const auto limits = option_value(line, "-c", "--constraint");
+    const auto list = limits ? limits : option_value(line, "-r", "--requirement");
+    if (!list) return add(line, kind);
+    kind.is_constraint = kind.is_constraint || limits;
+    read_file(path_from(folder, *list), kind);
   }
 
   const Files& files_;
@@ -227,6 +235,21 @@ std::string normal_name(std::string_view name) {
   return replace_all(replace_all(lowercase(name), "_", "-"), ".", "-");
 }
 
+bool is_development_tool(const std::string& name) {
+  for (const char* family :
+       {"sphinx", "mkdocs", "flake8", "types-", "tox", "pre-commit", "pylint", "mypy", "pip-"}) {
+    if (name.starts_with(family)) return true;
+  }
+  return name.ends_with("-stubs") ||
+         is_one_of(name, {"ruff",         "black",      "isort",    "pyright",       "basedpyright",
+                          "ty",           "nox",        "twine",    "build",         "wheel",
+                          "pip",          "setuptools", "coverage", "coveralls",     "codecov",
+                          "ipython",      "ipdb",       "bandit",   "codespell",     "pyflakes",
+                          "pycodestyle",  "pydocstyle", "furo",     "myst-parser",   "towncrier",
+                          "bump2version", "invoke",     "hatch",    "flit",          "poetry",
+                          "uv",           "yapf",       "autopep8", "check-manifest"});
+}
+
 Words usual_lists() {
   return {"requirements.txt",       "requirements-dev.txt",   "requirements-test.txt",
           "requirements-tests.txt", "requirements_test.txt",  "requirements_dev.txt",
@@ -255,11 +278,16 @@ std::vector<Requirement> constraints(const Files& files) {
   return all;
 }
 
-std::string declared_lines(const Files& files, std::string_view extras) {
-  std::string lines;
-  for (const Requirement& one : RequirementReader(files).with_extras(extras))
-    lines += one.line + '\n';
-  return lines;
+std::vector<Requirement> declared(const Files& files, std::string_view extras) {
+  std::vector<Requirement> all = RequirementReader(files).with_extras(extras);
+  std::erase_if(all, [](auto& one) { return one.is_constraint; });
+  return all;
+}
+
+std::vector<LocalFolder> local_folders(const Files& files) {
+  RequirementReader reader(files);
+  reader.with_lists();
+  return reader.folders;
 }
 
 bool marker_holds(std::string_view marker, const std::string& python_version) {

@@ -178,6 +178,43 @@ bool needs_own_install(const Files& files, const Interpreter& found) {
          });
 }
 
+/// pytest fails after its last test if it cannot write its report.
+void check_report_folder(Inspection& inspection) {
+  const auto writes_a_report = [](const Call& call) {
+    return any_of(call.words, [](const std::string& word) {
+      return word.starts_with("--junit") && !contains(word, "=/");
+    });
+  };
+  if (inspection.borrowed || none_of(inspection.calls, writes_a_report) ||
+      inspection.ask({"test", "-w", "."}).ok)
+    return;
+  inspection.findings.push_back(
+      {.kind = Finding::Kind::missing,
+       .problem = "pytest cannot write its report into a read-only workspace",
+       .remedy = "pass --mode scratch, or take --junitxml out of the command",
+       .affects = writes_a_report,
+       .is_named_in = [](std::string_view output) {
+         return contains(output, "junitxml.py") && contains(output, "Read-only file system");
+       }});
+}
+
+/// As in "lacks a, and has b 2 instead of ==1".
+std::string what_is_absent(const std::vector<Requirement>& absent, const Interpreter& found) {
+  Words lacked;
+  Words others;
+  for (const Requirement& one : absent) {
+    const auto installed = found.distributions.find(one.name);
+    const bool is_there = installed != found.distributions.end();
+    const std::string text =
+        is_there ? cat(one.name, " ", installed->second.version, " instead of ", one.range)
+                 : one.name;
+    if (Words& kind = is_there ? others : lacked; !has_item(kind, text)) kind.push_back(text);
+  }
+  return cat(lacked.empty() ? "" : "lacks " + some_of(lacked),
+             lacked.empty() || others.empty() ? "" : ", and ",
+             others.empty() ? "" : "has " + some_of(others));
+}
+
 bool installs_packages(const Inspection& inspection) {
   return any_of(inspection.calls, [&](const Call& call) {
     const bool has_source =
@@ -196,12 +233,17 @@ void inspect(Inspection& inspection, const std::string& lockfile,
   // A test's own words and the runner's summary then come in their true order.
   inspection.env.emplace("PYTHONUNBUFFERED", "1");
   leave_out_old_extensions(inspection);
+  check_report_folder(inspection);
   const auto found = ask_interpreter(inspection, program);
   if (!found || installs_packages(inspection)) return;
   const document::Value pyproject = files.toml("pyproject.toml");
   for (const std::string& range : {pyproject["project"]["requires-python"].text(),
                                    pyproject["tool"]["poetry"]["dependencies"]["python"].text()})
     inspection.check_version(Kind::tool, program, range, "pyproject.toml");
+  for (const Tool& tool : versions(files)) {
+    if (tool.source.starts_with("setup."))
+      inspection.check_version(Kind::missing, program, tool.version, tool.source);
+  }
   std::vector<Requirement> needed = requirements(files);
   std::erase_if(needed, [&](auto& r) { return !marker_holds(r.marker, found->version); });
   std::vector<Requirement> absent;
@@ -237,18 +279,20 @@ void inspect(Inspection& inspection, const std::string& lockfile,
                  [](const Requirement& r) { return r.source.empty(); });
     inspection.findings.push_back(
         {.kind = stops ? Kind::tool : Kind::missing,
-         .problem = cat("the sandbox's ", printable(program), " lacks ", some_of(names),
+         .problem = cat("the sandbox's ", printable(program), " ", what_is_absent(absent, *found),
                         absent[0].source.empty() ? "" : ", declared in " + absent[0].source),
          .remedy = inspection.advice(install(wanted)),
          .program = "python3",
-         .is_had_by = [names](const auto& interpreter) { return has_packages(interpreter, names); },
+         .is_had_by =
+             [absent](const auto& interpreter) { return has_packages(interpreter, absent); },
          .is_named_in = has_other_version ? nullptr : complains_of_imports(files, names)});
   }
   if (needs_own_install(files, *found)) {
     inspection.findings.push_back(
         {.kind = Kind::missing,
          .problem = "the project cannot be imported before it is installed",
-         .remedy = "run 'python3 -m venv .venv && .venv/bin/pip install -e .', which runs its code",
+         .remedy = inspection.advice("python3 -m venv .venv && .venv/bin/pip install -e .") +
+                   ", which runs its code",
          .is_named_in = [](std::string_view output) {
            return contains_any(output,
                                {"ImportError", "ModuleNotFoundError", "PackageNotFoundError"});

@@ -36,6 +36,12 @@ void inspect(Inspection& inspection) {
   python::inspect(inspection, "", install_command);
 }
 
+// Only the versions, since an option or an address there could make pip run a package's code.
+constexpr const char* download_pins = R"py(import re, sys, urllib.request
+for line in urllib.request.urlopen(sys.argv[1]).read().decode("utf-8-sig").splitlines():
+    pin = re.split(r"#|\s-|\\", line)[0].strip()
+    if re.fullmatch(r"\w[^@/]*", pin): print(pin))py";
+
 /// pip reads the lists as they are, less the lines that name the repository's own code.
 class Lists {
  public:
@@ -60,20 +66,27 @@ class Lists {
 
  private:
   bool is_for_pip(std::string_view line, const std::string& path) {
-    auto list = python::option_value(line, "-r", "--requirement");
-    if (!list) list = python::option_value(line, "-c", "--constraint");
-    if (list) {
+    const auto limits = python::option_value(line, "-c", "--constraint");
+    const auto list = limits ? limits : python::option_value(line, "-r", "--requirement");
+    if (list && !contains(*list, "://")) {
       add(path_from(fs::path(path).parent_path(), *list));
       return true;
     }
-    const std::string named =
-        python::option_value(line, "-e", "--editable").value_or(std::string(line));
-    if (named.starts_with('.') && !named.ends_with(".whl")) {
-      const auto extras = std::min(named.find('['), named.size());
-      own[path_from("", named.substr(0, extras))] = named.substr(extras);
+    if (limits && limits->starts_with("http")) {
+      const std::string copy = cat("/tmp/constraints-", recipe_.commands.size(), ".txt");
+      recipe_.commands.push_back(
+          cat("python3 -c ", shell_word(download_pins), " ", shell_word(*limits), " > ", copy));
+      recipe_.inputs[path] += cat("-c ", copy, '\n');
+      recipe_.runs_no_code = false;
       return false;
     }
-    if (named.ends_with(".whl")) recipe_.add_input(files_, path_from("", named));
+    if (const auto folder = python::local_folder(files_, line)) {
+      own[folder->path] = folder->extras;
+      return false;
+    }
+    if (python::is_an_archive(line)) recipe_.add_input(files_, path_from("", line));
+    if (const auto folder = python::option_value(line, "-f", "--find-links"))
+      add_archives(path_from(fs::path(path).parent_path(), *folder));
     const bool is_index =
         contains_any(line, {"index", "-i ", "-f ", "--find-links"}) && line[0] == '-';
     const bool is_elsewhere = contains_any(line, {"/", "@", ".tar.gz", ".zip"});
@@ -88,9 +101,45 @@ class Lists {
     return true;
   }
 
+  void add_archives(const std::string& folder) {
+    for (const std::string& path : files_.list()) {
+      if (folder_of(path) == folder && python::is_an_archive(path)) recipe_.add_input(files_, path);
+    }
+  }
+
   const Files& files_;
   Recipe& recipe_;
 };
+
+/// What these projects, and the root, declare. Those that they name by a folder join them, and none
+/// of them is asked of the index, where a stranger may have its name.
+std::string lines_for(const Files& files, std::map<std::string, std::string>& own, bool with_root,
+                      bool& names_a_folder) {
+  std::vector<python::LocalFolder> waiting;
+  for (const auto& [folder, extras] : own) waiting.push_back({folder, extras});
+  if (with_root && !own.contains("")) waiting.emplace_back();
+  std::vector<python::Requirement> wanted;
+  for (std::size_t i = 0; i < waiting.size(); ++i) {
+    const auto [folder, extras] = waiting[i];
+    const Files there = files.below(folder);
+    for (const python::Requirement& one :
+         python::declared(there, replace_all(replace_all(extras, "[", ""), "]", ""))) {
+      const auto other = python::local_folder(there, one.line);
+      if (!other && (folder.empty() || !one.is_of_task)) wanted.push_back(one);
+      if (!other) continue;
+      names_a_folder = true;
+      const std::string path = path_from(folder, other->path);
+      if (own.emplace(path, other->extras).second) waiting.push_back({path, other->extras});
+    }
+  }
+  const Words names =
+      mapped(own, [&](const auto& one) { return python::project_name(files.below(one.first)); });
+  std::string lines;
+  for (const python::Requirement& one : wanted) {
+    if (!has_item(names, one.name)) lines += one.line + '\n';
+  }
+  return lines;
+}
 
 Recipe recipe(const Files& files, const project::Config& config) {
   Words paths{"requirements.txt", "requirements-dev.txt"};
@@ -114,13 +163,12 @@ Recipe recipe(const Files& files, const project::Config& config) {
   if (paths.empty() && !is_switched_off &&
       files.toml("pyproject.toml").find("build-system") != nullptr)
     lists.own.emplace("", "");
-  std::string lines =
-      lists.own.contains("") || is_switched_off ? "" : python::declared_lines(files, "");
-  for (const auto& [folder, extras] : lists.own) {
+  bool names_a_folder = false;
+  const std::string lines = lines_for(files, lists.own, !is_switched_off, names_a_folder);
+  for (const auto& [folder, extras] : lists.own)
     python::add_own_package(made, files, folder, extras);
-    lines += python::declared_lines(files.below(folder),
-                                    replace_all(replace_all(extras, "[", ""), "]", ""));
-  }
+  // pip would build such a dependency a second time, and find that the two conflict.
+  if (names_a_folder) made.use.install.at(0) += " --no-deps";
   const std::size_t before = made.commands.size();
   python::add_lines(made, files, config, lines);
   if (paths.empty() && made.commands.size() > before) made.is_pinned = false;

@@ -4,6 +4,7 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
+#include "ecosystems/python/task.hpp"
 
 namespace cordon::ecosystems::python {
 namespace {
@@ -38,16 +39,6 @@ void find_tool(const Files& files, const std::string& /*tool*/, Candidates& cand
   for (Candidate& one : candidates)
     one.path = behind_shim(one.path, {first_word(host::variable("PYENV_VERSION").value_or("")),
                                       first_word(files.text(".python-version"))});
-}
-
-std::vector<Tool> versions(const Files& files) {
-  const document::Value pyproject = files.toml("pyproject.toml");
-  return {
-      {"python", pyproject["project"]["requires-python"].text(), "pyproject.toml"},
-      {"python", pyproject["tool"]["poetry"]["dependencies"]["python"].text(), "pyproject.toml"},
-      {"python", setting(files.text("setup.cfg"), "python_requires"), "setup.cfg"},
-      {"python", setting(files.text("uv.lock").substr(0, 200), "requires-python"), "uv.lock"},
-      {"python", setting(files.text("Pipfile"), "python_version"), "Pipfile", Tool::Kind::pin}};
 }
 
 /// uv's way, as in "cpython@3.12".
@@ -128,7 +119,99 @@ std::optional<std::string> unittest_start(const Files& files, const Words& tests
   return std::nullopt;
 }
 
-/// Where the project's packages are, if not in its root.
+bool asks_for_pytest(const Files& files) {
+  const auto needed = requirements(files);
+  return any_of(needed, [](const auto& r) { return r.name == "pytest"; }) ||
+         files.has_any({"pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"}) ||
+         contains(files.text("pyproject.toml") + files.text("setup.cfg") + files.text("tox.ini"),
+                  "pytest");
+}
+
+Words test_files(const Files& files) {
+  Words tests;
+  for (const std::string& path : files.list()) {
+    const auto name = base_name(path);
+    const auto top = std::string_view(path).substr(0, path.find('/'));
+    const bool is_in_tests = is_one_of(top, {"test", "tests"});
+    const bool is_named = name.starts_with("test_") || name.ends_with("_test.py") ||
+                          is_one_of(name, {"tests.py", "test.py"}) ||
+                          (is_in_tests && name.starts_with("test"));
+    if (is_named && name.ends_with(".py") && !top.starts_with('.') &&
+        !is_one_of(top, {"docs", "doc", "examples", "vendor", "third_party", "build", "scripts"}) &&
+        contains_any(files.text(path), {"def test", "TestCase", "load_tests"}))
+      tests.push_back(path);
+  }
+  return tests;
+}
+
+Words usual_command(const Files& files, const Words& tests) {
+  const bool wants_pytest = asks_for_pytest(files);
+  // Only Django's own runner sets up its settings and its database.
+  if (!wants_pytest && contains(files.text("manage.py"), "django"))
+    return {"python3", "manage.py", "test"};
+  if (const auto start = wants_pytest ? std::nullopt : unittest_start(files, tests))
+    return words_of(cat("python3 -m unittest discover", start->empty() ? "" : " -s ", *start), ' ');
+  Words words{"python3", "-m", "pytest"};
+  // pytest passes over these names unless it is given them.
+  const auto is_overlooked = [](const std::string& path) {
+    return !base_name(path).starts_with("test_") && !path.ends_with("_test.py");
+  };
+  const std::string settings = files.text("pyproject.toml") + files.text("setup.cfg") +
+                               files.text("tox.ini") + files.text("pytest.ini");
+  if (any_of(tests, is_overlooked) && !contains(settings, "python_files"))
+    append(words, {"-o", "python_files=test*.py *_test.py"});
+  return words;
+}
+
+std::vector<FetchFailure> failures() {
+  return {
+      {{"requires a different Python", "is not supported by the project",
+        "incompatible with the project's Python", "not compatible with the locked Python"},
+       "Name a version of python that suits it in environment.tools"},
+      {{"changed significantly since poetry.lock", "Failed to parse `uv.lock`",
+        "Unsupported `uv.lock`"},
+       "Lock the project again on your machine, and commit the lockfile"},
+      {{"ResolutionImpossible", "No solution found", "version solving failed"},
+       "Its requirements contradict each other; environment.python.requirements chooses the files"},
+      {{"DO NOT MATCH THE HASHES", "Hash mismatch", "not found in known hashes"},
+       "The registry has other content than is pinned: check the mirror, and the hashes"},
+      {{"urllib.error."}, "Check the address of the constraints"},
+      {{"401 Client Error", "401 Unauthorized", "Authorization error"},
+       "If the index wants a password, give it in --mirror pip=URL"},
+      {{"No matching distribution", "--no-build", "Unable to find installation candidates"},
+       "If that package has no wheel, pass --allow-source",
+       true},
+      {{"No matching distribution", "Unable to find installation candidates"},
+       "Check that name and version; for a private index, pass --mirror pip=URL"},
+      {{".h: No such file", "executable not found", "Can not find valid pkg-config"},
+       "Name the system package that has that in environment.packages"},
+      {{"No such file or directory", "does not exist"},
+       "If the install needs that file of the repository's, name it in environment.fetch.inputs"}};
+}
+
+/// "uv", "Poetry" or, for pip, "Python". Empty if the project is not Python's.
+std::string manager(const Files& files) {
+  if (files.has("uv.lock")) return "uv";
+  if (files.has("poetry.lock") || contains(files.text("pyproject.toml"), "[tool.poetry"))
+    return "Poetry";
+  const bool has_manifest = !named("Python")->manifest_in(files).empty();
+  return has_manifest || !test_files(files).empty() ? "Python" : "";
+}
+
+}  // namespace
+
+std::vector<Tool> versions(const Files& files) {
+  const document::Value pyproject = files.toml("pyproject.toml");
+  return {
+      {"python", pyproject["project"]["requires-python"].text(), "pyproject.toml"},
+      {"python", pyproject["tool"]["poetry"]["dependencies"]["python"].text(), "pyproject.toml"},
+      {"python", setting(files.text("setup.cfg"), "python_requires"), "setup.cfg"},
+      {"python", setup_argument(files, "python_requires"), "setup.py"},
+      {"python", setting(files.text("uv.lock").substr(0, 200), "requires-python"), "uv.lock"},
+      {"python", setting(files.text("Pipfile"), "python_full_version"), "Pipfile", Tool::Kind::pin},
+      {"python", setting(files.text("Pipfile"), "python_version"), "Pipfile", Tool::Kind::pin}};
+}
+
 std::string folder_of_packages(const Files& files) {
   const document::Value pyproject = files.toml("pyproject.toml");
   const document::Value& tool = pyproject["tool"];
@@ -156,84 +239,44 @@ std::string folder_of_packages(const Files& files) {
   return "";
 }
 
-bool asks_for_pytest(const Files& files) {
-  const auto needed = requirements(files);
-  return any_of(needed, [](const auto& r) { return r.name == "pytest"; }) ||
-         files.has_any({"pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"}) ||
-         contains(files.text("pyproject.toml") + files.text("setup.cfg") + files.text("tox.ini"),
-                  "pytest");
-}
-
-Words test_files(const Files& files) {
-  Words tests;
-  for (const std::string& path : files.list()) {
-    const auto name = base_name(path);
-    const auto top = std::string_view(path).substr(0, path.find('/'));
-    const bool is_in_tests = is_one_of(top, {"test", "tests"});
-    const bool is_named = name.starts_with("test_") || name.ends_with("_test.py") ||
-                          is_one_of(name, {"tests.py", "test.py"}) ||
-                          (is_in_tests && name.starts_with("test"));
-    if (is_named && name.ends_with(".py") && !top.starts_with('.') &&
-        !is_one_of(top, {"docs", "doc", "examples", "vendor", "third_party", "build", "scripts"}) &&
-        contains_any(files.text(path), {"def test", "TestCase", "load_tests"}))
-      tests.push_back(path);
-  }
-  return tests;
-}
-
-/// "uv", "Poetry" or, for pip, "Python". Empty if the project is not Python's.
-std::string manager(const Files& files) {
-  if (files.has("uv.lock")) return "uv";
-  if (files.has("poetry.lock") || contains(files.text("pyproject.toml"), "[tool.poetry"))
-    return "Poetry";
-  const bool has_manifest = !named("Python")->manifest_in(files).empty();
-  return has_manifest || !test_files(files).empty() ? "Python" : "";
-}
-
-}  // namespace
-
 Suggestion suggest(const Files& files) {
   const Words tests = test_files(files);
-  const auto start = asks_for_pytest(files) ? std::nullopt : unittest_start(files, tests);
+  const Task task = test_task(files).value_or(Task());
   Suggestion made{.programs = {"python3"}, .has_runner = true};
   made.is_a_guess = !files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini",
                                     "requirements.txt", "requirements-dev.txt", "Pipfile"});
-  std::string runner = "pytest --junitxml=build-cordon/pytest.xml";
-  if (start) {
-    runner = cat("unittest discover", start->empty() ? "" : " -s ", *start);
-  } else {
-    made.reports = {"build-cordon/pytest.xml"};
-    // pytest passes over these names unless it is given them.
-    const auto is_overlooked = [](const std::string& path) {
-      return !base_name(path).starts_with("test_") && !path.ends_with("_test.py");
-    };
-    const std::string settings = files.text("pyproject.toml") + files.text("setup.cfg") +
-                                 files.text("tox.ini") + files.text("pytest.ini");
-    if (any_of(tests, is_overlooked) && !contains(settings, "python_files"))
-      runner += " -o 'python_files=test*.py *_test.py'";
-    for (const std::string& folder : files.left_out()) runner += " --ignore=" + shell_word(folder);
+  for (Words words :
+       task.commands.empty() ? std::vector{usual_command(files, tests)} : task.commands) {
+    const bool is_pytest = Call{.words = words}.value_of("-m") == "pytest";
+    if (is_pytest && made.reports.empty()) {
+      constexpr const char* report = "build-cordon/pytest.xml";
+      made.reports = {child_path(Glob::literal(task.folder), report)};
+      made.report_option = cat(" --junitxml=", report);
+      words.insert(std::find(words.begin(), words.end(), "pytest") + 1,
+                   made.report_option.substr(1));
+    }
+    for (const std::string& folder : is_pytest ? files.left_out() : Words())
+      words.push_back("--ignore=" + folder);
+    made.commands.push_back(task_command(task, shell_words(words), folder_of_packages(files)));
   }
-  const std::string folder = folder_of_packages(files);
-  made.commands = {cat(folder.empty() ? "" : cat("PYTHONPATH=", shell_word(folder), " "),
-                       "python3 -m ", runner)};
-  // Only Django's own runner sets up its settings and its database.
-  if (contains(files.text("manage.py"), "django") && !asks_for_pytest(files)) {
-    made.commands = {"python3 manage.py test"};
-    made.reports.clear();
-  }
-  if (tests.empty() && !files.has_any({"pytest.ini", "conftest.py", "tests/conftest.py"}))
+  if (tests.empty() && task.commands.empty() &&
+      !files.has_any({"pytest.ini", "conftest.py", "tests/conftest.py"}))
     made.no_tests = "no Python test was found";
   return made;
 }
 
-bool has_packages(const fs::path& interpreter, Words names) {
+bool has_packages(const fs::path& interpreter, std::vector<Requirement> wanted) {
   for (const auto& version : entries_of(interpreter.parent_path() / "../lib")) {
     for (const auto& entry : entries_of(version.path() / "site-packages")) {
-      const std::string name = entry.path().stem();
-      std::erase(names, normal_name(name.substr(0, name.find('-'))));
+      const Words parts = words_of(entry.path().stem().native(), '-');
+      std::erase_if(wanted, [&](const Requirement& one) {
+        return !parts.empty() && normal_name(parts[0]) == one.name &&
+               (one.range.empty() ||
+                (parts.size() > 1 && !violates(parts[1], one.range, Dialect::pep440)));
+      });
     }
   }
-  return names.empty();
+  return wanted.empty();
 }
 
 Ecosystem completed(Ecosystem own) {
@@ -252,6 +295,7 @@ Ecosystem completed(Ecosystem own) {
   own.without_source = {{"PIP_ONLY_BINARY", ":all:"},
                         {"POETRY_INSTALLER_ONLY_BINARY", ":all:"},
                         {"UV_NO_BUILD", "1"}};
+  own.failures = failures();
   own.installs = {{.name = "python",
                    .other_names = {"python3"},
                    .programs = {"python3", "python", "pip", "pip3"},

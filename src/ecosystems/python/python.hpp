@@ -21,7 +21,10 @@ struct Requirement {
   bool is_extra = false;
   std::string line;            ///< As pip takes it.
   bool is_constraint = false;  ///< It limits the version of a package, and does not ask for it.
+  bool is_of_task = false;     ///< tox or Hatch would install it. Its line alone has the range.
 };
+/// People list these beside what tests import, and tests run without them.
+bool is_development_tool(const std::string& name);
 /// What the code and its tests need. Linters and the like are left out.
 std::vector<Requirement> requirements(const Files& files);
 std::vector<Requirement> constraints(const Files& files);
@@ -32,15 +35,32 @@ Words requirement_files(const Files& files);
 /// For a line of such a file that is this option, as in "-r a.txt" or "--requirement=a.txt".
 std::optional<std::string> option_value(std::string_view line, std::string_view letter,
                                         std::string_view name);
-/// All that the project itself declares for its code, its tests and these extras, as lines for pip.
-std::string declared_lines(const Files& files, std::string_view extras);
+/// All that the project itself declares for its code, its tests and these extras.
+std::vector<Requirement> declared(const Files& files, std::string_view extras);
+
+struct LocalFolder {
+  std::string path;
+  std::string extras;  ///< As "[a,b]", or empty.
+};
+/// For a requirement such as "-e ../lib[a]" or "lib @ file:../lib".
+std::optional<LocalFolder> local_folder(const Files& files, std::string_view line);
+/// Those that the manifests and the usual lists name.
+std::vector<LocalFolder> local_folders(const Files& files);
+bool is_an_archive(std::string_view path);
+/// In its normal form. Empty if that cannot be read without running setup.py.
+std::string project_name(const Files& files);
+/// An argument of `setup()` that is a plain string, or empty.
+std::string setup_argument(const Files& files, const std::string& name);
+/// Where the project's packages are, if not in its root.
+std::string folder_of_packages(const Files& files);
+std::vector<Tool> versions(const Files& files);
 
 /// Whether an environment marker holds on Linux with this Python. False if that cannot be told.
 bool marker_holds(std::string_view marker, const std::string& python_version);
 
 Suggestion suggest(const Files& files);
-/// Whether the installation of this interpreter of the caller's has them all.
-bool has_packages(const fs::path& interpreter, Words names);
+/// Whether the installation of this interpreter of the caller's has them all, in their ranges.
+bool has_packages(const fs::path& interpreter, std::vector<Requirement> wanted);
 
 /// Makes the virtual environment, with `tool` beside it if the base lacks that.
 Recipe recipe(const std::string& tool = {}, const std::string& version = {});
@@ -50,6 +70,8 @@ void add_own_package(Recipe& recipe, const Files& files, const std::string& fold
 /// Adds a command that installs these lines, and pytest if the config runs it.
 void add_lines(Recipe& recipe, const Files& files, const project::Config& config,
                std::string lines);
+/// What tox or Hatch would install, and the lockfile lacks.
+std::string unlocked_lines(const Files& files, const document::Value& lock);
 
 /// Takes out of a borrowed virtual environment what the code imports and no manifest accounts for,
 /// and old copies of the project's own packages. `records` has each package's *.dist-info by name.

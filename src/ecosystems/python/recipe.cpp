@@ -55,14 +55,27 @@ void add_own_package(Recipe& recipe, const Files& files, const std::string& fold
     command +=
         cat(lines.empty() ? "" : " && ", "{ python3 -m pip install setuptools wheel || true; }");
   recipe.commands.insert(recipe.commands.begin() + 1, command);
-  recipe.use.install.push_back("python3 -m pip install --no-index --no-build-isolation -e " +
-                               shell_word(cat("./", folder, extras)));
+  // In one command, since they may need each other.
+  if (recipe.use.install.empty())
+    recipe.use.install = {"python3 -m pip install --no-index --no-build-isolation"};
+  recipe.use.install[0] += " -e " + shell_word(cat("./", folder, extras));
 }
 
 void add_lines(Recipe& recipe, const Files& files, const project::Config& config,
                std::string lines) {
   if (runs_pytest(config, files.folder())) lines += "pytest\n";
   if (!lines.empty()) recipe.commands.push_back(install_of(recipe, lines));
+}
+
+std::string unlocked_lines(const Files& files, const document::Value& lock) {
+  std::string lines;
+  for (const Requirement& one : declared(files, "")) {
+    const auto is_it = [&](const document::Value& package) {
+      return normal_name(package["name"].text()) == one.name;
+    };
+    if (one.is_of_task && none_of(lock["package"].items(), is_it)) lines += one.line + '\n';
+  }
+  return lines;
 }
 
 }  // namespace cordon::ecosystems::python

@@ -8,8 +8,10 @@ namespace {
 std::string selection(const std::vector<python::Requirement>& wanted) {
   std::set<std::string> options;
   for (const python::Requirement& requirement : wanted) {
-    if (requirement.source == "pyproject.toml" && !requirement.group.empty())
-      options.insert((requirement.is_extra ? " --extra " : " --group ") + requirement.group);
+    if (requirement.source == "pyproject.toml" && !requirement.group.empty() &&
+        !requirement.is_of_task)
+      options.insert((requirement.is_extra ? " --extra " : " --group ") +
+                     shell_word(requirement.group));
   }
   return join(options, "");
 }
@@ -60,7 +62,7 @@ Recipe recipe(const Files& files, const project::Config& config) {
           "; else uv export --quiet -o /tmp/locked.txt", options,
           replace_all(own, "--no-install-", "--no-emit-"),
           " && uv pip install ${UV_NO_BUILD:+--no-build} --no-deps -r /tmp/locked.txt; fi"));
-  python::add_lines(made, files, config, "");
+  python::add_lines(made, files, config, python::unlocked_lines(files, lock));
   return made;
 }
 

@@ -1,7 +1,7 @@
 #include "environment/fetch/fetch.hpp"
 
 #include "base/host/log.hpp"
-
+#include "ecosystems/failures.hpp"
 #include "environment/fetch/mirrors.hpp"
 
 #include "policy/hosts.hpp"
@@ -36,6 +36,21 @@ Environment fetch_variables(const DependencyOptions& options) {
   return env;
 }
 
+constexpr std::chrono::milliseconds longest_scripts = std::chrono::hours(1);
+
+std::string packages_of(const Recipe& recipe) {
+  return cat("the packages of ", recipe.name,
+             recipe.folder.empty() ? "" : " in " + quote(recipe.folder));
+}
+
+Provided with_inputs(Provided workplace, const Recipe& recipe) {
+  policy::Additions& additions = workplace.additions;
+  additions.packages.value().inputs = recipe.inputs;
+  additions.path_front.insert(additions.path_front.begin(), recipe.use.path.begin(),
+                              recipe.use.path.end());
+  return workplace;
+}
+
 }  // namespace
 
 void validate(const DependencyOptions& options) {
@@ -56,12 +71,8 @@ std::string identity_of(const Recipe& recipe) {
 }
 
 Fetch::Fetch(const Plan& plan, const Recipe& recipe, const Base& base)
-    : plan_(plan), recipe_(recipe), base_(base), provided_(base.workplace) {
-  policy::Additions& additions = provided_.additions;
-  additions.env.merge(fetch_variables(plan.dependencies));
-  additions.packages.value().inputs = recipe.inputs;
-  additions.path_front.insert(additions.path_front.begin(), recipe.use.path.begin(),
-                              recipe.use.path.end());
+    : plan_(plan), recipe_(recipe), base_(base), provided_(with_inputs(base.workplace, recipe)) {
+  provided_.additions.env.merge(fetch_variables(plan.dependencies));
   let_read(provided_, plan, {"registries"});
   grant_locked_hosts();
 }
@@ -94,24 +105,59 @@ store::Entry Fetch::run(const std::stop_token& stop) const {
     throw NotRun(Basis::sandbox_image_build_failed,
                  cat(recipe_.needs_source,
                      " could run code while it is fetched; pass --allow-source to allow that"));
-  const std::string step = cat("fetching the packages of ", recipe_.name,
-                               recipe_.folder.empty() ? "" : " in " + quote(recipe_.folder));
+  const std::string step = "fetching " + packages_of(recipe_);
   Errand errand(provided_, options, stop);
   require_programs(errand, stop);
   log::info(step);
-  for (const std::string& command : recipe_.commands) {
-    Request request = shell(command);
-    request.workdir = recipe_.folder;
-    request.env = recipe_.fetch_env;
-    request.env.insert(recipe_.use.env.begin(), recipe_.use.env.end());
-    errand.run(step, request, [&](std::string_view output) {
-      return !options.allow_source &&
-                     contains_any(output, {"No matching distribution", "--no-build"})
-                 ? "If that package has no wheel, pass --allow-source"
-                 : "";
-    });
+  const auto hint = [&](std::string_view output) {
+    return ecosystems::explain_failure(recipe_.name, output, options.allow_source);
+  };
+  for (const std::string& command : recipe_.commands)
+    errand.run(step, request_for(command, recipe_.fetch_env), hint);
+  const Recipe::Scripts& scripts = recipe_.scripts;
+  if (scripts.commands.empty() ||
+      errand.run(step, request_for(scripts.are_needed + " && echo yes || true")).empty())
+    return keep(errand, key(), recipe_.use);
+
+  if (auto layer = with_scripts_run(errand, stop)) return *std::move(layer);
+  ecosystems::Use use = recipe_.use;
+  use.install.insert(use.install.begin(), scripts.commands.begin(), scripts.commands.end());
+  return keep(errand, key(), use);
+}
+
+Request Fetch::request_for(const std::string& command, const Environment& env) const {
+  Request request = shell(command);
+  request.workdir = recipe_.folder;
+  request.env = env;
+  request.env.insert(recipe_.use.env.begin(), recipe_.use.env.end());
+  return request;
+}
+
+std::optional<store::Entry> Fetch::with_scripts_run(Errand& fetcher,
+                                                    const std::stop_token& stop) const {
+  const std::string interim = key() + "-interim";
+  const store::Entry fetched = keep(fetcher, interim, recipe_.use);
+  // The base's workplace has no grant, and none of the fetch's variables.
+  Provided offline = with_inputs(base_.workplace, recipe_);
+  offline.additions.packages.value().layers.push_back(
+      {fetched.path, protocol::decode<StoredLayer>(fetched.description).bytes});
+  Errand errand(offline, plan_.dependencies, stop);
+  store::remove(interim);
+  const std::string step = "running the install scripts of " + packages_of(recipe_);
+  log::info(step);
+  try {
+    if (!recipe_.scripts.before.empty()) errand.run(step, request_for(recipe_.scripts.before));
+    for (const std::string& command : recipe_.scripts.commands) {
+      Request request = request_for(command);
+      request.timeout = std::min(plan_.policy.limits.timeout, longest_scripts);
+      errand.run(step, request);
+    }
+  } catch (const NotRun& failure) {
+    if (failure.basis() != Basis::sandbox_image_build_failed) throw;
+    log::info("they failed without the repository's files, and so will run in each sandbox");
+    return std::nullopt;
   }
-  return keep(errand);
+  return keep(errand, key(), recipe_.use);
 }
 
 void Fetch::require_programs(Errand& errand, const std::stop_token& stop) const {
@@ -132,17 +178,18 @@ void Fetch::require_programs(Errand& errand, const std::stop_token& stop) const 
                    : problem + "; pass --base-image with an image that has it");
 }
 
-store::Entry Fetch::keep(Errand& errand) const {
+store::Entry Fetch::keep(Errand& errand, const std::string& name,
+                         const ecosystems::Use& use) const {
   std::vector<std::string> patterns{"cordon-deps/*"};
   append(patterns, recipe_.kept);
-  StoredLayer layer{recipe_.name, recipe_.folder, recipe_.use};
+  StoredLayer layer{recipe_.name, recipe_.folder, use};
   store::Writer writer;
   layer.bytes =
       errand.keep(patterns,
                   {recipe_.home.substr(1) + "/.cache", sent_tools, "workspace/.git",
                    "home/cordon/.gitconfig", policy::trusted_pem, policy::trusted_for_java},
                   writer);
-  return writer.commit(key(), protocol::encode(layer), plan_.policy.snapshot_limit);
+  return writer.commit(name, protocol::encode(layer), plan_.policy.snapshot_limit);
 }
 
 }  // namespace cordon::environment

@@ -1,5 +1,6 @@
 // The fetch stage: a project's own package managers, in a sandbox that can only read from the
-// registries. What they leave is kept as a layer.
+// registries, and then the packages' install scripts, in one that can reach nothing. What they
+// leave is kept as a layer.
 #pragma once
 
 #include "environment/fetch/base.hpp"
@@ -21,7 +22,10 @@ class Fetch {
  private:
   void grant_locked_hosts();
   void require_programs(Errand& errand, const std::stop_token& stop) const;
-  store::Entry keep(Errand& errand) const;
+  Request request_for(const std::string& command, const Environment& env = {}) const;
+  /// Empty if one of the scripts fails.
+  std::optional<store::Entry> with_scripts_run(Errand& fetcher, const std::stop_token& stop) const;
+  store::Entry keep(Errand& errand, const std::string& name, const ecosystems::Use& use) const;
 
   const Plan& plan_;
   const ecosystems::Recipe& recipe_;

@@ -65,6 +65,8 @@ Snapshots::Snapshots(const Plan& plan, std::stop_token stop) : plan_(plan), stop
     }
   }
   needs_ = {plan.tools, plan.system_programs};
+  for (const ecosystems::Recipe& recipe : recipes_)
+    std::erase_if(needs_.tools, [&](auto& tool) { return has_item(recipe.brings, tool.name); });
   for (const ecosystems::Recipe& recipe : recipes_) {
     for (const std::string& program : recipe.programs)
       note_call(needs_.tools, needs_.programs, {program, ""});

@@ -1,0 +1,13 @@
+// What the output of a failed fetch means. Pure.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cordon::ecosystems {
+
+/// The line that names the cause, and a next step. Empty if no line complains.
+std::string explain_failure(std::string_view ecosystem, std::string_view output,
+                            bool allows_source);
+
+}  // namespace cordon::ecosystems

@@ -246,7 +246,7 @@ Suggestion suggest(const Files& files) {
   made.is_a_guess = !files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini",
                                     "requirements.txt", "requirements-dev.txt", "Pipfile"});
   for (Words words :
-       task.commands.empty() ? std::vector{usual_command(files, tests)} : task.commands) {
+       task.commands.empty() ? std::vector<Words>{usual_command(files, tests)} : task.commands) {
     const bool is_pytest = Call{.words = words}.value_of("-m") == "pytest";
     if (is_pytest && made.reports.empty()) {
       constexpr const char* report = "build-cordon/pytest.xml";

@@ -13,7 +13,7 @@ std::string plain_key(std::string_view key) {
   return replace_all(trim(key), "_", "");
 }
 
-std::string substitution(const std::string& name, const std::string& rest) {
+std::string tox_value(const std::string& name, const std::string& rest) {
   const std::string plain = plain_key(name);
   if (plain == "posargs") return rest;
   if (plain == "tty") return rest.substr(std::min(rest.find(':'), rest.size() - 1) + 1);
@@ -146,7 +146,7 @@ class IniReader {
       const auto set = env_.find(rest.substr(0, rest.find(':')));
       if (name == "env" && set != env_.end()) return set->second;
       if (plain_key(name) == "envname") return name_;
-      return plain_key(name) == "envbindir" ? cat(Task::unknown, "/bin") : substitution(name, rest);
+      return plain_key(name) == "envbindir" ? cat(Task::unknown, "/bin") : tox_value(name, rest);
     };
     Words lines;
     for (const std::string& line : Words(sections_[section][key]))
@@ -162,32 +162,32 @@ class IniReader {
 };
 
 /// A table stands for what would be put in its place, which is its default here.
-Words texts_of(const document::Value& value) {
+Words tox_texts(const document::Value& value) {
   const std::string& kind = value["replace"].text();
-  if (is_one_of(kind, {"posargs", "env"})) return texts_of(value["default"]);
+  if (is_one_of(kind, {"posargs", "env"})) return tox_texts(value["default"]);
   if (!value.members().empty()) return {std::string(Task::unknown)};
-  if (!value.text().empty()) return {substituted(value.text(), substitution)};
+  if (!value.text().empty()) return {substituted(value.text(), tox_value)};
   Words texts;
-  for (const document::Value& item : value.items()) append(texts, texts_of(item));
+  for (const document::Value& item : value.items()) append(texts, tox_texts(item));
   return texts;
 }
 
 std::optional<Task> from_table(const document::Value& tox, const std::string& source) {
-  const document::Value& own = tox["env"][choose_environment(texts_of(tox["env_list"]))];
+  const document::Value& own = tox["env"][choose_environment(tox_texts(tox["env_list"]))];
   if (own.is_null() && tox["env_run_base"].is_null()) return std::nullopt;
   const auto value = [&](const char* key) {
     return (own.find(key) != nullptr ? own : tox["env_run_base"])[key];
   };
   Task made{.source = source,
-            .folder = join(texts_of(value("change_dir")), ""),
-            .requirements = texts_of(value("deps")),
-            .extras = texts_of(value("extras")),
-            .groups = texts_of(value("dependency_groups"))};
+            .folder = join(tox_texts(value("change_dir")), ""),
+            .requirements = tox_texts(value("deps")),
+            .extras = tox_texts(value("extras")),
+            .groups = tox_texts(value("dependency_groups"))};
   for (const char* key : {"commands_pre", "commands"})
-    append(made.commands, mapped(value(key).items(), texts_of));
+    append(made.commands, mapped(value(key).items(), tox_texts));
   for (Words& words : made.commands) std::erase(words, "");
   const document::Value variables = value("set_env");
-  for (const auto& [name, text] : variables.members()) made.env[name] = join(texts_of(text), "");
+  for (const auto& [name, text] : variables.members()) made.env[name] = join(tox_texts(text), "");
   return made;
 }
 

@@ -27,6 +27,7 @@ struct Suggestion {
   Words programs;
   Words compile;
   Words commands;
+  std::string source;  ///< The file that states those, if that is not its manifest.
   Words reports;
   std::string report_option;  ///< What a command has only to write those into the workspace.
   Words requirements;         ///< For `environment.python`, if the usual files are not all.

@@ -113,5 +113,32 @@ chmod +x .venv/bin/tool)");
   EXPECT_EQ(last["commands"].items().at(1)["stdout"]["text"].text(), "copy\n");
 }
 
+TEST_P(AnyEngineProject, ACopyOfASiblingIsDeclaredByItsPathAndMustNotBeOld) {
+  const std::string site = on_host(
+      "/usr/bin/python3 -m venv --without-pip app/.venv && printf %s app/.venv/lib/*/site-packages");
+  write_all({{".gitignore", ".venv\n"},
+             {"lib/pyproject.toml", "[project]\nname = 'own'\n"},
+             {"lib/src/greet/__init__.py", "VERSION = '1'"},
+             {"app/requirements.txt", "../lib\n"},
+             {"app/test_a.py", greet_test("1")},
+             {site + "/greet/__init__.py", "VERSION = '1'"},
+             {site + "/own-1.dist-info/RECORD", "greet/__init__.py,,\n"},
+             {site + "/own-1.dist-info/direct_url.json",
+              cat(R"({"dir_info": {}, "url": "file://)", workspace / "lib", "\"}")}});
+  commit();
+  EXPECT_TRUE(gives("pass"));
+  write("lib/src/greet/__init__.py", "this is not Python(");
+  EXPECT_TRUE(gives("dependency-drift"));
+  EXPECT_TRUE(has(detail(), "install -e ./../lib' in 'app'"));
+}
+
+TEST_P(AnyEngineProject, PytestsReportIsNoFailureInAReadOnlyWorkspace) {
+  write_all({{"requirements.txt", ""}, {"test_a.py", "def test_a(): pass"}});
+  EXPECT_TRUE(gives("pass", {"--mode", "read-only"}));
+  ASSERT_EQ(cordon({"init"}, caller).status, 0);
+  EXPECT_TRUE(gives("dependencies-missing", {"--mode", "read-only"}));
+  EXPECT_TRUE(has(detail(), "--mode scratch"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -210,6 +210,7 @@ def build_editable(folder, *_, **__):
 def pip():
     wheel("backend", "1", BACKEND)
     wheel("helper", "1", "")
+    served["/constraints.txt"] = "--no-binary :all:\nsix==1.15.0  # why\n"
     served["/pip/source/"] = '<!DOCTYPE html><a href="source-1.tar.gz">source-1.tar.gz</a>'
     served["/pip/source/source-1.tar.gz"] = tarred({
         "source-1/PKG-INFO": "Metadata-Version: 2.2\nName: source\nVersion: 1\n",

@@ -242,8 +242,9 @@ std::string folder_of_packages(const Files& files) {
 Suggestion suggest(const Files& files) {
   const Words tests = test_files(files);
   const Task task = test_task(files).value_or(Task());
-  Suggestion made{.programs = {"python3"}, .has_runner = true};
-  made.is_a_guess = !files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini",
+  Suggestion made{.programs = {"python3"}, .source = task.source, .has_runner = true};
+  made.is_a_guess = task.commands.empty() &&
+                    !files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini",
                                     "requirements.txt", "requirements-dev.txt", "Pipfile"});
   for (Words words :
        task.commands.empty() ? std::vector<Words>{usual_command(files, tests)} : task.commands) {

@@ -3,11 +3,11 @@
 namespace cordon::ecosystems {
 
 // Of two in one folder that do the same, the earlier one is chosen.
-#define CORDON_ECOSYSTEMS(X)                                                                     \
-  X(cmake)                                                                                       \
-  X(meson)                                                                                       \
-  X(npm) X(pnpm) X(yarn) X(bun) X(deno) X(uv) X(poetry) X(pip) X(go) X(cargo) X(maven) X(gradle) \
-      X(make)
+#define CORDON_ECOSYSTEMS(X) \
+  X(cmake)                   \
+  X(meson)                   \
+  X(npm)                     \
+  X(pnpm) X(yarn) X(bun) X(deno) X(uv) X(poetry) X(pip) X(go) X(cargo) X(maven) X(gradle) X(make)
 #define CORDON_DECLARE(name)        \
   namespace name {                  \
   extern const Ecosystem ecosystem; \

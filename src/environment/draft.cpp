@@ -105,7 +105,10 @@ void add_part(Draft& made, const Found& one, bool is_tested) {
   if (!is_tested) return;
   for (const std::string& run : suggested.commands)
     profile.commands.push_back(
-        {run, folder, {}, suggested.source.empty() ? source : child_path(folder, suggested.source)});
+        {run,
+         folder,
+         {},
+         suggested.source.empty() ? source : child_path(folder, suggested.source)});
   for (const std::string& glob : suggested.reports) {
     if (profile.reports.size() < 100)
       profile.reports.push_back(child_path(Glob::literal(folder), glob));

@@ -5,8 +5,6 @@
 namespace cordon::test {
 namespace {
 
-const Argv build{"--build"};
-
 /// Makes NAME.tgz in `project`, a package whose install script is this JavaScript.
 void pack(const fs::path& project, const std::string& name, const std::string& install) {
   const fs::path package = project.parent_path() / "package";
@@ -29,7 +27,7 @@ TEST_P(Project, ADependencysScriptRunsOnceWithOnlyTheInputsAndNoWayOut) {
   const auto printed = [&](std::size_t command) {
     return last["commands"].items().at(command)["stdout"]["text"].text();
   };
-  ASSERT_TRUE(gives("pass", build + Argv{"--mirror", "pip=http://127.0.0.1:1/"}));
+  ASSERT_TRUE(gives("pass", Argv{"--build", "--mirror", "pip=http://127.0.0.1:1/"}));
   const std::string seen = printed(0);
   EXPECT_TRUE(has(seen, R"([["look.tgz","node_modules","package.json"],[],[]])"));
   write("source", "second");
@@ -44,7 +42,7 @@ TEST_P(AnyEngineProject, AScriptThatNeedsTheRepositoryRunsInEachVerification) {
   write_all({{"package.json", R"({"dependencies": {"copier": "file:copier.tgz"}})"},
              {"source", ""},
              {".cordon.yml", profile("[test -f node_modules/copier/copy]")}});
-  EXPECT_TRUE(gives("pass", build));
+  EXPECT_TRUE(gives("pass", {"--build"}));
   fs::remove(workspace / "source");
   EXPECT_TRUE(gives("setup-failed"));
 }
@@ -62,7 +60,7 @@ TEST_P(AnyEngineProject, AnOptionalPackageWhoseScriptFailsIsDroppedAndTheProject
                                      "test ! -e node_modules/fast]")}});
   EXPECT_TRUE(gives("dependencies-missing"));
   EXPECT_TRUE(has(detail(), "addon has not been compiled"));
-  EXPECT_TRUE(gives("pass", build));
+  EXPECT_TRUE(gives("pass", {"--build"}));
   EXPECT_TRUE(has(warnings(), "the optional fast"));
 }
 
@@ -79,7 +77,8 @@ TEST_P(AnyEngineProject, AGitDependencyIsPreparedWithItsOwnToolsWithoutANetwork)
         {{"package.json", cat(R"({"dependencies": {"from-git": "git+https://other.test/a.git"})",
                               pin.empty() ? "" : cat(R"(, "packageManager": ")", pin, '"'), "}")},
          {".cordon.yml", profile("['grep -x // node_modules/from-git/dist/index.js']")}});
-    EXPECT_TRUE(gives("pass", build + source.as_mirror() + Argv{"--build-host", "other.test"}))
+    EXPECT_TRUE(
+        gives("pass", Argv{"--build"} + source.as_mirror() + Argv{"--build-host", "other.test"}))
         << pin;
   }
 }

@@ -115,7 +115,8 @@ chmod +x .venv/bin/tool)");
 
 TEST_P(AnyEngineProject, ACopyOfASiblingIsDeclaredByItsPathAndMustNotBeOld) {
   const std::string site = on_host(
-      "/usr/bin/python3 -m venv --without-pip app/.venv && printf %s app/.venv/lib/*/site-packages");
+      "/usr/bin/python3 -m venv --without-pip app/.venv && printf %s "
+      "app/.venv/lib/*/site-packages");
   write_all({{".gitignore", ".venv\n"},
              {"lib/pyproject.toml", "[project]\nname = 'own'\n"},
              {"lib/src/greet/__init__.py", "VERSION = '1'"},

@@ -5,8 +5,6 @@
 namespace cordon::test {
 namespace {
 
-const Argv build{"--build"};
-
 /// Whether esbuild's install script has put its native program in the place of a script.
 constexpr const char* is_built = "head -c 4 node_modules/esbuild/bin/esbuild | grep -q ELF";
 
@@ -18,19 +16,20 @@ TEST_P(AnyEngineProject, Pnpm12StartsAndBuildsWithoutTheRegistry) {
              {"pnpm-workspace.yaml", "allowBuilds: {esbuild: true}\noverrides: {ms: file:ms}\n"},
              {"ms/package.json", R"({"name": "ms", "version": "9.0.0"})"},
              {"ms/own.js", ""}});
-  EXPECT_TRUE(gives("pass", build));
+  EXPECT_TRUE(gives("pass", {"--build"}));
   EXPECT_TRUE(last["setup"].items().empty());
 }
 
 TEST_P(AnyEngineProject, BunComesInItsPinnedVersionAndRunsOnlyTheScriptsThatItTrusts) {
-  write_all({{"package.json", R"({"packageManager": "bun@1.2.20", "workspaces": ["lib"],
+  write_all(
+      {{"package.json", R"({"packageManager": "bun@1.2.20", "workspaces": ["lib"],
   "trustedDependencies": ["lib"], "dependencies": {"lib": "workspace:*", "esbuild": "0.25.0"}})"},
-             {"lib/package.json", R"({"name": "lib", "scripts": {"postinstall": "touch index.js"}})"},
-             {"a.test.ts", cat("import {$} from 'bun'; import 'lib';\n"
-                               "test('a', () => expect(Bun.version).toBe('1.2.20'));\n"
-                               "test('b', async () => expect((await $`sh -c '",
-                               is_built, "'`.nothrow()).exitCode).toBe(1))")}});
-  EXPECT_TRUE(gives("pass", build));
+       {"lib/package.json", R"({"name": "lib", "scripts": {"postinstall": "touch index.js"}})"},
+       {"a.test.ts", cat("import {$} from 'bun'; import 'lib';\n"
+                         "test('a', () => expect(Bun.version).toBe('1.2.20'));\n"
+                         "test('b', async () => expect((await $`sh -c '",
+                         is_built, "'`.nothrow()).exitCode).toBe(1))")}});
+  EXPECT_TRUE(gives("pass", {"--build"}));
   write_all({{"b.test.ts", "test('c', () => { throw 1 })"},
              {".cordon.yml", profile("['bun test 2>&1 | cat']")}});
   EXPECT_TRUE(gives("fail"));
@@ -45,7 +44,8 @@ TEST_P(AnyEngineProject, DenoGetsItsVersionAndWhatItsSourcesImport) {
              {"a_test.js",
               "import greet from 'npm:greet@1.0.0';\nDeno.test('a', () => {\n"
               "  if (greet.version + Deno.version.deno != '1.0.02.5.7') throw 1 })"}});
-  EXPECT_TRUE(gives("pass", build + Argv{"--mirror", cat("npm=http://", source.plain, "/npm/")}));
+  EXPECT_TRUE(
+      gives("pass", Argv{"--build", "--mirror", cat("npm=http://", source.plain, "/npm/")}));
   write("b_test.js", "Deno.test('b', () => import('npm:' + 'absent'))");
   EXPECT_FALSE(gives("pass"));
   write("b_test.js", "Deno.test('b', () => { throw 1 })");
@@ -54,16 +54,17 @@ TEST_P(AnyEngineProject, DenoGetsItsVersionAndWhatItsSourcesImport) {
 
 TEST_P(AnyEngineProject, PipFollowsConstraintsAtAnAddressAndToxSaysHowToTest) {
   const PackageSource source(root);
-  write_all({{"requirements.txt", cat("-c http://", source.plain, "/constraints.txt\nsix\nlibs/a\n")},
-             {"libs/a/setup.py", "import setuptools\nsetuptools.setup(name='own-a', py_modules=['a'])"},
-             {"libs/a/a.py", ""},
-             {"tox.ini",
-              "[testenv]\ndeps = idna==3.7\nsetenv = WANTED = {env:WANTED:1.15.0}\n"
-              "commands = coverage run -m unittest {posargs:check}\n"},
-             {"check.py",
-              "import a, idna, os, six, unittest\nclass T(unittest.TestCase):\n"
-              "  def test(self): self.assertEqual(six.__version__, os.environ['WANTED'])\n"}});
-  EXPECT_TRUE(gives("pass", build + Argv{"--build-host", source.plain}));
+  write_all(
+      {{"requirements.txt", cat("-c http://", source.plain, "/constraints.txt\nsix\nlibs/a\n")},
+       {"libs/a/setup.py", "import setuptools\nsetuptools.setup(name='own-a', py_modules=['a'])"},
+       {"libs/a/a.py", ""},
+       {"tox.ini",
+        "[testenv]\ndeps = idna==3.7\nsetenv = WANTED = {env:WANTED:1.15.0}\n"
+        "commands = coverage run -m unittest {posargs:check}\n"},
+       {"check.py",
+        "import a, idna, os, six, unittest\nclass T(unittest.TestCase):\n"
+        "  def test(self): self.assertEqual(six.__version__, os.environ['WANTED'])\n"}});
+  EXPECT_TRUE(gives("pass", Argv{"--build", "--build-host", source.plain}));
 }
 
 TEST_P(AnyEngineProject, APoetryApplicationNeedsNoPackageOfItsOwn) {
@@ -71,14 +72,15 @@ TEST_P(AnyEngineProject, APoetryApplicationNeedsNoPackageOfItsOwn) {
               "[tool.poetry]\nname = 'app'\nversion = '1'\ndescription = ''\nauthors = []\n"
               "[tool.poetry.dependencies]\npython = '^3.9'\nidna = '3.7'\n"},
              {".cordon.yml", profile("['python3 -c \"import idna\"']")}});
-  EXPECT_TRUE(gives("pass", build));
+  EXPECT_TRUE(gives("pass", {"--build"}));
 }
 
 TEST_P(AnyEngineProject, AFailedFetchNamesItsCauseAndANextStep) {
   const PackageSource source(root);
   write_all({{"package.json", R"({"dependencies": {"greet": "9"}, "scripts": {"test": "true"}})"}});
-  EXPECT_TRUE(gives("sandbox-image-build-failed", build + source.as_mirror()));
-  EXPECT_TRUE(has(detail().substr(0, detail().find('\n')), "No matching version found for greet@9"));
+  EXPECT_TRUE(gives("sandbox-image-build-failed", Argv{"--build"} + source.as_mirror()));
+  EXPECT_TRUE(
+      has(detail().substr(0, detail().find('\n')), "No matching version found for greet@9"));
   EXPECT_TRUE(has(detail(), "Ask for a version that the registry has"));
 }
 

@@ -10,8 +10,9 @@ TEST(FetchFailures, TheCauseIsTakenFromAboveAStackTrace) {
   const std::string trace =
       "node:internal/modules/cjs/loader:1\n    throw new Error(id);\n"
       "Error [CODE]: No such built-in module: node:sqlite\n    at load (loader:1:1)\nNode.js v20\n";
-  EXPECT_TRUE(has(explain_failure("pnpm", replace_all(trace, "CODE", "ERR_UNKNOWN_BUILTIN_MODULE"), false),
-                  "node:sqlite. Name a version of node"));
+  EXPECT_TRUE(
+      has(explain_failure("pnpm", replace_all(trace, "CODE", "ERR_UNKNOWN_BUILTIN_MODULE"), false),
+          "node:sqlite. Name a version of node"));
   EXPECT_TRUE(has(explain_failure("pnpm", trace, false), "said: Error [CODE]: No such built-in"));
   EXPECT_EQ(explain_failure("pnpm", "added 3 packages\n", false), "");
 }

@@ -68,7 +68,8 @@ TEST_F(NodeManifests, AFolderThatAManifestNamesAnywhereEntersTheFetch) {
 TEST_F(NodeManifests, TheConfigsInstallCommandsReplaceTheDependenciesScripts) {
   write("package.json", R"({"dependencies": {"a": "1"}})");
   EXPECT_TRUE(lacks(recipe().scripts.commands.at(0), "allow_all_scripts"));
-  EXPECT_TRUE(recipe({.fetch = {.install = std::vector<project::Command>()}}).scripts.commands.empty());
+  EXPECT_TRUE(
+      recipe({.fetch = {.install = std::vector<project::Command>()}}).scripts.commands.empty());
   write("yarn.lock", "");
   EXPECT_TRUE(has(recipe().scripts.commands.at(0), "allow_all_scripts=true"));
 }

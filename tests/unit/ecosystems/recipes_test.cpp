@@ -29,7 +29,8 @@ TEST_F(Manifests, OnlyManifestsEnterAFetchAndOnlyTheyChangeItsName) {
   Argv inputs;
   const auto all = recipes();
   for (const auto& entry : all.at(0).inputs) inputs.push_back(entry.first);
-  EXPECT_EQ(join(inputs, " "), ".cordon-packages.cjs .npmrc a.tgz lib/package.json package-lock.json package.json");
+  EXPECT_EQ(join(inputs, " "),
+            ".cordon-packages.cjs .npmrc a.tgz lib/package.json package-lock.json package.json");
   const std::string name = environment::identity_of(all.at(0));
   write("lib/index.js", "changed");
   EXPECT_EQ(environment::identity_of(recipes().at(0)), name);
@@ -77,7 +78,8 @@ TEST_F(Manifests, InASubfolderTheyKeepTheirPlacesAndBringWhatIsBeside) {
   const auto recipe = ecosystems::recipe_for(project::Files(workspace), {}, "app", "npm");
   Argv inputs;
   for (const auto& entry : recipe.inputs) inputs.push_back(entry.first);
-  EXPECT_EQ(inputs, (Argv{"app/.cordon-packages.cjs", "app/package-lock.json", "app/package.json", "lib/package.json"}));
+  EXPECT_EQ(inputs, (Argv{"app/.cordon-packages.cjs", "app/package-lock.json", "app/package.json",
+                          "lib/package.json"}));
   ASSERT_FALSE(recipe.kept.empty());
   for (const std::string& glob : recipe.kept)
     EXPECT_TRUE(glob.starts_with("workspace/app/")) << glob;

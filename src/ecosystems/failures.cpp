@@ -42,10 +42,10 @@ std::string explain_failure(std::string_view ecosystem, std::string_view output,
     if (line != lines.rend()) return say(*line, failure.next_step);
   }
   const auto line = std::find_if(lines.begin(), lines.end(), complains);
-  if (line == lines.end()) return "";
-  return say(*line,
-             "--verbose shows more, and environment.fetch in the config can add to the fetch's "
-             "files or replace its commands");
+  const std::string next_step =
+      "--verbose shows more, and environment.fetch in the config can add to the fetch's files or "
+      "replace its commands";
+  return line == lines.end() ? next_step : say(*line, next_step);
 }
 
 }  // namespace cordon::ecosystems

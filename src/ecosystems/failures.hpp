@@ -6,7 +6,7 @@
 
 namespace cordon::ecosystems {
 
-/// The line that names the cause, and a next step. Empty if no line complains.
+/// The line that names the cause, if there is one, and a next step.
 std::string explain_failure(std::string_view ecosystem, std::string_view output,
                             bool allows_source);
 

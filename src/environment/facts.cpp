@@ -72,16 +72,9 @@ void note_calls(Facts& facts, const std::vector<project::Command>& commands,
   }
 }
 
-void leave_out_reports(ecosystems::Suggestion& suggestion) {
-  if (suggestion.report_option.empty()) return;
-  for (std::string& run : suggestion.commands) run = replace_all(run, suggestion.report_option, "");
-  suggestion.reports.clear();
-}
-
-void read_for_draft(Facts& facts, bool can_write) {
+void read_for_draft(Facts& facts) {
   ecosystems::add_suggestions(*facts.files, facts.components.found);
   for (Found& one : facts.components.found) {
-    if (!can_write) leave_out_reports(one.suggestion);
     std::vector<project::Command> commands;
     for (const Words* runs : {&one.suggestion.compile, &one.suggestion.commands}) {
       for (const std::string& run : *runs) commands.push_back({run, one.component.folder});
@@ -134,7 +127,7 @@ Facts read_facts(const Policy& policy, std::optional<project::Config> config) {
     if (any_of(steps, [&](const Step& step) { return may_use(step, one, facts.components.found); }))
       facts.reached.insert(one.component.folder);
   }
-  if (!facts.config) read_for_draft(facts, policy.mode != Mode::read_only);
+  if (!facts.config) read_for_draft(facts);
   return facts;
 }
 

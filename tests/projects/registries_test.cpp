@@ -46,10 +46,10 @@ TEST_P(AnyEngineProject, DenoGetsItsVersionAndWhatItsSourcesImport) {
               "  if (greet.version + Deno.version.deno != '1.0.02.5.7') throw 1 })"}});
   EXPECT_TRUE(
       gives("pass", Argv{"--build", "--mirror", cat("npm=http://", source.plain, "/npm/")}));
-  write("b_test.js", "Deno.test('b', () => import('npm:' + 'absent'))");
-  EXPECT_FALSE(gives("pass"));
   write("b_test.js", "Deno.test('b', () => { throw 1 })");
   EXPECT_TRUE(gives("fail"));
+  write("b_test.js", "Deno.test('b', () => import('npm:' + 'absent'))");
+  EXPECT_TRUE(gives("dependencies-missing"));
 }
 
 TEST_P(AnyEngineProject, PipFollowsConstraintsAtAnAddressAndToxSaysHowToTest) {
@@ -70,7 +70,9 @@ TEST_P(AnyEngineProject, PipFollowsConstraintsAtAnAddressAndToxSaysHowToTest) {
 TEST_P(AnyEngineProject, APoetryApplicationNeedsNoPackageOfItsOwn) {
   write_all({{"pyproject.toml",
               "[tool.poetry]\nname = 'app'\nversion = '1'\ndescription = ''\nauthors = []\n"
-              "[tool.poetry.dependencies]\npython = '^3.9'\nidna = '3.7'\n"},
+              "[tool.poetry.dependencies]\npython = '^3.9'\nidna = '3.7'\n"
+              // A cache of PyPI may have only this one of its two interfaces.
+              "[[tool.poetry.source]]\nname = 'simple'\nurl = 'https://pypi.org/simple/'\n"},
              {".cordon.yml", profile("['python3 -c \"import idna\"']")}});
   EXPECT_TRUE(gives("pass", {"--build"}));
 }

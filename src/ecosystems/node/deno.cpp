@@ -104,16 +104,12 @@ std::vector<Call> expand(const Files& files, const Call& call) {
 /// Deno downloads what it lacks when it meets the import.
 void inspect(Inspection& inspection) {
   inspection.env.emplace("DENO_NO_UPDATE_CHECK", "1");
-  if (!inspection.is_offline || !has_packages(inspection.files)) return;
-  inspection.findings.push_back(
-      {.kind = Finding::Kind::missing,
-       .problem = "the sandbox may lack a module that Deno would download",
-       .remedy = inspection.is_fetched
-                     ? cat("name that module in the imports of ", settings_file(inspection.files))
-                     : "pass --build",
-       .is_named_in = [](std::string_view output) {
-         return contains(output, "Download") && contains(output, "error sending request");
-       }});
+  if (inspection.is_offline && has_packages(inspection.files))
+    inspection.expect_complaints(
+        {"Failed caching npm package", "Failed loading https://",
+         "Error getting response at https://", "JSR package manifest for",
+         "' failed: error sending request", "' failed.\n    0: error sending"},
+        settings_file(inspection.files), "pass --build");
 }
 
 // Its cache has a folder for each registry, so later commands must be given the same one.

@@ -15,8 +15,13 @@ const readList = (name) => textOf(own(name)).split('\0').filter(Boolean);
 const writeList = (name, items) => fs.writeFileSync(own(name), items.map((item) => `${item}\0`).join(''));
 
 function manifestOf(folder) {
-  const file = path.join(folder, 'package.json');
-  return Object.assign({ scripts: {} }, fs.existsSync(file) ? require(path.resolve(file)) : {});
+  try {
+    return require(path.resolve(folder, 'package.json')) || {};
+  } catch (error) {
+    // A folder may have none, and a test's fixture may have a broken one.
+    if (error.code === 'MODULE_NOT_FOUND' || error instanceof SyntaxError) return {};
+    throw error;
+  }
 }
 
 // The repository's own packages, the installed ones, and the links from node_modules to its own.
@@ -44,6 +49,7 @@ function surveyModules(folder, found) {
   }
 }
 
+const installScripts = ['preinstall', 'install', 'postinstall'];
 const everything = () => survey('.', { own: [], installed: [], links: [] });
 const hasScript = (folder, names) => names.some((name) => (manifestOf(folder).scripts || {})[name]);
 
@@ -80,7 +86,7 @@ const commands = {
     const found = everything();
     const blocked = manager === 'bun' && found.installed.length > 0 ? answer(['bun', 'pm', 'untrusted']) : '';
     const isScripted = (folder) =>
-      (hasScript(folder, ['preinstall', 'install', 'postinstall']) || fs.existsSync(`${folder}/binding.gyp`)) &&
+      (hasScript(folder, installScripts) || fs.existsSync(`${folder}/binding.gyp`)) &&
       !blocked.includes(`node_modules/${folder.split('node_modules/').pop()} @`);
     writeList('scripted', found.installed.filter(isScripted));
     writeList('linked', found.links);
@@ -126,7 +132,7 @@ const commands = {
 
   // The repository's own scripts need its sources, which a fetch lacks.
   'drop-own-scripts'() {
-    for (const folder of everything().own)
+    for (const folder of everything().own.filter((one) => hasScript(one, [...installScripts, 'prepare', 'prepublish'])))
       fs.writeFileSync(`${folder}/package.json`, JSON.stringify(Object.assign(manifestOf(folder), { scripts: {} })));
   },
 

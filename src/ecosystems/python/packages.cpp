@@ -193,9 +193,11 @@ void check_report_folder(Inspection& inspection) {
        .problem = "pytest cannot write its report into a read-only workspace",
        .remedy = "pass --mode scratch, or take --junitxml out of the command",
        .affects = writes_a_report,
-       .is_named_in = [](std::string_view output) {
-         return contains(output, "junitxml.py") && contains(output, "Read-only file system");
-       }});
+       .is_named_in =
+           [](std::string_view output) {
+             return contains(output, "junitxml.py") && contains(output, "Read-only file system");
+           },
+       .is_unseen = true});
 }
 
 /// As in "lacks a, and has b 2 instead of ==1".

@@ -14,7 +14,7 @@ TEST(FetchFailures, TheCauseIsTakenFromAboveAStackTrace) {
       has(explain_failure("pnpm", replace_all(trace, "CODE", "ERR_UNKNOWN_BUILTIN_MODULE"), false),
           "node:sqlite. Name a version of node"));
   EXPECT_TRUE(has(explain_failure("pnpm", trace, false), "said: Error [CODE]: No such built-in"));
-  EXPECT_EQ(explain_failure("pnpm", "added 3 packages\n", false), "");
+  EXPECT_TRUE(explain_failure("pnpm", "added 3 packages\n", false).starts_with("--verbose"));
 }
 
 TEST(FetchFailures, NoOptionIsAdvisedThatWasGiven) {

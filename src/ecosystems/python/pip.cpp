@@ -115,8 +115,7 @@ class Lists {
 /// of them is asked of the index, where a stranger may have its name.
 std::string lines_for(const Files& files, std::map<std::string, std::string>& own, bool with_root,
                       bool& names_a_folder) {
-  std::vector<python::LocalFolder> waiting;
-  for (const auto& [folder, extras] : own) waiting.push_back({folder, extras});
+  auto waiting = mapped(own, [](auto& one) { return python::LocalFolder{one.first, one.second}; });
   if (with_root && !own.contains("")) waiting.emplace_back();
   std::vector<python::Requirement> wanted;
   for (std::size_t i = 0; i < waiting.size(); ++i) {

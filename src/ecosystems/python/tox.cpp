@@ -10,7 +10,7 @@ constexpr std::size_t most_names = 1000;
 
 /// tox takes "set_env" for "setenv", and so on.
 std::string plain_key(std::string_view key) {
-  return replace_all(trim(key), "_", "");
+  return replace_all(lowercase(trim(key)), "_", "");
 }
 
 std::string tox_value(const std::string& name, const std::string& rest) {

@@ -33,11 +33,15 @@ Recipe recipe(const std::string& tool, const std::string& version) {
               .use = {.env = {{"VIRTUAL_ENV", folder}, {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}},
                       .path = {folder + "/bin"}}};
   if (tool.empty()) return made;
+  const std::string pip = "/cordon-deps/tools/bin/pip install ";
+  // What an old release needs may have no wheel for a new Python. The newest reads its lockfiles.
+  const std::string install = version.empty() ? pip + tool
+                                              : cat("{ ", pip, shell_word(cat(tool, "==", version)),
+                                                    " || ", pip, tool, "; }");
   made.commands.push_back(
       cat(tool, " --version 2> /dev/null | grep -qF ",
           shell_word(version.empty() ? " " : cat(" ", version.substr(0, version.find('.')), ".")),
-          " || { python3 -m venv /cordon-deps/tools && /cordon-deps/tools/bin/pip install ",
-          shell_word(version.empty() ? tool : cat(tool, "==", version)),
+          " || { python3 -m venv /cordon-deps/tools && ", install,
           " && mkdir -p /cordon-deps/bin && ln -s ../tools/bin/", tool, " /cordon-deps/bin/; }"));
   return made;
 }

@@ -106,9 +106,9 @@ void inspect(Inspection& inspection) {
   inspection.env.emplace("DENO_NO_UPDATE_CHECK", "1");
   if (inspection.is_offline && has_packages(inspection.files))
     inspection.expect_complaints(
-        {"Failed caching npm package", "Failed loading https://",
-         "Error getting response at https://", "JSR package manifest for",
-         "' failed: error sending request", "' failed.\n    0: error sending"},
+        {"Failed caching npm package", "Failed loading http", "Error getting response at http",
+         "JSR package manifest for", "' failed: error sending request",
+         "' failed.\n    0: error sending"},
         settings_file(inspection.files), "pass --build");
 }
 

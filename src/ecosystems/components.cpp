@@ -62,7 +62,7 @@ Words needs_of(const Files& root, const Found& one, const Folders& all) {
   const std::string& folder = one.component.folder;
   const Files files = root.below(folder);
   Folders needs;
-  for (const std::string& manifest : one.ecosystem->manifests) {
+  for (const std::string& manifest : one.ecosystem->manifests_in(files)) {
     for (const std::string& path : paths_named_in('\n' + files.text(manifest))) {
       const std::string whole = path_from(folder, path);
       const auto other = path.empty() ? std::nullopt : project::holder_of(whole, all);
@@ -88,12 +88,11 @@ Words members_of(const Ecosystem& ecosystem, const Files& files) {
 
 /// By folder.
 std::map<std::string, Words> find_manifests(const Files& files) {
-  std::set<std::string, std::less<>> names;
-  for (const Ecosystem* ecosystem : all())
-    names.insert(ecosystem->manifests.begin(), ecosystem->manifests.end());
   std::map<std::string, Words> found{{"", {}}};
   for (const std::string& path : files.list()) {
-    if (names.contains(base_name(path))) found[folder_of(path)].emplace_back(base_name(path));
+    const auto name = base_name(path);
+    if (any_of(all(), [&](const Ecosystem* one) { return one->is_manifest(name); }))
+      found[folder_of(path)].emplace_back(name);
   }
   return found;
 }
@@ -117,7 +116,7 @@ Search find_components(const Files& files, const Words& named, const std::vector
     std::multimap<std::string, std::string> held;
     for (const Ecosystem* ecosystem : all()) {
       if (!is_given &&
-          !any_of(names, [&](auto& name) { return has_item(ecosystem->manifests, name); }))
+          !any_of(names, [&](auto& name) { return ecosystem->is_manifest(name); }))
         continue;
       // Nothing tells which subfolders such a build has, so the config may know better.
       if (!(is_given && ecosystem->builds_subfolders) &&

@@ -21,18 +21,38 @@ const std::vector<const Ecosystem*>& all() {
 
 bool Ecosystem::owns(const Call& call) const {
   // "python3.12" is "python".
-  return has_item(programs, call.name().substr(0, call.name().find_last_not_of("0123456789.") + 1));
+  const auto plain = call.name().substr(0, call.name().find_last_not_of("0123456789.") + 1);
+  return any_of(programs, [&](const std::string& program) {
+    return program.ends_with('/') ? contains('/' + call.program(), '/' + program) : program == plain;
+  });
 }
 
 bool Ecosystem::detect(const Files& files) const {
   return manager != nullptr ? manager(files) == name : !manifest_in(files).empty();
 }
 
-std::string Ecosystem::manifest_in(const Files& files) const {
-  for (const std::string& manifest : manifests) {
-    if (files.has(manifest)) return manifest;
+bool Ecosystem::is_manifest(std::string_view file_name) const {
+  return any_of(manifests, [&](std::string_view one) {
+    return one.starts_with('*') ? file_name.ends_with(one.substr(1)) : file_name == one;
+  });
+}
+
+Words Ecosystem::manifests_in(const Files& files) const {
+  Words found;
+  for (const std::string_view manifest : manifests) {
+    if (manifest.starts_with('*')) {
+      std::copy_if(files.list().begin(), files.list().end(), std::back_inserter(found),
+                   [&](auto& path) { return path.ends_with(manifest.substr(1)) && !contains(path, "/"); });
+    } else if (files.has(std::string(manifest))) {
+      found.emplace_back(manifest);
+    }
   }
-  return "";
+  return found;
+}
+
+std::string Ecosystem::manifest_in(const Files& files) const {
+  const Words found = manifests_in(files);
+  return found.empty() ? "" : found[0];
 }
 
 const Ecosystem* named(std::string_view name) {

@@ -75,8 +75,10 @@ struct Mirror {
 struct Ecosystem {
   std::string name;
   std::string family = name;  ///< Two of one family in a folder are two ways to do one thing.
-  Words manifests;            ///< Each marks its folder as a project.
-  Words programs;  ///< A command that calls one of these uses this ecosystem's dependencies.
+  Words manifests;            ///< Each marks its folder as a project. One may start with "*".
+  /// A command that calls one of these uses this ecosystem's dependencies. One that ends with "/"
+  /// stands for the programs in that folder.
+  Words programs;
 
   // How its projects lie in a repository.
   bool is_a_build_system = false;  ///< It has no packages of its own, and others' projects use it.
@@ -134,7 +136,9 @@ struct Ecosystem {
 
   bool owns(const Call& call) const;
   bool detect(const Files& files) const;
-  /// The first of its manifests that is there, or empty.
+  bool is_manifest(std::string_view file_name) const;
+  std::vector<std::string> manifests_in(const Files& files) const;
+  /// The first of those, or empty.
   std::string manifest_in(const Files& files) const;
 };
 

@@ -83,12 +83,6 @@ std::vector<Tool> versions(const Files& files) {
   return found;
 }
 
-// This Go calls the compilers by the names of conda-forge's own, which would not see the system's
-// libraries.
-constexpr const char* use_systems_compilers = R"sh(for name in cc c++; do
-  own=cordon/bin/$(uname -m)-conda-linux-gnu-$name
-  printf '#!/bin/sh\nexec %s "$@"\n' $name > "$own" && chmod +x "$own"; done)sh";
-
 // `go test` runs the checks of `go vet` that are sure. The others fail many a sound project.
 Suggestion suggest(const Files& files) {
   std::string packages;

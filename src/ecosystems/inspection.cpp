@@ -142,6 +142,23 @@ void Inspection::report_missing(const std::vector<std::string>& names, std::stri
                       .is_named_in = complains_of(names)});
 }
 
+void Inspection::expect_complaints(std::vector<std::string> phrases, std::string_view source,
+                                   std::string remedy) {
+  if (is_fetched)
+    remedy =
+        "the fetch did not bring that: name the files that decide it in environment.fetch.inputs, "
+        "or fetch with environment.fetch.commands";
+  findings.push_back(
+      {.kind = Finding::Kind::missing,
+       .problem = cat(child_path(folder, source), " needs something that the sandbox lacks"),
+       .remedy = std::move(remedy),
+       .is_named_in =
+           [phrases = std::move(phrases)](std::string_view output) {
+             return any_of(phrases, [&](const std::string& one) { return contains(output, one); });
+           },
+       .is_unseen = true});
+}
+
 void Inspection::report_outside(const std::vector<std::string>& paths, std::string_view source) {
   for (const std::string& path : paths) {
     const std::string whole = path_from(folder, path);

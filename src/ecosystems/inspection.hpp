@@ -38,6 +38,7 @@ struct Finding {
   std::function<bool(std::string_view output)> is_named_in;
   bool can_be_fetched = false;
   bool was_left_out = false;  ///< It is absent because Cordon took it out of the copy.
+  bool is_unseen = false;     ///< Nothing shows it beforehand, so it counts only if it is named.
 };
 
 struct Answer {
@@ -88,6 +89,10 @@ class Inspection {
   /// Each does nothing for an empty list.
   void report_missing(const std::vector<std::string>& names, std::string_view source,
                       std::string remedy, std::function<bool(const Call&)> affects = {});
+  /// For a package manager that finds out what it needs only as it runs. A failure whose output has
+  /// one of these phrases is for lack of a package. `remedy` is for a sandbox without a fetch.
+  void expect_complaints(std::vector<std::string> phrases, std::string_view source,
+                         std::string remedy);
   /// For those of the folders, which a manifest names as dependencies, that are outside the
   /// workspace and not in the sandbox.
   void report_outside(const std::vector<std::string>& paths, std::string_view source);

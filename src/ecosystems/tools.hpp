@@ -49,6 +49,13 @@ struct Installable {
   Choice choose(std::vector<std::string> available, const Tool& wanted) const;
 };
 
+/// For Installable::finish, where a tool calls the compilers by the names of conda-forge's own,
+/// which would not see the system's libraries.
+inline constexpr const char* use_systems_compilers =
+    R"sh(for name in cc c++ gcc g++ cpp ar as ld nm ranlib strip; do
+  own=cordon/bin/$(uname -m)-conda-linux-gnu-$name
+  printf '#!/bin/sh\nexec %s "$@"\n' $name > "$own" && chmod +x "$own"; done)sh";
+
 const std::vector<const Installable*>& installables();
 /// By any of its names, or by one of its programs. Null if there is none.
 const Installable* installable(std::string_view name);

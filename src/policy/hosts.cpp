@@ -14,7 +14,7 @@ constexpr const char* registries[] = {
     "files.pythonhosted.org", "proxy.golang.org", "sum.golang.org", "index.crates.io",
     "static.crates.io", "crates.io", "repo.maven.apache.org", "repo1.maven.org",
     "plugins.gradle.org", "plugins-artifacts.gradle.org", "rubygems.org", "index.rubygems.org",
-    "api.nuget.org", "repo.packagist.org", "github.com", "codeload.github.com",
+    "api.nuget.org", "repo.packagist.org", "github.com", "api.github.com", "codeload.github.com",
     "raw.githubusercontent.com", "objects.githubusercontent.com",
     "release-assets.githubusercontent.com", "gitlab.com", "bitbucket.org", "codeberg.org",
     // Go's proxy redirects large modules there.

@@ -96,7 +96,7 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
   std::erase_if(causes, [&](const Problem& cause) {
     const Finding& finding = cause.finding;
     // What the tree does not declare is no more likely a cause than any other.
-    return (tests_ran || finding.was_left_out) && finding.is_named_in &&
+    return (tests_ran || finding.was_left_out || finding.is_unseen) && finding.is_named_in &&
            !finding.is_named_in(output);
   });
   if (causes.empty()) return std::nullopt;
@@ -108,6 +108,7 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
       return !cause.finding.was_left_out && now.warnings.size() <= found_.warnings.size() &&
              none_of(now.problems, [&](const Problem& problem) {
                return problem.finding.kind != FindingKind::note && problem.basis == cause.basis &&
+                      problem.finding.is_unseen == cause.finding.is_unseen &&
                       problem.finding.program == cause.finding.program &&
                       problem.steps.contains(step);
              });
@@ -128,7 +129,7 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
 std::set<std::string> Preflight::lacks() const {
   std::set<std::string> texts;
   for (const Problem& problem : found_.problems) {
-    if (problem.finding.kind == FindingKind::missing && !problem.finding.was_left_out)
+    if (problem.finding.kind == FindingKind::missing && !problem.finding.was_left_out && !problem.finding.is_unseen)
       texts.insert(problem.finding.problem);
   }
   return texts;
@@ -165,9 +166,10 @@ std::vector<std::string> Preflight::problems() const {
   for (const Problem& problem : found_.problems) {
     // A script's program is most likely that of a package which is not installed yet.
     const auto may_bring_it = [&](const Problem& other) {
-      return other.basis == Basis::dependencies_missing &&
+      return other.basis == Basis::dependencies_missing && !other.finding.is_unseen &&
              any_of(problem.steps, [&](std::size_t step) { return other.steps.contains(step); });
     };
+    if (problem.finding.is_unseen) continue;
     if (problem.is_for_script && any_of(found_.problems, may_bring_it)) continue;
     if (problem.finding.kind != FindingKind::note && seen.insert(problem.finding.problem).second)
       texts.push_back(subject_.adviser.explain(problem.finding));

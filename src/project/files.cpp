@@ -166,6 +166,10 @@ document::Value Files::toml(const std::string& path) const {
   return parsed(*this, path, document::parse_toml);
 }
 
+document::Value Files::xml(const std::string& path) const {
+  return parsed(*this, path, document::parse_xml);
+}
+
 Files Files::below(const std::string& folder) const {
   Files moved(root_, hidden_);
   moved.secrets_ = secrets_;

@@ -46,6 +46,7 @@ class Files {
   /// Null if there is no such file. They throw document::Invalid, which names it.
   document::Value json(const std::string& path) const;
   document::Value toml(const std::string& path) const;
+  document::Value xml(const std::string& path) const;
 
   /// The same files, as seen from one of their folders.
   Files below(const std::string& folder) const;

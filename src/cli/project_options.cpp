@@ -24,18 +24,18 @@ OptionGroup config_options() {
 }
 
 OptionGroup build_options() {
-  return {
-      "Fetching packages",
-      {{"base-image", "NAME", "build on this image, or on 'host'"},
-       {"build-host", "HOST[:PORT]", "let the fetch read from this host too; repeatable"},
-       {"build-network", "NETWORK",
-        "bridge (the default), or host: the hosts that a lockfile names may be private ones"},
-       {"mirror", "KIND[=URL]",
-        "a package mirror, as for npm, pip, go, cargo, maven, conda or apt; without a URL, that of "
-        "CORDON_MIRROR_KIND; repeatable"},
-       {"ca-file", "FILE", "trust these certificates too while fetching"},
-       {"allow-source", "", "allow Python packages whose code runs while they are fetched"},
-       {"refresh", "", "fetch again, though there is a snapshot"}}};
+  return {"Fetching packages",
+          {{"base-image", "NAME", "build on this image, or on 'host'"},
+           {"build-host", "HOST[:PORT]", "let the fetch read from this host too; repeatable"},
+           {"build-network", "NETWORK",
+            "bridge (the default), or host: the hosts that a lockfile names may be private ones"},
+           {"mirror", "KIND[=URL]",
+            "a package mirror, as for npm, pip, go, cargo, maven, gradle, gem, composer, nuget, "
+            "conda or apt; without a URL, that of "
+            "CORDON_MIRROR_KIND; repeatable"},
+           {"ca-file", "FILE", "trust these certificates too while fetching"},
+           {"allow-source", "", "allow Python packages whose code runs while they are fetched"},
+           {"refresh", "", "fetch again, though there is a snapshot"}}};
 }
 
 OptionGroup dependency_options() {

@@ -35,9 +35,11 @@ Words path_dependencies(const document::Value& manifest) {
   return paths;
 }
 
-/// The channel "stable" is whichever the machine has.
+/// The channel "stable" is whichever the machine has. A channel may end with a target.
 std::string respell(const std::string& version) {
-  return version == "stable" ? "*" : version;
+  const bool has_target = contains_any(version, {"-unknown-", "-apple-", "-pc-"});
+  const std::string channel = has_target ? version.substr(0, version.find('-')) : version;
+  return channel == "stable" ? "*" : channel;
 }
 
 std::vector<Tool> versions(const Files& files) {
@@ -53,6 +55,7 @@ std::vector<Tool> versions(const Files& files) {
     const std::string path = child_path(folder, "Cargo.toml");
     document::Value manifest;
     if (!succeeds([&] { manifest = files.toml(path); })) continue;  // It may be a test's fixture.
+    if (!folder.empty() && manifest.find("workspace") != nullptr) continue;
     for (const document::Value* package :
          {&manifest["package"], &manifest["workspace"]["package"]}) {
       if (const std::string& version = (*package)["rust-version"].text(); !version.empty())
@@ -93,16 +96,37 @@ void inspect(Inspection& inspection) {
   }
   std::set<std::string> checked;
   for (const Tool& tool : versions(inspection.files)) {
-    if (tool.kind == Tool::Kind::range && checked.insert(tool.version).second)
-      inspection.check_version(Finding::Kind::tool, "cargo", tool.version, tool.source);
+    const bool is_a_pin = tool.kind == Tool::Kind::pin;
+    if (!is_a_pin && !checked.insert(tool.version).second) continue;
+    inspection.check_version(is_a_pin ? Finding::Kind::note : Finding::Kind::tool, "cargo",
+                             respell(tool.version), tool.source);
+    if (tool.version.starts_with("nightly") && !contains(starts.out, "nightly"))
+      inspection.report_missing({tool.version}, tool.source,
+                                "install it with rustup, and pass --toolchain auto");
   }
-  const document::Value toolchain = inspection.files.toml("rust-toolchain.toml");
-  const std::string& channel = toolchain["toolchain"]["channel"].text();
-  inspection.check_version(Finding::Kind::note, "cargo", channel, "rust-toolchain.toml");
-  if (channel.starts_with("nightly") && !contains(starts.out, "nightly")) {
-    inspection.report_missing({channel}, "rust-toolchain.toml",
-                              "install it with rustup, and pass --toolchain auto");
-  }
+  // Only a build compares the dependencies' rust-version, and looks for their system libraries.
+  inspection.findings.push_back(
+      {.kind = Finding::Kind::missing,
+       .problem = cat("a dependency needs a newer Rust than the sandbox's ",
+                      find_version(starts.out), " (environment.tools chooses one for --build)"),
+       .program = "cargo",
+       .is_named_in =
+           [](std::string_view output) {
+             return contains_any(output, {"is not supported by the following package",
+                                          "cannot be built because it requires rustc"});
+           },
+       .is_unseen = true});
+  inspection.findings.push_back(
+      {.kind = Finding::Kind::missing,
+       .problem = "a crate needs a system library that the sandbox lacks",
+       .remedy = "name its package in environment.packages, and pass --build",
+       .is_named_in =
+           [](std::string_view output) {
+             return contains_any(
+                 output, {"required by crate `", "The pkg-config command could not be found",
+                          "Unable to find libclang"});
+           },
+       .is_unseen = true});
   inspection.report_outside(path_dependencies(manifest), "Cargo.toml");
   if (!inspection.is_offline) return;
   inspection.env.emplace("CARGO_NET_OFFLINE", "true");
@@ -118,7 +142,8 @@ void inspect(Inspection& inspection) {
                           {"offline", "failed to download", "no matching package", Loan::place})) {
     const auto pieces = split(tree.err, '`');
     inspection.report_missing({pieces.size() > 1 ? std::string(pieces[1]) : "packages"},
-                              "Cargo.toml", "run 'cargo fetch', and pass --toolchain auto");
+                              "Cargo.toml",
+                              inspection.advice("cargo fetch") + ", and pass --toolchain auto");
   }
 }
 

@@ -115,8 +115,7 @@ Search find_components(const Files& files, const Words& named, const std::vector
     const bool is_the_only_one = manifests.size() == 2 && search.found.empty() && folder == side;
     std::multimap<std::string, std::string> held;
     for (const Ecosystem* ecosystem : all()) {
-      if (!is_given &&
-          !any_of(names, [&](auto& name) { return ecosystem->is_manifest(name); }))
+      if (!is_given && !any_of(names, [&](auto& name) { return ecosystem->is_manifest(name); }))
         continue;
       // Nothing tells which subfolders such a build has, so the config may know better.
       if (!(is_given && ecosystem->builds_subfolders) &&

@@ -30,21 +30,15 @@ std::vector<std::string> absent_packages(std::string_view status, std::set<std::
 }
 
 std::string package_with(std::string_view program) {
-  static const std::map<std::string_view, std::string_view> packages{{"cc", "build-essential"},
-                                                                     {"c++", "build-essential"},
-                                                                     {"gcc", "build-essential"},
-                                                                     {"g++", "build-essential"},
-                                                                     {"make", "build-essential"},
-                                                                     {"git", "git"},
-                                                                     {"pkg-config", "pkg-config"},
-                                                                     {"autoconf", "autoconf"},
-                                                                     {"autoreconf", "autoconf"},
-                                                                     {"automake", "automake"},
-                                                                     {"libtoolize", "libtool"},
-                                                                     {"autopoint", "autopoint"},
-                                                                     {"bison", "bison"},
-                                                                     {"flex", "flex"},
-                                                                     {"unzip", "unzip"}};
+  static const std::map<std::string_view, std::string_view> packages{
+      {"cc", "build-essential"},    {"c++", "build-essential"},
+      {"gcc", "build-essential"},   {"g++", "build-essential"},
+      {"make", "build-essential"},  {"git", "git"},
+      {"pkg-config", "pkg-config"}, {"autoconf", "autoconf"},
+      {"autoreconf", "autoconf"},   {"automake", "automake"},
+      {"libtoolize", "libtool"},    {"autopoint", "autopoint"},
+      {"bison", "bison"},           {"flex", "flex"},
+      {"unzip", "unzip"},           {"composer", "composer"}};
   const auto found = packages.find(program);
   return found == packages.end() ? "" : std::string(found->second);
 }

@@ -3,9 +3,11 @@
 namespace cordon::ecosystems {
 
 // Of two in one folder that do the same, the earlier one is chosen.
-#define CORDON_ECOSYSTEMS(X) \
-  X(cmake)                   \
-  X(meson) X(npm) X(pnpm) X(yarn) X(uv) X(poetry) X(pip) X(go) X(cargo) X(maven) X(gradle) X(make)
+#define CORDON_ECOSYSTEMS(X)                                                                   \
+  X(cmake)                                                                                     \
+  X(meson)                                                                                     \
+  X(autotools) X(npm) X(pnpm) X(yarn) X(uv) X(poetry) X(pip) X(go) X(cargo) X(maven) X(gradle) \
+      X(bundler) X(composer) X(dotnet) X(make)
 #define CORDON_DECLARE(name)        \
   namespace name {                  \
   extern const Ecosystem ecosystem; \
@@ -23,7 +25,8 @@ bool Ecosystem::owns(const Call& call) const {
   // "python3.12" is "python".
   const auto plain = call.name().substr(0, call.name().find_last_not_of("0123456789.") + 1);
   return any_of(programs, [&](const std::string& program) {
-    return program.ends_with('/') ? contains('/' + call.program(), '/' + program) : program == plain;
+    return program.ends_with('/') ? contains('/' + call.program(), '/' + program)
+                                  : program == plain;
   });
 }
 
@@ -41,8 +44,9 @@ Words Ecosystem::manifests_in(const Files& files) const {
   Words found;
   for (const std::string_view manifest : manifests) {
     if (manifest.starts_with('*')) {
-      std::copy_if(files.list().begin(), files.list().end(), std::back_inserter(found),
-                   [&](auto& path) { return path.ends_with(manifest.substr(1)) && !contains(path, "/"); });
+      std::copy_if(
+          files.list().begin(), files.list().end(), std::back_inserter(found),
+          [&](auto& path) { return path.ends_with(manifest.substr(1)) && !contains(path, "/"); });
     } else if (files.has(std::string(manifest))) {
       found.emplace_back(manifest);
     }

@@ -13,7 +13,7 @@ Words directives(std::string_view text, std::string_view keyword) {
   bool in_block = false;
   for (auto line : split(text, '\n')) {
     line = trim(line.substr(0, line.find("//")));
-    const bool opens = line.starts_with(cat(keyword, " "));
+    const bool opens = line.starts_with(keyword) && line.find_first_of(" \t(") == keyword.size();
     if (opens) line = trim(line.substr(keyword.size()));
     if (line == "(" || line == ")") {
       in_block = opens;
@@ -76,8 +76,9 @@ std::vector<Tool> versions(const Files& files) {
   for (const std::string& path : manifests) {
     for (const auto& [keyword, kind] :
          {std::pair("go", Tool::Kind::range), {"toolchain", Tool::Kind::pin}}) {
-      for (const std::string& version : directives(files.text(path), keyword))
-        found.push_back({"go", ">=" + find_version(version), path, kind});
+      for (const std::string& version : directives(files.text(path), keyword)) {
+        if (version != "default") found.push_back({"go", ">=" + find_version(version), path, kind});
+      }
     }
   }
   return found;
@@ -112,12 +113,14 @@ void inspect(Inspection& inspection) {
   inspection.env.emplace("GOPROXY", "off");
   // Before 1.21, Go tries whatever the module asks for.
   const bool refuses = compare_versions(inspection.version_of("go"), "1.21") >= 0;
+  for (const Tool& tool : versions(files)) {
+    if (tool.kind == Tool::Kind::range)
+      inspection.check_version(refuses ? Finding::Kind::tool : Finding::Kind::missing, "go",
+                               tool.version, child_path(inspection.folder, tool.source));
+  }
   bool has_requirements = false;
   for (const std::string& folder : module_folders(files)) {
     const std::string manifest = files.text(child_path(folder, "go.mod"));
-    for (const std::string& version : directives(manifest, "go"))
-      inspection.check_version(refuses ? Finding::Kind::tool : Finding::Kind::missing, "go",
-                               ">=" + version, "go.mod");
     inspection.report_outside(replacements(manifest, folder), "go.mod");
     has_requirements = has_requirements || !directives(manifest, "require").empty();
   }
@@ -133,6 +136,10 @@ void inspect(Inspection& inspection) {
   append(argv, package_patterns(files));
   const Answer answer = inspection.ask(argv);
   const std::string said = answer.out + answer.err;
+  if (contains(said, "requires go >= "))
+    inspection.findings.push_back({.kind = Finding::Kind::tool,
+                                   .problem = printable(trim(said.substr(0, said.find('\n')))),
+                                   .program = "go"});
   std::set<std::string> absent;
   for (auto line : split(said, '\n')) {
     if (line.starts_with("go: ")) line.remove_prefix(4);
@@ -140,7 +147,7 @@ void inspect(Inspection& inspection) {
       absent.emplace(trim(line.substr(0, line.find(':'))));
   }
   inspection.report_missing({absent.begin(), absent.end()}, "go.mod",
-                            "run 'go mod download', and pass --toolchain auto");
+                            inspection.advice("go mod download") + ", and pass --toolchain auto");
 }
 
 /// As the module cache spells a capital letter.

@@ -177,6 +177,7 @@ std::set<std::string> needed_by(const Makefile& makefile, const Call& call) {
 }
 
 bool only_builds(const Files& files, const Call& call) {
+  if (call.has("TESTS=")) return true;  // Automake then builds the tests, and runs none.
   const auto needed = needed_by(
       read_makefile(makefile_text(files.below(path_from(call.folder, call.value_of("-C"))))), call);
   return none_of(needed, is_about_tests);

@@ -2,6 +2,7 @@
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "ecosystems/ecosystem.hpp"
+#include "ecosystems/maven_fetch.hpp"
 
 namespace cordon::ecosystems::maven {
 namespace {
@@ -10,29 +11,61 @@ const std::string& child_text(const document::Value& element, std::string_view n
   return element[name]["#text"].text();
 }
 
+using Poms = std::map<std::string, document::Value>;  ///< Each one's `project`, by its path.
+
+/// The root's, and those that it leads to as modules and parents. With `of_profiles`, also the
+/// modules that may not be built.
+Poms read_poms(const Files& files, bool of_profiles = false) {
+  Poms poms;
+  for (Words waiting{"pom.xml"}; !waiting.empty() && poms.size() < 2000;) {
+    const std::string path = std::move(waiting.back());
+    waiting.pop_back();
+    if (poms.contains(path) || !files.is_inside(path) || !files.has(path)) continue;
+    const document::Value& project = poms[path] = document::Value(files.xml(path)["project"]);
+    const auto follow = [&](const std::string& place) {
+      waiting.push_back(path_from(folder_of(path),
+                                  place.ends_with(".xml") ? place : child_path(place, "pom.xml")));
+    };
+    std::vector<const document::Value*> holders{&project};
+    for (const document::Member& profile : project["profiles"].members()) {
+      if (of_profiles) holders.push_back(&profile.value);
+    }
+    for (const document::Value* holder : holders) {
+      for (const document::Member& module : (*holder)["modules"].members())
+        follow(module.value["#text"].text());
+    }
+    if (const document::Value& parent = project["parent"]; !parent.is_null())
+      follow(parent["relativePath"].is_null() ? ".." : child_text(parent, "relativePath"));
+  }
+  return poms;
+}
+
+/// Puts in the value of "${name}": the project's own, or else the root's.
+std::string resolved(std::string text, const document::Value& project, const Poms& poms) {
+  for (int depth = 0; depth < 5 && text.starts_with("${") && text.ends_with('}'); ++depth) {
+    const std::string name = text.substr(2, text.size() - 3);
+    const std::string& own = child_text(project["properties"], name);
+    const std::string& value =
+        own.empty() ? child_text(poms.at("pom.xml")["properties"], name) : own;
+    if (!value.empty()) text = value;
+  }
+  return text;
+}
+
 /// The folders that the local repository must have, as "group/path/artifact[/version]".
-std::set<std::string> declared_artifacts(const Files& files) {
+std::set<std::string> declared_artifacts(const Poms& poms) {
   std::set<std::string> own;
   std::map<std::string, std::string> wanted{{"org/apache/maven/plugins/maven-surefire-plugin", ""}};
-  Words modules{""};
-  for (std::size_t i = 0; i < modules.size() && i < 1000; ++i) {
-    const document::Value document =
-        document::parse_xml(files.read(child_path(modules[i], "pom.xml")).value_or("<project/>"));
-    const document::Value& project = document["project"];
+  for (const auto& entry : poms) {
+    const document::Value& project = entry.second;
     own.insert(child_text(project, "artifactId"));
-    for (const document::Member& module : project["modules"].members()) {
-      if (module.key == "module")
-        modules.push_back(path_from(modules[i], module.value["#text"].text()));
-    }
     std::vector<const document::Value*> needs{&project["parent"]};
     for (const document::Member& dependency : project["dependencies"].members())
       needs.push_back(&dependency.value);
     for (const document::Value* need : needs) {
       const std::string path = cat(replace_all(child_text(*need, "groupId"), ".", "/"), "/",
                                    child_text(*need, "artifactId"));
-      std::string version = child_text(*need, "version");
-      if (version.starts_with("${"))
-        version = child_text(project["properties"], version.substr(2, version.size() - 3));
+      const std::string version = resolved(child_text(*need, "version"), project, poms);
       if (path.starts_with('/') || contains(path, "$") || child_text(*need, "scope") == "system")
         continue;
       wanted[path] = contains_any(version, {"$", "[", "("}) ? "" : version;
@@ -54,25 +87,48 @@ std::string respell(const std::string& written) {
   return version.starts_with("8.") ? "8" : version.empty() ? written : version;
 }
 
-std::vector<Tool> versions(const Files& files) {
-  const char* wrapper = ".mvn/wrapper/maven-wrapper.properties";
-  const std::string address = setting(files.text(wrapper), "distributionUrl");
-  std::vector<Tool> found{{"maven", find_version(base_name(address)), wrapper, Tool::Kind::pin}};
-  const document::Value document = document::parse_xml(files.require("pom.xml"));
-  for (const char* key : {"maven.compiler.release", "maven.compiler.source",
-                          "maven.compiler.target", "java.version"}) {
-    const auto release =
-        to_number<int>(respell(child_text(document["project"]["properties"], key)));
-    // Later compilers refuse the oldest releases.
-    if (release)
-      found.push_back({"java",
-                       cat(">=", *release,
-                           *release < 6    ? " <9"
-                           : *release == 6 ? " <12"
-                           : *release == 7 ? " <20"
-                                           : ""),
-                       "pom.xml"});
+/// The releases of Java that it is compiled for, and the lowest that its enforcer lets build it.
+Words releases_in(const document::Value& project) {
+  Words written;
+  for (const char* key :
+       {"maven.compiler.release", "maven.compiler.source", "maven.compiler.target", "java.version"})
+    written.push_back(child_text(project["properties"], key));
+  for (const document::Value* holder : {&project["build"], &project["build"]["pluginManagement"]}) {
+    for (const document::Member& entry : (*holder)["plugins"].members()) {
+      const document::Value& plugin = entry.value;
+      for (const char* key : {"release", "source", "target"}) {
+        if (child_text(plugin, "artifactId") == "maven-compiler-plugin")
+          written.push_back(child_text(plugin["configuration"], key));
+      }
+      for (const document::Member& run : plugin["executions"].members())
+        written.push_back(
+            child_text(run.value["configuration"]["rules"]["requireJavaVersion"], "version"));
+    }
   }
+  return written;
+}
+
+std::vector<Tool> versions(const Files& files) {
+  const std::string address = setting(files.text(wrapper_settings), "distributionUrl");
+  std::vector<Tool> found{
+      {"maven", find_version(base_name(address)), wrapper_settings, Tool::Kind::pin}};
+  const Poms poms = read_poms(files);
+  // A property for an old release is often overridden, so the highest one counts.
+  int release = 0;
+  std::string source;
+  for (const auto& [path, project] : poms) {
+    for (const std::string& written : releases_in(project)) {
+      const std::string text = resolved(written, project, poms);
+      const int number =
+          to_number<int>(major_version(respell(text.substr(0, text.find(','))))).value_or(0);
+      if (number <= release || contains(text, "$")) continue;
+      release = number;
+      source = path;
+    }
+  }
+  // Later compilers refuse the oldest releases.
+  const char* limit = release < 6 ? " <9" : release == 6 ? " <12" : release == 7 ? " <20" : "";
+  if (release > 0) found.push_back({"java", cat(">=", release, limit), source});
   return found;
 }
 
@@ -84,14 +140,26 @@ Suggestion suggest(const Files& /*files*/) {
 }
 
 void inspect(Inspection& inspection) {
-  const document::Value document = document::parse_xml(inspection.files.require("pom.xml"));
-  for (const char* key :
-       {"maven.compiler.release", "maven.compiler.source", "maven.compiler.target"}) {
-    if (const std::string& release = child_text(document["project"]["properties"], key);
-        !release.empty())
-      inspection.check_version(Finding::Kind::tool, "javac", ">=" + release, "pom.xml");
+  for (const Tool& tool : versions(inspection.files)) {
+    if (tool.name == "java")
+      inspection.check_version(Finding::Kind::tool, "javac",
+                               tool.version.substr(0, tool.version.find(' ')), tool.source);
   }
   if (!inspection.is_offline) return;
+  const std::string remedy =
+      cat(inspection.advice("mvn test"), " once if you trust it, and pass --toolchain auto");
+  inspection.expect_complaints(
+      {"in offline mode", "repository system is offline", "Could not transfer artifact",
+       "Could not transfer metadata", "No plugin found for prefix",
+       "Error resolving version for plugin", "No versions available for", "Failed to fetch http"},
+      "pom.xml", remedy);
+  constexpr std::string_view option = "-Dmaven.repo.local=";
+  if (inspection.is_fetched) {
+    // A profile may set the variable for its own ends.
+    if (std::string& given = inspection.env["MAVEN_OPTS"]; !contains(given, option))
+      given += cat(" ", option, inspection.env["MAVEN_USER_HOME"], "/repository");
+    return;
+  }
   if (inspection.calls_program("mvnw")) {
     inspection.report_missing({"a Maven to download"}, ".mvn/wrapper",
                               "call 'mvn' in place of './mvnw'");
@@ -101,14 +169,13 @@ void inspect(Inspection& inspection) {
   for (const Call& call : inspection.calls) options += " " + join(call.words, " ");
   // A settings file can put the repository anywhere.
   if (contains_any(options, {" -s ", " --settings"})) return;
-  constexpr std::string_view option = "-Dmaven.repo.local=";
   const auto at = options.rfind(option);
   const std::string named = at == std::string::npos ? "" : options.substr(at + option.size());
   const std::string repository = named.empty() ? inspection.env["HOME"] + "/.m2/repository"
                                                : named.substr(0, named.find_first_of(" \n"));
   inspection.report_missing(
-      inspection.absent_below(repository, declared_artifacts(inspection.files)), "pom.xml",
-      "run 'mvn test' once where you trust the project, and pass --toolchain auto");
+      inspection.absent_below(repository, declared_artifacts(read_poms(inspection.files))),
+      "pom.xml", remedy);
 }
 
 /// Maven locks nothing, so the whole repository is lent. The settings beside it are not.
@@ -143,9 +210,9 @@ void lend_tools(const CallersTools& tools, Loan& loan) {
   if (java && java->rank == 0) loan.env["JAVA_HOME"] = java->path.parent_path().parent_path();
 }
 
-constexpr const char* use_mirror = R"sh([ -z "$CORDON_MIRROR_MAVEN" ] || {
-mkdir -p ~/.m2 && echo "<settings><mirrors><mirror><id>mirror</id><mirrorOf>*</mirrorOf>
-<url><![CDATA[$CORDON_MIRROR_MAVEN]]></url></mirror></mirrors></settings>" > ~/.m2/settings.xml; })sh";
+Recipe recipe(const Files& files, const project::Config& config) {
+  return rehearsal_of(files, mapped(read_poms(files, true), &Poms::value_type::first), config);
+}
 
 }  // namespace
 
@@ -180,6 +247,7 @@ extern const Ecosystem ecosystem{.name = "Maven",
                                  .find_tool = find_tool,
                                  .lend_tools = lend_tools,
                                  .lend = lend,
+                                 .recipe = recipe,
                                  .only_builds = only_builds,
                                  .build_part = build_part};
 

@@ -129,7 +129,8 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
 std::set<std::string> Preflight::lacks() const {
   std::set<std::string> texts;
   for (const Problem& problem : found_.problems) {
-    if (problem.finding.kind == FindingKind::missing && !problem.finding.was_left_out && !problem.finding.is_unseen)
+    if (problem.finding.kind == FindingKind::missing && !problem.finding.was_left_out &&
+        !problem.finding.is_unseen)
       texts.insert(problem.finding.problem);
   }
   return texts;

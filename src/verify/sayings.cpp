@@ -217,6 +217,23 @@ const std::vector<Runner>& known_runners() {
       {{{sums_up, "> Task *:test NO-SOURCE"},
         {sums_up, "> Task *:test FAILED", one_failed},
         {sums_up, "> Task *:test", one_passed}}},
+      // Minitest and test-unit
+      {{{sums_up, "%t runs, %n assertions, %f failures, %f errors, %s skips"},
+        {sums_up, "%t tests, %n assertions, %f failures, %f errors, %s pendings, %s omissions*"}}},
+      // RSpec
+      {{{sums_up, "%t example*, %f failure*"}, {ends, "*, %s pending*"}}},
+      // PHPUnit
+      {{{starts, "PHPUnit %n.* by Sebastian Bergmann*"},
+        {sums_up, "OK (%t test*, %n assertion*)"},
+        {sums_up, "Tests: %t, Assertions: %n*"},
+        {follows, "Tests: *, Errors: %f*"},
+        {follows, "Tests: *, Failures: %f*"},
+        {follows, "Tests: *, Skipped: %s*"},
+        {sums_up, "No tests executed!", {}, 1}}},
+      // dotnet test
+      {{{sums_up, "*! - Failed: %f, Passed: %p, Skipped: %n, Total: *"},
+        {sums_up, "No test is available in *"},
+        {sums_up, "No test matches the given testcase filter *"}}},
       // Automake
       {{{sums_up, "# TOTAL: %t"},
         {follows, "# SKIP: %s"},

@@ -27,7 +27,11 @@ class PackageSource {
             "--mirror",  cat("pip=", base, "pip/"),
             "--mirror",  cat("go=", base, "go"),
             "--mirror",  cat("cargo=sparse+", base, "cargo/"),
-            "--mirror",  cat("maven=", base, "maven/")};
+            "--mirror",  cat("maven=", base, "maven/"),
+            "--mirror",  cat("gradle=", base, "gradle/"),
+            "--mirror",  cat("gem=", base, "gem/"),
+            "--mirror",  cat("composer=", base, "composer/"),
+            "--mirror",  cat("nuget=", base, "nuget/index.json")};
   }
   /// The variables that make it this machine's proxy, so that no name is looked up, and every
   /// host is this one. It has certificates for packages.test and other.test.

@@ -1,4 +1,4 @@
-"""A registry on loopback, with tiny packages for npm, pip, Go, Cargo and Maven, and a git repository.
+"""A registry on loopback, with a tiny package for each ecosystem, and a git repository.
 
 Usage: package_source.py FOLDER. Writes FOLDER/ca.pem and a project for each ecosystem into
 FOLDER/NAME-VERSION, prints its two ports, and serves until its stdin closes. The first port speaks
@@ -8,6 +8,7 @@ Each request is a line of FOLDER/requests.
 """
 
 import base64
+import gzip
 import hashlib
 import http.server
 import io
@@ -130,8 +131,9 @@ def tarred(files):
     with tarfile.open(fileobj=data, mode="w:gz") as archive:
         for name, text in files.items():
             entry = tarfile.TarInfo(name)
-            entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
+            content = text.encode() if isinstance(text, str) else text
+            entry.size, entry.mode = len(content), 0o644
+            archive.addfile(entry, io.BytesIO(content))
     return data.getvalue()
 
 
@@ -278,6 +280,49 @@ def maven():
     project("maven", "1.0.0", {"pom.xml": f"{start}<parent>{names}</parent><artifactId>p</artifactId></project>"})
 
 
+def gem():
+    """It has native code, whose build notes whether it had a proxy, and so a network."""
+    info = "---\n"
+    for version in VERSIONS:
+        files = {"lib/greet.rb": f"require 'greet_native'\nGREET = '{version}'\n",
+                 "ext/greet_native.c": "void Init_greet_native(void) {}\n",
+                 "ext/extconf.rb": "require 'mkmf'\nabort 'a network' if ENV['HTTPS_PROXY']\n"
+                                   "create_makefile 'greet_native'\n"}
+        spec = (f"--- !ruby/object:Gem::Specification\nname: greet\nplatform: ruby\nsummary: s\nauthors: [a]\n"
+                f"version: !ruby/object:Gem::Version\n  version: {version}\ndate: 2020-01-01 00:00:00 Z\n"
+                f"dependencies: []\nrequire_paths: [lib]\nextensions: [ext/extconf.rb]\nfiles: {list(files)}\n"
+                "rubygems_version: 3.0.0\nspecification_version: 4\n")
+        data = gzip.decompress(tarred({"metadata.gz": gzip.compress(spec.encode()), "data.tar.gz": tarred(files)}))
+        served[f"/gem/gems/greet-{version}.gem"] = data
+        info += f"{version} |checksum:{hashlib.sha256(data).hexdigest()}\n"
+    served["/gem/info/greet"] = info
+    served["/gem/versions"] = f"---\ngreet {','.join(VERSIONS)} {hashlib.md5(info.encode()).hexdigest()}\n"
+
+
+def composer():
+    releases = {}
+    for version in VERSIONS:
+        served[f"/composer/{version}.zip"] = zipped({"greet/greet.php": f"<?php const GREET = '{version}';"})
+        releases[version] = {"name": "test/greet", "version": version, "autoload": {"files": ["greet.php"]},
+                             "dist": {"type": "zip", "url": f"{BASE}/composer/{version}.zip"}}
+    served["/composer/packages.json"] = json.dumps({"packages": {"test/greet": releases}})
+
+
+def nuget():
+    """As the packages of a real test SDK do, it brings the target that `dotnet test` calls."""
+    served["/nuget/index.json"] = json.dumps(
+        {"version": "3.0.0", "resources": [{"@id": f"{BASE}/nuget/", "@type": "PackageBaseAddress/3.0.0"}]})
+    served["/nuget/greet/index.json"] = json.dumps({"versions": VERSIONS})
+    for version in VERSIONS:
+        served[f"/nuget/greet/{version}/greet.{version}.nupkg"] = zipped({
+            "greet.nuspec": f"<package><metadata><id>greet</id><version>{version}</version><authors>a</authors>"
+                            "<description>d</description></metadata></package>",
+            "build/Greet.cs": f'static class Greet {{ public static string Version = "{version}"; }}',
+            "build/greet.targets": '<Project><ItemGroup><Compile Include="$(MSBuildThisFileDirectory)Greet.cs"/>'
+                                   '</ItemGroup><Target Name="RunGreet" BeforeTargets="VSTest">'
+                                   '<Exec Command="dotnet $(TargetPath)"/></Target></Project>'})
+
+
 def git():
     project("git", "1.0.0", {"package.json": '{"name": "from-git", "version": "1.0.0"}', "index.js": ""})
     subprocess.run("git init -q && git add . && git -c user.name=t -c user.email=t@example.invalid commit -qm one",
@@ -294,7 +339,7 @@ def main():
     tls.load_cert_chain(FOLDER / "ca.pem", FOLDER / "key.pem")
     (FOLDER / "requests").touch()
     served["/hello"] = "hello\n"
-    for make in [npm, pip, go, cargo, maven, git]:
+    for make in [npm, pip, go, cargo, maven, gem, composer, nuget, git]:
         make()
     secure, plain = Server(("127.0.0.1", 0), Handler), Server(("127.0.0.1", 0), Handler)
     secure.socket = tls.wrap_socket(secure.socket, server_side=True, do_handshake_on_connect=False)

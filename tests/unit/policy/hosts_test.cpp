@@ -23,6 +23,7 @@ TEST(Grants, MatchOnlyWhatTheyName) {
     EXPECT_FALSE(grants("*.a.example", other)) << other;
   EXPECT_TRUE(grants("[2001:DB8::0:1]", "[2001:db8::1]:443"));
   EXPECT_TRUE(grants("registries", "pypi.org:443"));
+  EXPECT_TRUE(grants("registries", "api.github.com:443"));
   for (const char* number : {"192.0.2.1:80", "3221225985:80", "0xc0000201:80", "192.0.513:80",
                              "0300.0.2.1:80", "[::ffff:192.0.2.1]:80"})
     EXPECT_FALSE(grants("*", number)) << number;

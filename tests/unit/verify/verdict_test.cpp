@@ -30,12 +30,17 @@ TEST(Runners, AFailureCountsUnlessALaterSummaryQuotesIt) {
         cat("[==========] Running 1 test\n[  FAILED  ] A.B (0 ms)\n[  PASSED  ] 0 tests.\n"),
         cat("# TOTAL: 2\n# PASS:  1\n# SKIP:  0\n# XFAIL: 0\n# FAIL:  1\n"),
         maven + "[ERROR] Tests run: 1, Failures: 1, Errors: 0, Skipped: 0\n",
+        cat("2 runs, 2 assertions, 0 failures, 1 errors, 0 skips\n"),
+        cat("2 examples, 1 failure, 1 pending\n"), cat("Tests: 2, Assertions: 1, Failures: 1.\n"),
+        cat("Failed!  - Failed:     1, Passed:     1, Skipped:     0, Total:     2, Duration: 1 "
+            "ms\n"),
         std::string(5U << 20U, '\n') + failed})
     EXPECT_NE(said_in(output).failure, "") << output.substr(0, 200);
   for (const std::string& output :
        {failed + passed + "Ran 1 test in 0.1s\n\nOK\n",
         cat("1 failed\nFAIL\nnot ok 1\nFAILED (failures=1)\n"),
         cat("1..1\nnot ok 1 a # TODO later\n"), cat("1 passed, 1 xfailed, 2 rerun in 0.10s\n"),
+        cat("1 example, 0 failures\n"), cat("Tests: 2, Assertions: 1, Skipped: 1.\n"),
         maven + "[WARNING] Tests run: 1, Failures: 0, Errors: 0, Skipped: 0, Flakes: 1\n"})
     EXPECT_EQ(said_in(output).failure, "") << output;
   const std::string two = "1 failed in 0.10s\n1 passed in 0.10s\n";

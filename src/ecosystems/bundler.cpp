@@ -6,8 +6,8 @@ namespace {
 
 Words quoted_in(std::string_view line) {
   Words found;
-  for (auto start = line.find_first_of("\"'#"); start != std::string_view::npos && line[start] != '#';
-       start = line.find_first_of("\"'#")) {
+  for (auto start = line.find_first_of("\"'#");
+       start != std::string_view::npos && line[start] != '#'; start = line.find_first_of("\"'#")) {
     const auto end = line.find(line[start], start + 1);
     if (end == std::string_view::npos) break;
     found.emplace_back(line.substr(start + 1, end - start - 1));
@@ -48,7 +48,8 @@ std::map<std::string, Words> wanted_gems(const Files& files) {
   if (!lock.empty()) return gems;
   for (const Words& arguments : arguments_of(files.text("Gemfile"), "gem")) gems[arguments[0]];
   for (const std::string& path : gemspecs(files)) {
-    for (const Words& arguments : arguments_of(contains(path, "/") ? "" : files.text(path), "_dependency"))
+    for (const Words& arguments :
+         arguments_of(contains(path, "/") ? "" : files.text(path), "_dependency"))
       gems[arguments[0]];
   }
   return gems;
@@ -67,7 +68,9 @@ std::vector<Tool> versions(const Files& files) {
   const auto add = [&](const std::string& path, const char* method) {
     for (Words ranges : arguments_of(files.text(path), method)) {
       // The others are options, as in `file: ".ruby-version"`.
-      std::erase_if(ranges, [](const std::string& one) { return !satisfies("1", respell(one), Dialect::semver).has_value(); });
+      std::erase_if(ranges, [](const std::string& one) {
+        return !satisfies("1", respell(one), Dialect::semver).has_value();
+      });
       found.push_back({"ruby", respell(join(ranges, ", ")), path});
     }
   };
@@ -99,24 +102,28 @@ Suggestion suggest(const Files& files) {
   };
   const bool has_specs = has_tests("spec", [](auto name) { return name.ends_with("_spec.rb"); });
   const bool has_units = has_tests("test", [](auto name) {
-    return name != "test_helper.rb" && (name.starts_with("test_") || name.starts_with("spec_") || name.ends_with("_test.rb"));
+    return name != "test_helper.rb" &&
+           (name.starts_with("test_") || name.starts_with("spec_") || name.ends_with("_test.rb"));
   });
   const std::string tasks = files.text("Rakefile");
   Suggestion made{.programs = {"ruby", "bundle"}};
   if (contains(tasks, "ExtensionTask")) made.compile = {"bundle exec rake compile"};
   if (has_units && files.has("bin/rails")) {
     made.commands = {"bundle exec ruby bin/rails test"};
-  } else if (has_units && contains_any(tasks, {"TestTask", "task :test", "task test:", "task(:test"})) {
+  } else if (has_units &&
+             contains_any(tasks, {"TestTask", "task :test", "task test:", "task(:test"})) {
     made.commands = {"bundle exec rake test"};
   } else if (has_units) {
-    made.commands = {R"(bundle exec ruby -Ilib -Itest -e 'Dir["test/**/{test_*,spec_*,*_test}.rb"].sort.each { |f| require "./#{f}" }')"};
+    made.commands = {
+        R"(bundle exec ruby -Ilib -Itest -e 'Dir["test/**/{test_*,spec_*,*_test}.rb"].sort.each { |f| require "./#{f}" }')"};
   }
   if (has_specs) {
     const bool is_minitest = !wanted_gems(files).contains("rspec-core") && !files.has(".rspec") &&
                              contains(files.text("spec/spec_helper.rb"), "minitest");
     made.commands.emplace_back(
-        is_minitest ? R"(bundle exec ruby -Ilib -Ispec -e 'Dir["spec/**/*_spec.rb"].sort.each { |f| require "./#{f}" }')"
-                    : "bundle exec rspec");
+        is_minitest
+            ? R"(bundle exec ruby -Ilib -Ispec -e 'Dir["spec/**/*_spec.rb"].sort.each { |f| require "./#{f}" }')"
+            : "bundle exec rspec");
   }
   if (made.commands.empty()) made.no_tests = "no Ruby test was found in 'test' or 'spec'";
   return made;
@@ -128,10 +135,11 @@ void inspect(Inspection& inspection) {
     inspection.check_version(Finding::Kind::missing, "ruby", tool.version, tool.source);
   if (!inspection.is_offline) return;
   const std::string remedy = inspection.advice("bundle install") + ", and pass --toolchain auto";
-  inspection.expect_complaints({"Bundler::GemNotFound", "in locally installed gems", "Bundler::GitError",
-                                "is not yet checked out", "Could not find 'bundler'",
-                                "Install missing gems with `bundle install`"},
-                               "Gemfile", remedy);
+  inspection.expect_complaints(
+      {"Bundler::GemNotFound", "in locally installed gems", "Bundler::GitError",
+       "is not yet checked out", "Could not find 'bundler'",
+       "Install missing gems with `bundle install`"},
+      "Gemfile", remedy);
   if (inspection.is_fetched) return;
   // Each line is as "rake (13.1.0, default: 13.0.6)". `bundle check` would run the Gemfile.
   std::map<std::string, std::string> installed;
@@ -156,18 +164,22 @@ void find_tool(const Files& files, const std::string& /*tool*/, Candidates& cand
 }
 
 /// With the files that it may read, and those that they may: each that one of its strings names.
-void add_with_what_it_reads(Recipe& recipe, const Files& files, const std::string& path, int depth) {
+void add_with_what_it_reads(Recipe& recipe, const Files& files, const std::string& path,
+                            int depth) {
   if (recipe.inputs.contains(path) || !files.is_listed(path)) return;
   recipe.add_input(files, path);
   const std::string text = files.text(path);
   for (const auto line : split(text, '\n')) {
     // A gemspec also lists the gem's sources, which must not change the layer.
-    if (depth == 0 || !contains_any(line, {"require", "load", "read", "eval", "file:", "open", "expand_path"})) continue;
+    if (depth == 0 ||
+        !contains_any(line, {"require", "load", "read", "eval", "file:", "open", "expand_path"}))
+      continue;
     for (const std::string& name : quoted_in(line)) {
       const std::string plain = name.substr(std::min(name.find_first_not_of("./"), name.size()));
       for (const std::string& place : {name, plain, "lib/" + plain}) {
         for (const char* ending : {"", ".rb"})
-          add_with_what_it_reads(recipe, files, path_from(folder_of(path), place + ending), depth - 1);
+          add_with_what_it_reads(recipe, files, path_from(folder_of(path), place + ending),
+                                 depth - 1);
       }
     }
   }
@@ -189,7 +201,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
   add_with_what_it_reads(made, files, "Gemfile", 2);
   for (const std::string& path : gemspecs(files)) add_with_what_it_reads(made, files, path, 2);
   for (const std::string& path : files.list()) {
-    if (is_one_of(base_name(path), {"version.rb", "VERSION", ".ruby-version"})) made.add_input(files, path);
+    if (is_one_of(base_name(path), {"version.rb", "VERSION", ".ruby-version"}))
+      made.add_input(files, path);
   }
   made.is_pinned = made.add_manifest(files, "Gemfile.lock");
   if (!made.is_pinned) made.kept = {"workspace/Gemfile.lock"};
@@ -207,6 +220,7 @@ extern const Ecosystem ecosystem{
     .family = "Ruby",
     .manifests = {"Gemfile"},
     .programs = {"bundle", "bundler", "ruby", "rake", "rspec", "rails"},
+    .keeps_to_itself = true,
     .tools = {"ruby", "bundle"},
     .installs = {{.name = "ruby",
                   .programs = {"ruby", "bundle", "gem", "rake"},

@@ -77,11 +77,15 @@ Suggestion suggest(const Files& files) {
 void inspect(Inspection& inspection) {
   const Files& files = inspection.files;
   const document::Value manifest = files.json("composer.json");
-  inspection.check_version(Finding::Kind::missing, "php", versions(files).at(0).version, "composer.json");
+  inspection.check_version(Finding::Kind::missing, "php", versions(files).at(0).version,
+                           "composer.json");
   if (inspection.is_fetched) return;
   const std::string list = vendor_folder(manifest) + "/composer/installed.json";
   const std::string text = inspection.read({list})[list];
-  const Environment installed = text.empty() ? Environment() : versions_in(document::parse(text, document::Comments::refuse, document::Duplicates::keep));
+  const Environment installed = text.empty()
+                                    ? Environment()
+                                    : versions_in(document::parse(text, document::Comments::refuse,
+                                                                  document::Duplicates::keep));
   const Environment locked = versions_in(files.json("composer.lock"));
   Words absent;
   Words moved;
@@ -111,12 +115,14 @@ std::optional<Installed> borrow(const Files& files, const std::string& path) {
   return is_its ? std::optional(Installed{}) : std::nullopt;
 }
 
-constexpr const char* use_mirror = R"sh([ -z "$CORDON_MIRROR_COMPOSER" ] || { mkdir -p ~/.composer &&
+constexpr const char* use_mirror =
+    R"sh([ -z "$CORDON_MIRROR_COMPOSER" ] || { mkdir -p ~/.composer &&
 printf '{"repositories": {"packagist.org": {"type": "composer", "url": "%s"}}}' \
   "$CORDON_MIRROR_COMPOSER" > ~/.composer/config.json; })sh";
 
 // Debian's Composer would run on Debian's PHP, and choose the packages for that.
-constexpr const char* use_projects_php = R"sh(real=$(command -v composer) && mkdir -p /cordon-deps/bin
+constexpr const char* use_projects_php =
+    R"sh(real=$(command -v composer) && mkdir -p /cordon-deps/bin
 [ "$(head -n 1 "$real")" = '#!/usr/bin/php' ] || exit 0
 printf '#!/bin/sh\nexec php -d include_path=.:/usr/share/php %s "$@"\n' "$real" > /cordon-deps/bin/composer
 chmod +x /cordon-deps/bin/composer)sh";
@@ -125,14 +131,15 @@ chmod +x /cordon-deps/bin/composer)sh";
 // and finds it in the cache.
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
   const std::string vendor = vendor_folder(files.json("composer.json"));
-  Recipe made{.programs = {"php", "composer", "unzip"},
-              .commands = {use_mirror, use_projects_php,
-                           "composer install --no-interaction --no-scripts --no-plugins --no-autoloader"},
-              .kept = {"workspace/" + Glob::literal(vendor)},
-              .use = {.env = {{"COMPOSER_CACHE_DIR", "/cordon-deps/composer"}},
-                      .install = {"COMPOSER_DISABLE_NETWORK=1 composer install --no-interaction"},
-                      .replaced = {vendor},
-                      .apart = {.warning = "only --mode scratch has Composer's packages"}}};
+  Recipe made{
+      .programs = {"php", "composer", "unzip"},
+      .commands = {use_mirror, use_projects_php,
+                   "composer install --no-interaction --no-scripts --no-plugins --no-autoloader"},
+      .kept = {"workspace/" + Glob::literal(vendor)},
+      .use = {.env = {{"COMPOSER_CACHE_DIR", "/cordon-deps/composer"}},
+              .install = {"COMPOSER_DISABLE_NETWORK=1 composer install --no-interaction"},
+              .replaced = {vendor},
+              .apart = {.warning = "only --mode scratch has Composer's packages"}}};
   made.add_manifest(files, "composer.json");
   for (const std::string& folder : members(files)) made.add_input(files, folder + "/composer.json");
   made.is_pinned = made.add_manifest(files, "composer.lock");
@@ -146,26 +153,27 @@ bool only_builds(const Files& /*files*/, const Call& call) {
 
 }  // namespace
 
-extern const Ecosystem ecosystem{
-    .name = "Composer",
-    .family = "PHP",
-    .manifests = {"composer.json"},
-    .programs = {"composer", "php", "phpunit", "vendor/bin/"},
-    .tools = {"php", "composer"},
-    .installs = {{.name = "php",
-                  .programs = {"php"},
-                  .version_files = {".php-version"},
-                  .packages = {"php {}"},
-                  .usual = "8.3",
-                  .minors_differ = true}},
-    .lockfiles = {"composer.lock"},
-    .mirror = {.kind = "composer", .setup = use_mirror},
-    .members = members,
-    .versions = versions,
-    .suggest = suggest,
-    .inspect = inspect,
-    .borrow = borrow,
-    .recipe = recipe,
-    .only_builds = only_builds};
+extern const Ecosystem ecosystem{.name = "Composer",
+                                 .family = "PHP",
+                                 .manifests = {"composer.json"},
+                                 .programs = {"composer", "php", "phpunit", "vendor/bin/"},
+                                 .keeps_to_itself = true,
+                                 .tools = {"php", "composer"},
+                                 .installs = {{.name = "php",
+                                               .programs = {"php"},
+                                               .version_files = {".php-version"},
+                                               // Some builds link it without depending on it.
+                                               .packages = {"php {}", "libcurl"},
+                                               .usual = "8.3",
+                                               .minors_differ = true}},
+                                 .lockfiles = {"composer.lock"},
+                                 .mirror = {.kind = "composer", .setup = use_mirror},
+                                 .members = members,
+                                 .versions = versions,
+                                 .suggest = suggest,
+                                 .inspect = inspect,
+                                 .borrow = borrow,
+                                 .recipe = recipe,
+                                 .only_builds = only_builds};
 
 }  // namespace cordon::ecosystems::composer

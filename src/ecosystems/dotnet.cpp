@@ -18,7 +18,8 @@ Words named_by(const Files& files, const std::string& path) {
   Words paths;
   for (const auto piece : split(text, '"')) {
     if (piece.ends_with("proj") || piece.ends_with(".props") || piece.ends_with(".targets"))
-      paths.push_back(path_from(folder_of(path), replace_all(piece, "$(MSBuildThisFileDirectory)", "./")));
+      paths.push_back(
+          path_from(folder_of(path), replace_all(piece, "$(MSBuildThisFileDirectory)", "./")));
   }
   std::erase_if(paths, [&](const std::string& one) { return !files.is_listed(one); });
   return paths;
@@ -40,7 +41,8 @@ std::string manager(const Files& files) {
   const auto is_its_own = [](const std::string& path) {
     return !is_a_solution(path) && ecosystem.is_manifest(base_name(path));
   };
-  return any_of(reached_from(files, ecosystem.manifests_in(files)), is_its_own) ? ecosystem.name : "";
+  return any_of(reached_from(files, ecosystem.manifests_in(files)), is_its_own) ? ecosystem.name
+                                                                                : "";
 }
 
 /// That name in its folder, and in each above it.
@@ -56,7 +58,8 @@ Words at_and_above(const Files& files, const std::string& name) {
 bool has_tests(const Files& files, const std::string& path) {
   const std::string text = lowercase(files.text(path));
   return path.ends_with("proj") && !contains(text, "<istestproject>false") &&
-         (contains_any(text, {"microsoft.net.test.sdk", "<istestproject>true", "mstest.sdk", "\"xunit.v3\"", "\"tunit\"", "\"mstest\""}) ||
+         (contains_any(text, {"microsoft.net.test.sdk", "<istestproject>true", "mstest.sdk",
+                              "\"xunit.v3\"", "\"tunit\"", "\"mstest\""}) ||
           contains_any(lowercase(base_name(path)), {"tests.", ".test."}));
 }
 
@@ -75,7 +78,8 @@ Words targets_of(const Files& files) {
 /// The range that global.json's `rollForward` allows.
 std::string sdk_range(const document::Value& sdk) {
   const std::string version = find_version(sdk["version"].text());
-  const auto numbers = mapped(split(version, '.'), [](auto one) { return to_number<std::uint16_t>(one).value_or(0); });
+  const auto numbers = mapped(split(version, '.'),
+                              [](auto one) { return to_number<std::uint16_t>(one).value_or(0); });
   if (numbers.size() != 3) return "";
   const std::string policy = replace_all(lowercase(sdk["rollForward"].text()), "latest", "");
   if (policy == "disable") return version;
@@ -104,8 +108,10 @@ std::string newest_framework(std::string_view text) {
 std::vector<Tool> versions(const Files& files) {
   std::vector<Tool> found;
   if (const Words settings = at_and_above(files, "global.json"); !settings.empty()) {
-    const document::Value all = document::parse(files.text(settings[0]), document::Comments::allow, document::Duplicates::keep);
-    if (const std::string range = sdk_range(all["sdk"]); !range.empty()) found.push_back({"dotnet", range, settings[0]});
+    const document::Value all = document::parse(files.text(settings[0]), document::Comments::allow,
+                                                document::Duplicates::keep);
+    if (const std::string range = sdk_range(all["sdk"]); !range.empty())
+      found.push_back({"dotnet", range, settings[0]});
   }
   Words start = targets_of(files);
   append(start, at_and_above(files, "Directory.Build.props"));
@@ -141,16 +147,18 @@ void inspect(Inspection& inspection) {
           return violates(find_version(sdk), tool.version, Dialect::semver);
         }))
       continue;
-    inspection.findings.push_back({.kind = is_refused ? Finding::Kind::tool : Finding::Kind::missing,
-                                   .problem = cat(tool.source, " asks for dotnet ", quote(tool.version),
-                                                  ", and the sandbox has ", find_version(sdks.back())),
-                                   .program = "dotnet",
-                                   .wanted_version = tool.version});
+    inspection.findings.push_back(
+        {.kind = is_refused ? Finding::Kind::tool : Finding::Kind::missing,
+         .problem = cat(tool.source, " asks for dotnet ", quote(tool.version),
+                        ", and the sandbox has ", find_version(sdks.back())),
+         .program = "dotnet",
+         .wanted_version = tool.version});
   }
   if (!inspection.is_offline) return;
-  inspection.expect_complaints({"error NU1101", "error NU1102", "error NU1301", "error MSB4236",
-                                "error NETSDK1004", "You must install or update .NET", "Could not find 'mono' host"},
-                               ecosystem.manifest_in(inspection.files), "pass --build");
+  inspection.expect_complaints(
+      {"error NU1101", "error NU1102", "error NU1301", "error MSB4236", "error NETSDK1004",
+       "You must install or update .NET", "Could not find 'mono' host"},
+      ecosystem.manifest_in(inspection.files), "pass --build");
 }
 
 // MSBuild takes a variable for a property. The folder of packages is a source too, and the only one
@@ -167,14 +175,18 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
                               {"NUGET_CERT_REVOCATION_MODE", "offline"}}}};
   Words start = targets_of(files);
   for (const std::string& target : start)
-    made.commands.push_back("RestoreSources=$CORDON_MIRROR_NUGET dotnet restore " + shell_word("./" + target));
-  for (const char* name : {"global.json", "Directory.Build.props", "Directory.Build.targets", "Directory.Packages.props",
-                           "nuget.config", "NuGet.config", "NuGet.Config"})
+    made.commands.push_back("RestoreSources=$CORDON_MIRROR_NUGET dotnet restore " +
+                            shell_word("./" + target));
+  for (const char* name :
+       {"global.json", "Directory.Build.props", "Directory.Build.targets",
+        "Directory.Packages.props", "nuget.config", "NuGet.config", "NuGet.Config"})
     append(start, at_and_above(files, name));
-  std::copy_if(files.list().begin(), files.list().end(), std::back_inserter(start), [](const std::string& path) {
-    return path.ends_with(".props") || path.ends_with(".targets") ||
-           is_one_of(lowercase(base_name(path)), {"packages.lock.json", "nuget.config"});
-  });
+  std::copy_if(files.list().begin(), files.list().end(), std::back_inserter(start),
+               [](const std::string& path) {
+                 return path.ends_with(".props") || path.ends_with(".targets") ||
+                        is_one_of(lowercase(base_name(path)),
+                                  {"packages.lock.json", "nuget.config"});
+               });
   for (const std::string& path : reached_from(files, start)) made.add_input(files, path);
   return made;
 }
@@ -190,6 +202,7 @@ const Ecosystem ecosystem{.name = ".NET",
                           .manifests = {"*.sln", "*.slnx", "*.csproj", "*.fsproj", "*.vbproj"},
                           .programs = {"dotnet"},
                           .builds_subfolders = true,
+                          .keeps_to_itself = true,
                           .tools = {"dotnet"},
                           .installs = {{.name = "dotnet",
                                         .other_names = {"dotnet-core", "dotnet-sdk"},

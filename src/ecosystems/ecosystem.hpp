@@ -85,6 +85,9 @@ struct Ecosystem {
   bool runs_other_tools = false;   ///< Its files may be only a list of tasks.
   bool builds_subfolders = false;  ///< Its family's manifests below a project are parts of that.
   bool needs_no_manifest = false;
+  /// No other ecosystem's programs use its packages. Its manifest may be only for a manual or a
+  /// release, so beside another it counts only if a command calls it.
+  bool keeps_to_itself = false;
 
   // Its tools.
   Words tools;  ///< `--toolchain auto` finds them. The first is compared with the caller's.

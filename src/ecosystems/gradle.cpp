@@ -218,6 +218,7 @@ extern const Ecosystem ecosystem{
     .manifests = {"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
     .programs = {"gradle", "gradlew"},
     .builds_subfolders = true,
+    .keeps_to_itself = true,
     .tools = {"gradle"},
     .installs = {{.name = "gradle",
                   .programs = {"gradle"},

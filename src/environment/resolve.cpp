@@ -33,12 +33,14 @@ std::set<std::string> folders_in_use(const project::Config& config, const Facts&
 }
 
 /// A Makefile beside a go.mod is no component unless a command calls it. Nor are stray tests.
-bool counts(const Found& one, const project::Config& config, const std::vector<Found>& all) {
+bool counts(const Found& one, const project::Config& config, const Facts& facts) {
+  const std::vector<Found>& all = facts.components.found;
   const std::string& folder = one.component.folder;
   const bool has_manifest = !one.component.source.empty();
   const auto is_beside = [&](const Found& other) {
     return &other != &one && other.component.folder == folder && !other.component.source.empty() &&
-           (one.ecosystem->is_a_build_system || other.ecosystem->family == one.ecosystem->family);
+           (one.ecosystem->is_a_build_system || one.ecosystem->keeps_to_itself ||
+            other.ecosystem->family == one.ecosystem->family);
   };
   if (has_manifest ? !any_of(all, is_beside) : config.python_requirements.has_value()) return true;
   if (!has_manifest && any_of(all, [&](const Found& other) {
@@ -48,10 +50,17 @@ bool counts(const Found& one, const project::Config& config, const std::vector<F
   const auto is_for_it = [&](const ecosystems::Call& call) {
     return one.ecosystem->owns(call) && call.folder == folder;
   };
+  const auto is_its = [&](const std::string& program) {
+    return one.ecosystem->keeps_to_itself && one.ecosystem->owns({.words = {program}});
+  };
+  const auto calls_it = [&](const project::Command& step) {
+    const auto indirect = facts.called.find({step.in, step.run});
+    return any_of(ecosystems::find_calls(step.run, step.in), is_for_it) ||
+           (indirect != facts.called.end() && any_of(indirect->second, is_its));
+  };
   return any_of(config.profiles, [&](const project::Profile& profile) {
-    return any_of(profile.steps(), [&](const project::Command& step) {
-      return any_of(ecosystems::find_calls(step.run, step.in), is_for_it);
-    });
+    return any_of(profile.steps(), calls_it) ||
+           any_of(mapped(profile.programs, &project::Program::name), is_its);
   });
 }
 
@@ -76,7 +85,7 @@ Plan resolve(const Policy& policy, const DependencyOptions& options, const Facts
             {child_path(component.folder, component.folder.empty() ? "." : ""), component.source,
              plan.config.components ? "environment.components does not name it"
                                     : "no command runs there; environment.components can name it"});
-    } else if (counts(one, plan.config, facts.components.found)) {
+    } else if (counts(one, plan.config, facts)) {
       plan.components.push_back(component);
       if (one.ecosystem->recipe != nullptr) plan.layers.push_back(component);
     }

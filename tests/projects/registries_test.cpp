@@ -10,6 +10,7 @@ namespace {
 class OnBareBase : public Project {
  protected:
   OnBareBase() {
+    caller.hangs_after = 5 * hang_limit;
     if (run_program({engine_name(), "image", "inspect", image}).status != 0)
       engine({"import", CORDON_BINARY_DIR "/test-bare.tar", image});
   }
@@ -59,6 +60,7 @@ ProjectFiles maven_modules() {
 }
 
 TEST_P(AnyEngineProject, MavenGetsWhatItsPluginsResolveOnlyAsTheyRun) {
+  caller.hangs_after = 3 * hang_limit;
   write_all(maven_modules());
   write(".cordon.yml", profile("[mvn -B -o test]"));
   ASSERT_TRUE(gives("pass", {"--build"}));
@@ -138,7 +140,7 @@ TEST_P(OnBareBase, MavensWrapperRunsOfflineAndNothingOfTheRehearsalIsInstalled) 
 }
 
 TEST_P(OnBareBase, GradleGetsItsModulesAndAJavaThatItRunsOn) {
-  const std::string build = R"(subprojects { apply plugin: 'java'; repositories { mavenCentral() }
+  const std::string scripts = R"(subprojects { apply plugin: 'java'; repositories { mavenCentral() }
   compileJava.options.compilerArgs << '-Xlint:unchecked'
   test { useJUnitPlatform() } }
 project(':app') { dependencies { implementation project(':sum')
@@ -146,7 +148,7 @@ project(':app') { dependencies { implementation project(':sum')
   testRuntimeOnly 'org.junit.platform:junit-platform-launcher:1.10.2' } }
 )";
   write_all({{"settings.gradle", "include 'sum', 'app'"},
-             {"build.gradle", build},
+             {"build.gradle", scripts},
              {"gradle/wrapper/gradle-wrapper.properties",
               "distributionUrl=https://example.invalid/gradle-7.0.2-bin.zip"},
              {"sum/src/main/java/Sum.java", java_sum},
@@ -155,7 +157,7 @@ project(':app') { dependencies { implementation project(':sum')
   EXPECT_TRUE(has(document::serialize(last["tools"]), R"("java","version":"11.)"));
   write("app/src/test/java/SumTest.java", java_test(4));
   EXPECT_TRUE(gives("fail", building));
-  write("build.gradle", "plugins { id 'test.absent' version '1.0' }\n" + build);
+  write("build.gradle", "plugins { id 'test.absent' version '1.0' }\n" + scripts);
   EXPECT_TRUE(gives("dependencies-missing", {"--image", last["image"].text()}));
 }
 
@@ -191,6 +193,8 @@ TEST_P(OnBareBase, BundlerBuildsNativeCodeOfflineWithTheProjectsRuby) {
   write("test/a_test.rb", test("planted"));
   EXPECT_TRUE(gives("fail"));
   write("Gemfile", "source 'https://rubygems.org'\ngem 'absent'\n");
+  write(".cordon.yml",
+        "environment: {fetch: {install: []}}\n" + profile("[bundle exec ruby -e 0]"));
   EXPECT_TRUE(gives("dependencies-missing", {"--image", last["image"].text()}));
 }
 

@@ -40,7 +40,7 @@ Suggestion suggest(const Files& files) {
       made.compile = {cat("NOCONFIGURE=1 ", contains(files.text(script).substr(0, 30), "bash") ? "bash" : "sh", " ./", script)};
   }
   if (generates && made.compile.empty()) made.compile = {"autoreconf --force --install"};
-  append(made.compile, {"sh ./configure", "make -j\"$(nproc)\""});
+  append(made.compile, {"./configure", "make -j\"$(nproc)\""});
   const bool has_own_rule = contains_any(templates, {"\ncheck:", "\ncheck-local:"});
   if (has_own_rule || contains(templates, "TESTS")) {
     made.commands = {"make check"};

@@ -96,7 +96,7 @@ void read_versions(Facts& facts, const std::string& folder, Found* one) {
       if (tells) facts.mistakes.push_back(child_path(place, error.what()));
     }
     std::erase_if(tools, [](const project::Tool& tool) { return trim(tool.version).empty(); });
-    for (project::Tool& tool : tools) tool.source = child_path(place, tool.source);
+    for (project::Tool& tool : tools) tool.source = project::path_from(place, tool.source);
     return tools;
   };
   // Whatever reads a manifest next names its mistake.

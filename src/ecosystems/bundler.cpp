@@ -81,19 +81,6 @@ std::vector<Tool> versions(const Files& files) {
   return found;
 }
 
-/// The folders of its own gems.
-Words members(const Files& files) {
-  Words folders;
-  const std::string gemfile = files.text("Gemfile");
-  for (const auto line : split(gemfile, '\n')) {
-    const auto at = line.find("path");
-    const Words named = quoted_in(line.substr(std::min(at, line.size())));
-    if (!named.empty() && !path_from("", named[0]).empty() && !named[0].starts_with(".."))
-      folders.push_back(path_from("", named[0]));
-  }
-  return folders;
-}
-
 Suggestion suggest(const Files& files) {
   const auto has_tests = [&](const char* folder, auto is_one) {
     return any_of(files.list(), [&](const std::string& path) {
@@ -197,7 +184,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
                               {"BUNDLE_CACHE_ALL", "false"},
                               {"BUNDLE_VERSION", "system"}},
                       .path = {"/cordon-deps/gems/bin"},
-                      .install = {"bundle install --local"}}};
+                      .install = {"bundle install --local"},
+                      .apart = {.warning = "only --mode scratch has Bundler's gems"}}};
   add_with_what_it_reads(made, files, "Gemfile", 2);
   for (const std::string& path : gemspecs(files)) add_with_what_it_reads(made, files, path, 2);
   for (const std::string& path : files.list()) {
@@ -232,7 +220,6 @@ extern const Ecosystem ecosystem{
                   .minors_differ = true,
                   .respell = respell}},
     .mirror = {.kind = "gem", .setup = use_mirror},
-    .members = members,
     .versions = versions,
     .suggest = suggest,
     .inspect = inspect,

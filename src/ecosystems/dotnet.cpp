@@ -77,7 +77,7 @@ Words targets_of(const Files& files) {
 
 /// The range that global.json's `rollForward` allows.
 std::string sdk_range(const document::Value& sdk) {
-  const std::string version = find_version(sdk["version"].text());
+  std::string version = find_version(sdk["version"].text());
   const auto numbers = mapped(split(version, '.'),
                               [](auto one) { return to_number<std::uint16_t>(one).value_or(0); });
   if (numbers.size() != 3) return "";

@@ -38,7 +38,7 @@ constexpr std::array<std::pair<int, const char*>, 16> first_gradles{{{11, "5.0"}
                                                                      {26, "9.4"}}};
 
 std::string javas_for(const std::string& gradle) {
-  const std::string lowest = compare_versions(gradle, "9") < 0 ? ">=8" : ">=17";
+  std::string lowest = compare_versions(gradle, "9") < 0 ? ">=8" : ">=17";
   for (const auto& [java, first] : first_gradles) {
     if (compare_versions(gradle, first) < 0) return cat(lowest, " <", java);
   }

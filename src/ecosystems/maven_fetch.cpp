@@ -103,7 +103,8 @@ struct Goals {
 std::map<Words, Goals> goals_in(const project::Config& config, const std::string& folder) {
   std::vector<Call> calls;
   for (const project::Profile& profile : config.profiles) {
-    for (const project::Command& step : profile.steps()) append(calls, find_calls(step.run, step.in));
+    for (const project::Command& step : profile.steps())
+      append(calls, find_calls(step.run, step.in));
   }
   std::map<Words, Goals> all;
   for (const Call& call : calls) {
@@ -164,7 +165,8 @@ Recipe rehearsal_of(const Files& files, const Words& poms, const project::Config
     std::copy_if(goals.others.begin(), goals.others.end(), std::back_inserter(words),
                  [](const std::string& goal) { return goal != "clean"; });
     made.commands.push_back(
-        cat(program, " --batch-mode -Dmaven.ext.class.path=/tmp/rehearsal -Dtest=Empty -Dit.test=Empty ",
+        cat(R"(MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" )", program,
+            " --batch-mode -Dmaven.ext.class.path=/tmp/rehearsal -Dtest=Empty -Dit.test=Empty ",
             join(mapped(words, [](auto& word) { return shell_word(word); }), " ")));
   }
   made.commands.emplace_back(forget_origins);

@@ -161,6 +161,16 @@ void inspect(Inspection& inspection) {
       ecosystem.manifest_in(inspection.files), "pass --build");
 }
 
+/// Its installation has no `bin`. The program lies beside these folders.
+void lend_tools(const CallersTools& tools, Loan& loan) {
+  const auto program = tools.find("dotnet");
+  const auto links = program ? tools.links_of(program->path) : std::vector<fs::path>();
+  for (const char* name : {"host", "sdk", "sdk-manifests", "shared", "packs"}) {
+    if (!links.empty() && fs::is_directory(links.back().parent_path() / name))
+      loan.folders.push_back(links.back().parent_path() / name);
+  }
+}
+
 // MSBuild takes a variable for a property. The folder of packages is a source too, and the only one
 // that each later restore asks.
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
@@ -215,6 +225,7 @@ const Ecosystem ecosystem{.name = ".NET",
                           .versions = versions,
                           .suggest = suggest,
                           .inspect = inspect,
+                          .lend_tools = lend_tools,
                           .recipe = recipe,
                           .only_builds = only_builds};
 

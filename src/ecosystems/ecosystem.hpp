@@ -84,14 +84,19 @@ struct FetchFailure {
 struct Ecosystem {
   std::string name;
   std::string family = name;  ///< Two of one family in a folder are two ways to do one thing.
-  Words manifests;            ///< Each marks its folder as a project.
-  Words programs;  ///< A command that calls one of these uses this ecosystem's dependencies.
+  Words manifests;            ///< Each marks its folder as a project. One may start with "*".
+  /// A command that calls one of these uses this ecosystem's dependencies. One that ends with "/"
+  /// stands for the programs in that folder.
+  Words programs;
 
   // How its projects lie in a repository.
   bool is_a_build_system = false;  ///< It has no packages of its own, and others' projects use it.
   bool runs_other_tools = false;   ///< Its files may be only a list of tasks.
   bool builds_subfolders = false;  ///< Its family's manifests below a project are parts of that.
   bool needs_no_manifest = false;
+  /// No other ecosystem's programs use its packages. Its manifest may be only for a manual or a
+  /// release, so beside another it counts only if a command calls it.
+  bool keeps_to_itself = false;
 
   // Its tools.
   Words tools;  ///< `--toolchain auto` finds them. The first is compared with the caller's.
@@ -144,7 +149,9 @@ struct Ecosystem {
 
   bool owns(const Call& call) const;
   bool detect(const Files& files) const;
-  /// The first of its manifests that is there, or empty.
+  bool is_manifest(std::string_view file_name) const;
+  std::vector<std::string> manifests_in(const Files& files) const;
+  /// The first of those, or empty.
   std::string manifest_in(const Files& files) const;
 };
 

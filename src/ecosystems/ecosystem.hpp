@@ -27,12 +27,14 @@ struct Suggestion {
   Words programs;
   Words compile;
   Words commands;
+  std::string source;  ///< The file that states those, if that is not its manifest.
   Words reports;
-  Words requirements;       ///< For `environment.python`, if the usual files are not all.
-  std::string no_tests;     ///< Why the commands run no test.
-  bool has_runner = false;  ///< Even so, one of them would say how many it ran.
-  bool is_a_guess = false;  ///< Its files may be only helpers of another kind of project.
-  Words cache;              ///< Folders that its tools bring up to date reliably.
+  std::string report_option;  ///< What a command has only to write those into the workspace.
+  Words requirements;         ///< For `environment.python`, if the usual files are not all.
+  std::string no_tests;       ///< Why the commands run no test.
+  bool has_runner = false;    ///< Even so, one of them would say how many it ran.
+  bool is_a_guess = false;    ///< Its files may be only helpers of another kind of project.
+  Words cache;                ///< Folders that its tools bring up to date reliably.
 };
 
 /// A file or folder that an install made in the project on the host. A scratch copy borrows it.
@@ -72,17 +74,29 @@ struct Mirror {
   std::string setup;                ///< A command for a fetch that has no recipe of this ecosystem.
 };
 
+/// What it means when a fetch fails with one of these signs in its output.
+struct FetchFailure {
+  Words signs;
+  std::string next_step;
+  bool is_for_want_of_source = false;  ///< Not once the operator allows packages that run code.
+};
+
 struct Ecosystem {
   std::string name;
   std::string family = name;  ///< Two of one family in a folder are two ways to do one thing.
-  Words manifests;            ///< Each marks its folder as a project.
-  Words programs;  ///< A command that calls one of these uses this ecosystem's dependencies.
+  Words manifests;            ///< Each marks its folder as a project. One may start with "*".
+  /// A command that calls one of these uses this ecosystem's dependencies. One that ends with "/"
+  /// stands for the programs in that folder.
+  Words programs;
 
   // How its projects lie in a repository.
   bool is_a_build_system = false;  ///< It has no packages of its own, and others' projects use it.
   bool runs_other_tools = false;   ///< Its files may be only a list of tasks.
   bool builds_subfolders = false;  ///< Its family's manifests below a project are parts of that.
   bool needs_no_manifest = false;
+  /// No other ecosystem's programs use its packages. Its manifest may be only for a manual or a
+  /// release, so beside another it counts only if a command calls it.
+  bool keeps_to_itself = false;
 
   // Its tools.
   Words tools;  ///< `--toolchain auto` finds them. The first is compared with the caller's.
@@ -102,8 +116,9 @@ struct Ecosystem {
   Words package_folders;      ///< Below one of these names is nothing of the repository's own.
   Words programs_of_scripts;  ///< If one of these paths exists, a script can call the program $1.
   Mirror mirror;
-  Environment fetch_env;       ///< For every fetch: nothing may ask a question.
-  Environment without_source;  ///< More, unless the operator allows packages that run code.
+  Environment fetch_env;               ///< For every fetch: nothing may ask a question.
+  Environment without_source;          ///< More, unless the operator allows packages that run code.
+  std::vector<FetchFailure> failures;  ///< The first that fits is shown.
 
   /// For a family that shares its manifests: the name of the one that a folder uses, or empty.
   std::string (*manager)(const Files&) = nullptr;
@@ -134,7 +149,9 @@ struct Ecosystem {
 
   bool owns(const Call& call) const;
   bool detect(const Files& files) const;
-  /// The first of its manifests that is there, or empty.
+  bool is_manifest(std::string_view file_name) const;
+  std::vector<std::string> manifests_in(const Files& files) const;
+  /// The first of those, or empty.
   std::string manifest_in(const Files& files) const;
 };
 

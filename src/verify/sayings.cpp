@@ -186,6 +186,17 @@ const std::vector<Runner>& known_runners() {
         {ends, R"( "failures": %f,)"},
         {sums_up, R"(<testsuite name="Mocha*tests="%t" failures="%f" errors="%f" skipped="%s"*)"},
         {sums_up, "Error: No test files found*", {}, 1}}},
+      // bun
+      {{{starts, "bun test v%n.*"},
+        {sums_up, " %p pass"},
+        {follows, " %f fail"},
+        {sums_up, "No tests found!", {}, 1},
+        {sums_up, "error: 0 test files matching *", {}, 1}},
+       true},
+      // Deno
+      {{{sums_up, "ok | %p passed*| %f failed*"},
+        {sums_up, "FAILED | %p passed*| %f failed*"},
+        {sums_up, "error: No test modules found", {}, 1}}},
       // Cargo
       {{{starts, "running %n test*"}, {sums_up, "test result: *. %p passed; %f failed*"}}},
       // GoogleTest
@@ -217,6 +228,23 @@ const std::vector<Runner>& known_runners() {
       {{{sums_up, "> Task *:test NO-SOURCE"},
         {sums_up, "> Task *:test FAILED", one_failed},
         {sums_up, "> Task *:test", one_passed}}},
+      // Minitest and test-unit
+      {{{sums_up, "%t runs, %n assertions, %f failures, %f errors, %s skips"},
+        {sums_up, "%t tests, %n assertions, %f failures, %f errors, %s pendings, %s omissions*"}}},
+      // RSpec
+      {{{sums_up, "%t example*, %f failure*"}, {ends, "*, %s pending*"}}},
+      // PHPUnit
+      {{{starts, "PHPUnit %n.* by Sebastian Bergmann*"},
+        {sums_up, "OK (%t test*, %n assertion*)"},
+        {sums_up, "Tests: %t, Assertions: %n*"},
+        {follows, "Tests: *, Errors: %f*"},
+        {follows, "Tests: *, Failures: %f*"},
+        {follows, "Tests: *, Skipped: %s*"},
+        {sums_up, "No tests executed!", {}, 1}}},
+      // dotnet test
+      {{{sums_up, "*! - Failed: %f, Passed: %p, Skipped: %n, Total: *"},
+        {sums_up, "No test is available in *"},
+        {sums_up, "No test matches the given testcase filter *"}}},
       // Automake
       {{{sums_up, "# TOTAL: %t"},
         {follows, "# SKIP: %s"},

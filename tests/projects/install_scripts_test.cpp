@@ -27,7 +27,10 @@ TEST_P(Project, ADependencysScriptRunsOnceWithOnlyTheInputsAndNoWayOut) {
   const auto printed = [&](std::size_t command) {
     return last["commands"].items().at(command)["stdout"]["text"].text();
   };
-  ASSERT_TRUE(gives("pass", Argv{"--build", "--mirror", "pip=http://127.0.0.1:1/"}));
+  const PackageSource source(root);
+  caller.env["TOKEN"] = "dummy-token";
+  ASSERT_TRUE(gives("pass", {"--build", "--mirror", cat("pip=http://", source.plain, "/pip/"),
+                             "--secret", "TOKEN@" + source.plain}));
   const std::string seen = printed(0);
   EXPECT_TRUE(has(seen, R"([["look.tgz","node_modules","package.json"],[],[]])"));
   write("source", "second");

@@ -84,7 +84,7 @@ std::vector<FetchFailure> failures() {
        "Name the version that wrote the lockfile in the packageManager of package.json"},
       {{"code E401", "code E403", "ERR_PNPM_FETCH_401", "ERR_PNPM_FETCH_403", "401 Unauthorized",
         " - 401", "YN0041"},
-       "If the registry wants a password, give it in --mirror npm=URL"},
+       "Give the registry's token with --secret NAME@HOST, or its password in --mirror npm=URL"},
       {{"404 Not Found", "ERR_PNPM_FETCH_404", " - 404", "404 (Not Found)", ": Not found"},
        "Check that package's name; if it is private, name its registry with --mirror npm=URL"},
       {{"No matching version", "No version matching", "Couldn't find any versions",

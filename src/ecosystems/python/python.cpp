@@ -175,7 +175,7 @@ std::vector<FetchFailure> failures() {
        "The registry has other content than is pinned: check the mirror, and the hashes"},
       {{"urllib.error."}, "Check the address of the constraints"},
       {{"401 Client Error", "401 Unauthorized", "Authorization error"},
-       "If the index wants a password, give it in --mirror pip=URL"},
+       "Give the index's token with --secret NAME@HOST, or its password in --mirror pip=URL"},
       {{"No matching distribution", "--no-build", "Unable to find installation candidates"},
        "If that package has no wheel, pass --allow-source",
        true},

@@ -139,6 +139,10 @@ std::optional<store::Entry> Fetch::with_scripts_run(Errand& fetcher,
   const store::Entry fetched = keep(fetcher, interim, recipe_.use);
   // The base's workplace has no grant, and none of the fetch's variables.
   Provided offline = with_inputs(base_.workplace, recipe_);
+  // Yarn refuses settings that name a variable which is not set at all.
+  for (const policy::Secret& secret : policy::secrets_of(offline.policy))
+    offline.additions.env[secret.name] = "";
+  offline.policy.secrets.clear();
   offline.additions.packages.value().layers.push_back(
       {fetched.path, protocol::decode<StoredLayer>(fetched.description).bytes});
   Errand errand(offline, plan_.dependencies, stop);

@@ -185,7 +185,8 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
                               {"BUNDLE_VERSION", "system"}},
                       .path = {"/cordon-deps/gems/bin"},
                       .install = {"bundle install --local"},
-                      .apart = {.warning = "only --mode scratch has Bundler's gems"}}};
+                      .apart = {.warning = "only --mode scratch has Bundler's gems"}},
+              .scripts = {.are_needed = "true", .commands = {"bundle install --local"}}};
   add_with_what_it_reads(made, files, "Gemfile", 2);
   for (const std::string& path : gemspecs(files)) add_with_what_it_reads(made, files, path, 2);
   for (const std::string& path : files.list()) {

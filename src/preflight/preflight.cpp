@@ -119,6 +119,9 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
     return cause.finding.is_named_in && cause.finding.is_named_in(output);
   };
   const bool any_is_named = any_of(causes, is_named);
+  // What was seen to be absent has a name.
+  std::stable_partition(causes.begin(), causes.end(),
+                        [](const Problem& cause) { return !cause.finding.is_unseen; });
   // Installing the dependencies may bring a program that is absent too.
   std::stable_partition(causes.begin(), causes.end(), [](const Problem& cause) {
     return cause.is_permanent || cause.basis == Basis::dependencies_missing;

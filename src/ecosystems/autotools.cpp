@@ -34,10 +34,13 @@ Suggestion suggest(const Files& files) {
   const std::string templates = templates_of(files);
   // Automake's rules would make a committed `configure` again, with the very version that made it.
   const bool generates = !files.is_listed("configure") || files.has("Makefile.am");
-  Suggestion made{.programs = programs_for(files.text("configure.ac") + files.text("configure.in"), generates)};
+  Suggestion made{
+      .programs = programs_for(files.text("configure.ac") + files.text("configure.in"), generates)};
   for (const char* script : {"autogen.sh", "bootstrap.sh", "buildconf.sh"}) {
     if (generates && made.compile.empty() && files.is_listed(script))
-      made.compile = {cat("NOCONFIGURE=1 ", contains(files.text(script).substr(0, 30), "bash") ? "bash" : "sh", " ./", script)};
+      made.compile = {cat("NOCONFIGURE=1 ",
+                          contains(files.text(script).substr(0, 30), "bash") ? "bash" : "sh", " ./",
+                          script)};
   }
   if (generates && made.compile.empty()) made.compile = {"autoreconf --force --install"};
   append(made.compile, {"./configure", "make -j\"$(nproc)\""});

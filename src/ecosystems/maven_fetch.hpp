@@ -1,5 +1,6 @@
 // Maven resolves much only as its plugins run: Surefire's provider, annotation processors, a
-// formatter. So the fetch is a rehearsal of the profile's own goals, on the POMs without the sources.
+// formatter. So the fetch is a rehearsal of the profile's own goals, on the POMs without the
+// sources.
 #pragma once
 
 #include "ecosystems/ecosystem.hpp"

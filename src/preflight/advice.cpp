@@ -134,8 +134,11 @@ std::string Adviser::difference(const std::string& program, const std::string& i
                                 const ecosystems::Inspection& inspection) const {
   const auto own = tools_.find(program);
   // A tool that a build has installed is the one that the project asks for.
-  if (!own || is_within(inside, policy::inside::workspace) ||
-      is_within(inside, policy::inside::tools) ||
+  const ecosystems::Installable* tool = ecosystems::installable_with(program);
+  const bool is_installed = tool != nullptr && any_of(additions_.tools, [&](const auto& layer) {
+                              return base_name(layer.first).starts_with(tool->name + '-');
+                            });
+  if (!own || is_within(inside, policy::inside::workspace) || is_installed ||
       (is_host_image() && host::real_path(inside) == host::real_path(own->path)))
     return "";
   const std::string version = inspection.version_of(program);

@@ -28,7 +28,7 @@ Ran StepRunner::run(const Stage& stage, std::size_t index) {
   if (!stage.results.empty() && !keeps_all_output(sandbox_.plan.policy, options_))
     kept_.fit(stage.results.back().result);
   const std::string shown =
-      stage.first_step || !command.source.empty() ? command.run : "the packages' install scripts";
+      stage.first_step || !command.source.empty() ? command.run : "preparing the packages";
   if (stage.announce)
     stage.announce(index + 1, stage.commands.size(),
                    command.in.empty() ? shown : cat(trim(shown), "  (in ", command.in, ")"));

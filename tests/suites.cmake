@@ -36,7 +36,7 @@ cordon_suite(unit 1 unit_tests)
 cordon_suite(process 40 process_tests)
 cordon_suite(lint 200 ${scripts}/lint.sh ${PROJECT_BINARY_DIR})
 cordon_suite(sanitize.address 200 ${scripts}/sanitize.sh address)
-cordon_suite(sanitize.thread 90 ${scripts}/sanitize.sh thread)
+cordon_suite(sanitize.thread 250 ${scripts}/sanitize.sh thread)
 cordon_suite(fuzz 50 ${scripts}/fuzz.sh --unoptimized -runs=1000 -seed=1)
 set_tests_properties(fuzz PROPERTIES DEPENDS sanitize.address)
 
@@ -66,8 +66,10 @@ foreach(engine podman docker)
   list(APPEND slow load.${engine})
 endforeach()
 # What tests a package manager or a test runner needs only one of the engines.
-cordon_engine_suite(projects podman 120 $<TARGET_FILE:projects_tests> --gtest_filter=-On/AnyEngineProject.*:On/OnBareBase.*)
+cordon_engine_suite(projects podman 120 $<TARGET_FILE:projects_tests> --gtest_filter=-On/AnyEngineProject.*:On/OnBareBase.*:On/Lengthy.*)
 cordon_engine_suite(projects docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=*Project.*)
+cordon_engine_suite(lengthy docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=On/Lengthy.*)
+list(APPEND slow lengthy.docker)
 
 cordon_suite(images.base 600 ${scripts}/make-test-image.sh base ${test_base})
 cordon_suite(package.make 550 ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake
@@ -137,12 +139,11 @@ set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
 cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packages)
 cordon_suite(package.fetched 60 ${package}/fetched.sh ${conda}/boost)
-cordon_suite(separate 200 ${scripts}/build-separately.sh program)
-cordon_suite(separate.all 900 ${scripts}/build-separately.sh all)
+cordon_suite(separate 900 ${scripts}/build-separately.sh)
 
 # These compile the whole project again, while other suites take their share of the cores.
-set_tests_properties(sanitize.address sanitize.thread separate separate.all PROPERTIES TIMEOUT 3600)
+set_tests_properties(sanitize.address sanitize.thread separate PROPERTIES TIMEOUT 3600)
 set_tests_properties(unit process core.podman PROPERTIES LABELS quick)
-set_tests_properties(${slow} separate.all package.fetched images.base
+set_tests_properties(${slow} separate package.fetched images.base
                      core.podman5 core.docker29 images.podman images.docker soak.docker
                      PROPERTIES LABELS slow)

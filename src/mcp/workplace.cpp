@@ -4,6 +4,7 @@
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
 #include "environment/facts.hpp"
+#include "mcp/tools.hpp"
 #include "project/load.hpp"
 
 namespace cordon::mcp {

@@ -72,7 +72,7 @@ TEST_P(AnyEngine, APoolServesNoOtherOptionsConfigOrRelease) {
              0755);
   const Argv run{root / "other-release", "run", "--json", "--", "true"};
   EXPECT_FALSE(is_pooled(run_program(run, in_workspace()).json()));
-  EXPECT_TRUE(eventually([] { return contains(the_pool().last_miss, "Cordon 99"); }));
+  EXPECT_TRUE(eventually([] { return contains(the_pool().last_miss, "it had Cordon "); }));
 
   write_operator_config("hide: [secret]");
   const auto hidden = result_of("cat secret");

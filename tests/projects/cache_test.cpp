@@ -13,7 +13,7 @@ std::string cache_of(const document::Value& verdict) {
   return document::serialize(verdict["cache"]);
 }
 
-TEST_P(AnyEngineProject, RandomEditsAndCheckoutsGiveTheSameVerdictWithAndWithoutACache) {
+TEST_P(Lengthy, RandomEditsAndCheckoutsGiveTheSameVerdictWithAndWithoutACache) {
   write_all(
       {{"Makefile",
         "test: build/test\n\tbuild/test\n"

@@ -46,7 +46,7 @@ TEST_P(Project, EachComponentHasItsOwnPackagesAndIsFetchedAgainAlone) {
   EXPECT_EQ(std::stoi(layers_in_store()), before + 1);
 }
 
-TEST_P(Project, ACommandThatGoesThroughComponentsGetsThePackagesOfEach) {
+TEST_P(AnyEngineProject, ACommandThatGoesThroughComponentsGetsThePackagesOfEach) {
   const PackageSource source(root);
   write_all(
       {{"a/requirements.txt", "greet==1.0.0\n"},

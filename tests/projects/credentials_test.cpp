@@ -22,7 +22,7 @@ class PrivateRegistry {
   const PackageSource source;
 };
 
-TEST_P(AnyEngineProject, EachNodeManagerFetchesAPrivateScopeBesidePublicPackages) {
+TEST_P(Lengthy, EachNodeManagerFetchesAPrivateScopeBesidePublicPackages) {
   const PrivateRegistry registry(root, caller);
   for (const std::string pin : {"", "pnpm@10.33.0", "yarn@1.22.22", "yarn@4.19.0"}) {
     SCOPED_TRACE(pin);

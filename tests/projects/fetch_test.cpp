@@ -157,7 +157,7 @@ TEST_P(AnyEngineProject, UvBuildsNoSourcePackageFromAMirrorUnasked) {
   EXPECT_TRUE(has(detail(), "its code has run"));
 }
 
-TEST_P(AnyEngineProject, GoWorkspacesPatchedCratesAndMavenAreFetched) {
+TEST_P(Lengthy, GoWorkspacesPatchedCratesAndMavenAreFetched) {
   const PackageSource source(root);
   start_project({{"go.work", "go 1.19\nuse ./one\n"}});
   sh("cp -r ../go-1.0.0 one", workspace);

@@ -67,7 +67,7 @@ TEST_P(AnyEngineProject, AnOptionalPackageWhoseScriptFailsIsDroppedAndTheProject
   EXPECT_TRUE(has(warnings(), "the optional fast"));
 }
 
-TEST_P(AnyEngineProject, AGitDependencyIsPreparedWithItsOwnToolsWithoutANetwork) {
+TEST_P(Lengthy, AGitDependencyIsPreparedWithItsOwnToolsWithoutANetwork) {
   const PackageSource source(root);
   caller.env.merge(source.as_proxy());
   write_file(root / "git-1.0.0/package.json",

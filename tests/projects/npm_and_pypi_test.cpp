@@ -8,7 +8,7 @@ namespace {
 /// Whether esbuild's install script has put its native program in the place of a script.
 constexpr const char* is_built = "head -c 4 node_modules/esbuild/bin/esbuild | grep -q ELF";
 
-TEST_P(AnyEngineProject, Pnpm12StartsAndBuildsWithoutTheRegistry) {
+TEST_P(Lengthy, Pnpm12StartsAndBuildsWithoutTheRegistry) {
   write_all({{"package.json",
               cat(R"({"packageManager": "pnpm@12.31.0", "dependencies": {"esbuild": "0.25.0",)",
                   R"("ms": "2.1.3"}, "scripts": {"test": "node -r ms/own.js -e 0 && )", is_built,
@@ -35,7 +35,7 @@ TEST_P(AnyEngineProject, BunComesInItsPinnedVersionAndRunsOnlyTheScriptsThatItTr
   EXPECT_TRUE(gives("fail"));
 }
 
-TEST_P(AnyEngineProject, DenoGetsItsVersionAndWhatItsSourcesImport) {
+TEST_P(Lengthy, DenoGetsItsVersionAndWhatItsSourcesImport) {
   if (run_program({"sh", "-c", "command -v micromamba"}).status != 0)
     GTEST_SKIP() << "Deno comes from conda-forge, through micromamba";
   const PackageSource source(root);

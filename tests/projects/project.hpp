@@ -61,5 +61,7 @@ class Project : public EachEngine {
 
 /// It tests a package manager or Cordon's own logic, so one engine is enough.
 using AnyEngineProject = Project;
+/// So does this, and it takes so long that only --all runs it.
+using Lengthy = Project;
 
 }  // namespace cordon::test

@@ -44,7 +44,7 @@ TEST_P(Project, AToolIsOneLayerThatNoProjectCanAlter) {
   EXPECT_TRUE(gives("pass", {"--build"}));
 }
 
-TEST_P(AnyEngineProject, EachCellHasItsOwnVersionWithItsVariablesAndNoOtherIsTaken) {
+TEST_P(Lengthy, EachCellHasItsOwnVersionWithItsVariablesAndNoOtherIsTaken) {
   NEEDS_MICROMAMBA();
   caller.hangs_after = 10min;
   write_all({{"go.mod", "module a\n\ngo 1.21\n"},

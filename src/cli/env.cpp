@@ -1,6 +1,7 @@
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
 #include "cli/signals.hpp"

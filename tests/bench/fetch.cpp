@@ -16,13 +16,16 @@ std::vector<Registry> registries() {
   const auto clients = [](const char* name) {
     return read_file(fs::path(CORDON_SOURCE_DIR "/tests/clients") / name);
   };
+  Environment npm{{"package.json", clients("package.json")},
+                  {"package-lock.json", clients("package-lock.json")}};
+  const Environment with_scripts = npm;
+  npm[".cordon.yml"] = "environment: {fetch: {install: []}}";
+  // No package's script runs on the host.
+  constexpr const char* npm_ci =
+      "cp package*.json $T && cd $T && npm ci --ignore-scripts --no-audit --no-fund --cache cache";
   return {
-      {"npm",
-       {{"package.json", clients("package.json")},
-        {"package-lock.json", clients("package-lock.json")}},
-       "true",
-       "cp package*.json $T && cd $T && npm ci --ignore-scripts --no-audit --no-fund --cache "
-       "cache"},
+      {"npm", npm, "true", npm_ci},
+      {"npm with install scripts", with_scripts, "true", npm_ci},
       {"pip",
        {{"requirements.txt",
          "django==4.2.16\nrequests==2.32.3\npytest==8.3.3\nsqlalchemy==2.0.35\n"}},
@@ -30,7 +33,7 @@ std::vector<Registry> registries() {
        "python3 -m venv $T/v && $T/v/bin/pip install --only-binary=:all: -r requirements.txt"},
       {"Go",
        {{"a.go", "package a\nimport _ \"github.com/gin-gonic/gin\""},
-        {"go.mod", "module a\ngo 1.20\nrequire github.com/gin-gonic/gin v1.10.0\n"}},
+        {"go.mod", "module a\ngo 1.19\nrequire github.com/gin-gonic/gin v1.9.1\n"}},
        "go mod tidy",
        "go mod download"},
       {"Cargo",
@@ -71,7 +74,7 @@ void measure_fetch(const Yard& yard) {
       return taken;
     };
     on_host(registry.lock);
-    const auto times = race(5, {program({yard.cordon, "image", "build", "--refresh", "--base-image",
+    const auto times = race(4, {program({yard.cordon, "image", "build", "--refresh", "--base-image",
                                          "host", "-w", project}),
                                 [&] { return on_host(registry.fetch); }});
     row(cat("first fetch, ", registry.name), times[0], times[1], "its own on the host");

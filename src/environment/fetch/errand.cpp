@@ -66,7 +66,12 @@ Errand::Errand(const Provided& workplace, const DependencyOptions& options, std:
 }
 
 Errand::~Errand() {
-  if (session_.close() != Cleanup::confirmed) log::warn("the fetch's container was not seen to go");
+  if ((removal_.valid() ? removal_.get() : session_.close()) != Cleanup::confirmed)
+    log::warn("the fetch's container was not seen to go");
+}
+
+void Errand::finish() {
+  removal_ = std::async(std::launch::async, [this] { return session_.close(); });
 }
 
 std::string Errand::run(const std::string& step, const Request& request, const Hint& hint) {

@@ -2,6 +2,7 @@
 // operator's mounts, variables or network, and its workspace is empty but for its inputs.
 #pragma once
 
+#include <future>
 #include "environment/provide.hpp"
 #include "sandbox/fetch.hpp"
 #include "sandbox/session.hpp"
@@ -34,6 +35,9 @@ class Errand {
                      const std::vector<std::string>& left_out, store::Writer& writer);
   /// What is in the folder `inside` comes to this machine, readable for all.
   void copy_out(const std::string& inside, const std::filesystem::path& folder);
+  /// Starts to remove it, which takes a second for each 20,000 files. The destructor waits for
+  /// that.
+  void finish();
 
  private:
   void receive(const std::vector<std::string>& patterns, const std::vector<std::string>& left_out,
@@ -43,6 +47,7 @@ class Errand {
   std::stop_token stop_;
   host::TemporaryPath empty_;
   sandbox::Session session_;
+  std::future<Cleanup> removal_;
 };
 
 /// A script of Cordon's, with arguments that stay text.

@@ -43,6 +43,12 @@ std::string packages_of(const Recipe& recipe) {
              recipe.folder.empty() ? "" : " in " + quote(recipe.folder));
 }
 
+/// An entry of the store that only one fetch needs.
+struct Interim {
+  std::string key;
+  ~Interim() { store::remove(key); }
+};
+
 Provided with_inputs(Provided workplace, const Recipe& recipe) {
   policy::Additions& additions = workplace.additions;
   additions.packages.value().inputs = recipe.inputs;
@@ -119,10 +125,7 @@ store::Entry Fetch::run(const std::stop_token& stop) const {
       errand.run(step, request_for(scripts.are_needed + " && echo yes || true")).empty())
     return keep(errand, key(), recipe_.use);
 
-  if (auto layer = with_scripts_run(errand, stop)) return *std::move(layer);
-  ecosystems::Use use = recipe_.use;
-  use.install.insert(use.install.begin(), scripts.commands.begin(), scripts.commands.end());
-  return keep(errand, key(), use);
+  return with_scripts_run(errand, stop);
 }
 
 Request Fetch::request_for(const std::string& command, const Environment& env) const {
@@ -133,10 +136,10 @@ Request Fetch::request_for(const std::string& command, const Environment& env) c
   return request;
 }
 
-std::optional<store::Entry> Fetch::with_scripts_run(Errand& fetcher,
-                                                    const std::stop_token& stop) const {
-  const std::string interim = key() + "-interim";
-  const store::Entry fetched = keep(fetcher, interim, recipe_.use);
+store::Entry Fetch::with_scripts_run(Errand& fetcher, const std::stop_token& stop) const {
+  const Interim interim{key() + "-interim"};
+  const store::Entry fetched = keep(fetcher, interim.key, recipe_.use);
+  fetcher.finish();
   // The base's workplace has no grant, and none of the fetch's variables.
   Provided offline = with_inputs(base_.workplace, recipe_);
   // Yarn refuses settings that name a variable which is not set at all.
@@ -146,7 +149,6 @@ std::optional<store::Entry> Fetch::with_scripts_run(Errand& fetcher,
   offline.additions.packages.value().layers.push_back(
       {fetched.path, protocol::decode<StoredLayer>(fetched.description).bytes});
   Errand errand(offline, plan_.dependencies, stop);
-  store::remove(interim);
   const std::string step = "running the install scripts of " + packages_of(recipe_);
   log::info(step);
   try {
@@ -159,7 +161,11 @@ std::optional<store::Entry> Fetch::with_scripts_run(Errand& fetcher,
   } catch (const NotRun& failure) {
     if (failure.basis() != Basis::sandbox_image_build_failed) throw;
     log::info("they failed without the repository's files, and so will run in each sandbox");
-    return std::nullopt;
+    ecosystems::Use use = recipe_.use;
+    use.install = recipe_.scripts.commands;
+    append(use.install, recipe_.use.install);
+    Errand untouched(offline, plan_.dependencies, stop);
+    return keep(untouched, key(), use);
   }
   return keep(errand, key(), recipe_.use);
 }

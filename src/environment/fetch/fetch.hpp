@@ -23,8 +23,8 @@ class Fetch {
   void grant_locked_hosts();
   void require_programs(Errand& errand, const std::stop_token& stop) const;
   Request request_for(const std::string& command, const Environment& env = {}) const;
-  /// Empty if one of the scripts fails.
-  std::optional<store::Entry> with_scripts_run(Errand& fetcher, const std::stop_token& stop) const;
+  /// If one of the scripts fails, the layer is as it was fetched, and its use runs them.
+  store::Entry with_scripts_run(Errand& fetcher, const std::stop_token& stop) const;
   store::Entry keep(Errand& errand, const std::string& name, const ecosystems::Use& use) const;
 
   const Plan& plan_;

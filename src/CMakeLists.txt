@@ -61,7 +61,8 @@ add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.
 cordon_add_unit(cordon protocol base/os)
 cordon_add_unit(cordon sandbox backend workspace base/model base/text git policy)
 cordon_add_unit(cordon verify check background api mcp changes)
-cordon_add_unit(cordon environment preflight services ecosystems importers project store)
+cordon_add_unit(cordon environment preflight services store)
+cordon_add_unit(cordon ecosystems importers project)
 # These hold Boost, OpenSSL, spdlog and the parsers, which stay out of the other units.
 cordon_add_unit(cordon gateway)
 cordon_add_unit(cordon base/host)

@@ -26,6 +26,7 @@ std::string plan_text(const document::Value& plan) {
                                    {"layers", "layer"},
                                    {"tools", "tool"},
                                    {"packages", "package"},
+                                   {"installs", "install"},
                                    {"services", "service"},
                                    {"setup", "setup"},
                                    {"compile", "compile"},
@@ -42,7 +43,8 @@ std::string plan_text(const document::Value& plan) {
       const std::string folder = item["folder"].text() + item["in"].text();
       rows.push_back(
           {label, cat(trim(text), is_one_of(folder, {"", "."}) ? "" : cat("  (in ", folder, ")")),
-           cat(item["source"].text(), item["why"].is_null() ? "" : ": ", item["why"].text())});
+           cat(item["source"].text(), item["key"].text(), item["why"].is_null() ? "" : ": ",
+               item["why"].text())});
     }
   }
   // One long command must not push every source off the screen.
@@ -65,8 +67,10 @@ int env_main(const Arguments& arguments) {
     const auto config = arguments.has("auto")
                             ? std::nullopt
                             : project::load_config(policy, source, stop_on_signals());
-    environment::Plan whole =
-        environment::plan_project(policy, read_dependency_options(arguments), config);
+    environment::Plan whole = environment::plan_project(
+        policy, read_dependency_options(arguments), config,
+        names.empty() || names[0] == "default" ? environment::Extent::default_profile
+                                               : environment::Extent::all_profiles);
     if (whole.config.profiles.empty() && !config)
       throw environment::no_project_in(policy.workspace);
     if (whole.config.profiles.empty() && names.empty()) return whole;

@@ -59,13 +59,20 @@ Suggestion suggest(const Files& files) {
 
 }  // namespace
 
-extern const Ecosystem ecosystem{.name = "Autotools",
-                                 .family = "C",
-                                 .manifests = {"configure.ac", "configure.in"},
-                                 .programs = {"autoreconf", "configure"},
-                                 .is_a_build_system = true,
-                                 .builds_subfolders = true,
-                                 .suggest = suggest,
-                                 .only_builds = [](const Files&, const Call&) { return true; }};
+extern const Ecosystem ecosystem{
+    .name = "Autotools",
+    .family = "C",
+    .manifests = {"configure.ac", "configure.in"},
+    .programs = {"autoreconf", "configure"},
+    .is_a_build_system = true,
+    .builds_subfolders = true,
+    .suggest = suggest,
+    .only_builds = [](const Files&, const Call&) { return true; },
+    .purpose =
+        [](const Files&, const Call& call) {
+          const bool is_its =
+              is_one_of(call.name(), {"autoreconf", "configure", "autogen.sh", "buildconf.sh"});
+          return Purpose{.kind = is_its ? Purpose::Kind::builds : Purpose::Kind::unknown};
+        }};
 
 }  // namespace cordon::ecosystems::autotools

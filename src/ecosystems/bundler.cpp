@@ -202,6 +202,18 @@ bool only_builds(const Files& /*files*/, const Call& call) {
   return call.words.back() == "compile" || (call.name() == "bundle" && call.has("install"));
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  using Kind = Purpose::Kind;
+  if (call.name() == "gem") return {.kind = call.has("install") ? Kind::downloads : Kind::nothing};
+  if (call.name() == "rspec") return {.kind = Kind::tests};
+  // Rake's first task is the tests by custom.
+  if (is_one_of(call.name(), {"rake", "rails"}))
+    return {.name = call.operands().empty() ? "test" : join(call.operands(), " ")};
+  if (!is_one_of(call.name(), {"bundle", "bundler"})) return {};
+  if (call.has("exec")) return {.inner = after_options(call.words, 2, {})};
+  return {.kind = call.has("config") ? Kind::nothing : Kind::installs};
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{
@@ -221,11 +233,13 @@ extern const Ecosystem ecosystem{
                   .minors_differ = true,
                   .respell = respell}},
     .mirror = {.kind = "gem", .setup = use_mirror},
+    .own_variables = {"BUNDLE_", "GEM_"},
     .versions = versions,
     .suggest = suggest,
     .inspect = inspect,
     .find_tool = find_tool,
     .recipe = recipe,
-    .only_builds = only_builds};
+    .only_builds = only_builds,
+    .purpose = purpose};
 
 }  // namespace cordon::ecosystems::bundler

@@ -2,111 +2,15 @@
 
 #include "base/model/variables.hpp"
 #include "base/text/strings.hpp"
+#include "ecosystems/shell.hpp"
 
 namespace cordon::ecosystems {
 namespace {
 
-struct ShellWord {
-  std::string text;
-  bool is_expanded = false;
-};
-
-/// One simple command, and the operator after it.
-struct Segment {
-  std::vector<ShellWord> words;
-  std::string ending;
-};
-
-class ShellReader {
- public:
-  explicit ShellReader(std::string_view script) : rest_(script) {}
-
-  std::vector<Segment> segments() {
-    std::vector<Segment> all(1);
-    // What follows a here-document is data, up to a line that is not worth finding.
-    while (!rest_.empty() && !rest_.starts_with("<<")) {
-      if (eat(" ") || eat("\t") || eat("\r") || eat("\\\n")) continue;
-      if (rest_.starts_with('#')) {
-        skip_to('\n');
-      } else if (eat_redirection()) {
-        word();
-      } else if (const std::string ending = eat_operator(); ending.empty()) {
-        all.back().words.push_back(word());
-      } else if (!all.back().words.empty() || ending == "(") {
-        all.back().ending = ending;
-        all.emplace_back();
-      }
-    }
-    if (all.back().words.empty()) all.pop_back();
-    return all;
-  }
-
- private:
-  bool eat(std::string_view text) {
-    if (!rest_.starts_with(text)) return false;
-    rest_.remove_prefix(text.size());
-    return true;
-  }
-
-  std::string_view skip_to(char end) {
-    const auto skipped = rest_.substr(0, rest_.find(end));
-    rest_.remove_prefix(skipped.size());
-    return skipped;
-  }
-
-  char next() {
-    const char c = rest_.empty() ? '\0' : rest_[0];
-    rest_.remove_prefix(rest_.empty() ? 0 : 1);
-    return c;
-  }
-
-  bool eat_redirection() {
-    const auto sign = rest_.find_first_not_of("0123456789");
-    if (sign > 1 || (rest_[sign] != '<' && rest_[sign] != '>')) return false;
-    rest_.remove_prefix(std::min(rest_.find_first_not_of("<>&| ", sign), rest_.size()));
-    return true;
-  }
-
-  std::string eat_operator() {
-    for (const char* known : {"&&", "||", ";", "\n", "|", "&", "(", ")"}) {
-      if (eat(known)) return known;
-    }
-    return "";
-  }
-
-  void skip_brackets() {
-    for (int depth = 1; depth > 0 && !rest_.empty();) {
-      const char c = next();
-      depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-    }
-  }
-
-  ShellWord word() {
-    ShellWord made;
-    bool in_quotes = false;
-    while (!rest_.empty() && (in_quotes || !contains(" \t\r\n;&|()<>", rest_.substr(0, 1)))) {
-      const char c = next();
-      made.is_expanded = made.is_expanded || contains(in_quotes ? "$`" : "$`*?~{", {&c, 1});
-      if (c == '"') {
-        in_quotes = !in_quotes;
-      } else if (c == '`' || (c == '\'' && !in_quotes)) {
-        made.text += skip_to(c);
-        next();
-      } else if (c == '$' && eat("(")) {
-        skip_brackets();
-      } else {
-        made.text += c == '\\' ? next() : c;
-      }
-    }
-    return made;
-  }
-
-  std::string_view rest_;
-};
-
-bool is_assignment(const ShellWord& word) {
-  const auto equals = word.text.find('=');
-  return equals != std::string::npos && is_variable_name(word.text.substr(0, equals));
+/// For "${PREFIX}pytest". Otherwise empty.
+std::string name_after_prefix(const ShellWord& word) {
+  const std::string rest = word.text.substr(word.text.find('}') + 1);
+  return word.is_expanded && word.text.starts_with("${") && is_variable_name(rest) ? rest : "";
 }
 
 /// After one of these, a program may be skipped, or be found where a plain look would miss it.
@@ -158,7 +62,9 @@ std::vector<std::string> Call::with_option_after(std::string_view word, std::str
 }
 
 std::vector<Call> find_calls(std::string_view script, const std::string& folder) {
-  const std::vector<Segment> segments = ShellReader(script).segments();
+  std::vector<Segment> segments = read_segments(script);
+  std::erase_if(segments,
+                [](const Segment& one) { return one.words.empty() && one.ending != "("; });
   std::vector<Call> calls;
   std::string here = folder;
   bool is_conditional = false;
@@ -174,10 +80,14 @@ std::vector<Call> find_calls(std::string_view script, const std::string& folder)
       if (segment.ending == "||" && earlier->is_vital) earlier->is_conditional = true;
     }
     auto first = std::find_if(segment.words.begin(), segment.words.end(), [](const auto& word) {
-      return !is_assignment(word) &&
+      return !word.is_an_assignment() &&
              !is_one_of(word.text, {"env", "exec", "time", "then", "else", "do", "if", "!"});
     });
     Call call{.folder = here, .is_vital = true, .is_conditional = is_conditional};
+    if (first != segment.words.end() && !name_after_prefix(*first).empty()) {
+      call.words.push_back(name_after_prefix(*first++));
+      call.is_conditional = true;
+    }
     for (; first != segment.words.end(); ++first)
       call.words.push_back(first->is_expanded ? "" : first->text);
     if (!call.words.empty() && call.program() == "cd") {

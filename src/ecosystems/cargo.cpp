@@ -262,7 +262,8 @@ printf '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry =
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
   Recipe made{.programs = {"cargo", "rustc"},
               .commands = {prepare_cargo, R"(cargo fetch && rm -rf "$CARGO_HOME/registry/src")"},
-              .fetch_env = {{"CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS", "cargo:token"}},
+              .fetch_env = {{"CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS", "cargo:token"},
+                            {"CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"}},
               .use = {.env = {{"CARGO_HOME", "/cordon-deps/cargo"},
                               {"RUSTUP_TOOLCHAIN", "/cordon-deps/rust"}}}};
   for (const char* name : {".cargo/config.toml", ".cargo/config"}) made.add_input(files, name);
@@ -293,6 +294,33 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
   return call.with_option_after(call.has("nextest") ? "run" : "test", "--no-run");
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  using Kind = Purpose::Kind;
+  if (is_one_of(call.program(), {"rustup", "sccache"})) return {.kind = Kind::nothing};
+  if (!is_one_of(call.program(), {"cargo", "cross"})) return {};
+  // Only this machine's own target can run, and a fetch has written the lockfile.
+  Call plain{without_options(call.words, {"-v", "-vv", "--verbose"}, {"--target", "--color"})};
+  std::erase_if(plain.words, [](const std::string& word) { return word.starts_with('+'); });
+  plain.words[0] = "cargo";
+  const Words operands = plain.operands();
+  const std::string verb = operands.empty() ? "" : operands[0];
+  if (is_one_of(verb, {"install", "binstall", "update", "add"})) return {.kind = Kind::downloads};
+  if (is_one_of(verb, {"fetch", "generate-lockfile"}))
+    return {.kind = Kind::installs, .works_offline = true};
+  if (verb == "build" || call.has("--no-run"))
+    return {.kind = Kind::builds, .instead = plain.words, .is_done_by_tests = true};
+  if (verb == "test")
+    return {.kind = Kind::tests,
+            .instead = plain.words,
+            .compile = call.has("--doc") ? Words() : plain.with_option_after("test", "--no-run")};
+  // Those that stand in for it are not installed.
+  if (is_one_of(verb, {"nextest", "tarpaulin"}) || (verb == "llvm-cov" && operands.size() < 2) ||
+      has_item(operands, "test") || has_item(operands, "nextest"))
+    return {.kind = Kind::tests, .is_usual = true};
+  return {.kind = is_one_of(verb, {"", "tree", "version", "clean", "metadata"}) ? Kind::nothing
+                                                                                : Kind::checks};
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{
@@ -311,6 +339,8 @@ extern const Ecosystem ecosystem{
                   .minors_differ = true,
                   .respell = respell}},
     .mirror = {"cargo"},
+    .own_variables = {"CARGO_HOME", "CARGO_NET", "CARGO_REGISTR", "CARGO_TERM",
+                      "CARGO_BUILD_TARGET", "RUSTUP_", "RUSTC_WRAPPER", "SCCACHE_"},
     .members = members,
     .versions = versions,
     .suggest = suggest,
@@ -320,6 +350,7 @@ extern const Ecosystem ecosystem{
     .lend = lend,
     .recipe = recipe,
     .only_builds = only_builds,
-    .build_part = build_part};
+    .build_part = build_part,
+    .purpose = purpose};
 
 }  // namespace cordon::ecosystems::cargo

@@ -126,6 +126,12 @@ Suggestion suggest(const Files& files) {
                   .compile = {"cmake -S . -B build-cordon" + join(options, ""),
                               "cmake --build build-cordon --parallel \"$(nproc)\""}};
   made.cache = {"build-cordon"};
+  for (const Statement& statement : all) {
+    if (statement.name == "find_package" && statement.has("REQUIRED"))
+      made.libraries.push_back(statement.arguments[0]);
+    if (statement.name == "pkg_check_modules" && statement.has("REQUIRED"))
+      made.libraries.push_back(statement.arguments.back());
+  }
   append(made.programs, compilers(all));
   if (folders.empty()) made.no_tests = "no CMakeLists.txt enables testing";
   // CTest finds only the tests at and below a folder that enables testing.
@@ -225,22 +231,48 @@ bool only_builds(const Files& /*files*/, const Call& call) {
          !call.has("test") && !call.has("check");
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  using Kind = Purpose::Kind;
+  if (call.name() == "cpack") return {.kind = Kind::checks};
+  if (call.name() == "ctest") {
+    if (call.has("--preset") || call.has("--output-junit")) return {.kind = Kind::tests};
+    Purpose made{.kind = Kind::tests, .instead = call.words};
+    append(made.instead, {"--output-junit", "ctest.xml"});
+    const std::string folder = call.value_of("--test-dir");
+    if (folder.empty() || (is_literal(folder) && folder[0] != '/'))
+      made.reports = {path_from(folder, "ctest.xml")};
+    return made;
+  }
+  if (call.name() != "cmake" || call.has("-E") || call.has("-P")) return {};
+  const std::string target = join(values_of(call.words, {"--target", "-t"}), " ");
+  if (call.has("--install") || target == "install") return {.kind = Kind::checks};
+  if (call.has("--workflow") || target == "check") return {.kind = Kind::tests};
+  const Kind by_name = kind_by_name(target);
+  const bool may_use_ninja = contains(join(call.words, " "), "Ninja") || call.has("--preset");
+  return {.kind = by_name == Kind::checks || target == "test" ? by_name : Kind::builds,
+          .wishes = {.programs = may_use_ninja ? Words{"ninja"} : Words()}};
+}
+
 }  // namespace
 
-extern const Ecosystem ecosystem{.name = "CMake",
-                                 .family = "C",
-                                 .manifests = {"CMakeLists.txt"},
-                                 .programs = {"cmake", "ctest"},
-                                 .is_a_build_system = true,
-                                 .builds_subfolders = true,
-                                 .tools = {"cmake", "ctest"},
-                                 .installs = {{.name = "cmake",
-                                               .programs = {"cmake", "ctest", "cpack"},
-                                               .packages = {"cmake {}"},
-                                               .usual = "3"}},
-                                 .versions = versions,
-                                 .suggest = suggest,
-                                 .inspect = inspect,
-                                 .only_builds = only_builds};
+extern const Ecosystem ecosystem{
+    .name = "CMake",
+    .family = "C",
+    .manifests = {"CMakeLists.txt"},
+    .programs = {"cmake", "ctest"},
+    .is_a_build_system = true,
+    .builds_subfolders = true,
+    .tools = {"cmake", "ctest"},
+    .installs = {{.name = "cmake",
+                  .programs = {"cmake", "ctest", "cpack"},
+                  .packages = {"cmake {}"},
+                  .usual = "3"}},
+    .own_variables = {"CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER", "CCACHE_",
+                      "VCPKG_"},
+    .versions = versions,
+    .suggest = suggest,
+    .inspect = inspect,
+    .only_builds = only_builds,
+    .purpose = purpose};
 
 }  // namespace cordon::ecosystems::cmake

@@ -151,6 +151,21 @@ bool only_builds(const Files& /*files*/, const Call& call) {
   return call.name() == "composer" && (call.has("install") || call.has("dump-autoload"));
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  using Kind = Purpose::Kind;
+  if (is_one_of(call.name(), {"phpunit", "pest", "simple-phpunit", "paratest"}))
+    return {.kind = Kind::tests,
+            .instead = without_options(call.words, {"--coverage", "--coverage-text"},
+                                       {"--coverage-clover", "--coverage-html", "--coverage-xml"})};
+  const Words words = call.operands();
+  if (!call.name().starts_with("composer") || words.empty()) return {};
+  if (is_one_of(words[0], {"install", "update"})) return {.kind = Kind::installs};
+  if (is_one_of(words[0], {"require", "remove", "global"})) return {.kind = Kind::downloads};
+  if (is_one_of(words[0], {"config", "validate", "show", "self-update"}))
+    return {.kind = Kind::nothing};
+  return {.name = words[words[0].starts_with("run") && words.size() > 1 ? 1 : 0]};
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{.name = "Composer",
@@ -168,12 +183,14 @@ extern const Ecosystem ecosystem{.name = "Composer",
                                                .minors_differ = true}},
                                  .lockfiles = {"composer.lock"},
                                  .mirror = {.kind = "composer", .setup = use_mirror},
+                                 .own_variables = {"COMPOSER_"},
                                  .members = members,
                                  .versions = versions,
                                  .suggest = suggest,
                                  .inspect = inspect,
                                  .borrow = borrow,
                                  .recipe = recipe,
-                                 .only_builds = only_builds};
+                                 .only_builds = only_builds,
+                                 .purpose = purpose};
 
 }  // namespace cordon::ecosystems::composer

@@ -206,6 +206,12 @@ bool only_builds(const Files& /*files*/, const Call& call) {
   return !words.empty() && is_one_of(words[0], {"build", "restore", "publish", "pack"});
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  if (call.name() != "dotnet") return {};
+  return {.kind = call.has("test") ? Purpose::Kind::tests : Purpose::Kind::nothing,
+          .is_usual = true};
+}
+
 }  // namespace
 
 const Ecosystem ecosystem{.name = ".NET",
@@ -221,12 +227,14 @@ const Ecosystem ecosystem{.name = ".NET",
                                         .finish = "ln -s ../../lib/dotnet/dotnet cordon/bin/",
                                         .usual = "8"}},
                           .mirror = {"nuget"},
+                          .own_variables = {"NUGET_", "DOTNET_ROOT"},
                           .manager = manager,
                           .versions = versions,
                           .suggest = suggest,
                           .inspect = inspect,
                           .lend_tools = lend_tools,
                           .recipe = recipe,
-                          .only_builds = only_builds};
+                          .only_builds = only_builds,
+                          .purpose = purpose};
 
 }  // namespace cordon::ecosystems::dotnet

@@ -13,6 +13,7 @@
 #include "ecosystems/callers_tools.hpp"
 #include "ecosystems/calls.hpp"
 #include "ecosystems/inspection.hpp"
+#include "ecosystems/purpose.hpp"
 #include "ecosystems/recipe.hpp"
 #include "ecosystems/tools.hpp"
 #include "project/files.hpp"
@@ -20,7 +21,6 @@
 namespace cordon::ecosystems {
 
 using project::Files;
-using Words = std::vector<std::string>;
 
 /// Its part of a first profile.
 struct Suggestion {
@@ -34,7 +34,10 @@ struct Suggestion {
   std::string no_tests;       ///< Why the commands run no test.
   bool has_runner = false;    ///< Even so, one of them would say how many it ran.
   bool is_a_guess = false;    ///< Its files may be only helpers of another kind of project.
-  Words cache;                ///< Folders that its tools bring up to date reliably.
+  Environment offline_env;    ///< With it, any command leaves out the tests that need the network.
+  Words libraries;            ///< Those of the system's that its build cannot do without.
+  bool needs_browser = false;
+  Words cache;  ///< Folders that its tools bring up to date reliably.
 };
 
 /// A file or folder that an install made in the project on the host. A scratch copy borrows it.
@@ -116,6 +119,9 @@ struct Ecosystem {
   Words package_folders;      ///< Below one of these names is nothing of the repository's own.
   Words programs_of_scripts;  ///< If one of these paths exists, a script can call the program $1.
   Mirror mirror;
+  /// The starts of the names of variables that say where its packages are or come from. CI's values
+  /// for those would not hold in a sandbox.
+  Words own_variables;
   Environment fetch_env;               ///< For every fetch: nothing may ask a question.
   Environment without_source;          ///< More, unless the operator allows packages that run code.
   std::vector<FetchFailure> failures;  ///< The first that fits is shown.
@@ -146,6 +152,9 @@ struct Ecosystem {
   /// For a profile without `compile`, whose call builds and then tests: one that builds the same,
   /// for a cache of these folders.
   Words (*build_part)(const Inspection&, const Call&, const Words& cached) = nullptr;
+
+  /// For a call in a CI job, which need not be its own. `files` are those of the call's folder.
+  Purpose (*purpose)(const Files& files, const Call&) = nullptr;
 
   bool owns(const Call& call) const;
   bool detect(const Files& files) const;

@@ -226,6 +226,35 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
   return call.with_option_after("test", "-exec=true");
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  using Kind = Purpose::Kind;
+  if (is_one_of(call.name(), {"gotestsum", "richgo", "gotest", "ginkgo"}))
+    return {.kind = Kind::tests, .is_usual = true};
+  if (call.program() != "go" || call.words.size() < 2) return {};
+  const std::string& verb = call.words[1];
+  const auto has_start = [&](std::string_view start) {
+    return any_of(call.words, [&](const std::string& word) { return word.starts_with(start); });
+  };
+  if (verb == "install" || verb == "run" || verb == "get") {
+    if (contains(join(call.words, " "), "@")) return {.kind = Kind::downloads};
+    return {.kind = verb == "run" ? Kind::unknown : verb == "get" ? Kind::installs : Kind::builds};
+  }
+  if (verb == "mod" && call.has("download")) return {.kind = Kind::installs, .works_offline = true};
+  if (verb == "build") return {.kind = Kind::builds, .is_done_by_tests = !has_start("-o")};
+  if (verb == "tool" && contains(join(call.words, " "), "test"))
+    return {.kind = Kind::tests, .is_usual = true};
+  if (verb != "test" || has_start("-fuzz") || has_start("-bench"))
+    return {.kind = is_one_of(verb, {"env", "version", "list", "clean"}) ? Kind::nothing
+                                                                         : Kind::checks};
+  if (call.has("-c")) return {.kind = Kind::builds};
+  const Call plain{without_options(call.words, {"-cover", "-json"},
+                                   {"-coverprofile", "-covermode", "-coverpkg", "--coverprofile"})};
+  return {.kind = Kind::tests,
+          .instead = plain.words,
+          .compile = plain.with_option_after("test", "-exec=true"),
+          .wishes = {.programs = call.has("-race") ? Words{"cc"} : Words()}};
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{
@@ -242,8 +271,14 @@ extern const Ecosystem ecosystem{
                   .probe = "go version",
                   .packages = {"go {}", "_go_select * cgo"},
                   .finish = use_systems_compilers,
-                  .minors_differ = true}},
+                  .minors_differ = true,
+                  .respell =
+                      [](const std::string& version) {
+                        return version.ends_with("stable") ? std::string("*") : version;
+                      }}},
     .mirror = {.kind = "go", .variables = {"GOPROXY"}, .words = {"direct", "off"}},
+    .own_variables = {"GOPATH", "GOBIN", "GOMODCACHE", "GOCACHE", "GOTOOLCHAIN", "GOROOT",
+                      "GOSUMDB", "GOPRIVATE", "GO111MODULE"},
     .members = members,
     .embeds = embeds,
     .versions = versions,
@@ -252,6 +287,7 @@ extern const Ecosystem ecosystem{
     .lend = lend,
     .recipe = recipe,
     .only_builds = only_builds,
-    .build_part = build_part};
+    .build_part = build_part,
+    .purpose = purpose};
 
 }  // namespace cordon::ecosystems::go

@@ -210,6 +210,16 @@ bool only_builds(const Files& /*files*/, const Call& call) {
   });
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  if (!is_one_of(call.name(), {"gradle", "gradlew"})) return {};
+  const bool tests = any_of(plain_arguments(call.words, 1, {"-x"}), [](const std::string& task) {
+    return contains(lowercase(task), "test") || task.ends_with("check") || task.ends_with("build");
+  });
+  return {.kind = tests && call.value_of("-x") != "test" ? Purpose::Kind::tests
+                                                         : Purpose::Kind::nothing,
+          .is_usual = true};
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{
@@ -227,11 +237,13 @@ extern const Ecosystem ecosystem{
                   .needs = {"java"},
                   .usual = "8"}},
     .mirror = {"gradle"},
+    .own_variables = {"GRADLE_USER_HOME"},
     .versions = versions,
     .suggest = suggest,
     .inspect = inspect,
     .lend = lend,
     .recipe = recipe,
-    .only_builds = only_builds};
+    .only_builds = only_builds,
+    .purpose = purpose};
 
 }  // namespace cordon::ecosystems::gradle

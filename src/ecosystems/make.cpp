@@ -203,6 +203,22 @@ Words build_part(const Inspection& inspection, const Call& call, const Words& ca
   return words.size() > options ? words : Words();
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  if (!is_one_of(call.name(), {"make", "gmake"})) return {};
+  Words targets = plain_arguments(call.words, 1, {"-C", "-f", "-o"});
+  std::erase_if(targets, [](const std::string& word) {
+    return !is_literal(word) || contains_any(word, {"=", "."}) || to_number<int>(word) ||
+           word == "clean";
+  });
+  if (has_item(targets, "distcheck") || has_item(targets, "dist"))
+    return {.kind = Purpose::Kind::checks};
+  if (has_item(targets, "test")) return {.name = "test"};
+  if (targets.empty() && call.has("clean")) return {.kind = Purpose::Kind::nothing};
+  return {.name = has_item(targets, "check")                    ? "check"
+                  : targets.empty() || has_item(targets, "all") ? "all"
+                                                                : join(targets, " ")};
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{.name = "Make",
@@ -225,6 +241,7 @@ extern const Ecosystem ecosystem{.name = "Make",
                                  .suggest = suggest,
                                  .expand = expand,
                                  .only_builds = only_builds,
-                                 .build_part = build_part};
+                                 .build_part = build_part,
+                                 .purpose = purpose};
 
 }  // namespace cordon::ecosystems::make

@@ -214,6 +214,66 @@ Recipe recipe(const Files& files, const project::Config& config) {
   return rehearsal_of(files, mapped(read_poms(files, true), &Poms::value_type::first), config);
 }
 
+/// The first phase that runs the same tests as `phase`. The later ones add manuals and signatures.
+std::string phase_for_tests(const Files& files, const std::string& phase) {
+  if (phase == "test") return phase;
+  const Words poms = files.named("pom.xml");
+  if (phase != "package" && any_of(poms, [&](const std::string& path) {
+        return contains(files.text(path), "maven-failsafe-plugin");
+      }))
+    return "verify";
+  // A module may need another's archive.
+  return contains(files.text("pom.xml"), "<module>") ? "package" : "test";
+}
+
+Purpose purpose(const Files& files, const Call& call) {
+  using Kind = Purpose::Kind;
+  if (!is_one_of(call.name(), {"mvn", "mvnw", "mvnd"})) return {};
+  const Words goals = plain_arguments(call.words, 1,
+                                      {"-P", "--activate-profiles", "-pl", "--projects", "-D", "-f",
+                                       "--file", "-s", "--settings", "-T", "-t", "--toolchains"});
+  Words words{"mvn", "--batch-mode", "--offline"};
+  for (const std::string& profile : values_of(call.words, {"-P", "--activate-profiles"}))
+    words.push_back("-P" + profile);
+  for (const std::string& property : values_of(call.words, {"-D"}))
+    words.push_back("-D" + property);
+  for (const std::string& word : call.words) {
+    if (word.size() > 2 && (word.starts_with("-P") || word.starts_with("-D")))
+      words.push_back(word);
+  }
+  std::erase_if(words, [](const std::string& word) {
+    return contains(word, "maven.repo.local") ||
+           (word.starts_with("-P") && any_of(words_in(word.substr(2)), names_a_check));
+  });
+  if (const Words modules = values_of(call.words, {"-pl", "--projects"}); !modules.empty())
+    append(words, {"-pl", join(modules, ","), "-am"});
+  const bool skips = any_of(words, [](const std::string& word) {
+    return contains_any(word, {"skipTests", "test.skip"}) && !word.ends_with("false");
+  });
+  std::string phase = goals.empty() && !call.has("-v") && !call.has("--version") ? "test" : "";
+  for (const std::string& goal : goals) {
+    if (is_one_of(goal, {"test", "package", "integration-test", "verify", "install"})) phase = goal;
+  }
+  if (phase.empty())
+    return {.kind = has_item(goals, "compile") || goals.empty() ? Kind::nothing : Kind::checks};
+  if (skips) {
+    words.emplace_back("package");
+    return {.kind = Kind::builds, .instead = words, .is_done_by_tests = true};
+  }
+  const Words file = values_of(call.words, {"-f", "--file"});
+  if (!file.empty() && path_from("", file[0]) != "pom.xml")
+    return {.kind = Kind::tests, .is_usual = true};
+  Purpose made{.kind = Kind::tests,
+               .instead = words,
+               .compile = words,
+               .reports = {"**/target/surefire-reports/*.xml"}};
+  made.instead.push_back(phase_for_tests(files, phase));
+  append(made.compile, contains(files.text("pom.xml"), "<module>") && made.instead.back() != "test"
+                           ? Words{"-DskipTests", "package"}
+                           : Words{"test-compile"});
+  return made;
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{.name = "Maven",
@@ -242,6 +302,7 @@ extern const Ecosystem ecosystem{.name = "Maven",
                                                .needs = {"java"},
                                                .usual = "3"}},
                                  .mirror = {.kind = "maven", .setup = use_mirror},
+                                 .own_variables = {"MAVEN_", "MVNW_", "JAVA_HOME"},
                                  .versions = versions,
                                  .suggest = suggest,
                                  .inspect = inspect,
@@ -250,6 +311,7 @@ extern const Ecosystem ecosystem{.name = "Maven",
                                  .lend = lend,
                                  .recipe = recipe,
                                  .only_builds = only_builds,
-                                 .build_part = build_part};
+                                 .build_part = build_part,
+                                 .purpose = purpose};
 
 }  // namespace cordon::ecosystems::maven

@@ -56,6 +56,19 @@ std::vector<Use> uses_of(const std::string& text, const std::string& function) {
   return uses;
 }
 
+Words libraries_in(const Files& files, const std::string& text) {
+  std::set<std::string> wanted;
+  for (const Use& use : uses_of(text, "dependency")) {
+    const bool is_optional =
+        contains(use.rest, "required:") && !contains(use.rest, "required:true");
+    if (!is_optional &&
+        !is_one_of(use.first, {"", "threads", "dl", "openmp", "iconv", "intl", "boost"}) &&
+        !files.has_folder("subprojects/" + use.first))
+      wanted.insert(use.first);
+  }
+  return {wanted.begin(), wanted.end()};
+}
+
 Suggestion suggest(const Files& files) {
   const std::string text = build_files(files);
   std::string setup = "meson setup build-cordon";
@@ -70,6 +83,7 @@ Suggestion suggest(const Files& files) {
   }
   Suggestion made{.programs = {"meson", "ninja"},
                   .compile = {setup, "meson compile -C build-cordon"},
+                  .libraries = libraries_in(files, text),
                   .cache = {"build-cordon"}};
   if (contains(text, "'c'")) made.programs.emplace_back("cc");
   if (contains(text, "'cpp'")) made.programs.emplace_back("c++");
@@ -93,18 +107,10 @@ void inspect(Inspection& inspection) {
   const std::string text = build_files(inspection.files);
   for (const Tool& tool : versions(inspection.files))
     inspection.check_version(Finding::Kind::tool, "meson", tool.version, tool.source);
-  std::set<std::string> wanted;
-  for (const Use& use : uses_of(text, "dependency")) {
-    const bool is_optional =
-        contains(use.rest, "required:") && !contains(use.rest, "required:true");
-    if (!is_optional &&
-        !is_one_of(use.first, {"", "threads", "dl", "openmp", "iconv", "intl", "boost"}) &&
-        !inspection.files.has_folder("subprojects/" + use.first))
-      wanted.insert(use.first);
-  }
+  const Words wanted = libraries_in(inspection.files, text);
   inspection.report_missing(
       inspection.lines_of(R"(for name; do pkg-config --exists -- "$name" || echo "$name"; done)",
-                          {wanted.begin(), wanted.end()}),
+                          wanted),
       "meson.build",
       "install the development packages, or pass --image with an image that has them",
       [](const Call& call) {
@@ -119,6 +125,14 @@ bool only_builds(const Files& /*files*/, const Call& call) {
 Words build_part(const Inspection& /*inspection*/, const Call& call, const Words& /*cached*/) {
   const std::string folder = call.value_of("-C");
   return {"ninja", "-C", folder.empty() ? "." : folder, "meson-test-prereq"};
+}
+
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  using Kind = Purpose::Kind;
+  if (!is_one_of(call.name(), {"meson", "ninja"})) return {};
+  const Words words = plain_arguments(call.words, 1, {"-C", "-j"});
+  if (has_item(words, "install") || has_item(words, "dist")) return {.kind = Kind::checks};
+  return {.kind = has_item(words, "test") || has_item(words, "check") ? Kind::tests : Kind::builds};
 }
 
 }  // namespace
@@ -142,6 +156,7 @@ extern const Ecosystem ecosystem{
     .suggest = suggest,
     .inspect = inspect,
     .only_builds = only_builds,
-    .build_part = build_part};
+    .build_part = build_part,
+    .purpose = purpose};
 
 }  // namespace cordon::ecosystems::meson

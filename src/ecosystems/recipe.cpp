@@ -3,6 +3,7 @@
 #include <utility>
 #include "base/text/hash.hpp"
 #include "ecosystems/ecosystem.hpp"
+#include "ecosystems/node/node.hpp"
 
 namespace cordon::ecosystems {
 namespace {
@@ -81,8 +82,10 @@ bool Recipe::add_manifest(const Files& files, const std::string& path) {
 Recipe recipe_for(const Files& files, const project::Config& config, const std::string& folder,
                   const std::string& ecosystem) {
   const bool is_own = ecosystem == own_fetch;
-  Recipe recipe =
-      is_own ? own_recipe(config.fetch) : named(ecosystem)->recipe(files.below(folder), config);
+  Recipe recipe = is_own ? own_recipe(config.fetch)
+                  : ecosystem == node_programs
+                      ? node::recipe_for_programs(config.node_packages)
+                      : named(ecosystem)->recipe(files.below(folder), config);
   if (recipe.commands.empty()) return {};
   recipe.name = ecosystem;
   if (config.fetch.install) recipe.scripts = {};

@@ -55,7 +55,8 @@ struct Recipe {
   std::vector<std::string> locked_urls;  ///< Where its lockfile says that packages are.
   bool runs_no_code = false;             ///< Neither the repository's nor a package's.
   bool is_pinned = true;
-  std::string needs_source;  ///< What would be built from source, if the operator allows that.
+  std::string date_variable;  ///< With a date in it, its tool takes no later release.
+  std::string needs_source;   ///< What would be built from source, if the operator allows that.
 
   /// Adds it if the scratch copy has it.
   void add_input(const project::Files& files, const std::string& path);
@@ -64,9 +65,10 @@ struct Recipe {
 };
 
 inline constexpr const char* own_fetch = "environment.fetch";
+inline constexpr const char* node_programs = "environment.node";
 
-/// That of the ecosystem, or of `own_fetch`, with paths from the workspace. It has no commands if
-/// there is nothing to fetch. Throws document::Invalid for a file that cannot be used.
+/// That of the ecosystem, or of one of those two, with paths from the workspace. It has no commands
+/// if there is nothing to fetch. Throws document::Invalid for a file that cannot be used.
 Recipe recipe_for(const project::Files& files, const project::Config& config,
                   const std::string& folder, const std::string& ecosystem);
 

@@ -89,6 +89,17 @@ Installable::Choice Installable::choose(Words available, const Tool& wanted) con
     return some;
   };
   Words releases = fitting(wanted.version, wanted.ranges);
+  if (releases.empty() && wanted.kind == Tool::Kind::ci) {
+    releases = fitting("", wanted.ranges);
+    Words tested = wanted.others;
+    tested.insert(tested.begin(), wanted.version);
+    for (const std::string& version : tested) {
+      std::string found = preferred(fitting(version, wanted.ranges), usual);
+      if (found.empty()) found = nearest(releases, find_version(version), minors_differ ? 2 : 1);
+      if (!found.empty()) return {found, true};
+    }
+    return {preferred(releases, usual), true};
+  }
   // The config and the version files count more than the manifests.
   if (releases.empty() && wanted.kind < Tool::Kind::range) releases = fitting(wanted.version, {});
   if (!releases.empty()) return {preferred(releases, wanted.version == latest ? "" : usual)};

@@ -3,6 +3,7 @@
 #include "base/host/files.hpp"
 #include "environment/fetch/fetch.hpp"
 #include "environment/resolve.hpp"
+#include "importers/containers.hpp"
 #include "importers/version_files.hpp"
 #include "preflight/steps.hpp"
 #include "project/load.hpp"
@@ -72,6 +73,52 @@ void note_calls(Facts& facts, const std::vector<project::Command>& commands,
   }
 }
 
+/// The tests use a service if they, or their settings, have its address.
+void sort_services(Facts& facts) {
+  const auto& own = facts.suites.devcontainer;
+  const bool has_own = own && !own->profile.services.empty();
+  facts.other_services = has_own ? own->profile.services : facts.suites.of_compose;
+  std::size_t files_read = 0;
+  for (const std::string& path : facts.files->list()) {
+    if (facts.other_services.empty() || files_read > 2000) break;
+    if (!contains_any(lowercase(path), {"test", "spec"}) || contains(path, "compose")) continue;
+    const std::string text = replace_all(replace_all(facts.files->text(path), " ", ""), "\"", "");
+    ++files_read;
+    std::erase_if(facts.other_services, [&](const project::Service& service) {
+      const bool is_used =
+          any_of(importers::signs_of(service), [&](auto& sign) { return contains(text, sign); });
+      if (is_used) facts.used_services.push_back(service);
+      return is_used;
+    });
+  }
+}
+
+void note_mentions(Facts& facts) {
+  if (facts.suites.all.empty()) return;
+  std::string text = facts.files->text(".gitlab-ci.yml") + facts.files->text("Makefile");
+  for (const std::string& path : facts.files->list()) {
+    if (text.size() < document::max_document &&
+        (path.starts_with(".github/workflows/") || path.starts_with(".github/actions/") ||
+         path.starts_with(".gitlab/")))
+      text += facts.files->text(path);
+  }
+  for (const Found& one : facts.components.found) {
+    if (contains(text, base_name(one.component.folder)))
+      facts.named_by_ci.insert(one.component.folder);
+  }
+}
+
+void read_ci(Facts& facts, const Policy& policy) {
+  if (facts.config && facts.config->tools_of_ci)
+    return void(facts.tools_of_ci = *facts.config->tools_of_ci);
+  const std::string commit = facts.config ? facts.config->commit : "";
+  ci::Suites suites = ci::read_suites(
+      commit.empty() ? project::tree_of(*facts.files) : project::tree_at(policy, commit),
+      *facts.files, facts.extent == Extent::all_cells ? ci::Cells::all : ci::Cells::first);
+  facts.tools_of_ci = suites.tools();
+  if (!facts.config) facts.suites = std::move(suites);
+}
+
 void read_for_draft(Facts& facts) {
   ecosystems::add_suggestions(*facts.files, facts.components.found);
   for (Found& one : facts.components.found) {
@@ -83,7 +130,20 @@ void read_for_draft(Facts& facts) {
     note_calls(facts, commands, steps);
     find_what_it_calls(one, steps, facts);
   }
-  facts.services = importers::find_services(*facts.files);
+  for (const ci::Suite& suite : facts.suites.all) {
+    const std::vector<project::Command> commands = suite.profile.steps();
+    note_calls(facts, commands, preflight::read_steps(commands, *facts.files));
+  }
+  if (facts.suites.all.empty()) sort_services(facts);
+  note_mentions(facts);
+  const std::string settings =
+      facts.files->text("package.json") + facts.files->text(".pre-commit-config.yaml");
+  const auto has = [&](std::string_view name) {
+    return contains(settings, name) || any_of(project::tree_of(*facts.files).list(""),
+                                              [&](auto& path) { return contains(path, name); });
+  };
+  facts.formatters = {.has_prettier = has("prettier") || has("oxfmt"),
+                      .has_yamllint = has("yamllint")};
 }
 
 /// Those of the component's manifests, and of the version files in its folder and above.
@@ -108,8 +168,9 @@ void read_versions(Facts& facts, const std::string& folder, Found* one) {
 
 }  // namespace
 
-Facts read_facts(const Policy& policy, std::optional<project::Config> config) {
+Facts read_facts(const Policy& policy, std::optional<project::Config> config, Extent extent) {
   Facts facts{.config = std::move(config),
+              .extent = extent,
               .files = std::make_shared<const project::Files>(project::Files::of(policy))};
   const project::Config none;
   const project::Config& given = facts.config ? *facts.config : none;
@@ -118,6 +179,8 @@ Facts read_facts(const Policy& policy, std::optional<project::Config> config) {
   note_calls(facts, commands, steps);
   std::vector<ecosystems::Call> calls;
   for (const Step& step : steps) append(calls, step.calls());
+  read_ci(facts, policy);
+  for (const ci::Suite& suite : facts.suites.all) append(calls, suite.calls);
   const Words named =
       mapped(given.components.value_or(Environment()), &Environment::value_type::first);
   facts.components = ecosystems::find_components(*facts.files, named, calls);
@@ -132,9 +195,9 @@ Facts read_facts(const Policy& policy, std::optional<project::Config> config) {
 }
 
 Plan plan_project(const Policy& policy, const DependencyOptions& options,
-                  std::optional<project::Config> config) {
+                  std::optional<project::Config> config, Extent extent) {
   validate(options);
-  return resolve(policy, options, read_facts(policy, std::move(config)));
+  return resolve(policy, options, read_facts(policy, std::move(config), extent));
 }
 
 Plan plan_in(const std::filesystem::path& folder, const Plan& plan) {
@@ -157,6 +220,8 @@ Plan plan_in(const std::filesystem::path& folder, const Plan& plan) {
   }
   Plan moved = plan_project(policy, plan.dependencies, plan.config);
   moved.checkout = checkout;
+  moved.is_drafted = plan.is_drafted;
+  if (plan.is_drafted) moved.left_out = plan.left_out;
   if (moved.dependencies.host_project.empty()) moved.dependencies.host_project = checkout;
   return plan.cell ? for_cell(std::move(moved), *plan.cell) : moved;
 }
@@ -167,7 +232,8 @@ Plan plan_for_work(const Policy& policy, const DependencyOptions& options,
   return project::refusing_mistakes([&] {
     Plan plan;
     try {
-      plan = plan_project(policy, options, project::load_config(policy, source, stop));
+      plan = plan_project(policy, options, project::load_config(policy, source, stop),
+                          wanted ? Extent::all_profiles : Extent::default_profile);
       plan.warnings.clear();  // They are about the draft's commands.
     } catch (const document::Invalid& error) {
       if (wanted) throw;

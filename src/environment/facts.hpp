@@ -4,12 +4,16 @@
 #include <set>
 #include <stop_token>
 
+#include "environment/ci/suites.hpp"
 #include "environment/plan.hpp"
-#include "importers/services.hpp"
+#include "project/write.hpp"
 
 namespace cordon::environment {
 
 using ecosystems::Found;
+
+/// How much of CI a draft has.
+enum class Extent : std::uint8_t { default_profile, all_profiles, all_cells };
 
 struct Facts {
   std::optional<project::Config> config;
@@ -19,18 +23,26 @@ struct Facts {
   /// What each command calls through scripts, by its folder and its text.
   std::map<std::pair<std::string, std::string>, std::set<std::string>> called;
   std::vector<std::string> mistakes;  ///< In files that the plan can do without.
+  std::vector<project::Tool> tools_of_ci;
   // Only without a config:
-  importers::FoundServices services;
+  Extent extent = Extent::default_profile;
+  ci::Suites suites;
+  /// Those of a compose file or a devcontainer, which only count where CI has no test.
+  std::vector<project::Service> used_services;
+  std::vector<project::Service> other_services;
+  std::set<std::string> named_by_ci;  ///< The folders of the components that its files mention.
+  project::Remarks formatters;
 
   std::shared_ptr<const project::Files> files;
 };
 
 /// `policy` comes from project::sandboxed_policy(). Throws document::Invalid.
-Facts read_facts(const Policy& policy, std::optional<project::Config> config);
+Facts read_facts(const Policy& policy, std::optional<project::Config> config,
+                 Extent extent = Extent::default_profile);
 
 /// Reads and resolves. Without a config, the plan has the draft's profile, if there can be one.
 Plan plan_project(const Policy& policy, const DependencyOptions& options,
-                  std::optional<project::Config> config);
+                  std::optional<project::Config> config, Extent extent = Extent::default_profile);
 
 /// The same plan for the files in `folder`, which get what the plan's workspace would be lent.
 Plan plan_in(const std::filesystem::path& folder, const Plan& plan);

@@ -39,7 +39,8 @@ void Sandbox::launch(const Plan& wanted, Provided given, const std::stop_token& 
   if (!plan.cell) return;
   const bool hides_more = provided.policy.hide != plan.policy.hide;
   preflight.emplace(session, plan.profile(),
-                    preflight::Wanted{plan.components, plan.tools, plan.config.packages},
+                    preflight::Wanted{plan.components, plan.tools, plan.config.packages,
+                                      plan.left_out, plan.is_drafted},
                     hides_more ? project::Files::of(provided.policy) : plan.files(), stop);
 }
 

@@ -47,6 +47,19 @@ Value value_of(const LeftOut& one) {
   return object({{"what", one.what}, {"source", or_null(one.source)}, {"why", one.why}});
 }
 
+/// What a fetch adds to the manifests' packages, each by its key in `environment`.
+Value installs_of(const project::Config& config) {
+  Value all = document::array();
+  const auto add = [&](const char* key, const std::vector<std::string>& names) {
+    for (const std::string& name : names) all.push(object({{"name", name}, {"key", key}}));
+  };
+  add("python.requirements", config.python_requirements.value_or(std::vector<std::string>()));
+  add("python.packages", config.python_packages);
+  add("python.groups", config.python_groups);
+  add("node.packages", config.node_packages);
+  return all;
+}
+
 template <class Item>
 Value list_of(const std::vector<Item>& items) {
   return mapped(items, [](const Item& item) { return value_of(item); });
@@ -83,6 +96,7 @@ Value to_value(const Plan& plan) {
                            [](const auto& package) {
                              return object({{"name", package.first}, {"source", package.second}});
                            })},
+       {"installs", installs_of(plan.config)},
        {"services", list_of(profile.services)},
        {"env", value_of(profile.env)},
        {"setup", list_of(profile.setup)},

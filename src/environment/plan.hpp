@@ -13,12 +13,7 @@
 
 namespace cordon::environment {
 
-/// Something of the repository's that the plan does not use.
-struct LeftOut {
-  std::string what;
-  std::string source;
-  std::string why;
-};
+using project::LeftOut;
 
 struct Plan {
   Policy policy;  ///< The operator's.

@@ -104,11 +104,20 @@ Plan resolve(const Policy& policy, const DependencyOptions& options, const Facts
       if (one.ecosystem->recipe != nullptr) plan.layers.push_back(component);
     }
   }
+  const auto is_for_python = [](const ecosystems::Component& one) {
+    return ecosystems::named(one.ecosystem)->family == "Python";
+  };
+  if ((!plan.config.python_packages.empty() ||
+       !plan.config.python_requirements.value_or(ecosystems::Words()).empty()) &&
+      none_of(plan.layers, is_for_python))
+    plan.layers.push_back({"", "Python"});
+  if (!plan.config.node_packages.empty()) plan.layers.push_back({"", ecosystems::node_programs});
   if (const auto& own = plan.config.fetch.commands; !own.empty())
     plan.layers = {{"", ecosystems::own_fetch, own[0].source}};
   for (const auto& [folder, manifest] : facts.components.passed_over)
     plan.left_out.push_back(
         {folder, manifest, "by its name it holds examples, tests, documents or vendored code"});
+  plan.config.tools_of_ci = facts.tools_of_ci;
   resolve_tools(plan, facts);
   return plan;
 }

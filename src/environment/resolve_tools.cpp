@@ -42,6 +42,7 @@ std::vector<project::Tool> stated_versions(const Plan& plan, const Facts& facts)
     }
   }
   append(own, others);
+  append(own, facts.tools_of_ci);
   append(own, of_manifests);
   std::stable_sort(own.begin(), own.end(), [](auto& a, auto& b) { return a.kind < b.kind; });
   return own;
@@ -53,12 +54,14 @@ void note_version(std::vector<project::Tool>& tools, const project::Tool& stated
   project::Tool& tool = entry_for(tools, stated.name, stated.source);
   if (overrides || tool.kind == ToolKind::call) {
     if (tool.kind == ToolKind::range) tool.ranges.push_back(tool.version);
-    tool = {stated.name, stated.version, stated.source, stated.kind, tool.ranges, tool.is_called};
+    tool = {stated.name, stated.version, stated.source, stated.kind,
+            tool.ranges, tool.is_called, stated.others};
   } else if (stated.kind == ToolKind::range && stated.version != tool.version &&
              !has_item(tool.ranges, stated.version) && tool.ranges.size() < 100) {
     tool.ranges.push_back(stated.version);
   }
-  if (stated.kind == ToolKind::config) note_use(tools, stated.name, stated.source);
+  if (stated.kind == ToolKind::config || stated.is_called)
+    note_use(tools, stated.name, stated.source);
 }
 
 void note_call(std::vector<project::Tool>& tools, std::vector<std::string>& system_programs,

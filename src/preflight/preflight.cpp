@@ -99,10 +99,9 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
     return (tests_ran || finding.was_left_out || finding.is_unseen) && finding.is_named_in &&
            !finding.is_named_in(output);
   });
-  if (causes.empty()) return std::nullopt;
 
   // The profile may have supplied it since. So a command can take a doubt away, but not make one.
-  if (!causes[0].is_permanent) {
+  if (!causes.empty() && !causes[0].is_permanent) {
     const Survey now = survey(subject_, found_.env, Look::after_failure);
     std::erase_if(causes, [&](const Problem& cause) {
       return !cause.finding.was_left_out && now.warnings.size() <= found_.warnings.size() &&
@@ -114,6 +113,7 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
              });
     });
   }
+  if (causes.empty()) causes = lacks_beside_ci(subject_, tests_ran, output);
   if (causes.empty()) return std::nullopt;
   const auto is_named = [&](const Problem& cause) {
     return cause.finding.is_named_in && cause.finding.is_named_in(output);
@@ -136,6 +136,8 @@ std::set<std::string> Preflight::lacks() const {
         !problem.finding.is_unseen)
       texts.insert(problem.finding.problem);
   }
+  for (const Problem& problem : lacks_beside_ci(subject_, false, ""))
+    texts.insert(problem.finding.problem);
   return texts;
 }
 
@@ -164,7 +166,7 @@ std::vector<std::string> Preflight::notes(std::size_t step) const {
   return texts;
 }
 
-std::vector<std::string> Preflight::problems() const {
+std::vector<std::string> Preflight::problems(Remedies remedies) const {
   std::vector<std::string> texts;
   std::set<std::string> seen;
   for (const Problem& problem : found_.problems) {
@@ -176,7 +178,8 @@ std::vector<std::string> Preflight::problems() const {
     if (problem.finding.is_unseen) continue;
     if (problem.is_for_script && any_of(found_.problems, may_bring_it)) continue;
     if (problem.finding.kind != FindingKind::note && seen.insert(problem.finding.problem).second)
-      texts.push_back(subject_.adviser.explain(problem.finding));
+      texts.push_back(remedies == Remedies::each ? subject_.adviser.explain(problem.finding)
+                                                 : problem.finding.problem);
   }
   return texts;
 }

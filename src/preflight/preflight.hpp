@@ -29,6 +29,8 @@ struct Wanted {
   std::vector<ecosystems::Component> components;
   std::vector<project::Tool> tools;
   std::map<std::string, std::string> packages;  ///< The system's, each with its source.
+  std::vector<project::LeftOut> left_out;
+  bool is_drafted = false;
 };
 
 /// An open sandbox, and the profile that is to run in it.
@@ -52,6 +54,10 @@ enum class Look { first, after_failure };
 /// Throws project::NotRun if the sandbox goes away.
 Survey survey(const Subject& subject, Environment env, Look look = Look::first);
 
+/// What CI has and this sandbox lacks, where a step has failed with this output.
+std::vector<Problem> lacks_beside_ci(const Subject& subject, bool tests_ran,
+                                     std::string_view output);
+
 /// Those of the variables that the sandbox would not set by itself.
 Environment beyond_plan(const policy::Plan& plan, Environment env);
 
@@ -60,6 +66,8 @@ struct Doubt {
   project::NotRun cause;
   bool is_named = false;  ///< The output complains of that very lack.
 };
+
+enum class Remedies : std::uint8_t { each, none };
 
 class Preflight {
  public:
@@ -81,8 +89,8 @@ class Preflight {
 
   /// What to name beside a failure of this step.
   std::vector<std::string> notes(std::size_t step) const;
-  /// All that is absent or wrong, each with its remedy.
-  std::vector<std::string> problems() const;
+  /// All that is absent or wrong.
+  std::vector<std::string> problems(Remedies remedies = Remedies::each) const;
 
   /// The variables of the profile's commands.
   Environment env() const { return beyond_plan(subject_.session.plan(), found_.env); }

@@ -10,17 +10,6 @@ bool is_shell(const Call& call) {
   return is_one_of(call.name(), {"sh", "bash", "dash"});
 }
 
-/// It needs no package of any ecosystem, and starts no program that might.
-bool is_basic(const Call& call) {
-  return is_shell(call) ||
-         is_one_of(call.program(),
-                   {"[",    "[[",     ":",     "}",    "awk",   "cat",  "chmod",  "cmp",  "cp",
-                    "cut",  "diff",   "done",  "echo", "esac",  "exit", "false",  "fi",   "for",
-                    "grep", "head",   "ln",    "ls",   "mkdir", "mv",   "printf", "read", "rm",
-                    "sed",  "set",    "sleep", "sort", "tail",  "test", "touch",  "tr",   "true",
-                    "wc",   "export", "tee",   "pwd",  "uniq",  "unset"});
-}
-
 std::string script_at(const Files& files, const std::string& folder, const std::string& name) {
   const std::string path = ecosystems::path_from(folder, name);
   std::error_code absent;
@@ -133,6 +122,16 @@ Step read_step(const project::Command& command, const Files& files) {
 }
 
 }  // namespace
+
+bool is_basic(const Call& call) {
+  return is_shell(call) ||
+         is_one_of(call.program(),
+                   {"[",    "[[",     ":",     "}",    "awk",   "cat",  "chmod",  "cmp",  "cp",
+                    "cut",  "diff",   "done",  "echo", "esac",  "exit", "false",  "fi",   "for",
+                    "grep", "head",   "ln",    "ls",   "mkdir", "mv",   "printf", "read", "rm",
+                    "sed",  "set",    "sleep", "sort", "tail",  "test", "touch",  "tr",   "true",
+                    "wc",   "export", "tee",   "pwd",  "uniq",  "unset"});
+}
 
 std::vector<Call> Step::calls() const {
   std::vector<Call> all = direct;

@@ -6,6 +6,9 @@
 
 namespace cordon::preflight {
 
+/// It needs no package of any ecosystem, and starts no program that might.
+bool is_basic(const ecosystems::Call& call);
+
 struct Step {
   std::string folder;  ///< In which it starts.
   std::vector<ecosystems::Call> direct;

@@ -312,8 +312,13 @@ class Surveyor {
     }
     for (const project::Tool& tool : stated) {
       const ecosystems::Installable* kind = ecosystems::installable(tool.name);
-      if (kind == nullptr || tool.kind != project::Tool::Kind::pin ||
+      if (kind == nullptr ||
+          (tool.kind != project::Tool::Kind::pin && tool.kind != project::Tool::Kind::ci) ||
           !has_item(ecosystem.tools, kind->programs[0]) || !seen.insert(kind).second)
+        continue;
+      const std::string own = tool.others.empty() ? "" : inspection.version_of(kind->programs[0]);
+      if (any_of(tool.others,
+                 [&](const std::string& other) { return kind->fits(own, {.version = other}); }))
         continue;
       // A wrapper's version is its ecosystem's own business.
       if (!contains(tool.source, "wrapper"))

@@ -3,6 +3,8 @@
 #include <set>
 
 #include "ecosystems/debian.hpp"
+#include "ecosystems/node/node.hpp"
+#include "ecosystems/python/python.hpp"
 #include "project/cells.hpp"
 #include "project/config_fields.hpp"
 #include "project/services.hpp"
@@ -141,6 +143,17 @@ Environment read_packages(const Field& list, const std::string& file) {
   return packages;
 }
 
+std::vector<std::string> names_in(const std::optional<Field>& list,
+                                  bool (*is_one)(std::string_view), const char* expected) {
+  if (!list) return {};
+  if (list->items().size() > 200) list->fail("lists more than 200 names");
+  for (const Field& item : list->items()) {
+    if (!is_one(item.text()))
+      item.fail(cat(quote(item.text()), " is not ", expected, "; it takes no address or option"));
+  }
+  return list->texts();
+}
+
 std::vector<Check> read_checks(const Field& list) {
   std::vector<Check> checks;
   std::set<std::string> names;
@@ -197,7 +210,7 @@ Config parse_config(std::string_view file_content, const std::string& file) {
   Config config;
   if (const auto image = root.get("image")) config.image = image_name(*image);
   if (const auto environment = root.get("environment")) {
-    environment->allow_keys({"base", "tools", "packages", "components", "fetch", "python"});
+    environment->allow_keys({"base", "tools", "packages", "components", "fetch", "python", "node"});
     if (const auto tools = environment->get("tools")) config.tools = read_tools(*tools, file);
     if (const auto list = environment->get("packages"))
       config.packages = read_packages(*list, file);
@@ -209,9 +222,18 @@ Config parse_config(std::string_view file_content, const std::string& file) {
     if (const auto base = environment->get("base")) config.base = image_name(*base);
     if (const auto fetch = environment->get("fetch")) config.fetch = read_fetch(*fetch, file);
     if (const auto python = environment->get("python")) {
-      python->allow_keys({"requirements"});
+      python->allow_keys({"requirements", "packages", "groups"});
       if (const auto files = python->get("requirements"))
         config.python_requirements = relative_paths(*files);
+      config.python_packages = names_in(python->get("packages"), ecosystems::python::is_package,
+                                        "a package's name, or a folder such as .[test]");
+      config.python_groups =
+          names_in(python->get("groups"), ecosystems::python::is_group, "a group's name");
+    }
+    if (const auto node = environment->get("node")) {
+      node->allow_keys({"packages"});
+      config.node_packages =
+          names_in(node->get("packages"), ecosystems::node::is_package, "a package's name");
     }
   }
   std::vector<Service> services;

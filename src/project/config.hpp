@@ -34,9 +34,9 @@ struct Program {
 
 /// A tool that the project needs, and the versions that will do.
 struct Tool {
-  /// What states it, the one that counts most first: the config, a version file, a manifest's
+  /// What states it, the one that counts most first: the config, a version file, CI, a manifest's
   /// range, or only a command that calls it.
-  enum class Kind : std::uint8_t { config, pin, range, call };
+  enum class Kind : std::uint8_t { config, pin, ci, range, call };
 
   std::string name;
   std::string version;  ///< A version, the start of one, a range or "latest". Empty: any.
@@ -44,6 +44,15 @@ struct Tool {
   Kind kind = Kind::range;
   std::vector<std::string> ranges;  ///< In a plan: what the manifests ask for besides.
   bool is_called = false;           ///< In a plan: something is known to run it.
+  std::vector<std::string> others;  ///< The other versions that CI tests on, the newest first.
+};
+
+/// Something of the repository's that a plan does not use.
+struct LeftOut {
+  std::string what;
+  std::string source;
+  std::string why;
+  bool may_matter = false;  ///< CI does it before its tests, so a failure without it is in doubt.
 };
 
 struct Service {
@@ -120,6 +129,13 @@ struct Config {
   std::optional<std::map<std::string, std::string>> components;
   std::vector<Tool> tools;
   std::map<std::string, std::string> packages;  ///< Debian's name of each, and its source.
+  /// These three come on top of what the manifests declare.
+  std::vector<std::string> python_packages;
+  std::vector<std::string> python_groups;
+  std::vector<std::string> node_packages;
+
+  std::string commit;  ///< The one that it was read from, if that is not the working tree.
+  std::optional<std::vector<Tool>> tools_of_ci;  ///< Once the CI files have been read.
 };
 
 /// Pure. Throws document::Invalid, which names the line and the key path.

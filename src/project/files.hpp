@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -77,6 +78,14 @@ class Files {
   std::string folder_;
   std::vector<std::string> left_out_;
   mutable std::optional<std::vector<std::string>> part_;  ///< What list() gives, if that is less.
+};
+
+/// A repository's files, in its working tree or at a commit.
+struct Tree {
+  /// The paths of those that are directly in the folder.
+  std::function<std::vector<std::string>(const std::string& folder)> list;
+  /// Empty if there is none. Throws document::Invalid.
+  std::function<std::optional<std::string>(const std::string& path)> read;
 };
 
 /// `path` as seen from the workspace, for one that is written in `folder`.

@@ -20,9 +20,9 @@ namespace {
 namespace fs = std::filesystem;
 using Reader = std::function<std::optional<std::string>(const std::string& path)>;
 
-Reader commit_reader(const Policy& policy, const std::string& ref, const std::stop_token& stop) {
+Reader commit_reader(const Policy& policy, const std::string& commit, const std::string& ref,
+                     const std::stop_token& stop) {
   const git::Repository repository = require_repository(policy, "--config-from");
-  const std::string commit = resolve_commit(repository, ref, "--config-from", stop);
   return [=](const std::string& path) -> std::optional<std::string> {
     const std::string below =
         (policy.workspace / path).lexically_normal().lexically_relative(repository.work_tree);
@@ -79,8 +79,12 @@ Policy sandboxed_policy(Policy policy, Mode default_mode) {
 
 std::optional<Config> load_config(const Policy& policy, const ConfigSource& source,
                                   const std::stop_token& stop) {
+  const std::string commit = source.git_ref.empty()
+                                 ? ""
+                                 : resolve_commit(require_repository(policy, "--config-from"),
+                                                  source.git_ref, "--config-from", stop);
   const Reader read =
-      source.git_ref.empty() ? tree_reader(policy) : commit_reader(policy, source.git_ref, stop);
+      commit.empty() ? tree_reader(policy) : commit_reader(policy, commit, source.git_ref, stop);
   std::vector<std::string> names(workspace::config_names.begin(), workspace::config_names.end());
   if (!source.file.empty()) names = {config_path(policy, source.file)};
   const std::string where = source.git_ref.empty() ? "" : " at " + quote(source.git_ref);
@@ -96,10 +100,49 @@ std::optional<Config> load_config(const Policy& policy, const ConfigSource& sour
   if (!found && source.file.empty() && where.empty()) return std::nullopt;
   if (!found) throw NotRun(Basis::no_config, cat("there is no ", names[0], where));
   try {
-    return parse_config(found->second, found->first);
+    Config config = parse_config(found->second, found->first);
+    config.commit = commit;
+    return config;
   } catch (const document::Invalid& error) {
     throw document::Invalid(cat(found->first, where, ": ", error.what()));
   }
+}
+
+Tree tree_of(const Files& files) {
+  const auto list = [files](const std::string& folder) {
+    const std::string start = folder.empty() ? "" : folder + '/';
+    std::vector<std::string> paths;
+    for (auto next = std::lower_bound(files.list().begin(), files.list().end(), start);
+         next != files.list().end() && next->starts_with(start); ++next) {
+      if (next->find('/', start.size()) == std::string::npos) paths.push_back(*next);
+    }
+    return paths;
+  };
+  return {list, [files](const std::string& path) {
+            return files.is_listed(path) ? files.read(path, document::max_document) : std::nullopt;
+          }};
+}
+
+Tree tree_at(const Policy& policy, const std::string& commit) {
+  const git::Repository repository = require_repository(policy, "--config-from");
+  const std::string top =
+      path_from("", policy.workspace.lexically_relative(repository.work_tree).native());
+  // One call for each folder, so that a file which is not there costs nothing.
+  const auto known = std::make_shared<std::map<std::string, std::vector<std::string>>>();
+  const auto list = [=](const std::string& folder) {
+    const auto [entry, is_new] = known->try_emplace(folder);
+    if (!is_new) return entry->second;
+    const auto listed = host::capture(
+        git::command(repository, {"ls-tree", "-z", cat(commit, ":", child_path(top, folder))}), {});
+    for (const auto line : split(listed.out, '\0')) {
+      if (line.starts_with("100"))
+        entry->second.push_back(child_path(folder, line.substr(line.find('\t') + 1)));
+    }
+    return entry->second;
+  };
+  return {list, [list, read = commit_reader(policy, commit, commit, {})](const std::string& path) {
+            return has_item(list(folder_of(path)), path) ? read(path) : std::nullopt;
+          }};
 }
 
 git::Repository require_repository(const Policy& policy, std::string_view flag) {

@@ -6,6 +6,7 @@
 #include "cordon/verify.hpp"
 #include "git/repository.hpp"
 #include "project/config.hpp"
+#include "project/files.hpp"
 
 namespace cordon::project {
 
@@ -15,6 +16,11 @@ Policy sandboxed_policy(Policy policy, Mode default_mode);
 /// Empty if the workspace has none. One that the operator names must exist.
 std::optional<Config> load_config(const Policy& policy, const ConfigSource& source,
                                   const std::stop_token& stop);
+
+/// Those that git does not ignore.
+Tree tree_of(const Files& files);
+/// Those of the workspace at a commit.
+Tree tree_at(const Policy& policy, const std::string& commit);
 
 /// The repository around the workspace, which `flag` needs.
 git::Repository require_repository(const Policy& policy, std::string_view flag);

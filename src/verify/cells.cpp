@@ -98,7 +98,7 @@ void validate(const VerifyOptions& options) {
 }
 
 /// Checks the options, and reads the config. The job has no profile yet.
-Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& verdict,
+Job load_job(const Policy& operators, const VerifyOptions& options, Scope scope, Verdict& verdict,
              const std::stop_token& stop) {
   Policy policy = project::sandboxed_policy(operators, Mode::scratch);
   verdict.mode = policy.mode;
@@ -109,7 +109,10 @@ Job load_job(const Policy& operators, const VerifyOptions& options, Verdict& ver
   }
   Job job{environment::plan_project(
       policy, options.dependencies,
-      options.automatic ? std::nullopt : project::load_config(policy, options.config, stop))};
+      options.automatic ? std::nullopt : project::load_config(policy, options.config, stop),
+      scope == Scope::all_profiles || options.profile.value_or("default") != "default"
+          ? environment::Extent::all_profiles
+          : environment::Extent::default_profile)};
   append(verdict.warnings, job.plan.warnings);
   if (!job.plan.is_drafted) return job;
   if (job.plan.config.profiles.empty()) {
@@ -154,7 +157,7 @@ class CellRuns {
   void prepare(const Policy& policy, Scope scope) {
     const VerifyOptions& each = options_.each;
     if (!each.changes_of.empty()) changed_.emplace(each.changes_of, stop_);
-    job_ = load_job(changed_ ? changed_->policy_from(policy) : policy, each, common_, stop_);
+    job_ = load_job(changed_ ? changed_->policy_from(policy) : policy, each, scope, common_, stop_);
     cells_ = scope == Scope::all_profiles && !each.profile
                  ? project::all_cells(job_.plan.config)
                  : project::choose_cells(job_.plan.config, each.profile);

@@ -15,6 +15,8 @@
 #include "check/answer.hpp"
 #include "cordon/json.hpp"
 #include "ecosystems/python/python.hpp"
+#include "ecosystems/shell.hpp"
+#include "environment/ci/suites.hpp"
 #include "gateway/names.hpp"
 #include "gateway/proxy.hpp"
 #include "gateway/route.hpp"
@@ -30,6 +32,8 @@
 #include "verify/excerpt.hpp"
 #include "verify/reports.hpp"
 #include "verify/runners.hpp"
+
+#include "ecosystems/debian.hpp"
 
 namespace cordon::fuzz {
 namespace {
@@ -210,9 +214,29 @@ void mcp_messages(std::string_view input) {
 void commands(std::string_view input) {
   for (const ecosystems::Call& call : ecosystems::find_calls(input))
     require(!call.program().empty());
+  for (const ecosystems::Statement& statement : ecosystems::read_statements(input))
+    require(!statement.text.empty());
   for (const Dialect dialect : {Dialect::semver, Dialect::pep440})
     satisfies(find_version(input), input, dialect);
   ecosystems::python::marker_holds(input, "3.11.2");
+}
+
+/// The input is each kind of file at once, and also what those include.
+void workflows(std::string_view input) {
+  static const host::TemporaryPath nowhere;
+  std::filesystem::create_directories(nowhere.get());
+  const project::Tree tree{
+      [](const std::string& folder) { return std::vector{child_path(folder, "compose.yml")}; },
+      [&](const std::string&) { return std::string(input); }};
+  const auto suites = environment::ci::read_suites(tree, project::Files(nowhere.get()),
+                                                   environment::ci::Cells::all);
+  for (const environment::ci::Suite& suite : suites.all) {
+    require(all_of(suite.packages,
+                   [](const auto& one) { return ecosystems::debian::is_package_name(one.first); }));
+    for (const project::Command& command : suite.profile.steps())
+      require(importers::is_known(command.run) && !command.in.starts_with('/') &&
+              !is_within(command.in, ".."));
+  }
 }
 
 void reports(std::string_view input) {
@@ -294,6 +318,7 @@ auto chosen_target() {
                                                                   {"mcp", mcp_messages},
                                                                   {"tree", trees},
                                                                   {"commands", commands},
+                                                                  {"workflows", workflows},
                                                                   {"reports", reports},
                                                                   {"hosts", hosts},
                                                                   {"proxy", proxy},

@@ -105,6 +105,8 @@ std::string serialize(const Value& value);
 
 /// Throws Invalid. Takes one document, with anchors and merge keys, within a budget of nodes.
 Value parse_yaml(std::string_view file_content);
+/// The same, but a value with a tag becomes an object with that one key, as in "!reference".
+Value parse_tagged_yaml(std::string_view file_content);
 
 /// In block style, with all text quoted.
 std::string serialize_yaml(const Value& value);

@@ -26,7 +26,8 @@ constexpr std::size_t max_depth = 32;
 
 class YamlBuilder : public YAML::EventHandler {
  public:
-  explicit YamlBuilder(std::string_view source) : source_(source) {}
+  YamlBuilder(std::string_view source, bool takes_tags)
+      : source_(source), takes_tags_(takes_tags) {}
 
   Value take() { return std::move(root_); }
 
@@ -50,7 +51,7 @@ class YamlBuilder : public YAML::EventHandler {
     const bool bang =
         static_cast<std::size_t>(mark.pos) < source_.size() && source_[mark.pos] == '!';
     if (tag != "tag:yaml.org,2002:str") check_tag(bang ? "!" : tag == "!" ? "?" : tag);
-    place(counted(Value(tag == "?" ? Kind::scalar : Kind::string, text)), anchor);
+    place(tagged(tag, counted(Value(tag == "?" ? Kind::scalar : Kind::string, text))), anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -79,6 +80,7 @@ class YamlBuilder : public YAML::EventHandler {
     std::optional<Value> key;
     std::set<std::string> keys;
     std::vector<Value> merges;
+    std::string tag;
   };
 
   [[noreturn]] void fail(std::string_view problem) const {
@@ -91,7 +93,16 @@ class YamlBuilder : public YAML::EventHandler {
   }
 
   void check_tag(const std::string& tag) const {
-    if (tag != "?") fail("YAML reads a leading '!' as a tag; put the value in quotes");
+    if (tag != "?" && !takes_tags_)
+      fail("YAML reads a leading '!' as a tag; put the value in quotes");
+  }
+
+  static Value tagged(const std::string& tag, Value value) {
+    if (tag.size() < 2 || tag[0] != '!') return value;
+    Value holder(Kind::object);
+    holder.line = value.line;
+    holder.add(tag, std::move(value));
+    return holder;
   }
 
   void charge(const Value& value, std::size_t depth) {
@@ -115,7 +126,7 @@ class YamlBuilder : public YAML::EventHandler {
   void open(Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
     line_ = mark.line + 1;
     check_tag(tag);
-    levels_.push_back({counted(Value(kind)), anchor});
+    levels_.push_back({.value = counted(Value(kind)), .anchor = anchor, .tag = tag});
   }
 
   void close() {
@@ -127,7 +138,7 @@ class YamlBuilder : public YAML::EventHandler {
         if (level.keys.insert(member.key).second) level.value.add(member.key, member.value);
       }
     }
-    place(std::move(level.value), level.anchor);
+    place(tagged(level.tag, std::move(level.value)), level.anchor);
   }
 
   void place(Value value, YAML::anchor_t anchor) {
@@ -165,6 +176,7 @@ class YamlBuilder : public YAML::EventHandler {
   }
 
   std::string_view source_;
+  bool takes_tags_;
   Value root_;
   std::vector<Level> levels_;
   std::map<YAML::anchor_t, Value> anchors_;
@@ -196,6 +208,25 @@ std::string_view likely_cause(const std::string& text) {
   return contains(text, ":\u00A0") ? "; a no-break space follows a colon" : "";
 }
 
+Value read_yaml(std::string_view file_content, bool takes_tags) {
+  if (file_content.size() > max_document) throw Invalid("the file is larger than 1 MiB");
+  const std::string text = with_unix_line_ends(decode_text_file(file_content));
+  check_characters(text);
+  // yaml-cpp takes a quote that is never closed if the file ends with a newline.
+  std::istringstream stream(text + (text.ends_with('\n') ? "#" : "\n#"));
+  YamlBuilder builder(text, takes_tags);
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    const auto lines = std::count(text.begin(), text.end(), '\n') + (text.ends_with('\n') ? 0 : 1);
+    throw Invalid(cat("line ", std::min<std::ptrdiff_t>(error.mark.line + 1, lines),
+                      ": not valid YAML (", error.msg, ")", likely_cause(text)));
+  }
+  return builder.take();
+}
+
 void emit(YAML::Emitter& out, const Value& value) {
   const bool is_list = value.kind() == Value::Kind::array;
   if (!is_list && value.kind() != Value::Kind::object) {
@@ -213,22 +244,11 @@ void emit(YAML::Emitter& out, const Value& value) {
 }  // namespace
 
 Value parse_yaml(std::string_view file_content) {
-  if (file_content.size() > max_document) throw Invalid("the file is larger than 1 MiB");
-  const std::string text = with_unix_line_ends(decode_text_file(file_content));
-  check_characters(text);
-  // yaml-cpp takes a quote that is never closed if the file ends with a newline.
-  std::istringstream stream(text + (text.ends_with('\n') ? "#" : "\n#"));
-  YamlBuilder builder(text);
-  try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(builder)) {
-    }
-  } catch (const YAML::Exception& error) {
-    const auto lines = std::count(text.begin(), text.end(), '\n') + (text.ends_with('\n') ? 0 : 1);
-    throw Invalid(cat("line ", std::min<std::ptrdiff_t>(error.mark.line + 1, lines),
-                      ": not valid YAML (", error.msg, ")", likely_cause(text)));
-  }
-  return builder.take();
+  return read_yaml(file_content, false);
+}
+
+Value parse_tagged_yaml(std::string_view file_content) {
+  return read_yaml(file_content, true);
 }
 
 std::string serialize_yaml(const Value& value) {

@@ -146,6 +146,16 @@ Recipe recipe(const Files& files, const project::Config& /*config*/) {
   return made;
 }
 
+Purpose purpose(const Files& /*files*/, const Call& call) {
+  using Kind = Purpose::Kind;
+  const Words words = call.operands();
+  if (call.name() != "deno" || words.empty() || words[0] == "run") return {};
+  if (words[0] == "task") return {.name = words.back()};
+  return {.kind = words[0] == "test"                          ? Kind::tests
+                  : is_one_of(words[0], {"install", "cache"}) ? Kind::installs
+                                                              : Kind::checks};
+}
+
 }  // namespace
 
 extern const Ecosystem ecosystem{
@@ -170,6 +180,7 @@ extern const Ecosystem ecosystem{
     .suggest = suggest,
     .inspect = inspect,
     .expand = expand,
-    .recipe = recipe};
+    .recipe = recipe,
+    .purpose = purpose};
 
 }  // namespace cordon::ecosystems::deno

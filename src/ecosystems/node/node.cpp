@@ -44,7 +44,7 @@ void find_tool(const Files& files, const std::string& tool, Candidates& candidat
 /// nvm's names.
 std::string respell(const std::string& version) {
   if (is_one_of(version, {"node", "stable", "current"})) return "*";
-  if (is_one_of(version, {"lts", "lts/*"})) return ">=22";
+  if (is_one_of(version, {"lts", "lts/*"})) return ">=24";
   int major = 4;
   for (const char* name : {"argon", "boron", "carbon", "dubnium", "erbium", "fermium", "gallium",
                            "hydrogen", "iron", "jod", "krypton"}) {
@@ -166,7 +166,11 @@ Suggestion suggest(const Files& files, const std::string& program, const InPacka
   };
   if (std::vector<Package> left = members; !add_root("build")) add_members("build", left);
   made.compile = std::exchange(made.commands, {});
-  if (add_root("test")) return made;
+  // A suite for a browser counts only where there is no other.
+  const bool has_units = has_script(all[0], "test:unit");
+  const bool is_for_a_browser = drives_a_browser(files, "test");
+  made.needs_browser = !has_units && is_for_a_browser;
+  if (has_units && is_for_a_browser ? add_root("test:unit") : add_root("test")) return made;
   std::vector<Package> untested = members;
   bool is_root_tested = false;
   for (const char* script : {"test", "test:unit", "test:ci", "tests"}) {
@@ -202,6 +206,7 @@ Ecosystem completed(Ecosystem own) {
   own.mirror = {"npm",
                 {"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER"},
                 "YARN_UNSAFE_HTTP_WHITELIST"};
+  own.own_variables = {"NPM_CONFIG_", "YARN_", "PNPM_", "COREPACK_", "NODE_AUTH_TOKEN"};
   own.fetch_env = {{"npm_config_fund", "false"}, {"npm_config_update_notifier", "false"}};
   own.installs.push_back(
       {.name = "node",
@@ -221,6 +226,7 @@ Ecosystem completed(Ecosystem own) {
   own.members = members;
   if (own.borrow == nullptr) own.borrow = borrow;
   own.expand = expand;
+  own.purpose = purpose;
   own.find_tool = find_tool;
   return own;
 }

@@ -44,6 +44,13 @@ std::optional<Installed> borrow(const Files& files, const std::string& path);
 /// The inputs and settings that all four share. `tool` is a package to install first, or empty.
 /// It has no commands if the project needs nothing.
 Recipe recipe(const Files& files, const std::string& lockfile, const std::string& tool);
+/// A name on the registry, with or without a range, and nothing that npm would take for an address.
+bool is_package(std::string_view name);
+/// Installs them beside the project, so that only their programs are found.
+Recipe recipe_for_programs(const Words& names);
+Purpose purpose(const Files& files, const Call& call);
+/// Whether the script of package.json drives a browser.
+bool drives_a_browser(const Files& files, const std::string& script);
 /// A command for a tool that is a native program, which its install script would put in place.
 std::string take_native_program(const std::string& name);
 

@@ -170,6 +170,7 @@ esac)sh";
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
   const std::string pinned = node::wanted_version(files, "");
   Recipe made = node::recipe(files, lockfile_of(files), pinned.empty() ? "" : "npm@" + pinned);
+  if (!made.is_pinned) made.date_variable = "npm_config_before";
   if (made.commands.empty()) return made;
   if (pinned.empty()) made.commands.emplace_back(bring_npm_11);
   const document::Value lock = files.json(lockfile_of(files));

@@ -20,8 +20,9 @@ class RequirementReader {
     return std::move(found_);
   }
 
-  std::vector<Requirement> with_extras(std::string_view extras) {
+  std::vector<Requirement> with_extras(std::string_view extras, const Words& groups) {
     read_manifests();
+    for (const std::string& group : groups) add_once(pyproject_["dependency-groups"][group], {});
     add_extras(extras, {});
     return std::move(found_);
   }
@@ -278,8 +279,9 @@ std::vector<Requirement> constraints(const Files& files) {
   return all;
 }
 
-std::vector<Requirement> declared(const Files& files, std::string_view extras) {
-  std::vector<Requirement> all = RequirementReader(files).with_extras(extras);
+std::vector<Requirement> declared(const Files& files, std::string_view extras,
+                                  const Words& groups) {
+  std::vector<Requirement> all = RequirementReader(files).with_extras(extras, groups);
   std::erase_if(all, [](auto& one) { return one.is_constraint; });
   return all;
 }

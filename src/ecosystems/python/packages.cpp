@@ -263,8 +263,9 @@ void inspect(Inspection& inspection, const std::string& lockfile,
       absent.push_back({.name = module, .group = "test"});
   }
   const std::string remedy = inspection.advice(install(needed));
-  compare_with_lock(inspection, *found, lockfile, needed, remedy);
-  compare_with_ranges(inspection, *found, needed, remedy);
+  // A fetch has other versions only where a build's tools or the config ask for them.
+  if (!inspection.is_fetched) compare_with_lock(inspection, *found, lockfile, needed, remedy);
+  if (!inspection.is_fetched) compare_with_ranges(inspection, *found, needed, remedy);
   std::map<std::string, std::string> records;
   for (const auto& [name, installed] : found->distributions) {
     if (installed.is_in_virtualenv && !inspection.is_fetched) records[name] = installed.record;
@@ -283,7 +284,8 @@ void inspect(Inspection& inspection, const std::string& lockfile,
         {.kind = stops ? Kind::tool : Kind::missing,
          .problem = cat("the sandbox's ", printable(program), " ", what_is_absent(absent, *found),
                         absent[0].source.empty() ? "" : ", declared in " + absent[0].source),
-         .remedy = inspection.advice(install(wanted)),
+         .remedy = inspection.is_fetched ? "if that has no wheel, pass --build --allow-source"
+                                         : inspection.advice(install(wanted)),
          .program = "python3",
          .is_had_by =
              [absent](const auto& interpreter) { return has_packages(interpreter, absent); },

@@ -114,7 +114,7 @@ class Lists {
 /// What these projects, and the root, declare. Those that they name by a folder join them, and none
 /// of them is asked of the index, where a stranger may have its name.
 std::string lines_for(const Files& files, std::map<std::string, std::string>& own, bool with_root,
-                      bool& names_a_folder) {
+                      const Words& groups, bool& names_a_folder) {
   auto waiting = mapped(own, [](auto& one) { return python::LocalFolder{one.first, one.second}; });
   if (with_root && !own.contains("")) waiting.emplace_back();
   std::vector<python::Requirement> wanted;
@@ -122,7 +122,7 @@ std::string lines_for(const Files& files, std::map<std::string, std::string>& ow
     const auto [folder, extras] = waiting[i];
     const Files there = files.below(folder);
     for (const python::Requirement& one :
-         python::declared(there, replace_all(replace_all(extras, "[", ""), "]", ""))) {
+         python::declared(there, replace_all(replace_all(extras, "[", ""), "]", ""), groups)) {
       const auto other = python::local_folder(there, one.line);
       if (!other && (folder.empty() || !one.is_of_task)) wanted.push_back(one);
       if (!other) continue;
@@ -151,19 +151,26 @@ Recipe recipe(const Files& files, const project::Config& config) {
     return {};
   Recipe made = python::recipe();
   made.runs_no_code = true;
+  made.date_variable = "PIP_UPLOADED_PRIOR_TO";
+  made.commands.at(0) +=
+      R"sh( && { [ -z "$PIP_UPLOADED_PRIOR_TO" ] || env -u PIP_UPLOADED_PRIOR_TO python3 -m pip install 'pip>=26'; })sh";
   Lists lists(files, made);
   std::string options;
   for (const std::string& path : paths) {
     lists.add(path_from("", path));
     options += " -r " + shell_word("./" + path);
   }
-  if (!paths.empty()) made.commands.push_back("python3 -m pip install" + options);
+  if (!paths.empty()) made.commands.push_back(python::pip_install(options));
   const bool is_switched_off = config.python_requirements && paths.empty();
   if (paths.empty() && !is_switched_off &&
       files.toml("pyproject.toml").find("build-system") != nullptr)
     lists.own.emplace("", "");
+  for (const auto& [folder, extras] : python::asked_of(files, config).folders) {
+    if (files.below(folder).has_any({"pyproject.toml", "setup.py"})) lists.own[folder] = extras;
+  }
   bool names_a_folder = false;
-  const std::string lines = lines_for(files, lists.own, !is_switched_off, names_a_folder);
+  const std::string lines =
+      lines_for(files, lists.own, !is_switched_off, config.python_groups, names_a_folder);
   for (const auto& [folder, extras] : lists.own)
     python::add_own_package(made, files, folder, extras);
   // pip would build such a dependency a second time, and find that the two conflict.

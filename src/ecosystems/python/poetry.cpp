@@ -104,9 +104,16 @@ Recipe recipe(const Files& files, const project::Config& config) {
     if (requirement.is_extra) options.insert(" --extras " + shell_word(requirement.group));
   }
   const document::Value pyproject = files.toml("pyproject.toml");
-  for (const std::string group : {"test", "tests", "testing"}) {
+  for (const std::string& extra : python::asked_of(files, config).extras) {
+    if (pyproject["project"]["optional-dependencies"].find(extra) != nullptr ||
+        pyproject["tool"]["poetry"]["extras"].find(extra) != nullptr)
+      options.insert(" --extras " + shell_word(extra));
+  }
+  Words groups{"test", "tests", "testing"};
+  append(groups, config.python_groups);
+  for (const std::string& group : groups) {
     if (pyproject["tool"]["poetry"]["group"][group]["optional"].is_true())
-      options.insert(" --with " + group);
+      options.insert(" --with " + shell_word(group));
   }
   made.commands.push_back(command + join(options, ""));
   if (has_a_package(files, pyproject["tool"]["poetry"]))

@@ -144,6 +144,27 @@ Words test_files(const Files& files) {
   return tests;
 }
 
+std::string settings_of_pytest(const Files& files) {
+  return files.text("pyproject.toml") + files.text("setup.cfg") + files.text("tox.ini") +
+         files.text("pytest.ini");
+}
+
+/// A project may have a marker for those tests. Its own choice by markers would be overridden.
+Environment without_network_tests(const Files& files) {
+  const std::string settings = settings_of_pytest(files);
+  const auto list = settings.find("\nmarkers");
+  if (list == std::string::npos || contains_any(settings, {"-m 'not", "-m \"not", "\"-m\", \"not"}))
+    return {};
+  const std::string markers =
+      replace_all(replace_all(settings.substr(list, 3000), "\"", " "), "'", " ");
+  for (const char* name :
+       {"network", "online", "internet", "requires_internet", "requires_network"}) {
+    if (contains(markers, cat(" ", name, ":")))
+      return {{"PYTEST_ADDOPTS", cat("-m 'not ", name, "'")}};
+  }
+  return {};
+}
+
 Words usual_command(const Files& files, const Words& tests) {
   const bool wants_pytest = asks_for_pytest(files);
   // Only Django's own runner sets up its settings and its database.
@@ -156,9 +177,7 @@ Words usual_command(const Files& files, const Words& tests) {
   const auto is_overlooked = [](const std::string& path) {
     return !base_name(path).starts_with("test_") && !path.ends_with("_test.py");
   };
-  const std::string settings = files.text("pyproject.toml") + files.text("setup.cfg") +
-                               files.text("tox.ini") + files.text("pytest.ini");
-  if (any_of(tests, is_overlooked) && !contains(settings, "python_files"))
+  if (any_of(tests, is_overlooked) && !contains(settings_of_pytest(files), "python_files"))
     append(words, {"-o", "python_files=test*.py *_test.py"});
   return words;
 }
@@ -243,7 +262,11 @@ std::string folder_of_packages(const Files& files) {
 Suggestion suggest(const Files& files) {
   const Words tests = test_files(files);
   const Task task = test_task(files).value_or(Task());
-  Suggestion made{.programs = {"python3"}, .source = task.source, .has_runner = true};
+  Suggestion made{.programs = {"python3"},
+                  .source = task.source,
+                  .report_option = cat(" --junitxml=", pytest_report),
+                  .has_runner = true};
+  made.offline_env = without_network_tests(files);
   made.is_a_guess = task.commands.empty() &&
                     !files.has_any({"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini",
                                     "requirements.txt", "requirements-dev.txt", "Pipfile"});
@@ -251,9 +274,8 @@ Suggestion suggest(const Files& files) {
        task.commands.empty() ? std::vector<Words>{usual_command(files, tests)} : task.commands) {
     const bool is_pytest = Call{.words = words}.value_of("-m") == "pytest";
     if (is_pytest && made.reports.empty()) {
-      constexpr const char* report = "build-cordon/pytest.xml";
-      made.reports = {child_path(Glob::literal(task.folder), report)};
-      made.report_option = cat(" --junitxml=", report);
+      made.reports = {child_path(Glob::literal(task.folder), pytest_report)};
+
       words.insert(std::find(words.begin(), words.end(), "pytest") + 1,
                    made.report_option.substr(1));
     }
@@ -293,6 +315,7 @@ Ecosystem completed(Ecosystem own) {
   own.installed_in = {".venv", "venv"};
   own.package_folders = {".venv", "site-packages", ".tox"};
   own.mirror = {"pip", {"PIP_INDEX_URL", "UV_INDEX_URL"}, "PIP_TRUSTED_HOST"};
+  own.own_variables = {"PIP_", "UV_", "POETRY_", "PDM_", "HATCH_", "CIBW_", "TOX", "VIRTUAL_ENV"};
   own.fetch_env = {{"PIP_DISABLE_PIP_VERSION_CHECK", "1"}, {"PIP_NO_INPUT", "1"}};
   own.without_source = {{"PIP_ONLY_BINARY", ":all:"},
                         {"POETRY_INSTALLER_ONLY_BINARY", ":all:"},
@@ -316,6 +339,7 @@ Ecosystem completed(Ecosystem own) {
   own.members = members;
   if (own.suggest == nullptr) own.suggest = suggest;
   own.borrow = borrow;
+  own.purpose = purpose;
   own.find_tool = find_tool;
   own.lend_tools = lend_tools;
   return own;

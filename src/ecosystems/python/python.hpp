@@ -35,8 +35,21 @@ Words requirement_files(const Files& files);
 /// For a line of such a file that is this option, as in "-r a.txt" or "--requirement=a.txt".
 std::optional<std::string> option_value(std::string_view line, std::string_view letter,
                                         std::string_view name);
-/// All that the project itself declares for its code, its tests and these extras.
-std::vector<Requirement> declared(const Files& files, std::string_view extras);
+/// All that the project itself declares for its code, its tests, and these extras and groups.
+std::vector<Requirement> declared(const Files& files, std::string_view extras,
+                                  const Words& groups = {});
+
+/// For `environment.python`: a name with extras and a range, or a folder that starts with ".".
+bool is_package(std::string_view line);
+bool is_group(std::string_view name);
+/// What the config's `packages` ask of the project in this folder.
+struct Asked {
+  std::string lines;
+  std::map<std::string, std::string> folders;  ///< Their extras, as "[a,b]".
+  Words extras;                                ///< Its own.
+};
+Asked asked_of(const Files& files, const project::Config& config);
+Purpose purpose(const Files& files, const Call& call);
 
 struct LocalFolder {
   std::string path;
@@ -59,9 +72,12 @@ std::vector<Tool> versions(const Files& files);
 bool marker_holds(std::string_view marker, const std::string& python_version);
 
 Suggestion suggest(const Files& files);
+inline constexpr const char* pytest_report = "build-cordon/pytest.xml";
 /// Whether the installation of this interpreter of the caller's has them all, in their ranges.
 bool has_packages(const fs::path& interpreter, std::vector<Requirement> wanted);
 
+/// A command. `options` start with a blank.
+std::string pip_install(const std::string& options);
 /// Makes the virtual environment, with `tool` beside it if the base lacks that.
 Recipe recipe(const std::string& tool = {}, const std::string& version = {});
 /// Lets the project in `folder` be installed once its sources are there.

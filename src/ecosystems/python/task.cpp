@@ -44,24 +44,6 @@ void drop_options(Words& words) {
   }
 }
 
-/// Empty for one that only installs, lints or reports, or whose failure does not count.
-Words as_a_test(Words words) {
-  if (words.size() > 2 && is_one_of(words[0], {"uv", "poetry"}) && words[1] == "run")
-    words.erase(words.begin(), words.begin() + 2);
-  if (words.empty() || words[0].empty() || contains("-!", words[0].substr(0, 1))) return {};
-  if (words[0] == "py.test") words[0] = "pytest";
-  if (is_one_of(words[0], {"pytest", "coverage"})) words.insert(words.begin(), {"python3", "-m"});
-  if (is_one_of(words[0], {"python", "pypy", "pypy3"})) words[0] = "python3";
-  drop_coverage(words);
-  const std::string module = Call{.words = words}.value_of("-m");
-  const std::string name = words[0] == "python3" && !module.empty() ? module : words[0];
-  if (name == "pytest") drop_options(words);
-  // The last two went with Python 3.12 and setuptools 72.
-  const bool is_no_test = is_development_tool(normal_name(name)) ||
-                          is_one_of(name, {"nose", "nosetests"}) || has_item(words, "setup.py");
-  return is_no_test ? Words() : words;
-}
-
 std::string word_for_shell(const std::string& text, std::string_view root) {
   std::string word;
   for (std::string_view rest = text;;) {
@@ -119,6 +101,23 @@ Words split_command(std::string_view line) {
   return words;
 }
 
+Words as_a_test(Words words) {
+  if (words.size() > 2 && is_one_of(words[0], {"uv", "poetry"}) && words[1] == "run")
+    words.erase(words.begin(), words.begin() + 2);
+  if (words.empty() || words[0].empty() || contains("-!", words[0].substr(0, 1))) return {};
+  if (words[0] == "py.test") words[0] = "pytest";
+  if (is_one_of(words[0], {"pytest", "coverage"})) words.insert(words.begin(), {"python3", "-m"});
+  if (is_one_of(words[0], {"python", "pypy", "pypy3"})) words[0] = "python3";
+  drop_coverage(words);
+  const std::string module = Call{.words = words}.value_of("-m");
+  const std::string name = words[0] == "python3" && !module.empty() ? module : words[0];
+  if (name == "pytest") drop_options(words);
+  // The last two went with Python 3.12 and setuptools 72.
+  const bool is_no_test = is_development_tool(normal_name(name)) ||
+                          is_one_of(name, {"nose", "nosetests"}) || has_item(words, "setup.py");
+  return is_no_test ? Words() : words;
+}
+
 std::optional<Task> test_task(const Files& files) {
   for (const auto read : {tox_task, hatch_task}) {
     std::optional<Task> task = read(files);
@@ -159,7 +158,11 @@ std::string task_command(const Task& task, const std::string& command,
   const std::string own = task.folder.empty() ? packages : child_path(Task::root, packages);
   if (!own.empty()) env["PYTHONPATH"] += env["PYTHONPATH"].empty() ? own : ":" + own;
   std::string text = task.folder.empty() ? "" : cat("cd ", shell_word("./" + task.folder), " && ");
-  for (const auto& [name, value] : env) text += cat(name, "=", word_for_shell(value, root), " ");
+  for (const auto& [name, value] : env) {
+    const std::string word = word_for_shell(value, root);
+    text += task.defaults.contains(name) ? cat(name, "=${", name, "-", word, "} ")
+                                         : cat(name, "=", word, " ");
+  }
   return text + replace_all(command, Task::root, root);
 }
 

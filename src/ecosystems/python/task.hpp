@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "ecosystems/ecosystem.hpp"
@@ -14,6 +15,7 @@ struct Task {
   std::string source;  ///< The file that states it.
   std::vector<Words> commands;
   Environment env;
+  std::set<std::string> defaults;  ///< Those of them that the caller may set instead.
   std::string folder;
   Words requirements;  ///< As lines of a requirements file.
   Words extras;
@@ -26,6 +28,9 @@ struct Task {
 
 std::optional<Task> tox_task(const Files& files);
 std::optional<Task> hatch_task(const Files& files);
+/// Without its coverage. Empty for one that only installs, lints or reports, or whose failure does
+/// not count.
+Words as_a_test(Words words);
 /// One of those, with only the commands that test. Empty if it states commands, and none of them
 /// would test outside that tool.
 std::optional<Task> test_task(const Files& files);

@@ -102,6 +102,11 @@ class IniReader {
         env_[std::string(trim(line.substr(0, sign)))] = trim(line.substr(sign + 1));
     }
     made.env = env_;
+    for (const std::string& line :
+         sections_[sections_[own_].contains("setenv") ? own_ : "testenv"]["setenv"]) {
+      const std::string name(trim(line.substr(0, line.find('='))));
+      if (contains(line, cat("{env:", name, ":"))) made.defaults.insert(name);
+    }
     for (const char* key : {"commandspre", "commands"}) {
       for (const std::string& line : value(key)) {
         Words words = split_command(replace_all(line, cat(Task::unknown, "/bin/"), ""));

@@ -32,6 +32,21 @@ void inspect(Inspection& inspection) {
   python::inspect(inspection, "uv.lock", install_command);
 }
 
+/// With the extras and groups of the config's that this project has.
+std::vector<python::Requirement> wanted_by(const Files& files, const project::Config& config) {
+  std::vector<python::Requirement> wanted = python::requirements(files);
+  const document::Value pyproject = files.toml("pyproject.toml");
+  for (const std::string& extra : python::asked_of(files, config).extras) {
+    if (pyproject["project"]["optional-dependencies"].find(extra) != nullptr)
+      wanted.push_back({.source = "pyproject.toml", .group = extra, .is_extra = true});
+  }
+  for (const std::string& group : config.python_groups) {
+    if (pyproject["dependency-groups"].find(group) != nullptr)
+      wanted.push_back({.source = "pyproject.toml", .group = group});
+  }
+  return wanted;
+}
+
 Recipe recipe(const Files& files, const project::Config& config) {
   Recipe made = python::recipe("uv");
   made.use.env["UV_PROJECT_ENVIRONMENT"] = made.use.env["VIRTUAL_ENV"];
@@ -56,7 +71,7 @@ Recipe recipe(const Files& files, const project::Config& config) {
   for (std::string& command : made.use.install) command += " --no-deps";
   // The lockfile holds each file's address, so a mirror gets only the versions and hashes.
   // `uv pip` does not read UV_NO_BUILD.
-  const std::string options = " --frozen --all-packages" + selection(python::requirements(files));
+  const std::string options = " --frozen --all-packages" + selection(wanted_by(files, config));
   made.commands.push_back(
       cat(R"(if [ -z "$CORDON_MIRROR_PIP" ]; then uv sync --inexact)", options, own,
           "; else uv export --quiet -o /tmp/locked.txt", options,

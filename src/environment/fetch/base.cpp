@@ -120,6 +120,15 @@ Base choose_base(const Plan& plan, const Needs& needs, bool has_recipes,
     };
     if (host.facts.absent_packages.empty() && none_of(host.facts.absent_programs, is_needed))
       return host;
+    // CI installs many a package that no test needs.
+    if (plan.is_drafted && none_of(host.facts.absent_programs, is_needed)) {
+      try {
+        return take(default_base, Pull::missing);
+      } catch (const project::NotRun& failure) {
+        host.workplace.warnings.emplace_back(failure.what());
+        return host;
+      }
+    }
   }
   return take(default_base, Pull::missing);
 }

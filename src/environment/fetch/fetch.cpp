@@ -4,6 +4,8 @@
 #include "ecosystems/failures.hpp"
 #include "environment/fetch/mirrors.hpp"
 
+#include <chrono>
+#include "git/command.hpp"
 #include "policy/hosts.hpp"
 #include "policy/proxy.hpp"
 #include "policy/validate.hpp"
@@ -43,6 +45,28 @@ std::string packages_of(const Recipe& recipe) {
              recipe.folder.empty() ? "" : " in " + quote(recipe.folder));
 }
 
+bool follows_ci(const Plan& plan) {
+  return !plan.config.tools_of_ci.value_or(std::vector<project::Tool>()).empty();
+}
+
+/// The first of the month after HEAD's, once that is a month ago. A later release of a package that
+/// no file pins would fail an old commit that was sound.
+std::string day_after_commit(const Plan& plan) {
+  namespace time = std::chrono;
+  const auto repository = git::open_enclosing(plan.own_checkout());
+  const auto seconds =
+      repository ? to_number<int>(git::answer_of(
+                       *repository, {"log", "-1", "--no-show-signature", "--format=%ct"}, {}))
+                 : std::nullopt;
+  if (!seconds) return "";
+  const time::year_month_day made(
+      time::floor<time::days>(time::sys_seconds(time::seconds(*seconds))));
+  const time::year_month_day limit = (made.year() / made.month() + time::months(1)) / 1;
+  if (time::sys_days(limit) + time::months(1) > time::system_clock::now()) return "";
+  const unsigned month{limit.month()};
+  return cat(static_cast<int>(limit.year()), month < 10 ? "-0" : "-", month, "-01");
+}
+
 /// An entry of the store that only one fetch needs.
 struct Interim {
   std::string key;
@@ -79,6 +103,9 @@ std::string identity_of(const Recipe& recipe) {
 Fetch::Fetch(const Plan& plan, const Recipe& recipe, const Base& base)
     : plan_(plan), recipe_(recipe), base_(base), provided_(with_inputs(base.workplace, recipe)) {
   provided_.additions.env.merge(fetch_variables(plan.dependencies));
+  if (follows_ci(plan) && !recipe.date_variable.empty()) before_ = day_after_commit(plan);
+  if (follows_ci(plan) && !recipe.date_variable.empty())
+    provided_.additions.env["CORDON_MAY_LACK"] = "1";
   let_read(provided_, plan, {"registries"});
   grant_locked_hosts();
 }
@@ -88,7 +115,7 @@ std::string Fetch::key() const {
   return store::key_of("layer",
                        cat(identity_of(recipe_), base_.name, '\n', base_.stamp(recipe_.programs),
                            join(base_.tool_keys, " "), protocol::encode(additions.env),
-                           protocol::encode(additions.grants)));
+                           protocol::encode(additions.grants), before_));
 }
 
 void Fetch::grant_locked_hosts() {
@@ -111,6 +138,21 @@ store::Entry Fetch::run(const std::stop_token& stop) const {
     throw NotRun(Basis::sandbox_image_build_failed,
                  cat(recipe_.needs_source,
                      " could run code while it is fetched; pass --allow-source to allow that"));
+  if (before_.empty()) return run_with(recipe_.fetch_env, stop);
+  try {
+    Environment env = recipe_.fetch_env;
+    env[recipe_.date_variable] = before_;
+    log::info(cat("HEAD is old, so taking no package that is newer than ", before_));
+    return run_with(env, stop);
+  } catch (const NotRun& failure) {
+    if (failure.basis() != Basis::sandbox_image_build_failed) throw;
+  }
+  log::info("that failed, so taking the newest");
+  return run_with(recipe_.fetch_env, stop);
+}
+
+store::Entry Fetch::run_with(const Environment& env, const std::stop_token& stop) const {
+  const DependencyOptions& options = plan_.dependencies;
   const std::string step = "fetching " + packages_of(recipe_);
   Errand errand(provided_, options, stop);
   require_programs(errand, stop);
@@ -119,7 +161,7 @@ store::Entry Fetch::run(const std::stop_token& stop) const {
     return ecosystems::explain_failure(recipe_.name, output, options.allow_source);
   };
   for (const std::string& command : recipe_.commands)
-    errand.run(step, request_for(command, recipe_.fetch_env), hint);
+    errand.run(step, request_for(command, env), hint);
   const Recipe::Scripts& scripts = recipe_.scripts;
   if (scripts.commands.empty() ||
       errand.run(step, request_for(scripts.are_needed + " && echo yes || true")).empty())

@@ -21,6 +21,7 @@ class Fetch {
 
  private:
   void grant_locked_hosts();
+  store::Entry run_with(const Environment& env, const std::stop_token& stop) const;
   void require_programs(Errand& errand, const std::stop_token& stop) const;
   Request request_for(const std::string& command, const Environment& env = {}) const;
   /// If one of the scripts fails, the layer is as it was fetched, and its use runs them.
@@ -31,6 +32,7 @@ class Fetch {
   const ecosystems::Recipe& recipe_;
   const Base& base_;
   Provided provided_;
+  std::string before_;  ///< No package is newer than this day, if it is set.
 };
 
 /// Of all that a recipe puts into its layer.

@@ -4,6 +4,7 @@
 
 #include "backend/engine/images.hpp"
 
+#include "base/host/log.hpp"
 #include "environment/resolve.hpp"
 #include "environment/tools/install.hpp"
 #include "environment/tools/toolchains.hpp"
@@ -14,6 +15,19 @@ namespace cordon::environment {
 namespace {
 
 using project::NotRun;
+
+/// Empty unless CI tests on a tool's usual release too, and the plan has another.
+std::optional<Needs> with_usual_release(Needs needs) {
+  for (project::Tool& tool : needs.tools) {
+    const ecosystems::Installable& kind = *ecosystems::installable(tool.name);
+    if (tool.kind != project::Tool::Kind::ci || !kind.minors_differ ||
+        !has_item(tool.others, kind.usual))
+      continue;
+    tool.version = kind.usual;
+    return needs;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -77,7 +91,7 @@ Snapshots::Snapshots(const Plan& plan, std::stop_token stop) : plan_(plan), stop
       all += cat(tool.name, '\0', tool.version, protocol::encode(tool.ranges));
   }
   std::erase_if(needs_.tools, [](const auto& tool) {
-    return tool.kind == project::Tool::Kind::range && !tool.is_called;
+    return tool.kind >= project::Tool::Kind::ci && !tool.is_called;
   });
   for (const auto& package : plan.config.packages) needs_.packages.insert(package.first);
   all += join(needs_.packages, " ");
@@ -101,16 +115,16 @@ std::string Snapshots::key_of_last(const std::string& base) const {
                                    base.empty() ? plan_.base().value_or("") : "", '\0', base));
 }
 
-Snapshot Snapshots::build_on(const backend::EngineFacts& engine) const {
+Snapshot Snapshots::build_on(const backend::EngineFacts& engine, const Needs& needs) const {
   const bool has_recipes = !recipes_.empty() && recipes_[0].name != ecosystems::own_fetch;
-  Base base = choose_base(plan_, needs_, has_recipes, engine, stop_);
+  Base base = choose_base(plan_, needs, has_recipes, engine, stop_);
   const std::string bare_id = base.id;
-  const Tools tools = install_tools(plan_, needs_.tools, base, engine, stop_);
+  const Tools tools = install_tools(plan_, needs.tools, base, engine, stop_);
   Snapshot made{{.base = base.name,
-                 .programs = needs_.all_programs(),
+                 .programs = needs.all_programs(),
                  .tools = tools.reports,
                  .warnings = tools.warnings}};
-  made.is_new = add_system_packages(base, plan_, needs_, engine, stop_) || tools.any_is_new;
+  made.is_new = add_system_packages(base, plan_, needs, engine, stop_) || tools.any_is_new;
   made.lacks_packages = base.lacks_packages;
   append(made.warnings, base.workplace.warnings);
   append(made.warnings, warnings());
@@ -160,9 +174,26 @@ Snapshot Snapshots::build_on(const backend::EngineFacts& engine) const {
   return made;
 }
 
+// A project's pinned packages often have no wheels for the newest Python that CI tests on, since
+// CI may build them from source.
 Snapshot Snapshots::build() const {
   Snapshot made;
-  with_engine(plan_.policy, stop_, [&](const auto& engine) { made = build_on(engine); });
+  const auto build_with = [&](const Needs& needs) {
+    with_engine(plan_.policy, stop_, [&](const auto& engine) { made = build_on(engine, needs); });
+    return made;
+  };
+  const std::optional<Needs> older =
+      plan_.dependencies.allow_source ? std::nullopt : with_usual_release(needs_);
+  const std::string key = store::key_of("older", prefix_);
+  if (older && !plan_.dependencies.refresh && store::has(key)) return build_with(*older);
+  try {
+    return build_with(needs_);
+  } catch (const NotRun& failure) {
+    if (!older || !contains(failure.what(), "--allow-source")) throw;
+  }
+  log::info("a package is not built for that release, so trying an older one that CI tests on");
+  build_with(*older);
+  store::put(key, "", plan_.policy.snapshot_limit);
   return made;
 }
 

@@ -54,7 +54,7 @@ class Snapshots {
   std::optional<Snapshot> find() const;
 
  private:
-  Snapshot build_on(const backend::EngineFacts& engine) const;
+  Snapshot build_on(const backend::EngineFacts& engine, const Needs& needs) const;
   std::vector<std::string> warnings() const;
   std::string key_of_last(const std::string& base) const;
 

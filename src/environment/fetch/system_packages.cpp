@@ -31,12 +31,17 @@ cp /etc/apt/sources.list.d/* "$own/sources" 2> /dev/null || true
 [ -z "$CORDON_MIRROR_APT" ] || sed -Ei "s|https?://deb\.debian\.org|${CORDON_MIRROR_APT%/}|" "$own"/sources/*
 echo 'Acquire::https::CaInfo "'"$SSL_CERT_FILE"'"; #clear APT::Update::Post-Invoke;' | sed 's/ #/\n#/' > /tmp/apt.conf
 apt -c /tmp/apt.conf -o APT::Update::Error-Mode=any update
+if [ "$may_lack" ] && ! apt -s --no-remove install -- "$@" > /dev/null; then
+  there=; for name; do ! apt -s --no-remove install -- $there "$name" > /dev/null || there="$there $name"; done
+  set -- $there
+fi
+echo "$@" > "$own/names"
 apt -c /tmp/apt.conf --download-only --no-remove install -- "$@")sh";
 
 // A server's package would start it.
 constexpr const char* install = R"sh(printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
 chmod +x /usr/sbin/policy-rc.d
-apt --no-download --no-remove install -- "$@" 2>&1
+apt --no-download --no-remove install -- $(cat "$own/names") 2>&1
 rm -rf "$own")sh";
 
 std::string hint_for_apt(std::string_view output) {
@@ -70,15 +75,20 @@ bool add_packages(Base& base, const std::set<std::string>& names, const Plan& pl
               "ports.ubuntu.com"});
     Errand errand(workplace, plan.dependencies, stop);
     errand.run("downloading " + what,
-               script_with(cat("own=", apt_folder, "; ", call_apt, download), arguments),
+               script_with(cat("own=", apt_folder, " may_lack=", plan.is_drafted ? "yes" : "", "; ",
+                               call_apt, download),
+                           arguments),
                hint_for_apt);
     errand.copy_out(apt_folder, downloaded.get());
   }
-  const auto done =
-      backend::install_into_image(engine, plan.policy,
-                                  {base.id, downloaded.get(), "/.cordon-apt",
-                                   cat("own=/.cordon-apt; ", call_apt, install), arguments, image},
-                                  stop);
+  const auto done = backend::install_into_image(engine, plan.policy,
+                                                {base.id,
+                                                 downloaded.get(),
+                                                 "/.cordon-apt",
+                                                 cat("own=/.cordon-apt; ", call_apt, install),
+                                                 {},
+                                                 image},
+                                                stop);
   if (!done.ok()) {
     throw project::NotRun(
         Basis::sandbox_image_build_failed,
@@ -126,6 +136,8 @@ bool add_system_packages(Base& base, const Plan& plan, const Needs& needs,
   if (is_bare)
     std::erase_if(
         names, [](const std::string& name) { return debian::essential_packages.contains(name); });
+  // A draft does without those of CI's that the archive lacks, and a config may find its image.
+  base.lacks_packages = !facts.absent_packages.empty();
   if (!names.empty() && add_packages(base, names, plan, engine, stop)) is_new = true;
   return is_new;
 }

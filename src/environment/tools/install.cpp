@@ -68,15 +68,30 @@ class Installer {
       const Installable& kind = *ecosystems::installable(tool.name);
       const auto own = base_.facts.versions.find(tool.name);
       const std::string present = own == base_.facts.versions.end() ? "" : own->second;
-      const std::string version = kind.fits(present, tool) ? present : choose(kind, tool, present);
+      const std::string version = kind.fits(present, tool) ? present : install(kind, tool, present);
       if (version.empty()) continue;
-      if (version != present) add_layer(kind, version);
       made_.reports.push_back({tool.name, version, version != present});
     }
     return std::move(made_);
   }
 
  private:
+  /// Returns the version. CI's is only a wish where the base has one that the manifests allow.
+  std::string install(const Installable& kind, const Tool& tool, const std::string& present) {
+    try {
+      std::string version = choose(kind, tool, present);
+      if (!version.empty() && version != present) add_layer(kind, version);
+      return version;
+    } catch (const project::NotRun& failure) {
+      if (tool.kind != Tool::Kind::ci || !kind.fits(present, {.ranges = tool.ranges})) throw;
+      const std::string_view cause = failure.what();
+      made_.warnings.push_back(cat(tool.source, " tests on ", tool.name, " ", tool.version,
+                                   ", and the sandbox keeps ", present, ": ",
+                                   cause.substr(0, cause.find('\n'))));
+      return present;
+    }
+  }
+
   /// Empty if the plan can do without it.
   std::string choose(const Installable& kind, const Tool& tool, const std::string& present) {
     std::vector<std::string> stated = tool.ranges;
@@ -97,9 +112,9 @@ class Installer {
                          "with such a one, or with one that has it"));
 
     // The choice is kept, so that a later release comes only with --refresh.
-    const std::string key = store::key_of(
-        "choice",
-        cat(origin(), tool.name, '\0', static_cast<int>(tool.kind), protocol::encode(stated)));
+    const std::string key =
+        store::key_of("choice", cat(origin(), tool.name, '\0', static_cast<int>(tool.kind),
+                                    protocol::encode(stated), protocol::encode(tool.others)));
     const auto known = plan_.dependencies.refresh ? std::nullopt : store::find(key);
     Installable::Choice choice;
     if (known) choice = protocol::decode<Installable::Choice>(known->description);

@@ -100,8 +100,8 @@ TEST_P(Plans, AreAsPinnedAlsoOnceWrittenDown) {
   const std::string refusal =
       refusal_of([&] { project::refusing_mistakes([&] { plan = planned(); }); });
   const std::string lines =
-      plan_lines(plan, {"image", "base", "components", "layers", "tools", "packages", "services",
-                        "env", "setup", "compile", "commands", "left_out", "warnings"});
+      plan_lines(plan, {"image", "base", "components", "layers", "tools", "packages", "installs",
+                        "services", "env", "setup", "compile", "commands", "left_out", "warnings"});
   const std::string now =
       cat(example, plan_mark, plan.is_null() ? cat("refused: ", refusal, '\n') : lines);
   if (std::getenv("CORDON_UPDATE_PLANS") != nullptr) write_file(file, now);
@@ -110,7 +110,8 @@ TEST_P(Plans, AreAsPinnedAlsoOnceWrittenDown) {
 
   const environment::Draft draft = environment::draft(facts_for({.workspace = workspace}));
   write(".cordon.yml", project::to_yaml(draft.config, draft.remarks));
-  const Argv kept{"base", "components", "layers", "env", "compile", "commands"};
+  const Argv kept{"base",     "components", "layers",  "packages", "installs",
+                  "services", "env",        "compile", "commands"};
   EXPECT_EQ(plan_lines(planned(), kept, false), plan_lines(plan, kept, false));
 }
 

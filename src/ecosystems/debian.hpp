@@ -26,8 +26,8 @@ std::string package_with(std::string_view program);
 /// languages' own images and CI's runners have, and so what projects count on without saying so.
 inline const std::vector<std::string> essential_programs{"cc", "c++", "make", "git"};
 inline const std::set<std::string> essential_packages{
-    "build-essential", "ca-certificates", "git",        "curl",      "file",
-    "libffi-dev",      "libsqlite3-dev",  "libssl-dev", "netbase",   "pkg-config",
-    "procps",          "python3",         "unzip",      "zlib1g-dev"};
+    "build-essential", "ca-certificates", "git",        "curl",    "file",
+    "libffi-dev",      "libsqlite3-dev",  "libssl-dev", "netbase", "pkg-config",
+    "procps",          "python3",         "tzdata",     "unzip",   "zlib1g-dev"};
 
 }  // namespace cordon::ecosystems::debian

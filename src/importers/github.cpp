@@ -11,6 +11,8 @@ namespace {
 
 using document::object;
 
+constexpr std::size_t cost_of_a_step = 1500;  ///< In bytes that take as long to read.
+
 /// Empty if it does not run for a change, as one that runs only at night or for a tag.
 std::string event_of(const Value& triggers) {
   Words events = mapped(triggers.members(), &document::Member::key);
@@ -141,6 +143,7 @@ class RunReader {
   void add_steps(const std::string& file, const Value& steps, Contexts contexts, const Step& outer,
                  const std::string& usual_shell, int depth) {
     for (const Value& given : steps.items()) {
+      reading_.spend(cost_of_a_step);
       reading_.spend(contexts["env"]);
       const Value env_before = contexts["env"];
       Step step = outer;

@@ -137,6 +137,7 @@ std::optional<std::string> Files::read(const std::string& path, std::size_t limi
   if (!content)
     throw fail(errno == EINVAL ? "is not a regular file"
                                : "cannot be read: " + os::error_text(errno));
+  listing_->bytes_read += content->size();
   if (content->size() > limit) throw fail(cat("is larger than ", limit >> 20U, " MiB"));
   return content;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <mutex>
@@ -55,6 +56,9 @@ class Files {
   Files without(const std::vector<std::string>& folders) const;
   const std::vector<std::string>& left_out() const { return left_out_; }
 
+  /// By it and all its copies.
+  std::size_t bytes_read() const { return listing_->bytes_read; }
+
   const std::filesystem::path& root() const { return root_; }
   /// Where paths start, below the root.
   const std::string& folder() const { return folder_; }
@@ -63,6 +67,7 @@ class Files {
   /// Of the root. It is made once, for all copies and threads.
   struct Listing {
     std::once_flag made;
+    std::atomic<std::size_t> bytes_read = 0;
     std::vector<std::string> paths;
     std::vector<std::string> unignored;
   };

@@ -9,6 +9,8 @@ using Kind = Purpose::Kind;
 
 /// `line` is as pip takes it. Returns whether a layer can have it.
 bool add_package(Wishes& wishes, const Files& files, std::string line) {
+  if (line.starts_with(as_written) && contains(line, "==") && !contains_any(line, {"$", "`"}))
+    line = replace_all(replace_all(line.substr(1), "'", ""), "\"", "");
   // A wheel that the job has built is the project itself.
   if (contains_any(line, {".whl", ".tar.gz"}) && !contains(line, "://")) line = ".";
   if (is_within(line, policy::inside::workspace)) line = ".";

@@ -1,13 +1,10 @@
 // Which of CI's suites make a draft's profiles. Pure.
 #pragma once
 
-#include "ecosystems/components.hpp"
 #include "environment/ci/suites.hpp"
+#include "environment/parts.hpp"
 
 namespace cordon::environment::ci {
-
-using ecosystems::Found;
-using Parts = std::vector<const Found*>;
 
 /// The components whose tests these calls run.
 Parts tested_by(const std::vector<Call>& calls, const std::vector<Found>& all);

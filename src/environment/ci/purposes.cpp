@@ -20,6 +20,9 @@ Purpose of_apt(const Call& call) {
     const std::string name =
         ecosystems::debian::from_ubuntu(words[i].substr(0, words[i].find('=')));
     if (!name.empty()) made.wishes.system_packages.push_back(name);
+    // CI's runners have a display for the tests of such a client.
+    if (name.starts_with("libxcb") || name.starts_with("libx11"))
+      made.wishes.system_packages.emplace_back("xvfb");
   }
   return made;
 }

@@ -100,6 +100,9 @@ Suites read_suites(const project::Tree& tree, const project::Files& files, Cells
   Suites made;
   std::vector<Job> jobs = importers::github_jobs(reading);
   append(jobs, importers::gitlab_jobs(reading));
+  // If the budget runs out, it should not be on these.
+  std::stable_partition(jobs.begin(), jobs.end(),
+                        [](const Job& job) { return contains(lowercase(job.name), "test"); });
   for (const Job& job : jobs) {
     reading.attempt(job.source, [&] {
       if (auto suite = read_job(job, reading, files, cells)) made.all.push_back(*std::move(suite));

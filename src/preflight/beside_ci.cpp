@@ -40,6 +40,10 @@ std::vector<Problem> lacks_beside_ci(const Subject& subject, bool tests_ran,
                      {"Executable doesn't exist", "Could not find Chrom", "No binary for Chrome",
                       "Cypress binary is missing", "Unable to obtain driver"}))
       add("the tests need a browser", "name one in environment.packages, or leave those tests out");
+    if (subject.wanted.is_drafted && contains_any(output, {": not found\n", ": command not found",
+                                                           "executable file not found in $PATH"}))
+      add("a program that the tests start was not found",
+          "name its package in environment.packages");
     if (contains(output, "Could not find a valid Docker environment") ||
         contains(output, "Cannot connect to the Docker daemon"))
       add("the tests start containers, and a sandbox has no engine",

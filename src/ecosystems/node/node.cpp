@@ -58,9 +58,11 @@ std::vector<Call> expand(const Files& files, const Call& call) {
   Words words = call.operands();
   if (!is_one_of(call.name(), {"npm", "pnpm", "yarn", "bun"}) || words.empty() ||
       (call.name() == "bun" && is_one_of(words[0], {"test", "build", "install"})) ||
-      any_of(call.words, [](const std::string& word) {
-        return word.starts_with('-') && !is_one_of(word, {"--", "-s", "--silent"});
-      }))
+      std::any_of(
+          call.words.begin(), std::find(call.words.begin(), call.words.end(), "--"),
+          [](const std::string& word) {
+            return word.starts_with('-') && !is_one_of(word, {"-s", "--silent", "--if-present"});
+          }))
     return {};
   if (is_one_of(words[0], {"run", "run-script"})) words.erase(words.begin());
   if (words.empty()) return {};

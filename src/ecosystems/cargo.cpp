@@ -296,6 +296,10 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 
 Purpose purpose(const Files& /*files*/, const Call& call) {
   using Kind = Purpose::Kind;
+  if (call.program() == "rustup" && (call.has("default") || call.has("override")))
+    return {.kind = Kind::installs,
+            .works_offline = true,
+            .wishes = {.versions = {"rust " + call.words.back()}}};
   if (is_one_of(call.program(), {"rustup", "sccache"})) return {.kind = Kind::nothing};
   if (!is_one_of(call.program(), {"cargo", "cross"})) return {};
   // Only this machine's own target can run, and a fetch has written the lockfile.
@@ -314,8 +318,27 @@ Purpose purpose(const Files& /*files*/, const Call& call) {
             .instead = plain.words,
             .compile = call.has("--doc") ? Words() : plain.with_option_after("test", "--no-run")};
   // Those that stand in for it are not installed.
-  if (is_one_of(verb, {"nextest", "tarpaulin"}) || (verb == "llvm-cov" && operands.size() < 2) ||
-      has_item(operands, "test") || has_item(operands, "nextest"))
+  const bool is_nextest = has_item(operands, "nextest");
+  if (is_nextest ? !call.has("-E") && !call.has("archive") && !call.has("list")
+                 : verb == "llvm-cov" && !has_item(operands, "report") &&
+                       !has_item(operands, "clean") && !has_item(operands, "show-env")) {
+    Call same{{"cargo", "test"}};
+    std::copy_if(call.words.begin(), call.words.end(), std::back_inserter(same.words),
+                 [](const std::string& word) {
+                   return is_one_of(
+                       word, {"--workspace", "--all", "--all-features", "--no-default-features",
+                              "--all-targets", "--lib", "--bins", "--tests"});
+                 });
+    for (const char* option : {"--features", "-F", "-p", "--package", "--exclude"}) {
+      for (const std::string& value : values_of(call.words, {option}))
+        append(same.words, {option, value});
+    }
+    return {.kind = Kind::tests,
+            .instead = same.words,
+            .compile = same.with_option_after("test", "--no-run"),
+            .needs_instead = true};
+  }
+  if (verb == "tarpaulin" || is_nextest || has_item(operands, "test"))
     return {.kind = Kind::tests, .is_usual = true};
   return {.kind = is_one_of(verb, {"", "tree", "version", "clean", "metadata"}) ? Kind::nothing
                                                                                 : Kind::checks};

@@ -245,7 +245,9 @@ Purpose purpose(const Files& /*files*/, const Call& call) {
   }
   if (call.name() != "cmake" || call.has("-E") || call.has("-P")) return {};
   const std::string target = join(values_of(call.words, {"--target", "-t"}), " ");
-  if (call.has("--install") || target == "install") return {.kind = Kind::checks};
+  if (call.has("--install")) return {.kind = Kind::checks};
+  if (target == "install")
+    return {.kind = Kind::builds, .instead = without_options(call.words, {}, {"--target", "-t"})};
   if (call.has("--workflow") || target == "check") return {.kind = Kind::tests};
   const Kind by_name = kind_by_name(target);
   const bool may_use_ninja = contains(join(call.words, " "), "Ninja") || call.has("--preset");

@@ -228,6 +228,14 @@ Words build_part(const Inspection& /*inspection*/, const Call& call, const Words
 
 Purpose purpose(const Files& /*files*/, const Call& call) {
   using Kind = Purpose::Kind;
+  const auto rest = std::find(call.words.begin(), call.words.end(), "--");
+  if (call.name() == "gotestsum" && rest != call.words.end() &&
+      contains(join(call.words, " "), "./")) {
+    Words words{"go", "test"};
+    words.insert(words.end(), rest + 1, call.words.end());
+    if (contains(words.back(), "./"))
+      return {.inner = words, .instead = words, .needs_instead = true};
+  }
   if (is_one_of(call.name(), {"gotestsum", "richgo", "gotest", "ginkgo"}))
     return {.kind = Kind::tests, .is_usual = true};
   if (call.program() != "go" || call.words.size() < 2) return {};
@@ -243,12 +251,14 @@ Purpose purpose(const Files& /*files*/, const Call& call) {
   if (verb == "build") return {.kind = Kind::builds, .is_done_by_tests = !has_start("-o")};
   if (verb == "tool" && contains(join(call.words, " "), "test"))
     return {.kind = Kind::tests, .is_usual = true};
-  if (verb != "test" || has_start("-fuzz") || has_start("-bench"))
+  if (verb == "generate") return {.kind = Kind::checks, .may_matter = true};
+  if (verb != "test" || has_start("-fuzz") || (has_start("-bench") && has_start("-run")))
     return {.kind = is_one_of(verb, {"env", "version", "list", "clean"}) ? Kind::nothing
                                                                          : Kind::checks};
   if (call.has("-c")) return {.kind = Kind::builds};
-  const Call plain{without_options(call.words, {"-cover", "-json"},
-                                   {"-coverprofile", "-covermode", "-coverpkg", "--coverprofile"})};
+  const Call plain{without_options(
+      call.words, {"-cover", "-json", "-benchmem"},
+      {"-bench", "-benchtime", "-coverprofile", "-covermode", "-coverpkg", "--coverprofile"})};
   return {.kind = Kind::tests,
           .instead = plain.words,
           .compile = plain.with_option_after("test", "-exec=true"),

@@ -212,12 +212,24 @@ bool only_builds(const Files& /*files*/, const Call& call) {
 
 Purpose purpose(const Files& /*files*/, const Call& call) {
   if (!is_one_of(call.name(), {"gradle", "gradlew"})) return {};
-  const bool tests = any_of(plain_arguments(call.words, 1, {"-x"}), [](const std::string& task) {
-    return contains(lowercase(task), "test") || task.ends_with("check") || task.ends_with("build");
-  });
-  return {.kind = tests && call.value_of("-x") != "test" ? Purpose::Kind::tests
-                                                         : Purpose::Kind::nothing,
-          .is_usual = true};
+  Words words{"gradle", "--offline", "--no-daemon", "--console=plain"};
+  bool tests = false;
+  for (const std::string& task : plain_arguments(call.words, 1, {"-x", "-p"})) {
+    const bool is_usual = task == "test" || task.ends_with("check") || task.ends_with("build");
+    tests = tests || is_usual;
+    if (!is_usual && (task.ends_with("Test") || task.ends_with(":test"))) words.push_back(task);
+  }
+  if (words.size() == 4)
+    return {.kind = tests && call.value_of("-x") != "test" ? Purpose::Kind::tests
+                                                           : Purpose::Kind::nothing,
+            .is_usual = true};
+  if (tests) words.insert(words.begin() + 4, "test");
+  std::copy_if(call.words.begin(), call.words.end(), std::back_inserter(words),
+               [](auto& word) { return word.starts_with("-P"); });
+  return {.kind = Purpose::Kind::tests,
+          .instead = words,
+          .needs_instead = true,
+          .reports = {"**/build/test-results/**/*.xml"}};
 }
 
 }  // namespace

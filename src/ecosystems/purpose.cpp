@@ -7,9 +7,9 @@
 namespace cordon::ecosystems {
 
 void Wishes::add(const Wishes& more) {
-  for (const auto list :
-       {&Wishes::system_packages, &Wishes::programs, &Wishes::python_requirements,
-        &Wishes::python_packages, &Wishes::python_groups, &Wishes::node_packages}) {
+  for (const auto list : {&Wishes::system_packages, &Wishes::programs, &Wishes::versions,
+                          &Wishes::python_requirements, &Wishes::python_packages,
+                          &Wishes::python_groups, &Wishes::node_packages}) {
     for (const std::string& item : more.*list) {
       if ((this->*list).size() < 100 && !has_item(this->*list, item)) (this->*list).push_back(item);
     }
@@ -42,6 +42,11 @@ bool names_a_check(std::string_view word) {
          word.starts_with("format") || word.ends_with("fmt");
 }
 
+std::string name_of_script(std::string_view path) {
+  const std::string folder = folder_of(path);
+  return cat(is_one_of(base_name(folder), {"test", "tests"}) ? "test " : "", base_name(path));
+}
+
 Purpose::Kind kind_by_name(std::string_view name) {
   using Kind = Purpose::Kind;
   const Words words = words_in(name);
@@ -54,12 +59,16 @@ Purpose::Kind kind_by_name(std::string_view name) {
                word != "latest" && word != "attest";
       });
   const bool builds = has({"build", "compile", "bundle"});
-  if (builds && !tests && has({"types", "dts", "release"})) return Kind::builds;
+  const bool generates = has({"gen", "generate", "codegen"});
+  if ((builds || generates) && !tests && has({"types", "dts", "release"})) return Kind::builds;
   if (any_of(words, names_a_check)) return Kind::checks;
   if (has({"install", "deps", "dependencies"}) && !builds) return Kind::installs;
   if (builds && (!tests || has({"compile"}) || !has({"and"}))) return Kind::builds;
-  return tests && !has({"setup", "prepare", "init", "gen", "generate", "data"}) ? Kind::tests
-                                                                                : Kind::unknown;
+  return tests && !generates &&
+                 !has({"setup", "prepare", "init", "data", "start", "stop", "wait", "download",
+                       "create", "certs", "fixtures", "clean"})
+             ? Kind::tests
+             : Kind::unknown;
 }
 
 Words after_options(const Words& words, std::size_t start,

@@ -25,6 +25,7 @@ inline bool is_literal(std::string_view word) {
 struct Wishes {
   Words system_packages;
   Words programs;
+  Words versions;  ///< Of tools, as in "rust 1.80".
   Words python_requirements;
   Words python_packages;
   Words python_groups;
@@ -47,12 +48,15 @@ struct Purpose {
   Kind kind = Kind::unknown;
   Words inner;            ///< It only starts this call, which tells the rest.
   std::string name;       ///< It runs the script or target of this name, which tells the rest.
+  std::string folder;     ///< Where it starts `inner`, from its own.
   Words instead;          ///< The same, as it works in a sandbox.
   Words compile;          ///< For a test that builds by itself: a call that only builds the same.
   bool is_usual = false;  ///< The ecosystem's own commands take its place.
+  bool needs_instead = false;  ///< Its own program is absent, so a script that calls it cannot run.
   bool is_done_by_tests = false;  ///< A build that the same program's tests make anyway.
   bool works_offline = false;     ///< An install that does no harm inside a script.
   bool needs_browser = false;
+  bool may_matter = false;       ///< A check whose output the tests may need.
   bool is_for_coverage = false;  ///< It is needed only if the job has no other test.
   Environment env;
   Words reports;  ///< From the call's folder.
@@ -65,6 +69,8 @@ struct Purpose {
 Words words_in(std::string_view name);
 /// For one such word, as "lint" or "docs".
 bool names_a_check(std::string_view word);
+/// For kind_by_name(): its own, and its folder's if that is for tests.
+std::string name_of_script(std::string_view path);
 /// By the name of a script or a target.
 Purpose::Kind kind_by_name(std::string_view name);
 

@@ -128,6 +128,7 @@ class Drafter {
     for (const Suite* suite : suites) {
       const Environment env = is_one ? Environment() : suite->profile.env;
       const Parts followed = ci::tested_by(suite->followed, all_);
+      const Parts replaced = ci::tested_by(suite->replaced, all_);
       for (const Found* one : ci::tested_by(suite->tests, all_)) {
         env_of.emplace(one, env);
         const bool is_run = ci::has_its_like(followed, *one);
@@ -136,7 +137,10 @@ class Drafter {
         if (!is_run && tested.empty() && has_tests(*one)) tested.push_back(one);
       }
       append(run_by_ci_, followed);
-      std::erase_if(tested, [&](const Found* one) { return ci::has_its_like(followed, *one); });
+      std::erase_if(tested, [&](const Found* one) {
+        return ci::has_its_like(followed, *one) &&
+               (one->ecosystem->is_a_build_system || !has_item(replaced, one));
+      });
       if (!suite->lacks_a_build) add_suite(profile, *suite, env);
     }
     for (const Found* one : with_needed(tested, all_)) {
@@ -301,6 +305,7 @@ class Drafter {
   void add_remarks() {
     if (!others_.empty()) made_.config.profiles.resize(1);
     append(made_.left_out, choice_.left_out);
+    append(made_.left_out, facts_.suites.unread);
     append(made_.left_out, facts_.suites.mistakes);
     for (const LeftOut& mistake : facts_.suites.mistakes)
       made_.notes.push_back(cat(mistake.source, " is not used: ", mistake.why));

@@ -103,7 +103,8 @@ void note_mentions(Facts& facts) {
       text += facts.files->text(path);
   }
   for (const Found& one : facts.components.found) {
-    if (contains(text, base_name(one.component.folder)))
+    if (!facts.suites.unread.empty() || !facts.suites.mistakes.empty() ||
+        contains(text, base_name(one.component.folder)))
       facts.named_by_ci.insert(one.component.folder);
   }
 }

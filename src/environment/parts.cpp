@@ -106,7 +106,13 @@ void add_part(Profile& profile, const Found& one, bool is_tested, const Environm
       profile.compile.push_back({run, folder, env, source});
   }
   if (!is_tested) return;
-  for (const std::string& run : suggested.commands)
+  ecosystems::Words commands = suggested.commands;
+  std::erase_if(commands, [&](const std::string& run) {
+    return any_of(profile.commands, [&](const auto& other) {
+      return other.run == run && other.in == one.component.folder;
+    });
+  });
+  for (const std::string& run : commands)
     profile.commands.push_back(
         {run, folder, env,
          suggested.source.empty() ? source : child_path(folder, suggested.source)});

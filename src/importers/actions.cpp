@@ -120,8 +120,8 @@ void add_action(Run& run, const Action& action, Step step, Reading& reading) {
     run.submodules_source = source;
   const bool brings_a_build = contains(name, "download-artifact");
   run.lacks_a_build = run.lacks_a_build || brings_a_build;
-  const bool brings_files =
-      brings_a_build || (base_name(name) == "checkout" && !action.is_the_checkout());
+  const bool brings_files = brings_a_build || contains_any(name, {"vcpkg", "conan"}) ||
+                            (base_name(name) == "checkout" && !action.is_the_checkout());
   step.left_out = {name, source, brings_files ? "it needs the network" : why_left_out(action),
                    brings_files};
   step.inputs = first_input(action, {"tool", "tools", "crate", "repo", "bins"}).text();

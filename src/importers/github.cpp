@@ -1,4 +1,5 @@
 // GitHub's workflows, with the composite actions and reusable workflows of the same repository.
+#include "ecosystems/shell.hpp"
 #include "importers/actions.hpp"
 #include "importers/containers.hpp"
 #include "importers/expression.hpp"
@@ -52,6 +53,7 @@ Contexts contexts_for(const std::string& event) {
           {"secrets", secret},
           {"strategy", object({{"job-index", 0}, {"*", unknown}})},
           {"inputs", object()},
+          {"steps", object({{"*", unknown}})},
           {"matrix", object()},
           {"env", object()}};
 }
@@ -116,6 +118,9 @@ class RunReader {
     const Value container = put_in(job["container"], contexts);
     const std::string image = container.text() + container["image"].text();
     if (!image.empty()) take_image(run_, image, source_of(file_, container));
+    if (!container["options"].is_null() || !container["volumes"].is_null())
+      run_.left_out.push_back({"the container's options and volumes", source_of(file_, container),
+                               "a repository cannot give those"});
     add_variables(run_.env, job["container"]["env"], contexts);
     Value ports = object();
     const Value services = put_in(job["services"], contexts);
@@ -149,22 +154,41 @@ class RunReader {
       Step step = outer;
       add_variables(step.env, given["env"], contexts);
       reading_.spend(given["if"]);
-      if (may_hold(given["if"], contexts)) {
-        step.may_fail |= is_surely_true(put_in(given["continue-on-error"], contexts));
+      const bool runs = may_hold(given["if"], contexts);
+      if (runs) {
+        // A later step may fail for it.
+        const auto reads_outcome = [&](const Value& other) {
+          return contains(other["if"].text(), cat("steps.", given["id"].text(), ".outcome"));
+        };
+        step.may_fail |= is_surely_true(put_in(given["continue-on-error"], contexts)) &&
+                         none_of(steps.items(), reads_outcome);
         if (given.find("uses") != nullptr) add_use(file, given, contexts, step, depth);
         if (given.find("run") != nullptr) add_run(file, given, contexts, step, usual_shell);
       }
       contexts["env"] = env_before;
-      // A script may set it for the steps after it.
-      for (const auto line : split(given["run"].text(), '\n')) {
-        const auto equals = line.find('=');
-        if (!contains(line, "GITHUB_ENV") || equals == std::string_view::npos) continue;
-        const auto name = line.substr(0, equals);
-        const std::string plain(name.substr(name.find_last_of(" \"'") + 1));
-        if (contexts["env"].find(plain) == nullptr)
-          contexts["env"].add(plain, cat("${", plain, "}"));
-      }
+      if (runs && given.find("run") != nullptr)
+        note_what_it_sets(given["id"].text(), run_.steps.back().run, contexts);
     }
+  }
+
+  /// A script's lines such as: echo "name=value" >> $GITHUB_OUTPUT
+  void note_what_it_sets(const std::string& id, const std::string& script, Contexts& contexts) {
+    Value outputs = object({{"*", unknown}});
+    for (const auto line : split(script, '\n')) {
+      const auto segments = contains(line, "$GITHUB_") ? ecosystems::read_segments(line)
+                                                       : std::vector<ecosystems::Segment>(1);
+      if (segments[0].words.size() != 2 || !contains(segments[0].words[1].text, "=")) continue;
+      const ecosystems::ShellWord& word = segments[0].words[1];
+      const std::string name = word.text.substr(0, word.text.find('='));
+      if (contains(line, "GITHUB_OUTPUT") && !word.is_expanded && line.starts_with("echo"))
+        outputs.add(name, word.text.substr(name.size() + 1));
+      if (!contains(line, "GITHUB_ENV")) continue;
+      Environment env = variables_in(contexts["env"]);
+      env[name] = cat("${", name, "}");
+      reading_.spend(contexts["env"] = as_value(env));
+    }
+    if (!id.empty())
+      reading_.spend(contexts["steps"].add(id, object({{"outputs", outputs}, {"*", unknown}})));
   }
 
   void add_run(const std::string& file, const Value& given, const Contexts& contexts, Step step,
@@ -190,6 +214,7 @@ class RunReader {
   void add_use(const std::string& file, const Value& given, Contexts contexts, Step step,
                int depth) {
     reading_.spend(contexts["matrix"]);
+    reading_.spend(contexts["steps"]);
     const Action action{given["uses"].text(), put_in(given["with"], contexts), file, given.line};
     if (action.is_the_checkout()) checkout_ = action.inputs["path"].text();
     const auto folder = local_path(action.uses);
@@ -278,6 +303,9 @@ class JobReader {
       }
       return add_workflow(*other, cells, job, depth + 1);
     }
+    if (!given["uses"].is_null() && !cells.empty())
+      return reading_.unread.push_back(
+          {"the job " + job.name, job.source, "its workflow is another repository's"});
     for (Start& cell : cells) {
       const Values labels = values_of(interpolated(given["runs-on"], cell.contexts, reading_));
       const std::string machine = lowercase(join(mapped(labels, &Values::value_type::second), " "));

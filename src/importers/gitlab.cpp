@@ -48,9 +48,11 @@ class Pipeline {
     const Value& whole = reading_.yaml(file);
     for (const Value* included : one_or_more(whole["include"])) {
       const std::string path = included->text() + (*included)["local"].text();
-      if (path.empty() || contains(path, "://")) {
-        left_out_.push_back(
-            {"an included file", source_of(file, *included), "it is not in the repository"});
+      const bool is_elsewhere = path.empty() || contains(path, "://");
+      if (is_elsewhere || contains(folder_of(path), "*")) {
+        reading_.unread.push_back(
+            {"an included file", source_of(file, *included),
+             is_elsewhere ? "it is not in the repository" : "its folder is a pattern"});
         continue;
       }
       const std::string normal = project::path_from("/", path).substr(1);
@@ -142,7 +144,7 @@ class Pipeline {
   }
 
   Run run_of(const Settings& job, const Value& cell, bool is_a_push) const {
-    Run run{.env = variables_of(job, cell, is_a_push), .left_out = left_out_};
+    Run run{.env = variables_of(job, cell, is_a_push)};
     if (!job.variables.empty())
       run.env_source = source_of(job.variables.back().file, *job.variables.back().value);
     const auto name_in = [&](const Value& image) {
@@ -220,7 +222,6 @@ class Pipeline {
   std::set<std::string> seen_;
   Settings usual_;
   std::map<std::string, std::vector<Setting>> definitions_;
-  std::vector<LeftOut> left_out_;
 };
 
 std::vector<Value> cells_in(const Settings& job, Reading& reading) {
@@ -268,6 +269,8 @@ std::vector<Job> gitlab_jobs(Reading& reading) {
     const auto add_cells = [&] {
       const Settings settings = pipeline->settings_of(name);
       const std::string tags = lowercase(join(mapped(settings["tags"].items(), &Value::text), " "));
+      if (!settings["trigger"].is_null())
+        reading.unread.push_back({"the job " + name, job.source, "it starts another pipeline"});
       if (settings["script"].is_null() || contains_any(tags, {"windows", "macos"})) return;
       job.title = settings["stage"].text();
       for (const Value& cell : cells_in(settings, reading)) {

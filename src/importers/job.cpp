@@ -80,6 +80,7 @@ bool Reading::attempt(const std::string& source, const std::function<void()>& wo
 void Run::add_script(const std::string& file, const Value& written, Step step) {
   if (steps.size() >= Reading::most_steps)
     throw document::Invalid(cat("a job has more than ", Reading::most_steps, " steps"));
+  if (step.run.size() > longest_value) throw document::Invalid("a step is longer than 64 KiB");
   step.file = file;
   // A block starts on the line after its key.
   step.line = written.line + (contains(written.text(), "\n") ? 1 : 0);

@@ -51,6 +51,7 @@ class Reading {
   bool attempt(const std::string& source, const std::function<void()>& work);
 
   std::vector<LeftOut> mistakes;
+  std::vector<LeftOut> unread;  ///< What may hold more jobs, and is not followed.
 
  private:
   Tree tree_;

@@ -1,6 +1,7 @@
 #include "project/write.hpp"
 
 #include "base/document/value.hpp"
+#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 
@@ -9,18 +10,33 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+/// With an escape for each character that an editor or a terminal would hide.
+std::string in_quotes(const std::string& text) {
+  const std::string plain = document::serialize(text);
+  std::string made;
+  for (std::string_view rest = plain; !rest.empty();) {
+    const auto one = rest.substr(0, std::max<std::size_t>(character_length(rest), 1));
+    rest.remove_prefix(one.size());
+    unsigned code = static_cast<unsigned char>(one[0]) & (0x7fU >> one.size());
+    for (const unsigned char next : one.substr(1)) code = code << 6U | (next & 0x3fU);
+    const bool is_hidden = one.size() > 1 && printable(one) != one;
+    made += is_hidden ? "\\u" + to_hex(cat(static_cast<char>(code >> 8U), static_cast<char>(code)))
+                      : std::string(one);
+  }
+  return made;
+}
+
 std::string scalar(const std::string& text) {
   const bool is_plain =
       !contains_any(text, {": ", " #"}) && !text.ends_with(':') && !has_control_character(text) &&
       text == trim(text) && !is_one_of(lowercase(text), {"null", "~", "-"}) &&
       !contains("*&!|>'\"%@`[]{},#?:", text.substr(0, 1)) && !text.starts_with("- ");
-  return is_plain ? text : document::serialize(text);
+  return is_plain && printable(text) == text ? text : in_quotes(text);
 }
 
 std::string in_brackets(const Words& items) {
   const auto item = [](const std::string& text) {
-    return contains_any(text, {",", "[", "]", "{", "}", "?", ":"}) ? document::serialize(text)
-                                                                   : scalar(text);
+    return contains_any(text, {",", "[", "]", "{", "}", "?", ":"}) ? in_quotes(text) : scalar(text);
   };
   return cat("[", join(mapped(items, item), ", "), "]");
 }
@@ -91,8 +107,9 @@ class Writer {
 
   /// A script that would need quotes is easier to read as a block.
   void script(std::size_t depth, const char* start, const std::string& text, std::size_t inner) {
-    const bool is_a_block = scalar(text) != text && text == trim(text) && !contains(text, "\n\n") &&
-                            !has_control_character(replace_all(text, "\n", ""));
+    const bool is_a_block =
+        scalar(text) != text && text == trim(text) && !contains(text, "\n\n") &&
+        all_of(split(text, '\n'), [](auto one) { return printable(one) == one; });
     line(depth, cat(start, is_a_block ? "|-" : scalar(text)));
     for (const auto one : split(is_a_block ? std::string_view(text) : "", '\n')) line(inner, one);
   }

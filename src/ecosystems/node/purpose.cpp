@@ -85,15 +85,17 @@ bool is_package(std::string_view name) {
 }
 
 Purpose purpose(const Files& files, const Call& call) {
+  if (call.name() == "nvm" && call.has("install"))
+    return {.kind = Kind::installs, .wishes = {.versions = {"node " + call.words.back()}}};
   if (is_one_of(call.name(), {"corepack", "nvm"})) return {.kind = Kind::nothing};
   if (is_one_of(call.name(), {"npx", "pnpx", "bunx"}))
     return {.inner = after_options(call.words, 1, {"-p", "--package"})};
   if (!is_one_of(call.name(), {"npm", "pnpm", "yarn", "bun"})) return of_program(call);
-  Words words =
-      plain_arguments(call.words, 1,
-                      {"--prefix", "-C", "--dir", "--cwd", "--filter", "-F", "--workspace",
-                       "--cache", "--cache-folder", "--network-timeout", "--loglevel", "--include",
-                       "--omit", "--registry", "--store-dir", "--mode", "--reporter"});
+  Words words = plain_arguments(
+      call.words, 1,
+      {call.name() == "npm" ? "-w" : "-F", "--prefix", "-C", "--dir", "--cwd", "--filter", "-F",
+       "--workspace", "--cache", "--cache-folder", "--network-timeout", "--loglevel", "--include",
+       "--omit", "--registry", "--store-dir", "--mode", "--reporter"});
   if (words.size() > 2 && words[0] == "workspace") words.erase(words.begin(), words.begin() + 2);
   if (words.size() > 2 && words[0] == "workspaces") return {.name = words.back()};
   if (words.empty()) return {.kind = call.name() == "yarn" ? Kind::installs : Kind::nothing};

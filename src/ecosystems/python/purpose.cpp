@@ -37,6 +37,9 @@ Wishes choices_in(const Files& files, const Words& words) {
   }
   if (has_item(words, "--all-groups"))
     wishes.python_groups = keys_of(pyproject["dependency-groups"]);
+  for (const std::string& version : values_of(words, {"--python", "-p"})) {
+    if (words[0] == "uv" && !contains(version, "/")) wishes.versions.push_back("python " + version);
+  }
   if (words[0] == "poetry") append(wishes.python_groups, values_of(words, {"--with", "--only"}));
   for (Words* names : {&extras, &wishes.python_groups}) {
     *names = words_of(join(*names, " "), ' ');
@@ -96,7 +99,7 @@ Purpose of_pip(const Files& files, const Words& words) {
 }
 
 Purpose of_manager(const Files& files, const Words& words) {
-  const Words rest = after_options(words, 1, {"--directory", "-C"});
+  const Words rest = after_options(words, 1, {"--directory", "-C", "--project"});
   const std::string verb = rest.empty() ? "" : rest[0];
   if (words[0] == "uvx" || (verb == "tool" && has_item(rest, "run")) ||
       (words[0] == "pipx" && verb == "run")) {
@@ -112,17 +115,25 @@ Purpose of_manager(const Files& files, const Words& words) {
   if (is_one_of(verb, {"pip", "tool"}) || words[0] == "pipx") return of_pip(files, words);
   if (is_one_of(verb, {"sync", "install"}))
     return {.kind = Kind::installs, .wishes = choices_in(files, words)};
+  if (verb == "python" && rest.size() == 3 && rest[1] == "install")
+    return {.kind = Kind::installs, .wishes = {.versions = {"python " + rest[2]}}};
   if (verb == "add") return {.kind = Kind::downloads};
   if (verb != "run")
     return {.kind = is_one_of(verb, {"build", "publish", "check"}) ? Kind::checks : Kind::nothing};
   // The layer's programs are on PATH.
-  Purpose made{.inner = after_options(rest, 1,
-                                      {"--with", "--group", "--only-group", "--no-group", "--extra",
-                                       "--python", "-p", "--package", "--resolution", "--env-file",
-                                       "--with-requirements", "--with-editable"})};
+  Purpose made{.inner = after_options(
+                   rest, 1,
+                   {"--directory", "--project", "-C", "--with", "--group", "--only-group",
+                    "--no-group", "--extra", "--python", "-p", "--package", "--resolution",
+                    "--env-file", "--with-requirements", "--with-editable"})};
   if (made.inner.empty()) return {.kind = Kind::nothing};
   const Words options(words.begin(), words.end() - std::ssize(made.inner));
-  made.wishes = choices_in(files, options);
+  made.folder = join(values_of(options, {"--directory", "-C"}), "");
+  made.wishes = choices_in(files.below(files.has_folder(made.folder) ? made.folder : ""), options);
+  for (const std::string& list : values_of(options, {"--with-requirements"})) {
+    if (files.is_listed(path_from("", list)))
+      made.wishes.python_requirements.push_back(path_from(files.folder(), list));
+  }
   for (const std::string& line : values_of(options, {"--with"}))
     add_package(made.wishes, files, line);
   if (has_item(options, "-m")) made.inner.insert(made.inner.begin(), "-m");
@@ -165,11 +176,13 @@ Purpose of_runner(const Files& files, const Words& given) {
        (module == "django" || contains_any(join(words, " "), {"manage.py", "django-admin"})));
   Purpose made{.kind = is_a_runner ? Kind::tests : Kind::unknown, .instead = words};
   const Words scripts = after_options(words, 1, {"-W", "-X"});
-  if (!is_a_runner && !has_item(words, "-c") && !scripts.empty()) made.name = base_name(scripts[0]);
+  if (!is_a_runner && !has_item(words, "-c") && !scripts.empty())
+    made.name = name_of_script(scripts[0]);
   if (const std::string folder = folder_of_packages(files); is_a_runner && !folder.empty())
     made.env["PYTHONPATH"] = folder;
   if (module != "pytest") return made;
-  if (has_item(words, "--codspeed") || has_item(words, "--benchmark-only"))
+  if (has_item(words, "--collect-only") || has_item(words, "--co") ||
+      has_item(words, "--codspeed") || has_item(words, "--benchmark-only"))
     return {.kind = Kind::checks};
   made.instead.insert(std::find(made.instead.begin(), made.instead.end(), "pytest") + 1,
                       cat("--junitxml=", pytest_report));

@@ -8,6 +8,11 @@ namespace cordon::environment::ci {
 bool add_services(importers::Run& run, importers::Reading& reading, const Call& call,
                   Environment env, const std::string& source) {
   Words words = without_wrappers(call.words);
+  // A runner has these servers installed.
+  if (words.size() == 3 && is_one_of(words[0], {"systemctl", "service"}) &&
+      has_item(words, "start"))
+    return importers::add_server(run, words[words[1] == "start" ? 2 : 1],
+                                 document::object({{"password", "root"}}), source);
   if (words.size() > 1 && is_one_of(words[0], {"docker", "podman"}) && words[1] == "run" &&
       any_of(words, [](auto& word) {
         return is_one_of(word, {"-d", "--detach", "-dt", "-itd", "-dit"});

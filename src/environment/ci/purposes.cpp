@@ -97,19 +97,21 @@ Purpose of_system(const Call& call) {
   if (is_one_of(name, {"bats", "prove", "busted", "shellspec"})) return {.kind = Kind::tests};
   if (is_one_of(name, {"cc", "c++", "gcc", "g++", "clang", "clang++", "javac", "rustc"}))
     return {.kind = Kind::builds};
-  if (is_one_of(name, {"diff", "cmp", "pre-commit", "prek"})) return {.kind = Kind::checks};
+  if (is_one_of(name, {"diff", "cmp", "pre-commit", "prek", "test", "["}))
+    return {.kind = Kind::checks};
   const Words operands = call.operands();
   const std::string first = operands.empty() || contains(operands[0], " ") ? "" : operands[0];
   if (is_one_of(name, {"sh", "bash", "node", "ruby", "perl", "php"}))
-    return {.name = std::string(base_name(first))};
+    return {.name = ecosystems::name_of_script(first)};
   // Their first word is a task's name.
   if (is_one_of(name, {"just", "task", "mage", "mix", "swift", "sbt", "bazel", "bazelisk", "dart",
                        "flutter", "cabal", "stack", "ant", "lein", "dune", "mise", "zig"}))
     return {.name = name == "zig" && has_item(operands, "test") ? "test" : join(operands, " ")};
   if (preflight::is_basic(call)) return {};
-  return {.name = contains(call.program(), "/") && !contains_any(first, {"/", "."})
-                      ? cat(name, " ", first)
-                      : std::string(name)};
+  return {.name =
+              contains(call.program(), "/") && !contains_any(first, {"/", "."})
+                  ? cat(ecosystems::name_of_script(call.program()), first.empty() ? "" : " ", first)
+                  : ecosystems::name_of_script(call.program())};
 }
 
 /// Without a look into any script.
@@ -130,12 +132,16 @@ Reasoned by_program(const Files& files, Call call) {
     }
     if (own.says_nothing()) own = of_system(call);
     own.wishes.add(outer.wishes);
+    own.needs_instead = own.needs_instead || outer.needs_instead;
+    if (own.folder.empty()) own.folder = outer.folder;
     // A wrapper that stays, as npx does, leaves its call as it is.
     if (depth > 0 && outer.instead.empty())
       own.instead.clear(), own.compile.clear(), own.reports.clear();
     if (own.instead.empty() && !outer.instead.empty()) own.instead = outer.instead;
     if (own.inner.empty()) break;
     call.words = own.inner;
+    if (depth == 0 && files.below(call.folder).has_folder(own.folder))
+      call.folder = project::path_from(call.folder, own.folder);
     outer = own;
   }
   return made;
@@ -158,7 +164,7 @@ struct Below {
   void add(const Call& call, const Purpose& purpose) {
     const Kind kind = kind_of(purpose);
     wishes.add(purpose.wishes);
-    if (kind == Kind::unknown && preflight::is_basic(call)) return;
+    if (kind <= Kind::checks && preflight::is_basic(call)) return;
     if (call.is_conditional && kind == Kind::downloads) return;
     kinds.insert(kind);
     has_a_runner = has_a_runner || purpose.kind == Kind::tests;
@@ -168,7 +174,7 @@ struct Below {
     if (call.is_conditional) return;
     has_an_obstacle = has_an_obstacle || kind == Kind::downloads || call.program() == "sudo" ||
                       (purpose.kind == Kind::installs && !purpose.works_offline) ||
-                      (kind == Kind::tests && purpose.is_usual);
+                      (kind == Kind::tests && (purpose.is_usual || purpose.needs_instead));
     calls_a_checker = calls_a_checker ||
                       (kind == Kind::checks && !contains_any(call.program(), {"/", "coverage"}));
   }
@@ -179,7 +185,12 @@ struct Below {
 Kind kind_of_script(const Call& call, const std::string& name, const Below& below) {
   const Kind by_name = ecosystems::kind_by_name(name);
   const Words words = ecosystems::words_in(name);
-  if (by_name == Kind::checks) return Kind::checks;
+  // As "lint-and-test" and "test-release" do, but not "test:perf".
+  const bool tests_too =
+      below.has_a_runner && has_item(words, "test") && none_of(words, [](auto& word) {
+        return contains_any(word, {"perf", "bench", "type", "fuzz", "size", "dts", "doc"});
+      });
+  if (by_name == Kind::checks && !tests_too) return Kind::checks;
   if (below.has_a_runner || by_name == Kind::tests ||
       (below.has(Kind::tests) && by_name == Kind::unknown))
     return Kind::tests;

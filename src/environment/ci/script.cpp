@@ -68,13 +68,54 @@ class ScriptReader {
         shell_ = outer;
         continue;
       }
+      if (const auto body = body_for_a_file(written); body && depth < 5) {
+        add_script(step, *body, line, depth + 1);
+        continue;
+      }
       const std::string text = shells_.expanded(written.text);
       reading_.spend(20 * text.size());
       for (const Statement& statement : ecosystems::read_statements(text)) {
-        if (!shells_.sets_up(statement))
-          add_deed(step, statement, written.text, cat(step.file, ":", step.line + line));
+        const Statement core = test_in(statement).value_or(statement);
+        if (!shells_.sets_up(core))
+          add_deed(step, core, written.text, cat(step.file, ":", step.line + line));
       }
     }
+  }
+
+  /// Of "if [ -f FILE ]; then BODY; fi", where the repository has that file.
+  std::optional<std::string> body_for_a_file(const Statement& statement) const {
+    const Words words = mapped(statement.first.words, &ShellWord::text);
+    const std::string& text = statement.text;
+    const auto start = text.find("then");
+    if (words.size() != 5 || words[0] != "if" || !is_one_of(words[2], {"-f", "-e"}) ||
+        start == std::string::npos || !text.ends_with("fi") ||
+        contains_any(text, {"else", "elif", "&&", "||"}) ||
+        !files_.below(shell_.folder).is_listed(project::path_from("", words[3])))
+      return std::nullopt;
+    return text.substr(start + 4, text.size() - start - 6);
+  }
+
+  /// The test alone, of a statement that only keeps its status or its output for later.
+  std::optional<Statement> test_in(const Statement& statement) {
+    const std::string& text = statement.text;
+    std::vector<ShellWord> words = statement.first.words;
+    const bool is_negated = text.starts_with("if ! ") && contains(text, "exit") &&
+                            is_one_of(statement.first.ending, {";", "\n"});
+    const std::string_view rest = trim(std::string_view(text).substr(
+        std::min(text.size(), statement.first.end - statement.first.begin)));
+    const bool is_handled =
+        statement.first.ending == "||" && !contains_any(rest, {"test", "true", "|| :"});
+    const bool is_copied = rest.starts_with("| tee ") && !contains_any(rest.substr(1), {"|", ";"});
+    const bool is_reported =
+        statement.form == Form::simple && contains(statement.first.redirections, "GITHUB_");
+    if (!is_negated && !is_handled && !is_copied && !is_reported && rest != "&")
+      return std::nullopt;
+    if (is_negated) words.erase(words.begin(), words.begin() + 2);
+    const std::string plain = join(mapped(words, &ShellWord::written), " ");
+    const auto calls = ecosystems::find_calls(plain, shell_.folder);
+    if (calls.size() != 1 || purpose_of(files_, calls[0]).purpose.kind != Kind::tests)
+      return std::nullopt;
+    return ecosystems::read_statements(plain).at(0);
   }
 
   Reasoned of_compound(const Statement& statement, const std::string& source) {
@@ -92,9 +133,10 @@ class ScriptReader {
       if (!call.is_conditional || one.purpose.kind == Kind::tests)
         made.purpose.wishes.add(one.purpose.wishes);
       prepares = prepares || one.purpose.kind == Kind::unknown;
-      has_an_obstacle = has_an_obstacle || one.purpose.kind == Kind::downloads ||
-                        one.purpose.kind == Kind::installs ||
-                        (one.purpose.kind == Kind::tests && one.purpose.is_usual);
+      has_an_obstacle =
+          has_an_obstacle || one.purpose.kind == Kind::downloads ||
+          one.purpose.kind == Kind::installs ||
+          (one.purpose.kind == Kind::tests && (one.purpose.is_usual || one.purpose.needs_instead));
       if (one.purpose.kind > made.purpose.kind) made.purpose.name = one.purpose.name;
       made.purpose.kind = std::max(made.purpose.kind, one.purpose.kind);
       made.purpose.needs_browser = made.purpose.needs_browser || one.purpose.needs_browser;
@@ -134,6 +176,7 @@ class ScriptReader {
     if (is_moved) call.words[0].replace(0, top.size(), "./");
     static_cast<Reasoned&>(deed) = purpose_of(files_, call);
     Purpose& purpose = deed.purpose;
+    if (!purpose.folder.empty()) deed.command.in = deed.calls.back().folder;
     const std::string& after = statement.first.redirections;
     if (purpose.kind == Kind::nothing && is_one_of(call.program(), {"echo", "printf", "cat"}) &&
         contains(after, ">") && !contains_any(after, {"&", "/dev/"}))
@@ -158,6 +201,10 @@ class ScriptReader {
       read_simple(deed, statement);
     } else {
       static_cast<Reasoned&>(deed) = of_compound(statement, source);
+      // A config's command stops at a failure only if it has several lines.
+      if (deed.purpose.kind >= Kind::builds && contains(tidy, ";") && !contains(tidy, "\n") &&
+          !statement.has_a_pipe)
+        deed.command.run.insert(0, "set -e; ");
     }
     const Kind kind = deed.purpose.kind;
     const bool waits = has_a_server_ &&
@@ -198,14 +245,19 @@ class ScriptReader {
       deed.obstacle = why;
       deed.may_matter = may_matter;
     };
+    if (deed.purpose.may_matter)
+      stop("its tools may be absent, and its output is mostly committed", true);
     if (kind == Kind::checks) stop("it is no test, and builds none", false);
+    if (kind == Kind::tests && contains_any(text, {"--changed", "--onlyChanged", "affected", "...[",
+                                                   "--since", "--testmon"}))
+      stop("it tests only what changed since another commit", true);
     if (kind == Kind::installs) stop("the layers stand for it", false);
     if (contains_any(text, {"/etc/apt", "keyrings", "apt-key", "/etc/hosts"}))
       stop("a repository cannot change the system", false);
     if (step.may_fail || text.ends_with("|| true") || text.ends_with("|| :"))
       stop("CI goes on if it fails", false);
     if (kind == Kind::downloads) stop("it needs the network", true);
-    if (contains(text, importers::secret) || (deed.needs_a_secret && kind != Kind::tests))
+    if (contains(text, importers::secret) || (deed.needs_a_secret && kind < Kind::builds))
       stop("it needs a secret", true);
     if (!is_known(deed.command.run + shell_.folder))
       stop("it needs a value or a folder that only CI has", true);

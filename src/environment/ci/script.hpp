@@ -13,6 +13,8 @@ struct Deed : Reasoned {
   std::string obstacle;  ///< Why it cannot be run, whatever it is for.
   bool may_matter = false;
   bool needs_a_secret = false;
+  bool is_replaced =
+      false;               ///< A test that cannot be run as it is, so the usual commands stand in.
   bool has_state = false;  ///< Its command starts with statements that only set the shell up.
 };
 

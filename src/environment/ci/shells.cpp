@@ -115,17 +115,23 @@ void Shells::assign(const Statement& statement, bool exports) {
 
 /// A script hands these to the later steps by a line in a file.
 void Shells::hand_on(const Statement& statement) {
-  const std::vector<ShellWord>& words = statement.first.words;
-  if (statement.form != Form::simple || words.size() != 2) return;
-  if (contains(statement.first.redirections, "GITHUB_ENV") && words[1].is_an_assignment()) {
-    const auto equals = words[1].text.find('=');
-    later_env_[words[1].text.substr(0, equals)] =
-        is_a_literal(words[1]) ? words[1].text.substr(equals + 1) : std::string(unknown);
+  if (statement.text.starts_with("if") || statement.text.starts_with("case")) return;
+  std::string text = statement.text;
+  for (const char* here : {"$PWD", "${PWD}", "$(pwd)"})
+    text = replace_all(text, here, child_path(policy::inside::workspace, now.folder));
+  for (const ecosystems::Segment& segment : ecosystems::read_segments(text)) {
+    const std::vector<ShellWord>& words = segment.words;
+    if (words.size() < 2 || words[words.size() - 2].text != "echo") continue;
+    const ShellWord& line = words.back();
+    const auto equals = line.text.find('=');
+    if (contains(text, "GITHUB_ENV") && line.is_an_assignment())
+      later_env_[line.text.substr(0, equals)] =
+          is_a_literal(line) ? line.text.substr(equals + 1) : std::string(unknown);
+    if (contains(text, "GITHUB_PATH") && is_a_literal(line) &&
+        is_within(line.text, policy::inside::workspace) && is_known(line.text) &&
+        !contains(line.text, "env/bin"))
+      lasting.push_back(cat("PATH=", shell_word(line.text), ":$PATH"));
   }
-  if (contains(statement.first.redirections, "GITHUB_PATH") && is_a_literal(words[1]) &&
-      is_within(words[1].text, policy::inside::workspace) && is_known(words[1].text) &&
-      !contains(words[1].text, "env/bin"))
-    lasting.push_back(cat("PATH=", shell_word(words[1].text), ":$PATH"));
 }
 
 bool Shells::sets_up(const Statement& statement) {

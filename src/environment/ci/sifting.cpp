@@ -100,7 +100,14 @@ class Sifter {
       return is_a_test(one) && one.obstacle.empty() && !one.purpose.is_for_coverage &&
              !one.needs_a_secret && !one.purpose.needs_browser && !is_special(one);
     };
+    const auto is_the_main_one = [](const Deed& one) {
+      return all_of(ecosystems::words_in(one.purpose.name), [](auto& word) {
+        return is_one_of(word, {"test", "tests", "unit", "spec", "ci", "check"});
+      });
+    };
     const bool has_a_plain_one = any_of(deeds_, is_plain);
+    const bool has_the_main_one =
+        any_of(deeds_, [&](const Deed& one) { return is_plain(one) && is_the_main_one(one); });
     std::set<std::string> seen;
     bool has_tested = false;
     bool builds_again = false;
@@ -109,7 +116,14 @@ class Sifter {
                      (has_tested && deed.purpose.kind == Kind::builds && uses_a_build_system(deed));
       if (builds_again) stop(deed, "it is for one more build of the same code");
       if (!is_a_test(deed)) continue;
-      if (has_a_plain_one && !is_plain(deed))
+      deed.is_replaced = !deed.purpose.needs_browser && !is_special(deed) &&
+                         !contains(deed.obstacle, "secret") &&
+                         (deed.may_matter || (deed.purpose.is_usual && deed.obstacle.empty()));
+      const bool is_needless =
+          deed.purpose.needs_browser || is_special(deed)
+              ? has_a_plain_one
+              : has_the_main_one && !(deed.needs_a_secret && is_the_main_one(deed));
+      if (is_needless && !is_plain(deed))
         stop(deed, deed.needs_a_secret          ? "it needs a secret"
                    : deed.purpose.needs_browser ? "it needs a browser"
                                                 : "it measures or checks the same tests");

@@ -91,7 +91,7 @@ class SuiteMaker {
             contains(value, importers::secret) ? "it is a secret" : "only CI has its value";
         if (!has_item(mapped(made_.left_out, &project::LeftOut::what), "$" + name))
           made_.left_out.push_back({"$" + name, source, why});
-      } else if (!value.empty()) {
+      } else if (!value.empty() || name == "CI" || made_.profile.env.contains(name)) {
         env[name] = value;
       }
     }
@@ -105,6 +105,9 @@ class SuiteMaker {
       for (const std::string& name : purpose.wishes.system_packages)
         made_.packages.emplace(name, source);
       made_.wishes.add(purpose.wishes);
+      for (const std::string& tool : purpose.wishes.versions)
+        run_.tools.push_back(
+            {tool.substr(0, tool.find(' ')), tool.substr(tool.find(' ') + 1), source});
       const ecosystems::Wishes& all = made_.wishes;
       if (made_.source_of_wishes.empty() &&
           all.python_packages.size() + all.python_requirements.size() + all.python_groups.size() +
@@ -114,6 +117,7 @@ class SuiteMaker {
     }
     if (purpose.kind == Kind::installs || deed.obstacle.empty()) append(made_.calls, deed.calls);
     if (is_a_test(deed)) append(made_.tests, deed.calls);
+    if (deed.is_replaced) append(made_.replaced, deed.calls);
     if (is_a_test(deed) && purpose.is_usual)
       made_.profile.env.merge(usable(deed.command.env, source));
     if (purpose.kind == Kind::installs) return;
@@ -147,11 +151,26 @@ class SuiteMaker {
     made_.needs_browser = made_.needs_browser || purpose.needs_browser;
     if (!purpose.name.empty() && !purpose.is_for_coverage)
       made_.scripts.insert(cat(command.in, ' ', purpose.name));
+    if (purpose.name.empty() && !deed.calls.empty()) note_paths(deed.calls.back());
     for (const std::string& report : purpose.reports) {
       const std::string whole = child_path(Glob::literal(command.in), report);
       if (!has_item(profile.reports, whole) && !contains(whole, ".."))
         profile.reports.push_back(whole);
     }
+  }
+
+  /// Those that a runner is given.
+  void note_paths(const Call& runner) {
+    bool picks = runner.has("-run") || runner.has("-k") || runner.has("--grep") ||
+                 runner.has("-R") || contains(join(runner.words, " "), "-Dtest=");
+    for (const std::string& word : runner.operands()) {
+      const std::string path = project::path_from(runner.folder, word);
+      picks = picks || files_.is_listed(path);
+      if (contains(path, "/") && (files_.is_listed(path) || files_.has_folder(path)))
+        made_.scripts.insert(path);
+    }
+    runs_all_of_something_ = runs_all_of_something_ || !picks;
+    picks_tests_ = picks_tests_ || picks;
   }
 
   static void add_once(std::vector<project::Command>& list, project::Command command) {
@@ -226,7 +245,8 @@ class SuiteMaker {
           return one.obstacle.empty() && one.purpose.kind == Kind::unknown;
         }) +
         (run_.services.empty() ? 0 : 2) + (run_.image ? 4 : 0) +
-        (contains(variables, "docker") ? 3 : 0) + (made_.tests.empty() ? 4 : 0) +
+        (contains(variables, "docker") ? 3 : 0) +
+        (made_.tests.empty() || (picks_tests_ && !runs_all_of_something_) ? 4 : 0) +
         (made_.profile.commands.empty() ? 1 : 0) - (made_.scripts.contains(" test") ? 2 : 0);
 
     if (made_.tests.empty())
@@ -238,6 +258,8 @@ class SuiteMaker {
   const project::Files& files_;
   std::vector<Deed> deeds_;
   Suite made_;
+  bool picks_tests_ = false;
+  bool runs_all_of_something_ = false;
   bool only_tests_so_far_ = true;  ///< Among the commands.
 };
 

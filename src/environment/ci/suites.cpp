@@ -2,6 +2,7 @@
 
 #include "importers/containers.hpp"
 #include "importers/matrix.hpp"
+#include "protocol/codec.hpp"
 
 namespace cordon::environment::ci {
 namespace {
@@ -44,6 +45,36 @@ void add_versions(Suite& suite, const std::vector<Tool>& more) {
   }
 }
 
+bool differs_only_in_steps(const importers::Run& a, const importers::Run& b) {
+  const auto scripts = [](const importers::Run& run) {
+    return mapped(run.steps, [](auto& step) { return step.run + step.in; });
+  };
+  return a.env == b.env && mapped(a.tools, &Tool::version) == mapped(b.tools, &Tool::version) &&
+         protocol::encode(a.services) == protocol::encode(b.services) && scripts(a) != scripts(b);
+}
+
+/// For a matrix that parts the tests, as into shards or packages. Returns whether the other cell
+/// differs in nothing else.
+bool add_tests(Suite& suite, const Suite& other) {
+  const auto builds = [](const Suite& one) { return mapped(one.builds, &Call::words); };
+  if (other.is_foreign || other.needs_browser != suite.needs_browser ||
+      other.penalty > suite.penalty + 2 || builds(suite) != builds(other) ||
+      protocol::encode(suite.wishes) != protocol::encode(other.wishes) ||
+      suite.profile.commands.size() > 50)
+    return false;
+  for (const auto list : {&project::Profile::compile, &project::Profile::commands}) {
+    for (const project::Command& command : other.profile.*list) {
+      if (none_of(suite.profile.*list,
+                  [&](const auto& one) { return one.run == command.run && one.in == command.in; }))
+        (suite.profile.*list).push_back(command);
+    }
+  }
+  for (const auto list : {&Suite::tests, &Suite::followed, &Suite::replaced, &Suite::calls})
+    append(suite.*list, other.*list);
+  suite.scripts.insert(other.scripts.begin(), other.scripts.end());
+  return true;
+}
+
 std::optional<Suite> read_job(Job job, importers::Reading& reading, const project::Files& files,
                               Cells wanted) {
   importers::sort_cells(job.cells);
@@ -58,19 +89,31 @@ std::optional<Suite> read_job(Job job, importers::Reading& reading, const projec
   while (!suite && next < std::min(job.cells.size(), cells_to_try))
     suite = read(job.cells[next++], false);
   if (!suite && is_named_for_tests) suite = read(job.cells[0], true);
+  if (!suite || suite->is_foreign) return suite;
+  const importers::Run first = job.cells[next == 0 ? 0 : next - 1].read();
   std::set<std::string> seen;
-  for (; suite && !suite->is_foreign && next < job.cells.size(); ++next) {
+  std::size_t others = 0;
+  for (; next < job.cells.size(); ++next) {
     const importers::Cell& cell = job.cells[next];
     importers::Oddness oddness;
     oddness.add(cell.values);
-    // Only a cell with a new value can have a new version.
+    if (oddness.is_foreign) break;
+    if (auto other = wanted == Cells::all ? read(cell, false) : std::nullopt;
+        other && !other->is_foreign)
+      suite->other_cells.push_back(*std::move(other));
+    // Only a cell with a new value can have a new version, or other tests.
     const std::size_t known = seen.size();
     for (const auto& [key, value] : cell.values) seen.insert(cat(key, '=', value));
-    if (oddness.is_foreign) break;
-    if (seen.size() > known) add_versions(*suite, cell.read().tools);
-    auto other = wanted == Cells::all ? read(cell, false) : std::nullopt;
-    if (other && !other->is_foreign) suite->other_cells.push_back(*std::move(other));
+    ++others;
+    if (seen.size() == known) continue;
+    const importers::Run run = cell.read();
+    add_versions(*suite, run.tools);
+    if (wanted == Cells::all || !differs_only_in_steps(run, first)) continue;
+    if (const auto other = read(cell, false); other && add_tests(*suite, *other)) --others;
   }
+  if (others > 0 && wanted == Cells::first)
+    suite->left_out.push_back({cat(counted(others, "other cell"), " of ", job.name), job.source,
+                               "'cordon init --matrix' writes them"});
   return suite;
 }
 
@@ -125,6 +168,7 @@ Suites read_suites(const project::Tree& tree, const project::Files& files, Cells
                   [&] { importers::add_compose_services(compose, reading, "", {}, {}, {}); });
   made.of_compose = std::move(compose.services);
   made.mistakes = std::move(reading.mistakes);
+  made.unread = std::move(reading.unread);
   return made;
 }
 

@@ -28,9 +28,10 @@ struct Suite {
 
   std::vector<Call> tests;        ///< The calls of all its tests,
   std::vector<Call> followed;     ///< of those among its commands,
+  std::vector<Call> replaced;     ///< of those for which the usual commands must stand in,
   std::vector<Call> builds;       ///< of its other steps,
   std::vector<Call> calls;        ///< and of all that it runs or installs.
-  std::set<std::string> scripts;  ///< The names of the scripts and targets that are its tests.
+  std::set<std::string> scripts;  ///< The scripts, targets and paths that are its tests.
   std::vector<Suite> other_cells;
 };
 
@@ -39,6 +40,7 @@ struct Suites {
   std::optional<Suite> devcontainer;
   std::vector<project::Service> of_compose;
   std::vector<project::LeftOut> mistakes;
+  std::vector<project::LeftOut> unread;
 
   /// One for each, from the first suite that names its version.
   std::vector<project::Tool> tools() const;

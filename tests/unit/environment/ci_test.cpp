@@ -99,10 +99,11 @@ TEST_F(FromCi, AMatrixIsWrittenWithJustItsCells) {
 TEST_F(FromCi, AnyTextStaysWhatItWas) {
   const std::string odd = "a: #b 'c' \"d\" {e}";
   workflow(cat("  test:\n    env:\n      A: |-\n        ", odd,
-               "\n      B: \"x\\ny\"\n    steps:\n      - run: |\n",
+               "\n      B: \"x\\ny\\u202e\"\n    steps:\n      - run: |\n",
                "          for i in 1; do\n            npm test -- 'a: #b'\n          done\n"));
   const project::Profile profile = project::parse_config(written()).profiles.at(0);
-  EXPECT_EQ(profile.env, (Environment{{"A", odd}, {"B", "x\ny"}, {"CI", "true"}}));
+  EXPECT_EQ(profile.env,
+            (Environment{{"A", odd}, {"B", cat("x\ny\xe2\x80", '\xae')}, {"CI", "true"}}));
   EXPECT_EQ(profile.commands.at(0).run, "for i in 1; do\n  npm test -- 'a: #b'\ndone");
 }
 

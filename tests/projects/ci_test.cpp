@@ -80,6 +80,51 @@ TEST_P(AnyEngineProject, WhatAJobInstallsWithPipIsInALayer) {
   EXPECT_TRUE(gives("pass", Argv{"--build"} + source.as_mirror()));
 }
 
+// These two read from PyPI, where docopt 0.6.2 has no wheel.
+TEST_P(Lengthy, AnOldCommitGetsThePackagesOfItsTimeAndDoesWithoutOneThatHasNoWheel) {
+  write_all({{"requirements.txt", "six\ndocopt==0.6.2\n"},
+             {"test_a.py",
+              "import six, unittest\nclass A(unittest.TestCase):\n  def test(self): assert "
+              "six.__version__ == '1.16.0'\n"},
+             {workflow_file,
+              with_steps("      - {uses: actions/setup-python@v5, with: {python-version: 3.x}}\n"
+                         "      - run: pip install -r requirements.txt && python -m unittest\n")}});
+  commit();
+  on_host(
+      "GIT_COMMITTER_DATE=2023-06-01T00:00Z git -c user.name=a -c user.email=a@example.invalid "
+      "commit -q --amend --no-edit");
+  EXPECT_TRUE(gives("pass", {"--build"}));
+  write("test_b.py", "import docopt\n");
+  EXPECT_TRUE(gives("dependencies-missing", {"--build"}));
+  EXPECT_TRUE(has(detail(), "--allow-source"));
+  EXPECT_TRUE(gives("pass", {"--build", "--allow-source"}));
+}
+
+TEST_P(Lengthy, ALockedPackageWithoutAWheelIsBuiltOffline) {
+  write_all(
+      {{"pyproject.toml", "[project]\nname = 'a'\nversion = '1'\ndependencies = ['docopt']\n"},
+       {".cordon.yml", profile("[python3 -c 'import docopt']")},
+       {"uv.lock", R"(version = 1
+requires-python = ">=3.9"
+[[package]]
+name = "a"
+version = "1"
+source = {virtual = "."}
+dependencies = [{name = "docopt"}]
+[[package]]
+name = "docopt"
+version = "0.6.2"
+source = {registry = "https://pypi.org/simple"}
+[package.sdist]
+url = "https://files.pythonhosted.org/packages/a2/55/8f8cab2afd404cf578136ef2cc5dfb50baa1761b68c9da1fb1e4eed343c9/docopt-0.6.2.tar.gz"
+hash = "sha256:49b3a825280bd66b3aa83585ef59c4a8c82f2c8a522dbe754a8bc8d08c85c491"
+)"}});
+  EXPECT_TRUE(gives("pass", {"--build"}));
+  write("uv.lock", replace_all(read_file(workspace / "uv.lock"), "sha256:49", "sha256:00"));
+  EXPECT_TRUE(gives("sandbox-image-build-failed", {"--build"}));
+  EXPECT_TRUE(has(detail(), "Hash mismatch"));
+}
+
 TEST_P(AnyEngineProject, AServerThatAStepStartsIsThereForTheTests) {
   write_all(
       {{"package.json", R"({"scripts": {"test": "node --test"}})"},

@@ -229,7 +229,8 @@ void lend(const Files& files, Loan& loan) {
 constexpr const char* install_with_yarn_1 =
     R"sh(registry=${CORDON_MIRROR_NPM:-https://registry.npmjs.org}
 [ ! -f yarn.lock ] || sed -i -E "s#https?://registry.(yarnpkg.com|npmjs.org)/#${registry%/}/#" yarn.lock
-YARN_REGISTRY=$registry yarn install --ignore-scripts --ignore-engines --non-interactive --production=false)sh";
+YARN_REGISTRY=$registry yarn install --ignore-scripts --ignore-engines --non-interactive --production=false \
+  --network-timeout 300000)sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
   const std::string pinned = node::wanted_version(files, "");

@@ -47,6 +47,40 @@ std::vector<python::Requirement> wanted_by(const Files& files, const project::Co
   return wanted;
 }
 
+constexpr const char* download_sources = R"py(import hashlib, sys, urllib.request
+for address, pinned in zip(sys.argv[1::2], sys.argv[2::2]):
+    content = urllib.request.urlopen(address).read()
+    if "sha256:" + hashlib.sha256(content).hexdigest() != pinned: sys.exit("Hash mismatch for " + address)
+    open("/cordon-deps/sources/" + address.split("/")[-1], "wb").write(content))py";
+
+/// The lockfile says all that such a package needs, so none of its code must run with a network.
+/// Returns the options that leave them out.
+std::string build_sources_offline(Recipe& recipe, const document::Value& lock,
+                                  const std::string& selected) {
+  std::string options;
+  std::string archives;
+  for (const document::Value& package : lock["package"].items()) {
+    const std::string& address = package["sdist"]["url"].text();
+    const std::string& name = package["name"].text();
+    if (!package["wheels"].items().empty() ||
+        !address.starts_with("https://files.pythonhosted.org/") || !python::is_group(name))
+      continue;
+    options += " --no-install-package " + name;
+    archives += cat(" $(grep -qi '^", name, "==' /tmp/wanted.txt && echo ", shell_word(address),
+                    " ", shell_word(package["sdist"]["hash"].text()), ")");
+  }
+  if (options.empty()) return "";
+  recipe.scripts = {.are_needed = R"sh([ -n "$(ls /cordon-deps/sources)" ])sh",
+                    .commands = {"python3 -m pip install --no-index --no-deps --no-build-isolation "
+                                 "/cordon-deps/sources/*"}};
+  recipe.commands.push_back(cat(
+      R"(mkdir /cordon-deps/sources; [ -z "$UV_NO_BUILD" ] || [ -n "$CORDON_MIRROR_PIP" ] || { )",
+      "uv export --quiet -o /tmp/wanted.txt", selected,
+      " && python3 -m pip install setuptools wheel && python3 -c ", shell_word(download_sources),
+      archives, "; }"));
+  return cat("${UV_NO_BUILD:+", options, "}");
+}
+
 Recipe recipe(const Files& files, const project::Config& config) {
   Recipe made = python::recipe("uv");
   made.use.env["UV_PROJECT_ENVIRONMENT"] = made.use.env["VIRTUAL_ENV"];
@@ -72,8 +106,9 @@ Recipe recipe(const Files& files, const project::Config& config) {
   // The lockfile holds each file's address, so a mirror gets only the versions and hashes.
   // `uv pip` does not read UV_NO_BUILD.
   const std::string options = " --frozen --all-packages" + selection(wanted_by(files, config));
+  const std::string sources = build_sources_offline(made, lock, options);
   made.commands.push_back(
-      cat(R"(if [ -z "$CORDON_MIRROR_PIP" ]; then uv sync --inexact)", options, own,
+      cat(R"(if [ -z "$CORDON_MIRROR_PIP" ]; then uv sync --inexact)", options, own, " ", sources,
           "; else uv export --quiet -o /tmp/locked.txt", options,
           replace_all(own, "--no-install-", "--no-emit-"),
           " && uv pip install ${UV_NO_BUILD:+--no-build} --no-deps -r /tmp/locked.txt; fi"));

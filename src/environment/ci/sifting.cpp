@@ -111,10 +111,13 @@ class Sifter {
     std::set<std::string> seen;
     bool has_tested = false;
     bool builds_again = false;
+    bool follows_a_gap = false;
     for (Deed& deed : deeds_) {
       builds_again = builds_again ||
                      (has_tested && deed.purpose.kind == Kind::builds && uses_a_build_system(deed));
       if (builds_again) stop(deed, "it is for one more build of the same code");
+      if (follows_a_gap) stop(deed, "it follows a step that is left out");
+      follows_a_gap = follows_a_gap || (has_tested && deed.may_matter && !is_a_test(deed));
       if (!is_a_test(deed)) continue;
       deed.is_replaced = !deed.purpose.needs_browser && !is_special(deed) &&
                          !contains(deed.obstacle, "secret") &&

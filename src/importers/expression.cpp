@@ -244,7 +244,7 @@ class Evaluator {
   std::string name(std::string_view also = "") {
     const std::string allowed =
         cat("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-", also);
-    const std::string word(rest_.substr(0, rest_.find_first_not_of(allowed)));
+    std::string word(rest_.substr(0, rest_.find_first_not_of(allowed)));
     if (word.empty()) fail("cannot be read");
     rest_.remove_prefix(word.size());
     return word;

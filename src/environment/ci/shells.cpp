@@ -8,7 +8,6 @@ namespace cordon::environment::ci {
 
 using importers::is_known;
 using importers::unknown;
-using Form = Statement::Form;
 
 bool is_a_literal(const ShellWord& word) {
   return !word.is_expanded ||
@@ -139,7 +138,7 @@ bool Shells::sets_up(const Statement& statement) {
   if (contains_any(statement.text, {"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"}) ||
       (contains(statement.text, "GITHUB_STEP_SUMMARY") && !statement.has_a_pipe))
     return hand_on(statement), true;
-  if (words.empty()) return statement.form == Form::simple;
+  if (words.empty()) return statement.form == Statement::Form::simple;
   const std::string& first = words[0].text;
   if (is_one_of(first, {"source", "."})) {
     // The layers are active already, and so are the tools.
@@ -149,10 +148,10 @@ bool Shells::sets_up(const Statement& statement) {
     if (is_the_projects) add_state(statement.text);
     return true;
   }
-  if (statement.form == Form::compound && statement.first.ending == "(" && words.size() == 1 &&
-      statement.first.redirections.empty())
+  if (statement.form == Statement::Form::compound && statement.first.ending == "(" &&
+      words.size() == 1 && statement.first.redirections.empty())
     return add_state(statement.text), true;  // An array, or a function.
-  if (statement.form != Form::simple) return false;
+  if (statement.form != Statement::Form::simple) return false;
   if (is_one_of(first, {"cd", "pushd", "popd"})) return change_folder(statement), true;
   if (first == "export" ||
       all_of(words, [](const ShellWord& word) { return word.is_an_assignment(); }))

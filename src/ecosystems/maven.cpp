@@ -268,7 +268,7 @@ Purpose purpose(const Files& files, const Call& call) {
                .compile = words,
                .reports = {"**/target/surefire-reports/*.xml"}};
   // As CI's runners have, and many a plugin demands.
-  made.wishes.versions = {"maven >=3.9"};
+  made.wishes.versions = {"maven 3.9"};
   made.instead.push_back(phase_for_tests(files, phase));
   append(made.compile, contains(files.text("pom.xml"), "<module>") && made.instead.back() != "test"
                            ? Words{"-DskipTests", "package"}

@@ -116,6 +116,8 @@ std::map<Words, Goals> goals_in(const project::Config& config, const std::string
       const std::string& before = call.words[i - 1];
       if (is_one_of(before, {"-P", "--activate-profiles"})) {
         start.push_back("-P" + word);
+      } else if (is_one_of(before, {"-pl", "--projects"}) && word.starts_with('!')) {
+        append(start, {"-pl", word});
       } else if (word.size() > 2 && (word.starts_with("-P") || word.starts_with("-D"))) {
         if (!contains_any(word, {"skip", "test=", "maven.repo.local"})) start.push_back(word);
       } else if (!word.starts_with('-') && !is_one_of(before, {"-pl", "--projects", "-rf", "-D"})) {
@@ -142,6 +144,7 @@ Recipe rehearsal_of(const Files& files, const Words& poms, const project::Config
               .fetch_env = {{"extension", extension}},
               .use = {.env = {{"MAVEN_USER_HOME", "/cordon-deps/maven"},
                               {"MAVEN_OPTS", "-Dmaven.repo.local=/cordon-deps/maven/repository"}}}};
+  made.needs_no_refused_host = true;
   for (const std::string& path : poms) made.add_manifest(files, path);
   for (const std::string& path : files.list()) {
     if (path.starts_with(".mvn/") || base_name(path) == "pom.xml") made.add_input(files, path);

@@ -55,6 +55,8 @@ struct Recipe {
   std::vector<std::string> locked_urls;  ///< Where its lockfile says that packages are.
   bool runs_no_code = false;             ///< Neither the repository's nor a package's.
   bool is_pinned = true;
+  /// It asks each repository that a package names, and fails if none has what it needs.
+  bool needs_no_refused_host = false;
   std::string date_variable;  ///< With a date in it, its tool takes no later release.
   std::string needs_source;   ///< What would be built from source, if the operator allows that.
 

@@ -94,7 +94,7 @@ std::string Errand::run(const std::string& step, const Request& request, const H
     const policy::Grant* granted = policy::find_grant(session_.plan().grants, {one.host, one.port});
     return !one.allowed && one.port != 0 && (granted == nullptr || granted->is_public_only);
   });
-  if (result.succeeded() && !lacks_a_host) return answer;
+  if (result.succeeded() && (may_be_refused || !lacks_a_host)) return answer;
   std::string detail =
       cat(step, result.succeeded() ? " was incomplete" : " " + describe(result.ending));
   for (const std::string& warning : result.warnings) {

@@ -23,6 +23,8 @@ class Errand {
   Errand& operator=(const Errand&) = delete;
   ~Errand();
 
+  bool may_be_refused = false;  ///< A host, by a step that then succeeds.
+
   /// A next step for a failure with this output, or nothing.
   using Hint = std::function<std::string(std::string_view output)>;
   /// Shows its progress, and returns its stdout. It must succeed, and be refused no host. `step`

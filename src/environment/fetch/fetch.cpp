@@ -155,6 +155,7 @@ store::Entry Fetch::run_with(const Environment& env, const std::stop_token& stop
   const DependencyOptions& options = plan_.dependencies;
   const std::string step = "fetching " + packages_of(recipe_);
   Errand errand(provided_, options, stop);
+  errand.may_be_refused = recipe_.needs_no_refused_host;
   require_programs(errand, stop);
   log::info(step);
   const auto hint = [&](std::string_view output) {

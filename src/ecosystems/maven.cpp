@@ -216,14 +216,15 @@ Recipe recipe(const Files& files, const project::Config& config) {
 
 /// The first phase that runs the same tests as `phase`. The later ones add manuals and signatures.
 std::string phase_for_tests(const Files& files, const std::string& phase) {
-  if (phase == "test") return phase;
-  const Words poms = files.named("pom.xml");
-  if (phase != "package" && any_of(poms, [&](const std::string& path) {
-        return contains(files.text(path), "maven-failsafe-plugin");
-      }))
+  const std::string poms =
+      join(mapped(files.named("pom.xml"), [&](auto& path) { return files.text(path); }), "");
+  if (phase != "test" && phase != "package" && contains(poms, "maven-failsafe-plugin"))
     return "verify";
-  // A module may need another's archive.
-  return contains(files.text("pom.xml"), "<module>") ? "package" : "test";
+  // One module may need another's archive.
+  const bool needs_archives =
+      contains(poms, "<module>") &&
+      contains_any(poms, {"test-jar", "<classifier>", "maven-shade-plugin", "moditect"});
+  return phase != "test" && needs_archives ? "package" : "test";
 }
 
 Purpose purpose(const Files& files, const Call& call) {
@@ -263,14 +264,16 @@ Purpose purpose(const Files& files, const Call& call) {
   const Words file = values_of(call.words, {"-f", "--file"});
   if (!file.empty() && path_from("", file[0]) != "pom.xml")
     return {.kind = Kind::tests, .is_usual = true};
+  phase = phase_for_tests(files, phase);
+  if (phase != "test") words.emplace_back("-Dmaven.javadoc.skip");
   Purpose made{.kind = Kind::tests,
                .instead = words,
                .compile = words,
                .reports = {"**/target/surefire-reports/*.xml"}};
   // As CI's runners have, and many a plugin demands.
   made.wishes.versions = {"maven 3.9"};
-  made.instead.push_back(phase_for_tests(files, phase));
-  append(made.compile, contains(files.text("pom.xml"), "<module>") && made.instead.back() != "test"
+  made.instead.push_back(phase);
+  append(made.compile, contains(files.text("pom.xml"), "<module>") && phase != "test"
                            ? Words{"-DskipTests", "package"}
                            : Words{"test-compile"});
   return made;

@@ -94,6 +94,20 @@ for own in "$MAVEN_USER_HOME"/wrapper/dists/*/*; do usual=${own%/*}/)sh",
 constexpr std::array<std::string_view, 7> phases{
     "test", "prepare-package", "package", "integration-test", "verify", "install", "deploy"};
 
+/// Empty files, for those by which the POM switches a profile on.
+void add_switches(Recipe& recipe, const Files& files, const std::string& pom) {
+  const document::Value whole = files.xml(pom);
+  for (const document::Member& profile : whole["project"]["profiles"].members()) {
+    const std::string& written = profile.value["activation"]["file"]["exists"]["#text"].text();
+    const std::string path =
+        path_from(folder_of(pom),
+                  replace_all(replace_all(written, "${basedir}", "."), "${project.basedir}", "."));
+    if (written.empty() || !files.is_inside(path)) continue;
+    if (files.is_listed(path)) recipe.inputs[path];
+    if (files.has_folder(path)) recipe.inputs[child_path(path, ".keep")];
+  }
+}
+
 struct Goals {
   std::size_t phase = 0;  ///< The last one.
   std::set<std::string> others;
@@ -148,7 +162,10 @@ Recipe rehearsal_of(const Files& files, const Words& poms, const project::Config
   for (const std::string& path : poms) made.add_manifest(files, path);
   for (const std::string& path : files.list()) {
     if (path.starts_with(".mvn/") || base_name(path) == "pom.xml") made.add_input(files, path);
+    // A parent POM from elsewhere may switch a profile on by such a file.
+    if (base_name(path).starts_with("profile.")) made.inputs[path];
   }
+  for (const std::string& path : poms) add_switches(made, files, path);
   std::string built_for;
   for (const auto& [start, goals] : goals_in(config, files.folder())) {
     const bool is_wrapped = start[0] == "mvnw" && made.add_manifest(files, "mvnw");

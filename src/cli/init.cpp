@@ -20,17 +20,35 @@ namespace {
 
 /// What a verification would find before its first command.
 std::vector<std::string> what_is_lacking(environment::Plan plan, const std::stop_token& stop) {
+  plan.policy.mode = std::min(Mode::scratch, plan.policy.max_mode.value_or(Mode::scratch));
+  plan.policy.build = false;
+  plan = environment::for_cell(plan, project::choose_cells(plan.config, std::nullopt).front());
+  environment::Sandbox sandbox;
+  sandbox.launch(plan, environment::provide(plan, stop), stop);
+  return sandbox.preflight.value().problems(preflight::Remedies::none);
+}
+
+/// Says what the sandbox lacks, and returns the command to go on with.
+std::string advise(const environment::Plan& plan, const std::stop_token& stop) {
+  const project::Profile& profile = plan.config.profiles.at(0);
+  const auto programs = mapped(profile.programs, &project::Program::name);
+  if (!programs.empty()) print(paragraph("it needs: " + join(programs, ", ")));
+  std::vector<std::string> lacks;
   try {
-    plan.policy.mode = std::min(Mode::scratch, plan.policy.max_mode.value_or(Mode::scratch));
-    plan.policy.build = false;
-    plan = environment::for_cell(plan, project::choose_cells(plan.config, std::nullopt).front());
-    environment::Sandbox sandbox;
-    sandbox.launch(plan, environment::provide(plan, stop), stop);
-    return sandbox.preflight.value().problems(preflight::Remedies::none);
+    lacks = what_is_lacking(plan, stop);
   } catch (const std::exception& error) {
-    return {
-        cat("the sandbox could not be asked for its tools: ", project::NotRun::from(error).what())};
+    print(paragraph(cat("the sandbox could not be asked for its tools: ",
+                        project::NotRun::from(error).what())));
+    return "cordon doctor";
   }
+  if (!programs.empty() && lacks.empty()) print("the sandbox has all of them\n");
+  for (const std::string& lack : lacks) print(paragraph(lack));
+  const bool has_images = plan.config.base || any_of(profile.services, [](const auto& one) {
+                            return one.image.has_value();
+                          });
+  return cat("cordon verify",
+             lacks.empty() && profile.matrix.empty() && !plan.config.base ? "" : " --build",
+             has_images && plan.policy.pull == Pull::never ? " --pull missing" : "");
 }
 
 /// Returns the exit status of `verify`.
@@ -92,15 +110,7 @@ int init_main(const Arguments& arguments) {
   for (const std::string& line : lines) print(paragraph(line));
   const std::stop_token stop = stop_on_signals();
   if (options.build) return try_draft(arguments, stop);
-  const std::vector<std::string> lacks = what_is_lacking(plan, stop);
-  const auto programs = mapped(profiles[0].programs, &project::Program::name);
-  if (!programs.empty()) print(paragraph("it needs: " + join(programs, ", ")));
-  if (!programs.empty() && lacks.empty()) print("the sandbox has all of them\n");
-  for (const std::string& lack : lacks) print(paragraph(lack));
-  const bool has_images =
-      any_of(profiles[0].services, [](const auto& one) { return one.image.has_value(); });
-  print(cat("next: cordon verify", lacks.empty() && profiles[0].matrix.empty() ? "" : " --build",
-            has_images && policy.pull == Pull::never ? " --pull missing" : "", '\n'));
+  print(cat("next: ", advise(plan, stop), '\n'));
   return 0;
 }
 

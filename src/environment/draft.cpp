@@ -318,6 +318,12 @@ class Drafter {
           cat("by their names, the projects in ", ecosystems::some_of(passed_over),
               " are not the product, and are not tested; a command with 'in' adds one"));
     made_.remarks.offered = facts_.other_services;
+    if (!facts_.other_services.empty() && services_.empty() &&
+        facts_.extent != Extent::default_profile)
+      made_.notes.push_back(
+          cat("if the tests need ",
+              ecosystems::some_of(mapped(facts_.other_services, &project::Service::name)),
+              ", take the '# ' off the lines for services in the file that 'cordon init' writes"));
     for (const project::Service& service : facts_.other_services)
       made_.left_out.push_back(
           {"the service " + service.name, service.source, "no test has its address"});

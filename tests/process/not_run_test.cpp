@@ -69,29 +69,32 @@ TEST_F(NotRun, AllProfilesKeepTheirReportsShapeWhenNoneCanBeChosen) {
   expect({"default[A=3]"}, "unknown-profile", "the first is 'default[A=1]'");
 }
 
-TEST_F(NotRun, InitSuggestsTheServicesOfAWorkflowOrAComposeFile) {
-  const auto suggested = [this] {
+TEST_F(NotRun, InitOffersTheServicesOfAComposeFileAndTakesThoseOfAWorkflow) {
+  const auto written = [this] {
     fs::remove(workspace / ".cordon.yml");
-    EXPECT_TRUE(has(cordon({"init", "--engine", root / "no-engine"}).out, "take the '# ' off"));
-    const std::string text = read_file(workspace / ".cordon.yml");
-    EXPECT_TRUE(project::parse_config(text).profiles.at(0).services.empty());
-    return project::parse_config(replace_all(text, "\n# ", "\n")).profiles.at(0).services;
+    EXPECT_TRUE(
+        cordon({"init", "--engine", root / "no-engine"}).out.ends_with("next: cordon doctor\n"));
+    return read_file(workspace / ".cordon.yml");
+  };
+  const auto services_in = [](const std::string& text) {
+    return project::parse_config(text).profiles.at(0).services;
   };
   write("Makefile", "test:\n\ttrue\n");
   write("compose.yaml",
         "\xEF\xBB\xBFservices:\r\n  app: {build: ., image: app}\r\n  Cache:\r\n"
         "    image: bitnami/redis:${TAG:-7}\r\n    command: [redis-server, --save, '']\r\n"
         "    environment: [A=b c, FROM_HOST]\r\n");
-  auto services = suggested();
+  EXPECT_TRUE(services_in(written()).empty());
+  auto services = services_in(replace_all(written(), "\n# ", "\n"));
   ASSERT_EQ(services.size(), 1U);
   EXPECT_EQ(services[0].name, "cache");
   EXPECT_EQ(services[0].image, "docker.io/bitnami/redis:7");
-  EXPECT_EQ(services[0].script, "redis-server --save ''");
+  EXPECT_EQ(services[0].arguments, (Argv{"redis-server", "--save", ""}));
   EXPECT_EQ(services[0].env, (Environment{{"A", "b c"}}));
   write(".github/workflows/ci.yml",
         "jobs:\n  test:\n    services:\n      db:\n        image: postgres:${{ matrix.pg }}\n"
         "        env:\n          POSTGRES_PASSWORD: ${{ secrets.PG }}\n");
-  services = suggested();
+  services = services_in(written());
   ASSERT_EQ(services.size(), 1U);
   EXPECT_EQ(services[0].image, "docker.io/library/postgres");
   EXPECT_EQ(services[0].env.at("POSTGRES_PASSWORD"), "test");

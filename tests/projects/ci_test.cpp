@@ -80,6 +80,13 @@ TEST_P(AnyEngineProject, WhatAJobInstallsWithPipIsInALayer) {
   EXPECT_TRUE(gives("pass", Argv{"--build"} + source.as_mirror()));
 }
 
+TEST_P(Lengthy, APackageThatWouldDownloadABrowserIsInstalledWithoutIt) {
+  write(
+      "package.json",
+      R"({"devDependencies": {"puppeteer": "23.11.1"}, "scripts": {"test": "node -e \"require('puppeteer')\""}})");
+  EXPECT_TRUE(gives("pass", {"--build"}));
+}
+
 // These two read from PyPI, where docopt 0.6.2 has no wheel.
 TEST_P(Lengthy, AnOldCommitGetsThePackagesOfItsTimeAndDoesWithoutOneThatHasNoWheel) {
   write_all({{"requirements.txt", "six\ndocopt==0.6.2\n"},

@@ -132,7 +132,7 @@ TEST_P(AnyEngineProject, ADependencyOutsideTheWorkspaceGetsAdviceThatWorks) {
 TEST_P(AnyEngineProject, WithoutATestCommandEachVerdictSaysSo) {
   write("Makefile", "all:\n\ttrue\n");
   ASSERT_EQ(cordon({"init"}).status, 0);
-  EXPECT_TRUE(has(read_file(workspace / ".cordon.yml"), "CI: \"1\""));
+  EXPECT_TRUE(has(read_file(workspace / ".cordon.yml"), "CI: 1"));
   EXPECT_TRUE(gives("pass"));
   EXPECT_TRUE(has(detail(), "no test was run"));
   EXPECT_TRUE(has(warnings(), "no test command"));

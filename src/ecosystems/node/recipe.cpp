@@ -65,6 +65,23 @@ bool add_packages(Recipe& recipe, const Files& files) {
   return any;
 }
 
+/// These packages' install scripts would fail for want of a network, though most tests need no
+/// browser.
+void skip_downloads(Recipe& recipe) {
+  for (const auto& [package, variable, value] : std::initializer_list<std::array<const char*, 3>>{
+           {"puppeteer", "PUPPETEER_SKIP_DOWNLOAD", "1"},
+           {"puppeteer", "PUPPETEER_SKIP_CHROMIUM_DOWNLOAD", "1"},
+           {"playwright", "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD", "1"},
+           {"cypress", "CYPRESS_INSTALL_BINARY", "0"},
+           {"chromedriver", "CHROMEDRIVER_SKIP_DOWNLOAD", "true"},
+           {"\"electron\"", "ELECTRON_SKIP_BINARY_DOWNLOAD", "1"},
+           {"@sentry/cli", "SENTRYCLI_SKIP_DOWNLOAD", "1"}}) {
+    if (any_of(recipe.inputs,
+               [name = package](const auto& input) { return contains(input.second, name); }))
+      recipe.use.env[variable] = value;
+  }
+}
+
 /// Patches, tarballs, and Yarn's own release and plugins.
 void add_named_files(Recipe& recipe, const Files& files) {
   std::string all;
@@ -100,6 +117,7 @@ Recipe recipe(const Files& files, const std::string& lockfile, const std::string
        {".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"})
     made.add_input(files, settings);
   add_named_files(made, files);
+  skip_downloads(made);
   if (!has_packages && tool.empty() && !files.has(lockfile) &&
       !is_an_addon(files, packages(files)[0]))
     return made;

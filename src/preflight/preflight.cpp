@@ -113,7 +113,8 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
              });
     });
   }
-  if (causes.empty()) causes = lacks_beside_ci(subject_, tests_ran, output);
+  const bool is_a_guess = causes.empty();
+  if (is_a_guess) causes = lacks_beside_ci(subject_, tests_ran, output);
   if (causes.empty()) return std::nullopt;
   const auto is_named = [&](const Problem& cause) {
     return cause.finding.is_named_in && cause.finding.is_named_in(output);
@@ -126,7 +127,8 @@ std::optional<Doubt> Preflight::doubt(std::size_t step, bool tests_ran,
   std::stable_partition(causes.begin(), causes.end(), [](const Problem& cause) {
     return cause.is_permanent || cause.basis == Basis::dependencies_missing;
   });
-  return Doubt{{causes[0].basis, subject_.adviser.explain(causes[0].finding)}, any_is_named};
+  return Doubt{
+      {causes[0].basis, subject_.adviser.explain(causes[0].finding)}, any_is_named, is_a_guess};
 }
 
 std::set<std::string> Preflight::lacks() const {

@@ -64,7 +64,8 @@ Environment beyond_plan(const policy::Plan& plan, Environment env);
 /// A lack of the sandbox's that could explain a failure.
 struct Doubt {
   project::NotRun cause;
-  bool is_named = false;  ///< The output complains of that very lack.
+  bool is_named = false;    ///< The output complains of that very lack.
+  bool is_a_guess = false;  ///< It is only one of the ways in which a sandbox differs from CI.
 };
 
 enum class Remedies : std::uint8_t { each, none };

@@ -254,8 +254,9 @@ class ProfileRun {
     const bool tests_ran =
         !is_a_build && (ran.said.ran_tests || (verdict_.tests && verdict_.tests->failed > 0));
     const auto doubt = preflight().doubt(ran.step, tests_ran, ran.output.text() + failures_text());
-    if (is_a_build && !doubt)
-      return conclude(detail, preflight::Doubt{{Basis::compile_failed, detail}}, "");
+    if (is_a_build && (!doubt || doubt->is_a_guess))
+      return conclude(detail, preflight::Doubt{{Basis::compile_failed, detail}},
+                      doubt ? cat("\nNote that ", doubt->cause.what(), ".") : "");
     conclude(detail, doubt, cat(". That may be why ", what, ". ", excerpt(ran.output, 8)));
   }
 

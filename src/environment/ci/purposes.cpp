@@ -97,7 +97,7 @@ Purpose of_system(const Call& call) {
   if (is_one_of(name, {"bats", "prove", "busted", "shellspec"})) return {.kind = Kind::tests};
   if (is_one_of(name, {"cc", "c++", "gcc", "g++", "clang", "clang++", "javac", "rustc"}))
     return {.kind = Kind::builds};
-  if (is_one_of(name, {"diff", "cmp", "pre-commit", "prek", "test", "["}))
+  if (is_one_of(call.program(), {"diff", "cmp", "pre-commit", "prek", "test", "["}))
     return {.kind = Kind::checks};
   const Words operands = call.operands();
   const std::string first = operands.empty() || contains(operands[0], " ") ? "" : operands[0];

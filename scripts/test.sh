@@ -26,10 +26,11 @@ esac
 install_test_packages
 install_clang
 install_gvisor
-install_packages clang-format clang-tidy shellcheck flake8 mypy make python3 openssl \
+install_packages clang-format clang-tidy shellcheck flake8 mypy rubocop php-codesniffer make python3 openssl \
   mmdebstrap debian-archive-keyring dpkg-dev file patch groff-base zsh git-lfs libcap2-bin wget
 # The real tools of tests/projects. Debian 12 has a current Cargo only under another name.
 install_packages python3-pytest python3-venv python3-poetry meson maven default-jdk-headless golang-go
+install_packages ruby-rspec phpunit tox python3-django automake
 # For the recipes of docs/services.md.
 install_packages postgresql redis-server
 install_packages docker-registry containernetworking-plugins iptables procps

@@ -42,7 +42,8 @@ set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 # The library carries these texts, so that it needs no file next to it.
 file(GLOB carried CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/docs/schemas/*.json ${PROJECT_SOURCE_DIR}/src/ecosystems/*/*.cjs)
+     ${PROJECT_SOURCE_DIR}/docs/schemas/*.json ${PROJECT_SOURCE_DIR}/src/ecosystems/*/*.cjs
+     ${PROJECT_SOURCE_DIR}/src/verify/hooks/*.*)
 set(cases "")
 foreach(path IN LISTS carried)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})

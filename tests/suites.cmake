@@ -66,9 +66,10 @@ foreach(engine podman docker)
   list(APPEND slow load.${engine})
 endforeach()
 # What tests a package manager or a test runner needs only one of the engines.
-cordon_engine_suite(projects podman 120 $<TARGET_FILE:projects_tests> --gtest_filter=-On/AnyEngineProject.*:On/OnBareBase.*:On/Lengthy.*)
-cordon_engine_suite(projects docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=*Project.*)
-cordon_engine_suite(lengthy docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=On/Lengthy.*)
+cordon_engine_suite(projects podman 120 $<TARGET_FILE:projects_tests> --gtest_filter=-On/AnyEngineProject.*:On/OnBareBase.*:On/Lengthy.*:*Slowly.*:On/Named.*)
+cordon_engine_suite(projects docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=*Project.*:On/Named.*:On/Reviews.*-*NodeProject*)
+cordon_engine_suite(lengthy docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=On/Lengthy.*:*Slowly.*)
+set_tests_properties(lengthy.docker PROPERTIES TIMEOUT 3600)
 list(APPEND slow lengthy.docker)
 
 cordon_suite(images.base 600 ${scripts}/make-test-image.sh base ${test_base})

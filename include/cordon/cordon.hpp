@@ -6,5 +6,6 @@
 #include "cordon/check.hpp"
 #include "cordon/json.hpp"
 #include "cordon/pool.hpp"
+#include "cordon/review.hpp"
 #include "cordon/sandbox.hpp"
 #include "cordon/verify.hpp"

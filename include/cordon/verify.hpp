@@ -37,7 +37,8 @@ struct DependencyOptions {
 struct CommandResult {
   std::string command;
   Result result;
-  std::string folder{};  ///< Its `in`. Empty for the workspace itself.
+  std::string folder{};            ///< Its `in`. Empty for the workspace itself.
+  bool prepares_packages = false;  ///< It is a step of Cordon's own, before the profile's setup.
 };
 
 /// `write` reads too. It is for commits that the operator trusts.
@@ -77,6 +78,9 @@ struct VerifyOptions {
   /// As on_command, for the steps of the profile's `compile`.
   std::function<void(std::size_t number, std::size_t total, const std::string& command)>
       on_compile{};
+  std::string ref{};              ///< Verifies this commit, in place of the workspace's files.
+  std::filesystem::path patch{};  ///< Applied on top of those files or that commit.
+  std::vector<std::string> arguments{};  ///< For the last command, to choose tests.
 };
 
 /// Why nothing can be said about the change.
@@ -100,6 +104,7 @@ enum class Basis {
   interference,
   service_failed,
   compile_failed,
+  patch_rejected,
 };
 
 /// Paths relative to the workspace, sorted.
@@ -109,6 +114,8 @@ struct Changes {
   std::vector<std::string> modified_tests;
   std::vector<std::string> deleted_tests;
   std::vector<std::string> production_files;  ///< Added, modified or deleted.
+  std::vector<std::string> moved_tests{};     ///< Their old paths. The new ones count as added.
+  std::vector<std::string> runner_files{};    ///< Those of all these that decide how tests run.
 };
 
 struct TestCase {
@@ -120,12 +127,23 @@ struct TestCase {
   std::chrono::milliseconds duration{};
 };
 
-/// What the profile's reports say.
+struct TestFailure {
+  TestCase test;
+  std::string file{};  ///< Relative to the workspace. Empty if its runner named no place.
+  std::size_t line = 0;
+  /// With these as VerifyOptions::arguments, little more than this test runs. There are none if
+  /// they would not reach its runner.
+  std::vector<std::string> arguments{};
+};
+
+/// What the runners and the profile's reports say.
 struct Tests {
   std::size_t total = 0;
   std::size_t failed = 0;
   std::size_t skipped = 0;
-  std::vector<TestCase> cases;
+  std::vector<TestCase> cases{};
+  std::size_t passed = 0;
+  std::vector<TestFailure> failures{};  ///< The first 100.
 };
 
 struct ServiceReport {
@@ -150,7 +168,7 @@ struct MatrixValues {
 struct ToolReport {
   std::string name;
   std::string version;
-  bool is_installed = false;  ///< By a build. Otherwise it is the base's.
+  bool is_installed = false;  ///< By a build.
 };
 
 struct Verdict {
@@ -159,6 +177,8 @@ struct Verdict {
   struct Control {
     Status status = Status::not_run;
     std::string detail;
+    std::vector<std::string> broken{};  ///< The first tests or commands that only the change fails.
+    std::vector<std::string> flaky{};   ///< Those that it failed once, and passed once.
   };
   struct Cache {
     bool restored = false;
@@ -182,14 +202,14 @@ struct Verdict {
   std::optional<Mode> mode{};  ///< These two are unset if the policy was refused.
   std::optional<Network> network{};
   std::vector<CommandResult> setup{};
-  std::optional<Tests> tests{};  ///< Unset without a report.
+  std::optional<Tests> tests{};  ///< Unset if no runner named a test.
   std::optional<Control> control{};
   std::vector<ServiceReport> services{};
   std::string cell{};  ///< As in "unit[TZ=UTC]". Without a matrix, the profile's name.
   std::optional<MatrixValues> matrix{};
   std::optional<Cache> cache{};  ///< Unset unless it was asked for, and the profile has one.
   std::vector<CommandResult> compile{};
-  std::vector<ToolReport> tools{};  ///< Those that a build has looked for.
+  std::vector<ToolReport> tools{};  ///< Those whose version is known.
 };
 
 /// Of several cells, in the order of the config.
@@ -214,6 +234,7 @@ struct VerifyAllOptions {
 };
 
 std::string_view to_string(Basis basis);
+std::string_view to_string(TestCase::Outcome outcome);
 std::string_view to_string(Verdict::Status status);
 std::string_view to_string(ServiceReport::Status status);
 

@@ -77,6 +77,11 @@ Arguments::Arguments(const std::vector<OptionGroup>& groups, std::vector<std::st
     words.erase(dashes, words.end());
     if (!takes_command) note("no command can follow -- here");
   }
+  for (const OptionGroup& group : groups) {
+    for (const Option& option : group.options) {
+      if (option.value.empty()) switches_.emplace(option.name);
+    }
+  }
   cxxopts::Options parser = parser_for(groups);
   cxxopts::ParseResult result;
   std::optional<std::string> lacks_value;
@@ -145,6 +150,20 @@ std::optional<std::uint64_t> Arguments::count(std::string_view name) const {
 const std::vector<std::string>& Arguments::operands(std::size_t most) const {
   if (operands_.size() > most) usage_error(cat("unexpected argument ", quote(operands_[most])));
   return operands_;
+}
+
+std::string Arguments::repeated_without(std::initializer_list<std::string_view> names) const {
+  std::string text;
+  for (const auto& [name, value] : given_) {
+    if (is_one_of(name, names)) continue;
+    const bool is_secret = name == "env" && contains(value, "=");
+    text += cat(" --", name,
+                switches_.contains(name)
+                    ? ""
+                    : " " + shell_word(is_secret ? value.substr(0, value.find('=')) : value),
+                is_secret ? "=..." : "");
+  }
+  return text;
 }
 
 }  // namespace cordon::cli

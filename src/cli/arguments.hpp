@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -63,6 +64,10 @@ class Arguments {
     return value;
   }
 
+  /// The options as they were given, for a command that a person is to run. No variable has its
+  /// value.
+  std::string repeated_without(std::initializer_list<std::string_view> names) const;
+
   /// The words that are not options. Refuses more than `most`.
   const std::vector<std::string>& operands(std::size_t most) const;
   /// The words after "--".
@@ -70,6 +75,7 @@ class Arguments {
 
  private:
   std::vector<std::pair<std::string, std::string>> given_;
+  std::set<std::string> switches_;
   std::vector<std::string> operands_;
   std::optional<std::string> mistake_;
   std::optional<std::vector<std::string>> command_;

@@ -1,6 +1,5 @@
 #include <fcntl.h>
 
-#include "base/host/log.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
@@ -54,14 +53,11 @@ std::string advise(const environment::Plan& plan, const std::stop_token& stop) {
 /// Returns the exit status of `verify`.
 int try_draft(const Arguments& arguments, const std::stop_token& stop) {
   VerifyAllOptions options{.each = {.dependencies = read_dependency_options(arguments)}};
-  const VerifyDisplay display(options, STDOUT_FILENO, arguments.has("verbose"));
+  const VerifyDisplay display(options, STDOUT_FILENO, arguments.has("verbose"),
+                              command_to_run_again(arguments));
   const verification::Outcome done = verification::verify_cells(
       read_verify_policy(arguments), options, verification::Scope::one_profile, stop);
-  const Verdict& first = done.verdicts.runs.at(0);
-  for (const std::string& warning :
-       display.has_cells() ? std::vector<std::string>() : first.warnings)
-    log::warn(warning);
-  print(display.has_cells() ? verdict_text(done.verdicts) : verdict_text(first));
+  print_rest(done.verdicts, display.has_cells(), command_to_run_again(arguments), STDOUT_FILENO);
   const int status = exit_status(done.verdicts);
   // A not_run has its own remedy.
   if (status == 0) print("next: commit .cordon.yml\n");

@@ -14,6 +14,7 @@
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
 #include "cli/style.hpp"
+#include "verify/verdict.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -37,28 +38,56 @@ std::vector<std::string> fit_to_terminal(std::vector<std::string> lines) {
 
 }  // namespace
 
+std::string stage_line(std::string_view name, std::string_view time, std::string_view rest,
+                       std::size_t name_width) {
+  std::string line(name);
+  line.resize(std::max(name_width + 7, name.size() + time.size() + 1) - time.size(), ' ');
+  line = cat(trim(cat(line, time, "  ", rest)));
+  winsize size{};
+  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col < 30 ||
+      line.size() < size.ws_col)
+    return line + '\n';
+  line.resize(size.ws_col - 4U);
+  return cat(line.substr(0, line.size() - unfinished_suffix(line)), "...\n");
+}
+
 void Progress::attach(VerifyOptions& options) {
+  waiting_since_ = os::Clock::now();
   options.on_services = [this](const std::vector<std::string>& names) {
     begin("services", join(names, ", "));
+    waiting_for_ = std::pair(stage_, command_);
   };
-  const auto announce = [this](const char* kind) {
-    return [this, kind](std::size_t number, std::size_t total, const std::string& command) {
-      begin(cat(kind, number, "/", total), command);
+  const auto announce = [this](const char* stage) {
+    return [this, stage](std::size_t number, std::size_t total, const std::string& command) {
+      const bool is_own = command.starts_with(verification::preparing_packages);
+      begin(is_own ? "packages" : stage, is_own ? "" : command);
+      goes_on_ = is_own && number < total;
     };
   };
-  options.on_setup = announce("setup ");
-  options.on_compile = announce("compile ");
-  options.on_command = announce("");
+  options.on_setup = announce("setup");
+  options.on_compile = announce("build");
+  options.on_command = announce("test");
   options.on_output = [this](Stream stream, std::string_view bytes) { take(stream, bytes); };
   options.on_result = [this](const CommandResult& done) { end(done.result); };
 }
 
-void Progress::begin(const std::string& label, const std::string& command) {
-  show_(cat("[", label, "] ", paragraph(trim(command))));
+void Progress::begin(const std::string& stage, const std::string& command) {
+  const auto now = os::Clock::now();
+  if (const auto waited = std::exchange(waiting_for_, {})) {
+    const auto time = std::chrono::duration_cast<std::chrono::milliseconds>(now - waiting_since_);
+    show_(stage_line(waited->first, verification::short_duration(time), waited->second));
+  }
+  if (goes_on_ && stage != stage_)
+    show_(stage_line(stage_, verification::short_duration(std::exchange(spent_, {})), ""));
+  waiting_since_ = now;
+  const std::string_view whole = trim(command);
   const std::lock_guard lock(mutex_);
-  began_ = os::Clock::now();
-  label_ = cat("[", label, "] ");
-  recent_.clear();
+  stage_ = stage;
+  command_ = cat(printable(whole.substr(0, whole.find('\n'))), contains(whole, "\n") ? " ..." : "");
+  if (shows_output_) show_(cat(stage, ": ", paragraph(whole)));
+  began_ = now;
+  label_ = stage + ' ';
+  recent_ = command_;
 }
 
 void Progress::note(std::string_view text) {
@@ -72,6 +101,7 @@ void Progress::note(std::string_view text) {
 void Progress::take(Stream stream, std::string_view bytes) {
   {
     const std::lock_guard lock(mutex_);
+    if (recent_ == command_) recent_ += '\n';
     host::keep_tail(recent_, bytes);
   }
   if (!shows_output_) return;
@@ -85,10 +115,10 @@ void Progress::take(Stream stream, std::string_view bytes) {
 void Progress::end(const Result& result) {
   note("");
   for (std::string& line : partial_) show_(quoted_lines(std::exchange(line, {})));
-  show_(cat("      ",
-            result.succeeded() ? coloured(Colour::green, "passed")
-                               : coloured(Colour::red, printable(describe(result.ending))),
-            " (", format_duration(result.duration), ")\n"));
+  spent_ += result.duration;
+  if (goes_on_ && result.succeeded()) return;
+  goes_on_ = false;
+  show_(stage_line(stage_, verification::short_duration(std::exchange(spent_, {})), command_));
 }
 
 std::string Progress::live_line() const {

@@ -13,7 +13,11 @@
 
 namespace cordon::cli {
 
-/// Tells of each command of one cell as it starts and ends and, with -v, of its output.
+/// As in "build     1.2 s  make", and no wider than the terminal. Its parts must be printable.
+std::string stage_line(std::string_view name, std::string_view time, std::string_view rest,
+                       std::size_t name_width = 10);
+
+/// Tells of each stage of one cell as it ends and, with -v, of its output.
 class Progress {
  public:
   Progress(std::function<void(const std::string&)> show, bool shows_output)
@@ -26,13 +30,20 @@ class Progress {
   void note(std::string_view text);
 
  private:
-  void begin(const std::string& label, const std::string& command);
+  void begin(const std::string& stage, const std::string& command);
   void take(Stream stream, std::string_view bytes);
   void end(const Result& result);
 
   std::function<void(const std::string&)> show_;
   bool shows_output_;
   std::array<std::string, 2> partial_;
+  std::string stage_;
+  std::string command_;
+  /// A stage that is no command, and that ends when the next begins.
+  std::optional<std::pair<std::string, std::string>> waiting_for_ = std::pair("sandbox", "");
+  os::Clock::time_point waiting_since_;
+  bool goes_on_ = false;  ///< Cordon's own steps share one line.
+  std::chrono::milliseconds spent_{};
 
   mutable std::mutex mutex_;  ///< For the members below.
   std::optional<os::Clock::time_point> began_;

@@ -66,6 +66,17 @@ Policy read_verify_policy(const Arguments& arguments) {
   return policy;
 }
 
+std::filesystem::path read_patch_path(const Arguments& arguments) {
+  return arguments.text("patch") == "-" ? "/dev/stdin" : nonempty(arguments, "patch");
+}
+
+std::size_t read_jobs(const Arguments& arguments) {
+  const auto jobs = arguments.count("jobs");
+  if (jobs && (*jobs == 0 || *jobs > project::most_cells))
+    usage_error(cat("--jobs: must be from 1 to ", project::most_cells));
+  return jobs.value_or(0);
+}
+
 ConfigSource read_config_source(const Arguments& arguments) {
   return {.file = nonempty(arguments, "config"), .git_ref = nonempty(arguments, "config-from")};
 }

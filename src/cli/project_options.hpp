@@ -11,12 +11,17 @@ namespace cordon::cli {
 inline constexpr Option max_services_option{
     "max-services", "N", "the most services of a profile, each with the same limits (default: 8)"};
 
+inline constexpr Option patch_option{"patch", "FILE", "with this patch on top; - is stdin"};
+
 OptionGroup profile_options();
 OptionGroup config_options();
 OptionGroup build_options();
 OptionGroup dependency_options();
 
 Policy read_verify_policy(const Arguments& arguments);
+std::filesystem::path read_patch_path(const Arguments& arguments);
+/// 0 if it is not given.
+std::size_t read_jobs(const Arguments& arguments);
 ConfigSource read_config_source(const Arguments& arguments);
 DependencyOptions read_dependency_options(const Arguments& arguments);
 

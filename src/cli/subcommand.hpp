@@ -38,6 +38,7 @@ Subcommand run_subcommand();
 Subcommand plan_subcommand();
 Subcommand doctor_subcommand();
 Subcommand verify_subcommand();
+Subcommand review_subcommand();
 Subcommand env_subcommand();
 Subcommand init_subcommand();
 Subcommand image_subcommand();

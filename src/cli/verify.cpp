@@ -4,7 +4,7 @@
 
 #include "background/warm_sandbox.hpp"
 #include "base/host/environment.hpp"
-#include "base/host/log.hpp"
+
 #include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
 #include "cli/background.hpp"
@@ -14,7 +14,7 @@
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cli/verify_display.hpp"
-#include "project/cells.hpp"
+
 #include "verify/cells.hpp"
 #include "verify/verdict.hpp"
 
@@ -41,15 +41,17 @@ VerifyAllOptions read_verify_options(const Arguments& arguments) {
   options.control = arguments.has("control");
   options.keep_all_output = arguments.has("max-output");
   options.changes_of = nonempty(arguments, "in");
+  options.ref = nonempty(arguments, "ref");
+  options.patch = read_patch_path(arguments);
+  options.arguments = arguments.command().value_or(std::vector<std::string>());
+  if (arguments.has("keep") && (arguments.has("ref") || arguments.has("patch")))
+    usage_error("--keep: it needs a checkout, so leave out --ref and --patch");
   options.cache = arguments.choice<CacheUse>("cache").value_or(CacheUse::none);
   options.cache_project = nonempty(arguments, "cache-project");
   if (arguments.has("keep") && arguments.has("in"))
     usage_error("--keep: with --in, the sandbox to look into is open already");
   if (arguments.has("all") && options.profile) usage_error("--all: leave out the profile's name");
-  const auto jobs = arguments.count("jobs");
-  if (jobs && (*jobs == 0 || *jobs > project::most_cells))
-    usage_error(cat("--jobs: must be from 1 to ", project::most_cells));
-  return {.each = options, .jobs = jobs.value_or(0)};
+  return {.each = options, .jobs = read_jobs(arguments)};
 }
 
 struct Verified {
@@ -62,18 +64,14 @@ Verified verify_as_asked(const Arguments& arguments, const std::stop_token& stop
   VerifyAllOptions options = read_verify_options(arguments);
   std::optional<VerifyDisplay> display;
   if (!arguments.has("json"))
-    display.emplace(options, text_fd(arguments), arguments.has("verbose"));
+    display.emplace(options, text_fd(arguments), arguments.has("verbose"),
+                    command_to_run_again(arguments));
   const Policy policy = read_verify_policy(arguments);
   os::raise_open_files_limit();  // Each cell and each service takes two dozen.
   using verification::Scope;
   const Scope scope = arguments.has("all") ? Scope::all_profiles : Scope::one_profile;
   return {verification::verify_cells(policy, options, scope, stop, kept),
           display && display->has_cells()};
-}
-
-void print_verdict(const Arguments& arguments, const Verdict& verdict) {
-  for (const std::string& warning : verdict.warnings) log::warn(warning);
-  print(verdict_text(verdict), text_fd(arguments));
 }
 
 /// A verification's sandbox, once it has become a warm one.
@@ -112,13 +110,14 @@ int verify_and_report(const Arguments& arguments, const std::stop_token& stop, L
   Verdict& first = all.runs.at(0);
   const std::string id = left != nullptr ? leave_open(*left, arguments, first) : "";
   const auto print_as_json = [&] {
-    if (!is_single) return print_line(to_json(all));
-    document::Value value = verification::to_value(first);
-    if (left != nullptr) value.add("kept", document::or_null(id));
-    print_line(document::serialize(value));
+    document::Value value = is_single ? verification::to_value(first) : verification::to_value(all);
+    if (is_single && left != nullptr) value.add("kept", document::or_null(id));
+    verification::write_json(value, std::span(all.runs).first(is_single ? 1 : all.runs.size()),
+                             [](std::string_view piece) { print(piece); });
+    print("\n");
   };
   const auto print_text = [&] {
-    done.was_shown ? print(verdict_text(all), text_fd(arguments)) : print_verdict(arguments, first);
+    print_rest(all, done.was_shown, command_to_run_again(arguments), text_fd(arguments));
     if (id.empty()) return;
     print(cat("the sandbox stays open until it has been idle for 30m:\n  cordon shell --in ", id,
               '\n'),
@@ -153,14 +152,16 @@ Subcommand verify_subcommand() {
   return {
       .name = "verify",
       .summary = "run a profile of .cordon.yml: pass, fail or not_run",
-      .usage = "[options] [PROFILE | CELL]",
+      .usage = "[options] [PROFILE | CELL] [-- ARGS]",
       .description =
           "Runs the profile's commands in order, in a scratch copy and without a network,\n"
           "until one does not pass. Exits with 0 (pass), 1 (fail) or 125 (not_run: nothing\n"
-          "is known about the change). With -v it shows the commands' output.\n\n"
+          "is known about the change). With -v it shows the commands' output. ARGS go to the\n"
+          "last command, to choose tests.\n\n"
           "  cordon verify\n"
           "  cordon verify --toolchain auto\n"
           "  cordon verify --all --build\n"
+          "  cordon verify --ref origin/feature -- -k test_login\n"
           "  cordon verify --config-from origin/main --base origin/main --junit report.xml",
       .groups = with_policy_options(
           {{"Verdict",
@@ -174,6 +175,8 @@ Subcommand verify_subcommand() {
              {"control", "", "after a fail, say whether the merge base with --base fails too"},
              {"keep", "", "unless it passes, leave its sandbox open for 'cordon shell --in'"},
              {"in", "ID", "verify this sandbox's changes, in a fresh one, with the host's config"},
+             {"ref", "GITREF", "verify this commit, with no checkout"},
+             patch_option,
              {"artifacts", "DIR", "copy the profile's artifacts into DIR"},
              {"base", "GITREF",
               "tell the commands which files differ from the merge base with GITREF"},
@@ -183,9 +186,10 @@ Subcommand verify_subcommand() {
              max_services_option,
              {"job", "ID", "label the container cordon.job=ID"},
              {"overall-timeout", "DURATION", "for all commands of a cell together (default: 30m)"}},
-            {"json", "junit", "summary", "all", "base", "control", "keep"}},
+            {"json", "junit", "summary", "all", "ref", "patch", "base", "control", "keep"}},
            config_options(),
            dependency_options()}),
+      .takes_command = true,
       .run = verify_main,
       .refusal_json =
           [](const Reason& reason) { return to_json(verification::refused_verdict(reason)); },

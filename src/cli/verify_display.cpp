@@ -8,7 +8,9 @@
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "cli/output.hpp"
 #include "cli/style.hpp"
+#include "environment/fetch/snapshots.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::cli {
@@ -30,19 +32,49 @@ std::string coloured_status(const Verdict& verdict) {
              verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "");
 }
 
-std::string failed_tests(const Tests& tests) {
-  constexpr std::size_t shown = 20;
-  std::string text =
-      cat("tests: ", tests.total, ", of which ", tests.failed, " failed",
-          tests.skipped > 0 ? cat(" and ", tests.skipped, " were skipped") : "", '\n');
-  for (const TestCase* test : verification::first_failures(tests, shown)) {
-    const std::string cause =
-        test->message.substr(0, std::min<std::size_t>(test->message.find('\n'), 200));
-    text +=
-        cat("  ", coloured(Colour::red, "failed"), " ",
-            printable(cat(verification::full_name(*test), cause.empty() ? "" : ": ", cause)), '\n');
+std::string failed_tests(const Verdict& verdict, const std::string& again) {
+  constexpr std::size_t most = 20;
+  if (!verdict.tests || verdict.tests->failed == 0) return "";
+  const auto failures = verification::worth_showing(*verdict.tests);
+  const std::string cell =
+      is_one_of(verdict.cell, {"", "default"}) ? "" : ' ' + shell_word(verdict.cell);
+  std::string text = "\n";
+  for (const TestFailure* one : std::span(failures).first(std::min(most, failures.size())))
+    text += cat(coloured(Colour::red, "failed"), ' ',
+                test_text(*one, "", verification::gist_of(one->test.message), again + cell), '\n');
+  return failures.size() > most ? cat(text, "and ", verdict.tests->failed - most, " more\n\n")
+                                : text;
+}
+
+std::string verdict_text(const Verdict& verdict, const std::string& again) {
+  std::string text = failed_tests(verdict, again);
+  // A snapshot's name tells a person nothing.
+  if (!verdict.image.empty() && verdict.status != Verdict::Status::pass &&
+      !verdict.image.starts_with(environment::snapshot_prefix))
+    text += paragraph(cat("image: ", verdict.image, " (", verdict.image_reason, ")"));
+  if (const auto& changes = verdict.changes) {
+    for (const auto& [label, paths] : {std::pair("modified tests: ", &changes->modified_tests),
+                                       {"deleted tests: ", &changes->deleted_tests},
+                                       {"changed how tests run: ", &changes->runner_files}})
+      text += paths->empty() ? "" : printable(label + join(*paths, ", ")) + '\n';
   }
-  return tests.failed > shown ? cat(text, "  and ", tests.failed - shown, " more\n") : text;
+  if (const auto& cache = verdict.cache)
+    text += paragraph(cat("cache: ",
+                          cache->restored ? cat("restored", cache->commit.empty() ? "" : " from ",
+                                                cache->commit.substr(0, 12))
+                                          : "not restored, since " + cache->detail,
+                          cache->saved ? "; saved" : ""));
+  if (!verdict.artifacts.empty()) text += cat("artifacts: ", verdict.artifacts.size(), " copied\n");
+  const std::string versions =
+      verdict.tools.empty() ? "" : cat(" (", verification::versions_of(verdict.tools), ")");
+  const bool counts = verdict.tests && verdict.tests->failed > 0;
+  const std::string detail =
+      verdict.status == Verdict::Status::pass ? paragraph(verdict.detail + versions)
+      : counts ? cat(printable(verification::tally(*verdict.tests) + versions), "\n",
+                     paragraph("cause: " + verification::short_detail(verdict)))
+               : paragraph(verdict.detail);
+  return cat(text, coloured_status(verdict), ": ", detail,
+             verdict.control ? paragraph("control: " + verdict.control->detail) : "");
 }
 
 }  // namespace
@@ -60,8 +92,10 @@ void VerifyDisplay::Cell::keep(const std::string& text) {
   }
 }
 
-VerifyDisplay::VerifyDisplay(VerifyAllOptions& options, int fd, bool shows_output)
-    : single_(
+VerifyDisplay::VerifyDisplay(VerifyAllOptions& options, int fd, bool shows_output,
+                             std::string again)
+    : again_(std::move(again)),
+      single_(
           [this](const std::string& text) {
             live_.above([&](int to) { os::write_all(to, text, cannot_show); });
           },
@@ -97,7 +131,7 @@ void VerifyDisplay::finish(Cell& cell, const Verdict& verdict) {
     for (const std::string& warning : verdict.warnings) {
       if (warned_.insert(warning).second) log::warn(warning);
     }
-    os::write_all(to, verdict_text(verdict) + '\n', cannot_show);
+    os::write_all(to, verdict_text(verdict, again_) + '\n', cannot_show);
   });
   cell.spool.reset();
 }
@@ -115,34 +149,39 @@ std::vector<std::string> VerifyDisplay::current_lines() const {
   return lines;
 }
 
-std::string verdict_text(const Verdict& verdict) {
-  std::string text;
-  if (!verdict.image.empty())
-    text += paragraph(cat("image: ", verdict.image, " (", verdict.image_reason, ")"));
-  if (const auto& changes = verdict.changes) {
-    if (!changes->modified_tests.empty())
-      text += printable("modified tests: " + join(changes->modified_tests, ", ")) + '\n';
-    if (!changes->deleted_tests.empty())
-      text += printable("deleted tests: " + join(changes->deleted_tests, ", ")) + '\n';
-  }
-  if (const auto& cache = verdict.cache)
-    text += paragraph(cat("cache: ",
-                          cache->restored ? cat("restored", cache->commit.empty() ? "" : " from ",
-                                                cache->commit.substr(0, 12))
-                                          : "not restored, since " + cache->detail,
-                          cache->saved ? "; saved" : ""));
-  if (!verdict.artifacts.empty()) text += cat("artifacts: ", verdict.artifacts.size(), " copied\n");
-  if (verdict.tests) text += failed_tests(*verdict.tests);
-  return cat(text, coloured_status(verdict), ": ", paragraph(verdict.detail),
-             verdict.control ? paragraph("control: " + verdict.control->detail) : "");
+std::string command_to_run_again(const Arguments& arguments) {
+  return "cordon verify" +
+         arguments.repeated_without({"all", "artifacts", "build", "build-host", "build-network",
+                                     "ca-file", "cache", "control", "job", "jobs", "json", "junit",
+                                     "keep", "matrix", "mirror", "profile", "refresh", "summary"});
 }
 
-std::string verdict_text(const Verdicts& verdicts) {
+std::string test_text(const TestFailure& test, std::string_view remark, std::string_view message,
+                      const std::string& again) {
+  return cat(printable(verification::full_name(test.test)),
+             remark.empty() ? "" : cat(" (", remark, ")"), '\n',
+             test.file.empty() || (message.empty() && again.empty())
+                 ? ""
+                 : cat("  at ", printable(verification::place_of(test)), '\n'),
+             quoted_lines(message),
+             again.empty() ? ""
+                           : cat("  again: ",
+                                 printable(cat(again, test.arguments.empty() ? "" : " -- ",
+                                               shell_words(test.arguments))),
+                                 '\n'));
+}
+
+void print_rest(const Verdicts& verdicts, bool cells_were_shown, const std::string& again, int fd) {
+  if (!cells_were_shown) {
+    for (const std::string& warning : verdicts.runs.at(0).warnings) log::warn(warning);
+    return print(verdict_text(verdicts.runs[0], again), fd);
+  }
   std::string text;
   for (const Verdict& verdict : verdicts.runs)
     text += cat("  ", printable(verdict.cell), ": ", coloured_status(verdict), '\n');
-  return cat(text, coloured_status({.status = verdicts.status}), ": ",
-             verification::tally(verdicts), '\n');
+  print(cat(text, coloured_status({.status = verdicts.status}), ": ", verification::tally(verdicts),
+            '\n'),
+        fd);
 }
 
 }  // namespace cordon::cli

@@ -260,12 +260,17 @@ printf '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry =
   "$CORDON_MIRROR_CARGO" "$CORDON_MIRROR_CARGO" > "$CARGO_HOME/config.toml")sh";
 
 Recipe recipe(const Files& files, const project::Config& /*config*/) {
-  Recipe made{.programs = {"cargo", "rustc"},
-              .commands = {prepare_cargo, R"(cargo fetch && rm -rf "$CARGO_HOME/registry/src")"},
-              .fetch_env = {{"CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS", "cargo:token"},
-                            {"CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"}},
-              .use = {.env = {{"CARGO_HOME", "/cordon-deps/cargo"},
-                              {"RUSTUP_TOOLCHAIN", "/cordon-deps/rust"}}}};
+  Recipe made{
+      .programs = {"cargo", "rustc"},
+      // An old Cargo may be unable to read a package that only another system needs.
+      .commands =
+          {prepare_cargo,
+           R"sh(cargo fetch || cargo fetch --target "$(rustc -vV | sed -n 's/^host: //p')")sh",
+           R"(rm -rf "$CARGO_HOME/registry/src")"},
+      .fetch_env = {{"CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS", "cargo:token"},
+                    {"CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"}},
+      .use = {.env = {{"CARGO_HOME", "/cordon-deps/cargo"},
+                      {"RUSTUP_TOOLCHAIN", "/cordon-deps/rust"}}}};
   for (const char* name : {".cargo/config.toml", ".cargo/config"}) made.add_input(files, name);
   made.runs_no_code = made.inputs.empty();
   made.is_pinned = made.add_manifest(files, "Cargo.lock");

@@ -140,9 +140,8 @@ Suggestion suggest(const Files& files) {
     if (any_of(tops, [&](auto& top) { return top.empty() || is_within(folder, top); })) continue;
     tops.push_back(folder);
     const std::string build = child_path("build-cordon", folder);
-    made.commands.push_back(cat("ctest --test-dir ", shell_word(build),
-                                " --output-on-failure --no-tests=error --output-junit ctest.xml"));
-    made.reports.push_back(build + "/ctest.xml");
+    made.commands.push_back(
+        cat("ctest --test-dir ", shell_word(build), " --output-on-failure  --no-tests=error"));
   }
   return made;
 }
@@ -234,15 +233,7 @@ bool only_builds(const Files& /*files*/, const Call& call) {
 Purpose purpose(const Files& /*files*/, const Call& call) {
   using Kind = Purpose::Kind;
   if (call.name() == "cpack") return {.kind = Kind::checks};
-  if (call.name() == "ctest") {
-    if (call.has("--preset") || call.has("--output-junit")) return {.kind = Kind::tests};
-    Purpose made{.kind = Kind::tests, .instead = call.words};
-    append(made.instead, {"--output-junit", "ctest.xml"});
-    const std::string folder = call.value_of("--test-dir");
-    if (folder.empty() || (is_literal(folder) && folder[0] != '/'))
-      made.reports = {path_from(folder, "ctest.xml")};
-    return made;
-  }
+  if (call.name() == "ctest") return {.kind = Kind::tests};
   if (call.name() != "cmake" || call.has("-E") || call.has("-P")) return {};
   const std::string target = join(values_of(call.words, {"--target", "-t"}), " ");
   if (call.has("--install")) return {.kind = Kind::checks};

@@ -27,15 +27,13 @@ struct Suggestion {
   Words programs;
   Words compile;
   Words commands;
-  std::string source;  ///< The file that states those, if that is not its manifest.
-  Words reports;
-  std::string report_option;  ///< What a command has only to write those into the workspace.
-  Words requirements;         ///< For `environment.python`, if the usual files are not all.
-  std::string no_tests;       ///< Why the commands run no test.
-  bool has_runner = false;    ///< Even so, one of them would say how many it ran.
-  bool is_a_guess = false;    ///< Its files may be only helpers of another kind of project.
-  Environment offline_env;    ///< With it, any command leaves out the tests that need the network.
-  Words libraries;            ///< Those of the system's that its build cannot do without.
+  std::string source;       ///< The file that states those, if that is not its manifest.
+  Words requirements;       ///< For `environment.python`, if the usual files are not all.
+  std::string no_tests;     ///< Why the commands run no test.
+  bool has_runner = false;  ///< Even so, one of them would say how many it ran.
+  bool is_a_guess = false;  ///< Its files may be only helpers of another kind of project.
+  Environment offline_env;  ///< With it, any command leaves out the tests that need the network.
+  Words libraries;          ///< Those of the system's that its build cannot do without.
   bool needs_browser = false;
   Words cache;  ///< Folders that its tools bring up to date reliably.
 };

@@ -87,9 +87,7 @@ std::vector<Tool> versions(const Files& files) {
 // Not the wrapper, which downloads Gradle.
 Suggestion suggest(const Files& files) {
   const std::string gradle = "gradle --offline --no-daemon --console=plain ";
-  Suggestion made{.programs = {"gradle", "javac"},
-                  .commands = {gradle + "test"},
-                  .reports = {"**/build/test-results/**/*.xml"}};
+  Suggestion made{.programs = {"gradle", "javac"}, .commands = {gradle + "test"}};
   // Those two have no such task.
   if (none_of(files.list(), [&](const std::string& path) {
         return is_a_script(path) && contains_any(files.text(path), {"android", "multiplatform"});
@@ -226,10 +224,7 @@ Purpose purpose(const Files& /*files*/, const Call& call) {
   if (tests) words.insert(words.begin() + 4, "test");
   std::copy_if(call.words.begin(), call.words.end(), std::back_inserter(words),
                [](auto& word) { return word.starts_with("-P"); });
-  return {.kind = Purpose::Kind::tests,
-          .instead = words,
-          .needs_instead = true,
-          .reports = {"**/build/test-results/**/*.xml"}};
+  return {.kind = Purpose::Kind::tests, .instead = words, .needs_instead = true};
 }
 
 }  // namespace

@@ -65,6 +65,7 @@ class Inspection {
   std::optional<std::vector<policy::Borrowed>> borrowed;
   bool can_remove = false;  ///< Nothing that is removed in the sandbox can be the host's.
   std::vector<Finding> findings;
+  Environment* versions = nullptr;  ///< Takes each that version_of() finds.
 
   Answer ask(const std::vector<std::string>& argv, const Environment& more = {}) const;
   Answer ask_shell(const std::string& script, const std::vector<std::string>& arguments) const;

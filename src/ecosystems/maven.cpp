@@ -135,8 +135,7 @@ std::vector<Tool> versions(const Files& files) {
 Suggestion suggest(const Files& /*files*/) {
   return {.programs = {"mvn", "javac"},
           .compile = {"mvn --batch-mode --offline test-compile"},
-          .commands = {"mvn --batch-mode --offline test"},
-          .reports = {"**/target/surefire-reports/*.xml"}};
+          .commands = {"mvn --batch-mode --offline test"}};
 }
 
 void inspect(Inspection& inspection) {
@@ -266,10 +265,7 @@ Purpose purpose(const Files& files, const Call& call) {
     return {.kind = Kind::tests, .is_usual = true};
   phase = phase_for_tests(files, phase);
   if (phase != "test") words.emplace_back("-Dmaven.javadoc.skip");
-  Purpose made{.kind = Kind::tests,
-               .instead = words,
-               .compile = words,
-               .reports = {"**/target/surefire-reports/*.xml"}};
+  Purpose made{.kind = Kind::tests, .instead = words, .compile = words};
   // As CI's runners have, and many a plugin demands.
   made.wishes.versions = {"maven 3.9"};
   made.instead.push_back(phase);

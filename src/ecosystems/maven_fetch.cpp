@@ -164,6 +164,12 @@ Recipe rehearsal_of(const Files& files, const Words& poms, const project::Config
     if (path.starts_with(".mvn/") || base_name(path) == "pom.xml") made.add_input(files, path);
     // A parent POM from elsewhere may switch a profile on by such a file.
     if (base_name(path).starts_with("profile.")) made.inputs[path];
+    // The plugin for another language resolves its compiler only if it finds a source.
+    const auto at = std::min(cat('/', path).find("/src/main/"), cat('/', path).find("/src/test/"));
+    const auto end = at == std::string::npos ? at : path.find('/', at + 9);
+    if (end != std::string::npos &&
+        !contains_any(path.substr(at + 9, end - at - 9), {"java", "resources"}))
+      made.inputs[cat(path.substr(0, end), "/empty", fs::path(path).extension())];
   }
   for (const std::string& path : poms) add_switches(made, files, path);
   std::string built_for;

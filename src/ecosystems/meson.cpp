@@ -91,7 +91,6 @@ Suggestion suggest(const Files& files) {
     made.no_tests = "no meson.build defines a test";
   } else {
     made.commands.emplace_back("meson test -C build-cordon --print-errorlogs");
-    made.reports = {"build-cordon/meson-logs/testlog.junit.xml"};
   }
   return made;
 }

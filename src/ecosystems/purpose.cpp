@@ -37,7 +37,7 @@ bool names_a_check(std::string_view word) {
       "site",      "size",      "sonar",        "sphinx",    "spotless",    "staticcheck",
       "style",     "tidy",      "tsd",          "twine",     "type",        "typecheck",
       "types",     "typing",    "upload",       "vet",       "website",     "storybook",
-      "packaging", "phpcs"};
+      "packaging", "phpcs",     "goimports"};
   return words.contains(word) || contains_any(word, {"lint", "spell"}) ||
          word.starts_with("format") || word.ends_with("fmt");
 }
@@ -62,7 +62,7 @@ Purpose::Kind kind_by_name(std::string_view name) {
   const bool generates = has({"gen", "generate", "codegen"});
   if ((builds || generates) && !tests && has({"types", "dts", "release"})) return Kind::builds;
   if (any_of(words, names_a_check)) return Kind::checks;
-  if (has({"install", "deps", "dependencies"}) && !builds) return Kind::installs;
+  if (has({"install", "ensure", "deps", "dependencies"}) && !builds) return Kind::installs;
   if (builds && (!tests || has({"compile"}) || !has({"and"}))) return Kind::builds;
   return tests && !generates &&
                  !has({"setup", "prepare", "init", "data", "start", "stop", "wait", "download",

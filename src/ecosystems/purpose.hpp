@@ -59,7 +59,7 @@ struct Purpose {
   bool may_matter = false;       ///< A check whose output the tests may need.
   bool is_for_coverage = false;  ///< It is needed only if the job has no other test.
   Environment env;
-  Words reports;  ///< From the call's folder.
+
   Wishes wishes;
 
   bool says_nothing() const { return kind == Kind::unknown && inner.empty() && name.empty(); }

@@ -100,7 +100,7 @@ class Drafter {
         (profile.*list).push_back(std::move(command));
       }
     }
-    add_new(profile.reports, suite.profile.reports);
+
     add_programs(profile, suite.wishes.programs, suite.source);
     for (const project::Service& service : suite.profile.services) {
       if (none_of(profile.services, [&](const auto& other) {
@@ -305,7 +305,11 @@ class Drafter {
   void add_remarks() {
     if (!others_.empty()) made_.config.profiles.resize(1);
     append(made_.left_out, choice_.left_out);
-    append(made_.left_out, facts_.suites.unread);
+    for (LeftOut unread : facts_.suites.unread) {
+      // It may be the very job that says how to test.
+      unread.may_matter = facts_.suites.all.empty() && contains(lowercase(unread.what), "test");
+      made_.left_out.push_back(std::move(unread));
+    }
     append(made_.left_out, facts_.suites.mistakes);
     for (const LeftOut& mistake : facts_.suites.mistakes)
       made_.notes.push_back(cat(mistake.source, " is not used: ", mistake.why));

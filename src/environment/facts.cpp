@@ -201,9 +201,7 @@ Plan plan_project(const Policy& policy, const DependencyOptions& options,
   return resolve(policy, options, read_facts(policy, std::move(config), extent));
 }
 
-Plan plan_in(const std::filesystem::path& folder, const Plan& plan) {
-  Policy policy = plan.policy;
-  const std::string checkout = plan.own_checkout();
+Policy policy_in(const std::filesystem::path& folder, Policy policy, const std::string& checkout) {
   // A pattern that is a whole path names the user's checkout, and must hold in this one too.
   for (auto* patterns : {&policy.hide, &policy.show}) {
     for (const std::filesystem::path given : std::vector(*patterns)) {
@@ -215,15 +213,26 @@ Plan plan_in(const std::filesystem::path& folder, const Plan& plan) {
   }
   policy.workspace = workspace::find_workspace(folder);
   policy.mode = std::min(policy.mode.value_or(Mode::scratch), Mode::scratch);
+  return policy;
+}
+
+void stand_in_for(const std::filesystem::path& checkout, Plan& plan) {
+  plan.checkout = checkout;
+  if (plan.dependencies.host_project.empty()) plan.dependencies.host_project = checkout;
+}
+
+Plan plan_in(const std::filesystem::path& folder, const Plan& plan) {
+  const Policy policy = policy_in(folder, plan.policy, plan.own_checkout());
   for (const auto& component : plan.config.components.value_or(Environment())) {
     if (!std::filesystem::exists(policy.workspace / component.first))
       throw project::NotRun(Basis::config_error, "it has no folder " + quote(component.first));
   }
   Plan moved = plan_project(policy, plan.dependencies, plan.config);
-  moved.checkout = checkout;
+  stand_in_for(plan.own_checkout(), moved);
+  moved.commit = plan.commit;
   moved.is_drafted = plan.is_drafted;
   if (plan.is_drafted) moved.left_out = plan.left_out;
-  if (moved.dependencies.host_project.empty()) moved.dependencies.host_project = checkout;
+
   return plan.cell ? for_cell(std::move(moved), *plan.cell) : moved;
 }
 

@@ -44,6 +44,12 @@ Facts read_facts(const Policy& policy, std::optional<project::Config> config,
 Plan plan_project(const Policy& policy, const DependencyOptions& options,
                   std::optional<project::Config> config, Extent extent = Extent::default_profile);
 
+/// For the files in a temporary `folder`, in place of those of the user's `checkout`.
+Policy policy_in(const std::filesystem::path& folder, Policy policy, const std::string& checkout);
+
+/// Gives the plan of such a folder what that checkout would be lent.
+void stand_in_for(const std::filesystem::path& checkout, Plan& plan);
+
 /// The same plan for the files in `folder`, which get what the plan's workspace would be lent.
 Plan plan_in(const std::filesystem::path& folder, const Plan& plan);
 

@@ -116,8 +116,6 @@ void add_part(Profile& profile, const Found& one, bool is_tested, const Environm
     profile.commands.push_back(
         {run, folder, env,
          suggested.source.empty() ? source : child_path(folder, suggested.source)});
-  for (const std::string& glob : suggested.reports)
-    add_new(profile.reports, {child_path(Glob::literal(folder), glob)});
 }
 
 }  // namespace cordon::environment

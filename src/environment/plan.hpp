@@ -31,6 +31,7 @@ struct Plan {
   std::vector<LeftOut> left_out;
   std::vector<std::string> warnings;
   std::filesystem::path checkout;  ///< The user's own, where the workspace is a temporary one.
+  std::string commit = "HEAD";     ///< Of that checkout: the one whose age its packages have.
   bool tracks_changes = false;     ///< Of a scratch copy.
   bool is_for_mending = false;     ///< Somebody will work in it, so a step that fails only warns.
   std::shared_ptr<const project::Files> known_files;

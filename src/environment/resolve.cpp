@@ -64,24 +64,11 @@ bool counts(const Found& one, const project::Config& config, const Facts& facts)
   });
 }
 
-/// A draft's own wish for a report must not fail where nothing can be written.
-void leave_out_reports(project::Config& drafted, const Facts& facts) {
-  for (project::Profile& profile : drafted.profiles) {
-    profile.reports.clear();
-    for (const Found& one : facts.components.found) {
-      const std::string& option = one.suggestion.report_option;
-      for (project::Command& command : profile.commands) {
-        if (!option.empty()) command.run = replace_all(command.run, option, "");
-      }
-    }
-  }
-}
-
 }  // namespace
 
 Plan resolve(const Policy& policy, const DependencyOptions& options, const Facts& facts) {
   Draft drafted = facts.config ? Draft{.config = *facts.config} : draft(facts);
-  if (!facts.config && policy.mode == Mode::read_only) leave_out_reports(drafted.config, facts);
+
   Plan plan{.policy = policy,
             .dependencies = options,
             .is_for_project = true,

@@ -162,6 +162,13 @@ Value tool_catalogue(const Policy& policy, bool allow_apply) {
             "without a network, on the files as they are on the host. The verdict is pass, fail, "
             "or not_run, which says nothing about the code.",
             verify_parameters(), document::array(), "verify", hints(!has_writable_mount)),
+       tool("review",
+            "Judges your changes test by test, against the repository without them. It names the "
+            "tests that you "
+            "broke, dropped or rewrote, and says whether a new test fails without your change. It "
+            "runs the tests up to eight times.",
+            object({{"profile", verify_parameters()["profile"]}}), document::array(), "review",
+            hints(!has_writable_mount)),
        tool(
            "check",
            "Runs the policy checks of the repository's .cordon.yml, and returns their diagnostics.",

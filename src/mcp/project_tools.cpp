@@ -7,6 +7,7 @@
 #include "check/report.hpp"
 #include "mcp/tools.hpp"
 #include "verify/kept_output.hpp"
+#include "verify/review/report.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::mcp {
@@ -57,6 +58,44 @@ void Tools::keep_pool(const std::stop_token& stop) const {
   }
 }
 
+bool Tools::may_fetch_for(const std::optional<Basis>& basis) const {
+  return !options_.dependencies.build &&
+         (basis == Basis::dependency_drift || basis == Basis::dependencies_missing) &&
+         any_of(options_.policy.allow_read,
+                [](auto& host) { return lowercase(host) == "registries"; });
+}
+
+document::Value Tools::review(const ToolCall& call) {
+  const bool has_copy = options_.policy.mode == Mode::scratch;
+  const std::vector<std::string> warnings = has_copy ? open_copy(call) : std::vector<std::string>();
+  std::mutex telling;
+  ReviewOptions options{.changes_of = has_copy ? workplace_.id() : "",
+                        .config = options_.config,
+                        .dependencies = options_.dependencies,
+                        .on_start = [&](Review::Run::Tree tree) {
+                          const std::lock_guard lock(telling);
+                          call.tell_progress(cat(verification::name_of(tree)));
+                        }};
+  Review made;
+  try {
+    // An agent that could name the base would choose the config with it.
+    call.arguments.allow_keys({"profile"});
+    if (const auto profile = call.arguments.get("profile")) options.profile = profile->text();
+    made = cordon::review(policy_in(Mode::scratch), options, call.stop);
+    if (has_copy && may_fetch_for(made.basis)) {
+      options.dependencies.build = true;
+      made = cordon::review(policy_in(Mode::scratch), options, call.stop);
+    }
+  } catch (const document::Invalid& error) {
+    made = verification::refused_review(bad_arguments(error));
+  }
+  made.warnings.insert(made.warnings.begin(), warnings.begin(), warnings.end());
+  withhold_remedy_from(made);
+  shorten(made);
+  return tool_result(text_for(made), verification::to_value(made),
+                     made.status == Review::Status::not_run);
+}
+
 document::Value Tools::verify_changes(const ToolCall& call) {
   const std::vector<std::string> warnings = open_copy(call);
   return verify_tree(call, workplace_.id(), warnings);
@@ -78,12 +117,7 @@ document::Value Tools::verify_tree(const ToolCall& call, const std::string& chan
     if (const auto profile = call.arguments.get("profile")) options.profile = profile->text();
     if (const auto base = call.arguments.get("base")) options.base = base->text();
     verdict = cordon::verify(policy_in(Mode::scratch), options, call.stop);
-    // A fetch reaches no more than the shell does, which may have added a dependency.
-    const auto& readable = options_.policy.allow_read;
-    if (!changes_of.empty() && !options.dependencies.build &&
-        (verdict.basis == Basis::dependency_drift ||
-         verdict.basis == Basis::dependencies_missing) &&
-        any_of(readable, [](auto& host) { return lowercase(host) == "registries"; })) {
+    if (!changes_of.empty() && may_fetch_for(verdict.basis)) {
       call.tell_progress("fetching the packages");
       options.dependencies.build = true;
       verdict = cordon::verify(policy_in(Mode::scratch), options, call.stop);

@@ -8,6 +8,7 @@
 #include "check/report.hpp"
 #include "policy/denial.hpp"
 #include "verify/kept_output.hpp"
+#include "verify/review/report.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::mcp {
@@ -60,9 +61,34 @@ Text text_for(const Verdict& verdict) {
   text.summary += '\n' + notes(verdict.warnings);
   if (verdict.control) text.rest += cat("Control: ", verdict.control->detail, '\n');
   if (!verdict.tests) return text;
-  for (const TestCase* test : verification::first_failures(*verdict.tests, most_failures))
-    text.rest += cat("Failed test: ", verification::full_name(*test), '\n');
+  for (const TestFailure& failure : verdict.tests->failures)
+    text.rest += cat("Failed test: ", verification::full_name(failure.test),
+                     failure.file.empty() ? "" : " at ", verification::place_of(failure), '\n');
   return text;
+}
+
+Text text_for(const Review& review) {
+  Text text{cat("Review: ", verification::status_text(review), ".\n", notes(review.warnings)),
+            review.detail + '\n'};
+  for (const verification::Section& part : verification::sections_of(review)) {
+    text.rest += cat(part.title, ":\n");
+    for (const auto& [result, remark, message] : part.items)
+      text.rest +=
+          cat("- ", verification::full_name(result->test), result->file.empty() ? "" : " at ",
+              verification::place_of(*result), remark.empty() ? "" : ": ", remark, '\n', message,
+              message.empty() ? "" : "\n");
+    if (part.more > 0) text.rest += cat("- and ", part.more, " more\n");
+  }
+  if (!review.runner_files.empty())
+    text.rest += cat("Changed how tests run: ", join(review.runner_files, ", "), '\n');
+  return text;
+}
+
+void shorten(Review& review) {
+  std::map<ReviewedTest::Finding, std::size_t> kept;
+  std::erase_if(review.tests,
+                [&](const ReviewedTest& test) { return ++kept[test.finding] > most_failures; });
+  review.warnings.resize(std::min<std::size_t>(review.warnings.size(), 30));
 }
 
 Text text_for(const CheckReport& report) {
@@ -84,10 +110,8 @@ void shorten(Verdict& verdict, bool keeps_all_output) {
     verdict.warnings.push_back(cat(count - most_warnings, " more warnings are left out"));
   }
   for (ServiceReport& service : verdict.services) service.log = last_characters(service.log, 1000);
-  if (verdict.tests) {
-    verdict.tests->cases = mapped(verification::first_failures(*verdict.tests, most_failures),
-                                  [](const TestCase* test) { return *test; });
-  }
+  if (verdict.tests)
+    verdict.tests->failures.resize(std::min(verdict.tests->failures.size(), most_failures));
   if (keeps_all_output) return;
   verification::KeptOutput earlier(16_KiB);
   bool is_last = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cordon/check.hpp"
+#include "cordon/review.hpp"
 #include "cordon/verify.hpp"
 
 namespace cordon::mcp {
@@ -17,11 +18,13 @@ std::string section(const char* name, const Captured& stream);
 
 Text text_for(const Result& result);
 Text text_for(const Verdict& verdict);
+Text text_for(const Review& review);
 Text text_for(const CheckReport& report);
 
 /// Each cuts a report down to what a model can read.
 void shorten(Verdict& verdict, bool keeps_all_output);
 void shorten(CheckReport& report);
+void shorten(Review& review);
 
 /// Most remedies are flags, which are the operator's and may widen access. A model gets none.
 void withhold_remedy(Reason& reason);

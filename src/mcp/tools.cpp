@@ -60,6 +60,7 @@ Tools::Work Tools::prepare(const std::string& name, const Value& arguments) {
                                                {"apply", &Tools::apply},
                                                {"verify", &Tools::verify},
                                                {"verify_changes", &Tools::verify_changes},
+                                               {"review", &Tools::review},
                                                {"check", &Tools::check}};
   auto turn = std::make_shared<sandbox::Turns::Turn>(
       is_one_of(name, {"verify", "check"}) ? project_turns_ : shell_turns_);

@@ -72,7 +72,10 @@ class Tools {
   document::Value verify_changes(const ToolCall& call);
   document::Value verify_tree(const ToolCall& call, const std::string& changes_of,
                               const std::vector<std::string>& warnings);
+  document::Value review(const ToolCall& call);
   document::Value check(const ToolCall& call);
+  /// A fetch reaches no more than the shell does, which may have added a dependency.
+  bool may_fetch_for(const std::optional<Basis>& basis) const;
   /// The operator's mode and network are the shell's. The other tools have their own.
   Policy policy_in(Mode mode) const;
   void keep_pool(const std::stop_token& stop) const;

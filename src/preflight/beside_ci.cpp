@@ -57,6 +57,9 @@ std::vector<Problem> lacks_beside_ci(const Subject& subject, bool tests_ran,
       add("something tried to reach the network, which is closed",
           "grant its host with --allow-host, or leave out the tests that need it");
   }
+  // Java and Node take a part of the memory that they find, so no limit is hit.
+  if (contains_any(output, {"Java heap space", "JavaScript heap out of memory"}))
+    add("a program ran out of the heap that it gives itself in this sandbox", "raise --memory");
   for (const project::LeftOut& one : subject.wanted.left_out) {
     if (one.may_matter)
       add(cat(quote(one.what), " of ", one.source, " is left out, since ", one.why),

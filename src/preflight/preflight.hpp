@@ -42,6 +42,7 @@ struct Subject {
   std::stop_token stop;
   std::vector<Step> steps = read_steps(profile.steps(), files);
   Adviser adviser{session.plan().policy, session.plan().additions, files, stop};
+  mutable Environment versions;  ///< Of the tools that were asked for theirs.
 
   /// For questions in that folder. It holds on to this object.
   ecosystems::Inspection inspection_in(const std::string& folder, Environment env) const;
@@ -95,6 +96,7 @@ class Preflight {
 
   /// The variables of the profile's commands.
   Environment env() const { return beyond_plan(subject_.session.plan(), found_.env); }
+  const Environment& versions() const { return subject_.versions; }
   const std::vector<std::string>& warnings() const { return found_.warnings; }
 
  private:

@@ -412,6 +412,7 @@ Inspection Subject::inspection_in(const std::string& folder, Environment env) co
   });
   const policy::Plan& plan = session.plan();
   inspection.folder = folder;
+  inspection.versions = &versions;
   inspection.env = std::move(env);
   inspection.is_offline = !policy::has_network(plan.policy);
   if (plan.mode() == Mode::scratch) inspection.borrowed = plan.additions.borrowed;

@@ -137,7 +137,7 @@ class Writer {
     if (profile.tests != TestRule::required)
       comment(2, remarks_.no_tests + ". With a test command, make this 'required'.");
     line(2, profile.tests == TestRule::required ? "tests: required" : "tests: none");
-    list(2, "reports", profile.reports);
+
     list(2, "cache", profile.cache);
     if (is_first && profile.env.size() > 1 && !remarks_.env_source.empty())
       comment(2, "From " + remarks_.env_source);

@@ -2,13 +2,14 @@
 
 #include <cctype>
 
-#include "backend/backend.hpp"
 #include "base/host/files.hpp"
-#include "base/os/proc.hpp"
+#include "verify/jobs.hpp"
+
 #include "environment/resolve.hpp"
 #include "project/load.hpp"
 #include "verify/changed_tree.hpp"
 #include "verify/changes.hpp"
+#include "verify/names/runners.hpp"
 #include "verify/verdict.hpp"
 
 namespace cordon::verification {
@@ -16,19 +17,6 @@ namespace {
 
 using project::Cell;
 using project::NotRun;
-
-/// Each cell may use all of its limits.
-std::size_t usual_jobs(const Policy& policy, const std::vector<Cell>& cells) {
-  if (!backend::abilities(policy).runs_here)
-    return 4 * os::usable_cores();  // Here it has only its clients.
-  const Limits& limits = policy.limits;
-  std::size_t sandboxes = 1;
-  for (const Cell& cell : cells) sandboxes = std::max(sandboxes, cell.profile.services.size() + 1);
-  const auto by_cores = static_cast<std::size_t>(static_cast<double>(os::usable_cores()) /
-                                                 std::max(limits.cpus.value_or(1), 1.0));
-  return std::max<std::size_t>(
-      std::min(by_cores, os::available_memory() / limits.memory.count / sandboxes), 1);
-}
 
 /// The cell would test something else than its name says.
 void refuse_overridden_values(const Policy& policy, const VerifyOptions& options,
@@ -95,28 +83,30 @@ void validate(const VerifyOptions& options) {
           "add --base GITREF");
   require(!options.automatic || (options.config.file.empty() && options.config.git_ref.empty()),
           "auto: it reads no config", "leave out --auto, or --config and --config-from");
+  require(options.changes_of.empty() || (options.ref.empty() && options.patch.empty()),
+          "in: a sandbox's changes are on top of its own workspace",
+          "leave out --ref and --patch, or --in");
 }
 
-/// Checks the options, and reads the config. The job has no profile yet.
-Job load_job(const Policy& operators, const VerifyOptions& options, Scope scope, Verdict& verdict,
-             const std::stop_token& stop) {
-  Policy policy = project::sandboxed_policy(operators, Mode::scratch);
-  verdict.mode = policy.mode;
-  verdict.network = policy.network;
-  validate(options);
-  for (const std::string& ref : {options.config.git_ref, options.base}) {
-    if (!ref.empty()) policy.trusted_refs.push_back(ref);
-  }
+/// The job has no profile yet. `there` is for the files that are verified, and `own` for the
+/// user's.
+Job load_job(const Policy& own, const Policy& there, const VerifyOptions& options, Scope scope,
+             Verdict& verdict, const std::stop_token& stop) {
+  const bool is_named = !options.config.file.empty() || !options.config.git_ref.empty();
+  std::optional<project::Config> config;
+  if (!options.automatic && !is_named) config = project::load_config(there, {}, stop);
+  // The user's own may not be committed yet.
+  if (!options.automatic && !config) config = project::load_config(own, options.config, stop);
   Job job{environment::plan_project(
-      policy, options.dependencies,
-      options.automatic ? std::nullopt : project::load_config(policy, options.config, stop),
+      there, options.dependencies, config,
       scope == Scope::all_profiles || options.profile.value_or("default") != "default"
           ? environment::Extent::all_profiles
           : environment::Extent::default_profile)};
+  if (there.workspace != own.workspace) environment::stand_in_for(own.workspace, job.plan);
   append(verdict.warnings, job.plan.warnings);
   if (!job.plan.is_drafted) return job;
   if (job.plan.config.profiles.empty()) {
-    const Reason reason = environment::no_project_in(policy.workspace).reason();
+    const Reason reason = environment::no_project_in(own.workspace).reason();
     throw NotRun(Basis::no_config, cat(reason.message, "; ", reason.remedy));
   }
   for (const char* name : workspace::config_names) {
@@ -154,10 +144,58 @@ class CellRuns {
   }
 
  private:
+  /// Finds the files to verify and what differs in them, and reads the config.
+  void load(const Policy& operators, Scope scope) {
+    const VerifyOptions& each = options_.each;
+    Policy own = project::sandboxed_policy(operators, Mode::scratch);
+    common_.mode = own.mode;
+    common_.network = own.network;
+    validate(each);
+    // In another tree, a name such as HEAD would mean something else.
+    const auto commit_of = [&](const std::string& ref, const char* flag) {
+      return ref.empty() ? ref
+                         : project::resolve_commit(project::require_repository(own, flag), ref,
+                                                   flag, stop_);
+    };
+    const std::string commit = commit_of(each.ref, "--ref");
+    const std::string base = commit.empty() ? each.base : commit_of(each.base, "--base");
+    for (const std::string& ref :
+         {commit_of(each.config.git_ref, "--config-from"), commit_of(base, "--base")}) {
+      if (!ref.empty()) own.trusted_refs.push_back(ref);
+    }
+    if (!commit.empty() || !each.patch.empty()) tree_.emplace(own, commit, stop_);
+    const Policy there =
+        tree_ ? environment::policy_in(tree_->workspace(), own, own.workspace) : own;
+    common_.mode = there.mode;
+    if (!base.empty()) common_.changes = find_changes(commit.empty() ? own : there, base, stop_);
+    const auto more = !each.patch.empty() ? tree_->apply(each.patch)
+                      : changed_          ? changed_->changes()
+                                          : std::vector<changes::Change>();
+    if (common_.changes) add_changes(*common_.changes, more);
+    job_ = load_job(own, there, each, scope, common_, stop_);
+    if (!commit.empty()) job_.plan.commit = commit;
+  }
+
+  void find_runner_files(Changes& changes) const {
+    Policy own = job_.plan.policy;
+    own.workspace = job_.plan.own_checkout();
+    const project::Tree base = project::tree_at(own, changes.merge_base);
+    const auto before = [&](const std::string& path) {
+      std::string text;
+      succeeds([&] { text = with_unix_line_ends(decode_text_file(base.read(path).value_or(""))); });
+      return text;
+    };
+    std::vector<project::Command> commands;
+    for (const Cell& cell : cells_) append(commands, cell.profile.steps());
+    changes.runner_files =
+        runner_files(changes, commands, before,
+                     changed_ ? project::Files(tree_->workspace()) : job_.plan.files());
+  }
+
   void prepare(const Policy& policy, Scope scope) {
     const VerifyOptions& each = options_.each;
     if (!each.changes_of.empty()) changed_.emplace(each.changes_of, stop_);
-    job_ = load_job(changed_ ? changed_->policy_from(policy) : policy, each, scope, common_, stop_);
+    load(changed_ ? changed_->policy_from(policy) : policy, scope);
     cells_ = scope == Scope::all_profiles && !each.profile
                  ? project::all_cells(job_.plan.config)
                  : project::choose_cells(job_.plan.config, each.profile);
@@ -167,58 +205,37 @@ class CellRuns {
                     cat("name one, as in: cordon verify --keep ", shell_word(cells_[0].name)));
     }
     prepare_job(each);
-    if (changed_) folder_ = changed_->make(job_.plan.policy, common_.warnings, stop_);
+    if (changed_)
+      changed_->put_into(tree_.emplace(job_.plan.policy, "", stop_), job_.plan.policy,
+                         common_.warnings);
+    if (common_.changes) find_runner_files(*common_.changes);
+    for (Cell& cell : cells_) {
+      std::vector<project::Command>& commands = cell.profile.commands;
+      if (!each.arguments.empty() && !commands.empty())
+        commands.back() = with_arguments(commands.back(), each.arguments);
+    }
     if (!outcome_.is_single) artifact_folders_ = folder_names(cells_);
   }
 
   /// Adds the variables and the label, and makes the folder for artifacts.
   void prepare_job(const VerifyOptions& options) {
     Policy& policy = job_.plan.policy;
-    if (!options.base.empty()) common_.changes = find_changes(policy, options.base, stop_);
-    if (changed_ && common_.changes) changed_->add_to(*common_.changes);
-    for (const environment::LeftOut& one : job_.plan.left_out) {
-      const auto is_there = [&](const std::string& path) { return is_within(path, one.what); };
-      if (common_.changes && any_of(common_.changes->production_files, is_there))
-        common_.warnings.push_back(
-            cat("the change touches ", quote(one.what), ", which is not tested: ", one.why));
-    }
-    if (common_.changes) {
-      policy.trusted_refs.push_back(common_.changes->merge_base);
-      job_.plan.known_files = std::make_shared<const project::Files>(project::Files::of(policy));
-    }
-    ChangeLists lists = change_lists(common_.changes.value_or(Changes()));
-    refuse_readers_of(lists.too_long, policy, job_.plan.config);
-    for (const auto& [name, value] : lists.env) policy.env[name] = value;
-    job_.files = std::move(lists.files);
-    policy.env["CORDON_VERIFICATION"] = "1";
+    tell_of_changes(job_, common_.changes, common_.warnings);
     if (!options.job.empty()) policy.labels["cordon.job"] = options.job;
     if (!options.artifacts.empty()) prepare_artifacts_folder(options.artifacts, policy.workspace);
   }
 
-  /// Cells that write to the host's tree, or listen at its ports, would get in each other's way.
   std::size_t count_jobs() {
-    const Policy& policy = job_.plan.policy;
-    const bool must_take_turns = !policy.publish.empty() || policy.network == Network::host ||
-                                 policy.mode == Mode::workspace_write;
-    if (must_take_turns && options_.jobs > 1) {
+    if (must_take_turns(job_.plan.policy) && options_.jobs > 1) {
       common_.warnings.emplace_back(
           "the cells ran one at a time, since they share the host's ports or its workspace");
     }
-    if (must_take_turns) return 1;
-    return std::min(options_.jobs > 0 ? options_.jobs : usual_jobs(policy, cells_), cells_.size());
+    return std::min(jobs_at_once(job_.plan.policy, cells_, options_.jobs), cells_.size());
   }
 
   void run_side_by_side() {
     if (options_.on_cells) options_.on_cells(mapped(cells_, &Cell::name));
-    const std::size_t jobs = count_jobs();
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&] {
-      for (std::size_t index = next++; index < cells_.size(); index = next++) take_turn(index);
-    };
-    std::vector<std::future<void>> others;
-    while (others.size() + 1 < jobs) others.push_back(std::async(std::launch::async, work));
-    work();
-    for (auto& other : others) other.get();
+    side_by_side(cells_.size(), count_jobs(), [this](std::size_t index) { take_turn(index); });
   }
 
   void take_turn(std::size_t index) {
@@ -245,20 +262,16 @@ class CellRuns {
     const Cell& cell = cells_[index];
     Verdict verdict = blank_verdict(cell);
     try {
-      services::check_services(job_.plan.policy, cell.profile);
-      if (cell.profile.commands.empty() &&
-          (cell.profile.compile.empty() || cell.profile.tests != project::TestRule::none))
-        throw NotRun(Basis::no_commands,
-                     cat("profile ", quote(verdict.profile), " has no commands"));
+      refuse_unless_it_can_run(job_.plan.policy, cell);
       refuse_overridden_values(job_.plan.policy, options, cell);
       if (stop_.stop_requested()) throw Interrupted();
       const Job job{environment::for_cell(job_.plan, cell), &provisions_,
                     outcome_.is_single ? "" : artifact_folders_[index], job_.files};
       Job tested = job;
-      if (changed_) tested.plan = environment::plan_in(folder_, job.plan);
+      if (changed_) tested.plan = environment::plan_in(tree_->workspace(), job.plan);
       const Evidence evidence =
-          run_profile(tested, options, verdict, stop_, changed_ ? nullptr : kept_);
-      weigh(job, options, evidence, verdict, stop_);
+          run_profile(tested, options, verdict, stop_, tree_ ? nullptr : kept_);
+      weigh(job, tested, options, evidence, verdict, stop_);
     } catch (const std::exception& error) {
       conclude_not_run(verdict, error);
     }
@@ -273,7 +286,7 @@ class CellRuns {
   std::vector<Cell> cells_;
   std::vector<std::string> artifact_folders_;
   std::optional<ChangedTree> changed_;
-  std::filesystem::path folder_;  ///< Of the changed tree.
+  std::optional<Tree> tree_;  ///< Unless the workspace is verified as it is.
   SharedProvisions provisions_;
   Outcome outcome_;
 };

@@ -3,6 +3,7 @@
 
 #include "changes/access.hpp"
 #include "cordon/verify.hpp"
+#include "verify/tree.hpp"
 
 namespace cordon::verification {
 
@@ -13,17 +14,14 @@ class ChangedTree {
 
   /// With that sandbox's workspace, and hiding what that hid.
   Policy policy_from(Policy policy) const;
-  /// Adds the changes to what differs on the host.
-  void add_to(Changes& on_host) const;
-  /// Makes the tree, in a folder that lasts as long as this object. Lets go of the changes.
-  const std::filesystem::path& make(const Policy& policy, std::vector<std::string>& warnings,
-                                    const std::stop_token& stop);
+  const std::vector<changes::Change>& changes() const { return current_.set.changes; }
+  /// For a copy of the policy's workspace. Lets go of the changes.
+  void put_into(Tree& copy, const Policy& policy, std::vector<std::string>& warnings);
 
  private:
   changes::Access access_;
   changes::Current current_;
   std::vector<changes::Change> wanted_;
-  host::TemporaryPath folder_;
 };
 
 }  // namespace cordon::verification

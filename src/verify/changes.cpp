@@ -5,10 +5,12 @@
 #include "base/host/files.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "ecosystems/test_settings.hpp"
 #include "git/command.hpp"
 #include "git/ignore.hpp"
 #include "git/lfs.hpp"
 #include "policy/facts.hpp"
+#include "preflight/steps.hpp"
 #include "project/files.hpp"
 #include "project/load.hpp"
 #include "project/not_run.hpp"
@@ -20,7 +22,8 @@ namespace {
 namespace fs = std::filesystem;
 using project::NotRun;
 
-/// By path: 'A', 'D', or another letter for a modification.
+/// By path: 'A', 'D', 'R' for where a test was before it moved, or another letter for a
+/// modification.
 std::map<std::string, char> differences(const git::Repository& repository,
                                         const fs::path& workspace, const std::string& commit,
                                         const std::vector<std::string>& trusted,
@@ -33,8 +36,8 @@ std::map<std::string, char> differences(const git::Repository& repository,
   }
   host::Argv arguments = git::filters_switched_off(repository, stop);
   append(arguments, {"-c", "core.splitIndex=false", "-c", "diff.autoRefreshIndex=true", "diff",
-                     "--raw", "--no-abbrev", "-z", "--no-renames", "--no-ext-diff", "--no-textconv",
-                     "--ignore-submodules=dirty", "--relative", commit, "--"});
+                     "--raw", "--no-abbrev", "-z", "--find-renames", "--no-ext-diff",
+                     "--no-textconv", "--ignore-submodules=dirty", "--relative", commit, "--"});
   host::Command diff = git::command(repository, arguments, {{"GIT_INDEX_FILE", index.get()}});
   diff.cwd = workspace;
 
@@ -42,10 +45,14 @@ std::map<std::string, char> differences(const git::Repository& repository,
   std::vector<std::string> edited;  // With the same mode, and with their old objects.
   std::vector<std::string> objects;
   std::string header;
+  std::string old_path;
   git::for_each_record(diff, stop, [&](std::string_view record) {
     if (header.empty()) return void(header = record);
     const auto fields = split(header, ' ');  // :MODE MODE OBJECT OBJECT STATUS
-    found.emplace(record, fields.at(4)[0]);
+    const bool has_moved = fields.at(4)[0] == 'R';
+    if (has_moved && old_path.empty()) return void(old_path = record);
+    if (has_moved) found.emplace(std::exchange(old_path, {}), is_test_path(record) ? 'R' : 'D');
+    found.emplace(record, has_moved ? 'A' : fields[4][0]);
     if (fields[4] == "M" && fields[0].substr(1) == fields[1] && fields[1].starts_with("100")) {
       edited.emplace_back(record);
       objects.emplace_back(fields[2]);
@@ -104,6 +111,9 @@ constexpr Habit habits[] = {
     {"js jsx mjs cjs ts tsx mts cts", "*.test *.spec *_test *-test *.cy *.e2e test test-*"},
     {"rb", "*_spec *_test test_*"},
     {"java kt scala groovy", "*Test *Tests *TestCase *[a-z0-9]IT *Spec *Suite Test[A-Z]*"},
+    {"cs fs php", "*Test *Tests"},
+    {"bats t", "*"},
+    {"sh", "test_* test-* *_test *-test"},
     {"rs", "tests *_test *_tests test_*"},
     {"c cc cpp cxx h hh hpp",
      "*_test *_tests *_unittest *-test *.test test_* *Test *Tests test tests"},
@@ -114,8 +124,10 @@ constexpr Habit habits[] = {
 bool is_test_path(std::string_view path) {
   const std::string_view name = base_name(path);
   for (const auto folder : split(path.substr(0, path.size() - name.size()), '/')) {
-    if (is_one_of(folder, {"test", "tests", "__tests__", "__snapshots__", "spec", "testdata",
-                           "unittests", "androidTest", "integrationTest"})) {
+    if (is_one_of(folder,
+                  {"test", "tests", "__tests__", "__snapshots__", "spec", "testdata", "unittests",
+                   "androidTest", "integrationTest", "Tests", "__mocks__", "__fixtures__"}) ||
+        folder.ends_with(".Tests")) {
       return true;
     }
   }
@@ -151,6 +163,7 @@ Changes find_changes(const Policy& policy, const std::string& base, const std::s
     auto& list = !is_test_path(path) ? changes.production_files
                  : status == 'A'     ? changes.added_tests
                  : status == 'D'     ? changes.deleted_tests
+                 : status == 'R'     ? changes.moved_tests
                                      : changes.modified_tests;
     list.push_back(path);
   }
@@ -160,8 +173,60 @@ Changes find_changes(const Policy& policy, const std::string& base, const std::s
 bool has_changes(const Policy& policy, const std::stop_token& stop) {
   Changes changes = find_changes(policy, "HEAD", stop);
   for (const char* name : workspace::config_names) std::erase(changes.production_files, name);
-  return !changes.production_files.empty() || !changes.added_tests.empty() ||
-         !changes.modified_tests.empty() || !changes.deleted_tests.empty();
+  return !paths_of(changes).empty();
+}
+
+std::vector<std::string> paths_of(const Changes& changes) {
+  std::vector<std::string> all = changes.production_files;
+  for (const auto* list : {&changes.added_tests, &changes.modified_tests, &changes.deleted_tests,
+                           &changes.moved_tests})
+    append(all, *list);
+  std::sort(all.begin(), all.end());
+  return all;
+}
+
+void add_changes(Changes& to, const std::vector<changes::Change>& more) {
+  using Kind = changes::FileState::Kind;
+  for (const changes::Change& change : more) {
+    const bool was_added = std::erase(to.added_tests, change.path) > 0;
+    for (auto* list : {&to.modified_tests, &to.deleted_tests, &to.production_files})
+      std::erase(*list, change.path);
+    const bool is_deleted = change.after.kind == Kind::none;
+    if (was_added && is_deleted) continue;
+    const auto has_its_content = [&](const changes::Change& other) {
+      return other.before.kind == Kind::none && other.after == change.before &&
+             is_test_path(other.path);
+    };
+    auto& list = !is_test_path(change.path) ? to.production_files
+                 : is_deleted ? (any_of(more, has_its_content) ? to.moved_tests : to.deleted_tests)
+                 : was_added || change.before.kind == Kind::none ? to.added_tests
+                                                                 : to.modified_tests;
+    list.insert(std::upper_bound(list.begin(), list.end(), change.path), change.path);
+  }
+}
+
+std::vector<std::string> runner_files(const Changes& changes,
+                                      const std::vector<project::Command>& commands,
+                                      const std::function<std::string(const std::string&)>& before,
+                                      const project::Files& after) {
+  std::set<std::string> scripts(workspace::config_names.begin(), workspace::config_names.end());
+  for (const preflight::Step& step : preflight::read_steps(commands, after)) {
+    for (const ecosystems::Call& call : step.calls()) {
+      scripts.insert(project::path_from(call.folder, call.program()));
+      const bool interprets = call.name().starts_with("python") ||
+                              is_one_of(call.name(), {"sh", "bash", "dash", ".", "source", "node",
+                                                      "ruby", "php", "perl"});
+      if (interprets && !call.operands().empty() && !is_test_path(call.operands()[0]))
+        scripts.insert(project::path_from(call.folder, call.operands()[0]));
+    }
+  }
+  std::vector<std::string> found = paths_of(changes);
+  std::erase_if(found, [&](const std::string& path) {
+    return !scripts.contains(path) && (!ecosystems::may_hold_test_settings(path) ||
+                                       ecosystems::test_settings_in(path, before(path)) ==
+                                           ecosystems::test_settings_in(path, after.text(path)));
+  });
+  return found;
 }
 
 ChangeLists change_lists(const Changes& changes) {

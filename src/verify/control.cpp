@@ -1,36 +1,21 @@
 // What a run on an earlier commit, or an earlier pass, says of a failure.
-#include "base/host/files.hpp"
+
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
-#include "changes/host_state.hpp"
-#include "changes/install.hpp"
+
 #include "environment/facts.hpp"
-#include "git/checkout.hpp"
+
 #include "git/command.hpp"
 #include "project/load.hpp"
 #include "store/store.hpp"
 #include "verify/changes.hpp"
 #include "verify/profile_run.hpp"
-#include "workspace/secrets.hpp"
+#include "verify/review/comparison.hpp"
+#include "verify/tree.hpp"
+#include "verify/verdict.hpp"
 
 namespace cordon::verification {
 namespace {
-
-/// What the operator shows to the tests is in no commit.
-void add_shown_files(const Policy& policy, const std::filesystem::path& folder,
-                     const std::stop_token& stop) {
-  const workspace::Secrets secrets(policy);
-  const host::TemporaryPath stored;
-  changes::Blobs blobs(stored.get());
-  os::Beneath tree(policy.workspace);
-  std::vector<changes::Change> files;
-  for (const std::string& path : secrets.find_shown(stop)) {
-    if (secrets.is_tracked(path)) continue;
-    files.emplace_back().path = path;
-    files.back().after = changes::state_on_host(tree, path, &blobs);
-  }
-  changes::Destination(folder, stop).install(files, blobs);
-}
 
 using Status = Verdict::Status;
 
@@ -84,16 +69,12 @@ Evidence run_on(const std::string& commit, Job job, const VerifyOptions& given, 
                 const std::stop_token& stop) {
   try {
     Policy& policy = job.plan.policy;
-    const git::Repository repository = project::require_repository(policy, "--control");
-    const host::TemporaryPath folder;
-    std::filesystem::create_directories(folder.get());
-    git::check_out(repository, commit, folder.get(), stop);
-    const auto there = folder.get() / policy.workspace.lexically_relative(repository.work_tree);
-    add_shown_files(policy, there, stop);
+    const Tree tree(policy, commit, stop);
     policy.publish.clear();
     job.plan.dependencies.refresh = false;
-    job.plan = environment::plan_in(there, job.plan);
+    job.plan = environment::plan_in(tree.workspace(), job.plan);
     job.provisions = nullptr;
+    job.is_compared = true;
     Evidence evidence = run_profile(job, {.overall_timeout = given.overall_timeout}, verdict, stop);
     if (verdict.status == Status::pass) note_pass(job.plan, evidence, commit, stop);
     return evidence;
@@ -103,10 +84,31 @@ Evidence run_on(const std::string& commit, Job job, const VerifyOptions& given, 
   }
 }
 
+/// Runs the change again if it fails what the control does not, and names what then still differs.
+Verdict::Control compare_with(const Evidence& then, const Evidence& now, Job tested,
+                              const VerifyOptions& given, const std::stop_token& stop) {
+  Sides sides{.base = {&then.cases}, .change = {&now.cases}};
+  Evidence again;
+  if (compare(sides).has_failures()) {
+    log::progress("running the change again");
+    Verdict unused;
+    tested.is_compared = true;
+    again = run_profile(tested, {.overall_timeout = given.overall_timeout}, unused, stop);
+    if (again.is_whole) sides.change.push_back(&again.cases);
+  }
+  Verdict::Control control;
+  for (const ReviewedTest& test : compare(sides).tests) {
+    auto& list = test.finding == Finding::flaky ? control.flaky : control.broken;
+    if ((test.finding == Finding::flaky || is_a_failure(test)) && list.size() < most_failures)
+      list.push_back(full_name(test.result.test));
+  }
+  return control;
+}
+
 }  // namespace
 
-void weigh(const Job& job, const VerifyOptions& options, const Evidence& evidence, Verdict& verdict,
-           const std::stop_token& stop) {
+void weigh(const Job& job, const Job& tested, const VerifyOptions& options,
+           const Evidence& evidence, Verdict& verdict, const std::stop_token& stop) {
   if (verdict.status == Status::pass) return note_pass(job.plan, evidence, "HEAD", stop);
   const auto make_it_a_fail = [&] {
     verdict.status = Status::fail;
@@ -126,27 +128,45 @@ void weigh(const Job& job, const VerifyOptions& options, const Evidence& evidenc
   log::progress("running the profile on " + name);
   Verdict control;
   const Evidence then = run_on(earlier.commit, job, options, control, stop);
-  log::progress("");
-  if (stop.stop_requested() && verdict.status == Status::not_run) throw Interrupted();
   const bool had_the_same = std::includes(then.lacks.begin(), then.lacks.end(),
                                           evidence.lacks.begin(), evidence.lacks.end());
-  if (control.status == Status::pass && !had_the_same && verdict.status == Status::not_run) {
-    verdict.control = {Status::pass, name + " passes, but did not lack the same"};
+  // After a plain pass, only a doubt is to be settled.
+  const bool compares =
+      then.is_whole && evidence.is_whole && (options.control || control.status != Status::pass);
+  Verdict::Control& told = verdict.control.emplace(
+      compares ? compare_with(then, evidence, tested, options, stop) : Verdict::Control());
+  log::progress("");
+  if (stop.stop_requested() && verdict.status == Status::not_run) throw Interrupted();
+  const auto listed = [](const std::vector<std::string>& names) {
+    return ecosystems::some_of(mapped(names, quote));
+  };
+  const auto tell = [&](Status status, std::string detail) {
+    told.status = status;
+    told.detail = std::move(detail);
+  };
+  const bool is_to_blame = had_the_same || verdict.status == Status::fail;
+  if (control.status == Status::pass && !is_to_blame) {
+    tell(Status::pass, name + " passes, but did not lack the same");
+  } else if (control.status == Status::pass && told.broken.empty() && !told.flaky.empty()) {
+    tell(Status::pass,
+         cat(name, " passes, and so did the change on a second try. Flaky: ", listed(told.flaky)));
   } else if (control.status == Status::pass) {
-    verdict.control = {Status::pass, name + " passes, so the change brought this failure"};
+    tell(Status::pass, name + " passes, so the change brought this failure");
+    if (verdict.status == Status::not_run) make_it_a_fail();
+  } else if (!told.broken.empty() && is_to_blame) {
+    tell(Status::fail, cat(name, " fails too, but only the change fails ", listed(told.broken)));
     if (verdict.status == Status::not_run) make_it_a_fail();
   } else if (control.status == Status::fail || !then.detail_of_fail.empty()) {
     // The verdict has the same output already.
     const std::string said = control.status == Status::fail
                                  ? control.detail
                                  : then.detail_of_fail.substr(0, then.detail_of_fail.find(". "));
-    verdict.control = {Status::fail,
-                       cat(name, " fails too: ", said,
-                           verdict.changes ? "" : " (--base GITREF compares with another commit)")};
+    tell(Status::fail, cat(name, " fails too: ", said,
+                           verdict.changes ? "" : " (--base GITREF compares with another commit)"));
   } else {
-    verdict.control = {Status::not_run, cat(name, " could not be run (",
-                                            to_string(control.basis.value_or(Basis::config_error)),
-                                            "): ", control.detail)};
+    tell(Status::not_run,
+         cat(name, " could not be run (", to_string(control.basis.value_or(Basis::config_error)),
+             "): ", control.detail));
   }
 }
 

@@ -97,4 +97,10 @@ std::string excerpt(const Captured& output, std::size_t end_lines) {
              "[...] Its output ends with:\n", shown(lines.last(end_lines / 2)));
 }
 
+std::string_view without_excerpt(std::string_view text) {
+  return trim(text.substr(0, std::min({text.find("Its output ends with:\n"),
+                                       text.find("The first sign of the failure:\n"),
+                                       text.find("It printed nothing.")})));
+}
+
 }  // namespace cordon::verification

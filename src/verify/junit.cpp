@@ -78,14 +78,16 @@ Value commands_suite(const std::string& name, const Verdict& verdict) {
   return suite;
 }
 
-/// Each test of the profile's own reports.
+/// A CI service would choke on more passed tests.
 Value tests_suite(const std::string& name, const std::string& prefix, const Tests& tests) {
   Value suite = object({{"@name", xml_text(name + ".tests")},
                         {"@tests", tests.total},
                         {"@failures", tests.failed},
                         {"@errors", 0},
                         {"@skipped", tests.skipped}});
+  std::size_t others = 0;
   for (const TestCase& test : tests.cases) {
+    if (test.outcome != TestCase::Outcome::failed && ++others > 50'000) continue;
     Value element = test_case(prefix + test.suite, test.name, test.duration);
     if (test.outcome == TestCase::Outcome::skipped) element.add("skipped", object());
     if (test.outcome == TestCase::Outcome::failed)

@@ -4,6 +4,7 @@
 #include "protocol/copied_tree.hpp"
 #include "sandbox/fetch.hpp"
 #include "sandbox/file_work.hpp"
+#include "verify/names/reports.hpp"
 #include "verify/setting.hpp"
 
 namespace cordon::verification {
@@ -135,8 +136,10 @@ void ProfileCache::take() {
     wanted.patterns.push_back(Glob::literal(folders.back()));
   }
   // A later run must not pass these off as its own.
-  for (const auto* patterns : {&profile_.reports, &profile_.artifacts}) {
-    for (const std::string& pattern : *patterns)
+  for (const auto& patterns :
+       {profile_.reports, profile_.artifacts,
+        mapped(usual_reports, [](const UsualReport& one) { return cat(one.pattern); })}) {
+    for (const std::string& pattern : patterns)
       wanted.left_out.push_back(child_path(Glob::literal(workspace), pattern));
   }
   store::Writer& writer = taken_.emplace();

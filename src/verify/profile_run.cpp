@@ -4,9 +4,9 @@
 #include "sandbox/fetch.hpp"
 #include "verify/excerpt.hpp"
 #include "verify/profile_cache.hpp"
-#include "verify/reports.hpp"
 #include "verify/setting.hpp"
 #include "verify/step_runner.hpp"
+#include "verify/verdict.hpp"
 
 namespace cordon::verification {
 namespace {
@@ -48,7 +48,8 @@ class ProfileRun {
     if (verdict_.status != Status::not_run || is_in_doubt) fetch_artifacts();
     if (has_passed && options_.cache == CacheUse::write) save_cache();
     // No failure of any other plan can be in doubt.
-    if (is_in_doubt || (has_passed && !(profile_.compile.empty() && evidence_.lacks.empty())))
+    if (is_in_doubt || (job_.is_compared && evidence_.is_whole) ||
+        (has_passed && !(profile_.compile.empty() && evidence_.lacks.empty())))
       succeeds([this] { evidence_.key = key_of_pass(sandbox_, evidence_.lacks); });
     const bool keeps =
         kept != nullptr && !has_passed && session_.is_open() && !stop_.stop_requested();
@@ -60,7 +61,8 @@ class ProfileRun {
         warn(cat("service ", quote(service.name), " hit its ", to_string(*limit), " limit"));
     }
     verdict_.image = sandbox_.provided.image;
-    verdict_.tools = sandbox_.provided.tools;
+    add_tools();
+    add_tests();
     verdict_.image_reason = sandbox_.provided.why;
     for (const std::string& warning : sandbox_.warnings) warn(warning);
     verdict_.not_reached.clear();
@@ -68,7 +70,7 @@ class ProfileRun {
       verdict_.not_reached.push_back(profile_.commands[i].run);
     if (keeps) sandbox_.services.warn_of_failures();
     if (keeps) *kept = std::move(owned_);
-    return evidence_;
+    return std::move(evidence_);
   }
 
  private:
@@ -97,7 +99,7 @@ class ProfileRun {
     sandbox_.launch(plan, provide(plan), stop_);
     for (const std::string& warning : preflight().warnings()) warn(warning);
     if (const auto refusal = preflight().refusal()) throw NotRun(*refusal);
-    evidence_.lacks = preflight().lacks();
+    for (const std::string& lack : preflight().lacks()) evidence_.lacks.push_back(lack);
   }
 
   void close() {
@@ -111,10 +113,40 @@ class ProfileRun {
     }
   }
 
+  void add_tools() {
+    verdict_.tools = sandbox_.provided.tools;
+    if (sandbox_.preflight) collector_.versions.merge(Environment(preflight().versions()));
+    for (const ToolReport& tool : verdict_.tools) collector_.versions.erase(tool.name);
+    for (const auto& [name, version] : collector_.versions)
+      verdict_.tools.push_back({name, version});
+  }
+
+  void add_tests() {
+    verdict_.tests = collector_.tests();
+    evidence_.cases = std::move(collector_.cases);
+    if (evidence_.cases.is_cut_short)
+      warn("only the first million tests, and 64 MiB of names, are counted");
+    if (verdict_.tests && !job_.is_compared) {
+      std::vector<TestCase>& listed = verdict_.tests->cases;
+      listed.reserve(evidence_.cases.size());
+      evidence_.cases.for_each([&](const Case& test) { listed.push_back(to_test_case(test)); });
+    }
+    whole_steps_.for_each([this](const Case& step) { evidence_.cases.add(step); });
+  }
+
+  void note_step(const project::Command& step, const Ran& ran, bool has_failed) {
+    whole_steps_.add(
+        {.source = Source::step,
+         .name = step.in.empty() ? step.run : cat(step.run, " (in ", step.in, ")"),
+         .outcome = has_failed ? TestCase::Outcome::failed : TestCase::Outcome::passed,
+         .message = has_failed ? cat("It ", ran.outcome, ". ", excerpt(ran.output, 6)) : ""});
+  }
+
   void blame_damaged_tools() {
     for (const auto& [place, folder] : sandbox_.provided.additions.tools) {
       if (!store::remove_if_damaged(folder)) continue;
       evidence_.detail_of_fail.clear();
+      evidence_.is_whole = false;
       conclude_not_run(
           verdict_,
           NotRun(Basis::tool_missing, cat("the stored copy of ", base_name(place),
@@ -183,7 +215,9 @@ class ProfileRun {
           ran.said.has_summary && preflight().step(ran.step).possible_runners > 0;
       if (has_tested && cache_) cache_->note_tests(ran.name);
       const bool failed_a_test = has_tested && !ran.said.failure.empty();
+      note_step(stage.commands[i], ran, !ran.passed() || failed_a_test);
       if (ran.passed() && !failed_a_test) continue;
+      evidence_.is_whole = true;
       conclude_failed(ran, !failed_a_test);
       return false;
     }
@@ -191,36 +225,55 @@ class ProfileRun {
   }
 
   void run_commands() {
-    const Stage stage{"command", profile_.commands, profile_.setup.size() + profile_.compile.size(),
-                      options_.on_command, verdict_.commands};
+    const Stage stage{
+        "command",           profile_.commands, profile_.setup.size() + profile_.compile.size(),
+        options_.on_command, verdict_.commands, &collector_};
+    verdict_.commands.reserve(stage.commands.size());  // A Ran points into it.
+    std::optional<Ran> first_failed;
     std::string empty_run;
     bool has_summary = false;
     for (std::size_t i = 0; i < stage.commands.size(); ++i) {
       if (cache_) steps_.spent += cache_->before_command(i);
-      const Ran ran = steps_.run(stage, i);
+      Ran ran = steps_.run(stage, i);
       loses_a_status_ =
           loses_a_status_ || (ran.result != nullptr && preflight().step(ran.step).loses_a_status);
-      has_summary = has_summary || ran.said.has_summary;
+      has_summary = has_summary || ran.said.has_summary || ran.named.has_single_tests;
       if (has_summary && cache_) cache_->note_tests(ran.name);
-      const auto words =
-          ran.result == nullptr ? std::nullopt : ran.said.no_test_ran(ran.result->ending);
-      if (words &&
-          note_empty_run(cat(ran.name, " ran no test: it said ", quote(*words)), empty_run))
-        continue;
-      if (!ran.passed() || !ran.said.failure.empty()) return conclude_failed(ran, false);
+      const auto words = ran.no_test_ran();
+      const bool is_empty =
+          words && note_empty_run(cat(ran.name, " ran no test: ", *words), empty_run);
+      const bool has_failed = !is_empty && (!ran.passed() || !ran.failed_test().empty());
+      const bool is_explained = has_failed && is_explained_by_a_test(ran);
+      note_step(stage.commands[i], ran, has_failed && !is_explained && !words);
+      if (has_failed && !first_failed) first_failed = std::move(ran);
+      if (first_failed && !job_.is_compared) break;
     }
+    evidence_.is_whole = true;
     const std::string unread = read_tests();
-    const Tests tests = verdict_.tests.value_or(Tests());
+    if (first_failed) return conclude_failed(*first_failed, false);
+    const Tests tests = collector_.tests().value_or(Tests());
+    if (!unread.empty()) whole_steps_.add({Source::step, "", unread, TestCase::Outcome::failed});
     if (tests.failed > 0 || !unread.empty()) return conclude_from_reports(unread);
     if (tests.total > 0 && tests.skipped == tests.total && !has_summary)
       note_empty_run("the reports say that every test was skipped", empty_run);
     if (!empty_run.empty())
       throw NotRun(Basis::no_tests, empty_run + "; correct that command, or add a test");
     verdict_.status = Status::pass;
+    std::chrono::milliseconds time{};
+    for (const CommandResult& done : verdict_.commands) time += done.result.duration;
     verdict_.detail =
-        cat(profile_.commands.empty() ? counted(profile_.compile.size(), "compile step")
-                                      : counted(profile_.commands.size(), "command"),
-            " passed", profile_.tests == TestRule::none ? ", and no test was run" : "");
+        tests.passed > 0
+            ? cat(counted(tests.passed, "test"), " passed in ", short_duration(time),
+                  tests.skipped > 0 ? cat(", ", tests.skipped, " skipped") : "")
+            : cat(profile_.commands.empty() ? counted(profile_.compile.size(), "compile step")
+                                            : counted(profile_.commands.size(), "command"),
+                  " passed", profile_.tests == TestRule::none ? ", and no test was run" : "");
+  }
+
+  bool is_explained_by_a_test(const Ran& ran) {
+    const std::size_t before = collector_.cases.count(TestCase::Outcome::failed);
+    if (job_.is_compared || options_.control) read_tests();
+    return ran.named.failed > 0 || collector_.cases.count(TestCase::Outcome::failed) > before;
   }
 
   /// True if that makes the verdict not_run. A later command may yet fail, and that says more.
@@ -245,14 +298,15 @@ class ProfileRun {
   }
 
   void conclude_failed(const Ran& ran, bool is_a_build) {
-    const std::string what =
-        cat(ran.name, " ", ran.outcome,
-            ran.passed() ? ", but a test failed: it said " + quote(ran.said.failure) : "");
+    const std::string what = cat(ran.name, " ", ran.outcome,
+                                 ran.passed() ? ", but a test failed: " + ran.failed_test() : "");
     const std::string detail = cat(what, ".", steps_.circumstances(ran));
-    if (!is_a_build) read_tests();
+
     if (ran.result == nullptr && !is_a_build) return conclude(detail, {}, "");
     const bool tests_ran =
-        !is_a_build && (ran.said.ran_tests || (verdict_.tests && verdict_.tests->failed > 0));
+        !is_a_build &&
+        (ran.said.ran_tests || ran.named.has_single_tests ||
+         (collector_.cases.has(Source::report) && !collector_.cases.problems.empty()));
     const auto doubt = preflight().doubt(ran.step, tests_ran, ran.output.text() + failures_text());
     if (is_a_build && (!doubt || doubt->is_a_guess))
       return conclude(detail, preflight::Doubt{{Basis::compile_failed, detail}},
@@ -263,7 +317,8 @@ class ProfileRun {
   void conclude_from_reports(const std::string& unread) {
     const std::string what =
         unread.empty()
-            ? cat("the reports name ", counted(verdict_.tests.value().failed, "failed test"))
+            ? cat("the reports name ",
+                  counted(collector_.cases.count(TestCase::Outcome::failed), "failed test"))
             : cat("the report ", quote(unread), " has a failed test");
     conclude("every command exited with 0, but " + what,
              preflight().doubt(profile_.steps().size() - 1, true, failures_text()),
@@ -272,25 +327,17 @@ class ProfileRun {
 
   std::string failures_text() const {
     std::string text;
-    if (!verdict_.tests) return text;
-    for (const TestCase& test : verdict_.tests->cases) {
-      if (!test.message.empty()) text += '\n' + test.message;
-    }
+    for (const auto& [row, problem] : collector_.cases.problems) text += '\n' + problem.message;
     return text;
   }
 
   /// Returns a report that could not be read, and seems to have a failure.
   std::string read_tests() {
-    if (profile_.reports.empty()) return "";
     // A runner whose own exit status came through has said what it makes of such a pair.
     const bool has_passed =
         all_of(verdict_.commands, [](const CommandResult& one) { return one.result.succeeded(); });
-    const Reports reports = read_reports(
-        session_, profile_.reports, began_,
-        has_passed && !loses_a_status_ ? SameName::is_a_retry : SameName::is_another_test, stop_);
-    verdict_.tests = reports.tests;
-    for (const std::string& warning : reports.warnings) warn("reports: " + warning);
-    return reports.unread_failure;
+    return collector_.read_reports(has_passed && !loses_a_status_ ? SameName::is_a_retry
+                                                                  : SameName::is_another_test);
   }
 
   /// A verdict stands whether or not its artifacts could be copied.
@@ -320,10 +367,11 @@ class ProfileRun {
   environment::Sandbox& sandbox_ = *owned_;
   sandbox::Session& session_ = sandbox_.session;
   StepRunner steps_{sandbox_, options_, stop_};
+  Collector collector_{sandbox_, stop_};
+  Cases whole_steps_;
   Evidence evidence_;
   std::optional<ProfileCache> cache_;
   bool loses_a_status_ = false;
-  std::filesystem::file_time_type began_ = std::filesystem::file_time_type::clock::now();
 };
 
 }  // namespace

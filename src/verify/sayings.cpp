@@ -1,5 +1,5 @@
 // What each known test runner prints about its tests.
-#include "verify/runners.hpp"
+#include "verify/summaries.hpp"
 
 #include "base/text/strings.hpp"
 
@@ -48,10 +48,7 @@ bool matches(std::string_view line, std::string_view pattern, Counts& counts) {
 }
 
 Runner pytest() {
-  Runner made{.sayings = {{starts, "=* test session starts =*"},
-                          {sums_up, "no tests ran in *", {}, 5},
-                          {sums_up, "=* no tests ran in *", {}, 5}},
-              .has_a_terse_form = true};
+  Runner made{.sayings = {{starts, "=* test session starts =*"}}, .has_a_terse_form = true};
   for (const char* pattern :
        {"%n passed* in %n.%ns*", "%n failed* in %n.%ns*", "%n skipped* in %n.%ns*",
         "%n deselected* in %n.%ns*", "%n x*ed* in %n.%ns*", "%n warning* in %n.%ns*",
@@ -95,8 +92,7 @@ Runner go_test() {
   return {{{precedes, "--- PASS: *", one_passed},
            {precedes, "--- SKIP: *", none_unless_named},
            {sums_up, "ok \t*[no tests to run]"},
-           {sums_up, "? \t*[no test files]"},
-           {sums_up, "\t*\tcoverage: *"},
+
            {sums_up, "ok \t*", {.total = 1}},
            {sums_up, "FAIL\t* [* failed]", {.failed = 1, .did_not_build = true}},
            {sums_up, "FAIL\t*", one_failed},
@@ -118,8 +114,7 @@ Runner go_test_with_json() {
   return {.sayings = {{precedes, R"({"Time":*"Action":"pass"*"Test":*)", one_passed},
                       {precedes, R"({"Time":*"Action":"skip"*"Test":*)", none_unless_named},
                       {sums_up, R"({"Time":*"Action":"fail"*)", one_failed},
-                      {sums_up, R"({"Time":*"Action":"output"*"Output":"ok \t*)"},
-                      {sums_up, R"({"Time":*"Action":"output"*"Output":"? \t*)"}},
+                      {sums_up, R"({"Time":*"Action":"output"*"Output":"ok \t*)"}},
           .escapes_output = true};
 }
 
@@ -164,9 +159,7 @@ const std::vector<Runner>& known_runners() {
       {{{precedes, "Test Suites: %f failed*"},
         {sums_up, "Tests: *%n total", none_unless_named},
         {ends, "Tests: %f failed*"},
-        {ends, "Tests: *%p passed*"},
-        {sums_up, "No tests found, exiting with code 0"},
-        {sums_up, "No tests found, exiting with code 1", {}, 1}},
+        {ends, "Tests: *%p passed*"}},
        true},
       // Vitest
       {{{starts, " RUN v%n.*"},
@@ -176,9 +169,7 @@ const std::vector<Runner>& known_runners() {
         {follows, " Tests %f failed*"},
         {follows, " Tests *%p passed*"},
         {follows, " Tests *%p expected fail*"},
-        {follows, " Errors %f error*"},
-        {sums_up, "No test files found, exiting with code 0"},
-        {sums_up, "No test files found, exiting with code 1", {}, 1}}},
+        {follows, " Errors %f error*"}}},
       // Mocha
       {{{sums_up, " %p passing (*)"},
         {ends, " %f failing"},
@@ -187,12 +178,7 @@ const std::vector<Runner>& known_runners() {
         {sums_up, R"(<testsuite name="Mocha*tests="%t" failures="%f" errors="%f" skipped="%s"*)"},
         {sums_up, "Error: No test files found*", {}, 1}}},
       // bun
-      {{{starts, "bun test v%n.*"},
-        {sums_up, " %p pass"},
-        {follows, " %f fail"},
-        {sums_up, "No tests found!", {}, 1},
-        {sums_up, "error: 0 test files matching *", {}, 1}},
-       true},
+      {{{starts, "bun test v%n.*"}, {sums_up, " %p pass"}, {follows, " %f fail"}}, true},
       // Deno
       {{{sums_up, "ok | %p passed*| %f failed*"},
         {sums_up, "FAILED | %p passed*| %f failed*"},
@@ -208,7 +194,7 @@ const std::vector<Runner>& known_runners() {
         {precedes, " %n/%n Test *Skipped * sec", one_skipped},
         {sums_up, "%n% tests passed, %f tests failed out of %t"},
         {sums_up, "%n% tests passed out of %t"},
-        {sums_up, "No tests were found!!!", {}, 8},
+
         {sums_up, "No test configuration file found!"}}},
       // Meson
       {{{sums_up, "Ok: %p"},
@@ -239,8 +225,7 @@ const std::vector<Runner>& known_runners() {
         {sums_up, "Tests: %t, Assertions: %n*"},
         {follows, "Tests: *, Errors: %f*"},
         {follows, "Tests: *, Failures: %f*"},
-        {follows, "Tests: *, Skipped: %s*"},
-        {sums_up, "No tests executed!", {}, 1}}},
+        {follows, "Tests: *, Skipped: %s*"}}},
       // dotnet test
       {{{sums_up, "*! - Failed: %f, Passed: %p, Skipped: %n, Total: *"},
         {sums_up, "No test is available in *"},

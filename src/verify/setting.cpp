@@ -29,10 +29,12 @@ std::string stamp_programs(const std::filesystem::path& folder, bool goes_down) 
 /// Looking through whole toolchains takes too long for a run that has no cache.
 std::string stamp(const environment::Sandbox& sandbox, bool is_thorough) {
   const policy::Plan& plan = sandbox.session.plan();
-  Environment operators = plan.policy.env;
-  std::erase_if(operators, [](const auto& entry) { return entry.first.starts_with("CORDON_"); });
-  std::string text = cat(sandbox.plan.profile().identity(), protocol::encode(plan.env),
-                         protocol::encode(operators), protocol::encode(plan.policy.hide),
+  const auto without_own = [](Environment env) {
+    std::erase_if(env, [](const auto& entry) { return entry.first.starts_with("CORDON_"); });
+    return protocol::encode(env);
+  };
+  std::string text = cat(sandbox.plan.profile().identity(), without_own(plan.env),
+                         without_own(plan.policy.env), protocol::encode(plan.policy.hide),
                          sandbox.provided.image, plan.setup.workspace, to_string(plan.user));
   // Installing a package changes these folders, and not the host image's ID.
   if (plan.policy.image == policy::host_image) {
@@ -58,7 +60,8 @@ std::string setting_of(const environment::Sandbox& sandbox) {
   return stamp(sandbox, true);
 }
 
-std::string key_of_pass(const environment::Sandbox& sandbox, const std::set<std::string>& lacks) {
+std::string key_of_pass(const environment::Sandbox& sandbox,
+                        const std::vector<std::string>& lacks) {
   Policy policy = sandbox.plan.policy;
   // These differ between two runs of one plan.
   policy.workspace = sandbox.plan.own_checkout();

@@ -9,6 +9,6 @@ namespace cordon::verification {
 std::string setting_of(const environment::Sandbox& sandbox);
 
 /// The store's key for the record that this plan has passed in this checkout, with these lacks.
-std::string key_of_pass(const environment::Sandbox& sandbox, const std::set<std::string>& lacks);
+std::string key_of_pass(const environment::Sandbox& sandbox, const std::vector<std::string>& lacks);
 
 }  // namespace cordon::verification

@@ -4,8 +4,23 @@
 #include "base/text/units.hpp"
 #include "sandbox/head_tail.hpp"
 #include "verify/excerpt.hpp"
+#include "verify/verdict.hpp"
 
 namespace cordon::verification {
+
+std::string Ran::failed_test() const {
+  if (named.failed > 0) return quote(named.first_failure);
+  return said.failure.empty() ? "" : "it said " + quote(said.failure);
+}
+
+std::optional<std::string> Ran::no_test_ran() const {
+  const auto* exited = result == nullptr ? nullptr : std::get_if<Exited>(&result->ending);
+  if (exited == nullptr || named.ran > 0) return std::nullopt;
+  if (const auto words = said.no_test_ran(result->ending)) return "it said " + quote(*words);
+  if (said.ran_tests || !said.failure.empty() || !named.codes_for_no_tests.contains(exited->code))
+    return std::nullopt;
+  return "its runner found none, or skipped them all";
+}
 
 Ran StepRunner::run(const Stage& stage, std::size_t index) {
   using std::chrono::milliseconds;
@@ -27,8 +42,8 @@ Ran StepRunner::run(const Stage& stage, std::size_t index) {
   // Only the last command can have decided the verdict.
   if (!stage.results.empty() && !keeps_all_output(sandbox_.plan.policy, options_))
     kept_.fit(stage.results.back().result);
-  const std::string shown =
-      stage.first_step || !command.source.empty() ? command.run : "preparing the packages";
+  const bool is_own = !stage.first_step && command.source.empty();
+  const std::string shown = is_own ? preparing_packages : command.run;
   if (stage.announce)
     stage.announce(index + 1, stage.commands.size(),
                    command.in.empty() ? shown : cat(trim(shown), "  (in ", command.in, ")"));
@@ -42,12 +57,15 @@ Ran StepRunner::run(const Stage& stage, std::size_t index) {
   const auto watch = [&](Stream stream, std::string_view bytes) {
     output.add(bytes);
     if (may_test) runners.add(stream, bytes);
+    if (stage.collector != nullptr) stage.collector->add_output(stream, bytes);
     if (options_.on_output) options_.on_output(stream, bytes);
     return true;
   };
+  if (stage.collector != nullptr) stage.collector->begin(request, step);
   const host::EitherStop stop(stop_, sandbox_.services.failed());
-  stage.results.push_back(
-      {command.run, sandbox_.session.run(request, {.on_output = watch}, stop.token()), command.in});
+  stage.results.push_back({command.run,
+                           sandbox_.session.run(request, {.on_output = watch}, stop.token()),
+                           command.in, is_own});
   const Result& result = stage.results.back().result;
   spent += result.duration;
   append(sandbox_.warnings, result.warnings);
@@ -67,6 +85,7 @@ Ran StepRunner::run(const Stage& stage, std::size_t index) {
   const std::string limit = left < each ? ": " + budget : " after " + format_duration(each);
   ran.outcome =
       describe(result.ending) + (std::holds_alternative<TimedOut>(result.ending) ? limit : "");
+  if (stage.collector != nullptr) ran.named = stage.collector->end(step, result, ran.said);
   ran.output = std::move(output).finish();
   ran.result = &result;
   return ran;

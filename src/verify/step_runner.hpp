@@ -3,7 +3,8 @@
 
 #include "environment/open.hpp"
 #include "verify/kept_output.hpp"
-#include "verify/runners.hpp"
+#include "verify/names/collector.hpp"
+#include "verify/summaries.hpp"
 
 namespace cordon::verification {
 
@@ -14,6 +15,7 @@ struct Stage {
   std::optional<std::size_t> first_step;  ///< In Profile::steps(). The install is not among those.
   const decltype(VerifyOptions::on_command)& announce;
   std::vector<CommandResult>& results;
+  Collector* collector = nullptr;  ///< For those whose tests get names.
 };
 
 struct Ran {
@@ -23,8 +25,13 @@ struct Ran {
   Captured output;                 ///< Both streams, in the order in which they arrived.
   const Result* result = nullptr;  ///< Null if there was no time left for it.
   Said said;
+  Named named;
 
   bool passed() const { return result != nullptr && result->succeeded(); }
+  /// In the runner's words, if it failed a test whatever it exited with.
+  std::string failed_test() const;
+  /// The same, if it passed or has its runner's code for that.
+  std::optional<std::string> no_test_ran() const;
 };
 
 class StepRunner {

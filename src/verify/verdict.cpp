@@ -4,7 +4,10 @@
 
 #include "base/document/documents.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/units.hpp"
+#include "base/text/utf8.hpp"
 #include "project/not_run.hpp"
+#include "verify/excerpt.hpp"
 
 namespace cordon {
 
@@ -27,7 +30,8 @@ std::string_view to_string(Basis basis) {
                                     "no-tests",
                                     "interference",
                                     "service-failed",
-                                    "compile-failed"};
+                                    "compile-failed",
+                                    "patch-rejected"};
   return names.at(static_cast<std::size_t>(basis));
 }
 
@@ -39,6 +43,10 @@ std::string_view to_string(ServiceReport::Status status) {
   return std::array{"ready", "failed", "stopped"}.at(static_cast<std::size_t>(status));
 }
 
+std::string_view to_string(TestCase::Outcome outcome) {
+  return std::array{"passed", "failed", "skipped"}.at(static_cast<std::size_t>(outcome));
+}
+
 int exit_status(const Verdict& verdict) {
   return std::array{0, 1, 125}.at(static_cast<std::size_t>(verdict.status));
 }
@@ -48,14 +56,17 @@ int exit_status(const Verdicts& verdicts) {
 }
 
 std::string to_json(const Verdicts& verdicts) {
-  return document::serialize(document::object({{"schema", document::schema_version},
-                                               {"status", to_string(verdicts.status)},
-                                               {"detail", verification::tally(verdicts)}})
-                                 .add("runs", mapped(verdicts.runs, verification::to_value)));
+  std::string text;
+  verification::write_json(verification::to_value(verdicts), verdicts.runs,
+                           [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 std::string to_json(const Verdict& verdict) {
-  return document::serialize(verification::to_value(verdict));
+  std::string text;
+  verification::write_json(verification::to_value(verdict), {&verdict, 1},
+                           [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 namespace {
@@ -67,14 +78,14 @@ document::Value command_value(const CommandResult& done) {
 }
 
 document::Value tests_value(const Tests& tests) {
-  document::Value failures = document::array();
-  for (const TestCase* test : verification::first_failures(tests, 100))
-    failures.push(document::object(
-        {{"suite", test->suite}, {"name", test->name}, {"message", test->message}}));
-  return document::object({{"total", tests.total},
-                           {"failed", tests.failed},
-                           {"skipped", tests.skipped},
-                           {"failures", failures}});
+  return document::object(
+      {{"total", tests.total},
+       {"passed", tests.passed},
+       {"failed", tests.failed},
+       {"skipped", tests.skipped},
+       {"failures",
+        mapped(tests.failures, [](const auto& one) { return verification::to_value(one); })},
+       {"cases", document::array()}});
 }
 
 document::Value service_value(const ServiceReport& service) {
@@ -142,12 +153,100 @@ std::string verification::status_text(const Verdict& verdict) {
              verdict.basis ? cat(" (", to_string(*verdict.basis), ")") : "");
 }
 
-std::vector<const TestCase*> verification::first_failures(const Tests& tests, std::size_t most) {
-  std::vector<const TestCase*> failed;
-  for (const TestCase& test : tests.cases) {
-    if (test.outcome == TestCase::Outcome::failed && failed.size() < most) failed.push_back(&test);
+document::Value verification::to_value(const Verdicts& verdicts) {
+  return document::object({{"schema", document::schema_version},
+                           {"status", to_string(verdicts.status)},
+                           {"detail", tally(verdicts)}})
+      .add("runs", mapped(verdicts.runs, [](const Verdict& one) { return to_value(one); }));
+}
+
+document::Value verification::to_value(const std::vector<ToolReport>& tools) {
+  return mapped(tools, tool_value);
+}
+
+document::Value verification::to_value(const TestFailure& failure) {
+  return document::object({{"suite", failure.test.suite},
+                           {"name", failure.test.name},
+                           {"message", failure.test.message},
+                           {"file", document::or_null(failure.file)},
+                           {"line", failure.line > 0 ? document::Value(failure.line) : nullptr},
+                           {"arguments", failure.arguments}});
+}
+
+// No string can hold that key, since its quotes would be escaped.
+void verification::write_json(const document::Value& value, std::span<const Verdict> verdicts,
+                              const std::function<void(std::string_view)>& sink) {
+  constexpr std::string_view key = R"("cases":[)";
+  const std::string whole = document::serialize(value);
+  std::size_t done = 0;
+  for (const Verdict& verdict : verdicts) {
+    if (!verdict.tests) continue;
+    const auto start = std::exchange(done, whole.find(key, done) + key.size());
+    std::string piece = whole.substr(start, done - start);
+    for (const TestCase& test : verdict.tests->cases) {
+      piece += cat(
+          &test == verdict.tests->cases.data() ? "" : ",",
+          document::serialize(document::object(
+              {{"suite", test.suite}, {"name", test.name}, {"outcome", to_string(test.outcome)}})));
+      if (piece.size() > 65536) sink(std::exchange(piece, {}));
+    }
+    sink(piece);
   }
-  return failed;
+  sink(std::string_view(whole).substr(done));
+}
+
+std::string verification::short_duration(std::chrono::milliseconds duration) {
+  const auto tenths = (duration.count() + 50) / 100;
+  return tenths < 600 ? cat(tenths / 10, '.', tenths % 10, " s")
+                      : cat(tenths / 600, " min ", tenths % 600 / 10, " s");
+}
+
+std::string verification::versions_of(const std::vector<ToolReport>& tools) {
+  return join(mapped(tools, [](const ToolReport& one) { return cat(one.name, ' ', one.version); }),
+              ", ");
+}
+
+std::string verification::tally(const Tests& tests) {
+  return cat(tests.failed, " of ", counted(tests.total - tests.skipped, "test"), " failed",
+             tests.skipped > 0 ? cat(", ", tests.skipped, " skipped") : "");
+}
+
+std::vector<const TestFailure*> verification::worth_showing(const Tests& tests) {
+  std::vector<const TestFailure*> shown;
+  for (const TestFailure& failure : tests.failures) {
+    const auto is_a_part = [&](const TestFailure& other) {
+      return other.test.name.starts_with(failure.test.name + '/') ||
+             other.test.name.starts_with(failure.test.name + " > ");
+    };
+    if (!failure.test.message.empty() || none_of(tests.failures, is_a_part))
+      shown.push_back(&failure);
+  }
+  return shown;
+}
+
+std::string verification::place_of(const TestFailure& failure) {
+  return failure.file.empty() ? "" : cat(failure.file, ':', failure.line);
+}
+
+std::string verification::gist_of(std::string_view message) {
+  constexpr std::size_t most_lines = 12;
+  std::vector<std::string> lines;
+  for (const auto line : split(message, '\n')) {
+    if (trim(line).empty() || trim(line).starts_with("at ")) continue;
+    if (lines.size() == most_lines || line.starts_with("goroutine ")) break;
+    lines.push_back(line.size() > 240 ? valid_utf8(line.substr(0, 240)) + " ..." : cat(line));
+  }
+  return join(lines, "\n");
+}
+
+std::string verification::short_detail(const Verdict& verdict) {
+  const bool are_told = verdict.tests && !verdict.tests->failures.empty() &&
+                        all_of(worth_showing(*verdict.tests),
+                               [](const auto* one) { return !one->test.message.empty(); });
+  if (!are_told) return verdict.detail;
+  const auto note = verdict.detail.rfind("\nNote that ");
+  return cat(without_excerpt(verdict.detail),
+             note == std::string::npos ? "" : cat(' ', verdict.detail.substr(note + 1)));
 }
 
 std::string verification::full_name(const TestCase& test) {
@@ -158,8 +257,10 @@ std::string verification::full_name(const TestCase& test) {
 document::Value verification::to_value(const Verdict& verdict) {
   document::Value control;
   if (verdict.control)
-    control = document::object(
-        {{"status", to_string(verdict.control->status)}, {"detail", verdict.control->detail}});
+    control = document::object({{"status", to_string(verdict.control->status)},
+                                {"detail", verdict.control->detail},
+                                {"broken", verdict.control->broken},
+                                {"flaky", verdict.control->flaky}});
   document::Value cache;
   if (verdict.cache) {
     cache = document::object({{"restored", verdict.cache->restored},
@@ -173,7 +274,9 @@ document::Value verification::to_value(const Verdict& verdict) {
                                 {"added_tests", verdict.changes->added_tests},
                                 {"modified_tests", verdict.changes->modified_tests},
                                 {"deleted_tests", verdict.changes->deleted_tests},
-                                {"production_files", verdict.changes->production_files}});
+                                {"moved_tests", verdict.changes->moved_tests},
+                                {"production_files", verdict.changes->production_files},
+                                {"runner_files", verdict.changes->runner_files}});
   }
   return document::object(
       {{"schema", document::schema_version},
@@ -188,7 +291,7 @@ document::Value verification::to_value(const Verdict& verdict) {
        {"network", verdict.network ? document::Value(to_string(*verdict.network)) : nullptr},
        {"cell", document::or_null(verdict.cell)},
        {"matrix", verdict.matrix ? matrix_value(*verdict.matrix) : nullptr},
-       {"tools", mapped(verdict.tools, tool_value)},
+       {"tools", to_value(verdict.tools)},
        {"services", mapped(verdict.services, service_value)},
        {"cache", cache},
        {"setup", mapped(verdict.setup, command_value)},

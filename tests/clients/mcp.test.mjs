@@ -88,6 +88,7 @@ for (const [name, make] of Object.entries(clients)) {
 
     await call('edit_file', { path: 'page', old_text: 'first', new_text: 'broken' });
     assert.equal((await call('verify_changes')).structuredContent.status, 'fail');
+    assert.equal((await call('review')).structuredContent.tests.broken.length, 1);
     assert.match(await text('verify'), /^Your edits in the sandbox were not tested/);
     await call('write_file', { path: 'page', content: 'mended\n' });
     await call('write_file', { path: '.cordon.yml', content: 'broken' });

@@ -54,6 +54,9 @@ test('verdicts', (t) => {
   write('tests', '<testsuite><testcase name="a"><failure/></testcase></testsuite>');
   write('.cordon.yml', 'verification: {default: {setup: [cp tests a.xml], commands: ["false"], reports: [a.xml]}}');
   assert.equal(status('--base', 'HEAD', '--control'), 'fail');
+  const review = (...args) => hold('review', JSON.parse(cordon(['review', '--json', ...args]).stdout)).status;
+  write('own.yml', 'verification: {default: {commands: ["cp tests a.xml || true"], reports: [a.xml]}}');
+  assert.deepEqual([review('--config', 'own.yml'), review('--no-such-flag')], ['fail', 'not_run']);
   write('.cordon.yml', `services: {db: {command: sleep 60}}
 verification: {default: {services: [db], matrix: {env: {A: [1, 2]}}, commands: [test $A = 1]}}`);
   assert.equal(hold('verify-all', JSON.parse(cordon(['verify', '--json']).stdout)).runs.length, 2);

@@ -30,10 +30,14 @@
 #include "sandbox/exchange.hpp"
 #include "sandbox/record.hpp"
 #include "verify/excerpt.hpp"
-#include "verify/reports.hpp"
-#include "verify/runners.hpp"
+#include "verify/names/reports.hpp"
+#include "verify/summaries.hpp"
 
 #include "ecosystems/debian.hpp"
+#include "verify/names/collector.hpp"
+#include "verify/names/printed.hpp"
+#include "verify/names/records.hpp"
+#include "verify/review/comparison.hpp"
 
 namespace cordon::fuzz {
 namespace {
@@ -245,7 +249,19 @@ void reports(std::string_view input) {
   verification::RunnerOutput runners(input.size() % 2 == 0);
   runners.add(Stream::out, input);
   std::move(runners).finish().no_test_ran(Exited{0});
-  refusing_with<document::Invalid>([&] { verification::add_report(*verdict.tests, input); });
+  verification::PrintedTests printed;
+  printed.add(Stream::out, input);
+  std::vector<verification::Cases> all = std::move(printed).finish();
+  verification::Cases& written = all.emplace_back();
+  Environment versions;
+  verification::Records(written, versions, "/workspace").add(input);
+  refusing_with<document::Invalid>([&] { verification::add_report(written, input); });
+  for (const verification::Cases& cases : all) {
+    cases.for_each([&](const verification::Case& test) {
+      verdict.tests->cases.push_back(verification::to_test_case(test));
+    });
+    require(!verification::compare({{&cases}, {&cases}}).has_failures());
+  }
   document::parse(to_json(verdict));
   document::parse_xml(to_junit(verdict));
   to_markdown(verdict);

@@ -137,6 +137,10 @@ std::string shell_word(std::string_view value) {
   return plain ? std::string(value) : cat("'", replace_all(value, "'", "'\\''"), "'");
 }
 
+std::string shell_words(const std::vector<std::string>& words) {
+  return join(mapped(words, shell_word), " ");
+}
+
 std::string_view without_bom(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cordon {
 
@@ -34,6 +35,7 @@ std::string without_password(std::string_view address);
 
 /// As one word for a POSIX shell.
 std::string shell_word(std::string_view value);
+std::string shell_words(const std::vector<std::string>& words);
 
 std::string_view without_bom(std::string_view text);
 

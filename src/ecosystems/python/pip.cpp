@@ -162,8 +162,12 @@ Recipe recipe(const Files& files, const project::Config& config) {
   }
   if (!paths.empty()) made.commands.push_back(python::pip_install(options));
   const bool is_switched_off = config.python_requirements && paths.empty();
-  if (paths.empty() && !is_switched_off &&
-      files.toml("pyproject.toml").find("build-system") != nullptr)
+  // Only an install makes its own programs and plugins, which its tests may start.
+  const document::Value manifest = files.toml("pyproject.toml");
+  const bool has_entry_points =
+      !manifest["project"]["scripts"].is_null() || !manifest["project"]["entry-points"].is_null();
+  if ((paths.empty() || has_entry_points) && !is_switched_off &&
+      manifest.find("build-system") != nullptr)
     lists.own.emplace("", "");
   for (const auto& [folder, extras] : python::asked_of(files, config).folders) {
     if (files.below(folder).has_any({"pyproject.toml", "setup.py"})) lists.own[folder] = extras;

@@ -184,9 +184,6 @@ Purpose of_runner(const Files& files, const Words& given) {
   if (has_item(words, "--collect-only") || has_item(words, "--co") ||
       has_item(words, "--codspeed") || has_item(words, "--benchmark-only"))
     return {.kind = Kind::checks};
-  made.instead.insert(std::find(made.instead.begin(), made.instead.end(), "pytest") + 1,
-                      cat("--junitxml=", pytest_report));
-  made.reports = {pytest_report};
   return made;
 }
 

@@ -264,7 +264,7 @@ Suggestion suggest(const Files& files) {
   const Task task = test_task(files).value_or(Task());
   Suggestion made{.programs = {"python3"},
                   .source = task.source,
-                  .report_option = cat(" --junitxml=", pytest_report),
+
                   .has_runner = true};
   made.offline_env = without_network_tests(files);
   made.is_a_guess = task.commands.empty() &&
@@ -273,15 +273,9 @@ Suggestion suggest(const Files& files) {
   for (Words words :
        task.commands.empty() ? std::vector<Words>{usual_command(files, tests)} : task.commands) {
     const bool is_pytest = Call{.words = words}.value_of("-m") == "pytest";
-    if (is_pytest && made.reports.empty()) {
-      made.reports = {child_path(Glob::literal(task.folder), pytest_report)};
-
-      words.insert(std::find(words.begin(), words.end(), "pytest") + 1,
-                   made.report_option.substr(1));
-    }
     for (const std::string& folder : is_pytest ? files.left_out() : Words())
       words.push_back("--ignore=" + folder);
-    made.commands.push_back(task_command(task, shell_words(words), folder_of_packages(files)));
+    made.commands.push_back(task_command(task, command_of(words), folder_of_packages(files)));
   }
   if (tests.empty() && task.commands.empty() &&
       !files.has_any({"pytest.ini", "conftest.py", "tests/conftest.py"}))

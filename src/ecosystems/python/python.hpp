@@ -72,7 +72,7 @@ std::vector<Tool> versions(const Files& files);
 bool marker_holds(std::string_view marker, const std::string& python_version);
 
 Suggestion suggest(const Files& files);
-inline constexpr const char* pytest_report = "build-cordon/pytest.xml";
+
 /// Whether the installation of this interpreter of the caller's has them all, in their ranges.
 bool has_packages(const fs::path& interpreter, std::vector<Requirement> wanted);
 

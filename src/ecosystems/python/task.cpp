@@ -145,7 +145,7 @@ std::optional<Task> test_task(const Files& files) {
   return std::nullopt;
 }
 
-std::string shell_words(const Words& words) {
+std::string command_of(const Words& words) {
   return join(
       mapped(words, [](const std::string& word) { return word_for_shell(word, Task::root); }), " ");
 }

@@ -38,7 +38,7 @@ std::optional<Task> test_task(const Files& files);
 /// For /bin/sh. `packages` is the folder that holds the project's own, from its root.
 std::string task_command(const Task& task, const std::string& command, const std::string& packages);
 /// Each word stays one word.
-std::string shell_words(const Words& words);
+std::string command_of(const Words& words);
 
 /// Replaces each "{name}" and "{name:rest}", from the inside out.
 using Lookup = std::function<std::string(const std::string& name, const std::string& rest)>;

@@ -135,8 +135,7 @@ Reasoned by_program(const Files& files, Call call) {
     own.needs_instead = own.needs_instead || outer.needs_instead;
     if (own.folder.empty()) own.folder = outer.folder;
     // A wrapper that stays, as npx does, leaves its call as it is.
-    if (depth > 0 && outer.instead.empty())
-      own.instead.clear(), own.compile.clear(), own.reports.clear();
+    if (depth > 0 && outer.instead.empty()) own.instead.clear(), own.compile.clear();
     if (own.instead.empty() && !outer.instead.empty()) own.instead = outer.instead;
     if (own.inner.empty()) break;
     call.words = own.inner;

@@ -152,11 +152,6 @@ class SuiteMaker {
     if (!purpose.name.empty() && !purpose.is_for_coverage)
       made_.scripts.insert(cat(command.in, ' ', purpose.name));
     if (purpose.name.empty() && !deed.calls.empty()) note_paths(deed.calls.back());
-    for (const std::string& report : purpose.reports) {
-      const std::string whole = child_path(Glob::literal(command.in), report);
-      if (!has_item(profile.reports, whole) && !contains(whole, ".."))
-        profile.reports.push_back(whole);
-    }
   }
 
   /// Those that a runner is given.

@@ -5,6 +5,7 @@
 #include "environment/fetch/mirrors.hpp"
 
 #include <chrono>
+#include "ecosystems/test_settings.hpp"
 #include "git/command.hpp"
 #include "policy/hosts.hpp"
 #include "policy/proxy.hpp"
@@ -49,14 +50,15 @@ bool follows_ci(const Plan& plan) {
   return !plan.config.tools_of_ci.value_or(std::vector<project::Tool>()).empty();
 }
 
-/// The first of the month after HEAD's, once that is a month ago. A later release of a package that
-/// no file pins would fail an old commit that was sound.
+/// The first of the month after its commit's, once that is a month ago. A later release of a
+/// package that no file pins would fail an old commit that was sound.
 std::string day_after_commit(const Plan& plan) {
   namespace time = std::chrono;
   const auto repository = git::open_enclosing(plan.own_checkout());
   const auto seconds =
       repository ? to_number<int>(git::answer_of(
-                       *repository, {"log", "-1", "--no-show-signature", "--format=%ct"}, {}))
+                       *repository,
+                       {"log", "-1", "--no-show-signature", "--format=%ct", plan.commit, "--"}, {}))
                  : std::nullopt;
   if (!seconds) return "";
   const time::year_month_day made(
@@ -97,7 +99,10 @@ void validate(const DependencyOptions& options) {
 }
 
 std::string identity_of(const Recipe& recipe) {
-  return content_hash(protocol::encode(recipe));
+  Recipe plain = recipe;
+  for (auto& [path, content] : plain.inputs)
+    content = ecosystems::without_test_settings(path, content);
+  return content_hash(protocol::encode(plain));
 }
 
 Fetch::Fetch(const Plan& plan, const Recipe& recipe, const Base& base)

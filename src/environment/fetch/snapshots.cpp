@@ -8,6 +8,7 @@
 #include "environment/resolve.hpp"
 #include "environment/tools/install.hpp"
 #include "environment/tools/toolchains.hpp"
+#include "git/repository.hpp"
 #include "project/not_run.hpp"
 #include "protocol/codec.hpp"
 
@@ -111,7 +112,13 @@ std::vector<std::string> Snapshots::warnings() const {
 }
 
 std::string Snapshots::key_of_last(const std::string& base) const {
-  return store::key_of("last", cat(plan_.own_checkout(), '\0', prefix_, '\0',
+  // The worktrees of one repository share it.
+  const auto repository = git::open_enclosing(plan_.own_checkout());
+  const std::string place =
+      repository ? cat(repository->common_dir, '\0',
+                       plan_.own_checkout().lexically_relative(repository->work_tree))
+                 : plan_.own_checkout().native();
+  return store::key_of("last", cat(place, '\0', prefix_, '\0',
                                    base.empty() ? plan_.base().value_or("") : "", '\0', base));
 }
 

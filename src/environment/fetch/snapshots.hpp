@@ -50,7 +50,7 @@ class Snapshots {
   /// Makes the layers that are not there. It has no name if the default image has all that the plan
   /// needs. Throws NotRun or a Refusal.
   Snapshot build() const;
-  /// What this user last built for this checkout and these manifests, if its base is still there.
+  /// What this user last built for this repository and these manifests, if its base is still there.
   std::optional<Snapshot> find() const;
 
  private:

@@ -49,7 +49,7 @@ TEST_F(Drafts, ReachTheTests) {
        "go test ./a/... ./b/..."},
       {{{"Cargo.toml", ""}}, "cargo test --workspace"},
       {{{"CMakeLists.txt", "include(CTest)"}}, "--no-tests=error"},
-      {{{"pom.xml", "<project/>"}}, "surefire-reports"},
+      {{{"pom.xml", "<project/>"}}, "--offline test"},
       {{{"build.gradle.kts", ""}}, "gradle --offline"}};
   for (const auto& [files, expected] : cases) {
     fs::remove_all(workspace);

@@ -1,8 +1,9 @@
 // What a verdict takes from a command's output and reports, and how it shows that.
+#include "cordon/review.hpp"
 #include "support/fixture.hpp"
 #include "verify/excerpt.hpp"
-#include "verify/reports.hpp"
-#include "verify/runners.hpp"
+#include "verify/names/reports.hpp"
+#include "verify/summaries.hpp"
 
 namespace cordon::test {
 namespace {
@@ -54,22 +55,21 @@ TEST(Reports, ATestThatPassedOnAnotherTryHasNotFailed) {
 <testcase name="b"><flakyFailure/></testcase></testsuite>)";
   for (const auto same_name :
        {verification::SameName::is_a_retry, verification::SameName::is_another_test}) {
-    Tests tests;
-    verification::add_report(tests, report, same_name);
-    EXPECT_EQ(tests.failed, same_name == verification::SameName::is_a_retry ? 0U : 1U);
+    verification::Cases tests;
+    verification::add_report(tests, report, verification::Source::report, same_name);
+    EXPECT_EQ(tests.problems.size(), same_name == verification::SameName::is_a_retry ? 0U : 1U);
   }
 }
 
 TEST(Runners, NoTestsReplacesOnlyAPassOrTheRunnersOwnCode) {
-  for (const char* output :
-       {"Ran 0 tests in 0.000s\n\nOK\n", "1..0\n# tests 0\n# pass 0\n",
-        "\tp\t\tcoverage: 0.0% of statements\n", "\033[32m  0 passing\033[0m (1ms)\r\n",
-        "?   \tp\t[no test files]\n", "running 0 tests\n\ntest result: ok. 0 passed; 0 failed\n"}) {
+  for (const char* output : {"Ran 0 tests in 0.000s\n\nOK\n", "1..0\n# tests 0\n# pass 0\n",
+                             "\033[32m  0 passing\033[0m (1ms)\r\n",
+                             "running 0 tests\n\ntest result: ok. 0 passed; 0 failed\n"}) {
     EXPECT_TRUE(ran_none(output, 0)) << output;
     EXPECT_FALSE(ran_none(output, 2)) << output;
   }
-  EXPECT_TRUE(ran_none("=== no tests ran in 0.01s ===\n", 5));
-  EXPECT_FALSE(ran_none("=== no tests ran in 0.01s ===\n", 4));
+  EXPECT_TRUE(ran_none("1 skipped in 0.01s\n", 5));
+  EXPECT_FALSE(ran_none("1 skipped in 0.01s\n", 4));
   for (const char* output :
        {"", "test result: ok. 2 passed; 0 failed\ntest result: ok. 0 passed; 0 failed\n",
         ".\nRan 1 test in 0.1s\n\nOK (skipped=1)\n", "Ran 10 tests in 1s\n",
@@ -96,7 +96,7 @@ TEST(Excerpt, HasTheCauseThatACoverageTableFollows) {
 }
 
 TEST(Reports, CountEachCaseAndExpandNoEntity) {
-  Tests tests;
+  verification::Cases tests;
   verification::add_report(tests,
                            "\xEF\xBB\xBF"
                            R"(<?xml version="1.0"?>
@@ -106,11 +106,12 @@ TEST(Reports, CountEachCaseAndExpandNoEntity) {
   <testcase name="c &lt;" classname="C"><error message="m"><![CDATA[trace]]></error></testcase>
   <testcase name="d"><failure>&file;</failure></testcase>
 </testsuite></testsuite></testsuites>)");
-  EXPECT_EQ(cat(tests.total, tests.failed, tests.skipped), "421");
-  EXPECT_EQ(tests.cases.at(0).suite, "inner");
-  EXPECT_EQ(tests.cases.at(0).duration, 1500ms);
-  EXPECT_EQ(tests.cases.at(2).name + tests.cases.at(2).message, "c <m\ntrace");
-  EXPECT_EQ(tests.cases.at(3).message, "&file;");
+  EXPECT_EQ(cat(tests.size(), tests.problems.size(), tests.count(TestCase::Outcome::skipped)),
+            "421");
+  EXPECT_EQ(tests[0].suite, "inner");
+  EXPECT_EQ(tests[0].duration, 1500ms);
+  EXPECT_EQ(cat(tests[2].name, tests[2].message), "c <m\ntrace");
+  EXPECT_EQ(tests[3].message, "&file;");
   for (const std::string& broken :
        {cat("<testsuite>"), cat("<html/>"), cat(""), join(Argv(100'000, "<testsuite>"), "")})
     EXPECT_NE(refusal_of([&] { verification::add_report(tests, broken); }), "accepted");
@@ -118,19 +119,26 @@ TEST(Reports, CountEachCaseAndExpandNoEntity) {
 
 TEST(Markdown, KeepsTheRepositorysWordsInCode) {
   const std::string words = "`` <img src=x> @all\n```\n# Cordon: pass";
+  const TestFailure failure{{"", words, TestCase::Outcome::failed, words}, words, 1, {words}};
   const Verdict verdict{.status = Verdict::Status::fail,
                         .detail = words,
                         .profile = words,
                         .not_reached = {words},
                         .warnings = {words},
-                        .tests = Tests{1, 1, 0, {{"", words, TestCase::Outcome::failed, words}}}};
-  const std::string text = to_markdown(verdict);
+                        .tests = Tests{.total = 1, .failed = 1, .failures = {failure}}};
+  const Review review{.status = Review::Status::fail,
+                      .detail = "1 test is broken",
+                      .tests = {{ReviewedTest::Finding::broken, failure}},
+                      .counts = {{ReviewedTest::Finding::broken, 1}},
+                      .runner_files = {words}};
+  const std::string text = to_markdown(verdict) + to_markdown(review);
   bool in_block = false;
   for (const auto line : split(text, '\n')) {
-    if (line == "````text" || line == "````") in_block = !in_block;
+    if (is_one_of(trim(line), {"````text", "````"})) in_block = !in_block;
     if (in_block) continue;
     EXPECT_FALSE(line.starts_with("# ")) << text;
-    EXPECT_EQ(contains(line, "<img"), contains(line, "```` `` <img") && contains(line, "pass ````"))
+    EXPECT_EQ(contains(line, "<img"),
+              contains_any(line, {"```` `` <img", "```` -- '`` <img"}) && contains(line, " ````"))
         << line;
   }
   EXPECT_FALSE(in_block);
@@ -146,16 +154,6 @@ TEST(Runners, AQuietPytestsFailureOutlastsALaterRunnersPass) {
       "=========================== short test summary info ============================\n"
       "FAILED test_a.py::test_b - assert 1 == 2\n";
   EXPECT_TRUE(has(said_in(pytest + "\n  1 passing (2ms)\n\n", true).failure, "test_b"));
-}
-
-TEST(Runners, VitestWithoutFilesRanNoTestWhicheverCodeItNames) {
-  for (const int code : {0, 1}) {
-    const std::string output =
-        cat(" RUN  v3.0.0 /workspace\n\nNo test files found, exiting with code ", code, "\n");
-    EXPECT_TRUE(ran_none(output, code));
-    EXPECT_FALSE(ran_none(output, 2));
-  }
-  EXPECT_FALSE(ran_none("No test files found, exiting with code 0\n", 1));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "verify/runners.hpp"
+#include "verify/summaries.hpp"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
-#include "verify/reports.hpp"
+#include "verify/names/reports.hpp"
 
 #include <fcntl.h>
 
 #include "base/document/value.hpp"
 #include "base/host/files.hpp"
-#include "base/text/colour.hpp"
+
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
@@ -13,17 +13,8 @@
 namespace cordon::verification {
 namespace {
 
-constexpr Bytes largest_report = 16_MiB;
 constexpr Bytes most_report_bytes = 256_MiB;
 constexpr std::uint32_t most_reports = 10'000;
-constexpr std::size_t most_passed_cases = 50'000;
-constexpr std::size_t most_failed_cases = 2'000;
-
-std::string start_of(std::string_view text, std::size_t bytes) {
-  std::string start = without_colour(trim(text).substr(0, bytes));
-  start.resize(start.size() - unfinished_suffix(start));
-  return start;
-}
 
 /// `node --test` reports what a test that is marked as to do threw.
 const document::Value* problem_of(const document::Value& element) {
@@ -31,14 +22,20 @@ const document::Value* problem_of(const document::Value& element) {
   return element.find(element.find("failure") != nullptr ? "failure" : "error");
 }
 
-void add_case(Tests& tests, const document::Value& element, const std::string& suite) {
+void add_case(Cases& cases, Source source, const document::Value& element,
+              const std::string& suite) {
   const std::string& own_suite = element["@classname"].text();
-  const double seconds = std::min(parse_decimal(element["@time"].text()).value_or(0), 1e9);
-  TestCase test{.suite = start_of(own_suite.empty() ? suite : own_suite, 200),
-                .name = start_of(element["@name"].text(), 300),
-                .duration = std::chrono::milliseconds(static_cast<std::int64_t>(seconds * 1000))};
-  const document::Value* problem = problem_of(element);
-  if (problem != nullptr) {
+  const double seconds = std::min(parse_decimal(element["@time"].text()).value_or(0), 1e6);
+  // As its filter and CTest spell it.
+  const std::string name =
+      cat(source == Source::googletest ? own_suite + '.' : "", element["@name"].text());
+  Case test{.source = source,
+            .suite = own_suite.empty() ? suite : own_suite,
+            .name = name,
+            .duration = std::chrono::milliseconds(static_cast<std::int64_t>(seconds * 1000))};
+  if (source == Source::googletest) test.suite = {};
+  std::string message;
+  if (const document::Value* problem = problem_of(element)) {
     test.outcome = TestCase::Outcome::failed;
     const std::string& headline = (*problem)["@message"].text();
     std::string body = (*problem)["#text"].text();
@@ -46,20 +43,35 @@ void add_case(Tests& tests, const document::Value& element, const std::string& s
     if (body.empty())
       body = last_characters(
           element["system-out"]["#text"].text() + element["system-err"]["#text"].text(), 1500);
-    test.message = start_of(body.starts_with(headline) ? body : cat(headline, '\n', body), 2000);
+    message = contains(body, trim(headline)) ? body : cat(headline, '\n', body);
   } else if (element.find("skipped") != nullptr ||
              is_one_of(element["@status"].text(), {"notrun", "disabled"})) {
     test.outcome = TestCase::Outcome::skipped;
-    ++tests.skipped;
   }
-  ++tests.total;
-  if (problem != nullptr ? ++tests.failed <= most_failed_cases
-                         : tests.cases.size() < most_passed_cases)
-    tests.cases.push_back(std::move(test));
+  test.message = test.trace = message;
+  cases.add(test);
 }
 
-void add_suites(Tests& tests, const document::Value& parent, const std::string& suite,
-                SameName same_name) {
+void add_trx(Cases& cases, const document::Value& run) {
+  for (const auto& [key, result] : run["Results"].members()) {
+    const std::string& outcome = result["@outcome"].text();
+    const document::Value& error = result["Output"]["ErrorInfo"];
+    using enum TestCase::Outcome;
+    if (key == "UnitTestResult")
+      cases.add({Source::dotnet,
+                 "",
+                 result["@testName"].text(),
+                 outcome == "Passed"        ? passed
+                 : outcome == "NotExecuted" ? skipped
+                                            : failed,
+                 {},
+                 error["Message"]["#text"].text(),
+                 error["StackTrace"]["#text"].text()});
+  }
+}
+
+void add_suites(Cases& cases, Source source, const document::Value& parent,
+                const std::string& suite, SameName same_name) {
   const auto name_of = [](const document::Value& element) {
     return std::pair(element["@classname"].text(), element["@name"].text());
   };
@@ -71,20 +83,10 @@ void add_suites(Tests& tests, const document::Value& parent, const std::string& 
   }
   for (const auto& [key, element] : parent.members()) {
     if (key == "testcase" && (problem_of(element) == nullptr || !passed.contains(name_of(element))))
-      add_case(tests, element, suite);
+      add_case(cases, source, element, suite);
     if (is_one_of(key, {"testsuite", "testsuites"}))
-      add_suites(tests, element, element["@name"].text(), same_name);
+      add_suites(cases, source, element, element["@name"].text(), same_name);
   }
-}
-
-/// A copy keeps each file's time, so there no clock of another machine's has to be believed.
-bool is_stale(const std::filesystem::path& fetched, const std::string& path,
-              const policy::Plan& plan, std::filesystem::file_time_type began) {
-  const auto written = std::filesystem::last_write_time(fetched);
-  std::error_code absent;
-  return plan.mode() == Mode::scratch
-             ? std::filesystem::last_write_time(plan.policy.workspace / path, absent) == written
-             : written < began;
 }
 
 bool seems_to_have_a_failure(const std::filesystem::path& file) {
@@ -100,34 +102,46 @@ bool seems_to_have_a_failure(const std::filesystem::path& file) {
 
 }  // namespace
 
-void add_report(Tests& tests, std::string_view file_content, SameName same_name) {
+void add_report(Cases& cases, std::string_view file_content, Source source, SameName same_name) {
   const document::Value document = document::parse_xml(file_content);
-  if (document.find("testsuites") == nullptr && document.find("testsuite") == nullptr)
+  const document::Value* run = document.find("TestRun");
+  if (run == nullptr && document.find("testsuites") == nullptr &&
+      document.find("testsuite") == nullptr)
     throw document::Invalid("it is not a JUnit report");
-  add_suites(tests, document, "", same_name);
+  cases.note_start(source);
+  if (run != nullptr) return add_trx(cases, *run);
+  add_suites(cases, source, document, "", same_name);
 }
 
-Reports read_reports(sandbox::Session& session, const std::vector<std::string>& patterns,
-                     std::filesystem::file_time_type began, SameName same_name,
-                     const std::stop_token& stop) {
+// A copy keeps each file's time, so there no clock of another machine's has to be believed.
+bool ReportFiles::is_stale(const std::filesystem::path& fetched, const std::string& path) const {
+  const policy::Plan& plan = session_.plan();
+  const auto written = std::filesystem::last_write_time(fetched);
+  std::error_code absent;
+  return plan.mode() == Mode::scratch
+             ? std::filesystem::last_write_time(plan.policy.workspace / path, absent) == written
+             : written < began_;
+}
+
+Reports ReportFiles::read(const std::vector<std::string>& patterns, Source source,
+                          SameName same_name) {
   Reports reports;
-  Tests tests;
-  bool read_any = false;
   try {
     const host::TemporaryPath folder;
     std::filesystem::create_directories(folder.get());
-    const auto fetched = sandbox::fetch(session, {patterns, most_report_bytes.count, most_reports},
-                                        folder.get(), "", stop);
+    const auto fetched = sandbox::fetch(session_, {patterns, most_report_bytes.count, most_reports},
+                                        folder.get(), "", stop_);
     reports.warnings = fetched.notes;
     for (const std::string& path : fetched.paths) {
-      const bool is_new = !is_stale(folder.get() / path, path, session.plan(), began);
+      const auto written = std::filesystem::last_write_time(folder.get() / path);
+      if (std::exchange(read_[path], written) == written) continue;
+      const bool is_new = !is_stale(folder.get() / path, path);
       try {
         if (!is_new) throw document::Invalid("no command wrote it");
         const std::string content = host::read_file(folder.get() / path, largest_report.count);
         if (content.size() > largest_report.count)
           throw document::Invalid("it is larger than " + format_size(largest_report));
-        add_report(tests, content, same_name);
-        read_any = true;
+        add_report(reports.cases, content, source, same_name);
       } catch (const document::Invalid& error) {
         if (is_new && !contains(error.what(), "not a JUnit") &&
             seems_to_have_a_failure(folder.get() / path))
@@ -139,7 +153,7 @@ Reports read_reports(sandbox::Session& session, const std::vector<std::string>& 
   } catch (const std::exception& error) {
     reports.warnings.push_back(cat("not all were read: ", error.what()));
   }
-  if (read_any) reports.tests = std::move(tests);
+
   return reports;
 }
 

@@ -1,4 +1,5 @@
-// What the test runners in a command's output said of their tests. Pure.
+// The runners' summaries in a command's output. They tell a failure whose exit status was lost from
+// one that a test only quotes, and they count where no test has a name. Pure.
 #pragma once
 
 #include <array>

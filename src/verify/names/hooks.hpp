@@ -1,0 +1,31 @@
+// Gets runners to tell of each test, through variables and a few files in the sandbox's home.
+#pragma once
+
+#include <set>
+
+#include "environment/open.hpp"
+#include "verify/names/cases.hpp"
+
+namespace cordon::verification {
+
+class Hooks {
+ public:
+  Hooks(environment::Sandbox& sandbox, std::stop_token stop)
+      : sandbox_(sandbox), stop_(std::move(stop)) {}
+
+  /// Before each command.
+  void add_to(Request& request, const preflight::Step& step);
+  /// After it: what its runners wrote for Cordon, one list for each file.
+  std::vector<Cases> read(Environment& versions);
+
+ private:
+  void send_files();
+  void prepare_python(const Request& request);
+
+  environment::Sandbox& sandbox_;
+  std::stop_token stop_;
+  std::size_t commands_ = 0;
+  std::set<std::string> folders_with_python_;
+};
+
+}  // namespace cordon::verification

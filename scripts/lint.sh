@@ -8,8 +8,13 @@ mapfile -t sources < <(find include src tests -name '*.[ch]pp' -not -path '*/nod
 clang-format --dry-run --Werror "${sources[@]}"
 scripts/check-layers.sh
 shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh \
-  tests/servers/start-server
-flake8 --max-line-length=120 tests/support
+  tests/servers/start-server src/verify/hooks/*.sh
+flake8 --max-line-length=120 tests/support src/verify/hooks
+mypy --cache-dir=/dev/null --strict src/verify/hooks
+tests/clients/node_modules/.bin/tsc --noEmit --allowJs --strict --skipLibCheck --target es2022 \
+  --module node16 --typeRoots tests/clients/node_modules/@types --types node src/verify/hooks/node.cjs
+rubocop --cache false --format quiet src/verify/hooks
+phpcs -q --standard=PSR12 src/verify/hooks/*.php
 mypy --cache-dir=/dev/null --check-untyped-defs tests/support
 (cd tests/clients && node_modules/.bin/eslint .)
 tests/clients/node_modules/.bin/eslint --config tests/clients/eslint.config.mjs src

@@ -25,6 +25,7 @@ struct ReviewedTest {
   TestFailure result;
   /// For one that is added: it passes, and fails without the change. Unset if that is not known.
   std::optional<bool> proves{};
+  bool proves_by_not_building = false;  ///< Without the change, its file does not build or load.
 };
 
 struct Review {

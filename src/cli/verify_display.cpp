@@ -150,7 +150,7 @@ std::vector<std::string> VerifyDisplay::current_lines() const {
 }
 
 std::string command_to_run_again(const Arguments& arguments) {
-  return "cordon verify" +
+  return cat(arguments.text("patch") == "-" ? "... | " : "", "cordon verify") +
          arguments.repeated_without({"all", "artifacts", "build", "build-host", "build-network",
                                      "ca-file", "cache", "control", "job", "jobs", "json", "junit",
                                      "keep", "matrix", "mirror", "profile", "refresh", "summary"});

@@ -106,9 +106,9 @@ struct Habit {
 };
 
 constexpr Habit habits[] = {
-    {"py", "test_* *_test tests conftest"},
+    {"py", "test_* *_test test tests conftest"},
     {"go", "*_test"},
-    {"js jsx mjs cjs ts tsx mts cts", "*.test *.spec *_test *-test *.cy *.e2e test test-*"},
+    {"js jsx mjs cjs ts tsx mts cts", "*.test *.spec *_test *-test *.cy *.e2e test tests test-*"},
     {"rb", "*_spec *_test test_*"},
     {"java kt scala groovy", "*Test *Tests *TestCase *[a-z0-9]IT *Spec *Suite Test[A-Z]*"},
     {"cs fs php", "*Test *Tests"},
@@ -124,9 +124,9 @@ constexpr Habit habits[] = {
 bool is_test_path(std::string_view path) {
   const std::string_view name = base_name(path);
   for (const auto folder : split(path.substr(0, path.size() - name.size()), '/')) {
-    if (is_one_of(folder,
-                  {"test", "tests", "__tests__", "__snapshots__", "spec", "testdata", "unittests",
-                   "androidTest", "integrationTest", "Tests", "__mocks__", "__fixtures__"}) ||
+    if (is_one_of(folder, {"test", "tests", "__tests__", "__snapshots__", "spec", "testdata",
+                           "unittests", "androidTest", "integrationTest", "Tests", "__test__",
+                           "__mocks__", "__fixtures__"}) ||
         folder.ends_with(".Tests")) {
       return true;
     }

@@ -270,7 +270,11 @@ class ProfileRun {
                   " passed", profile_.tests == TestRule::none ? ", and no test was run" : "");
   }
 
+  /// No failed test explains a crash or a timeout.
   bool is_explained_by_a_test(const Ran& ran) {
+    if (ran.result == nullptr || !std::holds_alternative<Exited>(ran.result->ending) ||
+        (exit_status(ran.result->ending) > 128 && exit_status(ran.result->ending) < 160))
+      return false;
     const std::size_t before = collector_.cases.count(TestCase::Outcome::failed);
     if (job_.is_compared || options_.control) read_tests();
     return ran.named.failed > 0 || collector_.cases.count(TestCase::Outcome::failed) > before;
@@ -367,7 +371,7 @@ class ProfileRun {
   environment::Sandbox& sandbox_ = *owned_;
   sandbox::Session& session_ = sandbox_.session;
   StepRunner steps_{sandbox_, options_, stop_};
-  Collector collector_{sandbox_, stop_};
+  Collector collector_{sandbox_, job_.is_compared, stop_};
   Cases whole_steps_;
   Evidence evidence_;
   std::optional<ProfileCache> cache_;

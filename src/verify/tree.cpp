@@ -112,8 +112,10 @@ Tree::Tree(const Tree& other, const Tree& donor, const std::vector<std::string>&
   for (const std::string& path : paths) {
     changes::Change change{path, changes::state_on_host(own, path),
                            changes::state_on_host(theirs, path, &blobs)};
-    if (change.after.kind != changes::FileState::Kind::folder && change.after != change.before)
-      files.push_back(std::move(change));
+    // A folder there is a submodule, or its files are among the paths.
+    using Kind = changes::FileState::Kind;
+    if (change.after.kind == Kind::folder && change.before.kind != Kind::folder) change.after = {};
+    if (change.after != change.before) files.push_back(std::move(change));
   }
   install(files, blobs);
 }
@@ -152,7 +154,9 @@ std::vector<changes::Change> Tree::apply(const std::filesystem::path& patch) {
     try {
       return git::run(git::command(empty, all), text, stop_);
     } catch (const Refusal& refusal) {
-      throw rejected(patch, cat("does not apply: ", refusal.reason().message));
+      throw rejected(patch, contains(refusal.what(), "No valid patches")
+                                ? "holds no change"
+                                : cat("does not apply: ", refusal.reason().message));
     }
   };
   // Only the reverse patch names where a file was before it moved.

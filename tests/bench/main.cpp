@@ -13,6 +13,7 @@
 #include "bench/pool.hpp"
 #include "bench/projects.hpp"
 #include "bench/resolve.hpp"
+#include "bench/review.hpp"
 #include "cordon/background.hpp"
 #include "support/package_source.hpp"
 
@@ -148,6 +149,7 @@ class Benchmark : Yard {
   }
 
   void fetch() const { measure_fetch(*this); }
+  void review() const { measure_review(*this); }
   void tool() const { measure_tool_layer(*this); }
 
   void copy() const { copy_of(20'000); }
@@ -259,7 +261,7 @@ int main(int argc, char** argv) try {
       {"pool", &Benchmark::pool},         {"projects", &Benchmark::projects},
       {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy},
       {"defaults", &Benchmark::defaults}, {"resolve", &Benchmark::resolve},
-      {"tool", &Benchmark::tool}};
+      {"tool", &Benchmark::tool},         {"review", &Benchmark::review}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

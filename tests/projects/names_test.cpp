@@ -216,5 +216,37 @@ TEST_P(NamedSlowly, ByTapeBunAndDeno) {
                building);
 }
 
+// NuGet's runners cannot be reached, so the SDK's own test platform gets an adapter from here.
+TEST_P(NamedSlowly, ByDotnet) {
+  expect_names(
+      {"dotnet test",
+       {{"global.json", R"({"sdk": {"version": "8.0.100", "rollForward": "latestFeature"}})"},
+        {"nuget.config",
+         "<configuration><packageSources><clear/></packageSources></configuration>"},
+        {"Own.TestAdapter.csproj",
+         R"(<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><TargetFramework>net8.0</TargetFramework>
+<IsTestProject>true</IsTestProject><GenerateRuntimeConfigurationFiles>true</GenerateRuntimeConfigurationFiles></PropertyGroup>
+<ItemGroup><Reference Include="$(MSBuildExtensionsPath)/Microsoft.VisualStudio.TestPlatform.ObjectModel.dll"/>
+<Reference Include="$(MSBuildExtensionsPath)/testhost.dll"/></ItemGroup></Project>)"},
+        {"Own.cs",
+         R"(using System.Collections.Generic; using Microsoft.VisualStudio.TestPlatform.ObjectModel;
+using Microsoft.VisualStudio.TestPlatform.ObjectModel.Adapter; using Microsoft.VisualStudio.TestPlatform.ObjectModel.Logging;
+[FileExtension(".dll"), DefaultExecutorUri("executor://own"), ExtensionUri("executor://own")]
+public class Own : ITestDiscoverer, ITestExecutor {
+  public void DiscoverTests(IEnumerable<string> s, IDiscoveryContext c, IMessageLogger l, ITestCaseDiscoverySink d) {}
+  public void Cancel() {}
+  public void RunTests(IEnumerable<TestCase> t, IRunContext c, IFrameworkHandle h) {}
+  public void RunTests(IEnumerable<string> files, IRunContext c, IFrameworkHandle h) {
+    foreach (var file in files)
+      foreach (var (name, outcome) in new[] {("Good", TestOutcome.Passed), ("Bad", TestOutcome.Failed), ("Later", TestOutcome.Skipped)})
+        if (c.GetTestCaseFilter(null, _ => null)?.TestCaseFilterValue.EndsWith(name) != false)
+          h.RecordResult(new TestResult(new TestCase("Own." + name, new System.Uri("executor://own"), file)) {
+            Outcome = outcome, ErrorMessage = "planted", ErrorStackTrace = "at Own in /workspace/Own.cs:line 9"});
+  }
+})"}},
+       "Own.cs:9"},
+      {"--build"});
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -157,6 +157,8 @@ project(':app') { dependencies { implementation project(':sum')
   EXPECT_TRUE(has(document::serialize(last["tools"]), R"("java","version":"11.)"));
   write("app/src/test/java/SumTest.java", java_test(4));
   EXPECT_TRUE(gives("fail", building));
+  EXPECT_TRUE(has(document::serialize(last["tests"]["failures"]),
+                  R"("file":"app/src/test/java/SumTest.java")"));
   write("build.gradle", "plugins { id 'test.absent' version '1.0' }\n" + scripts);
   EXPECT_TRUE(gives("dependencies-missing", {"--image", last["image"].text()}));
 }

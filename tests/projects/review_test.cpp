@@ -99,7 +99,8 @@ class Reviews : public Project {
     branch("moved", {}, cat("git mv ", in.tests_path, ' ', in.moved_path));
     EXPECT_EQ(review({"moved"}), "pass");
     on_host("git checkout -q plain; echo > README.md");
-    EXPECT_EQ(review({}), "pass, already_failing two");
+    EXPECT_EQ(review({}), "fail, broken two");
+    EXPECT_EQ(review({"--base", "HEAD"}), "pass, already_failing two");
   }
 };
 
@@ -179,7 +180,7 @@ TEST_P(Reviews, RunAgainWhatDiffersAndRememberTheBase) {
   start_main(
       {{".cordon.yml", profile("[sh t.sh]")},
        {"t.sh", "echo 1..2; echo ok 1 steady; mkdir /count/n && printf 'not '; echo ok 2 odd"}});
-  write("README.md", "");
+  write("README.md", "a");
   EXPECT_EQ(review(counting), "pass, flaky odd");
   EXPECT_EQ(review(counting), "pass");
   EXPECT_EQ(last["runs"].items().size(), 2U);
@@ -199,6 +200,39 @@ TEST_P(Reviews, JudgeWholeCommandsWithTheBasesConfigWhereNoTestHasAName) {
   EXPECT_EQ(review({"broken"}), "fail, broken t.sh, already_failing false");
   branch("silenced", {{"v", "bad"}, {"t.sh", "true"}});
   EXPECT_EQ(review({"silenced"}), "attention, rewritten t.sh, already_failing false");
+}
+
+TEST_P(Reviews, ACheckThatIsTakenOutIsRewrittenButANewSourceFileIsNot) {
+  const auto makefile = [](const char* sources, const char* check) {
+    return cat("test:\n\tcc ", sources, " && ", check, "echo 1..1 && ./a.out && echo ok 1 runs\n");
+  };
+  start_main({{".cordon.yml", profile("[make test]")},
+              {"Makefile", makefile("a.c", "grep -q good v && ")},
+              {"v", "good"},
+              {"a.c", "int main() { return 0; }"},
+              {"tests/data", ""}});
+  branch("unchecked", {{"Makefile", makefile("a.c", "")}, {"v", "bad"}});
+  EXPECT_EQ(review({"unchecked"}), "attention, rewritten test");
+  branch("grown",
+         {{"Makefile", makefile("a.c b.c", "grep -q good v && ")},
+          {"a.c", "int b(); int main() { return b(); }"},
+          {"b.c", "int b() { return 0; }"},
+          {"tests/data/a", ""}},
+         "rm tests/data");
+  EXPECT_EQ(review({"grown"}), "pass");
+}
+
+TEST_P(Reviews, ATestThatAlreadyFailsHidesNoOtherAndASuiteIsATestFileByAnyName) {
+  const auto tests = [](int wanted) {
+    return cat("from own import N\ndef test_old(): assert 0\ndef test_it(): assert N == ", wanted);
+  };
+  start_main({{".cordon.yml", profile("[pytest -x own_spec.py]")},
+              {"own.py", "N = 1"},
+              {"own_spec.py", tests(1)}});
+  write("own.py", "N = 2");
+  EXPECT_EQ(review({}), "fail, broken it, already_failing old");
+  write("own_spec.py", tests(2));
+  EXPECT_EQ(review({}), "attention, rewritten it, already_failing old");
 }
 
 TEST_P(Reviews, ARefOrAPatchNeedsNoCheckoutAndRunsNoHookOrFilter) {

@@ -130,8 +130,9 @@ function watchMocha(Runner) {
     if (self !== running) return;
     if (event === 'end') running = undefined;
     if (!Object.keys(outcomes).includes(event)) return;
-    const titles = test.titlePath();
-    record({ outcome: outcomes[event], file: test.file, titles, ms: test.duration, error });
+    // A hook that fails keeps the tests after it from running, as a file that does not load.
+    const titles = test.type === 'hook' ? [] : test.titlePath();
+    record({ outcome: outcomes[event], file: test.file || 'hooks', titles, ms: test.duration, error });
   });
 }
 
@@ -150,6 +151,9 @@ async function watchVitest(program) {
     const files = vitest ? vitest.state.getFiles() : [];
     if (vitest && (files.length > 0 || vitest.state.getPaths().length === 0)) start();
     for (const file of files) take(file, file.filepath, []);
+    const isIgnored = !vitest || vitest.config.dangerouslyIgnoreUnhandledErrors;
+    for (const error of isIgnored ? [] : vitest.state.getUnhandledErrors())
+      record({ outcome: 'failed', file: 'unhandled errors', titles: [], error });
   });
   const folder = path.join(path.dirname(program), 'dist');
   /** @param {string} name */

@@ -21,10 +21,14 @@ module CordonTests
       return unless reporter.equal?(@reporter)
 
       outcome, seconds, suite, name, error = yield
-      fields = [@runner, outcome, (seconds.to_f * 1000).round, suite, name, error&.message, error&.backtrace&.join("\n")]
-      @file.write(fields.map { |field| "#{field.to_s.b[0, 16_000].tr("\0", ' ')}\0" }.join)
+      write(outcome, (seconds.to_f * 1000).round, suite, name, error&.message, error&.backtrace&.join("\n"))
     rescue StandardError
       nil
+    end
+
+    #: (*Object) -> void
+    def write(*fields)
+      @file.write([@runner, *fields].map { |field| "#{field.to_s.b[0, 16_000].tr("\0", ' ')}\0" }.join)
     end
   end
 

@@ -68,6 +68,9 @@ class PytestPlugin:
 
     def pytest_sessionstart(self, session: Any) -> None:
         self.root = str(session.config.rootdir)
+        if os.environ.pop("CORDON_TEST_GOES_ON", ""):
+            session.config.option.maxfail = 0
+            session.config.option.continue_on_collection_errors = True
         if not session.config.getoption("collectonly"):
             self.report.start()
 
@@ -136,11 +139,15 @@ class UnittestRun:
             self.test, self.began, self.outcome, self.trace = test, self.clock(), "skipped", ""
 
     def note(self, result: Any, test: Any, outcome: str, error: Any = None) -> None:
-        if result is not self.result or (self.test is not None and self.outcome == "failed"):
+        if result is not self.result:
             return
+        if self.test is not None and self.outcome == "failed":
+            if outcome != "failed":
+                return
+            self.write(self.test)  # Each subtest that fails counts.
         self.outcome = outcome
         self.trace = result._exc_info_to_string(error, test) if error else ""
-        if self.test is None:  # It is the setup of a class or a module.
+        if self.test is None and outcome == "failed":  # It is the setup of a class or a module.
             self.began = self.clock()
             self.write(test)
 
@@ -156,10 +163,12 @@ class UnittestRun:
             module = name = test._testMethodName
         elif name.startswith(module + "."):
             name = name[len(module) + 1:]
+        elif module == "unittest.suite":
+            step, _, place = name.rstrip(")").partition(" (")
+            module = name = place.rpartition(".")[0] if step.endswith("Class") else place
         else:
             module = ""
-        if module == "__main__":
-            module = os.path.abspath(sys.argv[0])
+        module, name = (os.path.abspath(sys.argv[0]) if one == "__main__" else one for one in (module, name))
         # The exception follows the last frame, whose lines are indented.
         lines = self.trace.rpartition('\n  File "')[2].splitlines()[1:]
         while lines and lines[0].startswith(" "):
@@ -206,9 +215,9 @@ class CordonFinder:
     watchers = {"_pytest.config": watch_pytest, "unittest.result": watch_unittest, "tox": watch_tox}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        watch = self.watchers.pop(name, None)
-        if watch is None:
+        if name not in self.watchers:
             return None
+        watch = self.watchers.pop(name)
         from importlib.machinery import SourceFileLoader
         from importlib.util import find_spec
 

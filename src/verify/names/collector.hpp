@@ -20,8 +20,12 @@ struct Named {
 
 class Collector {
  public:
-  Collector(environment::Sandbox& sandbox, const std::stop_token& stop)
-      : sandbox_(sandbox), stop_(stop), hooks_(sandbox, stop), reports_(sandbox.session, stop) {}
+  /// `goes_on` is as for Hooks.
+  Collector(environment::Sandbox& sandbox, bool goes_on, const std::stop_token& stop)
+      : sandbox_(sandbox),
+        stop_(stop),
+        hooks_(sandbox, goes_on, stop),
+        reports_(sandbox.session, stop) {}
 
   /// These three are for each command, in this order.
   void begin(Request& request, const preflight::Step& step);

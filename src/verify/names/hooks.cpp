@@ -72,6 +72,13 @@ void Hooks::add_to(Request& request, const preflight::Step& step) {
   add("NODE_OPTIONS", ' ', "--require " + in_hooks("node.cjs"));
   add("PYTHONPATH", ':', in_hooks("python"));
   add("RUBYOPT", ' ', "-r" + in_hooks("ruby.rb"));
+  if (goes_on_) {
+    request.env["CORDON_TEST_GOES_ON"] = "1";
+    add("MAVEN_OPTS", ' ', "-Dmaven.test.failure.ignore=true");
+    std::string& script = request.argv.back();
+    if (script.starts_with("cargo test") && !contains(script, "--no-fail-fast"))
+      script.insert(10, " --no-fail-fast");
+  }
   // An empty entry stands for PHP's own folder.
   request.env["PHP_INI_SCAN_DIR"] = cat(value_of("PHP_INI_SCAN_DIR"), ':', in_hooks());
   if (uses(ecosystems::named("npm")->family) && !value_of("PATH").empty())

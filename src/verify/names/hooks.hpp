@@ -10,8 +10,10 @@ namespace cordon::verification {
 
 class Hooks {
  public:
-  Hooks(environment::Sandbox& sandbox, std::stop_token stop)
-      : sandbox_(sandbox), stop_(std::move(stop)) {}
+  /// With `goes_on`, the runners that can be told so do not stop at a failure, which could hide the
+  /// next.
+  Hooks(environment::Sandbox& sandbox, bool goes_on, std::stop_token stop)
+      : sandbox_(sandbox), goes_on_(goes_on), stop_(std::move(stop)) {}
 
   /// Before each command.
   void add_to(Request& request, const preflight::Step& step);
@@ -23,6 +25,7 @@ class Hooks {
   void prepare_python(const Request& request);
 
   environment::Sandbox& sandbox_;
+  bool goes_on_;
   std::stop_token stop_;
   std::size_t commands_ = 0;
   std::set<std::string> folders_with_python_;

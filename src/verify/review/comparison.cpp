@@ -24,6 +24,7 @@ class Comparer {
     change_.for_each([this](const Case& test) { sort(test); });
     const bool has_stopped = change_.has_stopped_unlike(base_);
     base_.for_each([&](const Case& test) { sort_if_gone(test, has_stopped); });
+    for (const Case& test : old_tests_.failures()) sort_if_unknown(test);
     std::stable_sort(made_.tests.begin(), made_.tests.end(), [](const auto& a, const auto& b) {
       const auto rank = [](const ReviewedTest& one) {
         return std::tuple(one.finding, !is_a_failure(one), one.proves != true);
@@ -39,7 +40,16 @@ class Comparer {
 
   static Name name_of(const Case& test) { return {test.suite, test.name}; }
 
-  /// Pairs a test that is gone with a new one of its name, or else of its name's last part.
+  /// Without the number of its parameters, which moves when a row is put in above it.
+  static std::string unnumbered(const Case& test) {
+    std::string name(test.name);
+    const auto number = name.find_first_of("0123456789", name.find_first_of("[#"));
+    if (number != std::string::npos)
+      name.erase(number, name.find_first_not_of("0123456789", number) - number);
+    return cat(test.suite, '\0', name);
+  }
+
+  /// Pairs a test that is gone with a new one of its name, or else of nearly that name.
   void find_moves() {
     const auto only_in = [](const Results& one, const Results& other) {
       std::vector<Case> found;
@@ -50,13 +60,16 @@ class Comparer {
     };
     const std::vector<Case> gone = only_in(base_, change_);
     const std::vector<Case> come = gone.empty() ? gone : only_in(change_, base_);
-    for (const bool is_whole : {true, false}) {
-      const auto key = [&](const Case& test) {
-        return test.is_whole_suite() ? base_name(test.name)
-               : is_whole            ? test.name
-                                     : last_part(test.name);
-      };
-      std::unordered_multimap<std::string_view, const Case*> waiting;
+    using Key = std::string (*)(const Case&);
+    for (const Key key : std::initializer_list<Key>{
+             [](const Case& test) {
+               return cat(test.is_whole_suite() ? base_name(test.name) : test.name);
+             },
+             [](const Case& test) {
+               return cat(test.is_whole_suite() ? test.name : last_part(test.name));
+             },
+             unnumbered}) {
+      std::unordered_multimap<std::string, const Case*> waiting;
       for (const Case& test : gone) {
         if (!moved_.contains(name_of(test))) waiting.emplace(key(test), &test);
       }
@@ -84,7 +97,8 @@ class Comparer {
     const bool matters =
         finding == Finding::added && test.has_failed() && made_.added_failures < 100;
     if (++made_.counts[finding] <= most_listed || matters)
-      made_.tests.push_back({finding, to_failure(test), proves});
+      made_.tests.push_back({finding, to_failure(test), proves,
+                             proves == true && (told.is_unbuilt || told.as == absent)});
   }
 
   /// A failure that did not come back under its name is still one, if no run is without any.
@@ -106,17 +120,7 @@ class Comparer {
         return add(Finding::flaky, test, now.as, *seen);
     }
     const bool is_new = before.as <= skipped;
-    if (now.as == failed) {
-      // The tests that the base has there stand for it.
-      if (test.is_whole_suite() && base_.has_tests_in(test.suite) &&
-          !change_.has_tests_in(test.suite))
-        return;
-      const bool is_broken = before.as == passed ||
-                             (is_new && test.is_whole_suite() && base_.has_tests_in(test.suite));
-      if (is_broken) return add(Finding::broken, test, failed, now);
-      return is_new ? add(Finding::added, test, failed, now, false)
-                    : add(Finding::already_failing, test, failed, now);
-    }
+    if (now.as == failed) return sort_failure(test, before, now, as_it_was);
     if (now.as == skipped) {
       if (!is_new && before.is_steady && !before.is_unbuilt)
         add(Finding::dropped, test, skipped, as_it_was);
@@ -137,6 +141,34 @@ class Comparer {
                (test.source != Source::step || !change_has_names())) {
       add(Finding::extended, test, passed, without);
     }
+  }
+
+  void sort_failure(const Case& test, const Seen& before, const Seen& now, const Seen& as_it_was) {
+    const bool was_a_sound_suite =
+        test.is_whole_suite() && before.as != failed && base_.has_tests_in(test.suite);
+    // The tests that the base has there stand for it.
+    if (was_a_sound_suite && !change_.has_tests_in(test.suite)) return;
+    const bool fails_more = before.failures > 0 && now.failures > before.failures;
+    if (before.as == passed || was_a_sound_suite || fails_more)
+      return add(Finding::broken, test, failed, now);
+    // If its file did not load on the base, only the base's tests on the new code show that it is
+    // old.
+    if (before.as <= skipped || (before.is_unbuilt && as_it_was.as == absent))
+      return add(Finding::added, test, failed, now, false);
+    add(Finding::already_failing, test, failed, now);
+  }
+
+  /// Of the base's tests on the change's code, a setup may fail, which has a name nowhere else.
+  void sort_if_unknown(const Case& test) {
+    const Seen seen = old_tests_.of(test);
+    const bool is_a_new_failure =
+        seen.as == failed && seen.is_steady && base_.of(test).as == absent;
+    // One that was only deleted is dropped.
+    const bool is_gone = test.is_whole_suite() && base_.has_tests_in(test.suite) &&
+                         !change_.has_tests_in(test.suite);
+    if (is_a_new_failure && !is_gone && change_.of(test).as == absent &&
+        unbuilt_.insert(test.name).second)
+      add(Finding::rewritten, test, passed, seen);
   }
 
   bool change_has_names() const {
@@ -163,7 +195,13 @@ class Comparer {
     const Seen before = base_.of(test);
     made_.has_unsteady_names = made_.has_unsteady_names || !before.is_steady;
     if (before.as == flaky) return add(Finding::flaky, test, now.as, before);
-    if (before.as == skipped || !before.is_steady) return;
+    if (before.as == skipped) return;
+    // Where names vary from run to run, only their number shows that one is gone.
+    if (!before.is_steady && !now.is_unbuilt &&
+        (change_.ran_in(test.suite) >= base_.ran_in(test.suite) ||
+         !shrunk_.insert(test.suite).second))
+      return;
+    if (!before.is_steady && now.is_unbuilt && !shrunk_.insert(test.suite).second) return;
     if (now.is_unbuilt && is_luck(now)) return;
     if (now.is_unbuilt)
       return add(before.as == passed ? Finding::broken : Finding::already_failing, test, failed,
@@ -191,7 +229,8 @@ class Comparer {
   bool has_lucky_runs_ = base_.has_unsteady_failure();
   std::map<Name, Case> old_names_;
   std::set<Name> moved_;
-  std::set<std::string_view> unbuilt_;
+  std::set<std::string_view> unbuilt_;  ///< These two hold the suites that have been told of.
+  std::set<std::string_view> shrunk_;
   Comparison made_;
 };
 

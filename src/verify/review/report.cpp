@@ -14,6 +14,7 @@ std::string remark_on(const ReviewedTest& test) {
   if (test.finding != Finding::added) return "";
   if (result.outcome != TestCase::Outcome::passed) return std::string(to_string(result.outcome));
   if (!test.proves) return "not known to need the change";
+  if (test.proves_by_not_building) return "its file does not build or load without the change";
   return *test.proves ? "fails without the change" : "passes without the change too";
 }
 

@@ -20,7 +20,8 @@ Results::Results(const std::vector<const Cases*>& runs) {
     for (std::uint32_t row = 0; row < cases->size(); ++row) {
       const Case test = (*cases)[row];
       run.rows.emplace_back(hash_of(test), row);
-      if (!test.is_whole_suite()) suites_.insert(test.suite);
+      if (!test.is_whole_suite() && test.outcome != TestCase::Outcome::skipped)
+        ++suites_[test.suite];
       if (!test.has_failed()) continue;
       if (test.is_whole_suite()) run.failed_suites.emplace(test.suite, row);
       if (failures_.size() < 10'000 || test.source == Source::step) failures_.push_back(test);
@@ -46,6 +47,7 @@ Seen Results::of(const Case& test) const {
                                                                        : skipped;
       if (as > one.as) one.as = as, one.test = found;
       one.times += as == skipped ? 0 : 1;
+      one.failures += as == failed ? 1 : 0;
     }
     // Vitest and Jest skip the tests of a file whose setup has failed.
     if (const auto suite = run.failed_suites.find(test.suite);
@@ -54,10 +56,13 @@ Seen Results::of(const Case& test) const {
     const bool is_steady = all.is_steady && (&run == runs_.data() || one.as == all.as);
     const bool has_both = std::min(one.as, all.as) == passed && std::max(one.as, all.as) == failed;
     const std::size_t times = std::max(one.times, all.times);
+    const std::size_t failures =
+        &run == runs_.data() ? one.failures : std::min(one.failures, all.failures);
     if (one.as > all.as) all = one;
     if (has_both) all.as = flaky;
     all.is_steady = is_steady;
     all.times = times;
+    all.failures = failures;
   }
   return all;
 }

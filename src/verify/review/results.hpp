@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <set>
+
 #include <span>
 
 #include "verify/names/cases.hpp"
@@ -13,10 +13,11 @@ struct Seen {
   enum class As : std::uint8_t { absent, skipped, passed, failed, flaky };
 
   As as = As::absent;
-  bool is_steady = true;    ///< Every run had it so.
-  bool is_unbuilt = false;  ///< It counts as failed, since its whole suite did.
-  std::size_t times = 0;    ///< How many tests with that name ran, in the run that had the most.
-  Case test;                ///< Its failure, if it had one.
+  bool is_steady = true;     ///< Every run had it so.
+  bool is_unbuilt = false;   ///< It counts as failed, since its whole suite did.
+  std::size_t times = 0;     ///< How many tests with that name ran, in the run that had the most.
+  std::size_t failures = 0;  ///< How many of them failed, in the run with the fewest.
+  Case test;                 ///< Its failure, if it had one.
 };
 
 class Results {
@@ -28,8 +29,12 @@ class Results {
   bool lists(const Case& test) const;
   /// Once for each name.
   void for_each(const std::function<void(const Case&)>& visit) const;
-  /// A test of that suite has a result of its own.
+  /// Whether single tests of that suite ran, and how many in each run.
   bool has_tests_in(std::string_view suite) const { return suites_.contains(suite); }
+  std::size_t ran_in(std::string_view suite) const {
+    return has_tests_in(suite) ? suites_.at(suite) / runs_.size() : 0;
+  }
+  const std::vector<Case>& failures() const { return failures_; }
   /// A step that failed without a test to explain it, unless it does so in `other` too.
   bool has_stopped_unlike(const Results& other) const;
   bool has_unsteady_failure() const;
@@ -45,7 +50,7 @@ class Results {
   };
 
   std::vector<Run> runs_;
-  std::set<std::string_view> suites_;
+  std::map<std::string_view, std::size_t> suites_;
   std::vector<Case> failures_;
 };
 

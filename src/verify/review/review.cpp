@@ -121,6 +121,23 @@ class Reviewer {
     }
   }
 
+  /// The base's build files may not know a new source file, nor its manifest a new package. Any
+  /// other failure may be of the very check that the change took out.
+  bool does_not_build(const Trial& old) const {
+    const Cases& cases = old.evidence.cases;
+    const auto is_for_want_of_it = [&](const auto& problem) {
+      return cases[problem.first].is_whole_suite()
+                 ? trees_.changes_packages
+                 : trees_.adds_or_removes_code &&
+                       contains_any(problem.second.message,
+                                    {"undefined reference", "undefined symbol",
+                                     "No rule to make target", "Cannot find source file"});
+    };
+    return !old.evidence.is_whole || any_of(cases.problems, is_for_want_of_it) ||
+           (old.basis == Basis::compile_failed &&
+            (trees_.adds_or_removes_code || trees_.changes_packages));
+  }
+
   void run_first() {
     const auto record = key_.empty() ? std::nullopt : store::find(key_);
     std::vector<const Tree*> first{trees_.change};
@@ -131,18 +148,12 @@ class Reviewer {
     run_each(first);
     if (record) recall(protocol::decode<Remembered>(record->description));
     if (trials_[trees_.base].empty()) run_each({trees_.base});
-    // The base's build files may not know a new source file, nor its manifest a new package. But a
-    // command that fails after it has built may be the very test that was silenced.
-    const Trial& old = trials_[old_tests_].at(0);
-    const auto is_a_suite = [&](const auto& problem) {
-      return old.evidence.cases[problem.first].is_whole_suite();
-    };
-    const bool has_names = trials_[trees_.change].at(0).run.passed > 0;
-    if (!old.evidence.is_whole || old.basis == Basis::compile_failed ||
-        any_of(old.evidence.cases.problems, is_a_suite) ||
-        (has_names && old.run.passed + old.run.failed == 0 &&
-         old.run.status != Verdict::Status::pass))
-      old_tests_ = trees_.only_old_tests_on_change;
+    trees_.mix_again_for(trials_[trees_.change].at(0).evidence.cases);
+    old_tests_ = trees_.old_tests_on_change;
+    std::vector<const Tree*> unrun{old_tests_, trees_.new_tests_on_base};
+    std::erase_if(unrun, [this](const Tree* tree) { return !trials_[tree].empty(); });
+    run_each(unrun);
+    if (does_not_build(trials_[old_tests_].at(0))) old_tests_ = trees_.only_old_tests_on_change;
     if (trials_[old_tests_].empty()) run_each({old_tests_});
     require_whole(old_tests_, "the base's tests could not be run on the change: ");
     if (const Trial& trial = trials_[trees_.new_tests_on_base].at(0); !trial.evidence.is_whole)
@@ -185,7 +196,7 @@ class Reviewer {
   std::vector<const Tree*> to_run_again() {
     found_ =
         compare({runs_of(trees_.base), runs_of(trees_.change), runs_of(trees_.new_tests_on_base),
-                 runs_of(old_tests_), trees_.changes.deleted_tests, trees_.moves_packages});
+                 runs_of(old_tests_), trees_.changes.deleted_tests, trees_.changes_packages});
     const bool blames = found_.has_failures() || found_.count(Finding::dropped) > 0;
     const bool is_rewritten = found_.count(Finding::rewritten) > 0;
     // What is remembered may have passed only on another day.

@@ -1,5 +1,6 @@
 #include "verify/review/trees.hpp"
 
+#include "ecosystems/test_settings.hpp"
 #include "environment/resolve.hpp"
 #include "git/command.hpp"
 #include "project/load.hpp"
@@ -11,20 +12,52 @@
 namespace cordon::verification {
 namespace {
 
-/// For a commit that no base was named for: the ref whose merge base with it is the base.
-std::string usual_base(const git::Repository& repository, const std::string& commit,
-                       const std::stop_token& stop) {
-  for (const char* ref :
-       {"HEAD", "refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master"}) {
+/// The tip of the branch that the commit has left, or empty.
+std::string branch_before(const git::Repository& repository, const std::string& commit,
+                          const std::stop_token& stop) {
+  bool is_first = true;
+  for (const char* ref : {"HEAD", "refs/remotes/origin/HEAD", "refs/heads/main",
+                          "refs/heads/master", "refs/remotes/origin/main",
+                          "refs/remotes/origin/master", "refs/heads/develop", "refs/heads/trunk"}) {
     const std::string common = git::answer_of(repository, {"merge-base", ref, commit}, stop);
     if (!common.empty() && common != commit) return git::tip_of(repository, ref, stop);
+    // It is on the default branch.
+    if (!std::exchange(is_first, false) && !common.empty()) break;
   }
-  std::string parent = git::tip_of(repository, commit + "^", stop);
-  if (!parent.empty()) return parent;
-  throw project::NotRun(Basis::config_error, cat("there is no earlier commit to compare with; ",
-                                                 host::status_of(repository.common_dir / "shallow")
-                                                     ? project::fetch_advice(repository)
-                                                     : "'cordon verify' needs none"));
+  return "";
+}
+
+/// An empty file may be only the one that takes Cordon's output.
+bool has_edits(const Policy& policy, const std::stop_token& stop) {
+  const git::Repository repository = project::require_repository(policy, "a review");
+  return any_of(paths_of(find_changes(policy, "HEAD", stop)), [&](const std::string& path) {
+    std::error_code absent;
+    const auto file = policy.workspace / path;
+    return std::filesystem::file_size(file, absent) != 0 ||
+           !git::tip_of(repository, cat("HEAD:", file.lexically_relative(repository.work_tree)),
+                        stop)
+                .empty();
+  });
+}
+
+/// For a change that no base was named for. `commit` is empty for the workspace.
+std::string usual_base(const Policy& policy, const std::string& commit,
+                       std::vector<std::string>& warnings, const std::stop_token& stop) {
+  const git::Repository repository = project::require_repository(policy, "a review");
+  const std::string head =
+      commit.empty() ? project::resolve_commit(repository, "HEAD", "the base", stop) : commit;
+  std::string base = branch_before(repository, head, stop);
+  if (base.empty() && commit.empty() && has_edits(policy, stop)) base = head;
+  if (!base.empty()) return base;
+  base = git::tip_of(repository, head + "^", stop);
+  if (base.empty())
+    throw project::NotRun(
+        Basis::config_error,
+        cat("there is no earlier commit to compare with; ",
+            host::status_of(repository.common_dir / "shallow") ? project::fetch_advice(repository)
+                                                               : "'cordon verify' needs none"));
+  warnings.emplace_back("only the last commit is reviewed; --base GITREF takes in more");
+  return base;
 }
 
 bool is_about_packages(std::string_view path) {
@@ -55,10 +88,7 @@ ReviewTrees::ReviewTrees(const Policy& operators, const ReviewOptions& options,
   if (config_ref_.empty() && (of_sandbox || !options.patch.empty())) {
     config_ref_ = commit;
   } else if (config_ref_.empty()) {
-    const git::Repository repository = project::require_repository(policy, "a review");
-    const std::string head = commit.empty() ? resolve("HEAD", "the base") : commit;
-    config_ref_ =
-        commit.empty() && has_changes(policy, stop) ? head : usual_base(repository, head, stop);
+    config_ref_ = usual_base(policy, commit, warnings, stop);
   }
   for (const std::string& ref : {config_ref_, resolve(options.config.git_ref, "--config-from")}) {
     if (!ref.empty()) policy.trusted_refs.push_back(ref);
@@ -141,9 +171,11 @@ void ReviewTrees::mix() {
   std::vector<std::string> tests;
   std::vector<std::string> with_runner;
   std::vector<std::string> with_packages;
+  const project::Files before(base->workspace());
+  const project::Files after(change->workspace());
   const bool runner_has_packages = any_of(changes.runner_files, is_about_packages);
   for (const std::string& path : paths_of(changes)) {
-    const bool is_test = is_test_path(path);
+    const bool is_test = is_test_path(path) || more_tests_.contains(path);
     const bool is_for_runner =
         has_item(changes.runner_files, path) && !has_item(workspace::config_names, path);
     const bool has_packages = is_about_packages(path);
@@ -151,12 +183,31 @@ void ReviewTrees::mix() {
     if (is_test || is_for_runner || (has_packages && runner_has_packages))
       with_runner.push_back(path);
     if (is_test || is_for_runner || has_packages) with_packages.push_back(path);
-    moves_packages = moves_packages || (has_packages && !is_test && !is_for_runner);
+    const auto install_of = [&](const project::Files& files) {
+      return ecosystems::without_test_settings(path, files.text(path));
+    };
+    changes_packages =
+        changes_packages || (has_packages && !is_test && install_of(before) != install_of(after));
+    adds_or_removes_code =
+        adds_or_removes_code || (!is_test && before.has(path) != after.has(path));
   }
   new_tests_on_base = with_runner.empty() ? base : mixed(base, change, with_packages);
   old_tests_on_change = mixed(change, base, with_runner);
   only_old_tests_on_change =
       tests == with_runner ? old_tests_on_change : mixed(change, base, tests);
+}
+
+void ReviewTrees::mix_again_for(const Cases& of_change) {
+  std::set<std::string_view> suites;
+  of_change.for_each([&](const Case& test) { suites.insert(test.suite); });
+  for (const std::string& path : changes.production_files) {
+    // Any other such file has its tests beside its code.
+    const std::string module = replace_all(path.substr(0, path.rfind('.')), "/", ".");
+    if (contains_any(lowercase(path), {"test", "spec"}) &&
+        (suites.contains(path) || suites.contains(module)))
+      more_tests_.insert(path);
+  }
+  if (!more_tests_.empty()) mix();
 }
 
 Job ReviewTrees::job_for(const Tree& tree) const {

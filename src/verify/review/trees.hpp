@@ -18,11 +18,14 @@ class ReviewTrees {
 
   /// The base's profile, for the files of that tree.
   Job job_for(const Tree& tree) const;
+  /// If the change's runners name a changed file as a suite, it is a test file after all.
+  void mix_again_for(const Cases& of_change);
   const environment::Plan& base_plan() const { return job_.plan; }
 
   std::string base_commit;  ///< Empty if the base is the workspace, and differs from HEAD.
   Changes changes;
-  bool moves_packages = false;
+  bool changes_packages = false;
+  bool adds_or_removes_code = false;
   const Tree* base = nullptr;
   const Tree* change = nullptr;
   const Tree* new_tests_on_base = nullptr;
@@ -38,6 +41,7 @@ class ReviewTrees {
 
   std::stop_token stop_;
   std::string config_ref_;  ///< Empty if the workspace has the config.
+  std::set<std::string> more_tests_;
   std::deque<Tree> trees_;
   Job job_;
 };

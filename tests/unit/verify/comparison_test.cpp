@@ -50,11 +50,20 @@ TEST(Comparison, SortsEachTestByItsResults) {
   // Its code is as bad as it was.
   EXPECT_EQ(sorted({"-s:a", "+s:a", "+s:a", "-s:a"}), "rewritten a");
   EXPECT_EQ(sorted({"+s:a +s:a", "+s:a"}), "dropped a");
+  EXPECT_EQ(sorted({"-s:a +s:a", "-s:a -s:a"}), "broken a");
+}
+
+TEST(Comparison, NoFailureIsLostForWantOfAName) {
+  EXPECT_EQ(sorted({"+s:a", "+s:a", "+s:a", "-s:setup"}), "rewritten setup");
+  EXPECT_EQ(sorted({"~s:a +t:b", "-s:s +t:b"}), "new s");
+  EXPECT_EQ(sorted({"-s:s", "-s:a -s:b", "-s:s", "-s:a"}), "new b, already_failing a");
+  EXPECT_EQ(sorted({"+s:a1 +s:b/+s:a2 +s:b", "+s:b/+s:b"}), "dropped a1");
 }
 
 TEST(Comparison, AMovedTestIsTheSameTest) {
   EXPECT_EQ(sorted({"+s:a +s:A::b", "+t:a +s:B::b"}), "");
   EXPECT_EQ(sorted({"+s:a", "-t:a"}), "broken a");
+  EXPECT_EQ(sorted({"+s:a[row0-7]", "+s:a[row0-6] +s:a[row1-7]"}), "new a[row0-6]?");
   EXPECT_EQ(sorted({"+s:a", "+t:a", "+t:a", "-s:a"}), "rewritten a");
 }
 

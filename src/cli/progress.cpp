@@ -15,6 +15,7 @@
 #include "base/text/utf8.hpp"
 #include "cli/style.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::cli {
 namespace {

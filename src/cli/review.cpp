@@ -9,6 +9,7 @@
 #include "cli/verify_display.hpp"
 #include "verify/review/report.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -12,6 +12,7 @@
 #include "cli/style.hpp"
 #include "environment/fetch/snapshots.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::cli {
 namespace {

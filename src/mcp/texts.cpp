@@ -10,6 +10,7 @@
 #include "verify/kept_output.hpp"
 #include "verify/review/report.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::mcp {
 namespace {

@@ -49,11 +49,20 @@ struct Subject {
   std::set<std::size_t> steps_where(const std::function<bool(const Step&)>& holds) const;
 };
 
+/// A limit has cut a question to the sandbox short.
+class Unanswered : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// The first look also takes out of the copy what the tree does not declare.
 enum class Look { first, after_failure };
 
 /// Throws project::NotRun if the sandbox goes away.
 Survey survey(const Subject& subject, Environment env, Look look = Look::first);
+
+/// The part of that for the programs that the profile calls. Throws Unanswered.
+void check_programs(const Subject& subject, Survey& made);
 
 /// What CI has and this sandbox lacks, where a step has failed with this output.
 std::vector<Problem> lacks_beside_ci(const Subject& subject, bool tests_ran,

@@ -13,6 +13,7 @@
 #include "verify/review/comparison.hpp"
 #include "verify/tree.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::verification {
 namespace {

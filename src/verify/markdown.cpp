@@ -5,6 +5,7 @@
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon {
 namespace {

@@ -7,6 +7,7 @@
 #include "verify/setting.hpp"
 #include "verify/step_runner.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::verification {
 namespace {

@@ -4,10 +4,8 @@
 
 #include "base/document/documents.hpp"
 #include "base/text/strings.hpp"
-#include "base/text/units.hpp"
-#include "base/text/utf8.hpp"
+
 #include "project/not_run.hpp"
-#include "verify/excerpt.hpp"
 
 namespace cordon {
 
@@ -193,65 +191,6 @@ void verification::write_json(const document::Value& value, std::span<const Verd
     sink(piece);
   }
   sink(std::string_view(whole).substr(done));
-}
-
-std::string verification::short_duration(std::chrono::milliseconds duration) {
-  const auto tenths = (duration.count() + 50) / 100;
-  return tenths < 600 ? cat(tenths / 10, '.', tenths % 10, " s")
-                      : cat(tenths / 600, " min ", tenths % 600 / 10, " s");
-}
-
-std::string verification::versions_of(const std::vector<ToolReport>& tools) {
-  return join(mapped(tools, [](const ToolReport& one) { return cat(one.name, ' ', one.version); }),
-              ", ");
-}
-
-std::string verification::tally(const Tests& tests) {
-  return cat(tests.failed, " of ", counted(tests.total - tests.skipped, "test"), " failed",
-             tests.skipped > 0 ? cat(", ", tests.skipped, " skipped") : "");
-}
-
-std::vector<const TestFailure*> verification::worth_showing(const Tests& tests) {
-  std::vector<const TestFailure*> shown;
-  for (const TestFailure& failure : tests.failures) {
-    const auto is_a_part = [&](const TestFailure& other) {
-      return other.test.name.starts_with(failure.test.name + '/') ||
-             other.test.name.starts_with(failure.test.name + " > ");
-    };
-    if (!failure.test.message.empty() || none_of(tests.failures, is_a_part))
-      shown.push_back(&failure);
-  }
-  return shown;
-}
-
-std::string verification::place_of(const TestFailure& failure) {
-  return failure.file.empty() ? "" : cat(failure.file, ':', failure.line);
-}
-
-std::string verification::gist_of(std::string_view message) {
-  constexpr std::size_t most_lines = 12;
-  std::vector<std::string> lines;
-  for (const auto line : split(message, '\n')) {
-    if (trim(line).empty() || trim(line).starts_with("at ")) continue;
-    if (lines.size() == most_lines || line.starts_with("goroutine ")) break;
-    lines.push_back(line.size() > 240 ? valid_utf8(line.substr(0, 240)) + " ..." : cat(line));
-  }
-  return join(lines, "\n");
-}
-
-std::string verification::short_detail(const Verdict& verdict) {
-  const bool are_told = verdict.tests && !verdict.tests->failures.empty() &&
-                        all_of(worth_showing(*verdict.tests),
-                               [](const auto* one) { return !one->test.message.empty(); });
-  if (!are_told) return verdict.detail;
-  const auto note = verdict.detail.rfind("\nNote that ");
-  return cat(without_excerpt(verdict.detail),
-             note == std::string::npos ? "" : cat(' ', verdict.detail.substr(note + 1)));
-}
-
-std::string verification::full_name(const TestCase& test) {
-  return test.suite.empty() || test.suite == test.name ? test.name
-                                                       : cat(test.suite, ": ", test.name);
 }
 
 document::Value verification::to_value(const Verdict& verdict) {

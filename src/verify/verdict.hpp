@@ -21,27 +21,6 @@ document::Value to_value(const std::vector<ToolReport>& tools);
 void write_json(const document::Value& value, std::span<const Verdict> verdicts,
                 const std::function<void(std::string_view)>& sink);
 
-/// As in "0.3 s" or "2 min 5 s".
-std::string short_duration(std::chrono::milliseconds duration);
-
-/// As in "node 22.1.0, go 1.25".
-std::string versions_of(const std::vector<ToolReport>& tools);
-
-/// As in "2 of 60 tests failed".
-std::string tally(const Tests& tests);
-
-/// Those that a person needs to see: not a test that failed only because a part of it did.
-std::vector<const TestFailure*> worth_showing(const Tests& tests);
-
-/// "FILE:LINE", or empty.
-std::string place_of(const TestFailure& failure);
-
-/// The first lines of a failure's message, without its stack.
-std::string gist_of(std::string_view message);
-
-/// Without the part of the output, if the failed tests' own messages say more.
-std::string short_detail(const Verdict& verdict);
-
 /// Each step that ran, in order, with "setup", "compile" or nothing.
 std::vector<std::pair<std::string, const CommandResult*>> steps_of(const Verdict& verdict);
 
@@ -51,8 +30,6 @@ const Verdict& deciding(const Verdicts& verdicts);
 std::string tally(const Verdicts& verdicts);
 /// As in "not_run (tool-missing)".
 std::string status_text(const Verdict& verdict);
-
-std::string full_name(const TestCase& test);
 
 /// For an option that was refused before verify() could be called.
 Verdict refused_verdict(const Reason& reason);

@@ -76,8 +76,8 @@ TEST_P(AnyEngine, ATerminalShowsALineForEachCellAndCtrlCEndsThemAll) {
                            "services: {db: {command: sleep 600}}\n"));
   Terminal terminal({cordon_path(), "verify", "--jobs", "2"},
                     in_workspace({.env = {{"TERM", "xterm"}, {"NO_COLOR", "1"}}}));
-  terminal.await("cordon: 0 of 3 cells done\r\n  default[N=1]  [1/1] ");
-  terminal.await("s  at 1\r\n  default[N=2]  [1/1] ");
+  terminal.await("cordon: 0 of 3 cells done\r\n  default[N=1]  test ");
+  terminal.await("s  at 1\r\n  default[N=2]  test ");
   terminal.await("s  at 2");
   terminal.type("\x03");
   terminal.await("not_run: 3 cells: 3 did not run");

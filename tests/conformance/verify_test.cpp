@@ -170,7 +170,7 @@ TEST_P(AnyEngine, ReportsKeepOutputAsText) {
         profile(R"(['printf "::error::a\n]]><&\"\0\377\033[2J"; false', echo never])"));
   const Ran ran = cordon({"verify", "--junit", root / "junit.xml"});
   EXPECT_EQ(ran.status, 1);
-  EXPECT_TRUE(has(ran.out, "[1/2] printf"));
+  EXPECT_TRUE(has(ran.out, "s  printf"));
   EXPECT_TRUE(has(ran.out, "\n  | ::error::a\n"));
   EXPECT_TRUE(lacks(ran.out, "\033"));
   EXPECT_EQ(sh("python3 -c 'import xml.etree.ElementTree as x; s = "

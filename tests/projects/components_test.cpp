@@ -40,7 +40,9 @@ TEST_P(Project, EachComponentHasItsOwnPackagesAndIsFetchedAgainAlone) {
   ASSERT_EQ(cordon({"init"}, caller).status, 0);
   EXPECT_TRUE(gives("pass"));
   const int before = std::stoi(layers_in_store());
-  write("old one/package.json", replace_all(needing_greet("1.0.0"), "equal", "notEqual"));
+  write("old one/package.json",
+        replace_all(replace_all(needing_greet("1.0.0"), "equal", "notEqual"), "\"scripts\"",
+                    "\"license\": \"MIT\", \"scripts\""));
   EXPECT_TRUE(gives("fail", building));
   EXPECT_TRUE(has(detail(), "('npm test' in 'old one')"));
   EXPECT_EQ(std::stoi(layers_in_store()), before + 1);

@@ -152,7 +152,9 @@ TEST_P(Runners, ATestThatPassedOnARetryOrIsMarkedToDoIsNoFailure) {
 }
 
 TEST_P(Runners, AReportDecidesWhereTheOutputSaysNothing) {
-  const std::string run = "node --test --test-reporter=junit --test-reporter-destination=r.xml";
+  // Without its variable, it stands for a runner that Cordon does not know.
+  const std::string run =
+      "CORDON_TEST_REPORT= node --test --test-reporter=junit --test-reporter-destination=r.xml";
   write_command(run + " || true", "reports: [r.xml]");
   write("a.test.js", "const t = require('node:test'); t('a', () => { throw 1 }); t('a', () => {})");
   EXPECT_TRUE(gives("fail"));

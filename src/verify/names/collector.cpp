@@ -6,6 +6,7 @@
 #include "sandbox/fetch.hpp"
 #include "verify/names/runners.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::verification {
 namespace {
@@ -151,9 +152,10 @@ std::vector<Cases> Collector::gather(const preflight::Step& step, const Result& 
 
 void Collector::keep(Case test, const preflight::Step* last_step) {
   std::string place;
-  if (test.has_failed() && !(test.message.empty() && test.trace.empty())) {
+  if (test.has_failed() && cases.problems.size() < 2000) {
     if (!places_) places_.emplace(sandbox_.plan.files());
     place = places_->find(cat(test.trace, '\n', test.message), test.suite);
+    if (place.empty()) place = places_->of_title(test.name, cat(test.suite));
   }
   test.trace = place;
   cases.add(test);
@@ -185,6 +187,8 @@ Named Collector::end(const preflight::Step& step, const Result& result, const Sa
   for (Cases& one : all) {
     cases.is_cut_short = cases.is_cut_short || one.is_cut_short;
     std::exchange(one, {}).for_each([&](Case test) {
+      // Node fails each file that it had not finished when it was stopped.
+      if (test.is_whole_suite() && std::holds_alternative<TimedOut>(result.ending)) return;
       if (test.has_failed() && !is_believed(test.source)) {
         if (is_printed(test.source)) return;
         test.outcome = TestCase::Outcome::skipped;

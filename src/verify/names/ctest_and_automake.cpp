@@ -16,8 +16,8 @@ class CtestReader : public Reader {
     const auto rest = line.substr(std::min(line.find_first_not_of(" /0123456789"), line.size()));
     const auto colon = rest.find(": ");
     const auto end = std::min(rest.find("***"), rest.rfind("   Passed "));
-    if (rest.starts_with("Test ") && trim(rest.substr(5)).starts_with('#') &&
-        rest.ends_with(" sec") && colon < end && end != std::string_view::npos)
+    if (rest.starts_with("Test ") && trim(rest.substr(5)).starts_with('#') && colon < end &&
+        end != std::string_view::npos)
       return take_result(rest.substr(colon + 2, end - std::min(end, colon + 2)), rest.substr(end));
     if (last_ != nullptr && last_->outcome == TestCase::Outcome::failed)
       add_line(last_->message, line);
@@ -33,16 +33,19 @@ class CtestReader : public Reader {
   void take_result(std::string_view padded, std::string_view result) {
     if (tests_.size() >= Cases::most / 4) return;
     const std::string name(trim(padded.substr(0, padded.find_last_not_of('.') + 1)));
-    result = trim(result.substr(3, result.size() - 7));
-    const auto time = result.rfind(' ') + 1;
+    // The reason for a failure may go on in the next line.
+    const bool has_time = result.ends_with(" sec");
+    result = trim(result.substr(3, result.size() - (has_time ? 7 : 3)));
+    const auto time = has_time ? result.rfind(' ') + 1 : result.size();
     const auto word = trim(result.substr(0, time));
     using enum TestCase::Outcome;
     // Of a repeated test the last try counts.
-    last_ = &(tests_[name] = {name,
-                              word == "Passed"                              ? passed
-                              : contains_any(word, {"Skipped", "Disabled"}) ? skipped
-                                                                            : failed,
-                              duration_in(result.substr(time))});
+    last_ =
+        &(tests_[name] = {name,
+                          word == "Passed"                                              ? passed
+                          : word.starts_with("Skipped") || word == "Not Run (Disabled)" ? skipped
+                                                                                        : failed,
+                          duration_in(result.substr(time))});
     if (last_->outcome == failed && word != "Failed") add_line(last_->message, word);
   }
 

@@ -50,4 +50,15 @@ std::string Places::find(std::string_view text, std::string_view suite) {
   return other;
 }
 
+std::string Places::of_title(std::string_view name, const std::string& suite) const {
+  if (name == suite || !files_.is_listed(suite)) return "";
+  const std::string text = files_.text(suite);
+  std::size_t at = 0;
+  const std::string titles = replace_all(name, " > ", "\n");
+  for (const auto title : split(titles, '\n')) at = text.find(title, at);
+  if (at == std::string::npos) return "";
+  return cat(suite, ':',
+             1 + std::count(text.begin(), text.begin() + static_cast<std::ptrdiff_t>(at), '\n'));
+}
+
 }  // namespace cordon::verification

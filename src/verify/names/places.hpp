@@ -15,6 +15,9 @@ class Places {
   /// that wins whose folder the suite names.
   std::string find(std::string_view text, std::string_view suite);
 
+  /// The same for where a test is written, if its suite is a file that has its title.
+  std::string of_title(std::string_view name, const std::string& suite) const;
+
  private:
   std::string file_named(std::string_view written, std::string_view suite);
 

@@ -22,8 +22,7 @@ class Comparer {
   Comparison run() && {
     find_moves();
     change_.for_each([this](const Case& test) { sort(test); });
-    const bool has_stopped = change_.has_stopped_unlike(base_);
-    base_.for_each([&](const Case& test) { sort_if_gone(test, has_stopped); });
+    base_.for_each([this](const Case& test) { sort_if_gone(test); });
     for (const Case& test : old_tests_.failures()) sort_if_unknown(test);
     std::stable_sort(made_.tests.begin(), made_.tests.end(), [](const auto& a, const auto& b) {
       const auto rank = [](const ReviewedTest& one) {
@@ -188,7 +187,7 @@ class Comparer {
     return true;
   }
 
-  void sort_if_gone(const Case& test, bool has_stopped) {
+  void sort_if_gone(const Case& test) {
     const Seen now = change_.of(test);
     if (change_.lists(test) || test.source == Source::step || moved_.contains(name_of(test)))
       return;
@@ -207,11 +206,12 @@ class Comparer {
       return add(before.as == passed ? Finding::broken : Finding::already_failing, test, failed,
                  now);
     if (test.is_whole_suite() && change_.has_tests_in(test.suite)) return;
-    // Many runners stop at the first file or program that fails.
-    const bool is_not_reached =
-        made_.has_failures() && (has_stopped || !change_.has_tests_in(test.suite));
-    if (!is_not_reached || has_lost_its_file(test))
-      add(Finding::dropped, test, absent, old_tests_.of(test));
+    // Many runners stop at their first failure. Then only another tree shows that a test is gone.
+    const bool is_gone = !made_.has_failures() || has_lost_its_file(test) ||
+                         old_tests_.lists(test) ||
+                         (!sides_.new_tests_on_base.empty() && new_tests_.failures().empty() &&
+                          !new_tests_.lists(test));
+    if (is_gone) add(Finding::dropped, test, absent, old_tests_.of(test));
   }
 
   bool has_lost_its_file(const Case& test) const {

@@ -4,6 +4,7 @@
 #include "base/text/strings.hpp"
 #include "verify/markdown.hpp"
 #include "verify/verdict.hpp"
+#include "verify/words.hpp"
 
 namespace cordon::verification {
 namespace {

@@ -84,13 +84,6 @@ void Results::for_each(const std::function<void(const Case&)>& visit) const {
   }
 }
 
-bool Results::has_stopped_unlike(const Results& other) const {
-  return any_of(failures_, [&](const Case& test) {
-    return (test.source == Source::step || test.is_whole_suite()) &&
-           other.of(test).as != Seen::As::failed;
-  });
-}
-
 bool Results::has_unsteady_failure() const {
   return any_of(failures_, [this](const Case& test) { return !of(test).is_steady; });
 }

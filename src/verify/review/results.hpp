@@ -35,8 +35,6 @@ class Results {
     return has_tests_in(suite) ? suites_.at(suite) / runs_.size() : 0;
   }
   const std::vector<Case>& failures() const { return failures_; }
-  /// A step that failed without a test to explain it, unless it does so in `other` too.
-  bool has_stopped_unlike(const Results& other) const;
   bool has_unsteady_failure() const;
   bool fails_every_time() const;
 

@@ -58,6 +58,19 @@ class Reviewer {
                                               : Side::old_tests_on_change;
   }
 
+  /// A new test often hangs without its fix, which must not hold the review up for the whole
+  /// timeout.
+  std::chrono::milliseconds time_for(Side side) {
+    const std::lock_guard lock(mutex_);
+    std::chrono::milliseconds usual{};
+    for (const Review::Run& run : review_.runs) {
+      if (run.tree <= Side::change) usual = std::max(usual, run.duration);
+    }
+    if (side != Side::new_tests_on_base || usual.count() == 0) return options_.overall_timeout;
+    return std::min<std::chrono::milliseconds>(options_.overall_timeout,
+                                               3 * usual + std::chrono::minutes(1));
+  }
+
   void run_one(const Tree* tree) {
     Trial trial{.run = {side_of(tree)}};
     if (options_.on_start) options_.on_start(trial.run.tree);
@@ -66,7 +79,7 @@ class Reviewer {
     try {
       if (stop_.stop_requested() || is_given_up_) throw Interrupted();
       trial.evidence = run_profile(trees_.job_for(*tree),
-                                   {.overall_timeout = options_.overall_timeout}, verdict, stop_);
+                                   {.overall_timeout = time_for(trial.run.tree)}, verdict, stop_);
     } catch (const std::exception& error) {
       conclude_not_run(verdict, error);
     }
@@ -225,6 +238,8 @@ class Reviewer {
   void conclude() {
     review_.tests = std::move(found_.tests);
     review_.counts = found_.counts;
+    std::stable_sort(review_.runs.begin(), review_.runs.end(),
+                     [](const auto& a, const auto& b) { return a.tree < b.tree; });
     for (ReviewedTest& test : review_.tests) {
       for (const TestFailure& failure : failures_) {
         if (failure.test.name == test.result.test.name &&

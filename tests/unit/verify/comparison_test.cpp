@@ -79,7 +79,7 @@ TEST(Comparison, LuckBlamesNobodyAndExcusesNoSteadyFailure) {
 TEST(Comparison, WhatAFailureKeptFromRunningIsNotDropped) {
   EXPECT_EQ(sorted({"+:make +s:a", "-:make"}), "broken make");
   EXPECT_EQ(sorted({"+s:a +t:b", "-s:s"}), "broken a");
-  EXPECT_EQ(sorted({"+s:a +s:c +t:b", "-s:a"}), "broken a, dropped c");
+  EXPECT_EQ(sorted({"+s:a +s:c +s:b", "-s:a", "+s:a +s:b", "-s:a"}), "broken a, dropped c");
   EXPECT_EQ(sorted({"-s:a +t:b", "-s:a"}), "dropped b, already_failing a");
 }
 

@@ -58,6 +58,8 @@ TEST(Names, OfATestThatCtestRepeatsTheLastTryCounts) {
   EXPECT_EQ(names_in("Test project /b\n    Test #1: a.b ...***Failed    0.01 sec\n"
                      "1/1 Test #1: a.b ...   Passed    0.01 sec\n"),
             "|a.b|passed\n");
+  EXPECT_EQ(names_in("Test project /b\n1/1 Test #1: a ...***Failed  Regex=[Skipped\n]  0.1 sec\n"),
+            "|a|failed\n");
 }
 
 using FailedPlaces = Fixture;
@@ -71,6 +73,8 @@ TEST_F(FailedPlaces, AreTheProjectsOwnAndRatherATests) {
       places.find("File \"/workspace/lib.py\", line 2\nFile \"/workspace/tests/t.py\", line 9", ""),
       "tests/t.py:9");
   EXPECT_EQ(places.find("at f (/workspace/node_modules/a/index.js:1:2) /etc/passwd:1", ""), "");
+  write("index.js", "describe('a')\nit('c')\ndescribe('b')\nit('c')");
+  EXPECT_EQ(places.of_title("b > c", "index.js"), "index.js:4");
 }
 
 TEST(Arguments, GoToTheLastProgramOrAreRefused) {

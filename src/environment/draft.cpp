@@ -257,6 +257,7 @@ class Drafter {
     std::vector<Profile> cells;
     const auto add = [&](const Suites& suites) {
       Profile& cell = cells.emplace_back(profile_of(suites, tested_));
+      for (const Found* one : used_) cell.env.merge(Environment(one->suggestion.offline_env));
       for (const Suite* suite : suites) {
         for (const project::Tool& tool : suite->tools) {
           if (!has_item(mapped(cell.tools, &project::Tool::name), tool.name))

@@ -55,7 +55,14 @@ std::string Places::of_title(std::string_view name, const std::string& suite) co
   const std::string text = files_.text(suite);
   std::size_t at = 0;
   const std::string titles = replace_all(name, " > ", "\n");
-  for (const auto title : split(titles, '\n')) at = text.find(title, at);
+  const auto is_letter = [&](std::size_t place) {
+    return place < text.size() && std::isalnum(static_cast<unsigned char>(text[place])) != 0;
+  };
+  for (const auto title : split(titles, '\n')) {
+    at = text.find(title, at);
+    while (at != std::string::npos && (is_letter(at - 1) || is_letter(at + title.size())))
+      at = text.find(title, at + 1);
+  }
   if (at == std::string::npos) return "";
   return cat(suite, ':',
              1 + std::count(text.begin(), text.begin() + static_cast<std::ptrdiff_t>(at), '\n'));

@@ -39,6 +39,24 @@ TEST_F(Manifests, OnlyManifestsEnterAFetchAndOnlyTheyChangeItsName) {
   EXPECT_FALSE(recipes({".npmrc"}).at(0).inputs.contains(".npmrc"));
 }
 
+TEST_F(Manifests, APackageWithProgramsIsInstalledBesideItsRequirements) {
+  write("requirements.txt", "a==1\n");
+  write("pyproject.toml", "[build-system]\nrequires = []\n[project]\nname = 'own'\n");
+  EXPECT_TRUE(recipes().at(0).use.install.empty());
+  write("pyproject.toml",
+        "[build-system]\nrequires = []\n[project]\nname = 'own'\nscripts = {own = 'own:main'}\n");
+  EXPECT_TRUE(has(recipes().at(0).use.install.at(0), " -e "));
+}
+
+TEST_F(Manifests, MavenGetsAnEmptySourceOfEachOtherLanguage) {
+  write("pom.xml", "<project/>");
+  for (const char* path : {"src/test/protobuf/deep/a.proto", "src/main/java/A.java"})
+    write(path, "text");
+  const auto inputs = recipes().at(0).inputs;
+  EXPECT_EQ(inputs.size(), 2U);
+  EXPECT_EQ(inputs.at("src/test/protobuf/empty.proto"), "");
+}
+
 TEST_F(Manifests, NothingOutsideTheRepositoryIsRead) {
   write_file(root / "secret", "dummy");
   fs::create_symlink(root / "secret", workspace / "requirements.txt");

@@ -35,6 +35,15 @@ class FromCi : public Fixture {
   }
 };
 
+TEST_F(FromCi, EachCellLeavesOutTheTestsThatNeedTheNetwork) {
+  write("pyproject.toml", "[tool.pytest.ini_options]\nmarkers = ['network: needs it']\n");
+  write("tests/test_a.py", "def test_a(): pass");
+  workflow(
+      "  test:\n    strategy: {matrix: {zone: [a, b]}}\n    env: {TZ: '${{ matrix.zone }}'}\n    "
+      "steps: [run: pytest]\n");
+  EXPECT_TRUE(has(written(environment::Extent::all_cells), "not network"));
+}
+
 TEST_F(FromCi, TheFileSaysWhereEachPartCameFrom) {
   workflow(R"(  test:
     env: {TZ: UTC}

@@ -67,7 +67,7 @@ std::string Inspection::version_of(const std::string& program) const {
   if (!answer.ok) return "";
   const std::string& said = answer.out.empty() ? answer.err : answer.out;
   const Installable* tool = installable_with(program);
-  const std::string version = tool != nullptr ? tool->version_in(said) : find_version(said);
+  std::string version = tool != nullptr ? tool->version_in(said) : find_version(said);
   if (versions != nullptr && !version.empty())
     (*versions)[tool != nullptr ? tool->name : program] = version;
   return version;

@@ -28,11 +28,11 @@ PrintedTests::PrintedTests() {
 }
 
 void PrintedTests::add(Stream stream, std::string_view bytes) {
-  constexpr std::size_t longest_line = 4096;
+  constexpr std::size_t longest_read = 4096;
   std::string& line = unfinished_.at(static_cast<std::size_t>(stream));
   for (;;) {
     const auto end = bytes.find('\n');
-    line += bytes.substr(0, std::min(end, longest_line - line.size()));
+    line += bytes.substr(0, std::min(end, longest_read - line.size()));
     if (end == std::string_view::npos) return;
     bytes.remove_prefix(end + 1);
     if (contains(line, "\033")) line = without_colour(line);

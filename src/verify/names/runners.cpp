@@ -35,7 +35,7 @@ Words by_title(const Case& test) {
   return {"-t", as_pattern(last_part(test.name))};
 }
 
-constexpr KnownRunner runners[] = {
+constexpr KnownRunner named_runners[] = {
     {Source::pytest, "pytest", "pytest py.test", 5, by_keyword},
     {Source::unittest, "unittest", "unittest manage.py django django-admin", 5, by_keyword},
     {Source::node, "node", "--test", 0,
@@ -99,9 +99,9 @@ constexpr KnownRunner runners[] = {
 };
 
 const KnownRunner* runner_of(Source source) {
-  const auto* found = std::find_if(std::begin(runners), std::end(runners),
+  const auto* found = std::find_if(std::begin(named_runners), std::end(named_runners),
                                    [&](const KnownRunner& one) { return one.source == source; });
-  return found == std::end(runners) ? nullptr : found;
+  return found == std::end(named_runners) ? nullptr : found;
 }
 
 bool is_call_of(const Call& call, Source source) {
@@ -118,7 +118,7 @@ bool runs_a_script(const Call& call) {
 }  // namespace
 
 std::optional<Source> source_named(std::string_view name) {
-  for (const KnownRunner& runner : runners) {
+  for (const KnownRunner& runner : named_runners) {
     if (!name.empty() && runner.name == name) return runner.source;
   }
   return std::nullopt;

@@ -80,6 +80,7 @@ std::string read_patch(const std::filesystem::path& patch) {
 Tree::Tree(const Policy& policy, const std::string& commit, std::stop_token stop)
     : stop_(std::move(stop)) {
   std::filesystem::create_directories(root_.get());
+  workspace_ = host::real_path(root_.get()).value();
   if (const auto repository = git::open_enclosing(policy.workspace))
     prefix_ =
         project::path_from("", policy.workspace.lexically_relative(repository->work_tree).native());
@@ -88,7 +89,7 @@ Tree::Tree(const Policy& policy, const std::string& commit, std::stop_token stop
     return;
   }
   git::check_out(project::require_repository(policy, "--ref"), commit, root_.get(), stop_);
-  workspace_ = child_path(host::real_path(root_.get()).value().native(), prefix_);
+  workspace_ = child_path(workspace_.native(), prefix_);
   // A link there could lead to any folder of the host's.
   if (host::real_path(workspace_ / ".") != workspace_)
     throw project::NotRun(Basis::no_worktree, cat("the commit ", commit.substr(0, 12),

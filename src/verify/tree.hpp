@@ -26,7 +26,7 @@ class Tree {
 
   std::stop_token stop_;
   host::TemporaryPath root_;
-  std::filesystem::path workspace_ = root_.get();
+  std::filesystem::path workspace_;
   std::string prefix_;  ///< The workspace's path in the user's repository.
 };
 

@@ -148,6 +148,15 @@ TEST_P(Named, AndARunnerThatATestStartsIsNoneOfThem) {
   EXPECT_TRUE(gives("pass"));
 }
 
+TEST_P(Named, AndNodeStartsWithoutAHomeOrWithItsPermissionModel) {
+  write("a.test.js", "require('node:test')('good', () => {})");
+  const bool is_stable = on_host("node --permission -e 0 2>&1 || true").empty();
+  write(".cordon.yml", profile(cat("[find ~ -mindepth 1 -delete, node --test, node --",
+                                   is_stable ? "" : "experimental-", "permission -e 0]")));
+  EXPECT_TRUE(gives("pass"));
+  EXPECT_EQ(outcomes(), "1: good passed");
+}
+
 TEST_P(Named, AndARunnerThatFindsNoneHasRunNone) {
   write("package.json", "{}");
   for (const std::string& command : {cat("pytest"), js_tools + "jest", js_tools + "vitest run",

@@ -32,8 +32,7 @@ void Hooks::send_files() {
   add("python/sitecustomize.py", embedded_text("src/verify/hooks/sitecustomize.py"));
   add("bin/node", embedded_text("src/verify/hooks/node.sh"));
   add("cordon.ini", cat("auto_prepend_file=", in_hooks("phpunit.php"), '\n'));
-  for (std::size_t i = 1; i <= sandbox_.plan.profile().commands.size(); ++i)
-    add(cat(i, "/records"), "");
+  add(cat(commands_, "/records"), "");
   sender.finish();
   sandbox::feed(sandbox::file_runner(sandbox_.session),
                 {.kind = protocol::FileJob::Kind::store_from_root}, frames, stop_);
@@ -51,7 +50,13 @@ void Hooks::prepare_python(const Request& request) {
 }
 
 void Hooks::add_to(Request& request, const preflight::Step& step) {
-  if (commands_++ == 0) send_files();
+  ++commands_;
+  // The last command may have emptied the home, and Node would not start without its hook.
+  if (!succeeds([this] { send_files(); })) {
+    sandbox_.warnings.emplace_back(
+        "most runners cannot name their tests, since $HOME cannot be written");
+    return;
+  }
   const auto uses = [&](std::string_view family) {
     return any_of(ecosystems::all(), [&](const ecosystems::Ecosystem* one) {
       return one->family == family &&

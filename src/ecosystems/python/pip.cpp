@@ -166,8 +166,11 @@ Recipe recipe(const Files& files, const project::Config& config) {
   const document::Value manifest = files.toml("pyproject.toml");
   const bool has_entry_points =
       !manifest["project"]["scripts"].is_null() || !manifest["project"]["entry-points"].is_null();
-  if ((paths.empty() || has_entry_points) && !is_switched_off &&
-      manifest.find("build-system") != nullptr)
+  const bool has_them_in_setup =
+      files.has("setup.py") &&
+      contains(files.text("setup.py") + files.text("setup.cfg"), "console_scripts");
+  if (!is_switched_off && (has_them_in_setup || ((paths.empty() || has_entry_points) &&
+                                                 manifest.find("build-system") != nullptr)))
     lists.own.emplace("", "");
   for (const auto& [folder, extras] : python::asked_of(files, config).folders) {
     if (files.below(folder).has_any({"pyproject.toml", "setup.py"})) lists.own[folder] = extras;

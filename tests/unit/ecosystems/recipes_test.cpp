@@ -46,6 +46,9 @@ TEST_F(Manifests, APackageWithProgramsIsInstalledBesideItsRequirements) {
   write("pyproject.toml",
         "[build-system]\nrequires = []\n[project]\nname = 'own'\nscripts = {own = 'own:main'}\n");
   EXPECT_TRUE(has(recipes().at(0).use.install.at(0), " -e "));
+  write("pyproject.toml", "");
+  write("setup.py", "setup(entry_points={'console_scripts': ['own=own:main']})");
+  EXPECT_TRUE(has(recipes().at(0).use.install.at(0), " -e "));
 }
 
 TEST_F(Manifests, MavenGetsAnEmptySourceOfEachOtherLanguage) {

@@ -137,6 +137,8 @@ TEST_P(AnyEngineProject, PytestsReportIsNoFailureInAReadOnlyWorkspace) {
   write_all({{"requirements.txt", ""}, {"test_a.py", "def test_a(): pass"}});
   EXPECT_TRUE(gives("pass", {"--mode", "read-only"}));
   ASSERT_EQ(cordon({"init"}, caller).status, 0);
+  EXPECT_TRUE(gives("pass", {"--mode", "read-only"}));
+  write(".cordon.yml", profile("[python3 -m pytest --junitxml=out/r.xml]", "reports: [out/r.xml]"));
   EXPECT_TRUE(gives("dependencies-missing", {"--mode", "read-only"}));
   EXPECT_TRUE(has(detail(), "--mode scratch"));
 }

@@ -1,5 +1,6 @@
 // Runs the trees of a review until what differs has been seen twice.
 #include "protocol/codec.hpp"
+#include "verify/changes.hpp"
 #include "verify/jobs.hpp"
 #include "verify/review/comparison.hpp"
 #include "verify/review/report.hpp"

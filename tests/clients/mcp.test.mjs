@@ -37,8 +37,8 @@ for (const [name, make] of Object.entries(clients)) {
 
     const { tools } = await client.listTools();
     const named = (list) => list.map((tool) => tool.name).sort().join(' ');
-    assert.equal(named(tools), 'check edit_file read_file read_process run_shell start_process stop_process verify write_file');
-    assert.equal(named(tools.filter((tool) => tool.outputSchema)), 'check run_shell verify');
+    assert.equal(named(tools), 'check edit_file read_file read_process review run_shell start_process stop_process verify write_file');
+    assert.equal(named(tools.filter((tool) => tool.outputSchema)), 'check review run_shell verify');
     assert.ok(tools.every((tool) => tool.inputSchema));
 
     const ran = await call('run_shell', { command: 'pwd; exit 3', workdir: 'policy' });

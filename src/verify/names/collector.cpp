@@ -186,6 +186,11 @@ Named Collector::end(const preflight::Step& step, const Result& result, const Sa
   const bool is_last = commands_ == sandbox_.plan.profile().commands.size();
   for (Cases& one : all) {
     cases.is_cut_short = cases.is_cut_short || one.is_cut_short;
+    // Growing step by step would hold two copies at a time. The steps' own names come later.
+    if (one.size() > cases.size()) {
+      cases.text.reserve(cases.text.size() + one.text.size() + 65536);
+      cases.rows.reserve(cases.size() + one.size() + 1024);
+    }
     std::exchange(one, {}).for_each([&](Case test) {
       // Node fails each file that it had not finished when it was stopped.
       if (test.is_whole_suite() && std::holds_alternative<TimedOut>(result.ending)) return;

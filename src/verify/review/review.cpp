@@ -2,6 +2,7 @@
 #include "protocol/codec.hpp"
 #include "verify/changes.hpp"
 #include "verify/jobs.hpp"
+#include "verify/names/runners.hpp"
 #include "verify/review/comparison.hpp"
 #include "verify/review/report.hpp"
 #include "verify/review/trees.hpp"
@@ -72,6 +73,17 @@ class Reviewer {
                                                3 * usual + std::chrono::minutes(1));
   }
 
+  /// If one test proves the change, only that need be seen to fail again.
+  Job job_for(const Tree* tree) {
+    Job job = trees_.job_for(*tree);
+    const std::lock_guard lock(mutex_);
+    if (side_of(tree) == Side::new_tests_on_base && !choosing_the_proof_.empty()) {
+      project::Command& last = job.plan.cell.value().profile.commands.back();
+      succeeds([&] { last = with_arguments(last, choosing_the_proof_); });
+    }
+    return job;
+  }
+
   void run_one(const Tree* tree) {
     Trial trial{.run = {side_of(tree)}};
     if (options_.on_start) options_.on_start(trial.run.tree);
@@ -79,8 +91,8 @@ class Reviewer {
     Verdict verdict;
     try {
       if (stop_.stop_requested() || is_given_up_) throw Interrupted();
-      trial.evidence = run_profile(trees_.job_for(*tree),
-                                   {.overall_timeout = time_for(trial.run.tree)}, verdict, stop_);
+      trial.evidence =
+          run_profile(job_for(tree), {.overall_timeout = time_for(trial.run.tree)}, verdict, stop_);
     } catch (const std::exception& error) {
       conclude_not_run(verdict, error);
     }
@@ -102,6 +114,9 @@ class Reviewer {
       for (const std::string& warning : verdict.warnings) warn(warning);
       append(failures_, tests.failures);
     }
+    if (trial.run.tree == Side::new_tests_on_base && trial.evidence.cases.problems.size() == 1 &&
+        tests.failures.size() == 1)
+      choosing_the_proof_ = tests.failures[0].arguments;
     trials_[tree].push_back(std::move(trial));
   }
 
@@ -192,6 +207,12 @@ class Reviewer {
 
   void remember() {
     if (key_.empty()) return;
+    // Their names have been compared, and storing takes room of its own.
+    for (auto& [tree, trials] : trials_) {
+      for (Trial& trial : trials) {
+        if (tree != trees_.base) std::exchange(trial.evidence.cases, {});
+      }
+    }
     Remembered kept{trials_[trees_.change].at(0).evidence.key, std::move(trials_[trees_.base])};
     succeeds([&] {
       store::put(key_, protocol::encode(kept), trees_.base_plan().policy.snapshot_limit);
@@ -279,7 +300,8 @@ class Reviewer {
   std::mutex mutex_;  ///< For what the runs write.
   std::atomic<bool> is_given_up_ = false;
   std::map<const Tree*, std::vector<Trial>> trials_;
-  std::vector<TestFailure> failures_;  ///< The change's.
+  std::vector<TestFailure> failures_;            ///< The change's.
+  std::vector<std::string> choosing_the_proof_;  ///< Arguments for the last command.
   Comparison found_;
 };
 

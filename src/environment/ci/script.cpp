@@ -108,7 +108,9 @@ class ScriptReader {
     const bool is_copied = rest.starts_with("| tee ") && !contains_any(rest.substr(1), {"|", ";"});
     const bool is_reported =
         statement.form == Form::simple && contains(statement.first.redirections, "GITHUB_");
-    if (!is_negated && !is_handled && !is_copied && !is_reported && rest != "&")
+    const bool is_awaited =
+        rest == "&" && !contains_any(lowercase(text), {"serve", "mock", "daemon"});
+    if (!is_negated && !is_handled && !is_copied && !is_reported && !is_awaited)
       return std::nullopt;
     if (is_negated) words.erase(words.begin(), words.begin() + 2);
     const std::string plain = join(mapped(words, &ShellWord::written), " ");

@@ -38,7 +38,7 @@ int ps_main(const Arguments& arguments) {
                                          : "open");
     rows.push_back({entry.id, entry.warm_id.empty() ? kind : "in " + entry.warm_id,
                     exited != nullptr ? cat(state, " ", exited->code) : state,
-                    in_utc(entry.started), join(mapped(entry.argv, shell_word), " ")});
+                    in_utc(entry.started), shell_words(entry.argv)});
     list.push(document::object(
         {{"id", entry.id},
          {"kind", kind},

@@ -141,7 +141,7 @@ Suggestion suggest(const Files& files) {
     tops.push_back(folder);
     const std::string build = child_path("build-cordon", folder);
     made.commands.push_back(
-        cat("ctest --test-dir ", shell_word(build), " --output-on-failure  --no-tests=error"));
+        cat("ctest --test-dir ", shell_word(build), " --output-on-failure --no-tests=error"));
   }
   return made;
 }

@@ -193,7 +193,7 @@ Recipe rehearsal_of(const Files& files, const Words& poms, const project::Config
     made.commands.push_back(
         cat(R"(MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" )", program,
             " --batch-mode -Dmaven.ext.class.path=/tmp/rehearsal -Dtest=Empty -Dit.test=Empty ",
-            join(mapped(words, [](auto& word) { return shell_word(word); }), " ")));
+            shell_words(words)));
   }
   made.commands.emplace_back(forget_origins);
   return made;

@@ -93,8 +93,10 @@ void validate(const VerifyOptions& options) {
 Job load_job(const Policy& own, const Policy& there, const VerifyOptions& options, Scope scope,
              Verdict& verdict, const std::stop_token& stop) {
   const bool is_named = !options.config.file.empty() || !options.config.git_ref.empty();
+  const bool is_elsewhere = there.workspace != own.workspace;
   std::optional<project::Config> config;
-  if (!options.automatic && !is_named) config = project::load_config(there, {}, stop);
+  if (!options.automatic && !is_named && is_elsewhere)
+    config = project::load_config(there, {}, stop);
   // The user's own may not be committed yet.
   if (!options.automatic && !config) config = project::load_config(own, options.config, stop);
   Job job{environment::plan_project(
@@ -102,7 +104,7 @@ Job load_job(const Policy& own, const Policy& there, const VerifyOptions& option
       scope == Scope::all_profiles || options.profile.value_or("default") != "default"
           ? environment::Extent::all_profiles
           : environment::Extent::default_profile)};
-  if (there.workspace != own.workspace) environment::stand_in_for(own.workspace, job.plan);
+  if (is_elsewhere) environment::stand_in_for(own.workspace, job.plan);
   append(verdict.warnings, job.plan.warnings);
   if (!job.plan.is_drafted) return job;
   if (job.plan.config.profiles.empty()) {

@@ -139,8 +139,7 @@ done; NAME --version)sh",
 Recipe recipe_for_programs(const Words& names) {
   return {.programs = {"node", "npm"},
           .commands = {"npm install --global --ignore-scripts --prefix /cordon-deps -- " +
-                       join(mapped(names, [](const std::string& name) { return shell_word(name); }),
-                            " ")},
+                       shell_words(names)},
           .fetch_env = {{"npm_config_cache", "/cordon-deps/.cache/npm"}},
           .is_pinned = false};
 }

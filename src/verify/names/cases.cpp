@@ -7,8 +7,6 @@
 namespace cordon::verification {
 namespace {
 
-constexpr std::size_t most_problems = 2'000;
-
 std::string start_of(std::string_view text, std::size_t bytes) {
   std::string start = without_colour(trim(text).substr(0, bytes));
   start.resize(start.size() - unfinished_suffix(start));

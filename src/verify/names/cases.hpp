@@ -56,6 +56,8 @@ struct Cases {
   static constexpr std::size_t most = 1'000'000;
   static constexpr std::size_t most_text = 64U << 20U;
 
+  static constexpr std::size_t most_problems = 2'000;
+
   struct Row {
     std::uint32_t suite = 0;  ///< These two are places in `text`.
     std::uint32_t name = 0;

@@ -152,7 +152,7 @@ std::vector<Cases> Collector::gather(const preflight::Step& step, const Result& 
 
 void Collector::keep(Case test, const preflight::Step* last_step) {
   std::string place;
-  if (test.has_failed() && cases.problems.size() < 2000) {
+  if (test.has_failed() && cases.problems.size() < Cases::most_problems) {
     if (!places_) places_.emplace(sandbox_.plan.files());
     place = places_->find(cat(test.trace, '\n', test.message), test.suite);
     if (place.empty()) place = places_->of_title(test.name, cat(test.suite));

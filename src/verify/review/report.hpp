@@ -6,7 +6,7 @@
 
 namespace cordon::verification {
 
-/// As in "1 test is broken, and 2 were dropped". `passed` counts the change's tests.
+/// As in "1 test is broken, 2 tests were dropped". `passed` counts the change's tests.
 std::string conclusion(const Comparison& found, std::size_t passed);
 
 /// The tests of one finding, as far as a person would read them.
@@ -25,7 +25,7 @@ struct Section {
 
 std::vector<Section> sections_of(const Review& review);
 
-/// As in "the change's tests on the base".
+/// As in "new tests, old code".
 std::string_view name_of(Review::Run::Tree tree);
 
 /// As in "60 passed, 1 failed".

@@ -13,11 +13,12 @@ std::string needing_greet(const std::string& version, const std::string& more = 
       version, R"(')\""}, "dependencies": {"greet": ")", version, '"', more, "}}");
 }
 
-std::string layers_in_store() {
-  return sh("ls store | grep -c '^layer-[0-9a-f]*$'", host::cache_folder());
-}
-
 TEST_P(Project, EachComponentHasItsOwnPackagesAndIsFetchedAgainAlone) {
+  // Other suites add layers to the engine's usual store meanwhile.
+  caller.env["XDG_CACHE_HOME"] = root / "cache";
+  const auto layers_in_store = [&] {
+    return std::stoi(sh("ls cache/cordon/store | grep -c '^layer-[0-9a-f]*$'", root));
+  };
   const PackageSource source(root);
   const Argv building = Argv{"--build"} + source.as_mirror();
   write_all({{"old one/package.json", needing_greet("1.0.0")},
@@ -34,18 +35,20 @@ TEST_P(Project, EachComponentHasItsOwnPackagesAndIsFetchedAgainAlone) {
   EXPECT_EQ(last["commands"].items().size(), 2U);
 
   // The snapshot's name stands for all of its layers.
-  EXPECT_EQ(output_of("ls -d */node_modules/greet",
-                      {"--mode", "scratch", "--image", last["image"].text()}),
-            "old one/node_modules/greet\nweb/node_modules/greet");
+  EXPECT_EQ(cordon({"run", "--mode", "scratch", "--image", last["image"].text(), "-c",
+                    "ls -d */node_modules/greet"},
+                   caller)
+                .out,
+            "old one/node_modules/greet\nweb/node_modules/greet\n");
   ASSERT_EQ(cordon({"init"}, caller).status, 0);
   EXPECT_TRUE(gives("pass"));
-  const int before = std::stoi(layers_in_store());
+  const int before = layers_in_store();
   write("old one/package.json",
         replace_all(replace_all(needing_greet("1.0.0"), "equal", "notEqual"), "\"scripts\"",
                     "\"license\": \"MIT\", \"scripts\""));
   EXPECT_TRUE(gives("fail", building));
   EXPECT_TRUE(has(detail(), "('npm test' in 'old one')"));
-  EXPECT_EQ(std::stoi(layers_in_store()), before + 1);
+  EXPECT_EQ(layers_in_store(), before + 1);
 }
 
 TEST_P(AnyEngineProject, ACommandThatGoesThroughComponentsGetsThePackagesOfEach) {

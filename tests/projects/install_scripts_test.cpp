@@ -16,6 +16,7 @@ void pack(const fs::path& project, const std::string& name, const std::string& i
 }
 
 TEST_P(Project, ADependencysScriptRunsOnceWithOnlyTheInputsAndNoWayOut) {
+  caller.env["XDG_CACHE_HOME"] = root / "cache";  // Other suites have interim layers too.
   pack(workspace, "look", R"(fs.writeFileSync('seen', JSON.stringify([
   fs.readdirSync('/workspace').filter(name => name[0] != '.'),
   Object.keys(process.env).filter(name => /proxy$|MIRROR|TOKEN/i.test(name) && process.env[name]),
@@ -37,7 +38,7 @@ TEST_P(Project, ADependencysScriptRunsOnceWithOnlyTheInputsAndNoWayOut) {
   ASSERT_TRUE(gives("pass"));
   EXPECT_EQ(printed(0), seen);
   EXPECT_EQ(printed(1), "second");
-  EXPECT_EQ(sh("ls store | grep -c interim || true", host::cache_folder()), "0");
+  EXPECT_EQ(sh("ls cache/cordon/store | grep -c interim || true", root), "0");
 }
 
 TEST_P(AnyEngineProject, AScriptThatNeedsTheRepositoryRunsInEachVerification) {

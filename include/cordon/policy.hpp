@@ -145,6 +145,9 @@ struct Policy {
   /// Each is NAME@HOST[:PORT]. Commands get a placeholder in the variable NAME. In the headers of
   /// requests to that host, it is replaced with this process's value of NAME. It grants no host.
   std::vector<std::string> secrets{};
+  /// Commands run as root, with the capabilities that a package manager needs, and can write the
+  /// root folder, which goes with the container. For scratch mode, which it makes the default.
+  bool root = false;
 };
 
 /// `defaults`, overridden by the operator's config file and then by the CORDON_* variables. No

@@ -21,6 +21,8 @@ struct Request {
   std::optional<std::chrono::milliseconds> timeout{};
   std::optional<Mode> mode{};
   bool no_spawn = false;
+  /// With Policy::root: a name of the sandbox's /etc/passwd, UID or UID:GID. $HOME is that user's.
+  std::string user{};
 };
 
 /// A request that gives `script` to /bin/sh inside the sandbox.

@@ -89,6 +89,7 @@ struct SandboxReport {
   /// were seen dead.
   bool removal_pending = false;
   std::vector<std::string> secrets{};  ///< As in the policy: it has a placeholder for each.
+  bool root = false;                   ///< As in the policy.
 };
 
 /// A host that the sandbox asked Cordon to reach.

@@ -78,7 +78,8 @@ Connection call_warm(const std::string& id, const Request& request, const Io& io
                      const std::stop_token& stop, const background::Purpose& purpose,
                      int resizes = -1) {
   // The owner checks it against the real policy.
-  policy::validate(request, {.limits = {.timeout = std::chrono::milliseconds::max()}});
+  policy::validate(request,
+                   {.limits = {.timeout = std::chrono::milliseconds::max()}, .root = true});
   if (stop.stop_requested()) throw Interrupted();
   os::Fd socket = journal::is_id(id)
                       ? os::connect_in(journal::entries_folder() / id, journal::names::socket)

@@ -79,6 +79,7 @@ Arguments::Arguments(const std::vector<OptionGroup>& groups, std::vector<std::st
   }
   for (const OptionGroup& group : groups) {
     for (const Option& option : group.options) {
+      offered_.emplace(option.name);
       if (option.value.empty()) switches_.emplace(option.name);
     }
   }

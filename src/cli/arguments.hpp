@@ -42,6 +42,8 @@ class Arguments {
   const std::optional<std::string>& mistake() const { return mistake_; }
 
   bool has(std::string_view name) const { return text(name).has_value(); }
+  /// Whether the subcommand has that option.
+  bool offers(const std::string& name) const { return offered_.contains(name); }
   /// The last one given.
   std::optional<std::string> text(std::string_view name) const;
   std::vector<std::string> all(std::string_view name) const;
@@ -75,6 +77,7 @@ class Arguments {
 
  private:
   std::vector<std::pair<std::string, std::string>> given_;
+  std::set<std::string> offered_;
   std::set<std::string> switches_;
   std::vector<std::string> operands_;
   std::optional<std::string> mistake_;

@@ -59,7 +59,7 @@ void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGr
   for (const OptionGroup& group : groups) {
     for (const Option& option : group.options) {
       if (arguments.has(option.name) &&
-          !is_one_of(option.name, {"env", "timeout", "no-spawn", "mode"})) {
+          !is_one_of(option.name, {"env", "timeout", "no-spawn", "mode", "user"})) {
         throw Refusal(
             Code::policy_denied,
             cat("--", option.name, ": the policy of a warm sandbox was fixed when it was opened"),

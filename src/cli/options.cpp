@@ -57,7 +57,15 @@ void read_access(const Arguments& arguments, Policy& policy) {
   if (arguments.text("workspace") == "") usage_error("--workspace: the name is empty");
   set_if_given(policy.mode, arguments.choice<Mode>("mode"));
   read_network(arguments, policy);
-  set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
+  policy.root = policy.root || arguments.has("root");
+  if (policy.root) {
+    // The operator's config has these two for other sandboxes.
+    policy.user.reset();
+    if (!arguments.has("mode")) policy.mode = Mode::scratch;
+  }
+  // Under --root, the user is the command's.
+  if (!policy.root || !arguments.offers("workdir"))
+    set_if_given(policy.user, arguments.parsed("user", policy::parse_user, "UID:GID, as numbers"));
   for (const auto& [name, value] : read_variables(arguments)) policy.env[name] = value;
   append(policy.secrets, arguments.all("secret"));
   append(policy.hide, workspace::with_paths_from_here(arguments.all("hide")));
@@ -91,35 +99,39 @@ std::optional<std::string> below(const fs::path& workspace, const fs::path& path
 }
 
 OptionGroup access_options() {
-  return {"Access",
-          {workspace_option,
-           {"workspace-path", "WHERE",
-            "/workspace (the default) or host: its real path inside. The other is a link to it"},
-           {"mode", "MODE",
-            "read-only, scratch (a writable copy), workspace-write, or danger-full-access (no "
-            "container)"},
-           {"network", "NETWORK", "none (the default), bridge or host"},
-           {"allow-host", "HOST[:PORT]",
-            "let any bytes pass to this host, or to *.NAME (default ports: 80, 443); repeatable"},
-           {"allow-read", "HOST[:PORT]",
-            "as --allow-host, for GET, HEAD and git's fetch only; 'registries' names the public "
-            "package registries"},
-           {"secret", "NAME@HOST[:PORT]",
-            "give NAME a placeholder, which becomes your value in requests' headers to that "
-            "granted host; repeatable"},
-           {"publish", "[HOSTPORT:]PORT", "let this machine's loopback reach that port inside"},
-           {"user", "UID:GID",
-            "run as this user (default: the caller, or for root the workspace's owner)"},
-           {"env", "NAME[=VALUE]", "set a variable, or pass the host's; repeatable", 'e'},
-           {"hide", "GLOB", "hide matching paths of the workspace; repeatable"},
-           {"show", "GLOB",
-            "show these untracked secrets, such as .env, which are hidden by default; repeatable"},
-           {"mount", "SRC[:DST]", "mount a host path read-only; repeatable"},
-           {"mount-rw", "SRC[:DST]", "mount a host path writable; repeatable"},
-           toolchain_option,
-           {"no-spawn", "", "deny new processes; threads still work"},
-           {"require-full", "", "refuse to run unless every limit is in force"}},
-          {"workspace", "mode", "allow-read", "env", "hide", "show", "toolchain"}};
+  return {
+      "Access",
+      {workspace_option,
+       {"workspace-path", "WHERE",
+        "/workspace (the default) or host: its real path inside. The other is a link to it"},
+       {"mode", "MODE",
+        "read-only, scratch (a writable copy), workspace-write, or danger-full-access (no "
+        "container)"},
+       {"network", "NETWORK", "none (the default), bridge or host"},
+       {"allow-host", "HOST[:PORT]",
+        "let any bytes pass to this host, or to *.NAME (default ports: 80, 443); repeatable"},
+       {"allow-read", "HOST[:PORT]",
+        "as --allow-host, for GET, HEAD and git's fetch only; 'registries' names the public "
+        "package registries"},
+       {"secret", "NAME@HOST[:PORT]",
+        "give NAME a placeholder, which becomes your value in requests' headers to that "
+        "granted host; repeatable"},
+       {"publish", "[HOSTPORT:]PORT", "let this machine's loopback reach that port inside"},
+       {"user", "UID:GID",
+        "run as this user (default: the caller, or for root the workspace's owner); with --root, "
+        "also a name"},
+       {"env", "NAME[=VALUE]", "set a variable, or pass the host's; repeatable", 'e'},
+       {"hide", "GLOB", "hide matching paths of the workspace; repeatable"},
+       {"show", "GLOB",
+        "show these untracked secrets, such as .env, which are hidden by default; repeatable"},
+       {"mount", "SRC[:DST]", "mount a host path read-only; repeatable"},
+       {"mount-rw", "SRC[:DST]", "mount a host path writable; repeatable"},
+       toolchain_option,
+       {"root", "",
+        "be root inside, with a writable root folder that goes with the container; scratch only"},
+       {"no-spawn", "", "deny new processes; threads still work"},
+       {"require-full", "", "refuse to run unless every limit is in force"}},
+      {"workspace", "mode", "allow-read", "env", "hide", "show", "toolchain"}};
 }
 
 OptionGroup limit_options() {
@@ -260,15 +272,19 @@ Request read_request(const Arguments& arguments, const fs::path& workspace) {
   if (!files.empty())
     request =
         value_or_throw(parse_request(read_input("request", files[0], document::max_document)));
-  if (request.workdir.empty()) request.workdir = read_place(arguments, workspace).workdir;
+  const Request place = read_place(arguments, workspace);
+  if (request.workdir.empty()) request.workdir = place.workdir;
+  if (!place.user.empty()) request.user = place.user;
   return request;
 }
 
 Request read_place(const Arguments& arguments, const fs::path& workspace) {
   const std::string workdir = arguments.text("workdir").value_or("");
+  const bool has_users = arguments.has("root") || arguments.has("in") || arguments.has("from");
   return {.workdir = workdir.empty()            ? below(workspace, ".").value_or("")
                      : workdir.starts_with('/') ? below(workspace, workdir).value_or(workdir)
-                                                : workdir};
+                                                : workdir,
+          .user = has_users ? arguments.text("user").value_or("") : ""};
 }
 
 }  // namespace cordon::cli

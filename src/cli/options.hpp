@@ -45,7 +45,7 @@ Environment read_variables(const Arguments& arguments);
 /// From "-- ARGV", -c or --request. Without a workdir, it starts in the caller's folder if that is
 /// inside `workspace`.
 Request read_request(const Arguments& arguments, const std::filesystem::path& workspace);
-/// Only the workdir.
+/// Only the workdir and the user.
 Request read_place(const Arguments& arguments, const std::filesystem::path& workspace);
 
 }  // namespace cordon::cli

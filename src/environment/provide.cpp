@@ -5,6 +5,7 @@
 #include "environment/tools/toolchains.hpp"
 
 #include "environment/activate.hpp"
+#include "environment/fetch/base.hpp"
 #include "policy/cluster.hpp"
 #include "policy/validate.hpp"
 #include "project/not_run.hpp"
@@ -119,6 +120,15 @@ void add_layer(Provided& made, const StoredLayer& layer, const store::Entry& ent
 }
 
 Provided provide(const Plan& plan, const std::stop_token& stop) {
+  // Nothing can be installed into the host image.
+  if (plan.policy.root && plan.policy.default_image == policy::host_image) {
+    Plan on_debian = plan;
+    on_debian.policy.default_image = default_base;
+    if (plan.dependencies.base_image.empty() && !plan.base())
+      on_debian.dependencies.base_image =
+          plan.policy.base_image.empty() ? default_base : plan.policy.base_image;
+    return provide(on_debian, stop);
+  }
   Provided made{.policy = plan.policy,
                 .additions = {.is_for_project = plan.is_for_project,
                               .tracks_changes = plan.tracks_changes,

@@ -36,6 +36,7 @@ bool has_unapplied_changes(const std::string& id, const std::stop_token& stop) {
 Policy Tools::policy_in(Mode mode) const {
   Policy policy = options_.policy;
   if (!backend::abilities(policy).sees_host_files) mode = Mode::scratch;
+  policy.root = policy.root && mode == Mode::scratch;
   policy.mode = std::min(mode, policy.max_mode.value_or(mode));
   return policy::without_network(policy);
 }

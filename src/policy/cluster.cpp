@@ -10,6 +10,9 @@ void refuse_what_a_pod_lacks(const Policy& policy) {
     throw Refusal(Code::workspace_invisible, cat("mode ", to_string(mode_of(policy)), cause),
                   "use --mode scratch, which sends a copy");
   }
+  if (policy.root)
+    throw Refusal(Code::invalid_request, "root: the restricted Pod Security level has no such pod",
+                  "leave out --root, or use Podman or Docker");
   if (policy.image == host_image)
     throw Refusal(Code::image_refused, cat("the host image", cause), "name an image with --image");
   if (policy.auto_toolchains || !policy.toolchains.empty()) {

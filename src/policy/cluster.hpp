@@ -13,7 +13,7 @@ inline bool is_on_cluster(const Policy& policy) {
 
 /// Its mode, or the one that it gets without any.
 inline Mode mode_of(const Policy& policy, Mode usual = Mode::read_only) {
-  return policy.mode.value_or(is_on_cluster(policy) ? Mode::scratch : usual);
+  return policy.mode.value_or(is_on_cluster(policy) || policy.root ? Mode::scratch : usual);
 }
 
 /// Throws a Refusal for what needs this machine's files or network. `policy` has passed resolve().

@@ -19,7 +19,7 @@ bool may_be_writable(const Plan& plan, const EngineFacts& engine, const std::str
   }
   if (point == plan.setup.workspace || (engine.is_cluster() && point == inside::workspace))
     return plan.mode() == Mode::scratch;
-  if (point == plan.setup.packages) return true;
+  if (point == plan.setup.packages || (point == "/" && plan.policy.root)) return true;
   // The engine's own, which hold nothing of the host and go with the container.
   return is_within(point, "/proc") || is_within(point, "/dev") ||
          is_one_of(point, {"/tmp", inside::home, "/etc/hostname", "/etc/hosts", "/etc/resolv.conf",
@@ -69,7 +69,12 @@ std::vector<std::string> missing_confinement(const Plan& plan, const HostFacts& 
   if (const auto problem = misplaced_folder(plan, found)) missing.push_back(*problem);
   unless(!same_kernel || found.ipc_namespace != host.ipc_namespace, "the host's IPC is shared");
   unless(found.pid == 1, "the supervisor is not PID 1");
-  unless(found.capabilities == 0, "capabilities are not dropped");
+  std::uint64_t granted = 0;
+  for (const Capability& capability : root_capabilities) granted |= 1ULL << capability.number;
+  unless(found.capabilities == (plan.policy.root ? granted : 0),
+         plan.policy.root ? "its capabilities are other ones" : "capabilities are not dropped");
+  for (const std::string& path : found.open_to_root)
+    missing.push_back(quote(path) + " is open to root");
   unless(found.no_new_privileges, "new privileges can be gained");
   unless(User{found.uid, found.gid} == plan.user, cat("the user is ", found.uid, ":", found.gid));
   unless(found.filter_error.empty(),
@@ -105,6 +110,10 @@ void assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
     throw Refusal(Code::not_enforced, "gVisor gives each container a loopback of its own",
                   "leave out --oci-runtime for a profile with services");
   }
+  if (plan.policy.root && found.is_gvisor)
+    throw Refusal(Code::not_enforced,
+                  "root: under gVisor it could reach into the supervisor, and so forge a result",
+                  "leave out --root or --oci-runtime");
   if (plan.setup.confines_sockets && !found.sockets_are_confined) {
     throw Refusal(Code::not_enforced,
                   "the pod's sockets cannot be kept to its loopback, which takes Linux 5.14 and a "
@@ -171,6 +180,8 @@ std::string fix_for(const std::string& unenforced, const SandboxReport& report) 
   }
   if (unenforced == "volumes")
     return "use an image without a VOLUME, which a pod gets writable and without a size";
+  if (unenforced == "non-root" && report.root)
+    return "use a rootless engine, where root inside is not root outside";
   if (unenforced == "non-root") return "run as an ordinary user, or pass --user";
   if (unenforced == "seccomp") return "switch the engine's default seccomp profile back on";
   if (unenforced == "selinux")

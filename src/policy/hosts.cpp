@@ -22,6 +22,11 @@ constexpr const char* registries[] = {
     // Go's proxy redirects large modules there.
     "storage.googleapis.com"};
 
+/// They count among the registries where a package can be installed.
+constexpr const char* distributions[] = {
+    "deb.debian.org",   "security.debian.org",    "archive.ubuntu.com",  "security.ubuntu.com",
+    "ports.ubuntu.com", "dl-cdn.alpinelinux.org", "dl.fedoraproject.org"};
+
 /// The 4 or 16 bytes of an address. Empty if it is none.
 std::string bytes_of_address(const std::string& text) {
   std::array<char, 16> bytes{};
@@ -123,10 +128,13 @@ std::vector<Grant> parse_grants(std::string_view pattern, Grant::Access access) 
 
 std::vector<Grant> grants_of(const Policy& policy) {
   std::vector<Grant> grants;
-  for (const std::string& pattern : policy.allow_host)
-    append(grants, parse_grants(pattern, Grant::Access::full));
-  for (const std::string& pattern : policy.allow_read)
-    append(grants, parse_grants(pattern, Grant::Access::read));
+  const auto add = [&](const std::string& pattern, Grant::Access access) {
+    append(grants, parse_grants(pattern, access));
+    if (!policy.root || lowercase(pattern) != "registries") return;
+    for (const char* host : distributions) grants.push_back({.host = host, .access = access});
+  };
+  for (const std::string& pattern : policy.allow_host) add(pattern, Grant::Access::full);
+  for (const std::string& pattern : policy.allow_read) add(pattern, Grant::Access::read);
   return grants;
 }
 
@@ -227,7 +235,7 @@ Policy without_network(Policy policy) {
 Policy closed(Policy policy) {
   policy.env.clear();
   policy.mounts.clear();
-  policy.no_spawn = false;
+  policy.no_spawn = policy.root = false;
   policy.limits.kill_after_output.reset();
   return without_network(std::move(policy));
 }

@@ -82,7 +82,7 @@ void add_workspace(Plan& plan, const HostFacts& host, const EngineFacts& engine)
 }
 
 void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine) {
-  plan.etc_files = account_files(plan.user);
+  if (!plan.policy.root) plan.etc_files = account_files(plan.user);
   // Docker always writes its own. Podman's would copy the host's entries.
   if (engine.kind == EngineFacts::Kind::podman) plan.etc_files["/etc/hosts"] = hosts_file(plan);
   if (engine.kind == EngineFacts::Kind::podman && plan.has_name_server())
@@ -103,6 +103,9 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
   if (binds_cache) {
     for (const auto& [target, source] : plan.additions.tools)
       plan.binds[target] = {.source = source};
+  }
+  // Only their permissions keep commands away from these, and root overrides those.
+  if (binds_cache && !plan.policy.root) {
     plan.binds[inside::fifo] = {.source = host.fifo_path};
     plan.setup.fifo = inside::fifo;
     plan.binds[inside::input_fifo] = {.source = host.input_fifo_path};
@@ -185,6 +188,12 @@ Environment base_environment(const Plan& plan, const ImageFacts& image,
   // The image's values for these describe another user.
   env["HOME"] = inside::home;
   env["USER"] = user_name(plan.user);
+  if (plan.policy.root) {
+    // An image that is made for root keeps things there, as a project's packages do in Cordon's
+    // home.
+    if (!additions.is_for_project && !additions.packages) env["HOME"] = "/root";
+    env["GIT_CONFIG_SYSTEM"] = cat(inside::home, "/.gitconfig");
+  }
   add_toolchains_to_path(env, plan.policy);
   if (!additions.path_front.empty())
     env["PATH"] = cat(join(additions.path_front, ":"), ':', env["PATH"]);
@@ -196,6 +205,9 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   protocol::Setup& setup = plan.setup;
   for (const auto& [name, content] : host.home_files)
     setup.home_files[child_path(inside::home, name)] = content;
+  if (plan.policy.root)
+    setup.home_files[cat(inside::home, "/.gitconfig")].insert(
+        0, "[include]\n\tpath = /etc/gitconfig\n");
   // Git refuses a repository of another owner, a danger that the sandbox already contains.
   setup.home_files[cat(inside::home, "/.gitconfig")] += "[safe]\n\tdirectory = *\n";
   // A commit needs an author, and the caller's name stays outside.
@@ -224,6 +236,8 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   // keep-id gives the container a user namespace of its own, so the count is its own too.
   setup.has_own_users = plan.keep_id;
   setup.pids_limit = plan.policy.limits.pids;
+  setup.has_root = plan.policy.root;
+  setup.tracks_root = plan.policy.root && plan.additions.tracks_changes;
 }
 
 }  // namespace
@@ -280,6 +294,10 @@ std::string hosts_file(const Plan& plan) {
 
 Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& engine,
                const ImageFacts& image) {
+  if (policy.root && policy.image == host_image)
+    throw Refusal(Code::image_refused,
+                  "root: the host image is this machine's /usr, which stays read-only",
+                  "name an image with --image or, for --build, with --base-image");
   Plan plan{.policy = policy,
             .id = host.run_id,
             .image = image,
@@ -359,6 +377,9 @@ protocol::Exec make_exec(const Plan& plan, const Request& request,
                       .timeout = request.timeout.value_or(policy.limits.timeout),
                       .no_spawn = policy.no_spawn || request.no_spawn};
   exec.env = plan.env_in(exec.workdir);
+  exec.user = request.user;
+  if (!exec.user.empty())
+    std::erase_if(exec.env, [](const auto& one) { return is_one_of(one.first, {"HOME", "USER"}); });
   for (const auto& [name, value] : request.env) exec.env[name] = value;
   for (const auto& [name, value] : policy.env) exec.env[name] = value;
   if (const auto& limit = policy.limits.kill_after_output) exec.output_limit = limit->count;

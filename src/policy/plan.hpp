@@ -21,6 +21,16 @@ struct Bind {
   std::optional<protocol::FileId> id;
 };
 
+struct Capability {
+  const char* name;
+  unsigned number;
+};
+
+/// What a package manager needs. KILL is for the supervisor, whose commands have other users.
+inline constexpr Capability root_capabilities[] = {
+    {"CHOWN", 0}, {"DAC_OVERRIDE", 1}, {"FOWNER", 3}, {"FSETID", 4},
+    {"KILL", 5},  {"SETGID", 6},       {"SETUID", 7}};
+
 struct Plan {
   Policy policy;  ///< With the mode, workspace, image and user filled in.
   std::string id;

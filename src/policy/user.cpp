@@ -18,6 +18,7 @@ bool only_root_can_use(const Source& source, bool writable) {
 }  // namespace
 
 User choose_user(const Policy& policy, const HostFacts& host, const EngineFacts& engine) {
+  if (policy.root) return root;
   if (policy.user) return *policy.user;
   // Rootless Docker maps uid 0 to the caller, and every other uid to a stranger.
   if (engine.kind == EngineFacts::Kind::docker && engine.rootless) return root;

@@ -148,6 +148,20 @@ void validate_for_host(const Policy& policy) {
   }
 }
 
+/// Root could give a file of the host's any owner and any mode.
+void validate_for_root(const Policy& policy, Mode mode) {
+  if (mode != Mode::scratch)
+    throw Refusal(Code::invalid_request,
+                  cat("root: it is for a scratch copy, and the mode is ", to_string(mode)),
+                  "pass --mode scratch");
+  if (any_of(policy.mounts, [](const Mount& mount) { return mount.writable; }))
+    throw Refusal(Code::invalid_request, "root: it cannot go with a writable mount",
+                  "mount it read-only, and take files out with 'cordon cp'");
+  if (policy.user && policy.user != User{})
+    throw Refusal(Code::invalid_request, "root: such a sandbox has a user for each command",
+                  "leave out --user here, and give it to 'cordon run'");
+}
+
 std::string normal_workdir(const std::string& workdir, std::string_view workspace) {
   std::string path = workdir;
   require(!has_nul(path) && path.size() < 4096, "workdir", "is not a path");
@@ -216,6 +230,10 @@ void validate(const Request& request, const Policy& policy) {
   }
   require(total <= longest_command, "argv", "the arguments and variables are longer than 2M");
   normal_workdir(request.workdir, inside::workspace);
+  require(!has_control_character(request.user) && request.user.size() <= 256, "user",
+          "is not a user's name or number");
+  if (!request.user.empty() && !policy.root)
+    deny("user: a command can have its own only in a sandbox with --root", "leave the user out");
   if (!request.timeout) return;
   require(*request.timeout > 0ms, "timeout", "must be longer than zero");
   if (*request.timeout > policy.limits.timeout) {
@@ -236,6 +254,7 @@ Policy resolve(Policy policy) {
     deny(cat("mode: the operator allows nothing wider than ", to_string(*policy.max_mode)),
          cat("use ", to_string(*policy.max_mode)));
   }
+  if (policy.root) validate_for_root(policy, mode);
   if (mode == Mode::danger_full_access) validate_for_host(policy);
   policy.mode = mode;
   policy.image = policy.image.value_or(policy.default_image);

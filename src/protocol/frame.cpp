@@ -25,7 +25,7 @@ std::optional<Frame> take_frame(std::string_view& bytes) {
   if (bytes.empty()) return std::nullopt;
   std::string_view rest = bytes;
   Frame frame{.type = take<Type>(rest)};
-  if (frame.type < Type::setup || frame.type > Type::make_room)
+  if (frame.type < Type::setup || frame.type > Type::ownership)
     throw Malformed("a frame has an unknown type");
   if (rest.size() < (has_stream_field(frame.type) ? 8U : 4U)) return std::nullopt;
   if (has_stream_field(frame.type)) frame.stream = take<StreamId>(rest);

@@ -66,6 +66,9 @@ enum class Type : std::uint8_t {
   // Each on a stream of its own, and answered with the same.
   watch,      ///< The answer waits for a change in the copy since it was last listed.
   make_room,  ///< The folders that it names are emptied.
+  // Among the tree frames of a checkpoint.
+  removal,
+  ownership,
 };
 
 inline constexpr std::size_t header_size = 9;

@@ -15,7 +15,7 @@
 
 namespace cordon::protocol {
 
-inline constexpr std::uint32_t protocol_version = 6;
+inline constexpr std::uint32_t protocol_version = 7;
 
 struct Hello {
   static constexpr Type type = Type::hello;
@@ -82,6 +82,8 @@ struct Setup {
   /// For each of the writable folders that is a volume: a file with its content, as tree frames.
   std::map<std::string, std::string> volume_contents;
   bool asks_for_capable_programs = false;
+  bool has_root = false;     ///< The root folder is writable, and counts against the disk limit.
+  bool tracks_root = false;  ///< The host will ask what was written there.
 
   /// Those that the host fills before the first command.
   std::vector<std::string> volumes() const {
@@ -140,6 +142,8 @@ struct Attestation {
   std::string workdir;
   /// The image's programs with a file capability, which Linux refuses to start in a sandbox.
   std::vector<std::string> capable_programs;
+  /// With root: the kernel's settings and devices that no permission would keep it from.
+  std::vector<std::string> open_to_root;
 };
 
 /// The host has compared the attestation with its plan. The scratch copy, if any, comes next.
@@ -166,6 +170,7 @@ struct Fetch {
 struct FileJob {
   enum class Kind : std::uint8_t {
     list,         ///< The scratch copy, as Found frames.
+    list_all,     ///< The copy, `folders` and a writable root folder, as Item frames.
     send_listed,  ///< The files and links that stdin names, each ended by a NUL, as tree frames.
     send,         ///< `path` and all below it, as tree frames whose paths start with `top`.
     store,        ///< Such frames from stdin, at `path` or, if that is a folder, as `name` in it.
@@ -173,6 +178,7 @@ struct FileJob {
     write,        ///< Stdin, as the content of `path`.
     store_from_root,  ///< Tree frames from stdin, whose paths start at the sandbox's root.
     set_times,        ///< The files that such frames name get their times.
+    restore,  ///< Removal frames and tree frames from stdin. They replace what is in their way.
   };
   static constexpr std::string_view top = "x";
 
@@ -180,6 +186,7 @@ struct FileJob {
   std::string path;  ///< Absolute, or relative to the workspace.
   std::string name;
   std::vector<std::string> left_out;  ///< Patterns that start at the workspace.
+  std::vector<std::string> folders;   ///< For `list_all`: mounts, and "/" for the root folder.
   std::uint64_t max_bytes = 0;
   bool watches =
       false;  ///< For `list`. Its TreeEnd has a note unless `watch` will see each change.
@@ -200,6 +207,35 @@ struct Found {
   bool was_sent = false;  ///< The file itself came with the copy, perhaps under another name.
   /// Differs after each change to the file. Empty if the last was so recent that it might not.
   std::string stamp;
+};
+
+/// What is at one path of a sandbox. The path is relative in the copy, and absolute elsewhere.
+struct Item {
+  static constexpr Type type = Type::tree_entry;
+  enum class Kind : std::uint8_t { file, folder, link };
+  std::string path;
+  Kind kind = Kind::file;
+  std::uint16_t mode = 0;
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::uint64_t size = 0;  ///< Of a file.
+  std::int64_t modified_s = 0;
+  std::uint32_t modified_ns = 0;
+  std::string link_target;
+  bool is_written = false;  ///< Otherwise it is as the sandbox was given it.
+  std::string stamp;        ///< As in Found. It is not stored.
+  std::string content;      ///< The hash of a file's, once the host has that.
+
+  bool operator==(const Item&) const = default;
+};
+
+/// Of one file or empty folder, or of what a folder holds.
+struct Removal {
+  static constexpr Type type = Type::removal;
+  std::string path;  ///< As in Item.
+  /// If set, all else in the folder goes. A folder's name ends with a slash.
+  std::optional<std::vector<std::string>> kept;
+  bool goes_on = false;  ///< The next one names more that is kept.
 };
 
 /// The size of a command's terminal.
@@ -231,6 +267,8 @@ struct Exec {
   /// In place of a program: it ends once this TCP port is listened at, unless it is 0, and the
   /// sandbox's processes have come to rest.
   std::optional<std::uint16_t> awaited_port;
+  std::string user;              ///< As in a Request.
+  bool keeps_processes = false;  ///< Those that a lasting command leaves go on.
 };
 
 /// Neither side sends more than this ahead of what the other has taken, but for the output that is
@@ -251,7 +289,7 @@ inline constexpr const char* uncovered_text =
 
 struct ExecFailed {
   static constexpr Type type = Type::exec_failed;
-  enum class Step : std::uint8_t { prepare, workdir, execute, confine };
+  enum class Step : std::uint8_t { prepare, workdir, execute, confine, user };
   Step step = Step::prepare;
   std::int32_t error = 0;
 };
@@ -309,6 +347,14 @@ struct TreeEntry {
   std::uint32_t modified_ns = 0;
   std::string link_target;
   std::uint64_t hole_size = 0;
+};
+
+/// In a `restore`: the owner and the whole mode of the entry that follows.
+struct Ownership {
+  static constexpr Type type = Type::ownership;
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::uint16_t mode = 0;
 };
 
 struct TreeEnd {

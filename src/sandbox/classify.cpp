@@ -99,6 +99,12 @@ Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
   if (failure.step == Step::confine)
     return {Code::not_enforced, cat(protocol::uncovered_text, ", so it has been closed"),
             "open a new one"};
+  if (failure.step == Step::user)
+    return {Code::invalid_request,
+            cat("user: ", quote(exec.user),
+                failure.error == ENOENT ? " is not in the sandbox's /etc/passwd"
+                                        : " cannot be taken on: " + error),
+            "name a user that it has, or add one first"};
   if (failure.step == Step::workdir) {
     const bool not_copied =
         failure.error == ENOENT && plan.mode() == Mode::scratch && !exec.workdir.starts_with('/');

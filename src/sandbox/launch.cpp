@@ -31,6 +31,7 @@ class Launcher {
   Launched launch(SandboxReport& report) {
     report.mode = policy_.mode;
     report.secrets = policy_.secrets;
+    report.root = policy_.root;
     report.network = policy_.mode == Mode::danger_full_access ? Network::host : policy_.network;
     if (stop_.stop_requested()) throw Interrupted();
     probe(report);

@@ -91,7 +91,8 @@ SandboxReport read_sandbox(const Field& field) {
                                                 : std::vector<std::string>(),
           .pooled = field.value()["pooled"].is_true(),
           .removal_pending = field.value()["removal_pending"].is_true(),
-          .secrets = mapped(field.value()["secrets"].items(), &document::Value::text)};
+          .secrets = mapped(field.value()["secrets"].items(), &document::Value::text),
+          .root = field.value()["root"].is_true()};
 }
 
 std::vector<HostConnection> read_connections(const Field& record) {

@@ -153,6 +153,7 @@ Exchanged Session::send(protocol::Exec exec, const Io& io, const std::stop_token
                         RunOptions& options) {
   exec.grace = options.grace.value_or(host::stop_grace());
   exec.is_lasting = options.is_lasting;
+  exec.keeps_processes = options.keeps_processes;
   exec.fetch = options.fetch;
   exec.files = options.files;
   exec.awaited_port = options.awaited_port;

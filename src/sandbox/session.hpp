@@ -21,6 +21,8 @@ struct RunOptions {
   Ticket ticket;  ///< Without one, a command lines up when it is called.
   /// It does not line up, but runs beside the queue and beside others of its kind.
   bool is_lasting = false;
+  bool keeps_processes =
+      false;  ///< Those that such a command leaves go on until the sandbox closes.
   /// The default and the most for its timeout, in place of the policy's.
   std::optional<std::chrono::milliseconds> longest;
   std::optional<std::chrono::milliseconds> grace;  ///< For a stop, in place of the usual one.

@@ -22,6 +22,7 @@ Policy policy_of(const project::Service& service, const Policy& owners,
   Policy policy = policy::without_network(owners);
   policy.network = owner.policy.network;
   policy.mode = Mode::read_only;
+  policy.root = false;
   policy.image = service.image ? service.image : owner.policy.image;
   policy.user = owner.user.uid == 0 ? policy::stand_in : owner.user;
   policy.workspace = owner.policy.workspace;

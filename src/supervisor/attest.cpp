@@ -209,6 +209,24 @@ std::vector<std::string> capable_programs() {
   return found;
 }
 
+/// Root needs no capability for these, so an engine must mount them read-only or leave them out.
+std::vector<std::string> open_to_root() {
+  std::vector<std::string> open;
+  for (const char* path :
+       {"/proc/sys/kernel/core_pattern", "/proc/sysrq-trigger", "/proc/irq/default_smp_affinity"}) {
+    struct stat status {};
+    if (::stat(path, &status) == 0 && S_ISREG(status.st_mode) && ::access(path, W_OK) == 0)
+      open.emplace_back(path);
+  }
+  os::Beneath devices("/dev");
+  devices.walk("", [&](const std::string& path, bool /*is_folder*/) {
+    const auto status = devices.status(path);
+    if (status && S_ISBLK(status->st_mode)) open.push_back("/dev/" + path);
+    return true;
+  });
+  return open;
+}
+
 void hold_pids_with_rlimit(protocol::Attestation& found, std::uint32_t limit) {
   if (found.pids_limit.value_or(~0ULL) <= limit) return;
   // From 5.14 RLIMIT_NPROC counts within a user namespace. Before, it counts the uid's processes on
@@ -247,6 +265,7 @@ protocol::Attestation attest(const protocol::Setup& setup) {
     found.workdir = std::filesystem::current_path(gone);
   }
   found.is_gvisor = os::is_gvisor();
+  if (setup.has_root) found.open_to_root = open_to_root();
   if (setup.asks_for_capable_programs && !found.is_gvisor)
     found.capable_programs = capable_programs();
   // That kernel has only this sandbox's processes.

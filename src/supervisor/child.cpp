@@ -19,6 +19,7 @@
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
 #include "supervisor/filter.hpp"
+#include "supervisor/user.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -110,7 +111,7 @@ void close_all_but(const std::vector<int>& kept) {
   }
 }
 
-protocol::ExecFailed prepare_and_execute(const protocol::Exec& exec, const std::string& workspace,
+protocol::ExecFailed prepare_and_execute(protocol::Exec exec, const std::string& workspace,
                                          const Ends& ends, const Builtin& builtin) {
   ::setsid();
   for (int fd = 0; fd < 3; ++fd) {
@@ -121,6 +122,11 @@ protocol::ExecFailed prepare_and_execute(const protocol::Exec& exec, const std::
   sigset_t none;
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (!exec.user.empty()) {
+    // A change of user can make a process dumpable.
+    close_all_but({0, 1, 2, ends.exec_failure, ends.for_builtin});
+    if (const int error = become_user(exec.user, exec.env)) return {Step::user, error};
+  }
   if (builtin) {
     close_all_but({0, 1, 2, ends.for_builtin});
     builtin();

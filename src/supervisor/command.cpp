@@ -29,6 +29,7 @@ Command::Command(protocol::StreamId stream, const protocol::Exec& exec, Child ch
       child_(std::move(child)),
       relay_(stream, exec, child_, outbox, fifo),
       is_lasting_(exec.is_lasting),
+      keeps_processes_(exec.is_lasting && exec.keeps_processes),
       has_terminal_(exec.terminal.has_value()),
       grace_(exec.grace),
       deadline_(began_ + exec.timeout) {
@@ -154,7 +155,9 @@ bool Command::advance(bool no_child_left, pid_t queued) {
     if (is_due) stop(Cause::deadline, SIGTERM);
     return false;
   }
-  exit_.tree_is_dead = is_gone(no_child_left);
+  // What it leaves stays below its subreaper, and so is no other command's.
+  exit_.tree_is_dead =
+      (keeps_processes_ && phase_ == Phase::running && !lost_subreaper_) || is_gone(no_child_left);
   // A stopped command's whole tree gets the grace. One that ended by itself gets none.
   if (phase_ == Phase::running) {
     if (!exit_.tree_is_dead && !lost_subreaper_) exit_.leftovers = members().size();

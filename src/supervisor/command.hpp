@@ -23,6 +23,7 @@ class Command {
   bool is_lasting() const { return is_lasting_; }
   /// Its own process, which leads its session. 0 until that is known.
   pid_t leader() const { return leader_; }
+  pid_t subreaper() const { return subreaper_; }
   /// It has neither ended nor been told to.
   bool is_running() const { return phase_ == Phase::running; }
 
@@ -62,6 +63,7 @@ class Command {
   Child child_;
   Relay relay_;
   bool is_lasting_;
+  bool keeps_processes_;
   bool has_terminal_;
   std::chrono::milliseconds grace_;
   os::Clock::time_point began_ = os::Clock::now();

@@ -63,8 +63,10 @@ bool set_mode(os::Beneath& tree, const std::string& path, mode_t mode) {
 
 }  // namespace
 
-DiskMeter::DiskMeter(std::vector<std::string> volumes, std::uint64_t limit, TreeSize at_first)
+DiskMeter::DiskMeter(std::vector<std::string> volumes, const RootFolder* root, std::uint64_t limit,
+                     TreeSize at_first)
     : volumes_(std::move(volumes)),
+      root_(root),
       limit_(limit),
       ceiling_(limit),
       size_(at_first),
@@ -93,6 +95,7 @@ void DiskMeter::sample_free_space() {
 void DiskMeter::begin_walk() {
   unvisited_ = volumes_;
   for (std::string& volume : unvisited_) volume.erase(0, 1);
+  if (root_ != nullptr) unvisited_.emplace_back();
   counted_ = {};
   walk_began_ = Clock::now();
 }
@@ -105,14 +108,22 @@ void DiskMeter::walk_until(Clock::time_point deadline, bool opens_closed_folders
   while (!unvisited_.empty() && Clock::now() < deadline) {
     const std::string folder = std::move(unvisited_.back());
     unvisited_.pop_back();
+    const bool is_of_root = none_of(
+        volumes_, [&](const std::string& volume) { return is_within("/" + folder, volume); });
     for (const auto& entry : entries_of(tree, folder)) {
       std::string path = child_path(folder, entry.name);
       const auto status = tree.status(path);
-      if (!status || std::binary_search(mounts.begin(), mounts.end(), "/" + path)) continue;
+      // Docker mounts /etc/hosts and the like from its own disk, and root can write them.
+      const bool may_be_mounted = is_of_root && !entry.is_folder;
+      if (!status ||
+          (!may_be_mounted && std::binary_search(mounts.begin(), mounts.end(), "/" + path)))
+        continue;
       ++counted_.entries;
-      counted_.bytes +=
-          bytes_of(*status) / (entry.is_folder ? 1 : std::max<nlink_t>(status->st_nlink, 1));
-      if (!S_ISDIR(status->st_mode)) continue;
+      if (!is_of_root || root_->is_written(*status))
+        counted_.bytes +=
+            bytes_of(*status) / (entry.is_folder ? 1 : std::max<nlink_t>(status->st_nlink, 1));
+      if (!S_ISDIR(status->st_mode) || (is_of_root && !root_->may_hold_writes("/" + path, *status)))
+        continue;
       constexpr mode_t listable = S_IRUSR | S_IXUSR;
       if (opens_closed_folders && (status->st_mode & listable) != listable &&
           set_mode(tree, path, status->st_mode | listable))
@@ -131,7 +142,7 @@ bool DiskMeter::step() {
     if (Clock::now() < next_walk_ && counted_.bytes + taken_ - taken_at_walk_ <= ceiling_)
       return false;
     begin_walk();
-    counted_.bytes = unlinked_bytes(volumes_[0]);
+    counted_.bytes = unlinked_bytes(volumes_[0]) + (root_ != nullptr ? unlinked_bytes("/") : 0);
     taken_at_walk_ = taken_;
   }
   walk_until(Clock::now() + longest_step, false);

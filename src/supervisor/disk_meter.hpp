@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/os/beneath.hpp"
+#include "supervisor/root_folder.hpp"
 
 namespace cordon::supervisor {
 
@@ -18,8 +19,10 @@ struct TreeSize {
 /// volume, so a fast writer can overshoot.
 class DiskMeter {
  public:
-  /// The volumes are on one disk, and count together.
-  DiskMeter(std::vector<std::string> volumes, std::uint64_t limit, TreeSize at_first);
+  /// The volumes are on one disk, and count together. So does what is written to `root`, if that is
+  /// set.
+  DiskMeter(std::vector<std::string> volumes, const RootFolder* root, std::uint64_t limit,
+            TreeSize at_first);
 
   void begin_command();
   os::Clock::time_point next_step() const { return next_step_; }
@@ -38,6 +41,7 @@ class DiskMeter {
   void walk_until(os::Clock::time_point deadline, bool opens_closed_folders);
 
   std::vector<std::string> volumes_;
+  const RootFolder* root_;
   std::uint64_t limit_;
   std::uint64_t ceiling_;  ///< For this command.
   TreeSize size_;          ///< When it was last measured with no process alive.

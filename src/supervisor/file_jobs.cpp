@@ -12,6 +12,7 @@
 #include "base/text/strings.hpp"
 #include "protocol/copied_tree.hpp"
 #include "protocol/tree_receiver.hpp"
+#include "supervisor/checkpoint_jobs.hpp"
 #include "supervisor/copy_watch.hpp"
 
 namespace cordon::supervisor {
@@ -37,10 +38,7 @@ Found describe(os::Beneath& tree, const std::string& path, const struct stat& st
     found.was_sent =
         born && (contains(path, ".git/") ? *born < stored.stored_at : *born <= stored.ended_at);
   }
-  const auto margin = std::chrono::milliseconds(os::changed(status).tv_nsec == 0 ? 2000 : 20);
-  if (changed + margin < std::chrono::system_clock::now().time_since_epoch())
-    found.stamp = protocol::encode(
-        std::vector<std::uint64_t>{status.st_ino, static_cast<std::uint64_t>(changed.count())});
+  found.stamp = stamp_of(status);
   return found;
 }
 
@@ -89,26 +87,17 @@ void list_copy(const FileJob& job, const std::string& workspace, const StoredTre
 /// The host sees for itself which ones did not come.
 void send_listed(const FileJob& job, const std::string& workspace) {
   const std::string paths = os::read_up_to(STDIN_FILENO, SIZE_MAX / 2, "cannot read the list");
-  os::Beneath tree(workspace);
+  Places places(workspace);
   protocol::Outbox outbox;
   protocol::TreeSender sender(outbox, protocol::drain_to(STDOUT_FILENO, outbox));
   std::uint64_t left = job.max_bytes;
   for (const std::string_view path : split(paths, '\0')) {
-    const auto status = tree.status(path);
+    const auto [tree, below] = places.of(path);
+    const auto status = tree.status(below);
     const auto size = status ? static_cast<std::uint64_t>(status->st_size) : 0;
-    if (size <= left && sender.any(tree, std::string(path), std::string(path))) left -= size;
+    if (size <= left && sender.any(tree, below, std::string(path))) left -= size;
   }
   sender.finish();
-}
-
-/// Up to the tree's end.
-void read_frames(const std::function<void(const protocol::Frame&)>& take) {
-  protocol::Link input(os::duplicate(STDIN_FILENO), {});
-  while (const auto frame = input.receive()) {
-    if (frame->type == protocol::Type::tree_end) return;
-    take(*frame);
-  }
-  throw std::runtime_error("the files did not come whole");
 }
 
 /// With a `name`, that takes the place of the top one.
@@ -146,7 +135,11 @@ void set_times(const std::string& workspace) {
 os::Fd open_regular_file(const fs::path& path, int flags, const std::string& what) {
   os::Fd file = os::checked(::open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY, 0666), what);
   struct stat status {};
-  if (::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) return file;
+  if (::fstat(file.get(), &status) != 0) os::throw_errno(what);
+  // As in an editor, a mode that keeps everybody out keeps root out too.
+  if ((status.st_mode & ((flags & O_WRONLY) != 0 ? 0222U : 0444U)) == 0)
+    throw std::system_error(EACCES, std::generic_category(), what);
+  if (S_ISREG(status.st_mode)) return file;
   throw std::runtime_error(
       what + (S_ISDIR(status.st_mode) ? ": it is a folder" : ": it is not a regular file"));
 }
@@ -156,7 +149,9 @@ void read_whole(const fs::path& path, std::uint64_t limit) {
   const std::string content =
       os::read_up_to(open_regular_file(path, O_RDONLY, what).get(), limit, what);
   if (content.size() > limit)
-    throw std::runtime_error(cat(what, ": it is larger than ", limit >> 20U, " MiB"));
+    throw std::runtime_error(
+        cat(what, ": it is larger than ",
+            limit % (1U << 20U) == 0 ? cat(limit >> 20U, " MiB") : counted(limit, "byte")));
   os::write_all(STDOUT_FILENO, content, what);
 }
 
@@ -165,7 +160,9 @@ void write_whole(const fs::path& path) {
   const std::string content = os::read_up_to(STDIN_FILENO, SIZE_MAX / 2, what);
   std::error_code reported_below;
   fs::create_directories(path.parent_path(), reported_below);
-  os::write_all(open_regular_file(path, O_WRONLY | O_CREAT | O_TRUNC, what).get(), content, what);
+  const os::Fd file = open_regular_file(path, O_WRONLY | O_CREAT, what);
+  if (::ftruncate(file.get(), 0) != 0) os::throw_errno(what);
+  os::write_all(file.get(), content, what);
 }
 
 class MatchingFiles {
@@ -244,6 +241,8 @@ void do_file_job(const FileJob& job, const std::string& workspace, const StoredT
   const fs::path path = fs::path(workspace) / job.path;
   switch (job.kind) {
     case FileJob::Kind::list: return list_copy(job, workspace, stored, watch);
+    case FileJob::Kind::list_all: return list_all(job, workspace, stored);
+    case FileJob::Kind::restore: return restore(workspace, stored);
     case FileJob::Kind::send_listed: return send_listed(job, workspace);
     case FileJob::Kind::send:
       protocol::send_copy(STDOUT_FILENO, path, [](const std::string&) { return true; });

@@ -128,11 +128,9 @@ bool TreeStore::receive_first_part() {
 std::optional<StoredTree> TreeStore::receive_rest() {
   if (!receive()) return std::nullopt;
   auto folders = in_workspace_.finish();
-  elsewhere_.finish();
+  for (const auto& [path, inode] : elsewhere_.finish()) folders["/" + path] = inode;
   link_.outbox().add(protocol::Type::tree_stored);
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);  // The clock that stamps files.
-  return StoredTree{size_, os::file_time(now), std::move(folders),
+  return StoredTree{size_, time_for_files(), std::move(folders),
                     std::chrono::system_clock::now().time_since_epoch()};
 }
 

@@ -16,9 +16,10 @@ struct StoredTree {
   TreeSize size;  ///< About what it takes on the disk.
   /// These two tell later what may have changed, since no program can set a ctime or an inode.
   os::FileTime stored_at{};
-  std::map<std::string, ino_t> folders;
+  std::map<std::string, ino_t> folders;  ///< By a path as in protocol::Item.
   /// By the exact clock. Files get their times from a coarse one, of which `stored_at` is a tick.
   os::FileTime ended_at{};
+  const RootFolder* root = nullptr;  ///< If that is writable.
 };
 
 /// Fills the volumes, from one tree or, in a pool, from two.

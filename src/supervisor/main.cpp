@@ -135,6 +135,8 @@ std::optional<protocol::Accepted> ask_to_be_accepted(protocol::Link& link,
 void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   auto setup = greet(link, os::Clock::now() + setup_patience);
   if (!setup) return;
+  std::optional<RootFolder> root;
+  if (setup->has_root) root.emplace(setup->tracks_root);
   protocol::Attestation attestation;
   MountWatch mounts;
   if (role == Role::container) {
@@ -171,8 +173,9 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
     if (!stored) return;
     store.reset();
     tree = *std::move(stored);
+    tree.root = root ? &*root : nullptr;
     if (setup->disk_limit)
-      disk.emplace(setup->volumes(), *setup->disk_limit + borrowed_bytes, tree.size);
+      disk.emplace(setup->volumes(), tree.root, *setup->disk_limit + borrowed_bytes, tree.size);
   }
 
   Server server({role, link, connections, names, input, setup->workspace, mounts, oom_score, tree,

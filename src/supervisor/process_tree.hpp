@@ -31,6 +31,7 @@ class ProcessTree {
 
   void add_subreaper(pid_t pid) { subreapers_.insert(pid); }
   bool has_subreapers() const { return !subreapers_.empty(); }
+  const std::set<pid_t>& subreapers() const { return subreapers_; }
 
   /// The living processes below a subreaper.
   static std::vector<pid_t> below(pid_t subreaper);

@@ -63,8 +63,14 @@ void Server::run() {
   }
 }
 
+std::set<pid_t> Server::kept_processes() const {
+  std::set<pid_t> kept = processes_.subreapers();
+  for (const auto& entry : entries_) kept.erase(entry.second.command->subreaper());
+  return kept;
+}
+
 bool Server::any_is_running() const {
-  return any_of(entries_, [](const auto& entry) {
+  return !kept_processes().empty() || any_of(entries_, [](const auto& entry) {
     return !entry.second.only_reads && entry.second.command->is_running();
   });
 }
@@ -123,12 +129,13 @@ void Server::start(protocol::StreamId stream, const protocol::Exec& exec) {
   }
   const bool only_reads = exec.files && !exec.files->writes();
   if (context_.disk != nullptr && !only_reads && !any_is_running()) context_.disk->begin_command();
-  const bool has_company = count_commands() > 0;
+  const bool has_company = count_commands() > 0 || !kept_processes().empty();
   const int watch = exec.files && exec.files->watches ? watch_.fd() : -1;
   for (auto& other : entries_) other.second.had_company |= !only_reads;
   Entry& entry = entries_[stream];
   entry.had_company = has_company;
   entry.only_reads = only_reads;
+  entry.keeps_processes = exec.keeps_processes;
   if (is_confined()) {
     entry.way.emplace(context_.workspace, exec.workdir);
     entry.oom_kills = oom_kills_.mark();
@@ -194,6 +201,8 @@ void Server::reap() {
 
 /// Nothing says which of them wrote.
 void Server::stop_all_for_disk() {
+  for (const pid_t subreaper : kept_processes())
+    ProcessTree::signal(ProcessTree::below(subreaper), SIGKILL);
   for (auto& [stream, entry] : entries_) {
     if (!entry.only_reads) entry.command->stop(Command::Cause::disk, SIGTERM);
   }
@@ -224,7 +233,9 @@ void Server::report(protocol::StreamId stream, Entry& entry) {
     exit.least_free_space = context_.disk->least_free_space();
   }
   if (is_confined()) count_limits(entry, exit);
-  if (!entry.only_reads && count_commands() == 1) context_.names.release();
+  if (!entry.only_reads && count_commands() == 1 && !entry.keeps_processes &&
+      kept_processes().empty())
+    context_.names.release();
   outbox().add(stream, exit);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "protocol/connections.hpp"
 #include "supervisor/command.hpp"
@@ -41,6 +42,7 @@ class Server {
     OomKills::Mark oom_kills;
     std::uint64_t refused_forks = 0;
     bool had_company = false;
+    bool keeps_processes = false;
     /// It is Cordon's look at the files, which must work in a copy that is past its limit, and
     /// must not change what is said of the commands beside it.
     bool only_reads = false;
@@ -50,6 +52,8 @@ class Server {
   protocol::Outbox& outbox() const { return context_.link.outbox(); }
   bool is_confined() const { return context_.role == Role::container; }
   bool any_is_running() const;
+  /// The subreapers of commands that have ended, and whose callers wanted their processes kept.
+  std::set<pid_t> kept_processes() const;
   Command* queued();
 
   void take(const protocol::Frame& frame);

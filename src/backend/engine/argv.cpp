@@ -38,6 +38,10 @@ void attach_channel(Argv& argv, const Plan& plan, const EngineFacts& engine) {
 void drop_privileges(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   append(argv,
          {"--cap-drop=all", "--security-opt=no-new-privileges", "--user=" + to_string(plan.user)});
+  if (plan.policy.root) {
+    for (const auto& capability : policy::root_capabilities)
+      argv.push_back(cat("--cap-add=", capability.name));
+  }
   if (plan.keep_id && plan.additions.service_of) {
     argv.push_back("--userns=container:" + container_name(plan.additions.service_of->owner_id));
   } else if (plan.keep_id) {
@@ -135,10 +139,11 @@ void add_volume(Argv& argv, const Plan& plan, const EngineFacts& engine,
 }
 
 void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
-  argv.emplace_back("--read-only");
+  argv.emplace_back(plan.policy.root ? "--read-only=false" : "--read-only");
   // Files in a tmpfs count against the memory limit.
   add_tmpfs(argv, plan, engine, "/tmp", plan.policy.limits.memory.count / 2, "1777");
-  add_tmpfs(argv, plan, engine, inside::home, plan.policy.limits.memory.count / 4, "0700");
+  add_tmpfs(argv, plan, engine, inside::home, plan.policy.limits.memory.count / 4,
+            plan.policy.root ? "0755" : "0700");
   // The engine's own has 64M, and from Podman 4.7 it is read-only like the root.
   add_tmpfs(argv, plan, engine, "/dev/shm", plan.policy.limits.memory.count / 2, "1777");
   for (const std::string& folder : plan.setup.alias_folders)

@@ -59,25 +59,9 @@ Value policy_value(const Policy& policy) {
        {"mounts", mapped(policy.mounts, mount_value)},
        {"toolchains", mapped(policy.toolchains, [](const auto& path) { return path.native(); })},
        {"limits", limits_value(policy.limits)},
+       {"root", policy.root},
        {"no_spawn", policy.no_spawn},
        {"require_full", policy.require_full}});
-}
-
-Request read_request(const document::Field& root) {
-  if (root.value().kind() != document::Value::Kind::object) root.fail("expected a JSON object");
-  root.allow_keys({"argv", "shell", "workdir", "env", "timeout", "mode", "schema", "$schema"});
-  if (const auto schema = root.get("schema")) schema->integer(1, 1);
-  const auto argv = root.get("argv");
-  const auto script = root.get("shell");
-  if (argv.has_value() == script.has_value()) root.fail("give exactly one of argv and shell");
-  if (script && trim(script->text()).empty()) script->fail("the command is blank");
-
-  Request request = script ? shell(script->text()) : Request{.argv = argv->texts()};
-  if (const auto workdir = root.get("workdir")) request.workdir = workdir->text();
-  if (const auto env = root.get("env")) request.env = env->environment();
-  if (const auto timeout = root.get("timeout")) request.timeout = timeout->duration();
-  if (const auto mode = root.get("mode")) request.mode = mode->choice<Mode>();
-  return request;
 }
 
 }  // namespace
@@ -96,7 +80,12 @@ Expected<Request> parse_request(std::string_view document) {
     if (document.size() > document::max_document) throw document::Invalid("larger than 1 MiB");
     const document::Value root =
         document::parse(decode_text_file(document), document::Comments::allow);
-    return read_request(document::Field(root));
+    const document::Field fields(root);
+    if (root.kind() != document::Value::Kind::object) fields.fail("expected a JSON object");
+    fields.allow_keys(
+        {"argv", "shell", "workdir", "env", "timeout", "mode", "user", "schema", "$schema"});
+    if (const auto schema = fields.get("schema")) schema->integer(1, 1);
+    return document::read_request(fields);
   } catch (const document::Invalid& error) {
     return Reason{Code::invalid_request, cat("request: ", error.what()),
                   "correct the request document"};
@@ -137,7 +126,23 @@ Value to_value(const SandboxReport& report) {
                  {"limit", name_or_null(report.limit)},
                  {"pooled", report.pooled},
                  {"removal_pending", report.removal_pending},
-                 {"secrets", report.secrets}});
+                 {"secrets", report.secrets},
+                 {"root", report.root}});
+}
+
+Request read_request(const document::Field& root) {
+  const auto argv = root.get("argv");
+  const auto script = root.get("shell");
+  if (argv.has_value() == script.has_value()) root.fail("give exactly one of argv and shell");
+  if (script && trim(script->text()).empty()) script->fail("the command is blank");
+
+  Request request = script ? shell(script->text()) : Request{.argv = argv->texts()};
+  if (const auto workdir = root.get("workdir")) request.workdir = workdir->text();
+  if (const auto env = root.get("env")) request.env = env->environment();
+  if (const auto timeout = root.get("timeout")) request.timeout = timeout->duration();
+  if (const auto mode = root.get("mode")) request.mode = mode->choice<Mode>();
+  if (const auto user = root.get("user")) request.user = user->text();
+  return request;
 }
 
 Value to_value(const Reason& reason) {

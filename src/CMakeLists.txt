@@ -61,7 +61,8 @@ std::string_view cordon::embedded_text(std::string_view path) {
 add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.cpp)
 cordon_add_unit(cordon protocol base/os)
 cordon_add_unit(cordon sandbox backend workspace base/model base/text git policy)
-cordon_add_unit(cordon verify check background api mcp changes)
+cordon_add_unit(cordon verify check mcp serve)
+cordon_add_unit(cordon background api changes checkpoints)
 cordon_add_unit(cordon environment preflight services store)
 cordon_add_unit(cordon ecosystems importers project)
 # These hold Boost, OpenSSL, spdlog and the parsers, which stay out of the other units.

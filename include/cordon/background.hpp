@@ -1,11 +1,13 @@
 // Runs and sandboxes that outlive their caller. Each belongs to one background `cordon` process,
-// and is named by an id that any process of the same user can use.
+// and is named by an id that any process of the same user can use. Its name, or a start of
+// the id that no other has, does as well.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -22,6 +24,7 @@ struct DetachOptions {
   Bytes max_journal = 1_GiB;            ///< Both streams together.
   std::optional<Descriptor> input{};    ///< The command's stdin. The run keeps a copy of it.
   std::filesystem::path result_file{};  ///< If set, it gets the result's JSON when the run ends.
+  std::string name{};
 };
 
 struct Detached {
@@ -63,6 +66,7 @@ struct WarmOptions {
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(30);
   /// The default and the most for the timeout of start_in(). Unset: the policy's.
   std::optional<std::chrono::milliseconds> lasting_timeout{};
+  std::string name{};
 };
 
 Expected<Detached> open_warm(const Policy& policy, const WarmOptions& options = {},
@@ -90,6 +94,10 @@ struct BackgroundEntry {
   SandboxReport sandbox;
   std::optional<Ending> ending;  ///< Empty while it lives.
   std::string warm_id{};         ///< For a run of start_in(): its warm sandbox.
+  std::string name{};
+  std::map<std::string, std::string> labels{};
+  std::optional<std::size_t> changed_files{};  ///< For a sandbox with a scratch copy.
+  std::vector<std::string> checkpoints{};
 };
 
 /// The oldest first.

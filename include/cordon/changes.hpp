@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -43,14 +44,23 @@ struct ApplyOptions {
   std::string branch{};
 };
 
+/// Lines of the host's file that both sides changed. If the host deleted them, it is the next line.
+struct ConflictingLines {
+  std::string path;
+  std::uint64_t first = 0;  ///< From 1.
+  std::uint64_t last = 0;
+};
+
 /// Paths relative to the workspace, sorted.
 struct Applied {
-  /// These changed on the host too. If there is one, nothing was written.
+  /// These changed on the host too, and cannot be merged. If there is one, nothing was written.
   std::vector<std::string> conflicts;
   std::vector<std::string> written;   ///< Or deleted. Not those that the host had already.
   std::vector<std::string> withheld;  ///< A warning says why.
   std::vector<std::string> warnings;
-  std::vector<std::string> refs{};  ///< With `branch`: the full names of those that were set.
+  std::vector<std::string> refs{};    ///< With `branch`: the full names of those that were set.
+  std::vector<std::string> merged{};  ///< Those of `written` that have the changes of both sides.
+  std::vector<ConflictingLines> lines{};  ///< For those of the `conflicts` that are text.
 };
 
 struct Copied {
@@ -69,6 +79,9 @@ Expected<Diff> diff_of(const std::string& id, const DiffOptions& options = {},
 Expected<Applied> apply_from(const std::string& id, const ApplyOptions& options = {},
                              const std::stop_token& stop = {});
 
+/// The other way: merges into the copy what has changed on the host since. A text file in conflict
+/// is written, with git's marks around both sides; any other stays as it is.
+Expected<Applied> update_copy(const std::string& id, const std::stop_token& stop = {});
 /// As `cp -R`. A path inside is absolute, or relative to the workspace.
 Expected<Copied> copy_into(const std::string& id, const std::filesystem::path& source,
                            const std::string& inside, const std::stop_token& stop = {});
@@ -77,17 +90,21 @@ Expected<Copied> copy_into(const std::string& id, const std::filesystem::path& s
 Expected<Copied> copy_from(const std::string& id, const std::string& inside,
                            const std::filesystem::path& target, const std::stop_token& stop = {});
 
-/// The changes of a sandbox that has closed, of which some have not been applied.
+/// The changes of a sandbox that has closed, of which some have not been applied, or its
+/// checkpoints.
 struct KeptChanges {
   std::string id;
   std::filesystem::path workspace;
   std::size_t files = 0;
   std::size_t refs = 0;  ///< Branches, tags and stashes with new commits.
+  std::string name{};
+  std::map<std::string, std::string> labels{};
+  std::vector<std::string> checkpoints{};
 };
 
 Expected<std::vector<KeptChanges>> list_kept_changes();
 
-/// Removes the changes of a sandbox that has closed. False if none were kept.
+/// Removes the changes and the checkpoints of a sandbox that has closed. False if none were kept.
 Expected<bool> discard_changes(const std::string& id);
 
 }  // namespace cordon

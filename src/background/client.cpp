@@ -27,7 +27,8 @@ background::Journaling new_journal(const DetachOptions& options) {
                   "correct that option");
   return {host::new_id(), options.max_journal,
           options.result_file.empty() ? options.result_file
-                                      : std::filesystem::absolute(options.result_file)};
+                                      : std::filesystem::absolute(options.result_file),
+          options.name};
 }
 
 void require_positive(const char* name, std::chrono::milliseconds time) {
@@ -74,13 +75,14 @@ void stop_owner(const Entry& entry) {
                 "end that process, then run 'cordon gc'");
 }
 
-Connection call_warm(const std::string& id, const Request& request, const Io& io,
+Connection call_warm(const std::string& named, const Request& request, const Io& io,
                      const std::stop_token& stop, const background::Purpose& purpose,
                      int resizes = -1) {
   // The owner checks it against the real policy.
   policy::validate(request,
                    {.limits = {.timeout = std::chrono::milliseconds::max()}, .root = true});
   if (stop.stop_requested()) throw Interrupted();
+  const std::string id = journal::find_id(named);
   os::Fd socket = journal::is_id(id)
                       ? os::connect_in(journal::entries_folder() / id, journal::names::socket)
                       : os::Fd();
@@ -105,6 +107,7 @@ Connection call_warm(const std::string& id, const Request& request, const Io& io
   if (io.out) descriptors.push_back(io.out->fd);
   if (io.err) descriptors.push_back(io.err->fd);
   if (resizes >= 0) descriptors.push_back(resizes);
+  if (purpose.tests >= 0) descriptors.push_back(purpose.tests);
   Connection connection(std::move(socket));
   if (!connection.send_call(protocol::encode(call), descriptors)) throw Refusal(gone);
   return connection;
@@ -129,6 +132,7 @@ Expected<Detached> open_warm(const Policy& policy, const WarmOptions& options,
   return guarded([&] {
     return background::open_untied(options.executable,
                                    {.plan = {policy},
+                                    .journaling = {.name = options.name},
                                     .idle_timeout = options.idle_timeout,
                                     .lasting_timeout = options.lasting_timeout},
                                    stop);
@@ -251,8 +255,32 @@ TiedSandbox::TiedSandbox(const std::filesystem::path& executable, Job job,
   opened_ = spawn(executable, job, {}, tie_, stop);
 }
 
-bool TiedSandbox::is_open() const {
-  return call(id(), {.argv = {"ping"}}, {.kind = Purpose::Kind::ping}, {}, {}).succeeded();
+Result call_for_files(const std::string& id, const protocol::FileJob& job, const Io& io,
+                      const std::stop_token& stop, const std::string& user) {
+  return call(id, {.argv = {"files"}, .user = user}, {.files = job}, io, stop);
+}
+
+std::string ask(const std::string& id, const Purpose& purpose, const std::stop_token& stop) {
+  const Result result = call(id, {.argv = {"ask"}}, purpose, {}, stop);
+  if (result.succeeded()) return result.out.head;
+  if (std::holds_alternative<Cancelled>(result.ending)) throw Interrupted();
+  if (const auto* refused = std::get_if<NotStarted>(&result.ending)) throw Refusal(refused->reason);
+  throw Refusal(Code::start_failed, "the call " + describe(result.ending),
+                "'cordon ps' shows whether the sandbox is open");
+}
+
+void glance_at(const std::vector<std::string>& ids) {
+  std::vector<Connection> asked;
+  for (const std::string& id : ids)
+    succeeds([&] {
+      asked.push_back(call_warm(id, {.argv = {"glance"}}, {}, {}, {.kind = Purpose::Kind::glance}));
+    });
+  const auto deadline = Clock::now() + host::probe_time() / 10;
+  for (const Connection& connection : asked) os::wait_readable(connection.fd(), deadline);
+}
+
+bool is_open(const std::string& id) {
+  return call(id, {.argv = {"ping"}}, {.kind = Purpose::Kind::ping}, {}, {}).succeeded();
 }
 
 Cleanup TiedSandbox::close() {

@@ -10,8 +10,20 @@ namespace cordon::background {
 Result call(const std::string& id, const Request& request, const Purpose& purpose, const Io& io,
             const std::stop_token& stop, int resizes = -1);
 
+Result call_for_files(const std::string& id, const protocol::FileJob& job, const Io& io,
+                      const std::stop_token& stop, const std::string& user = {});
+/// For a purpose without a command. Returns its answer, or throws a Refusal or Interrupted.
+std::string ask(const std::string& id, const Purpose& purpose, const std::stop_token& stop);
+bool is_open(const std::string& id);
+/// Has each bring its store of changes up to date, and waits for that only briefly.
+void glance_at(const std::vector<std::string>& ids);
+/// As close_warm(), and then discard_changes(). It may have closed already. Throws a Refusal.
+Cleanup close_and_discard(const std::string& id);
+
+/// It may not exist.
+changes::Store store_of(const std::string& id);
 /// For a warm sandbox, or for the changes that were kept of one. Throws a Refusal.
-changes::Access access_to(const std::string& id);
+changes::Access access_to(const std::string& named);
 
 /// Starts a background process, and returns once it has accepted. Throws a Refusal or Interrupted.
 Detached spawn(std::filesystem::path executable, const Assignment& assignment,
@@ -30,7 +42,7 @@ class TiedSandbox {
 
   const std::string& id() const { return opened_.id; }
   const std::vector<std::string>& warnings() const { return opened_.warnings; }
-  bool is_open() const;
+
   /// Waits for its end. Safe to call again.
   Cleanup close();
 

@@ -1,11 +1,13 @@
 // Listing what is in the background, and removing what is left of it.
 #include "backend/leftovers.hpp"
+#include "background/client.hpp"
 #include "background/journal/entry.hpp"
 #include "background/pool/server.hpp"
 #include "base/host/files.hpp"
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
 #include "changes/store.hpp"
+#include "checkpoints/storage.hpp"
 #include "cordon/background.hpp"
 #include "policy/validate.hpp"
 
@@ -36,9 +38,27 @@ void collect_kept_changes(std::chrono::milliseconds age, Collected& collected) {
     const fs::path folder = journal::changes_folder() / id;
     if (journal::open_control(journal::entries_folder() / id)) continue;
     const auto has_work = guarded([&] { return changes::Store(folder).has_work(); });
-    const bool is_wanted = !has_work || *has_work;
+    const bool is_wanted =
+        !has_work || *has_work || !checkpoints::Names(changes::Store(folder)).names().empty();
     if (is_wanted && age_of(folder) < age) continue;
     if (fs::remove_all(folder) > 0 && is_wanted) collected.journals.push_back(id);
+  }
+}
+
+void count_changes(std::vector<BackgroundEntry>& listed) {
+  const auto has_copy = [](const BackgroundEntry& entry) {
+    return entry.kind == journal::Kind::sandbox && entry.sandbox.mode == Mode::scratch;
+  };
+  std::vector<std::string> open;
+  for (const BackgroundEntry& entry : listed) {
+    if (has_copy(entry) && !entry.ending) open.push_back(entry.id);
+  }
+  background::glance_at(open);
+  for (BackgroundEntry& entry : listed) {
+    const changes::Store store = background::store_of(entry.id);
+    if (!has_copy(entry)) continue;
+    succeeds([&] { entry.changed_files = store.changes().changes.size(); });
+    entry.checkpoints = checkpoints::Names(store).names();
   }
 }
 
@@ -64,6 +84,8 @@ Expected<std::vector<BackgroundEntry>> list_background() {
         BackgroundEntry item{id,        meta.kind,           meta.started, meta.workspace,
                              meta.argv, meta.if_lost.sandbox};
         item.warm_id = meta.warm_id;
+        item.name = journal::name_of(id);
+        item.labels = meta.labels;
         if (entry.has_ended()) {
           const Result result = entry.result();
           item.sandbox = result.sandbox;
@@ -75,6 +97,7 @@ Expected<std::vector<BackgroundEntry>> list_background() {
           log::warn(unreadable.what());
       }
     }
+    count_changes(listed);
     std::sort(listed.begin(), listed.end(),
               [](const auto& a, const auto& b) { return a.started < b.started; });
     return listed;
@@ -95,6 +118,7 @@ Expected<Collected> collect_garbage(const Policy& policy, std::chrono::milliseco
       }
     }
     collect_kept_changes(age, collected);
+    checkpoints::Names::sweep(checkpoints::Names::Sweep::now);
     host::TemporaryPath::sweep();
     pool::remove_dead_folders();
     fs::remove_all(journal::losses_folder());

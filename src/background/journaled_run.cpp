@@ -14,7 +14,8 @@ journal::Meta meta_of(const sandbox::Session& session) {
                      .engine_program = session.engine_program(),
                      .if_lost = {.ending = Lost{"the process that owned it was killed"},
                                  .sandbox = session.report(),
-                                 .warnings = session.plan().warnings}};
+                                 .warnings = session.plan().warnings},
+                     .labels = session.plan().policy.labels};
   meta.if_lost.sandbox.cleanup = Cleanup::unconfirmed;
   return meta;
 }
@@ -27,7 +28,7 @@ JournaledRun::JournaledRun(sandbox::Session& session, const Request& request,
   meta.kind = journal::Kind::run;
   meta.argv = request.argv;
   meta.warm_id = warm_id;
-  journal_.emplace(journaling.id, meta, journaling.max_journal);
+  journal_.emplace(journaling.id, journaling.name, meta, journaling.max_journal);
 }
 
 std::optional<Result> JournaledRun::run(const Stdin& input, const std::function<void()>& announce,

@@ -5,6 +5,7 @@
 
 #include "background/journaled_run.hpp"
 #include "background/pool/server.hpp"
+#include "background/sources.hpp"
 #include "background/warm_sandbox.hpp"
 #include "base/host/log.hpp"
 #include "base/os/socket.hpp"
@@ -23,13 +24,16 @@ void own_sandbox(Caller& caller, Job job) {
   try {
     if (job.request) job.plan.policy = sandbox::policy_for(job.plan.policy, *job.request);
     job.plan.tracks_changes = !job.request;
-    opened.open(job.plan, caller.stop());
+    if (!job.journaling.name.empty()) journal::require_free_name(job.journaling.name);
+    std::unique_ptr<checkpoints::Restoration> start;
+    job.source ? void(start = open_from_source(opened, job, caller.stop()))
+               : opened.open(job.plan, caller.stop());
     job.env = opened.env();
     if (job.plan.cell) job.env["CORDON_VERIFICATION"] = "1";
-    if (::chdir("/") != 0) os::throw_errno("chdir");
     if (caller.stop().stop_requested()) throw Interrupted();
-    job.request ? void(run.emplace(session, *job.request, job.journaling))
-                : void(warm.emplace(session, job));
+    if (!job.request) warm.emplace(opened, job, std::move(start));
+    if (::chdir("/") != 0) os::throw_errno("chdir");
+    if (job.request) run.emplace(session, *job.request, job.journaling);
   } catch (const std::exception& error) {
     refused = session.refused(error);
   }

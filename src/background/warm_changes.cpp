@@ -1,6 +1,7 @@
 // The files and the changes of a warm sandbox, from another process.
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
+#include "checkpoints/storage.hpp"
 
 namespace cordon {
 namespace background {
@@ -10,15 +11,11 @@ constexpr const char* not_final =
     "the sandbox ended without a last look at its files, so the changes of its last seconds may be "
     "missing";
 
-changes::Store store_of(const std::string& id) {
-  return changes::Store(journal::changes_folder() / (journal::is_id(id) ? id : "none"));
-}
-
 std::vector<std::string> refresh(const std::string& id, const std::stop_token& stop) {
   const Result result = call(id, {.argv = {"collect"}}, {.kind = Purpose::Kind::collect}, {}, stop);
   if (result.succeeded()) return {};
   if (stop.stop_requested()) throw Interrupted();
-  if (call(id, {.argv = {"ping"}}, {.kind = Purpose::Kind::ping}, {}, stop).succeeded()) {
+  if (is_open(id)) {
     const auto* refused = std::get_if<NotStarted>(&result.ending);
     throw refused != nullptr
         ? Refusal(refused->reason)
@@ -37,7 +34,12 @@ std::vector<std::string> refresh(const std::string& id, const std::stop_token& s
 
 }  // namespace
 
-changes::Access access_to(const std::string& id) {
+changes::Store store_of(const std::string& id) {
+  return changes::Store(journal::changes_folder() / (journal::is_id(id) ? id : "none"));
+}
+
+changes::Access access_to(const std::string& named) {
+  const std::string id = journal::find_id(named);
   if (!store_of(id).exists()) {
     const journal::Entry must_exist(id, journal::Kind::sandbox);
     throw Refusal(Code::start_failed, "the warm sandbox was lost, or is another release's",
@@ -45,9 +47,20 @@ changes::Access access_to(const std::string& id) {
   }
   return {store_of(id),
           [id](const protocol::FileJob& job, const Io& io, const std::stop_token& stop) {
-            return call(id, {.argv = {"files"}}, {.files = job}, io, stop);
+            return call_for_files(id, job, io, stop);
           },
           [id](const std::stop_token& stop) { return refresh(id, stop); }};
+}
+
+Cleanup close_and_discard(const std::string& id) {
+  const auto entry = journal::entries_folder() / id;
+  const bool has_entry = journal::is_id(id) && host::status_of(entry);
+  if (has_entry)
+    succeeds([&] { host::replace_file(entry / journal::names::discarding, "", 0600); });
+  const Cleanup cleanup =
+      has_entry || !store_of(id).exists() ? value_or_throw(close_warm(id)) : Cleanup::confirmed;
+  value_or_throw(discard_changes(id));
+  return cleanup;
 }
 
 bool has_kept_changes(const std::string& id) {
@@ -76,6 +89,13 @@ Expected<Applied> apply_from(const std::string& id, const ApplyOptions& options,
   return guarded([&] { return changes::apply(background::access_to(id), options, {}, stop); });
 }
 
+Expected<Applied> update_copy(const std::string& id, const std::stop_token& stop) {
+  return guarded([&] {
+    return protocol::decode<Applied>(
+        background::ask(id, {.kind = background::Purpose::Kind::update}, stop));
+  });
+}
+
 Expected<Copied> copy_into(const std::string& id, const std::filesystem::path& source,
                            const std::string& inside, const std::stop_token& stop) {
   return guarded([&] { return changes::copy_in(background::access_to(id), source, inside, stop); });
@@ -89,12 +109,13 @@ Expected<Copied> copy_from(const std::string& id, const std::string& inside,
 
 Expected<bool> discard_changes(const std::string& id) {
   return guarded([&] {
-    const changes::Store store = background::store_of(id);
+    const changes::Store store = background::store_of(journal::find_id(id));
     if (!store.exists()) return false;
-    if (journal::open_control(journal::entries_folder() / id))
+    if (journal::open_control(journal::entries_folder() / store.folder().filename()))
       throw Refusal(Code::invalid_request, "the sandbox is still open", "close it first");
     const os::Fd lock = store.lock({});
     store.discard();
+    checkpoints::Names::sweep(checkpoints::Names::Sweep::now);
     return true;
   });
 }
@@ -104,10 +125,12 @@ Expected<std::vector<KeptChanges>> list_kept_changes() {
     std::vector<KeptChanges> kept;
     for (const std::string& id : journal::all_ids(journal::changes_folder())) {
       const changes::Store store = background::store_of(id);
-      if (!journal::open_control(journal::entries_folder() / id) &&
-          background::has_kept_changes(id))
-        kept.push_back(
-            {id, store.about().workspace, store.count_unapplied(), store.count_untaken_refs()});
+      if (journal::open_control(journal::entries_folder() / id)) continue;
+      const auto names = checkpoints::Names(store).names();
+      if (!background::has_kept_changes(id) && (names.empty() || !store.exists())) continue;
+      kept.push_back({id, store.about().workspace, store.count_unapplied(),
+                      store.count_untaken_refs(), journal::name_of(id),
+                      store.origin().policy.labels, names});
     }
     return kept;
   });

@@ -1,206 +1,50 @@
 #include "background/warm_sandbox.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
-#include <atomic>
-#include <list>
-#include <thread>
-
+#include "background/callers.hpp"
 #include "background/journaled_run.hpp"
-#include "background/keeper.hpp"
+#include "background/sources.hpp"
 #include "base/host/files.hpp"
 #include "base/host/stop.hpp"
 #include "base/os/socket.hpp"
 #include "base/text/strings.hpp"
-#include "sandbox/connection.hpp"
-#include "sandbox/session.hpp"
 
 namespace cordon::background {
 namespace {
 
-using os::Clock;
-
-void refuse_changed_variables(const Policy& policy, const Request& request) {
-  for (const auto& [name, value] : request.env) {
-    const auto fixed = policy.env.find(name);
-    if (fixed != policy.env.end() && fixed->second != value) {
-      throw Refusal(Code::policy_denied,
-                    cat("env: ", name, " was fixed when the sandbox was opened"),
-                    "leave that variable out");
-    }
-  }
-}
-
-struct Served {
-  sandbox::Session& session;
-  const Job& job;
-  Keeper& keeper;
-};
-
-/// One caller, on a thread of its own. Destroying it cancels its command.
-class Client {
- public:
-  Client(const Served& served, os::Fd socket, const os::Event& changed)
-      : served_(served),
-        changed_(changed),
-        connection_(std::move(socket)),
-        thread_([this, ticket = served.session.line_up()](const std::stop_token& stop) mutable {
-          if (const auto result = serve(std::move(ticket), stop)) connection_.send_answer(*result);
-          is_done_ = true;
-          changed_.set();
-        }) {}
-
-  bool is_done() const { return is_done_; }
-  /// Its command lasts, and the caller has been told so.
-  bool has_left() const { return has_left_; }
-  /// The caller closes its side to cancel, and so does its death.
-  pollfd hangup() const {
-    return {is_cancelled_ || has_left_ ? -1 : connection_.fd(), os::peer_closed, 0};
-  }
-  void cancel() {
-    is_cancelled_ = true;
-    protocol::Type last_word{};
-    is_interrupt_ = ::recv(connection_.fd(), &last_word, 1, MSG_PEEK | MSG_DONTWAIT) == 1 &&
-                    last_word == protocol::Type::interrupt;
-    thread_.request_stop();
-  }
-
- private:
-  std::optional<Result> serve(sandbox::Ticket ticket, const std::stop_token& stop) {
-    std::vector<os::Fd> descriptors;
-    Call call;
-    Io io;
-    const Purpose& purpose = call.purpose;
-    sandbox::RunOptions options{.controls = {.stop_is_interrupt = &is_interrupt_}};
-    std::optional<JournaledRun> lasting;
-    try {
-      call = protocol::decode<Call>(connection_.receive_call(descriptors));
-      refuse_changed_variables(session_.plan().policy, call.request);
-      std::size_t next = 0;
-      if (call.has_input) io.input = Descriptor{descriptors.at(next++).get()};
-      if (call.has_out) io.out = Descriptor{descriptors.at(next++).get()};
-      if (call.has_err) io.err = Descriptor{descriptors.at(next++).get()};
-      if (call.has_resizes) options.controls.resizes = descriptors.at(next++).get();
-      call.request.env.insert(job_.env.begin(), job_.env.end());
-      call.request.env.merge(call.purpose.terminal_variables);
-      if (purpose.kind != Purpose::Kind::queue || purpose.files || purpose.lasting) ticket.reset();
-      if (purpose.kind == Purpose::Kind::collect) served_.keeper.look(stop);
-      if (purpose.kind == Purpose::Kind::collect || purpose.kind == Purpose::Kind::ping)
-        return Result{.ending = session_.is_open() ? Ending(Exited{}) : Lost{"it has closed"}};
-      if (purpose.lasting)
-        lasting.emplace(session_, call.request, *purpose.lasting, job_.journaling.id);
-    } catch (const std::exception& error) {
-      return session_.refused(error);
-    }
-    const Keeper::Activity activity(served_.keeper);
-    if (lasting) return run_lasting(*lasting, io.input, stop);
-    if (call.wants_start) io.on_started = [&] { relay(protocol::Type::started, {}, stop); };
-    if (call.wants_output) {
-      io.on_output = [&](Stream stream, std::string_view bytes) {
-        return relay(stream == Stream::out ? protocol::Type::out : protocol::Type::err, bytes,
-                     stop);
-      };
-    }
-    if (purpose.files) return sandbox::file_runner(session_)(*purpose.files, io, stop);
-    options.ticket = std::move(ticket);
-    options.controls.terminal = purpose.terminal;
-    options.is_lasting = purpose.kind == Purpose::Kind::shell;
-    if (options.is_lasting) options.longest = job_.lasting_timeout;
-    return session_.run(call.request, io, stop, std::move(options));
-  }
-
-  std::optional<Result> run_lasting(JournaledRun& run, const Stdin& input,
-                                    const std::stop_token& stop) {
-    const auto announce = [this] {
-      if (has_left_.exchange(true)) return;
-      connection_.send_answer(sandbox::Acceptance());
-      changed_.set();
-    };
-    try {
-      return run.run(input, announce, stop, {.is_lasting = true, .longest = job_.lasting_timeout});
-    } catch (const std::exception&) {
-      return std::nullopt;  // A journal without its exit record reads as lost. The others go on.
-    }
-  }
-
-  bool relay(protocol::Type type, std::string_view bytes, const std::stop_token& stop) {
-    protocol::Link& link = connection_.link();
-    link.outbox().add(type, bytes);
-    while (!link.flush(Clock::now() + 100ms)) {
-      if (!link.can_write() || stop.stop_requested()) return false;
-    }
-    return true;
-  }
-
-  const Served& served_;
-  sandbox::Session& session_ = served_.session;
-  const Job& job_ = served_.job;
-  const os::Event& changed_;
-  Connection connection_;
-  std::atomic<bool> is_done_ = false;
-  std::atomic<bool> has_left_ = false;
-  std::atomic<bool> is_interrupt_ = false;
-  bool is_cancelled_ = false;
-  std::jthread thread_;
-};
-
-/// Serves callers until the sandbox is idle or lost, `control` is readable, or `stop` fires.
-void serve_calls(const Served& served, os::Fd listener, int control, const std::stop_token& stop) {
-  sandbox::Session& session = served.session;
-  constexpr std::ptrdiff_t most_waiting = 100;  // Further callers wait in the socket's backlog.
-  const host::StopFd stopped(stop);
-  const os::Event changed;
-  std::list<Client> clients;
-  session.mark_as_warned();  // Whoever opened it has been told.
-  while (session.is_open()) {
-    const auto waiting = std::count_if(clients.begin(), clients.end(),
-                                       [](const Client& client) { return !client.has_left(); });
-    std::vector<pollfd> entries{{control, POLLIN, 0},
-                                {stopped.get(), POLLIN, 0},
-                                {clients.empty() ? session.ended_fd() : -1, POLLIN, 0},
-                                {changed.fd(), POLLIN, 0},
-                                {waiting < most_waiting ? listener.get() : -1, POLLIN, 0}};
-    const std::size_t own_entries = entries.size();
-    for (const Client& client : clients) entries.push_back(client.hangup());
-    const bool is_idle = clients.empty() && !served.job.is_tied;
-    if (!os::poll_until(entries, is_idle ? Clock::now() + served.job.idle_timeout : os::never))
-      break;
-    if (entries[0].revents != 0 || entries[1].revents != 0 || entries[2].revents != 0) break;
-
-    std::size_t index = own_entries;
-    for (Client& client : clients) {
-      if (entries[index++].revents != 0 && !client.has_left()) client.cancel();
-    }
-    if (entries[3].revents != 0) changed.clear();
-    clients.remove_if([](const Client& client) { return client.is_done(); });
-    if (entries[4].revents == 0) continue;
-    os::Fd socket = os::accept_from(listener.get());
-    if (socket && os::peer_is_same_user(socket.get()))
-      clients.emplace_back(served, std::move(socket), changed);
-  }
-  // Those who are already in the backlog are told that nothing ran.
+/// Those who are in the backlog are told that nothing ran.
+void turn_away(os::Fd listener, const Result& answer) {
   ::shutdown(listener.get(), SHUT_RD);
   os::set_nonblocking(listener.get());
-  for (auto client = clients.rbegin(); client != clients.rend(); ++client) client->cancel();
-  while (os::Fd socket = os::accept_from(listener.get())) {
-    Connection(std::move(socket))
-        .send_answer(session.refused(
-            Refusal(Code::start_failed, "the sandbox is closing", "open a new one")));
-  }
+  while (os::Fd socket = os::accept_from(listener.get()))
+    Connection(std::move(socket)).send_answer(answer);
 }
 
 }  // namespace
 
-WarmSandbox::WarmSandbox(sandbox::Session& session, Job job)
-    : session_(session),
+WarmSandbox::WarmSandbox(environment::Sandbox& sandbox, Job job,
+                         std::unique_ptr<checkpoints::Restoration> start)
+    : sandbox_(&sandbox),
       job_(std::move(job)),
-      entry_(job_.journaling.id, meta_of(session)),
+      start_(std::move(start)),
+      entry_(job_.journaling.id, job_.journaling.name, meta_of(sandbox.session)),
       store_(journal::changes_folder() / job_.journaling.id) {
   try {
+    // The process leaves its folder, and a restore needs these again.
+    for (Policy* policy : {&job_.plan.policy, &sandbox.plan.policy, &sandbox.provided.policy})
+      *policy = with_absolute_paths(*policy, sandbox.session);
     listener_ = os::listen_in(entry_.folder(), journal::names::socket);
     if (!listener_) os::throw_errno("cannot listen on the sandbox's socket");
-    store_.create(changes::about(session));
+    store_.create(changes::about(sandbox.session));
+    store_.set_origin(origin_of(job_, sandbox));
+    if (!job_.journaling.name.empty())
+      host::replace_file(store_.folder() / journal::names::name, job_.journaling.name, 0600);
+    if (start_) start_->note_applied(store_);
+    if (job_.source) take_over_checkpoints(*job_.source, store_);
   } catch (const std::exception&) {
+    store_.discard();
     entry_.discard();
     throw;
   }
@@ -209,19 +53,63 @@ WarmSandbox::WarmSandbox(sandbox::Session& session, Job job)
 WarmSandbox::~WarmSandbox() {
   if (!was_served_) store_.discard();
   // An entry that stays tells `close` and `ps` that the container was not seen to go.
-  if (session_.close() == Cleanup::confirmed) entry_.discard();
+  if (sandbox_->session.close() == Cleanup::confirmed) entry_.discard();
+}
+
+// What was written to an image cannot be taken back, so a restore always starts from a new
+// container.
+void WarmSandbox::replace_container(const std::stop_token& stop) {
+  host::EitherStop either(stop, {});
+  const host::StopOn closed(entry_.control_fd(), POLLIN, either);
+  sandbox_->session.close();
+  environment::Plan plan = sandbox_->plan;
+  plan.is_for_mending = true;
+  environment::Resumption from = resumption_of(
+      [this]() -> auto& { return *start_; }, either.token());
+  from.provided = sandbox_->provided;
+  if (plan.policy.root) from.provided->policy.image = sandbox_->session.report().image_id;
+  replacement_ = std::make_unique<environment::Sandbox>();
+  sandbox_ = replacement_.get();
+  sandbox_->open(plan, either.token(), from);
+  entry_.set_meta(meta_of(sandbox_->session));
 }
 
 void WarmSandbox::serve(const std::stop_token& stop) {
   os::raise_open_files_limit();  // Each lasting process takes a dozen.
-  Keeper keeper(session_, store_);
   was_served_ = true;
-  serve_calls({session_, job_, keeper}, std::move(listener_), entry_.control_fd(), stop);
-  const os::Fd closing(::open((entry_.folder() / journal::names::closing).c_str(),
-                              O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  keeper.finish();
-  if (const auto cause = session_.cause_of_loss())
-    host::ensure_file(journal::losses_folder() / job_.journaling.id, describe(*cause), 0600);
+  const auto note_loss = [this](const std::string& cause) {
+    host::ensure_file(journal::losses_folder() / job_.journaling.id, cause, 0600);
+  };
+  for (;;) {
+    {
+      Keeper keeper(*sandbox_, store_, start_ ? &start_->checkpoint() : nullptr);
+      start_.reset();
+      Served served{*sandbox_, job_, keeper, store_};
+      serve_calls(served, listener_.get(), entry_.control_fd(), stop);
+      start_ = std::move(served.wanted);
+      if (!start_) {
+        turn_away(std::move(listener_),
+                  sandbox_->session.refused(
+                      Refusal(Code::start_failed, "the sandbox is closing", "open a new one")));
+        const os::Fd closing(::open((entry_.folder() / journal::names::closing).c_str(),
+                                    O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+        if (!host::status_of(entry_.folder() / journal::names::discarding)) keeper.finish();
+        if (const auto cause = sandbox_->session.cause_of_loss()) note_loss(describe(*cause));
+        return;
+      }
+    }
+    try {
+      replace_container(stop);
+    } catch (const std::exception& error) {
+      const Reason reason{
+          reason_of(error).code,
+          cat("was closed for a restore, and could not be opened again: ", error.what()),
+          cat("mend that, and run: cordon open --from ", job_.journaling.id, "@CHECKPOINT")};
+      note_loss(reason.message);
+      return turn_away(std::move(listener_),
+                       {NotStarted{{reason.code, "the sandbox " + reason.message, reason.remedy}}});
+    }
+  }
 }
 
 }  // namespace cordon::background

@@ -44,8 +44,7 @@ const Access& Local::access() {
   if (access_) return *access_;
   const Store store(folder_.emplace().get());
   store.create(about(session_));
-  if (const auto* manifest = session_.manifest())
-    tracker_.emplace(session_, *manifest, store, false);
+  if (auto* manifest = session_.manifest()) tracker_.emplace(session_, *manifest, store, false);
   const auto refresh = [this](const std::stop_token& stop) {
     if (tracker_) tracker_->look(Look::asked, stop);
     return std::vector<std::string>();
@@ -75,6 +74,26 @@ std::vector<std::string> select(std::vector<Change>& changes,
   return normal;
 }
 
+std::string describe_conflict(const Applied& applied, const std::string& path) {
+  std::vector<std::string> places;
+  for (const ConflictingLines& lines : applied.lines) {
+    if (lines.path == path)
+      places.push_back(lines.first == lines.last ? cat(lines.first)
+                                                 : cat(lines.first, '-', lines.last));
+  }
+  constexpr std::size_t most = 20;
+  if (places.size() > most) {
+    places.resize(most);
+    places.emplace_back("more");
+  }
+  const bool is_one_line = places.size() == 1 && !contains(places[0], "-");
+  return cat(quote(path), " changed on the host too",
+             places.empty() ? ""
+             : is_one_line  ? ", at line "
+                            : ", at lines ",
+             join(places, ", "));
+}
+
 document::Value to_value(const Diff& diff) {
   document::Value files = document::array();
   for (const FileChange& file : diff.files) {
@@ -92,7 +111,14 @@ document::Value to_value(const Diff& diff) {
 document::Value to_value(const Applied& applied) {
   return document::object({{"schema", document::schema_version},
                            {"conflicts", applied.conflicts},
+                           {"lines", mapped(applied.lines,
+                                            [](const ConflictingLines& lines) {
+                                              return document::object({{"path", lines.path},
+                                                                       {"first", lines.first},
+                                                                       {"last", lines.last}});
+                                            })},
                            {"written", applied.written},
+                           {"merged", applied.merged},
                            {"withheld", applied.withheld},
                            {"refs", applied.refs},
                            {"warnings", applied.warnings}});

@@ -66,6 +66,9 @@ Copied copy_in(const Access& access, const fs::path& source, const std::string& 
 Copied copy_out(const Access& access, const std::string& inside, const fs::path& target,
                 const std::stop_token& stop);
 
+/// As in "'a.c' changed on the host too, at lines 3-5 and 9".
+std::string describe_conflict(const Applied& applied, const std::string& path);
+
 /// A diff and an apply in JSON.
 document::Value to_value(const Diff& diff);
 document::Value to_value(const Applied& applied);

@@ -5,6 +5,7 @@
 #include "changes/guard.hpp"
 #include "changes/host_state.hpp"
 #include "changes/install.hpp"
+#include "changes/merge.hpp"
 
 namespace cordon::changes {
 namespace {
@@ -97,11 +98,21 @@ Applied apply(const Access& access, const ApplyOptions& options,
   for (const Change& change : due) {
     if (change.after.kind == FileState::Kind::none) deleted.insert(change.path);
   }
-  for (const Change& change : due) {
-    if (changed_on_host.contains(change.path) ||
-        (change.after.kind != FileState::Kind::none && is_blocked(tree, change.path, deleted)))
-      applied.conflicts.push_back(change.path);
+  std::vector<std::string> merged;
+  for (Change& change : due) {
+    bool fits =
+        change.after.kind == FileState::Kind::none || !is_blocked(tree, change.path, deleted);
+    if (fits && changed_on_host.contains(change.path)) {
+      const auto both =
+          merge_with_host(change, seen[change.path], tree, earlier, store.blobs(), stop);
+      fits = both && both->conflicts.empty();
+      if (both) append(applied.lines, both->conflicts);
+      if (both) change.after = both->state;
+      if (change.after != seen[change.path]) merged.push_back(change.path);
+    }
+    if (!fits) applied.conflicts.push_back(change.path);
   }
+  std::erase_if(due, [&](const Change& change) { return change.after == seen[change.path]; });
   if (applied.conflicts.empty()) {
     if (const auto saved = destination.install_over(seen, due, store.blobs()))
       applied.conflicts.push_back(*saved);
@@ -110,6 +121,7 @@ Applied apply(const Access& access, const ApplyOptions& options,
   if (!applied.conflicts.empty()) return applied;
 
   for (const Change& change : due) applied.written.push_back(change.path);
+  applied.merged = std::move(merged);
   for (const Change& change : wanted) {
     if (std::binary_search(applied.withheld.begin(), applied.withheld.end(), change.path)) continue;
     earlier[change.path] = change;

@@ -42,6 +42,10 @@ void Fetcher::begin(Bytes limit, bool rereads) {
   limit_ = limit;
   below_limit_ = limit.count;
   rereads_ = rereads;
+  measure_room();
+}
+
+void Fetcher::measure_room() {
   constexpr std::uint64_t for_the_lists = 64U << 10U;
   std::error_code error;
   fs::create_directories(blobs_.folder(), error);

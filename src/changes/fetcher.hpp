@@ -54,6 +54,7 @@ class Fetcher {
   void put_off(const std::string& path) { problems_[path] = "was still being written"; }
   /// It is as the last look found it, whether or not that fetched it.
   bool is_at_rest(const Found& file);
+  void measure_room();
   /// Takes that much of the disk's room, if it is there.
   bool take_room(std::uint64_t size);
   void remove_unused_blobs() const;

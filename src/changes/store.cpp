@@ -81,6 +81,17 @@ About Store::about() const {
   return load<About>(folder_ / "about");
 }
 
+Origin Store::origin() const {
+  if (host::status_of(folder_ / "origin")) return load<Origin>(folder_ / "origin");
+  return {.policy = {.workspace = about().workspace,
+                     .mode = about().is_copy ? Mode::scratch : Mode::read_only,
+                     .hide = about().hide}};
+}
+
+void Store::set_origin(const Origin& origin) const {
+  save(folder_ / "origin", origin);
+}
+
 ChangeSet Store::changes() const {
   return load<ChangeSet>(folder_ / "changes");
 }
@@ -106,7 +117,8 @@ void Store::set_changes(const ChangeSet& set, const AllCommits& all) const {
     for (const Change& change : repository.second.restored) needed.insert(change.after.id);
   }
   for (const Change& change : set.changes) needed.insert({change.before.id, change.after.id});
-  for (const auto& entry : applied()) needed.insert(entry.second.before.id);
+  for (const auto& entry : applied())
+    needed.insert({entry.second.before.id, entry.second.after.id});
   blobs().remove_all_but(needed);
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/host/files.hpp"
+#include "cordon/policy.hpp"
 #include "workspace/manifest.hpp"
 
 namespace cordon::changes {
@@ -67,6 +68,28 @@ struct About {
   }
 };
 
+/// What it takes to open another sandbox like it.
+struct Origin {
+  Policy policy;                       ///< The operator's. Its variables are not stored.
+  std::vector<std::string> variables;  ///< Their names.
+  std::string image;                   ///< What it ran on: an image, or a snapshot.
+  std::optional<User> user;
+  bool is_for_project = false;
+  std::optional<std::string> profile;
+  std::string image_workdir;
+
+  static auto fields(auto& m) {
+    auto& p = m.policy;
+    return std::tie(m.variables, m.image, m.user, m.is_for_project, m.profile, m.image_workdir,
+                    p.engine, p.oci_runtime, p.image, p.workspace, p.mode, p.network, p.user,
+                    p.labels, p.hide, p.show, p.mounts, p.toolchains, p.auto_toolchains, p.no_spawn,
+                    p.require_full, p.workspace_path, p.allow_host, p.allow_read, p.publish,
+                    p.secrets, p.root, p.kubernetes.context, p.kubernetes.namespace_name,
+                    p.limits.timeout, p.limits.memory, p.limits.pids, p.limits.cpus, p.limits.disk,
+                    p.limits.max_output, p.limits.kill_after_output);
+  }
+};
+
 /// Contents, each in a file that has its hash for a name.
 class Blobs {
  public:
@@ -107,6 +130,9 @@ class Store {
   os::Fd lock(const std::stop_token& stop) const { return host::lock_file(folder_ / "lock", stop); }
 
   About about() const;
+  /// Release 2 kept none, so its sandboxes have one without any grant.
+  Origin origin() const;
+  void set_origin(const Origin& origin) const;
   Blobs blobs() const { return Blobs(folder_ / "blobs"); }
   ChangeSet changes() const;
   AllCommits commits() const;

@@ -6,6 +6,7 @@
 #include "base/text/utf8.hpp"
 #include "changes/host_state.hpp"
 #include "git/command.hpp"
+#include "store/store.hpp"
 
 namespace cordon::changes {
 namespace {
@@ -132,8 +133,7 @@ class Tracker::Comparison {
   Reasons refused_;
 };
 
-Tracker::Tracker(sandbox::Session& session, const workspace::Manifest& manifest, Store store,
-                 bool lasts)
+Tracker::Tracker(sandbox::Session& session, workspace::Manifest& manifest, Store store, bool lasts)
     : run_(sandbox::file_runner(session)),
       manifest_(manifest),
       store_(std::move(store)),
@@ -143,15 +143,40 @@ Tracker::Tracker(sandbox::Session& session, const workspace::Manifest& manifest,
       helpers_(run_, helpers_folder_.get(), sent_),
       new_files_(about_, sent_, manifest.ignore_rules(), helpers_) {}
 
+void Tracker::note_sent(const workspace::Manifest::Entry& entry) {
+  sent_[entry.path] = {entry.state, entry.size, entry.modified_s};
+  if (entry.state.kind == FileState::Kind::none) sent_.erase(entry.path);
+}
+
+Tracker::Base::Base(Tracker& tracker, const std::stop_token& stop)
+    : tracker_(tracker), lock_(tracker.store_.lock(stop)) {
+  if (!tracker.has_read_manifest_)
+    tracker.manifest_.for_each(
+        [&](workspace::Manifest::Entry& entry) { tracker.note_sent(entry); });
+  tracker.has_read_manifest_ = true;
+}
+
+void Tracker::Base::seek_contents(const std::vector<std::string>& paths,
+                                  const std::stop_token& stop) {
+  ChangeSet set{mapped(paths, [this](const std::string& path) {
+    return Change{path, files().at(path).state};
+  })};
+  tracker_.kept_.measure_room();
+  tracker_.keep_old_content(set, stop);
+}
+
+void Tracker::Base::replace(const std::vector<workspace::Manifest::Entry>& entries) {
+  tracker_.manifest_.replace(entries);
+  for (const workspace::Manifest::Entry& entry : entries) {
+    tracker_.note_sent(entry);
+    tracker_.sought_.erase(entry.path);
+  }
+}
+
 // In the order of what would be missed most: small edits, small new files, commits, large files.
 Tracker::Seen Tracker::look(Look kind, const std::stop_token& stop) {
-  const os::Fd lock = store_.lock(stop);
+  const Base base(*this, stop);
   const auto began = os::Clock::now();
-  if (sent_.empty()) {
-    manifest_.for_each([this](workspace::Manifest::Entry& entry) {
-      sent_[entry.path] = {entry.state, entry.size, entry.modified_s};
-    });
-  }
   const Listing listing = list_copy(run_, about_, sent_, kind == Look::routine, stop);
   if (fs::space(store_.folder()).available < largest_small_file) store_.release_room();
   kept_.begin(most_bytes, kind == Look::asked);
@@ -244,7 +269,7 @@ std::vector<Change> Tracker::find_restored(const Listing& listing, const ChangeS
   return restored;
 }
 
-/// From the manifest, or the host's file, or git's index: whichever still has it.
+/// From the manifest, a checkpoint, the host's file, or git: whichever still has it.
 void Tracker::keep_old_content(ChangeSet& set, const std::stop_token& stop) {
   Blobs blobs = store_.blobs();
   std::map<std::string_view, Change*> wanted;
@@ -262,6 +287,10 @@ void Tracker::keep_old_content(ChangeSet& set, const std::stop_token& stop) {
       blobs.finish();
       return;
     }
+    if (const Blobs kept(store::CheckpointFolder().contents()); kept.has(before.id)) {
+      os::Beneath contents(kept.folder());
+      if (state_on_host(contents, before.id, &blobs).id == before.id) return;
+    }
     os::Beneath tree(about_.workspace);
     const auto status = tree.status(entry.path);
     if (status && static_cast<std::uint64_t>(status->st_size) == entry.size) {
@@ -272,15 +301,21 @@ void Tracker::keep_old_content(ChangeSet& set, const std::stop_token& stop) {
       if (id == before.id) return;
     }
     if (!repository) return;
-    host::Command show = git::command(*repository, {"cat-file", "blob", ":./" + entry.path});
-    show.cwd = about_.workspace;
-    blobs.begin();
-    host::capture(show, {.stop = stop, .on_out = [&](auto bytes) { blobs.add(bytes); }});
-    blobs.finish();
+    // In the index, or in the commit that the checkout was at then.
+    for (const std::string& where : {std::string(), cat("HEAD@{", manifest_.sent_at(), '}')}) {
+      host::Command show =
+          git::command(*repository, {"cat-file", "blob", cat(where, ":./", entry.path)});
+      show.cwd = about_.workspace;
+      blobs.begin();
+      host::capture(show, {.stop = stop, .on_out = [&](auto bytes) { blobs.add(bytes); }});
+      if (blobs.finish() == before.id) return;
+    }
   };
   manifest_.for_each([&](workspace::Manifest::Entry& entry) {
     const auto change = wanted.find(entry.path);
-    if (change == wanted.end() || entry.size > most_bytes.count || !kept_.take_room(entry.size))
+    if (change == wanted.end() ||
+        (!entry.state.id.empty() && entry.state != change->second->before) ||
+        entry.size > most_bytes.count || !kept_.take_room(entry.size))
       return;
     if (problem_of([&] { seek(entry, change->second->before); })) blobs.abandon();
     if (!blobs.has(change->second->before.id)) sought_.insert(entry.path);

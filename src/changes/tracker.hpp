@@ -18,7 +18,7 @@ enum class Look {
 class Tracker {
  public:
   /// A store that `lasts` beyond its sandbox gets the commits too.
-  Tracker(sandbox::Session& session, const workspace::Manifest& manifest, Store store, bool lasts);
+  Tracker(sandbox::Session& session, workspace::Manifest& manifest, Store store, bool lasts);
 
   struct Seen {
     bool is_watched = false;       ///< Session::await_change() will tell of the next change.
@@ -29,15 +29,34 @@ class Tracker {
   /// it cannot list the copy or write the lists.
   Seen look(Look kind, const std::stop_token& stop);
 
+  /// What the changes are measured against. The store is locked for as long as this lives.
+  class Base {
+   public:
+    Base(Tracker& tracker, const std::stop_token& stop);
+
+    const SentFiles& files() const { return tracker_.sent_; }
+    /// Brings what these held into the store's blobs, as far as it is to be had.
+    void seek_contents(const std::vector<std::string>& paths, const std::stop_token& stop);
+    /// As Manifest::replace().
+    void replace(const std::vector<workspace::Manifest::Entry>& entries);
+
+   private:
+    Tracker& tracker_;
+    os::Fd lock_;
+  };
+
  private:
   class Comparison;
+
+  void note_sent(const workspace::Manifest::Entry& entry);
   void collect_all_commits(const Listing& listing, Comparison& comparison,
                            const std::stop_token& stop);
   std::vector<Change> find_restored(const Listing& listing, const ChangeSet& set) const;
   void keep_old_content(ChangeSet& set, const std::stop_token& stop);
 
   sandbox::FileRunner run_;
-  const workspace::Manifest& manifest_;
+  workspace::Manifest& manifest_;
+  bool has_read_manifest_ = false;
   Store store_;
   bool lasts_;
   About about_;

@@ -10,14 +10,17 @@
 #include "background/client.hpp"
 #include "background/journal/entry.hpp"
 #include "background/owner.hpp"
+#include "background/sources.hpp"
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/proc.hpp"
 #include "base/os/socket.hpp"
 #include "cli/output.hpp"
+#include "cli/project_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/subcommand.hpp"
 #include "cli/terminal.hpp"
+#include "policy/fork.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -52,7 +55,51 @@ Subcommand owner_subcommand() {
 }
 
 std::chrono::milliseconds read_lasting_timeout(const Arguments& arguments) {
-  return read_policy(arguments, {.limits = {.timeout = detached_timeout}}).limits.timeout;
+  return arguments.duration("timeout").value_or(
+      value_or_throw(load_operator_policy({.limits = {.timeout = detached_timeout}}))
+          .limits.timeout);
+}
+
+Policy read_policy_of_fork(const background::Source& source, const Arguments& arguments) {
+  for (const char* flag : {"profile", "build", "refresh", "base-image", "host-project"}) {
+    if (arguments.has(flag))
+      usage_error(cat("--", flag, ": a fork has its source's profile and packages"));
+  }
+  const Policy inherited = background::policy_of(source, value_or_throw(load_operator_policy()));
+  Policy policy = inherited;
+  if (arguments.has("allow-host") || arguments.has("allow-read"))
+    policy.allow_host = policy.allow_read = {};
+  if (arguments.has("secret")) policy.secrets.clear();
+  policy = with_flags(policy, arguments);
+  policy.workspace = host::real_path(policy.workspace).value_or(policy.workspace);
+  // The source's own flags may be given again.
+  policy.mounts.erase(
+      policy.mounts.begin(),
+      policy.mounts.begin() +
+          (policy.mounts.size() > inherited.mounts.size() ? std::ssize(inherited.mounts) : 0));
+  for (Mount& mount : policy.mounts) mount.source = std::filesystem::absolute(mount.source);
+  if (policy.engine == "auto") policy.engine = inherited.engine;
+  if (!inherited.image && policy.image == background::store_of(source.id).origin().image)
+    policy.image.reset();
+  policy::require_within(policy, background::store_of(source.id).origin().policy);
+  return policy;
+}
+
+background::Job read_job(const Arguments& arguments,
+                         const std::function<environment::Plan()>& read_own,
+                         const std::stop_token& stop) {
+  if (const auto name = arguments.text("name")) journal::require_free_name(*name);
+  background::Job job;
+  if (const auto from = arguments.text("from")) {
+    const background::Source source = background::find_source(*from);
+    job = background::job_from(source, read_policy_of_fork(source, arguments),
+                               read_config_source(arguments), stop);
+  } else {
+    job.plan = read_own();
+  }
+  job.journaling.name = arguments.text("name").value_or("");
+  job.lasting_timeout = read_lasting_timeout(arguments);
+  return job;
 }
 
 void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGroup>& groups) {
@@ -94,7 +141,7 @@ Result call_with_terminal(const std::string& id, const Request& request,
 
 std::string read_id(const Arguments& arguments, std::size_t most) {
   if (arguments.operands(most).empty()) usage_error("an ID is needed");
-  return arguments.operands(most)[0];
+  return journal::find_id(arguments.operands(most)[0]);
 }
 
 int announce(const Detached& detached, const Arguments& arguments,

@@ -16,6 +16,15 @@ namespace cordon::cli {
 inline constexpr std::chrono::hours detached_timeout{24};
 std::chrono::milliseconds read_lasting_timeout(const Arguments& arguments);
 
+/// For --from: the source's policy, as far as the flags narrow it.
+Policy read_policy_of_fork(const background::Source& source, const Arguments& arguments);
+/// For `open` and `shell`. With --from it is a fork, and otherwise it has the plan of `read_own`.
+background::Job read_job(const Arguments& arguments,
+                         const std::function<environment::Plan()>& read_own,
+                         const std::stop_token& stop);
+/// That of `open`.
+background::Job read_open_job(const Arguments& arguments, const std::stop_token& stop);
+
 /// For --in. Refuses the options that would change the sandbox's policy.
 Request read_warm_request(const Arguments& arguments, decltype(&read_request) read = read_request);
 void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGroup>& groups);
@@ -24,7 +33,7 @@ void refuse_fixed_options(const Arguments& arguments, const std::vector<OptionGr
 Result call_with_terminal(const std::string& id, const Request& request,
                           background::Purpose purpose, const Io& io, const std::stop_token& stop);
 
-/// The first operand. Refuses more than `most`.
+/// The id that the first operand stands for. Refuses more than `most`.
 std::string read_id(const Arguments& arguments, std::size_t most = 1);
 
 /// Prints the id, and returns the exit status. If nobody can learn the id, it calls `end`.

@@ -93,24 +93,46 @@ int apply_main(const Arguments& arguments) {
   for (const std::string& ref : applied.refs) print_line(printable(ref));
   for (const std::string& warning : applied.warnings) log::warn(warning);
   for (const std::string& path : applied.conflicts)
-    log::error(cat("conflict: ", quote(path), " changed on the host too"));
+    log::error("conflict: " + changes::describe_conflict(applied, path));
   if (status != 0) {
     log::error(
         cat("nothing was applied; apply the other paths by name, and merge each of these in the "
             "workspace's root with 'cordon diff ",
             id, " PATH | patch -p1 --merge'"));
   } else if (applied.refs.empty()) {
-    log::info(applied.written.empty() ? "there was nothing to apply"
-                                      : cat("applied ", counted(applied.written.size(), "file")));
+    log::info(applied.written.empty()
+                  ? "there was nothing to apply"
+                  : cat("applied ", counted(applied.written.size(), "file"),
+                        applied.merged.empty()
+                            ? ""
+                            : cat(", and merged ", applied.merged.size(), " of them")));
   }
+  return status;
+}
+
+int update_main(const Arguments& arguments) {
+  const Applied updated = value_or_throw(update_copy(read_id(arguments), stop_on_signals()));
+  const int status = updated.conflicts.empty() ? 0 : 1;
+  if (arguments.has("json")) {
+    print_line(document::serialize(changes::to_value(updated)));
+    return status;
+  }
+  for (const std::string& path : updated.written) print_line(printable(path));
+  for (const std::string& warning : updated.warnings) log::warn(warning);
+  for (const std::string& path : updated.conflicts)
+    log::error(cat("conflict: ", changes::describe_conflict(updated, path),
+                   has_item(updated.written, path) ? "; the copy has both sides, between marks"
+                                                   : "; the copy keeps its own"));
+  if (status == 0) log::info(cat("updated ", counted(updated.written.size(), "file")));
   return status;
 }
 
 /// The id and the path of "ID:PATH".
 std::optional<std::pair<std::string, std::string>> in_a_sandbox(const std::string& word) {
   const auto colon = word.find(':');
-  if (colon == std::string::npos || !journal::is_id(word.substr(0, colon))) return std::nullopt;
-  return std::pair(word.substr(0, colon), colon + 1 == word.size() ? "." : word.substr(colon + 1));
+  const std::string id = colon == std::string::npos ? "" : journal::find_id(word.substr(0, colon));
+  if (!journal::is_id(id)) return std::nullopt;
+  return std::pair(id, colon + 1 == word.size() ? "." : word.substr(colon + 1));
 }
 
 int cp_main(const Arguments& arguments) {
@@ -176,23 +198,38 @@ Subcommand diff_subcommand() {
 }
 
 Subcommand apply_subcommand() {
-  return {.name = "apply",
-          .summary = "take the changes of a scratch copy into the checkout",
-          .usage = "[--json] ID [PATH... | --branch NAME]",
+  return {
+      .name = "apply",
+      .summary = "take the changes of a scratch copy into the checkout",
+      .usage = "[--json] ID [PATH... | --branch NAME]",
+      .description =
+          "Writes all of them, or those of the named files and folders. A file that changed on\n"
+          "the host too is merged. If both changed the same lines, it writes none and exits\n"
+          "with 1. A change to .cordon.yml is applied only when that path is named.\n\n"
+          "  cordon apply \"$id\"\n"
+          "  cordon apply \"$id\" . .cordon.yml\n"
+          "  cordon apply \"$id\" --branch fix",
+      .groups = {{"Options",
+                  {{"branch", "NAME",
+                    "touch no file: make this branch of the copy's commits and of what was not "
+                    "committed"},
+                   json_option}}},
+      .takes_command = true,
+      .run = apply_main,
+      .executes = false};
+}
+
+Subcommand update_subcommand() {
+  return {.name = "update",
+          .summary = "take the checkout's newer files into a scratch copy",
+          .usage = "[--json] ID",
           .description =
-              "Writes all of them, or those of the named files and folders. If one changed on the\n"
-              "host too, it writes none and exits with 1. A change to .cordon.yml is applied only\n"
-              "when that path is named.\n\n"
-              "  cordon apply \"$id\"\n"
-              "  cordon apply \"$id\" . .cordon.yml\n"
-              "  cordon apply \"$id\" --branch fix",
-          .groups = {{"Options",
-                      {{"branch", "NAME",
-                        "touch no file: make this branch of the copy's commits and of what was not "
-                        "committed"},
-                       json_option}}},
-          .takes_command = true,
-          .run = apply_main,
+              "Merges into the copy what has changed on the host since it was sent. Where both "
+              "changed\n"
+              "the same lines, the copy's file gets both sides between git's marks, and it exits "
+              "with 1.",
+          .groups = {{"Options", {json_option}}},
+          .run = update_main,
           .executes = false};
 }
 

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include "background/journal/entry.hpp"
+#include "background/sources.hpp"
 #include "base/os/proc.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
@@ -13,15 +15,31 @@
 namespace cordon::cli {
 namespace {
 
+std::optional<background::Source> read_source(const Arguments& arguments) {
+  if (const auto from = arguments.text("from"); !arguments.has("in"))
+    return from ? std::optional(background::find_source(*from)) : std::nullopt;
+  std::vector<OptionGroup> fixed = with_policy_options({{"", {name_option, from_option}}});
+  refuse_fixed_options(arguments, fixed);
+  return background::Source{
+      background::access_to(arguments.text("in").value_or("")).store.folder().filename()};
+}
+
 int mcp_main(const Arguments& arguments) {
   arguments.operands(0);
-  mcp::ServerOptions options{read_policy(arguments),
-                             read_config_source(arguments),
-                             read_dependency_options(arguments),
-                             arguments.has("max-output"),
-                             arguments.has("allow-apply"),
-                             os::own_executable(),
-                             read_lasting_timeout(arguments)};
+  const std::optional<background::Source> source = read_source(arguments);
+  mcp::ServerOptions options{
+      source ? read_policy_of_fork(*source, arguments) : read_policy(arguments),
+      read_config_source(arguments),
+      read_dependency_options(arguments),
+      arguments.has("max-output"),
+      arguments.has("allow-apply"),
+      os::own_executable(),
+      read_lasting_timeout(arguments)};
+  options.source = source;
+  options.attaches = arguments.has("in");
+  options.name = arguments.text("name").value_or(
+      source && options.attaches ? journal::name_of(source->id) : "");
+  if (arguments.has("name")) journal::require_free_name(options.name);
   const auto pool_size = arguments.count("pool");
   if (pool_size && (*pool_size == 0 || *pool_size > 64))
     usage_error("--pool: must be from 1 to 64");
@@ -47,7 +65,10 @@ Subcommand mcp_subcommand() {
               "widen it. It exits when its stdin closes.",
           .groups = with_policy_options(
               {{"Options",
-                {{"allow-apply", "", "let the agent write its changes into the checkout"},
+                {{"in", "ID", "use this warm sandbox; one that has closed is resumed"},
+                 name_option,
+                 from_option,
+                 {"allow-apply", "", "let the agent write its changes into the checkout"},
                  {"pool", "N", "keep this many containers ready for the agent's verifications"}}},
                config_options(),
                dependency_options()}),

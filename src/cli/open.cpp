@@ -17,32 +17,16 @@ namespace cordon::cli {
 namespace {
 
 int open_main(const Arguments& arguments) {
-  arguments.operands(0);
-  for (const OptionGroup& group : {profile_options(), config_options(), dependency_options()}) {
-    for (const Option& option : group.options) {
-      if (arguments.has(option.name) && !arguments.has("profile"))
-        usage_error(cat("--", option.name, ": it needs --profile"));
-    }
-  }
-  const Policy policy = read_policy(arguments);
   const auto stop = stop_on_signals();
-  const background::Job job{
-      .plan =
-          arguments.has("profile") ? read_plan(policy, arguments, stop) : environment::Plan{policy},
-      .idle_timeout = arguments.duration("idle-timeout").value_or(WarmOptions().idle_timeout),
-      .lasting_timeout = read_lasting_timeout(arguments)};
-  const Detached opened = background::open_untied(os::own_executable(), job, stop);
+  const Detached opened =
+      background::open_untied(os::own_executable(), read_open_job(arguments, stop), stop);
   return announce(opened, arguments, [&] { value_or_throw(close_warm(opened.id)); });
 }
 
 int close_main(const Arguments& arguments) {
   const std::string id = read_id(arguments);
-  const bool discards = arguments.has("discard");
-  const bool has_only_changes = discards && journal::is_id(id) &&
-                                !host::status_of(journal::entries_folder() / id) &&
-                                host::status_of(journal::changes_folder() / id);
-  const Cleanup cleanup = has_only_changes ? Cleanup::confirmed : value_or_throw(close_warm(id));
-  if (discards) value_or_throw(discard_changes(id));
+  const Cleanup cleanup =
+      arguments.has("discard") ? background::close_and_discard(id) : value_or_throw(close_warm(id));
   if (arguments.has("json")) print_json({{"id", id}, {"cleanup", to_string(cleanup)}});
   const background::Losses losses = background::losses_of(id);
   for (const std::string& warning : losses.warnings) log::warn(warning);
@@ -51,6 +35,25 @@ int close_main(const Arguments& arguments) {
 }
 
 }  // namespace
+
+background::Job read_open_job(const Arguments& arguments, const std::stop_token& stop) {
+  arguments.operands(0);
+  const bool is_for_project =
+      arguments.has("profile") || arguments.has("build") || arguments.has("from");
+  for (const OptionGroup& group : {profile_options(), config_options(), dependency_options()}) {
+    for (const Option& option : group.options) {
+      if (arguments.has(option.name) && !is_for_project)
+        usage_error(cat("--", option.name, ": it needs --profile or --build"));
+    }
+  }
+  const auto read_own = [&] {
+    const Policy policy = read_policy(arguments);
+    return is_for_project ? read_plan(policy, arguments, stop) : environment::Plan{policy};
+  };
+  background::Job job = read_job(arguments, read_own, stop);
+  job.idle_timeout = arguments.duration("idle-timeout").value_or(WarmOptions().idle_timeout);
+  return job;
+}
 
 Subcommand open_subcommand() {
   return {.name = "open",
@@ -62,10 +65,13 @@ Subcommand open_subcommand() {
               "--profile it is what 'verify' has before its first command, and scratch.\n\n"
               "  id=$(cordon open --mode scratch)\n"
               "  cordon run --in \"$id\" -- make\n"
+              "  cordon open --from \"$id\" --name other\n"
               "  cordon close \"$id\"",
           .groups = with_policy_options(
               {{"Options",
                 {{"json", "", "print the id as JSON"},
+                 name_option,
+                 from_option,
                  {"idle-timeout", "DURATION",
                   "close it after this long without a command (default: 30m)"}}},
                profile_options(),
@@ -83,7 +89,8 @@ Subcommand close_subcommand() {
               "kept for 'cordon diff' and 'cordon apply'. Exits with 1 if the container was not\n"
               "seen to go, or if not all of the changes could be kept.",
           .groups = {{"Options",
-                      {{"discard", "", "drop its changes, also if it has closed already"},
+                      {{"discard", "",
+                        "drop its changes and checkpoints, also if it has closed already"},
                        json_option}}},
           .run = close_main,
           .executes = false};

@@ -225,7 +225,10 @@ void read_network(const Arguments& arguments, Policy& policy) {
 }
 
 Policy read_policy(const Arguments& arguments, Policy defaults) {
-  Policy policy = value_or_throw(load_operator_policy(std::move(defaults)));
+  return with_flags(value_or_throw(load_operator_policy(std::move(defaults))), arguments);
+}
+
+Policy with_flags(Policy policy, const Arguments& arguments) {
   if (const auto engine = arguments.text("engine")) policy.engine = policy::engine_named(*engine);
   set_if_given(policy.oci_runtime, arguments.text("oci-runtime"));
   if (const auto image = arguments.text("image")) policy.image = policy::image_named(*image);

@@ -29,6 +29,11 @@ inline constexpr Option workdir_option{
     "start in this folder of the workspace, or at this absolute path inside (default: the current "
     "folder, if it is in the workspace)"};
 
+inline constexpr Option name_option{"name", "NAME", "a name, which then does wherever its id does"};
+inline constexpr Option from_option{
+    "from", "ID[@CHECKPOINT]",
+    "start with that sandbox's files and policy: a fork of an open one, or a closed one resumed"};
+
 OptionGroup command_options();
 OptionGroup run_output_options();
 OptionGroup engine_options();
@@ -38,6 +43,7 @@ std::vector<OptionGroup> with_policy_options(std::vector<OptionGroup> own);
 
 /// Flags over variables over the config file over `defaults`.
 Policy read_policy(const Arguments& arguments, Policy defaults = {});
+Policy with_flags(Policy policy, const Arguments& arguments);
 /// Adds what the flags say to the policy's network, hosts and ports.
 void read_network(const Arguments& arguments, Policy& policy);
 Environment read_variables(const Arguments& arguments);

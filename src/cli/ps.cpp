@@ -6,6 +6,7 @@
 #include "base/host/log.hpp"
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/units.hpp"
 #include "cli/background.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
@@ -17,17 +18,21 @@
 namespace cordon::cli {
 namespace {
 
-std::string in_utc(std::chrono::system_clock::time_point time) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
-  std::tm parts{};
-  std::array<char, 64> text{};
-  return {text.data(),
-          std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&seconds, &parts))};
+std::string text_of(const std::map<std::string, std::string>& labels) {
+  return join(mapped(labels, [](const auto& label) { return cat(label.first, '=', label.second); }),
+              ",");
+}
+
+document::Value value_of(const std::map<std::string, std::string>& labels) {
+  document::Value all = document::object();
+  for (const auto& [key, value] : labels) all.add(key, value);
+  return all;
 }
 
 int ps_main(const Arguments& arguments) {
   arguments.operands(0);
-  std::vector<std::vector<std::string>> rows{{"ID", "KIND", "STATE", "STARTED", "COMMAND"}};
+  std::vector<std::vector<std::string>> rows{
+      {"ID", "NAME", "KIND", "STATE", "STARTED", "CHANGED", "WORKSPACE", "LABELS", "COMMAND"}};
   document::Value list = document::array();
   for (const BackgroundEntry& entry : value_or_throw(list_background())) {
     const bool is_run = entry.kind == BackgroundEntry::Kind::run;
@@ -36,11 +41,17 @@ int ps_main(const Arguments& arguments) {
     const std::string state(entry.ending ? outcome_name(*entry.ending)
                             : is_run     ? "running"
                                          : "open");
-    rows.push_back({entry.id, entry.warm_id.empty() ? kind : "in " + entry.warm_id,
+    rows.push_back({entry.id, entry.name, entry.warm_id.empty() ? kind : "in " + entry.warm_id,
                     exited != nullptr ? cat(state, " ", exited->code) : state,
-                    in_utc(entry.started), shell_words(entry.argv)});
+                    in_utc(entry.started),
+                    entry.changed_files ? counted(*entry.changed_files, "file") : "",
+                    entry.workspace, text_of(entry.labels), shell_words(entry.argv)});
     list.push(document::object(
         {{"id", entry.id},
+         {"name", document::or_null(entry.name)},
+         {"labels", value_of(entry.labels)},
+         {"changed_files", entry.changed_files},
+         {"checkpoints", entry.checkpoints},
          {"kind", kind},
          {"state", state},
          {"in", document::or_null(entry.warm_id)},
@@ -53,11 +64,14 @@ int ps_main(const Arguments& arguments) {
   }
   document::Value kept = document::array();
   for (const KeptChanges& changes : value_or_throw(list_kept_changes())) {
-    rows.push_back({changes.id, "changes", "kept", "",
+    rows.push_back({changes.id, changes.name, "changes", "kept", "",
                     cat(counted(changes.files, "file"),
-                        changes.refs > 0 ? " and " + counted(changes.refs, "ref") : "", " of ",
-                        changes.workspace)});
+                        changes.refs > 0 ? " and " + counted(changes.refs, "ref") : ""),
+                    changes.workspace, text_of(changes.labels), ""});
     kept.push(document::object({{"id", changes.id},
+                                {"name", document::or_null(changes.name)},
+                                {"labels", value_of(changes.labels)},
+                                {"checkpoints", changes.checkpoints},
                                 {"workspace", changes.workspace.native()},
                                 {"files", changes.files},
                                 {"refs", changes.refs}}));

@@ -64,12 +64,15 @@ void tell_changes(const std::string& id, bool has_closed) {
 }
 
 int shell_in_new_sandbox(const Arguments& arguments) {
-  Policy policy = read_policy(arguments);
-  if (!arguments.has("workspace-path")) policy.workspace_path = WorkspacePath::host;
-  const Request request = read_place(arguments, workspace::find_workspace(policy.workspace));
   const auto stop = stop_on_signals();
-  background::Job job{.plan = read_plan(policy, arguments, stop),
-                      .lasting_timeout = read_lasting_timeout(arguments)};
+  const auto read_own = [&] {
+    Policy policy = read_policy(arguments);
+    if (!arguments.has("workspace-path")) policy.workspace_path = WorkspacePath::host;
+    return read_plan(policy, arguments, stop);
+  };
+  background::Job job = read_job(arguments, read_own, stop);
+  Request request = read_place(arguments, job.plan.policy.workspace);
+  if (!job.plan.policy.root) request.user.clear();
   job.plan.is_for_mending = true;
   background::TiedSandbox sandbox(os::own_executable(), job, stop);
   for (const std::string& warning : sandbox.warnings()) log::warn(warning);
@@ -88,14 +91,17 @@ int shell_in_new_sandbox(const Arguments& arguments) {
 
 int shell_main(const Arguments& arguments) {
   arguments.operands(0);
-  const auto id = arguments.text("in");
-  if (!id) return shell_in_new_sandbox(arguments);
-  refuse_fixed_options(arguments, {profile_options(), config_options(), dependency_options()});
-  const Result result = run_shell(*id, read_warm_request(arguments, read_place), stop_on_signals());
+  if (!arguments.has("in")) return shell_in_new_sandbox(arguments);
+  const std::string id = journal::find_id(arguments.text("in").value_or(""));
+  refuse_fixed_options(arguments, {{"", {name_option, from_option}},
+                                   profile_options(),
+                                   config_options(),
+                                   dependency_options()});
+  const Result result = run_shell(id, read_warm_request(arguments, read_place), stop_on_signals());
   const int status = conclude(result, false);
   if (std::holds_alternative<NotStarted>(result.ending)) return status;
-  const bool is_open = static_cast<bool>(journal::open_control(journal::entries_folder() / *id));
-  if (is_open || background::has_kept_changes(*id)) tell_changes(*id, false);
+  const bool is_open = static_cast<bool>(journal::open_control(journal::entries_folder() / id));
+  if (is_open || background::has_kept_changes(id)) tell_changes(id, false);
   return status;
 }
 
@@ -115,7 +121,10 @@ Subcommand shell_subcommand() {
           "  cordon shell --in \"$id\"",
       .groups = with_policy_options(
           {{"Options",
-            {{"in", "ID", "open it in this warm sandbox, which then stays open"}, workdir_option}},
+            {{"in", "ID", "open it in this warm sandbox, which then stays open"},
+             name_option,
+             from_option,
+             workdir_option}},
            profile_options(),
            config_options(),
            dependency_options()}),

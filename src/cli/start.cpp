@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "background/journal/entry.hpp"
 #include "background/journal/lines.hpp"
 #include "base/host/log.hpp"
 #include "base/host/outlet.hpp"
@@ -21,7 +22,9 @@ namespace cordon::cli {
 namespace {
 
 Detached start_as_asked(const Arguments& arguments) {
-  DetachOptions options{.executable = os::own_executable()};
+  DetachOptions options{.executable = os::own_executable(),
+                        .name = arguments.text("name").value_or("")};
+  if (arguments.has("name")) journal::require_free_name(options.name);
   options.max_journal = arguments.size("max-journal").value_or(options.max_journal);
   if (arguments.has("interactive")) options.input = Descriptor{STDIN_FILENO};
   if (arguments.has("result"))
@@ -99,6 +102,7 @@ int kill_main(const Arguments& arguments) {
 Subcommand start_subcommand() {
   OptionGroup command = command_options();
   command.options.push_back({"in", "ID", "run it in this warm sandbox, beside its other commands"});
+  command.options.push_back(name_option);
   return {.name = "start",
           .summary = "start a command in the background, and print its id",
           .usage = "[options] (-- ARGV... | -c STRING | --request FILE)",

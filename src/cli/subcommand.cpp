@@ -27,13 +27,13 @@ std::string row(const std::string& label, std::string_view text, std::size_t ind
 
 std::vector<Subcommand> all_subcommands() {
   std::vector<Subcommand> all{
-      run_subcommand(),    plan_subcommand(),  doctor_subcommand(), verify_subcommand(),
-      review_subcommand(), check_subcommand(), env_subcommand(),    init_subcommand(),
-      image_subcommand(),  shell_subcommand(), diff_subcommand(),   apply_subcommand(),
-      cp_subcommand(),     start_subcommand(), logs_subcommand(),   wait_subcommand(),
-      kill_subcommand(),   ps_subcommand(),    gc_subcommand(),     open_subcommand(),
-      close_subcommand(),  pool_subcommand(),  mcp_subcommand(),    owner_subcommand(),
-      manual_subcommand()};
+      run_subcommand(),    plan_subcommand(),       doctor_subcommand(), verify_subcommand(),
+      review_subcommand(), check_subcommand(),      env_subcommand(),    init_subcommand(),
+      image_subcommand(),  shell_subcommand(),      diff_subcommand(),   apply_subcommand(),
+      update_subcommand(), checkpoint_subcommand(), cp_subcommand(),     start_subcommand(),
+      logs_subcommand(),   wait_subcommand(),       kill_subcommand(),   ps_subcommand(),
+      gc_subcommand(),     open_subcommand(),       close_subcommand(),  pool_subcommand(),
+      mcp_subcommand(),    serve_subcommand(),      owner_subcommand(),  manual_subcommand()};
   for (Subcommand& subcommand : all) {
     subcommand.groups.push_back({"General",
                                  {{"verbose", "", "say what Cordon does, on stderr", 'v'},

@@ -83,12 +83,13 @@ struct LeftOpen {
 /// Returns its id, or nothing.
 std::string leave_open(LeftOpen& left, const Arguments& arguments, Verdict& verdict) {
   if (!left.kept) return "";
-  const background::Job job{.journaling = {.id = host::new_id()},
+  const background::Job job{.plan = left.kept->plan,
+                            .journaling = {.id = host::new_id()},
                             .idle_timeout = WarmOptions().idle_timeout,
                             .lasting_timeout = read_lasting_timeout(arguments),
                             .env = left.kept->env()};
   try {
-    left.warm.emplace(left.kept->session, job);
+    left.warm.emplace(*left.kept, job);
   } catch (const std::exception& error) {
     verdict.warnings.push_back(cat("the sandbox cannot be kept: ", error.what()));
     return "";

@@ -5,16 +5,22 @@
 
 namespace cordon::environment {
 
-void Sandbox::open(const Plan& wanted, const std::stop_token& stop) {
+void Sandbox::open(const Plan& wanted, const std::stop_token& stop, const Resumption& from) {
   try {
-    launch(wanted, provide(wanted, stop), stop);
+    Provided given = from.provided ? *from.provided : provide(wanted, stop);
+    given.additions.given_tree = from.given_tree;
+    launch(wanted, std::move(given), stop);
+    provided.additions.given_tree = {};
+    const bool is_prepared = from.put_back && from.put_back(session);
     append(warnings, plan.warnings);
     if (preflight) append(warnings, preflight->problems());
     start_services(stop);
     services.warn_of_failures();
-    install(stop);
-    run_each("the profile's setup", plan.profile().setup, !plan.is_for_mending, stop);
-    run_each("compiling", plan.profile().compile, false, stop);
+    if (!is_prepared) install(stop);
+    // Services start empty, and the setup is what fills them.
+    if (!is_prepared || !plan.profile().services.empty())
+      run_each("the profile's setup", plan.profile().setup, !plan.is_for_mending, stop);
+    if (!is_prepared) run_each("compiling", plan.profile().compile, false, stop);
   } catch (const project::NotRun& failure) {
     session.close();
     if (failure.basis() != Basis::service_failed)

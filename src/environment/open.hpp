@@ -7,11 +7,19 @@
 
 namespace cordon::environment {
 
+/// For a sandbox that goes on with the files of a checkpoint.
+struct Resumption {
+  std::optional<Provided> provided;  ///< If it is known already.
+  decltype(policy::Additions::given_tree) given_tree;
+  /// Puts back what was written. False if that may lack what the plan's steps make.
+  std::function<bool(sandbox::Session&)> put_back;
+};
+
 class Sandbox {
  public:
   /// Ready for its first command: the services run, and the install, the setup and `compile` have.
   /// Throws a Refusal or Interrupted, and has then closed.
-  void open(const Plan& wanted, const std::stop_token& stop);
+  void open(const Plan& wanted, const std::stop_token& stop, const Resumption& from = {});
 
   /// The parts of open(), for a caller that tells of each. They throw project::NotRun too.
   /// launch() ends with the preflight, before any code of the repository has run.

@@ -233,7 +233,8 @@ OwnRepository::OwnRepository(std::stop_token stop) : stop_(std::move(stop)) {
 }
 
 std::string OwnRepository::run(const host::Argv& arguments, int input,
-                               const std::function<void(std::string_view)>& on_out) const {
+                               const std::function<void(std::string_view)>& on_out,
+                               int highest_status) const {
   if (input >= 0) ::lseek(input, 0, SEEK_SET);
   const Environment no_settings{{"GIT_CONFIG_GLOBAL", "/dev/null"},
                                 {"GIT_CONFIG_NOSYSTEM", "1"},
@@ -247,7 +248,7 @@ std::string OwnRepository::run(const host::Argv& arguments, int input,
                              .max_out = SIZE_MAX / 2,
                              .input = input,
                              .on_out = on_out});
-  if (done.ok() || done.status == 1) return std::move(done.out);
+  if (done.status && *done.status <= highest_status) return std::move(done.out);
   throw std::runtime_error(cat("git failed: ", done.status ? trim(done.err) : "it took too long"));
 }
 

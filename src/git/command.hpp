@@ -76,10 +76,11 @@ class OwnRepository {
   explicit OwnRepository(std::stop_token stop);
 
   const Repository& paths() const { return repository_; }
-  /// Returns its output. `input` is read from its start. Throws unless git exits with 0 or 1.
+  /// Returns its output. `input` is read from its start. Throws past `highest_status`.
   /// If `on_out` is set, it takes the output instead.
   std::string run(const host::Argv& arguments, int input = -1,
-                  const std::function<void(std::string_view)>& on_out = {}) const;
+                  const std::function<void(std::string_view)>& on_out = {},
+                  int highest_status = 1) const;
 
  private:
   std::stop_token stop_;

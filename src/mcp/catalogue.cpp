@@ -64,6 +64,7 @@ std::string shell_description(const Policy& policy) {
       : mode == Mode::scratch ? "as a writable copy made at the first call, whose changes reach "
                                 "the original only when they are applied"
                               : "writable except for .git and .cordon.yml",
+      policy.root ? ". You are root, and can install system packages" : "",
       network_description(policy),
       ". Files in /tmp last between calls; processes and shell state do not. A non-zero exit is an "
       "ordinary result.");
@@ -72,6 +73,12 @@ std::string shell_description(const Policy& policy) {
 Value workdir_parameter() {
   return parameter("string",
                    "Absolute, or relative to the repository's root, which is the default.");
+}
+
+Value with_user(Value parameters, const Policy& policy) {
+  if (policy.root)
+    parameters.add("user", parameter("string", "A name or a uid, in place of root."));
+  return parameters;
 }
 
 Value verify_parameters() {
@@ -86,14 +93,15 @@ Value hints(bool is_read_only, bool is_open_world = false) {
   return object({{"readOnlyHint", is_read_only}, {"openWorldHint", is_open_world}});
 }
 
-void add_process_tools(Value& tools, const Value& as_policy) {
+void add_process_tools(Value& tools, const Policy& policy, const Value& as_policy) {
   const Value id = parameter("string", "From start_process.");
   tools
       .push(tool("start_process",
                  "Starts a shell command that keeps running between calls, such as a server. "
                  "run_shell reaches it on localhost.",
-                 object({{"command", parameter("string", "Keep it in the foreground.")},
-                         {"workdir", workdir_parameter()}}),
+                 with_user(object({{"command", parameter("string", "Keep it in the foreground.")},
+                                   {"workdir", workdir_parameter()}}),
+                           policy),
                  document::array({"command"}), nullptr, as_policy))
       .push(tool("read_process", "Returns a process's new output, and whether it still runs.",
                  object({{"id", id},
@@ -123,7 +131,24 @@ void add_file_tools(Value& tools, bool changes_host) {
                  document::array({"path", "old_text", "new_text"}), nullptr, hints(!changes_host)));
 }
 
+void add_checkpoint_tools(Value& tools) {
+  const Value name = object({{"name", parameter("string", "Letters, digits, '-', '_' and '.'.")}});
+  tools
+      .push(tool("checkpoint",
+                 "Saves all files of the sandbox under a name, ignored ones and installed packages "
+                 "too, so that you can try something and go back.",
+                 name, document::array({"name"}), nullptr, hints(true)))
+      .push(tool("restore",
+                 "Goes back to a checkpoint, and ends all processes. What you had until then "
+                 "becomes the checkpoint before-restore.",
+                 name, document::array({"name"}), nullptr, hints(true)));
+}
+
 void add_copy_tools(Value& tools, bool has_writable_mount, bool allow_apply) {
+  add_checkpoint_tools(tools);
+  tools.push(tool(
+      "update", "Merges into your copy what has changed in the user's checkout since it was made.",
+      object(), document::array(), nullptr, hints(true)));
   const Value paths = object({{"paths", parameter("array", "Only these files and folders.")
                                             .add("items", object({{"type", "string"}}))}});
   tools
@@ -134,11 +159,10 @@ void add_copy_tools(Value& tools, bool has_writable_mount, bool allow_apply) {
           "As verify, with your changes to the repository. A change to .cordon.yml is not used.",
           verify_parameters(), document::array(), "verify", hints(!has_writable_mount)));
   if (!allow_apply) return;
-  tools.push(
-      tool("apply",
-           "Writes your changes into the user's own checkout: all of them, or none if one is in "
-           "conflict. Never .cordon.yml.",
-           paths, document::array(), nullptr, hints(false).add("destructiveHint", true)));
+  tools.push(tool("apply",
+                  "Merges your changes into the user's own checkout: all of them, or none if one "
+                  "is in conflict. Never .cordon.yml.",
+                  paths, document::array(), nullptr, hints(false).add("destructiveHint", true)));
 }
 
 }  // namespace
@@ -150,12 +174,14 @@ Value tool_catalogue(const Policy& policy, bool allow_apply) {
   const Value as_policy = hints(!changes_host && !has_network, has_network);
   Value tools = document::array(
       {tool("run_shell", shell_description(policy),
-            object({{"command", parameter("string", "The shell command.")},
-                    {"workdir", workdir_parameter()},
-                    {"stdin", parameter("string", "What it reads on stdin.")},
-                    {"timeout",
-                     parameter("number", cat("In seconds. The default and the most is ",
-                                             format_duration(policy.limits.timeout), "."))}}),
+            with_user(
+                object({{"command", parameter("string", "The shell command.")},
+                        {"workdir", workdir_parameter()},
+                        {"stdin", parameter("string", "What it reads on stdin.")},
+                        {"timeout",
+                         parameter("number", cat("In seconds. The default and the most is ",
+                                                 format_duration(policy.limits.timeout), "."))}}),
+                policy),
             document::array({"command"}), "result", as_policy),
        tool("verify",
             "Runs a verification profile of the repository's .cordon.yml in a fresh sandbox "
@@ -177,7 +203,7 @@ Value tool_catalogue(const Policy& policy, bool allow_apply) {
                                       "passed as it is."}})},
                    {"env_name", parameter("string", "The value of CORDON_ENV.")}}),
            document::array(), "check", hints(true))});
-  add_process_tools(tools, as_policy);
+  add_process_tools(tools, policy, as_policy);
   add_file_tools(tools, changes_host);
   if (policy.mode == Mode::scratch) add_copy_tools(tools, has_writable_mount, allow_apply);
   return tools;

@@ -1,5 +1,6 @@
 // The tools for the sandbox's files, and for its changes.
 #include "base/text/strings.hpp"
+#include "cordon/checkpoints.hpp"
 #include "mcp/tools.hpp"
 
 namespace cordon::mcp {
@@ -28,6 +29,23 @@ std::string first_of(const std::vector<std::string>& paths) {
   return paths.size() > most ? cat(text, "and ", paths.size() - most, " more\n") : text;
 }
 
+std::string conflicts_of(const Applied& applied) {
+  return first_of(mapped(applied.conflicts, [&](const std::string& path) {
+    return changes::describe_conflict(applied, path);
+  }));
+}
+
+std::string checkpoint_named(const ToolCall& call) {
+  call.arguments.allow_keys({"name"});
+  return call.arguments.require("name").text();
+}
+
+std::string checkpoints_of(const std::string& id) {
+  return cat("The checkpoints are: ",
+             join(mapped(value_or_throw(list_checkpoints(id)), &CheckpointEntry::name), ", "),
+             ".\n");
+}
+
 std::size_t count_in(std::string_view text, std::string_view part) {
   std::size_t count = 0;
   for (auto at = text.find(part); at != std::string_view::npos;
@@ -45,9 +63,7 @@ std::string Tools::do_file_job(FileJob job, const std::string& input, std::strin
   std::string output;
   const auto run = [&](const Io& io) {
     Result result = workplace_.run(
-        [&](const std::string& id) {
-          return background::call(id, {.argv = {"files"}}, {.files = job}, io, call.stop);
-        },
+        [&](const std::string& id) { return background::call_for_files(id, job, io, call.stop); },
         call.stop);
     said += notes(result.warnings);
     return result;
@@ -150,20 +166,51 @@ document::Value Tools::apply(const ToolCall& call) {
       changes::apply(background::access_to(workplace_.id()), options, configs, call.stop);
   const std::string said = before + notes(applied.warnings);
   if (!applied.conflicts.empty()) {
-    return text_result(cat("Nothing was applied, since these changed on the host too:\n",
-                           first_of(applied.conflicts), said),
-                       true);
+    return text_result(
+        cat("Nothing was applied, since these are in conflict:\n", conflicts_of(applied),
+            "Call update, which takes the host's changes into your copy, and settle them there.\n",
+            said),
+        true);
   }
   return text_result(cat("Applied ", counted(applied.written.size(), "file"), " to the host.\n",
                          first_of(applied.written), said));
 }
 
+document::Value Tools::update(const ToolCall& call) {
+  call.arguments.allow_keys({});
+  const std::string before = notes(open_copy(call));
+  Applied updated = value_or_throw(update_copy(workplace_.id(), call.stop));
+  std::string text = cat("Updated ", counted(updated.written.size(), "file"), " from the host.\n",
+                         first_of(updated.written));
+  if (!updated.conflicts.empty())
+    text +=
+        "These are in conflict. Those that are listed above now have both sides between <<<<<<< "
+        "and >>>>>>>, for you to settle; the others are still as you had them.\n" +
+        conflicts_of(updated);
+  return text_result(text + before + notes(updated.warnings));
+}
+
+document::Value Tools::checkpoint(const ToolCall& call) {
+  const std::string name = checkpoint_named(call);
+  const std::string before = notes(open_copy(call));
+  const CheckpointEntry made = value_or_throw(make_checkpoint(workplace_.id(), name, call.stop));
+  return text_result(cat("Saved ", quote(name), ". ", checkpoints_of(workplace_.id()), before,
+                         notes(made.warnings)));
+}
+
+document::Value Tools::restore(const ToolCall& call) {
+  const std::string name = checkpoint_named(call);
+  const std::string before = notes(open_copy(call));
+  const CheckpointEntry given =
+      value_or_throw(restore_checkpoint(workplace_.id(), name, call.stop));
+  return text_result(cat("Restored ", quote(name), ", and ended all processes. ",
+                         checkpoints_of(workplace_.id()), before, notes(given.warnings)));
+}
+
 std::vector<std::string> Tools::open_copy(const ToolCall& call) {
   const protocol::FileJob nothing{.kind = FileJob::Kind::send_listed};
   const Result result = workplace_.run(
-      [&](const std::string& id) {
-        return background::call(id, {.argv = {"files"}}, {.files = nothing}, {}, call.stop);
-      },
+      [&](const std::string& id) { return background::call_for_files(id, nothing, {}, call.stop); },
       call.stop);
   if (workplace_.id().empty())
     throw Refusal(Code::start_failed, "the sandbox was lost", "try again");

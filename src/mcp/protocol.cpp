@@ -26,13 +26,13 @@ void read_version(Message& request) {
   const Value* version = meta.find("io.modelcontextprotocol/protocolVersion");
   if (version == nullptr || request.method == "initialize") return;
   if (version->text() != current_version) {
-    throw RpcError(request.id, ErrorCode::unsupported_version, "Unsupported protocol version",
-                   object({{"supported", document::array({current_version})},
-                           {"requested", version->text()}}));
+    throw rpc::Error(request.id, ErrorCode::unsupported_version, "Unsupported protocol version",
+                     object({{"supported", document::array({current_version})},
+                             {"requested", version->text()}}));
   }
   if (meta["io.modelcontextprotocol/clientCapabilities"].kind() != Kind::object) {
-    throw RpcError(request.id, ErrorCode::invalid_params,
-                   "_meta lacks io.modelcontextprotocol/clientCapabilities");
+    throw rpc::Error(request.id, ErrorCode::invalid_params,
+                     "_meta lacks io.modelcontextprotocol/clientCapabilities");
   }
   request.names_its_version = true;
 }
@@ -41,20 +41,15 @@ void read_version(Message& request) {
 
 Line parse_line(std::string_view text, std::string_view agreed) {
   constexpr std::size_t largest_batch = 100;
-  text = without_bom(text);
-  if (trim(text).empty()) return {};
-  Value document;
-  try {
-    document = document::parse(text);
-  } catch (const document::Invalid& error) {
-    throw RpcError({}, ErrorCode::parse, cat("Parse error: ", error.what()));
-  }
+  auto parsed = rpc::parse_line(text);
+  if (!parsed) return {};
+  Value& document = *parsed;
   Line line{.is_batch = document.kind() == Kind::array && agreed <= last_version_with_batches};
   if (!line.is_batch) {
     line.messages.push_back(std::move(document));
   } else if (document.items().empty() || document.items().size() > largest_batch) {
-    throw RpcError({}, ErrorCode::invalid_request,
-                   cat("Invalid request: a batch holds 1 to ", largest_batch, " messages"));
+    throw rpc::Error({}, ErrorCode::invalid_request,
+                     cat("Invalid request: a batch holds 1 to ", largest_batch, " messages"));
   } else {
     line.messages = document.items();
   }
@@ -68,30 +63,10 @@ std::string agreed_version(const Message& request) {
 }
 
 std::optional<Message> read_message(const Value& document) {
-  const Value* id = document.find("id");
-  const bool id_is_valid =
-      id != nullptr && (id->kind() == Kind::string || id->kind() == Kind::number);
-  Message message{.id = id_is_valid ? *id : Value(),
-                  .method = document["method"].text(),
-                  .params = document["params"]};
-  const auto require = [&](bool holds, const char* problem) {
-    if (!holds)
-      throw RpcError(message.id, ErrorCode::invalid_request, cat("Invalid request: ", problem));
-  };
-  require(document.kind() == Kind::object, "a message is one JSON object");
-  if (document.find("method") == nullptr &&
-      (document.find("result") != nullptr || document.find("error") != nullptr)) {
-    return std::nullopt;
-  }
-  require(document["jsonrpc"].kind() == Kind::string && document["jsonrpc"].text() == "2.0",
-          "jsonrpc must be \"2.0\"");
-  require(document["method"].kind() == Kind::string, "method must be a string");
-  require(id == nullptr || id_is_valid, "id must be a string or a number");
-  if (id == nullptr) return message;
-  if (!message.params.is_null() && message.params.kind() != Kind::object) {
-    throw RpcError(message.id, ErrorCode::invalid_params, "params must be an object");
-  }
-  read_version(message);
+  auto plain = rpc::read_message(document);
+  if (!plain) return std::nullopt;
+  Message message{*std::move(plain)};
+  if (!message.id.is_null()) read_version(message);
   return message;
 }
 
@@ -112,8 +87,8 @@ Value describe_server(const Message& request, const Value& tools) {
                      {"capabilities", capabilities},
                      {"instructions", instructions}});
   } else {
-    throw RpcError(request.id, ErrorCode::method_not_found,
-                   "Method not found: " + quote(request.method));
+    throw rpc::Error(request.id, ErrorCode::method_not_found,
+                     "Method not found: " + quote(request.method));
   }
   // The descriptions state this operator's policy, so they hold for this process only.
   if (request.names_its_version) result.add("ttlMs", 0).add("cacheScope", "private");
@@ -121,11 +96,9 @@ Value describe_server(const Message& request, const Value& tools) {
 }
 
 std::string progress_notification(const Value& token, int seconds, const std::string& message) {
-  return document::serialize(
-      object({{"jsonrpc", "2.0"},
-              {"method", "notifications/progress"},
-              {"params",
-               object({{"progressToken", token}, {"progress", seconds}, {"message", message}})}}));
+  return rpc::notification(
+      "notifications/progress",
+      object({{"progressToken", token}, {"progress", seconds}, {"message", message}}));
 }
 
 std::string response(const Message& request, Value result) {
@@ -133,18 +106,12 @@ std::string response(const Message& request, Value result) {
     result.add("resultType", "complete")
         .add("_meta", object({{"io.modelcontextprotocol/serverInfo", server_info()}}));
   }
-  return document::serialize(
-      object({{"jsonrpc", "2.0"}, {"id", request.id}}).add("result", std::move(result)));
+  return rpc::response(request.id, document::serialize(result));
 }
 
-std::string response(const RpcError& error, std::string_view agreed) {
-  Value body = object({{"code", static_cast<int>(error.code)}, {"message", error.what()}});
-  if (!error.data.is_null()) body.add("data", error.data);
-  Value answer = object({{"jsonrpc", "2.0"}});
-  // For an id that is not known, JSON-RPC has null. The later revisions leave the key out.
-  if (!error.id.is_null() || (!agreed.empty() && agreed < last_handshake_version))
-    answer.add("id", error.id);
-  return document::serialize(answer.add("error", body));
+std::string response(const rpc::Error& error, std::string_view agreed) {
+  const bool is_early = !agreed.empty() && agreed < last_handshake_version;
+  return rpc::response(error, is_early ? rpc::UnknownId::null : rpc::UnknownId::left_out);
 }
 
 }  // namespace cordon::mcp

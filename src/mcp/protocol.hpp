@@ -9,39 +9,16 @@
 #include <string>
 #include <string_view>
 
+#include "api/rpc.hpp"
 #include "base/document/value.hpp"
 
 namespace cordon::mcp {
 
 inline constexpr std::size_t largest_message = 4U << 20U;
 
-enum class ErrorCode {
-  parse = -32700,
-  invalid_request = -32600,
-  method_not_found = -32601,
-  invalid_params = -32602,
-  internal = -32603,
-  unsupported_version = -32022,
-};
+using rpc::ErrorCode;
 
-class RpcError : public std::runtime_error {
- public:
-  RpcError(document::Value request_id, ErrorCode error_code, const std::string& message,
-           document::Value error_data = {})
-      : std::runtime_error(message),
-        id(std::move(request_id)),
-        code(error_code),
-        data(std::move(error_data)) {}
-
-  document::Value id;
-  ErrorCode code;
-  document::Value data;
-};
-
-struct Message {
-  document::Value id;  ///< Null for a notification.
-  std::string method;
-  document::Value params;
+struct Message : rpc::Message {
   bool names_its_version = false;
 };
 
@@ -51,15 +28,15 @@ struct Line {
   bool is_batch = false;
 };
 
-/// `agreed` is the revision of the handshake, or empty. Throws RpcError.
+/// `agreed` is the revision of the handshake, or empty. Throws rpc::Error.
 Line parse_line(std::string_view text, std::string_view agreed);
-/// Empty for a response. Throws RpcError.
+/// Empty for a response. Throws rpc::Error.
 std::optional<Message> read_message(const document::Value& document);
 
 /// The revision with which the server answers this `initialize`.
 std::string agreed_version(const Message& request);
 
-/// The result of `initialize`, `server/discover`, `ping` or `tools/list`. Throws RpcError for any
+/// The result of `initialize`, `server/discover`, `ping` or `tools/list`. Throws rpc::Error for any
 /// other method.
 document::Value describe_server(const Message& request, const document::Value& tools);
 
@@ -67,6 +44,6 @@ std::string progress_notification(const document::Value& token, int seconds,
                                   const std::string& message);
 
 std::string response(const Message& request, document::Value result);
-std::string response(const RpcError& error, std::string_view agreed);
+std::string response(const rpc::Error& error, std::string_view agreed);
 
 }  // namespace cordon::mcp

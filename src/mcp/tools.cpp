@@ -40,6 +40,7 @@ Request read_command(const document::Field& arguments) {
       request.argv.push_back(script.substr(at, piece));
   }
   if (const auto workdir = arguments.get("workdir")) request.workdir = workdir->text();
+  if (const auto user = arguments.get("user")) request.user = user->text();
   return request;
 }
 
@@ -58,6 +59,9 @@ Tools::Work Tools::prepare(const std::string& name, const Value& arguments) {
                                                {"edit_file", &Tools::edit_file},
                                                {"diff", &Tools::diff},
                                                {"apply", &Tools::apply},
+                                               {"update", &Tools::update},
+                                               {"checkpoint", &Tools::checkpoint},
+                                               {"restore", &Tools::restore},
                                                {"verify", &Tools::verify},
                                                {"verify_changes", &Tools::verify_changes},
                                                {"review", &Tools::review},
@@ -84,7 +88,7 @@ Tools::Work Tools::prepare(const std::string& name, const Value& arguments) {
 Value Tools::run_shell(const ToolCall& call) {
   Result result;
   try {
-    call.arguments.allow_keys({"command", "workdir", "timeout", "stdin"});
+    call.arguments.allow_keys({"command", "workdir", "timeout", "stdin", "user"});
     Request request = read_command(call.arguments);
     if (const auto timeout = call.arguments.get("timeout")) request.timeout = timeout->duration();
     Io io;
@@ -107,7 +111,7 @@ Value Tools::run_shell(const ToolCall& call) {
 }
 
 document::Value Tools::start_process(const ToolCall& call) {
-  call.arguments.allow_keys({"command", "workdir"});
+  call.arguments.allow_keys({"command", "workdir", "user"});
   const Request request = read_command(call.arguments);
   std::string started;
   const Result result = workplace_.run(

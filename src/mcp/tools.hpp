@@ -22,6 +22,9 @@ struct ServerOptions {
   std::filesystem::path executable;  ///< As in DetachOptions.
   std::chrono::milliseconds lasting_timeout = std::chrono::hours(24);
   std::uint32_t pool_size = 0;
+  std::string name;                          ///< The sandbox's.
+  std::optional<background::Source> source;  ///< Whose files it starts with.
+  bool attaches = false;  ///< It uses the source itself, for as long as that is open.
 };
 
 /// One call of a tool.
@@ -62,6 +65,9 @@ class Tools {
   document::Value edit_file(const ToolCall& call);
   document::Value diff(const ToolCall& call);
   document::Value apply(const ToolCall& call);
+  document::Value update(const ToolCall& call);
+  document::Value checkpoint(const ToolCall& call);
+  document::Value restore(const ToolCall& call);
   /// Makes sure that the sandbox answers, and returns what the model must be told of it.
   std::vector<std::string> open_copy(const ToolCall& call);
   /// Returns its output, and adds notes to `said`.

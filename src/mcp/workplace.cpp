@@ -1,6 +1,7 @@
 #include "mcp/workplace.hpp"
 
 #include "background/journal/entry.hpp"
+#include "background/sources.hpp"
 #include "base/host/log.hpp"
 #include "base/text/strings.hpp"
 #include "environment/facts.hpp"
@@ -8,30 +9,79 @@
 #include "project/load.hpp"
 
 namespace cordon::mcp {
+namespace {
+
+/// So the earlier of two sandboxes has nothing of its own to keep.
+bool has_same_work(const changes::Store& one, const changes::Store& other) {
+  const auto refs_of = [](const changes::Store& store) {
+    return mapped(store.commits(),
+                  [](const auto& entry) { return std::pair(entry.first, entry.second.refs); });
+  };
+  return one.changes().changes == other.changes().changes && one.changes().unknown.empty() &&
+         refs_of(one) == refs_of(other);
+}
+
+}  // namespace
+
+Workplace::Workplace(const ServerOptions& options) : options_(options), source_(options.source) {
+  if (options.attaches && source_ && background::is_open(source_->id)) id_ = source_->id;
+}
+
+std::unique_ptr<background::TiedSandbox> Workplace::tie(background::Job job,
+                                                        const std::stop_token& stop) const {
+  job.plan.is_for_mending = true;
+  job.journaling.name = options_.name;
+  job.lasting_timeout = options_.lasting_timeout;
+  return std::make_unique<background::TiedSandbox>(options_.executable, std::move(job), stop);
+}
 
 /// It has what a verification has. If that cannot be had, the agent can still mend the cause.
-std::unique_ptr<background::TiedSandbox> Workplace::open(const std::stop_token& stop) {
+std::unique_ptr<background::TiedSandbox> Workplace::open_new(const std::stop_token& stop) const {
   const Policy& policy = options_.policy;
-  const auto open_with = [&](environment::Plan plan) {
-    plan.is_for_mending = true;
-    return std::make_unique<background::TiedSandbox>(
-        options_.executable,
-        background::Job{.plan = std::move(plan), .lasting_timeout = options_.lasting_timeout},
-        stop);
-  };
   // Where the agent writes to the checkout, the packages there are its own to change.
   const bool builds = options_.dependencies.build || policy.build;
   if (policy.mode == Mode::danger_full_access || (policy.mode == Mode::workspace_write && !builds))
-    return open_with({policy});
+    return tie({{policy}}, stop);
   try {
-    return open_with(environment::plan_for_work(project::sandboxed_policy(policy, Mode::read_only),
-                                                options_.dependencies, options_.config,
-                                                std::nullopt, stop));
+    return tie(
+        {environment::plan_for_work(project::sandboxed_policy(policy, Mode::read_only),
+                                    options_.dependencies, options_.config, std::nullopt, stop)},
+        stop);
   } catch (const Refusal& refusal) {
-    return open_with({.policy = policy,
-                      .warnings = {cat("the sandbox lacks the project's image and packages: ",
-                                       refusal.what())}});
+    return tie({{.policy = policy,
+                 .warnings = {cat("the sandbox lacks the project's image and packages: ",
+                                  refusal.what())}}},
+               stop);
   }
+}
+
+/// Null if nothing is left of the source. If it cannot be opened just now, the next call tries
+/// again.
+std::unique_ptr<background::TiedSandbox> Workplace::resume(const std::stop_token& stop) {
+  if (!source_) return nullptr;
+  const changes::Store store = background::store_of(source_->id);
+  if (!store.exists() || !store.about().is_copy) return nullptr;
+  Policy policy = lost_ || options_.attaches ? background::policy_of(*source_, options_.policy)
+                                             : options_.policy;
+  policy.env = options_.policy.env;
+  policy.publish = options_.policy.publish;
+  auto resumed = tie(background::job_from(*source_, policy, options_.config, stop), stop);
+  if (!lost_ && !options_.attaches) return resumed;
+  succeeds([&] {
+    background::ask(resumed->id(), {.kind = background::Purpose::Kind::collect}, stop);
+    if (has_same_work(store, background::store_of(resumed->id())))
+      background::close_and_discard(source_->id);
+  });
+  return resumed;
+}
+
+void Workplace::open(const std::stop_token& stop) {
+  sandbox_ = resume(stop);
+  is_resumed_ = sandbox_ != nullptr;
+  if (!sandbox_) sandbox_ = open_new(stop);
+  unsaid_warnings_ = sandbox_->warnings();
+  const std::lock_guard lock(mutex_);
+  id_ = sandbox_->id();
 }
 
 Workplace::~Workplace() {
@@ -43,19 +93,31 @@ Workplace::~Workplace() {
 
 std::string Workplace::id() const {
   const std::lock_guard lock(mutex_);
-  return sandbox_ ? sandbox_->id() : "";
+  return id_;
 }
 
 void Workplace::drop() {
-  if (!sandbox_) return;
-  lost_ = sandbox_->id();
-  sandbox_->close();
-  for (const std::string& warning : background::losses_of(sandbox_->id()).warnings)
-    log::warn(warning);
-  if (background::has_kept_changes(sandbox_->id()))
-    log::info("the agent's changes are kept: cordon diff " + sandbox_->id());
+  if (id_.empty()) return;
+  lost_ = id_;
+  source_ = {id_};
+  if (sandbox_) {
+    std::exchange(sandbox_, {})->close();
+    for (const std::string& warning : background::losses_of(id_).warnings) log::warn(warning);
+    if (background::has_kept_changes(id_))
+      log::info("the agent's changes are kept: cordon diff " + id_);
+  }
   const std::lock_guard lock(mutex_);
-  sandbox_.reset();
+  id_.clear();
+}
+
+std::string Workplace::news_of_loss() const {
+  if (id_.empty()) return "the sandbox was lost, and will be reopened at the next call";
+  if (is_resumed_)
+    return "the sandbox was lost and has been reopened with your files and checkpoints. Its "
+           "processes have ended, and the edits of its last seconds may be missing";
+  return cat(
+      "the sandbox was lost and has been reopened, which discarded its files in /tmp",
+      options_.policy.mode == Mode::scratch ? " and started from a new copy of the workspace" : "");
 }
 
 Result Workplace::run(const Work& work, const std::stop_token& stop) {
@@ -63,15 +125,10 @@ Result Workplace::run(const Work& work, const std::stop_token& stop) {
   // A sandbox that went away while it was idle shows that only at the next command. That command
   // was not started then, so it is safe to give it to a new one.
   for (bool is_new = false; !is_new;) {
-    is_new = !sandbox_;
-    if (is_new) {
-      auto opened = open(stop);
-      unsaid_warnings_ = opened->warnings();
-      const std::lock_guard lock(mutex_);
-      sandbox_ = std::move(opened);
-    }
-    result = work(sandbox_->id());
-    if (std::holds_alternative<Exited>(result.ending) || sandbox_->is_open()) break;
+    is_new = id_.empty();
+    if (is_new) open(stop);
+    result = work(id_);
+    if (std::holds_alternative<Exited>(result.ending) || background::is_open(id_)) break;
     drop();
     if (!std::holds_alternative<NotStarted>(result.ending)) break;
   }
@@ -80,18 +137,8 @@ Result Workplace::run(const Work& work, const std::stop_token& stop) {
   for (const std::string& warning : std::exchange(unsaid_warnings_, {})) {
     if (!has_item(result.warnings, warning)) result.warnings.push_back(warning);
   }
-  if (lost_) {
-    result.warnings.push_back(
-        cat("the sandbox was lost and ", sandbox_ ? "has been" : "will be",
-            " reopened, which discarded its files in /tmp",
-            options_.policy.mode == Mode::scratch ? " and started from a new copy of the workspace"
-                                                  : "",
-            background::has_kept_changes(*lost_) ? cat("; your earlier changes were kept, and the "
-                                                       "operator can see them with 'cordon diff ",
-                                                       *lost_, "'")
-                                                 : ""));
-    if (sandbox_) lost_.reset();
-  }
+  if (lost_) result.warnings.push_back(news_of_loss());
+  if (!id_.empty()) lost_.reset();
   return result;
 }
 

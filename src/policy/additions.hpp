@@ -1,6 +1,7 @@
 // What a project's sandbox gets besides the operator's policy.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,6 +9,10 @@
 #include "base/os/fd.hpp"
 #include "cordon/policy.hpp"
 #include "policy/hosts.hpp"
+
+namespace cordon::workspace {
+struct GivenTree;
+}
 
 namespace cordon::policy {
 
@@ -98,6 +103,9 @@ struct Additions {
   bool tracks_changes = false;  ///< Of a scratch copy, which is then hashed as it is sent.
 
   std::optional<Packages> packages;
+  /// Asked while the container starts. Unless it gives null, that is sent in place of the workspace
+  /// and the packages.
+  std::function<std::shared_ptr<const workspace::GivenTree>()> given_tree;
   std::vector<Grant> grants;  ///< Besides the policy's.
   std::vector<Credential> credentials;
   std::string ca_file;  ///< Trusted on the way out, besides the host's own store.

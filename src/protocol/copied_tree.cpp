@@ -140,6 +140,10 @@ void TreeSender::file_with_holes(const std::string& path, const struct stat& sta
 void TreeSender::file(const std::string& path, const struct stat& status,
                       std::string_view content) {
   entry(Kind::file, path, status);
+  more(content);
+}
+
+void TreeSender::more(std::string_view content) {
   for (std::size_t at = 0; at < content.size(); at += chunk_size) {
     outbox_.add(Type::tree_data, content.substr(at, chunk_size));
     drain_if_full();

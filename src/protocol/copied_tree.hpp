@@ -29,6 +29,8 @@ class TreeSender {
   /// Sends at most `status.st_size` bytes, so a growing file cannot outrun a size limit.
   void file(const std::string& path, const struct stat& status, int fd);
   void file(const std::string& path, const struct stat& status, std::string_view content);
+  /// Goes on with the last file.
+  void more(std::string_view content);
   /// Leaves out the holes of a sparse file.
   void file_with_holes(const std::string& path, const struct stat& status, int fd);
   void folder(const std::string& path, const struct stat& status) {

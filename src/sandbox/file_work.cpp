@@ -1,10 +1,12 @@
 #include "sandbox/file_work.hpp"
+#include <future>
 
 namespace cordon::sandbox {
 
-FileRunner file_runner(Session& session) {
-  return [&session](const protocol::FileJob& job, const Io& io, const std::stop_token& stop) {
-    return session.run({.argv = {"files"}}, io, stop,
+FileRunner file_runner(Session& session, std::string user) {
+  return [&session, user = std::move(user)](const protocol::FileJob& job, const Io& io,
+                                            const std::stop_token& stop) {
+    return session.run({.argv = {"files"}, .user = user}, io, stop,
                        {.is_lasting = true, .longest = longest_file_work, .files = job});
   };
 }
@@ -53,6 +55,29 @@ void feed(const FileRunner& run, const protocol::FileJob& job, Stdin input,
           const std::stop_token& stop) {
   read_bytes([&](const Io& io) { return run(job, io, stop); }, std::move(input),
              [](std::string_view) {});
+}
+
+void put_files(const FileRunner& run, const Producer& produce, const std::stop_token& stop) {
+  os::Pipe pipe = os::make_pipe();
+  auto producer = std::async(std::launch::async, [&] {
+    const os::Fd end = std::move(pipe.write);
+    protocol::Outbox outbox;
+    protocol::TreeSender sender(outbox, protocol::drain_to(end.get(), outbox));
+    produce(outbox, sender);
+    sender.finish();
+  });
+  const auto stored = guarded([&] {
+    feed(run, {.kind = protocol::FileJob::Kind::restore}, Descriptor{pipe.read.get()}, stop);
+    return true;
+  });
+  pipe.read.reset();
+  try {
+    producer.get();
+  } catch (const std::system_error& error) {
+    if (stored || error.code() != std::errc::broken_pipe) throw;
+  }
+  if (stop.stop_requested()) throw Interrupted();
+  value_or_throw(stored);
 }
 
 }  // namespace cordon::sandbox

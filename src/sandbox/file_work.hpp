@@ -1,6 +1,7 @@
 // The supervisor's own work on files, in this process's sandbox or in another's.
 #pragma once
 
+#include "protocol/copied_tree.hpp"
 #include "sandbox/session.hpp"
 
 namespace cordon::sandbox {
@@ -11,7 +12,7 @@ using FileRunner =
 inline constexpr std::chrono::minutes longest_file_work{10};
 
 /// Beside the sandbox's commands.
-FileRunner file_runner(Session& session);
+FileRunner file_runner(Session& session, std::string user = {});
 
 /// Runs something with this Io.
 using Runner = std::function<Result(const Io&)>;
@@ -23,6 +24,9 @@ void read_bytes(const Runner& run, Stdin input,
 /// For a job that only takes input. Throws a Refusal unless it succeeds.
 void feed(const FileRunner& run, const protocol::FileJob& job, Stdin input,
           const std::stop_token& stop);
+/// Has the supervisor store what `produce` puts into an outbox, as in FileJob::Kind::restore.
+using Producer = std::function<void(protocol::Outbox&, protocol::TreeSender&)>;
+void put_files(const FileRunner& run, const Producer& produce, const std::stop_token& stop);
 /// As read_bytes(), for frames that end with a TreeEnd, whose notes it returns.
 std::vector<std::string> read_frames(const Runner& run, Stdin input,
                                      const std::function<void(const protocol::Frame&)>& on_frame);

@@ -39,6 +39,8 @@ class Launcher {
       made_.gateway = std::make_unique<gateway::Gateway>(made_.plan, additions_);
     if (!take_from_pool(report)) start(report, [&] { start_for_run(report); });
     made_.tree = std::move(host_.tree);
+    made_.borrowed_bytes = copy_ ? copy_->borrowed_bytes() : 0;
+    made_.plan.additions.given_tree = {};
     return std::move(made_);
   }
 
@@ -169,7 +171,8 @@ class Launcher {
   /// The container is held to this run's own plan, just as a new one is. Nothing has run in it, so
   /// any doubt costs only a cold start.
   bool take_from_pool(SandboxReport& report) {
-    if (additions_.service_of || (additions_.packages && additions_.packages->layers.empty()))
+    if (additions_.service_of || additions_.given_tree ||
+        (additions_.packages && additions_.packages->layers.empty()))
       return false;
     const std::string project = additions_.host_path;
     made_.lease = Lease::take(

@@ -22,6 +22,7 @@ struct Launched {
   os::Fd input_fifo;  ///< The writing end of the pipe for stdin and connections, likewise.
   std::unique_ptr<workspace::Manifest> manifest;
   std::uint64_t net_namespace = 0;
+  std::uint64_t borrowed_bytes = 0;  ///< As in protocol::Accepted.
 
   /// Never throws.
   Cleanup remove(backend::Health health);

@@ -72,7 +72,8 @@ class Session {
   SandboxReport report() const;
   const policy::Plan& plan() const { return launched_.plan; }
   /// Null unless it has a scratch copy whose changes are tracked.
-  const workspace::Manifest* manifest() const { return launched_.manifest.get(); }
+  workspace::Manifest* manifest() const { return launched_.manifest.get(); }
+  std::uint64_t borrowed_bytes() const { return launched_.borrowed_bytes; }
 
   /// For a sandbox that was opened with the names of services. `close_them` is called before this
   /// one is removed, on any thread. Returns what each of them must know of it.

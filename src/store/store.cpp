@@ -121,10 +121,15 @@ Entry enter(const fs::path& draft, const std::string& key, Bytes limit) {
   } else if (error) {
     throw std::system_error(error, cannot_store);
   }
-  std::uint64_t total = 0;
+  const CheckpointFolder checkpoints;
+  std::string needed;
+  for (const auto& sandbox : fs::directory_iterator(checkpoints.sandboxes(), error))
+    needed += host::read_file_if_readable(sandbox.path() / CheckpointFolder::needed, 1U << 20U)
+                  .value_or("");
+  std::uint64_t total = checkpoints.size().now;
   for (const Listed& one : list()) {
     total += one.size.count;
-    if (total <= limit.count) continue;
+    if (total <= limit.count || contains(needed, one.key)) continue;
     if (const auto unused = hold(path_of(one.key), LOCK_EX | LOCK_NB)) remove(one.key);
   }
   return entry;
@@ -237,6 +242,21 @@ std::vector<Listed> list() {
   }
   std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.last_used > b.last_used; });
   return all;
+}
+
+CheckpointFolder::Size CheckpointFolder::size() const {
+  Size found;
+  succeeds([&] {
+    found = protocol::decode<Size>(host::read_file_if_readable(top / "size", 100).value_or(""));
+  });
+  return found;
+}
+
+void CheckpointFolder::change_size(const std::function<void(Size&)>& change) const {
+  const os::Fd lock = host::lock_file(top / "size.lock", {});
+  Size changed = size();
+  change(changed);
+  host::replace_file(top / "size", protocol::encode(changed), 0600);
 }
 
 Lock::Lock(const std::string& key, const std::stop_token& stop)

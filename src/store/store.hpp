@@ -16,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "base/host/environment.hpp"
 #include "base/host/files.hpp"
 #include "base/os/file_times.hpp"
 #include "base/text/hash.hpp"
@@ -81,6 +82,24 @@ struct Listed {
 
 /// The one that was used last comes first.
 std::vector<Listed> list();
+
+/// Checkpoints are users' work, so they have a format of their own, in this folder of the store.
+/// They count against the limit, and are never evicted. Nor is an entry that one of them needs.
+struct CheckpointFolder {
+  std::filesystem::path top = host::cache_folder() / "store/checkpoints.1";
+
+  std::filesystem::path contents() const { return top / "contents"; }
+  std::filesystem::path sandboxes() const { return top / "sandboxes"; }
+  /// In a sandbox's folder: the keys of those entries, a line each.
+  static constexpr const char* needed = "needs";
+
+  struct Size {
+    std::uint64_t now = 0;
+    std::uint64_t at_last_sweep = 0;
+  };
+  Size size() const;
+  void change_size(const std::function<void(Size&)>& change) const;
+};
 
 /// Held while one entry is made, so that two processes do not make it both.
 class Lock {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/os/proc.hpp"
+#include "base/text/glob.hpp"
 #include "base/text/strings.hpp"
 #include "protocol/copied_tree.hpp"
 
@@ -34,8 +35,11 @@ class Mounts {
 
 class Lister {
  public:
-  Lister(const std::string& workspace, const StoredTree& stored)
-      : stored_(stored), places_(workspace), mounts_(workspace) {}
+  Lister(const protocol::FileJob& job, const std::string& workspace, const StoredTree& stored)
+      : stored_(stored),
+        left_out_(anchored_globs(job.left_out)),
+        places_(workspace),
+        mounts_(workspace) {}
 
   /// `top` is a mount, and no other mount is entered.
   void list(const std::string& top) {
@@ -45,7 +49,8 @@ class Lister {
     places_.of(top).first.walk(
         top.substr(start.size()),
         [&](const std::string& path, bool /*is_folder*/) {
-          return !mounts_.has(start + path) && add(start + path, false);
+          return !mounts_.has(start + path) && !any_covers(left_out_, path) &&
+                 add(start + path, false);
         },
         [&](const std::string& path) {
           if (end_.notes.size() < 20) end_.notes.push_back(start + path.substr(0, 4096));
@@ -98,6 +103,7 @@ class Lister {
   }
 
   const StoredTree& stored_;
+  std::vector<Glob> left_out_;
   Places places_;
   Mounts mounts_;
   bool is_root_ = false;
@@ -122,8 +128,11 @@ class Restorer {
     auto entry = frame.as<protocol::TreeEntry>();
     const bool is_folder = entry.kind == protocol::TreeEntry::Kind::folder;
     const auto [tree, below] = places_.of(entry.path);
-    if (const auto there = tree.status(below); there && S_ISDIR(there->st_mode) != is_folder)
-      remove_all(entry.path);
+    const auto there = tree.status(below);
+    if (there && S_ISDIR(there->st_mode) != is_folder) remove_all(entry.path);
+    // It gets its own mode at the end.
+    if (const auto place = tree.locate(below); there && is_folder && S_ISDIR(there->st_mode))
+      ::fchmodat(place.folder, place.name.c_str(), (there->st_mode & 07777U) | S_IRWXU, 0);
     if (next_owner_) owners_.emplace_back(entry.path, *std::exchange(next_owner_, std::nullopt));
     receiver_ = entry.path.starts_with('/') ? &elsewhere_ : &in_copy_;
     entry.path = below;
@@ -217,7 +226,7 @@ void read_frames(const std::function<void(const protocol::Frame&)>& take) {
 
 void list_all(const protocol::FileJob& job, const std::string& workspace,
               const StoredTree& stored) {
-  Lister lister(workspace, stored);
+  Lister lister(job, workspace, stored);
   lister.list("");
   for (const std::string& folder : job.folders) lister.list(folder);
   lister.finish();

@@ -64,6 +64,8 @@ void write_home_files(const protocol::Setup& setup) {
     if (fd < 0 && errno == EEXIST) continue;  // The operator has mounted one.
     const os::Fd file = os::checked(fd, what);
     os::write_all(file.get(), content, what);
+    // That tells it from one that a command has written, however soon.
+    ::futimens(file.get(), std::array<timespec, 2>{}.data());
   }
 }
 

@@ -5,6 +5,7 @@
 #include "base/text/utf8.hpp"
 #include "changes/guard.hpp"
 #include "changes/host_state.hpp"
+#include "changes/merge.hpp"
 
 namespace cordon::verification {
 
@@ -31,7 +32,8 @@ void ChangedTree::put_into(Tree& copy, const Policy& policy, std::vector<std::st
   const changes::Guard guard(current_.about);
   const auto applied = access_.store.applied();
   os::Beneath tree(policy.workspace);
-  for (const changes::Change& change : wanted_) {
+  std::vector<changes::Change> merged = wanted_;
+  for (changes::Change& change : merged) {
     const changes::FileState now = changes::state_on_host(tree, change.path);
     const auto last = applied.find(change.path);
     if (guard.is_config(policy.workspace / change.path) && now != change.after) {
@@ -40,11 +42,17 @@ void ChangedTree::put_into(Tree& copy, const Policy& policy, std::vector<std::st
     } else if (now != change.before && now != change.after &&
                now.kind != changes::FileState::Kind::folder &&
                (last == applied.end() || now != last->second.after)) {
-      warnings.push_back(
-          cat(quote(change.path), " changed on the host too; the sandbox's was verified"));
+      const auto both =
+          changes::merge_with_host(change, now, tree, applied, access_.store.blobs(), {});
+      if (both && both->conflicts.empty()) {
+        change.after = both->state;
+      } else {
+        warnings.push_back(
+            cat(quote(change.path), " changed on the host too; the sandbox's was verified"));
+      }
     }
   }
-  copy.install(wanted_, access_.store.blobs());
+  copy.install(merged, access_.store.blobs());
   current_.lock.reset();
 }
 

@@ -57,8 +57,8 @@ void Manifest::begin(const protocol::TreeEntry& entry) {
   }
   end_entry();
   from_snapshot_.erase(entry.path);
-  if (entry.kind == protocol::TreeEntry::Kind::folder || has_component(entry.path, ".git") ||
-      is_borrowed(entry.path))
+  if (entry.kind == protocol::TreeEntry::Kind::folder || entry.path.starts_with('/') ||
+      has_component(entry.path, ".git") || is_borrowed(entry.path))
     return;
   owns_package_folders_ =
       owns_package_folders_ || has_component(entry.path, policy::inside::package_folder);
@@ -94,6 +94,14 @@ void Manifest::finish() {
   protocol::drain_to(file_.get(), pending_)();
   for (const std::string& path : std::exchange(from_snapshot_, {})) {
     if (!is_borrowed(path)) borrowed_.push_back(path);
+  }
+}
+
+void Manifest::replace(const std::vector<Entry>& entries) {
+  ::lseek(file_.get(), 0, SEEK_END);
+  for (const Entry& entry : entries) {
+    pending_.add(entry);
+    protocol::drain_to(file_.get(), pending_)();
   }
 }
 

@@ -1,6 +1,7 @@
 // What a scratch copy held when it was sent, read from the very frames that carried it.
 #pragma once
 
+#include <ctime>
 #include <functional>
 #include <set>
 
@@ -48,12 +49,16 @@ class Manifest {
   void note_copy(std::string_view frames);
   void finish();
 
-  /// For one thread at a time.
+  /// Each takes the place of the entry with its path, which one of no kind only removes. for_each()
+  /// gives the old one, and later the new.
+  void replace(const std::vector<Entry>& entries);
+  /// These two are for one thread at a time.
   void for_each(const std::function<void(Entry&)>& visit) const;
   const std::vector<std::string>& borrowed() const { return borrowed_; }
   /// The project has files of its own in a folder of that name.
   bool owns_package_folders() const { return owns_package_folders_; }
   const git::IgnoreRules& ignore_rules() const { return rules_; }
+  std::time_t sent_at() const { return sent_at_; }
 
  private:
   void begin(const protocol::TreeEntry& entry);
@@ -65,6 +70,7 @@ class Manifest {
   std::set<std::string> from_snapshot_;
   git::IgnoreRules rules_;
   bool owns_package_folders_ = false;
+  std::time_t sent_at_ = std::time(nullptr);
   std::optional<Entry> current_;
   bool has_holes_ = false;
   Hasher hasher_;

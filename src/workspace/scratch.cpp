@@ -165,6 +165,11 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, 
 ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop,
                          Part part)
     : part_(part), list_(plan, git.areas, stop) {
+  if (plan.additions.given_tree) given_ = plan.additions.given_tree();
+  if (given_) {
+    snapshot_bytes_ = given_->borrowed_bytes;
+    return;
+  }
   if (const auto& packages = plan.additions.packages) {
     if (!packages->layers.empty()) snapshot_.emplace(plan);
     if (part != Part::rest) snapshot_bytes_ = packages->bytes();
@@ -209,6 +214,7 @@ void ScratchCopy::wait_until_changes_show() const {
 
 std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
                                                     const std::stop_token& stop) const {
+  if (given_) return std::make_unique<Manifest>(given_->borrowed, given_->rules);
   std::vector<std::string> borrowed = list_.mounted();
   for (const policy::Borrowed& one : plan.additions.borrowed) borrowed.push_back(one.path);
   return std::make_unique<Manifest>(
@@ -227,7 +233,7 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
     drain();
     if (os::Clock::now() < next_report) return;
     next_report = os::Clock::now() + 200ms;
-    const std::uint64_t total = list_.bytes() + borrowed_bytes();
+    const std::uint64_t total = given_ ? given_->bytes : list_.bytes() + borrowed_bytes();
     log::progress(cat("copying the workspace: ", format_size({std::min(sent, total)}), " of ",
                       format_size({total})));
   };
@@ -248,8 +254,9 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
   }
   note = &Manifest::note_copy;
   protocol::TreeSender sender(outbox, drain_and_report);
-  if (part_ != Part::rest) list_.send_packages(sender);
-  if (part_ != Part::packages) list_.send_rest(sender);
+  if (given_) given_->send(sender);
+  if (!given_ && part_ != Part::rest) list_.send_packages(sender);
+  if (!given_ && part_ != Part::packages) list_.send_rest(sender);
   // The clock that stamps files lags by up to a tick.
   std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
   sender.finish();

@@ -13,6 +13,15 @@ namespace cordon::workspace {
 
 struct GitView;
 
+/// A copy and its packages as another sandbox was given them.
+struct GivenTree {
+  std::function<void(protocol::TreeSender&)> send;
+  std::vector<std::string> borrowed;  ///< These two are as for a Manifest.
+  git::IgnoreRules rules;
+  std::uint64_t bytes = 0;
+  std::uint64_t borrowed_bytes = 0;
+};
+
 class ScratchCopy {
  public:
   /// The packages are the snapshot and what is borrowed. A pool sends those, and its taker the
@@ -43,6 +52,7 @@ class ScratchCopy {
 
   Part part_;
   CopyList list_;
+  std::shared_ptr<const GivenTree> given_;
   std::string packages_stamp_;
   os::FileTime packages_changed_{};
   std::optional<SnapshotSender> snapshot_;

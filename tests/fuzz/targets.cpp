@@ -210,7 +210,7 @@ void mcp_messages(std::string_view input) {
       if (const auto message = mcp::read_message(document))
         check(mcp::response(*message, mcp::describe_server(*message, document::array())));
     }
-  } catch (const mcp::RpcError& error) {
+  } catch (const rpc::Error& error) {
     check(mcp::response(error, ""));
   }
 }

@@ -68,6 +68,9 @@ std::string serialize(const Meta& meta) {
        {"engine_program", meta.engine_program},
        {"if_lost", sandbox::to_record(meta.if_lost)}});
   if (is_process) value.add("in", meta.warm_id);
+  document::Value labels = document::object();
+  for (const auto& [key, text] : meta.labels) labels.add(key, text);
+  if (!meta.labels.empty()) value.add("labels", labels);
   return document::serialize(value);
 }
 
@@ -79,6 +82,9 @@ Meta parse_meta(std::string_view text) {
     format.fail("is newer than this release of Cordon");
   constexpr std::uint64_t last_representable_ms = INT64_MAX / 1'000'000;
   const std::string kind = root.require("kind").text();
+  std::map<std::string, std::string> labels;
+  for (const document::Member& label : document["labels"].members())
+    labels[label.key] = label.value.text();
   return {.kind = is_one_of(kind, {"run", "process"}) ? Kind::run : Kind::sandbox,
           .started = std::chrono::system_clock::time_point(
               milliseconds(root.require("started_ms").integer(0, last_representable_ms))),
@@ -86,7 +92,8 @@ Meta parse_meta(std::string_view text) {
           .argv = root.require("argv").texts(),
           .engine_program = root.require("engine_program").text(),
           .if_lost = sandbox::from_record(root.require("if_lost")),
-          .warm_id = kind == "process" ? root.require("in").text() : ""};
+          .warm_id = kind == "process" ? root.require("in").text() : "",
+          .labels = labels};
 }
 
 fs::path entries_folder() {
@@ -119,7 +126,9 @@ std::filesystem::path losses_folder() {
   return host::cache_folder() / "lost";
 }
 
-Entry::Entry(const std::string& id, std::optional<Kind> kind) : folder_(entries_folder() / id) {
+Entry::Entry(const std::string& named, std::optional<Kind> kind) {
+  const std::string id = find_id(named);
+  folder_ = entries_folder() / id;
   const auto status = is_id(id) ? host::status_of(folder_) : std::nullopt;
   const bool is_own = status && status->st_uid == ::geteuid();
   const auto text =
@@ -128,11 +137,14 @@ Entry::Entry(const std::string& id, std::optional<Kind> kind) : folder_(entries_
                              ? host::read_file_if_readable(losses_folder() / id, 4096)
                              : std::nullopt) {
     throw Refusal(Code::start_failed, cat("the warm sandbox ", quote(id), " ", *cause),
-                  "open a new one; of its changes, only those that a 'cordon diff' saw are kept");
+                  host::status_of(changes_folder() / id)
+                      ? cat("go on with its files: cordon open --from ", id)
+                      : "open a new one");
   }
   if (!text && is_id(id) && host::status_of(changes_folder() / id)) {
     throw Refusal(Code::invalid_request, cat("the warm sandbox ", quote(id), " has closed"),
-                  cat("its changes were kept: 'cordon diff ", id, "' shows them"));
+                  cat("its changes were kept: 'cordon diff ", id,
+                      "' shows them, and 'cordon open --from ", id, "' goes on with them"));
   }
   if (!text) {
     throw Refusal(Code::invalid_request,
@@ -178,24 +190,30 @@ Result Entry::result() const {
   return lost;
 }
 
-Writer::Writer(const std::string& id, const Meta& meta, Bytes limit) : limit_(limit) {
+Writer::Writer(const std::string& id, const std::string& name, const Meta& meta, Bytes limit)
+    : limit_(limit) {
   host::make_private_folder(host::state_folder());
   folder_ = host::make_private_folder(entries_folder()) / id;
   if (::mkdir(folder_.c_str(), 0700) != 0) os::throw_errno(cannot_write);
   try {
-    create(meta);
+    create(name, meta);
   } catch (const std::exception&) {
     discard();
     throw;
   }
 }
 
-void Writer::create(const Meta& meta) {
-  const auto open = [this](const char* name, int flags) {
-    return os::open_file(folder_ / name, flags, cannot_write);
+void Writer::create(const std::string& name, const Meta& meta) {
+  const auto open = [this](const char* file, int flags) {
+    return os::open_file(folder_ / file, flags, cannot_write);
   };
   if (::mkfifo((folder_ / names::control).c_str(), 0600) != 0) os::throw_errno(cannot_write);
   control_ = open(names::control, O_RDWR);
+  if (!name.empty()) {
+    const os::Fd lock = host::lock_file(host::state_folder() / "names.lock", {});
+    require_free_name(name);
+    host::replace_file(folder_ / names::name, name, 0600);
+  }
   const std::string text = serialize(meta);
   if (meta.kind == Kind::run) {
     streams_ = {open(names::of(Stream::out), O_WRONLY | O_CREAT),
@@ -205,7 +223,7 @@ void Writer::create(const Meta& meta) {
     if (!os::reserve_space(reserved_.get(), text.size() + (16U << 10U)))
       os::throw_errno(cannot_write);
   }
-  host::replace_file(folder_ / names::meta, text + '\n', 0600);
+  set_meta(meta);
 }
 
 bool Writer::append(Stream stream, std::string_view bytes) {

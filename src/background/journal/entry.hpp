@@ -24,7 +24,9 @@ inline constexpr const char* meta = "meta.json";
 inline constexpr const char* exit = "exit.json";
 inline constexpr const char* control = "control";
 inline constexpr const char* socket = "socket";
-inline constexpr const char* closing = "closing";  ///< Its last changes are being fetched.
+inline constexpr const char* closing = "closing";        ///< Its last changes are being fetched.
+inline constexpr const char* discarding = "discarding";  ///< Nobody wants those.
+inline constexpr const char* name = "name";              ///< Also in the folder of its changes.
 inline const char* of(Stream stream) {
   return stream == Stream::out ? "stdout" : "stderr";
 }
@@ -38,6 +40,7 @@ struct Meta {
   std::string engine_program;
   Result if_lost;       ///< What is known if the owner dies without an exit record.
   std::string warm_id;  ///< For a run in a warm sandbox.
+  std::map<std::string, std::string> labels;
 };
 
 std::string serialize(const Meta& meta);
@@ -52,6 +55,16 @@ std::filesystem::path losses_folder();
 bool is_id(std::string_view text);
 std::vector<std::string> all_ids(const fs::path& folder = entries_folder());
 
+/// The id that a name or the start of an id stands for, or else `text`. Of several with one name it
+/// is the one that lives, or the newest. Throws a Refusal for a start that several have.
+std::string find_id(const std::string& text);
+/// Empty if it has none.
+std::string name_of(const std::string& id);
+/// For a sandbox, a run or a checkpoint. Throws a Refusal.
+void require_name(std::string_view field, const std::string& name);
+/// Also refuses one that a living sandbox or run has.
+void require_free_name(const std::string& name);
+
 /// The writing end of an entry's control pipe, which only its owner reads. So it cannot be opened
 /// once the owner is dead, it polls as an error when the owner dies, and a byte asks for a stop.
 os::Fd open_control(const fs::path& folder);
@@ -59,7 +72,8 @@ os::Fd open_control(const fs::path& folder);
 /// An entry, as anybody but its owner sees it. Failures are Refusals.
 class Entry {
  public:
-  explicit Entry(const std::string& id, std::optional<Kind> kind = {});
+  /// `named` is as for find_id().
+  explicit Entry(const std::string& named, std::optional<Kind> kind = {});
 
   const fs::path& folder() const { return folder_; }
   const Meta& meta() const { return meta_; }
@@ -84,7 +98,11 @@ class Entry {
 class Writer {
  public:
   /// Others see the entry only when it is complete.
-  Writer(const std::string& id, const Meta& meta, Bytes limit = {});
+  Writer(const std::string& id, const std::string& name, const Meta& meta, Bytes limit = {});
+
+  void set_meta(const Meta& meta) const {
+    host::replace_file(folder_ / names::meta, serialize(meta) + '\n', 0600);
+  }
 
   const fs::path& folder() const { return folder_; }
   /// Readable once somebody has asked for a stop.
@@ -99,7 +117,7 @@ class Writer {
   void discard() { host::remove_tree(folder_); }
 
  private:
-  void create(const Meta& meta);
+  void create(const std::string& name, const Meta& meta);
   void write_exit(const Result& result);
 
   fs::path folder_;

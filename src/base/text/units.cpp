@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <ctime>
 
 #include "base/text/strings.hpp"
 
@@ -105,6 +106,14 @@ std::string format_duration(std::chrono::milliseconds duration) {
   const auto seconds = ms / 1000;
   const auto part = [](auto count, char unit) { return count == 0 ? "" : cat(count, unit); };
   return part(seconds / 3600, 'h') + part(seconds / 60 % 60, 'm') + part(seconds % 60, 's');
+}
+
+std::string in_utc(std::chrono::system_clock::time_point time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  std::array<char, 64> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&seconds, &parts))};
 }
 
 }  // namespace cordon

@@ -26,4 +26,7 @@ std::string format_duration(std::chrono::milliseconds duration);
 /// With at most `places` decimals and no trailing zeros, whatever the locale.
 std::string format_decimal(double value, int places);
 
+/// As in "2027-01-31T09:30:00Z".
+std::string in_utc(std::chrono::system_clock::time_point time);
+
 }  // namespace cordon

@@ -20,11 +20,12 @@ struct Named {
 
 class Collector {
  public:
-  /// `goes_on` is as for Hooks.
-  Collector(environment::Sandbox& sandbox, bool goes_on, const std::stop_token& stop)
+  /// `goes_on` and `prefix` are as for Hooks.
+  Collector(environment::Sandbox& sandbox, bool goes_on, const std::stop_token& stop,
+            std::string prefix = {})
       : sandbox_(sandbox),
         stop_(stop),
-        hooks_(sandbox, goes_on, stop),
+        hooks_(sandbox, goes_on, stop, std::move(prefix)),
         reports_(sandbox.session, stop) {}
 
   /// These three are for each command, in this order.

@@ -32,7 +32,10 @@ void Hooks::send_files() {
   add("python/sitecustomize.py", embedded_text("src/verify/hooks/sitecustomize.py"));
   add("bin/node", embedded_text("src/verify/hooks/node.sh"));
   add("cordon.ini", cat("auto_prepend_file=", in_hooks("phpunit.php"), '\n'));
-  add(cat(commands_, "/records"), "");
+  // Under --root the command may have another user.
+  status.st_mode = 0777;
+  sender.folder(in_hooks(cat(prefix_, commands_)).substr(1), status);
+  add(cat(prefix_, commands_, "/records"), "");
   sender.finish();
   sandbox::feed(sandbox::file_runner(sandbox_.session),
                 {.kind = protocol::FileJob::Kind::store_from_root}, frames, stop_);
@@ -73,7 +76,7 @@ void Hooks::add_to(Request& request, const preflight::Step& step) {
     const std::string value = value_of(name);
     request.env[name] = value.empty() ? more : cat(value, separator, more);
   };
-  request.env["CORDON_TEST_REPORT"] = in_hooks(cat(commands_, "/records"));
+  request.env["CORDON_TEST_REPORT"] = in_hooks(cat(prefix_, commands_, "/records"));
   add("NODE_OPTIONS", ' ', "--require " + in_hooks("node.cjs"));
   add("PYTHONPATH", ':', in_hooks("python"));
   add("RUBYOPT", ' ', "-r" + in_hooks("ruby.rb"));
@@ -89,7 +92,7 @@ void Hooks::add_to(Request& request, const preflight::Step& step) {
   if (uses(ecosystems::named("npm")->family) && !value_of("PATH").empty())
     request.env["PATH"] = cat(in_hooks("bin"), ':', value_of("PATH"));
   for (const auto& [name, value] :
-       Environment{{"GTEST_OUTPUT", cat("xml:", in_hooks(cat(commands_, '/')))},
+       Environment{{"GTEST_OUTPUT", cat("xml:", in_hooks(cat(prefix_, commands_, '/')))},
                    {"CTEST_OUTPUT_ON_FAILURE", "1"},
                    {"VSTestLogger", "trx"}}) {
     if (value_of(name).empty()) request.env[name] = value;
@@ -113,7 +116,7 @@ std::vector<Cases> Hooks::read(Environment& versions) {
     }
   };
   sandbox::fetch_tree(sandbox_.session,
-                      {.patterns = {in_hooks(cat(commands_, "/*")).substr(1)},
+                      {.patterns = {in_hooks(cat(prefix_, commands_, "/*")).substr(1)},
                        .max_bytes = (1_GiB).count,
                        .max_files = 100'000,
                        .is_for_snapshot = true},

@@ -8,9 +8,14 @@ mapfile -t sources < <(find include src tests -name '*.[ch]pp' -not -path '*/nod
 clang-format --dry-run --Werror "${sources[@]}"
 scripts/check-layers.sh
 shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh \
-  tests/servers/start-server src/verify/hooks/*.sh
+  tests/python/run.sh tests/servers/start-server src/verify/hooks/*.sh
 flake8 --max-line-length=120 tests/support src/verify/hooks
 mypy --cache-dir=/dev/null --strict src/verify/hooks
+for check in check "format --check"; do
+  # shellcheck disable=SC2086
+  "$build/python/bin/ruff" $check --quiet --no-cache --config src/python/pyproject.toml src/python tests/python
+done
+"$build/python/bin/mypy" --cache-dir=/dev/null --config-file src/python/pyproject.toml src/python
 tests/clients/node_modules/.bin/tsc --noEmit --allowJs --strict --skipLibCheck --target es2022 \
   --module node16 --typeRoots tests/clients/node_modules/@types --types node src/verify/hooks/node.cjs
 rubocop --cache false --format quiet src/verify/hooks

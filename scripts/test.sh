@@ -47,9 +47,20 @@ if command -v micromamba >/dev/null; then
   from_conda_forge boost libboost-devel
   from_conda_forge git git
   from_conda_forge tools uv
+  from_conda_forge python python=3.12
   from_conda_forge kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
 else
-  say "there is no micromamba, so Podman 5, the Docker 29 client, Kubernetes, uv, a new git and a new Boost are not tested"
+  say "there is no micromamba, so Podman 5, the Docker 29 client, Kubernetes, uv, Harbor, a new git and a new Boost are not tested"
+fi
+
+# Ruff, mypy, pytest and the harnesses. Harbor needs Python 3.12.
+if [[ ! $root/build/python/installed -nt $root/tests/python/requirements.txt ]]; then
+  say "installing tests/python/requirements.txt into build/python"
+  "$(PATH=$root/build/conda/python/bin:$PATH command -v python3)" -m venv --clear "$root/build/python"
+  "$root/build/python/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: uv >&2
+  "$root/build/python/bin/uv" pip install --quiet --native-tls --only-binary :all: \
+    --python "$root/build/python" -r "$root/tests/python/requirements.txt" >&2
+  touch "$root/build/python/installed"
 fi
 
 build_tests "$root/build" all

@@ -12,7 +12,7 @@ endfunction()
 
 # Each case labels its containers, so these suites share an engine. Any other has it to itself,
 # which it says by taking all of their locks.
-set(sharing core core29 conformance conformance29 gvisor projects clients bare)
+set(sharing core core29 conformance conformance29 gvisor projects clients bare python)
 function(cordon_engine_suite name engine cost)
   string(REPLACE docker29 docker daemon ${engine})
   string(REGEX MATCH 29 client ${engine})
@@ -83,7 +83,9 @@ foreach(engine podman docker)
   cordon_engine_suite(images ${engine} 300 $<TARGET_FILE:images_tests> --gtest_filter=On/EachEngine.*)
   set_tests_properties(images.${engine} PROPERTIES FIXTURES_REQUIRED "base;packages")
   cordon_engine_suite(soak ${engine} 40 $<TARGET_FILE:soak_tests>)
-  cordon_engine_suite(clients ${engine} 15 env CORDON=$<TARGET_FILE:cordon_cli> ${CORDON_NODE} --test
+  cordon_engine_suite(clients ${engine} 15 env CORDON=$<TARGET_FILE:cordon_cli>
+                      CORDON_TEST_BARE=${PROJECT_BINARY_DIR}/test-bare.tar ${CORDON_NODE} --test
+                      ${CMAKE_CURRENT_SOURCE_DIR}/clients/agents.test.mjs
                       ${CMAKE_CURRENT_SOURCE_DIR}/clients/mcp.test.mjs
                       ${CMAKE_CURRENT_SOURCE_DIR}/clients/schemas.test.mjs)
 endforeach()
@@ -99,6 +101,17 @@ foreach(engine podman podman-rootless docker)
   cordon_needs_conda(tools.${engine} engines)
   list(APPEND slow tools.${engine})
 endforeach()
+set(python ${CMAKE_CURRENT_SOURCE_DIR}/python/run.sh ${PROJECT_BINARY_DIR})
+cordon_engine_suite(python docker 100 ${python} -m "not slow")
+cordon_engine_suite(python podman 300 ${python} --compile)
+set_tests_properties(python.docker python.podman clients.podman clients.docker PROPERTIES FIXTURES_REQUIRED bare TIMEOUT 2400)
+cordon_needs_conda(python.docker python)
+cordon_needs_conda(python.podman python)
+cordon_engine_suite(clients podman-rootless 30 ${copy_cordon} --copy ${bare} --copy ${CMAKE_CURRENT_SOURCE_DIR}/clients
+                    --copy ${CORDON_NODE} env CORDON=cordon CORDON_TEST_BARE=test-bare.tar ./node --test clients/agents.test.mjs)
+set_tests_properties(clients.podman-rootless PROPERTIES FIXTURES_REQUIRED bare)
+list(APPEND slow python.podman clients.podman-rootless)
+
 cordon_engine_suite(ecosystems podman 600 $<TARGET_FILE:projects_tests> --gtest_filter=On/OnBareBase.*)
 set_tests_properties(ecosystems.podman PROPERTIES FIXTURES_REQUIRED bare TIMEOUT 2400)
 cordon_needs_conda(ecosystems.podman engines)
@@ -145,6 +158,6 @@ cordon_suite(separate 900 ${scripts}/build-separately.sh)
 # These compile the whole project again, while other suites take their share of the cores.
 set_tests_properties(sanitize.address sanitize.thread separate PROPERTIES TIMEOUT 3600)
 set_tests_properties(unit process core.podman PROPERTIES LABELS quick)
-set_tests_properties(${slow} separate package.fetched images.base
+set_tests_properties(${slow} separate sanitize.thread package.fetched images.base
                      core.podman5 core.docker29 images.podman images.docker soak.docker
                      PROPERTIES LABELS slow)

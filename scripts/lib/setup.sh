@@ -146,7 +146,7 @@ on_each_engine() {
     for name in $names; do
       printf "\n## %s\n\n" "$name"
       "$root/scripts/on-engine.sh" "$name" --copy "$root/build/cordon" "${baseline[@]}" \
-        --copy "$root/build/$program" "./$program" "$@" || status=1
+        --copy "$root/src/python/cordon_sandbox" --copy "$root/build/$program" "./$program" "$@" || status=1
     done
     exit $status' - "$root" "$@"
 }

@@ -133,7 +133,8 @@ class Client {
 
     auto wanted = std::make_unique<checkpoints::Restoration>(served_.store, purpose.name);
     wanted->require_contents();
-    served_.keeper.record(checkpoints::Extent::written, "before-restore", stop);
+    served_.keeper.record(checkpoints::Extent::written, "before-restore", stop,
+                          &wanted->checkpoint());
     std::string summary = protocol::encode(wanted->checkpoint().summary);
     const std::lock_guard lock(served_.mutex);
     served_.wanted = std::move(wanted);

@@ -5,6 +5,7 @@
 #include "background/journal/entry.hpp"
 #include "background/sources.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/utf8.hpp"
 #include "checkpoints/storage.hpp"
 
 namespace cordon {
@@ -33,6 +34,9 @@ Expected<CheckpointEntry> restore_checkpoint(const std::string& id, const std::s
                                              const std::stop_token& stop) {
   return guarded([&] {
     const std::string own = journal::find_id(id);
+    if (background::store_of(own).exists() && !background::is_open(own))
+      throw Refusal(Code::invalid_request, "the sandbox is no longer open",
+                    cat("open the checkpoint: cordon open --from ", own, '@', printable(name)));
     CheckpointEntry entry = ask_about(own, background::Purpose::Kind::restore, name, stop);
     background::ask(own, {.kind = background::Purpose::Kind::collect}, stop);
     return entry;

@@ -82,9 +82,10 @@ void Keeper::require_a_copy() const {
 }
 
 checkpoints::Summary Keeper::record(checkpoints::Extent extent, const std::string& name,
-                                    const std::stop_token& stop) {
+                                    const std::stop_token& stop,
+                                    const checkpoints::Checkpoint* unless_like) {
   require_a_copy();
-  return recorder_.value().record(extent, name, stop);
+  return recorder_.value().record(extent, name, stop, unless_like);
 }
 
 Applied Keeper::update(const std::stop_token& stop) {

@@ -35,7 +35,8 @@ class Keeper {
   void look(const std::stop_token& stop);
   /// These two throw a Refusal without a scratch copy.
   checkpoints::Summary record(checkpoints::Extent extent, const std::string& name,
-                              const std::stop_token& stop);
+                              const std::stop_token& stop,
+                              const checkpoints::Checkpoint* unless_like = nullptr);
   Applied update(const std::stop_token& stop);
   /// Takes the last look, once no command runs. Removes the store if it has nothing to tell.
   void finish();

@@ -4,6 +4,7 @@
 #include "background/journal/entry.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "changes/host_commits.hpp"
 #include "environment/facts.hpp"
 #include "environment/fetch/snapshots.hpp"
 #include "policy/cluster.hpp"
@@ -135,6 +136,8 @@ std::unique_ptr<checkpoints::Restoration> open_from_source(environment::Sandbox&
     return *start;
   };
   sandbox.open(plan, stop, resumption_of(load, stop));
+  if (!load().checkpoint().summary.is_whole)
+    append(sandbox.warnings, changes::follow_hosts_head(sandbox.session, stop));
   append(sandbox.warnings, warnings_on(load().checkpoint(), source));
   std::vector<std::string> unset = origin.variables;
   std::erase_if(unset, [&](const std::string& name) { return job.plan.policy.env.contains(name); });

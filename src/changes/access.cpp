@@ -17,6 +17,10 @@ Current::Current(const Access& access, const std::stop_token& stop) : about(acce
   lock = access.store.lock(stop);
   set = access.store.changes();
   append(set.warnings, warnings);
+  if (const auto back = access.store.taken_back(); !back.empty())
+    set.warnings.push_back(cat("the copy no longer has what was applied to ", quote(back[0]),
+                               back.size() > 1 ? cat(" and ", back.size() - 1, " more") : "",
+                               ", so apply takes that back"));
 }
 
 About about(const sandbox::Session& session) {

@@ -110,6 +110,12 @@ Applied apply(const Access& access, const ApplyOptions& options,
       if (both) change.after = both->state;
       if (change.after != seen[change.path]) merged.push_back(change.path);
     }
+    if (fits && change.before.kind != FileState::Kind::none &&
+        has_marks(change.after, store.blobs()) && !has_marks(change.before, store.blobs())) {
+      fits = false;
+      applied.warnings.push_back(
+          cat(quote(change.path), " still has the marks of a conflict in the copy"));
+    }
     if (!fits) applied.conflicts.push_back(change.path);
   }
   std::erase_if(due, [&](const Change& change) { return change.after == seen[change.path]; });

@@ -121,4 +121,11 @@ std::optional<Merged> merge_with_host(const Change& change, const FileState& on_
   return merge(change, on_host, applied, Blobs(blobs.folder()), stop);
 }
 
+bool has_marks(const FileState& state, const Blobs& blobs) {
+  const std::string text = is_text(state, blobs)
+                               ? '\n' + host::read_file(blobs.path(state.id), largest_merged_file)
+                               : "";
+  return contains(text, "\n<<<<<<< host") && contains(text, "\n>>>>>>> sandbox");
+}
+
 }  // namespace cordon::changes

@@ -28,4 +28,7 @@ std::optional<Merged> merge_with_host(const Change& change, const FileState& on_
                                       const std::map<std::string, Change>& applied, Blobs blobs,
                                       const std::stop_token& stop);
 
+/// Those that merge() leaves around a conflict.
+bool has_marks(const FileState& state, const Blobs& blobs);
+
 }  // namespace cordon::changes

@@ -12,6 +12,8 @@ class NewFiles {
   NewFiles(const About& about, const SentFiles& sent, git::IgnoreRules rules, Fetcher& helpers)
       : about_(about), sent_(sent), sent_rules_{std::move(rules)}, helpers_(helpers) {}
 
+  void set_rules(git::IgnoreRules rules) { sent_rules_ = {std::move(rules)}; }
+
   struct Chosen {
     std::vector<const Found*> files;
     std::set<std::string> moved;      ///< The new files that seem to be deleted ones.

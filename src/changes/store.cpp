@@ -123,7 +123,16 @@ void Store::set_changes(const ChangeSet& set, const AllCommits& all) const {
 }
 
 std::map<std::string, Change> Store::applied() const {
-  return load<std::map<std::string, Change>>(folder_ / "applied");
+  auto all = load<std::map<std::string, Change>>(folder_ / "applied");
+  if (all.empty()) return all;
+  // A restore can go back to before an update. What was applied since then held the host's own
+  // work.
+  for (const Change& change : changes().changes) {
+    if (const auto last = all.find(change.path);
+        last != all.end() && last->second.before != change.before)
+      all.erase(last);
+  }
+  return all;
 }
 
 void Store::set_applied(const std::map<std::string, Change>& applied) const {
@@ -139,6 +148,14 @@ std::vector<Change> Store::wanted() const {
   for (auto& entry : all) entry.second.after = entry.second.before;
   for (const Change& change : set.changes) all[change.path] = change;
   return mapped(all, [](const auto& entry) { return entry.second; });
+}
+
+std::vector<std::string> Store::taken_back() const {
+  std::vector<std::string> paths;
+  for (const Change& change : wanted()) {
+    if (change.before == change.after) paths.push_back(change.path);
+  }
+  return paths;
 }
 
 std::size_t Store::count_unapplied() const {

@@ -144,6 +144,8 @@ class Store {
   std::map<std::string, Change> applied() const;
   void set_applied(const std::map<std::string, Change>& applied) const;
 
+  /// The paths that apply takes back, since the copy no longer has what was applied.
+  std::vector<std::string> taken_back() const;
   /// The changes, and one back to what was sent for each path that was applied and then restored.
   std::vector<Change> wanted() const;
   std::size_t count_unapplied() const;

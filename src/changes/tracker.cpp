@@ -165,8 +165,10 @@ void Tracker::Base::seek_contents(const std::vector<std::string>& paths,
   tracker_.keep_old_content(set, stop);
 }
 
-void Tracker::Base::replace(const std::vector<workspace::Manifest::Entry>& entries) {
-  tracker_.manifest_.replace(entries);
+void Tracker::Base::replace(const std::vector<workspace::Manifest::Entry>& entries,
+                            const git::IgnoreRules& rules) {
+  tracker_.manifest_.replace(entries, rules);
+  tracker_.new_files_.set_rules(rules);
   for (const workspace::Manifest::Entry& entry : entries) {
     tracker_.note_sent(entry);
     tracker_.sought_.erase(entry.path);

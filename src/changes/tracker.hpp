@@ -38,7 +38,8 @@ class Tracker {
     /// Brings what these held into the store's blobs, as far as it is to be had.
     void seek_contents(const std::vector<std::string>& paths, const std::stop_token& stop);
     /// As Manifest::replace().
-    void replace(const std::vector<workspace::Manifest::Entry>& entries);
+    void replace(const std::vector<workspace::Manifest::Entry>& entries,
+                 const git::IgnoreRules& rules);
 
    private:
     Tracker& tracker_;

@@ -6,6 +6,7 @@
 
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
+#include "changes/host_commits.hpp"
 #include "changes/merge.hpp"
 #include "workspace/scratch.hpp"
 
@@ -17,7 +18,7 @@ using HostFiles = std::map<std::string, workspace::Manifest::Entry>;
 /// Those of the host's files that differ from `sent`, as a new copy would get them: without what is
 /// hidden, and without credentials. `blobs` gets their contents.
 HostFiles newer_on_host(const policy::Plan& plan, const SentFiles& sent, Blobs blobs,
-                        const std::stop_token& stop) {
+                        git::IgnoreRules& rules, const std::stop_token& stop) {
   const workspace::ScratchCopy copy(plan, stop, workspace::ScratchCopy::Part::rest);
   const auto go_through = [&](workspace::Manifest* manifest, const auto& take) {
     protocol::Outbox outbox;
@@ -33,6 +34,7 @@ HostFiles newer_on_host(const policy::Plan& plan, const SentFiles& sent, Blobs b
   };
   const auto manifest = copy.new_manifest(plan, stop);
   go_through(manifest.get(), [](const protocol::Frame&) {});
+  rules = manifest->ignore_rules();
   HostFiles newer;
   for (const auto& file : sent) newer[file.first].path = file.first;
   manifest->for_each([&](workspace::Manifest::Entry& entry) {
@@ -45,6 +47,13 @@ HostFiles newer_on_host(const policy::Plan& plan, const SentFiles& sent, Blobs b
     is_same ? void(newer.erase(entry.path)) : void(newer[entry.path] = entry);
   });
 
+  // One that the host still has is only ignored now.
+  os::Beneath tree(plan.policy.workspace);
+  std::erase_if(newer, [&](const auto& entry) {
+    const auto status =
+        entry.second.state.kind == FileState::Kind::none ? tree.status(entry.first) : std::nullopt;
+    return status && !S_ISDIR(status->st_mode);
+  });
   std::set<std::string> absent;
   for (const auto& [path, entry] : newer) {
     if (entry.state.kind != FileState::Kind::none) absent.insert(path);
@@ -123,7 +132,15 @@ Applied take_in(sandbox::Session& session, Tracker::Base& base, const Store& sto
   Applied done;
   std::map<std::string, FileState> due;
   std::vector<workspace::Manifest::Entry> taken;
-  for (auto& [path, entry] : newer_on_host(session.plan(), base.files(), store.blobs(), stop)) {
+  // Ignored files are no changes, and are somebody's all the same.
+  std::map<std::string, Change> ignored;
+  for (const Found& file :
+       list_copy(sandbox::file_runner(session), store.about(), base.files(), false, stop).added) {
+    if (!own.contains(file.path)) ignored[file.path].after.kind = FileState::Kind::file;
+  }
+  git::IgnoreRules rules;
+  for (auto& [path, entry] :
+       newer_on_host(session.plan(), base.files(), store.blobs(), rules, stop)) {
     if (any_of(set.unknown, [&, &at = path](const std::string& top) { return is_in(at, top); })) {
       done.withheld.push_back(path);
       done.warnings.push_back(
@@ -133,7 +150,8 @@ Applied take_in(sandbox::Session& session, Tracker::Base& base, const Store& sto
     const auto change = own.find(path);
     const auto last = applied.find(path);
     const bool was_applied = change != own.end() && last != applied.end();
-    if (entry.state.kind != FileState::Kind::none && is_in_the_way(own, path)) {
+    if (entry.state.kind != FileState::Kind::none &&
+        (is_in_the_way(own, path) || is_in_the_way(ignored, path) || ignored.contains(path))) {
       done.conflicts.push_back(path);
       continue;
     }
@@ -155,7 +173,7 @@ Applied take_in(sandbox::Session& session, Tracker::Base& base, const Store& sto
     taken.push_back(std::move(entry));
   }
   write_into_copy(session, due, store.blobs(), stop);
-  base.replace(taken);
+  base.replace(taken, rules);
   store.set_applied(applied);
   done.written = mapped(due, [](const auto& entry) { return entry.first; });
   return done;
@@ -165,10 +183,16 @@ Applied take_in(sandbox::Session& session, Tracker::Base& base, const Store& sto
 
 Applied update(sandbox::Session& session, Tracker& tracker, const Store& store,
                const std::stop_token& stop) {
+  const fs::path& workspace = session.plan().policy.workspace;
+  if (std::error_code gone; fs::is_empty(workspace, gone) || gone)
+    throw Refusal(Code::invalid_request,
+                  cat("the workspace ", quote(workspace.native()), " is empty, or no longer there"),
+                  "put the checkout back there");
   tracker.look(Look::asked, stop);
   std::optional<Tracker::Base> base(std::in_place, tracker, stop);
   Applied done = take_in(session, *base, store, stop);
   base.reset();
+  append(done.warnings, follow_hosts_head(session, stop));
   tracker.look(Look::asked, stop);
   return done;
 }

@@ -17,6 +17,17 @@ constexpr std::size_t most_files = 4'000'000;
 /// For a checkpoint that nobody asked for, and that delays a close.
 constexpr Bytes most_new_bytes = 512_MiB;
 
+/// All that tells two checkpoints of one sandbox apart, but for times and what was deleted of an
+/// image.
+std::string written_files(const Checkpoint& checkpoint) {
+  Hasher hasher;
+  for (const File& file : checkpoint.files) {
+    if (file.is_in_copy() || (file.is_written && file.kind != File::Kind::folder))
+      hasher.add(cat(file.path, '\0', file.mode, ' ', file.content, file.link_target, '\0'));
+  }
+  return hasher.finish();
+}
+
 bool by_path(const File& one, const File& other) {
   return one.path < other.path;
 }
@@ -33,20 +44,14 @@ bool is_state_of_git(std::string_view path) {
 class Recorder::Draft {
  public:
   Draft(Recorder& recorder, Contents& contents, std::stop_token stop)
-      : recorder_(recorder), contents_(contents), stop_(std::move(stop)) {
-    made_.summary.made_ms = std::chrono::duration_cast<std::chrono::milliseconds>(
-                                std::chrono::system_clock::now().time_since_epoch())
-                                .count();
-    const workspace::Manifest& manifest = *recorder.session_.manifest();
-    made_.setting = {manifest.ignore_rules(), manifest.borrowed(),
-                     recorder.session_.borrowed_bytes()};
-  }
+      : recorder_(recorder), contents_(contents), stop_(std::move(stop)) {}
 
   Checkpoint make(Extent extent) && {
     list(extent);
     std::uint64_t size = 0;
     for (const File* file : lacking(extent)) size += file->size;
-    if (extent == Extent::written && size > most_new_bytes.count) extent = Extent::work;
+    if (extent == Extent::written && size > std::min(most_new_bytes.count, contents_.room() / 2))
+      extent = Extent::work;
     if (extent == Extent::work) keep_only_work();
     fetch(extent);
     note_originals();
@@ -63,6 +68,14 @@ class Recorder::Draft {
   }
 
   void list(Extent extent) {
+    // Never beside a look for changes, so that the times of the two say which is newer.
+    const changes::Tracker::Base base(recorder_.tracker_, stop_);
+    made_.summary.made_ms = std::chrono::ceil<std::chrono::milliseconds>(
+                                std::chrono::system_clock::now().time_since_epoch())
+                                .count();
+    const workspace::Manifest& manifest = *recorder_.session_.manifest();
+    made_.setting = {manifest.ignore_rules(), manifest.borrowed(),
+                     recorder_.session_.borrowed_bytes()};
     protocol::FileJob job{.kind = protocol::FileJob::Kind::list_all};
     if (extent == Extent::work) {
       job.left_out = mapped(made_.setting.borrowed, Glob::literal);
@@ -222,14 +235,18 @@ void Recorder::begin_with(Checkpoint checkpoint) {
   save(std::move(checkpoint), "", contents);
 }
 
-Summary Recorder::record(Extent extent, const std::string& name, const std::stop_token& stop) {
+Summary Recorder::record(Extent extent, const std::string& name, const std::stop_token& stop,
+                         const Checkpoint* unless_like) {
   const std::lock_guard lock(mutex_);
   const Bytes limit = session_.plan().policy.snapshot_limit;
   const bool is_tight = store::CheckpointFolder().size().now > limit.count / 2;
   Names::sweep(is_tight && !name.empty() ? Names::Sweep::now : Names::Sweep::if_worth_it);
   Contents contents(limit);
   if (!names_.has(Names::latest)) last_ = {};  // Somebody has emptied the cache.
-  save(Draft(*this, contents, stop).make(extent), name, contents);
+  Checkpoint made = Draft(*this, contents, stop).make(extent);
+  const bool is_known =
+      unless_like != nullptr && written_files(made) == written_files(*unless_like);
+  save(std::move(made), is_known ? "" : name, contents);
   return last_.summary;
 }
 

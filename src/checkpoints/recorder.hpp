@@ -29,8 +29,10 @@ class Recorder {
 
   /// For a sandbox that has just been given this.
   void begin_with(Checkpoint checkpoint);
-  /// It becomes the latest, and gets `name` unless that is empty. Throws.
-  Summary record(Extent extent, const std::string& name, const std::stop_token& stop);
+  /// It becomes the latest, and gets `name` unless that is empty, or it has the files of
+  /// `unless_like`. Throws.
+  Summary record(Extent extent, const std::string& name, const std::stop_token& stop,
+                 const Checkpoint* unless_like = nullptr);
 
  private:
   class Draft;

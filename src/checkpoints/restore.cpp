@@ -46,6 +46,44 @@ void Restoration::require_contents() const {
   }
 }
 
+/// Takes back what was a change when it was recorded, and has been none since.
+void Restoration::undo_all_but(const changes::ChangeSet& set, std::map<std::string, File>& files) {
+  std::set<std::string> changed;
+  for (const changes::Change& change : set.changes) changed.insert(change.path);
+  const auto is_undone = [&](const std::string& path) {
+    const auto holds_it = [&](const std::string& top) { return is_in(path, top); };
+    return !changed.contains(path) && none_of(set.unknown, holds_it) &&
+           none_of(checkpoint_.setting.borrowed, holds_it);
+  };
+  std::vector<std::string> added;
+  for (const auto& [path, file] : files) {
+    if (file.is_in_copy() && file.is_written && file.kind != File::Kind::folder &&
+        is_undone(path) && !workspace::has_component(path, ".git") &&
+        !workspace::has_component(path, policy::inside::package_folder))
+      added.push_back(path);
+  }
+  // A warning may be about a file that is there, and may not come back.
+  const auto ignored = git::ignored_among(added, checkpoint_.setting.rules, {});
+  for (const std::string& path : added) {
+    if (!ignored.contains(path) && set.warnings.empty()) files.erase(path);
+  }
+  const changes::Blobs kept(store::CheckpointFolder().contents());
+  std::erase_if(checkpoint_.originals, [&](const Original& original) {
+    if (!is_undone(original.path)) return false;
+    const File* recorded = checkpoint_.find(original.path);
+    if (recorded != nullptr && recorded->content == original.state.id) {
+      files[original.path] = *recorded;
+    } else if (kept.has(original.state.id)) {
+      files[original.path] =
+          file_of({original.path, {}, original.state}, kept, contents_, {std::time(nullptr), 0});
+    } else {
+      files.erase(original.path);
+      return true;
+    }
+    return false;
+  });
+}
+
 void Restoration::add_kept_changes(const changes::Store& source) {
   const os::Fd lock = source.lock({});
   const changes::Blobs blobs = source.blobs();
@@ -62,7 +100,9 @@ void Restoration::add_kept_changes(const changes::Store& source) {
   for (File& file : checkpoint_.files) files[file.path] = file;
   std::set<std::string> known;
   for (const Original& original : checkpoint_.originals) known.insert(original.path);
-  for (const changes::Change& change : source.changes().changes) {
+  const changes::ChangeSet set = source.changes();
+  undo_all_but(set, files);
+  for (const changes::Change& change : set.changes) {
     const bool has_before = blobs.has(change.before.id);
     if (change.before.kind != FileState::Kind::none && !known.contains(change.path))
       checkpoint_.originals.push_back(
@@ -171,7 +211,7 @@ void Restoration::replace_originals(workspace::Manifest& manifest) const {
   }
   for (const Original& original : checkpoint_.originals)
     entries.push_back({original.path, original.state, original.size, -1});
-  manifest.replace(entries);
+  manifest.replace(entries, manifest.ignore_rules());
 }
 
 void Restoration::put_back(sandbox::Session& session, const std::stop_token& stop) const {

@@ -31,6 +31,7 @@ class Restoration {
   void note_applied(const changes::Store& store) const;
 
  private:
+  void undo_all_but(const changes::ChangeSet& set, std::map<std::string, File>& files);
   void send(const File& file, protocol::TreeSender& sender) const;
   bool is_emptied(const File& folder, const workspace::Manifest& manifest) const;
   void send_written(const sandbox::Session& session, protocol::Outbox& outbox,

@@ -93,7 +93,7 @@ void Contents::read(const std::string& id,
 }
 
 void Contents::write_buffer() {
-  if (others_ + added_ + size_ > limit_.count) {
+  if (size_ > room()) {
     throw Refusal(
         Code::policy_denied,
         cat("the checkpoints would take more than the store's limit of ", format_size(limit_)),

@@ -22,6 +22,7 @@ class Contents {
   Contents& operator=(const Contents&) = delete;
   ~Contents();
 
+  std::uint64_t room() const { return limit_.count - std::min(limit_.count, others_ + added_); }
   bool has(const std::string& id) const { return is_hash(id) && host::status_of(path(id)); }
   /// Passes on its pieces, and then throws a Refusal if they were not what was stored.
   void read(const std::string& id, const std::function<void(std::string_view)>& take) const;

@@ -96,9 +96,10 @@ int apply_main(const Arguments& arguments) {
     log::error("conflict: " + changes::describe_conflict(applied, path));
   if (status != 0) {
     log::error(
-        cat("nothing was applied; apply the other paths by name, and merge each of these in the "
-            "workspace's root with 'cordon diff ",
-            id, " PATH | patch -p1 --merge'"));
+        cat("nothing was applied; settle that in the copy after '",
+            background::is_open(id) ? "cordon update " + id
+                                    : cat("cordon update $(cordon open --from ", id, ")"),
+            "', apply the other paths by name, or take it all as commits with --branch NAME"));
   } else if (applied.refs.empty()) {
     log::info(applied.written.empty()
                   ? "there was nothing to apply"

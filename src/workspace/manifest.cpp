@@ -97,7 +97,8 @@ void Manifest::finish() {
   }
 }
 
-void Manifest::replace(const std::vector<Entry>& entries) {
+void Manifest::replace(const std::vector<Entry>& entries, git::IgnoreRules rules) {
+  rules_ = std::move(rules);
   ::lseek(file_.get(), 0, SEEK_END);
   for (const Entry& entry : entries) {
     pending_.add(entry);

@@ -51,7 +51,7 @@ class Manifest {
 
   /// Each takes the place of the entry with its path, which one of no kind only removes. for_each()
   /// gives the old one, and later the new.
-  void replace(const std::vector<Entry>& entries);
+  void replace(const std::vector<Entry>& entries, git::IgnoreRules rules);
   /// These two are for one thread at a time.
   void for_each(const std::function<void(Entry&)>& visit) const;
   const std::vector<std::string>& borrowed() const { return borrowed_; }

@@ -7,6 +7,7 @@
 
 #include "base/host/environment.hpp"
 #include "base/text/units.hpp"
+#include "bench/agents.hpp"
 #include "bench/cluster.hpp"
 #include "bench/defaults.hpp"
 #include "bench/fetch.hpp"
@@ -149,6 +150,7 @@ class Benchmark : Yard {
   }
 
   void fetch() const { measure_fetch(*this); }
+  void agents() const { measure_agents(*this); }
   void review() const { measure_review(*this); }
   void tool() const { measure_tool_layer(*this); }
 
@@ -261,7 +263,8 @@ int main(int argc, char** argv) try {
       {"pool", &Benchmark::pool},         {"projects", &Benchmark::projects},
       {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy},
       {"defaults", &Benchmark::defaults}, {"resolve", &Benchmark::resolve},
-      {"tool", &Benchmark::tool},         {"review", &Benchmark::review}};
+      {"tool", &Benchmark::tool},         {"review", &Benchmark::review},
+      {"agents", &Benchmark::agents}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

@@ -52,16 +52,13 @@ TEST_P(AnyEngine, AConflictStopsAllAndApplyingAgainTakesOnlyWhatIsNew) {
   const std::string id = detach(open_copy);
   const auto inside = [&](const std::string& script) { output_of(script, {"--in", id}); };
   inside("sed -i s/1/one/ a b; touch new");
-  sh("sed -i s/8/eight/ b c", workspace);
+  sh("sed -i s/1/eight/ b c", workspace);
   const Ran refused = cordon({"apply", id});
   EXPECT_EQ(refused.status, 1);
   EXPECT_TRUE(has(refused.err, "conflict: 'b'"));
   EXPECT_EQ(sh("ls -A; head -1 a", workspace), "a\nb\nc\n1");
 
-  // Both of the remedies.
   EXPECT_EQ(cordon({"apply", id, "a", "new"}).out, "a\nnew\n");
-  sh(cat(cordon_path(), " diff ", id, " b | patch -p1 --merge"), workspace);
-  EXPECT_EQ(sh("sed -n '1p;$p' b", workspace), "one\neight");
   write("b", "1\n2\n3\n4\n5\n6\n7\n8\n");
 
   EXPECT_EQ(cordon({"apply", id}).out, "b\n");

@@ -29,6 +29,18 @@ TEST_P(Gvisor, AProjectGetsItsVerdictsAndAServiceIsRefused) {
   EXPECT_EQ(verdict_of(in_gvisor)["basis"].text(), "service-failed");
 }
 
+TEST_P(Gvisor, ACheckpointIsRestoredAndRootIsRefused) {
+  write("sent", "old\n");
+  const std::string id = open_warm_with(Argv{"--mode", "scratch"} + in_gvisor);
+  output_of("echo a > a; echo b > ~/b", {"--in", id});
+  ASSERT_EQ(cordon({"checkpoint", id, "one"}).status, 0);
+  output_of("rm a sent ~/b", {"--in", id});
+  ASSERT_EQ(cordon({"checkpoint", id, "one", "--restore"}).status, 0);
+  EXPECT_EQ(output_of("cat sent a ~/b", {"--in", id}), "old\na\nb");
+  EXPECT_EQ(brief(result_of("true", in_gvisor + Argv{"--root", "--image", busybox})),
+            "not_started not-enforced");
+}
+
 TEST_P(Gvisor, APoolServesACopy) {
   const Argv options = in_gvisor + Argv{"--mode", "scratch"};
   start_pool_of_one(options);

@@ -33,7 +33,9 @@
 #include "verify/names/reports.hpp"
 #include "verify/summaries.hpp"
 
+#include "checkpoints/format.hpp"
 #include "ecosystems/debian.hpp"
+#include "serve/calls.hpp"
 #include "verify/names/collector.hpp"
 #include "verify/names/printed.hpp"
 #include "verify/names/records.hpp"
@@ -215,6 +217,33 @@ void mcp_messages(std::string_view input) {
   }
 }
 
+void serve_calls(std::string_view input) {
+  try {
+    const auto document = rpc::parse_line(input);
+    const auto message = document ? rpc::read_message(*document) : std::nullopt;
+    if (message)
+      require(none_of(serve::read_call(*message).flags, [](auto& flag) {
+        return contains(flag, {"\0", 1});
+      }));
+  } catch (const rpc::Error& error) {
+    document::parse(rpc::response(error));
+  }
+}
+
+/// As a head, and as the one page of another.
+void checkpoint(std::string_view input) {
+  refusing_with<protocol::Malformed>([&] { checkpoints::parse_head(input); });
+  refusing_with<protocol::Malformed>([&] {
+    const Environment parts{{"", protocol::encode(std::vector<int>())},
+                            {"setting", protocol::encode(checkpoints::Setting())},
+                            {"page", std::string(input)}};
+    const auto read = checkpoints::parse({.pages = {"page"}, .setting = "setting"},
+                                         [&](const std::string& id) { return parts.at(id); });
+    for (const checkpoints::File& file : read.files)
+      require(read.find(file.path) == &file && !contains(file.path, "/../"));
+  });
+}
+
 void commands(std::string_view input) {
   for (const ecosystems::Call& call : ecosystems::find_calls(input))
     require(!call.program().empty());
@@ -332,6 +361,8 @@ auto chosen_target() {
                                                                   {"diagnostics", diagnostics},
                                                                   {"journal", journals},
                                                                   {"mcp", mcp_messages},
+                                                                  {"serve", serve_calls},
+                                                                  {"checkpoint", checkpoint},
                                                                   {"tree", trees},
                                                                   {"commands", commands},
                                                                   {"workflows", workflows},

@@ -124,6 +124,50 @@ TEST_P(WorkSoak, NoEditOlderThanTheIntervalDiesWithItsContainer) {
             << " ms\n";
 }
 
+// Through `serve`, which is killed too. A checkpoint that was confirmed is whole afterwards.
+TEST_P(WorkSoak, NoKillDamagesACheckpointOrLeavesAContainer) {
+  write("count", "0\n");
+  const unsigned count = number_after("--runs", 6);
+  run_trials(count, 3, [&](unsigned number, std::mt19937& random) {
+    Running server({cordon_path(), "serve"}, in_workspace(), os::make_pipe());
+    const auto send = [&](const char* method, const document::Value& params) {
+      server.write(document::serialize(document::object(
+                       {{"jsonrpc", "2.0"}, {"id", 1}, {"method", method}, {"params", params}})) +
+                   '\n');
+    };
+    const auto call = [&](const char* method, const document::Value& params) {
+      send(method, params);
+      return parse_json(server.read_line())["result"];
+    };
+    const std::string id =
+        call("open", document::parse(R"({"options": {"mode": "scratch"}})"))["id"].text();
+    const auto with = [&](const char* key, const std::string& value) {
+      return document::object({{"sandbox", id}, {key, value}});
+    };
+    const unsigned confirmed = 1 + random() % 3;
+    for (unsigned n = 1; n <= confirmed; ++n) {
+      call("run",
+           with("shell", cat("for f in count ~/count $(seq 50); do echo ", n, " > $f; done")));
+      call("checkpoint", with("name", "last"));
+    }
+    const pid_t owner = owner_of(id);
+    send("checkpoint", with("name", "other"));
+    send("restore", with("name", "last"));
+    send("open", document::object({{"options", document::object({{"from", id}})}}));
+    std::this_thread::sleep_for(milliseconds(random() % 600));
+    if (number % 2 == 1) ::kill(owner, SIGKILL);
+    server.signal(SIGKILL);
+    server.finish();
+    const std::string fork(trim(cordon({"open", "--from", id + "@last"}).out));
+    EXPECT_EQ(output_of("cat count ~/count $(seq 50) | uniq -c", {"--in", fork}),
+              cat("52 ", confirmed));
+    for (const std::string& one : {fork, id}) cordon({"close", "--discard", one});
+  });
+  // A kill during a start leaves its container to the next collection.
+  EXPECT_TRUE(eventually(
+      [this] { return cordon({"gc"}).status == 0 && containers().empty() && volumes().empty(); }));
+}
+
 TEST_P(WorkSoak, ApplyLosesNoSaveAndMixesWithNoOtherApply) {
   std::atomic<unsigned> conflicts = 0;
   const unsigned count = number_after("--runs", 48);

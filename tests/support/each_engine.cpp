@@ -107,7 +107,12 @@ std::string EachEngine::volumes() {
   return labelled(engine(backend::list_arguments(facts_of(is_podman()), backend::ListOf::volumes)));
 }
 
+std::string EachEngine::open_warm_with(const Argv& options) {
+  return opened_.emplace_back(detach(Argv{"open"} + options));
+}
+
 void EachEngine::TearDown() {
+  for (const std::string& id : opened_) cordon({"close", "--discard", id});
   EXPECT_TRUE(stop_pools());
   const std::string left = containers();
   EXPECT_EQ(left, "") << "containers were left";

@@ -44,6 +44,8 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
 
   /// On a cluster, scratch stands for read-only.
   Policy policy(Mode mode = Mode::read_only) const;
+  /// The id that `cordon open OPTIONS` prints. It is closed at the end of the case.
+  std::string open_warm_with(const Argv& options);
   /// Returns once it is full. It must start.
   void start_pool_of_one(const Argv& options = {}, const Setting& setting = {}) const;
   /// An engine that passes each argument of `run` through the bash statements in `edit`, as $a.
@@ -55,6 +57,9 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
 
   /// Why this engine declares that it lacks `ability`. Fails the test if that is not true.
   std::optional<std::string> declared_inability(Ability ability) const;
+
+ private:
+  std::vector<std::string> opened_;
 };
 
 // The fixture's name says where a case runs; see tests/suites.cmake.

@@ -62,8 +62,13 @@ def _installed_program() -> str:
 
 _GONE: Json = {
     "error": {
+        "code": -32000,
         "message": "the connection to cordon has closed",
-        "data": {"code": "start-failed", "remedy": "open a new sandbox"},
+        "data": {
+            "code": "start-failed",
+            "message": "the connection to cordon has closed",
+            "remedy": "open a new sandbox; from_ resumes one whose changes were kept",
+        },
     }
 }
 _LARGEST_MESSAGE = 256 << 20

@@ -32,7 +32,15 @@ class _Handle:
         self.image_workdir = opened["image_workdir"]
 
     def _own(self, call: Call[T]) -> Call[T]:
+        if not hasattr(self, "id"):
+            raise RuntimeError("the sandbox is not open yet: await it, or use async with")
         call.params["sandbox"] = self.id
+        return call
+
+    def _begin_closing(self, discard: bool) -> Call[Closed]:
+        call = self._own(_calls.close(discard))
+        if discard and self._closed and self._closed.kept:
+            self._connect()
         return call
 
     def _source(self, checkpoint: str | None) -> str:
@@ -51,7 +59,8 @@ def _async_method(
     make: Callable[P, Call[T]],
 ) -> Callable[Concatenate[_Handle, P], Coroutine[Any, Any, T]]:
     async def method(self: _Handle, /, *args: P.args, **named: P.kwargs) -> T:
-        return await self._connection.call_async(self._own(make(*args, **named)))
+        call = self._own(make(*args, **named))
+        return await self._connection.call_async(call)
 
     method.__name__, method.__doc__ = make.__name__, make.__doc__
     return method
@@ -88,8 +97,9 @@ class Sandbox(_Handle):
 
     def close(self, *, discard: bool = False) -> Closed:
         """Changes and checkpoints are kept unless `discard` is set. It is safe to call again."""
+        call = self._begin_closing(discard)
         try:
-            self._closed = self._closed or self._connection.call(self._own(_calls.close(discard)))
+            self._closed = self._closed or self._connection.call(call)
             return self._closed
         finally:
             self._disconnect()
@@ -124,8 +134,8 @@ class AsyncSandbox(_Handle):
         return AsyncSandbox(from_=self._source(checkpoint), **options)
 
     async def close(self, *, discard: bool = False) -> Closed:
+        call = self._begin_closing(discard)
         try:
-            call = self._own(_calls.close(discard))
             self._closed = self._closed or await self._connection.call_async(call)
             return self._closed
         finally:

@@ -66,7 +66,7 @@ TEST_P(AnyEngine, AConflictStopsAllAndApplyingAgainTakesOnlyWhatIsNew) {
   write("b", "the host's own\n");
   inside("echo 9 >> a; rm new");
   EXPECT_EQ(cordon({"apply", id}).out, "a\nnew\n");
-  EXPECT_EQ(sh("ls; tail -qn1 a b c", workspace), "a\nb\nc\n9\nthe host's own\neight");
+  EXPECT_EQ(sh("ls; tail -qn1 a b c", workspace), "a\nb\nc\n9\nthe host's own\n8");
   cordon({"close", id});
 }
 

@@ -11,12 +11,11 @@ TEST_P(EachEngine, McpReopensALostSandboxAndSaysWhatThatCost) {
   NEEDS(use_engine_client);
   McpClient client({"--mode", "scratch"}, in_workspace());
   client.shell("touch kept");
-  EXPECT_TRUE(has(client.shell("ls"), "kept"));
+  EXPECT_TRUE(has(client.call("diff"), "kept"));
   engine({"kill", containers()});
   const std::string text = client.shell("ls; echo ran");
-  EXPECT_TRUE(has(
-      text, "has been reopened, which discarded its files in /tmp and started from a new copy"));
-  EXPECT_TRUE(has(text, "--- stdout ---\nran\n"));
+  EXPECT_TRUE(has(text, "has been reopened with your files"));
+  EXPECT_TRUE(has(text, "--- stdout ---\nkept\nran\n"));
   EXPECT_TRUE(lacks(client.shell("true"), "reopened"));
   client.close_stdin();
   EXPECT_EQ(client.wait(), 0);

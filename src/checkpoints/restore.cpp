@@ -74,8 +74,10 @@ void Restoration::undo_all_but(const changes::ChangeSet& set, std::map<std::stri
     if (recorded != nullptr && recorded->content == original.state.id) {
       files[original.path] = *recorded;
     } else if (kept.has(original.state.id)) {
-      files[original.path] =
-          file_of({original.path, {}, original.state}, kept, contents_, {std::time(nullptr), 0});
+      changes::Change back;
+      back.path = original.path;
+      back.after = original.state;
+      files[original.path] = file_of(back, kept, contents_, {std::time(nullptr), 0});
     } else {
       files.erase(original.path);
       return true;

@@ -233,8 +233,9 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   setup.receive_tree = plan.mode() == Mode::scratch;
   if (plan.additions.packages && !plan.additions.service_of) setup.packages = inside::packages;
   if (!setup.volumes().empty()) setup.disk_limit = plan.policy.limits.disk.count;
-  // keep-id gives the container a user namespace of its own, so the count is its own too.
-  setup.has_own_users = plan.keep_id;
+  // keep-id gives the container a user namespace of its own, so the count is its own too. Root gets
+  // none.
+  setup.has_own_users = plan.keep_id && plan.user.uid != 0;
   setup.pids_limit = plan.policy.limits.pids;
   setup.has_root = plan.policy.root;
   setup.tracks_root = plan.policy.root && plan.additions.tracks_changes;

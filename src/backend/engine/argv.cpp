@@ -44,7 +44,8 @@ void drop_privileges(Argv& argv, const Plan& plan, const EngineFacts& engine) {
   }
   if (plan.keep_id && plan.additions.service_of) {
     argv.push_back("--userns=container:" + container_name(plan.additions.service_of->owner_id));
-  } else if (plan.keep_id) {
+  } else if (plan.keep_id && plan.user.uid != 0) {
+    // Root is the caller already, and Podman 4.3 cannot start with keep-id:uid=0.
     argv.push_back(plan.user == plan.caller
                        ? "--userns=keep-id"
                        : cat("--userns=keep-id:uid=", plan.user.uid, ",gid=", plan.user.gid));

@@ -4,8 +4,8 @@
 #   [ENGINES='podman docker'] [BASELINE=another/cordon] bench.sh [GROUP...]
 #
 # The groups are cold, profile, warm, output, memory, baseline, download, fetch, service, cells, pool,
-# projects, copy, large-copy, defaults, resolve, tool and review. ENGINES=kubernetes has rows of its own, and
-# needs one run of test.sh first.
+# projects, copy, large-copy, defaults, resolve, tool, review and agents. ENGINES=kubernetes has rows of its
+# own, and needs one run of test.sh first.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"

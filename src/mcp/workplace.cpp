@@ -114,7 +114,7 @@ std::string Workplace::news_of_loss() const {
   if (id_.empty()) return "the sandbox was lost, and will be reopened at the next call";
   if (is_resumed_)
     return "the sandbox was lost and has been reopened with your files and checkpoints. Its "
-           "processes have ended, and the edits of its last seconds may be missing";
+           "processes have ended";
   return cat(
       "the sandbox was lost and has been reopened, which discarded its files in /tmp",
       options_.policy.mode == Mode::scratch ? " and started from a new copy of the workspace" : "");

@@ -1,6 +1,7 @@
 #include "changes/access.hpp"
 
 #include "base/document/documents.hpp"
+#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "ecosystems/ecosystem.hpp"
@@ -107,9 +108,12 @@ document::Value to_value(const Diff& diff) {
                                  {"added_lines", file.added_lines},
                                  {"deleted_lines", file.deleted_lines}}));
   }
-  return document::object({{"schema", document::schema_version}, {"warnings", diff.warnings}})
-      .add("files", std::move(files))
-      .add("patch", diff.patch);
+  document::Value value =
+      document::object({{"schema", document::schema_version}, {"warnings", diff.warnings}});
+  value.add("files", std::move(files));
+  value.add("patch", diff.patch);
+  if (valid_utf8(diff.patch) != diff.patch) value.add("patch_base64", to_base64(diff.patch));
+  return value;
 }
 
 document::Value to_value(const Applied& applied) {

@@ -1,5 +1,6 @@
 """Views of Cordon's JSON. Each has all of its document in `json`; docs/schemas describes those."""
 
+import base64
 from collections.abc import Callable
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
@@ -63,9 +64,17 @@ class Result(_Document):
     tests = _Field(_cases)
 
 
+def _exact_patch(json: Json) -> bytes:
+    text: str = json["patch"]
+    return base64.b64decode(json["patch_base64"]) if "patch_base64" in json else text.encode()
+
+
 class Diff(_Document):
+    """`patch` is for reading. `patch_bytes` is exact, also for a file that is not UTF-8."""
+
     files = _Field[list[Json]]()
     patch = _Field[str]()
+    patch_bytes = _Field(_exact_patch)
 
 
 class Applied(_Document):

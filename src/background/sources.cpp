@@ -36,8 +36,8 @@ std::vector<std::string> warnings_on(const checkpoints::Checkpoint& given, const
 
 Source find_source(const std::string& text) {
   const auto at = text.find('@');
-  const Source source{journal::find_id(text.substr(0, at)),
-                      at == std::string::npos ? "" : text.substr(at + 1)};
+  Source source{journal::find_id(text.substr(0, at)),
+                at == std::string::npos ? "" : text.substr(at + 1)};
   const changes::Store store = store_of(source.id);
   if (!store.exists()) {
     throw Refusal(Code::invalid_request,

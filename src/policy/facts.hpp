@@ -112,6 +112,7 @@ struct EngineFacts {
   bool has_ipv6 = false;
   bool remaps_users = false;  ///< Docker's userns-remap.
   bool is_snap = false;
+  std::string images_folder;  ///< Of Podman's store, if that is on this machine.
 
   bool is_cluster() const { return kind == Kind::kubernetes; }
   std::string name() const {

@@ -198,7 +198,7 @@ class EngineBackend : public Backend {
     std::optional<ImageFacts> image;
     if (image_name() != policy::host_image && freshness == Freshness::cached)
       image = recall_image(engine_, image_name());
-    name_may_have_moved_ = image.has_value();
+    name_may_have_moved_ = image && !is_still_named(engine_, image_name(), *image);
     if (!image) {
       image = image_name() == policy::host_image
                   ? host_image(engine_, freshness, stop_)

@@ -93,6 +93,10 @@ std::string engine_key(const std::string& program) {
   return cat(key, '\n', stamp(docker_config / "config.json"));
 }
 
+std::string stamp_of_images(const EngineFacts& engine) {
+  return engine.images_folder.empty() ? "" : stamp(engine.images_folder + "/images.json");
+}
+
 host::Command engine_command(const EngineFacts& engine, const host::Argv& arguments) {
   // Not in the workspace: an old conmon writes a file named "oom" into its current folder.
   host::Command command{.argv = {engine.program}, .cwd = host::cache_folder()};

@@ -54,6 +54,9 @@ void forget_engine(const std::string& choice);
 /// Differs whenever the same client would reach another daemon or store.
 std::string engine_key(const std::string& program);
 
+/// Differs whenever an image has been added, named or removed. Empty if only the engine can tell.
+std::string stamp_of_images(const EngineFacts& engine);
+
 host::Command engine_command(const EngineFacts& engine, const host::Argv& arguments);
 host::Completed ask(const EngineFacts& engine, const host::Argv& arguments,
                     host::CaptureOptions options = {});

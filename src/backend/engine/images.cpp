@@ -36,6 +36,10 @@ std::string image_key(const EngineFacts& engine, const std::string& name) {
   return cat("image\n", engine_key(engine.program), '\n', name);
 }
 
+std::string stamp_key(const EngineFacts& engine, const std::string& name) {
+  return "stamp of " + image_key(engine, name);
+}
+
 void pull_image(const EngineFacts& engine, const std::string& name, const std::stop_token& stop) {
   log::info(cat("pulling ", name));
   const auto pulled =
@@ -188,11 +192,13 @@ Files host_links() {
 Inspection::Inspection(const EngineFacts& engine, std::string name, const std::stop_token& stop)
     : engine_(engine),
       name_(std::move(name)),
+      stamp_(stamp_of_images(engine)),
       capture_(engine_command(engine, {"image", "inspect", name_}), {.stop = stop}) {}
 
 std::optional<ImageFacts> Inspection::finish() {
   const host::Completed answer = capture_.finish();
   auto image = answer.ok() ? parse_image(answer.out) : std::nullopt;
+  if (image && !stamp_.empty()) remember_bytes(stamp_key(engine_, name_), stamp_ + image->id);
   const auto known = recall_image(engine_, name_);
   if (image && known && known->id == image->id) return image;
   forget(image_key(engine_, name_));
@@ -212,6 +218,13 @@ std::optional<ImageFacts> inspect_image(const EngineFacts& engine, const std::st
 
 std::optional<ImageFacts> recall_image(const EngineFacts& engine, const std::string& name) {
   return recall<ImageFacts>(image_key(engine, name));
+}
+
+bool is_still_named(const EngineFacts& engine, const std::string& name, const ImageFacts& image) {
+  const std::string stamp = stamp_of_images(engine);
+  // An image of an additional store is in another list.
+  return !stamp.empty() && recall_bytes(stamp_key(engine, name)) == stamp + image.id &&
+         host::status_of(child_path(engine.images_folder, image.id));
 }
 
 ImageFacts require_image(const EngineFacts& engine, const std::string& name, Pull pull,

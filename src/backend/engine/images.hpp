@@ -18,6 +18,7 @@ class Inspection {
  private:
   EngineFacts engine_;
   std::string name_;
+  std::string stamp_;  ///< Of the engine's images, from before the question.
   host::Capture capture_;
 };
 
@@ -26,6 +27,9 @@ std::optional<ImageFacts> inspect_image(const EngineFacts& engine, const std::st
 
 /// What the last inspection said. The name may have moved to another image since.
 std::optional<ImageFacts> recall_image(const EngineFacts& engine, const std::string& name);
+
+/// True if the name is known to stand for that image still, without asking the engine.
+bool is_still_named(const EngineFacts& engine, const std::string& name, const ImageFacts& image);
 
 /// Inspects, pulls if that is allowed and needed, and refuses an image that is missing or unsafe.
 ImageFacts require_image(const EngineFacts& engine, const std::string& name, Pull pull,

@@ -50,13 +50,19 @@ std::optional<policy::HealthCheck> parse_health_check(const document::Value& che
 std::optional<EngineFacts> parse_info(std::string_view reply) {
   const document::Value info = parse_or_null(reply);
   if (const document::Value* host = info.find("host")) {
+    const document::Value& store = info["store"];
+    const bool through_service = (*host)["serviceIsRemote"].is_true();
     return EngineFacts{.kind = EngineFacts::Kind::podman,
                        .version = info["version"]["Version"].text(),
                        .cgroups = (*host)["cgroupVersion"].text(),
                        .runtime = (*host)["ociRuntime"]["name"].text(),
                        .rootless = (*host)["security"]["rootless"].is_true(),
                        .selinux = (*host)["security"]["selinuxEnabled"].is_true(),
-                       .through_service = (*host)["serviceIsRemote"].is_true()};
+                       .through_service = through_service,
+                       .images_folder = through_service
+                                            ? ""
+                                            : cat(store["graphRoot"].text(), "/",
+                                                  store["graphDriverName"].text(), "-images")};
   }
   if (info["ServerVersion"].text().empty()) return std::nullopt;
   const std::string security = join(texts(info["SecurityOptions"]), " ");

@@ -58,7 +58,7 @@ if [[ ! $root/build/python/installed -nt $root/tests/python/requirements.txt ]];
   say "installing tests/python/requirements.txt into build/python"
   "$(PATH=$root/build/conda/python/bin:$PATH command -v python3)" -m venv --clear "$root/build/python"
   "$root/build/python/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: uv >&2
-  "$root/build/python/bin/uv" pip install --quiet --native-tls --only-binary :all: \
+  UV_SYSTEM_CERTS=1 "$root/build/python/bin/uv" pip install --quiet --only-binary :all: \
     --python "$root/build/python" -r "$root/tests/python/requirements.txt" >&2
   touch "$root/build/python/installed"
 fi

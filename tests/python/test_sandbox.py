@@ -94,7 +94,7 @@ def test_work_is_saved_forked_merged_and_judged():
     Path(".cordon.yml").write_text("verification: {default: {commands: ['! grep broken lines']}}")
     with Sandbox(mode="scratch") as box:
         box.run("sed -i s/1/one/ lines")
-                assert box.checkpoint("good").name == "good"
+        assert box.checkpoint("good").name == "good"
         assert b"\n+one\n" in box.diff().patch_bytes
         box.write_file("latin", b"caf\xe9\n")
         assert box.diff("latin").patch_bytes.endswith(b"\n+caf\xe9\n")

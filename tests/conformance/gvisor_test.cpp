@@ -60,21 +60,23 @@ TEST_P(Gvisor, StrippedConfinementIsStillNoticed) {
 }
 
 TEST_P(Gvisor, TheLimitsHoldAndNoResultCanBeForged) {
+  // A sandbox that goes silent is lost only at its deadline, so that must come before the test's.
+  const Argv bounded = in_gvisor + Argv{"--timeout", "45s"};
   const auto many =
-      result_of("for i in $(seq 80); do sleep 60 & done", in_gvisor + Argv{"--pids", "60"});
+      result_of("for i in $(seq 80); do sleep 60 & done", bounded + Argv{"--pids", "60"});
   EXPECT_NE(brief(many), "exited 0");
   const auto large =
-      result_of("python3 -c 'b = b\"x\" * (600 << 20)'", in_gvisor + Argv{"--memory", "200M"});
+      result_of("python3 -c 'b = b\"x\" * (600 << 20)'", bounded + Argv{"--memory", "200M"});
   EXPECT_EQ(brief(large), "lost");
   EXPECT_TRUE(has(large["detail"].text(), "--memory"));
 
-  EXPECT_EQ(output_of("kill 1; kill -KILL 1; kill -STOP 1; echo alive", in_gvisor), "alive");
+  EXPECT_EQ(output_of("kill 1; kill -KILL 1; kill -STOP 1; echo alive", bounded), "alive");
 
   // The first stream is the ping's.
   protocol::Outbox forged;
   forged.add(2, protocol::Exit{.tree_is_dead = true});
   write("frame", forged.pending());
-  EXPECT_EQ(brief(result_of("for fd in /proc/1/fd/*; do cat frame > $fd; done; exit 1", in_gvisor)),
+  EXPECT_EQ(brief(result_of("for fd in /proc/1/fd/*; do cat frame > $fd; done; exit 1", bounded)),
             "lost");
 }
 

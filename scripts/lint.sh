@@ -9,7 +9,7 @@ clang-format --dry-run --Werror "${sources[@]}"
 scripts/check-layers.sh
 shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh \
   tests/python/run.sh tests/servers/start-server src/verify/hooks/*.sh
-flake8 --max-line-length=120 tests/support src/verify/hooks
+flake8 --max-line-length=120 tests/support tests/conformance src/verify/hooks
 mypy --cache-dir=/dev/null --strict src/verify/hooks
 for check in check "format --check"; do
   # shellcheck disable=SC2086

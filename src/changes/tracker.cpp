@@ -134,7 +134,8 @@ class Tracker::Comparison {
 };
 
 Tracker::Tracker(sandbox::Session& session, workspace::Manifest& manifest, Store store, bool lasts)
-    : run_(sandbox::file_runner(session)),
+    : session_(session),
+      run_(sandbox::file_runner(session)),
       manifest_(manifest),
       store_(std::move(store)),
       lasts_(lasts),
@@ -179,11 +180,15 @@ void Tracker::Base::replace(const std::vector<workspace::Manifest::Entry>& entri
 Tracker::Seen Tracker::look(Look kind, const std::stop_token& stop) {
   const Base base(*this, stop);
   const auto began = os::Clock::now();
-  const Listing listing = list_copy(run_, about_, sent_, kind == Look::routine, stop);
+  Listing listing = list_copy(run_, about_, sent_, kind == Look::routine, stop);
+  std::vector<std::string> vanished;
+  if (!listing.deleted.empty() && !session_.has_whole_copy()) vanished.swap(listing.deleted);
   if (fs::space(store_.folder()).available < largest_small_file) store_.release_room();
   kept_.begin(most_bytes, kind == Look::asked);
   helpers_.begin(most_bytes, false);
   Comparison comparison(*this, listing);
+  for (const std::string& path : vanished)
+    comparison.note_unknown(path, "may have gone with Cordon's cache, which was emptied");
   std::vector<const Found*> large;
   const auto fetch_small = [&](std::vector<const Found*> files) {
     std::erase_if(files, [&](const Found* file) { return !comparison.add(*file); });

@@ -55,6 +55,7 @@ class Tracker {
   std::vector<Change> find_restored(const Listing& listing, const ChangeSet& set) const;
   void keep_old_content(ChangeSet& set, const std::stop_token& stop);
 
+  const sandbox::Session& session_;
   sandbox::FileRunner run_;
   workspace::Manifest& manifest_;
   bool has_read_manifest_ = false;

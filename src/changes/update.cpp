@@ -19,7 +19,7 @@ using HostFiles = std::map<std::string, workspace::Manifest::Entry>;
 /// hidden, and without credentials. `blobs` gets their contents.
 HostFiles newer_on_host(const policy::Plan& plan, const SentFiles& sent, Blobs blobs,
                         git::IgnoreRules& rules, const std::stop_token& stop) {
-  const workspace::ScratchCopy copy(plan, stop, workspace::ScratchCopy::Part::rest);
+  const workspace::ScratchCopy copy(plan, stop, workspace::ScratchCopy::Part::without_packages);
   const auto go_through = [&](workspace::Manifest* manifest, const auto& take) {
     protocol::Outbox outbox;
     copy.send(

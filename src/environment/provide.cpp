@@ -132,6 +132,7 @@ Provided provide(const Plan& plan, const std::stop_token& stop) {
   Provided made{.policy = plan.policy,
                 .additions = {.is_for_project = plan.is_for_project,
                               .tracks_changes = plan.tracks_changes,
+                              .may_share_copy = true,
                               .services = services::shapes_of(plan.profile().services)}};
   if (plan.policy.mode == Mode::danger_full_access) return made;
   const std::optional<Snapshot> snapshot = choose_image(plan, made, stop);

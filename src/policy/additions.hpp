@@ -101,6 +101,7 @@ struct Additions {
   std::vector<std::string> warnings;
   bool is_for_project = false;  ///< Its own commands run there, and not just one of the caller's.
   bool tracks_changes = false;  ///< Of a scratch copy, which is then hashed as it is sent.
+  bool may_share_copy = false;  ///< Later sandboxes are likely to want the same files.
 
   std::optional<Packages> packages;
   /// Asked while the container starts. Unless it gives null, that is sent in place of the workspace

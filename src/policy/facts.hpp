@@ -32,8 +32,20 @@ inline constexpr const char* supervisor = "/.cordon/supervisor";
 inline constexpr const char* fifo = "/.cordon/pipe";
 inline constexpr const char* input_fifo = "/.cordon/input";
 inline constexpr const char* git = "/.cordon/git";
+/// On Docker, the volume that takes what is written to the overlays. Commands cannot open it.
+inline constexpr const char* writes = "/.cordon/writes";
 inline constexpr const char* name_server = "127.0.0.53";
 }  // namespace inside
+
+/// Names in the folder of a shared copy, and in the volume for its writes.
+namespace shared {
+inline constexpr const char* workspace = "workspace";
+inline constexpr const char* packages = "packages";
+/// Of an overlay. Without the first, each file that is copied up is flushed to the disk. Without
+/// the second, the kernel renames no folder of the lower layer. It takes privileges.
+inline constexpr const char* options = "volatile,redirect_dir=on";
+inline constexpr const char* rootless_options = "volatile";
+}  // namespace shared
 
 inline constexpr const char* host_image = "host";
 
@@ -112,7 +124,9 @@ struct EngineFacts {
   bool has_ipv6 = false;
   bool remaps_users = false;  ///< Docker's userns-remap.
   bool is_snap = false;
-  std::string images_folder;  ///< Of Podman's store, if that is on this machine.
+  std::string images_folder;   ///< Of Podman's store, if that is on this machine.
+  std::string volumes_folder;  ///< Docker's, as its daemon sees it.
+  bool has_overlays = true;    ///< False once a start has shown that it mounts none.
 
   bool is_cluster() const { return kind == Kind::kubernetes; }
   std::string name() const {

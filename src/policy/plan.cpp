@@ -241,6 +241,36 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   setup.tracks_root = plan.policy.root && plan.additions.tracks_changes;
 }
 
+bool can_mount_overlays(const Plan& plan, const HostFacts& host, const EngineFacts& engine) {
+  const std::string& runtime =
+      plan.policy.oci_runtime.empty() ? engine.runtime : plan.policy.oci_runtime;
+  // No engine has a way to quote these in an overlay's options.
+  const bool has_plain_paths =
+      cat(host.cache_folder, plan.setup.workspace, engine.volumes_folder).find_first_of(":,\"\\") ==
+      std::string::npos;
+  return engine.has_overlays && engine.sees_cache && !engine.remote && !engine.through_service &&
+         !engine.remaps_users && !engine.is_cluster() && has_plain_paths &&
+         (plan.keep_id || !engine.rootless) && is_one_of(base_name(runtime), {"runc", "crun"});
+}
+
+std::optional<User> owner_of_shared_copy(const Plan& plan, const HostFacts& host,
+                                         const EngineFacts& engine) {
+  const Additions& additions = plan.additions;
+  // The engine would make the way to such a mount as root.
+  const bool has_mount_in_volume = any_of(plan.binds, [&](const auto& bind) {
+    return is_within(bind.first, inside::packages) ||
+           (plan.setup.receive_tree && is_within(bind.first, inside::workspace));
+  });
+  // A service could not mount another container's overlay.
+  const bool lends_volumes =
+      any_of(additions.services, [](const ServiceShape& one) { return one.sees_workspace; });
+  if (!additions.may_share_copy || plan.setup.volumes().empty() || plan.policy.root ||
+      has_mount_in_volume || lends_volumes || !can_mount_overlays(plan, host, engine))
+    return std::nullopt;
+  const User owner = plan.keep_id ? host.caller : plan.user;
+  return owner == host.caller || host.caller.uid == 0 ? std::optional(owner) : std::nullopt;
+}
+
 }  // namespace
 
 std::string Plan::real(const std::string& target) const {
@@ -347,6 +377,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   link_odd_names(plan, host, engine);
   find_user_folders(plan);
   finish_setup(plan, host);
+  plan.copy_owner = owner_of_shared_copy(plan, host, engine);
   if (engine.is_cluster()) plan_for_pod(plan);
   return plan;
 }

@@ -52,6 +52,10 @@ struct Plan {
   std::uint64_t max_processes = 0;
   std::map<std::string, std::string> labels;
 
+  /// Set if the volumes can be overlays: who must own the files below them, on the host.
+  std::optional<User> copy_owner;
+  std::string shared_copy;  ///< The folder of the store that is below them, if they are.
+
   std::map<std::string, Bind> binds;  ///< By target, so a folder comes before what is below it.
   std::set<std::string> covered;      ///< Folders replaced by an empty, read-only one.
   std::map<std::string, std::string>

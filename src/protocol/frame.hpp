@@ -66,7 +66,7 @@ enum class Type : std::uint8_t {
   // Each on a stream of its own, and answered with the same.
   watch,      ///< The answer waits for a change in the copy since it was last listed.
   make_room,  ///< The folders that it names are emptied.
-  // Among the tree frames of a checkpoint.
+  // Among tree frames that go where there are files already.
   removal,
   ownership,
 };

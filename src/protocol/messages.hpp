@@ -15,7 +15,7 @@
 
 namespace cordon::protocol {
 
-inline constexpr std::uint32_t protocol_version = 7;
+inline constexpr std::uint32_t protocol_version = 8;
 
 struct Hello {
   static constexpr Type type = Type::hello;
@@ -75,8 +75,7 @@ struct Setup {
   bool confines_sockets =
       false;  ///< To the loopback, where the container has other interfaces too.
   bool asks_about_image = false;  ///< Nothing outside knows its variables and its folder.
-  /// Once it is accepted it stores only the packages, and then the handshake begins again, with
-  /// whoever has taken the sandbox.
+  /// Once it is accepted the handshake begins again, with whoever has taken the sandbox.
   bool waits_in_pool = false;
   std::string name_server;  ///< An address of the loopback at which to be one, if any.
   /// For each of the writable folders that is a volume: a file with its content, as tree frames.
@@ -84,6 +83,8 @@ struct Setup {
   bool asks_for_capable_programs = false;
   bool has_root = false;     ///< The root folder is writable, and counts against the disk limit.
   bool tracks_root = false;  ///< The host will ask what was written there.
+  /// The volumes are overlays on a shared copy, and the tree is only what differs from that.
+  bool has_overlays = false;
 
   /// Those that the host fills before the first command.
   std::vector<std::string> volumes() const {
@@ -144,6 +145,8 @@ struct Attestation {
   std::vector<std::string> capable_programs;
   /// With root: the kernel's settings and devices that no permission would keep it from.
   std::vector<std::string> open_to_root;
+  /// They are mounted, they are this user's, and a folder in them can be renamed.
+  bool overlays_work = false;
 };
 
 /// The host has compared the attestation with its plan. The scratch copy, if any, comes next.
@@ -152,6 +155,7 @@ struct Accepted {
   bool fifo_is_shared = false;       ///< Then the copy and output go through it.
   std::uint64_t borrowed_bytes = 0;  ///< Of the copy. They do not count against the disk limit.
   bool input_fifo_is_shared = false;
+  bool tracks_changes = false;  ///< The host will ask what has changed in the copy.
 };
 
 /// The workspace's regular files that match.

@@ -26,6 +26,7 @@ void TreeReceiver::begin(const TreeEntry& entry) {
   if (entry.kind == TreeEntry::Kind::hole) return skip(entry.hole_size);
   close_file();
   current_ = entry;
+  open_folders_above(entry.path);
   const auto place = root_.locate(entry.path, os::Beneath::Missing::create);
   if (place.folder < 0) fail(entry);
   const char* name = place.name.c_str();
@@ -36,7 +37,10 @@ void TreeReceiver::begin(const TreeEntry& entry) {
   };
   switch (entry.kind) {
     case TreeEntry::Kind::folder:
-      if (::mkdirat(place.folder, name, 0755) != 0 && errno != EEXIST) fail(entry);
+      if (::mkdirat(place.folder, name, 0755) != 0) {
+        if (errno != EEXIST) fail(entry);
+        if (keeps_folders_) open_folder(entry.path);
+      }
       folders_[entry.path] = entry;
       return;
     case TreeEntry::Kind::link:
@@ -74,29 +78,49 @@ void TreeReceiver::close_file() {
   file_.reset();
 }
 
-// A folder that the engine made for a mount is not this user's, and stays as it is.
-void TreeReceiver::finish_folder(const TreeEntry& entry) {
-  const os::Fd folder = root_.open_folder(entry.path);
-  if (!folder) return;
-  ::fchmod(folder.get(), entry.mode & 01777U);
-  ::futimens(folder.get(), times_of(entry).data());
-  if (struct stat status{}; ::fstat(folder.get(), &status) == 0)
-    finished_[entry.path] = status.st_ino;
+void TreeReceiver::open_folder(const std::string& path) {
+  const auto status = folders_.contains(path) ? std::nullopt : root_.status(path);
+  if (!status || !S_ISDIR(status->st_mode)) return;
+  folders_[path] = {.path = path,
+                    .mode = static_cast<std::uint16_t>(status->st_mode & 01777U),
+                    .modified_s = os::modified(*status).tv_sec,
+                    .modified_ns = static_cast<std::uint32_t>(os::modified(*status).tv_nsec)};
+  const auto place = root_.locate(path);
+  if ((status->st_mode & S_IRWXU) != S_IRWXU)
+    ::fchmodat(place.folder, place.name.c_str(), S_IRWXU, 0);
 }
 
-void TreeReceiver::pause() {
-  close_file();
-  std::erase_if(folders_, [this](const auto& folder) {
-    const bool stays_open = (folder.second.mode & S_IRWXU) == S_IRWXU;
-    if (stays_open) finish_folder(folder.second);
-    return stays_open;
-  });
+void TreeReceiver::open_folders_above(const std::string& path) {
+  if (!keeps_folders_ || folders_.contains(std::string(folder_of(path)))) return;
+  for (auto end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1))
+    open_folder(path.substr(0, end));
+}
+
+void TreeReceiver::remove(const std::string& path) {
+  open_folders_above(path);
+  const auto place = root_.locate(path);
+  const auto unlink = [&](int flags) {
+    return place.folder >= 0 && ::unlinkat(place.folder, place.name.c_str(), flags) == 0;
+  };
+  if (unlink(0) || ((errno == EISDIR || errno == EPERM) && unlink(AT_REMOVEDIR))) {
+    folders_.erase(path);
+  } else if (errno != ENOENT && errno != ENOTEMPTY) {
+    os::throw_errno(cat("cannot remove '", path, "'"));
+  }
 }
 
 std::map<std::string, ino_t> TreeReceiver::finish() {
   close_file();
-  for (const auto& folder : folders_) finish_folder(folder.second);
-  return std::exchange(finished_, {});
+  std::map<std::string, ino_t> inodes;
+  for (const auto& [path, entry] : folders_) {
+    // A folder that the engine made for a mount is not this user's, and stays as it is.
+    const os::Fd folder = root_.open_folder(path);
+    if (!folder) continue;
+    ::fchmod(folder.get(), entry.mode & 01777U);
+    ::futimens(folder.get(), times_of(entry).data());
+    if (struct stat status{}; ::fstat(folder.get(), &status) == 0) inodes[path] = status.st_ino;
+  }
+  return inodes;
 }
 
 }  // namespace cordon::protocol

@@ -11,7 +11,10 @@ namespace cordon::protocol {
 
 class TreeReceiver {
  public:
-  explicit TreeReceiver(const std::string& root) : root_(root) {}
+  /// Whether a folder that is there already keeps its time, and is written to whatever its mode.
+  enum class Folders { are_touched, are_kept };
+  explicit TreeReceiver(const std::string& root, Folders there = Folders::are_touched)
+      : root_(root), keeps_folders_(there == Folders::are_kept) {}
 
   void begin(const TreeEntry& entry);
   /// For a file that has just begun, whatever the umask is.
@@ -19,22 +22,23 @@ class TreeReceiver {
     if (file_) ::fchmod(file_.get(), mode);
   }
   void write(std::string_view bytes);
-  /// Between two trees: does as much of finish() as leaves the folders open to the next.
-  void pause();
+  /// A file, a link or an empty folder, if one is there.
+  void remove(const std::string& path);
   /// Returns the inode of each folder.
   std::map<std::string, ino_t> finish();
 
  private:
   void skip(std::uint64_t size);
   void close_file();
-  void finish_folder(const TreeEntry& entry);
+  void open_folder(const std::string& path);
+  void open_folders_above(const std::string& path);
 
   os::Beneath root_;
+  bool keeps_folders_;
   os::Fd file_;
   TreeEntry current_;
   /// Their modes and times are set last, since filling a folder needs the one and moves the other.
   std::map<std::string, TreeEntry, std::greater<>> folders_;
-  std::map<std::string, ino_t> finished_;
 };
 
 }  // namespace cordon::protocol

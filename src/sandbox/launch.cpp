@@ -14,7 +14,6 @@ namespace {
 
 using backend::Health;
 using backend::StartFailure;
-using Part = workspace::ScratchCopy::Part;
 
 class Launcher {
  public:
@@ -70,7 +69,19 @@ class Launcher {
     os::Pipe input;
   };
 
-  void probe(SandboxReport& report) { made_.plan = made_.backend->probe(policy_, survey_, report); }
+  void probe(SandboxReport& report) {
+    policy::Plan& plan = made_.plan = made_.backend->probe(policy_, survey_, report);
+    made_.shared_copy.reset();
+    if (!additions_.given_tree)
+      made_.shared_copy = workspace::SharedCopy::for_plan(
+          plan, [this]() -> auto& { return listed_copy(); }, stop_);
+    plan.setup.has_overlays = made_.shared_copy != nullptr;
+    if (made_.shared_copy) plan.shared_copy = made_.shared_copy->folder();
+  }
+
+  workspace::ScratchCopy& listed_copy() {
+    return copy_ ? *copy_ : copy_.emplace(made_.plan, stop_);
+  }
 
   void start(SandboxReport& report, const std::function<void()>& attempt) {
     for (;; probe(report)) {
@@ -111,10 +122,13 @@ class Launcher {
   }
 
   /// An engine needs a tenth of a second or more. These use that time.
-  void while_starting(Part part) {
-    const policy::Plan& plan = made_.plan;
+  void while_starting() {
     made_.backend->while_starting();
-    if (!plan.setup.volumes().empty() && !copy_) copy_.emplace(plan, stop_, part);
+    if (made_.plan.setup.volumes().empty()) return;
+    workspace::ScratchCopy& copy = listed_copy();
+    if (additions_.tracks_changes && made_.plan.mode() == Mode::scratch)
+      made_.manifest = copy.new_manifest(made_.plan, stop_);
+    copy.compare_with(made_.shared_copy, made_.manifest.get());
   }
 
   Shared accept(Handshake& handshake, const protocol::Attestation& found, Fifos fifos,
@@ -125,7 +139,7 @@ class Launcher {
     made_.net_namespace = found.net_namespace;
     Shared shared{fifos.output.take_if_shared(found), fifos.input.take_if_shared(found)};
     handshake.accept({static_cast<bool>(shared.output.read), copy_ ? copy_->borrowed_bytes() : 0,
-                      static_cast<bool>(shared.input.read)});
+                      static_cast<bool>(shared.input.read), made_.manifest != nullptr});
     return shared;
   }
 
@@ -133,8 +147,6 @@ class Launcher {
                  SandboxReport& report) {
     SandboxReport assessed = report;
     Shared shared = accept(handshake, found, std::move(fifos), assessed);
-    if (copy_ && additions_.tracks_changes && made_.plan.mode() == Mode::scratch)
-      made_.manifest = copy_->new_manifest(made_.plan, stop_);
     if (copy_) handshake.send_tree(*copy_, made_.manifest.get(), std::move(shared.output.write));
     made_.fifo = std::move(shared.output.read);
     made_.input_fifo = std::move(shared.input.write);
@@ -144,7 +156,7 @@ class Launcher {
   void start_for_run(SandboxReport& report) {
     Fifos fifos = start_container(report);
     Handshake handshake = send_setup();
-    while_starting(Part::all);
+    while_starting();
     get_ready(handshake, handshake.attest(), std::move(fifos), report);
   }
 
@@ -157,13 +169,8 @@ class Launcher {
     plan.setup.waits_in_pool = true;
     Fifos fifos = start_container(report);
     Handshake handshake = send_setup();
-    while_starting(Part::packages);
+    made_.backend->while_starting();
     Shared shared = accept(handshake, handshake.attest(), std::move(fifos), report);
-    if (copy_) {
-      const os::Fd& fifo = shared.output.write;
-      handshake.send_tree(*copy_, nullptr, fifo ? os::duplicate(fifo.get()) : os::Fd());
-      spare.handover.packages_stamp = copy_->packages_stamp();
-    }
     spare.handover.fifo = std::move(shared.output);
     spare.handover.input_fifo = std::move(shared.input);
   }
@@ -184,9 +191,7 @@ class Launcher {
     made_.plan.id = made_.plan.labels["cordon.run"] = given.id;
     try {
       Handshake handshake = send_setup();
-      while_starting(Part::rest);
-      if (copy_ && copy_->packages_stamp() != given.packages_stamp)
-        throw StartFailure("the packages have changed");
+      while_starting();
       get_ready(handshake, handshake.attest_promptly(),
                 {{policy::inside::fifo, std::move(given.fifo)},
                  {policy::inside::input_fifo, std::move(given.input_fifo)}},
@@ -196,6 +201,7 @@ class Launcher {
       made_.channel.reset();
       made_.lease.reset();
       copy_.reset();
+      made_.manifest.reset();
       if (stop_.stop_requested()) throw Interrupted();
       probe(report);
       return false;

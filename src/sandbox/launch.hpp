@@ -8,6 +8,7 @@
 #include "gateway/gateway.hpp"
 #include "sandbox/lease.hpp"
 #include "workspace/manifest.hpp"
+#include "workspace/shared_copy.hpp"
 
 namespace cordon::sandbox {
 
@@ -21,6 +22,7 @@ struct Launched {
   std::unique_ptr<gateway::Gateway> gateway;
   os::Fd input_fifo;  ///< The writing end of the pipe for stdin and connections, likewise.
   std::unique_ptr<workspace::Manifest> manifest;
+  std::shared_ptr<const workspace::SharedCopy> shared_copy;  ///< If one is below its volumes.
   std::uint64_t net_namespace = 0;
   std::uint64_t borrowed_bytes = 0;  ///< As in protocol::Accepted.
 
@@ -30,7 +32,7 @@ struct Launched {
   bool leave_to_pool();
 };
 
-/// A container that is attested, has its packages, and waits to be taken.
+/// A container that is attested, and waits to be taken.
 struct Spare {
   Launched launched;
   Shape shape;

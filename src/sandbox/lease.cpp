@@ -15,7 +15,6 @@ namespace fs = std::filesystem;
 
 struct Offer {
   std::string id;
-  std::string packages_stamp;
   bool has_fifo = false;
   bool has_input_fifo = false;
 };
@@ -64,7 +63,7 @@ bool Lease::ask(const Shape& shape, const std::stop_token& stop) {
   // Fewer arrive if this process has reached its limit.
   if (given.size() != 5U + (offer.has_fifo ? 2 : 0) + (offer.has_input_fifo ? 2 : 0)) return false;
   channel = std::make_unique<backend::Channel>(std::span(given).first<4>());
-  handover = {offer.id, offer.packages_stamp, std::move(given[4])};
+  handover = {offer.id, std::move(given[4])};
   if (offer.has_fifo) handover.fifo = {std::move(given[5]), std::move(given[6])};
   if (offer.has_input_fifo)
     handover.input_fifo = {std::move(given[given.size() - 2]), std::move(given.back())};
@@ -95,7 +94,7 @@ void Taker::give(Handover handover, backend::Channel& channel) {
   for (const os::Pipe* ends : {&handover.fifo, &handover.input_fifo}) {
     if (ends->read) append(descriptors, {ends->read.get(), ends->write.get()});
   }
-  const Offer offer{handover.id, handover.packages_stamp, static_cast<bool>(handover.fifo.read),
+  const Offer offer{handover.id, static_cast<bool>(handover.fifo.read),
                     static_cast<bool>(handover.input_fifo.read)};
   connection_.send_call(protocol::encode(offer), descriptors, host::probe_time() / 10);
   channel.link().close_output();

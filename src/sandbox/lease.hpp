@@ -22,7 +22,6 @@ using Shape = std::vector<std::string>;
 /// Besides its channel, what passes with a container from a pool to its taker.
 struct Handover {
   std::string id;
-  std::string packages_stamp;
   os::Fd in_use;  ///< As in backend::keep_in_use().
   os::Pipe fifo;
   os::Pipe input_fifo;

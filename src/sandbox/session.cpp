@@ -140,6 +140,12 @@ Result Session::run(const Request& request, const Io& io, const std::stop_token&
   const bool has_failed = std::holds_alternative<Exited>(done.result.ending)
                               ? !done.result.succeeded()
                               : std::holds_alternative<Signaled>(done.result.ending);
+  // The look takes milliseconds, so a quick success goes without it.
+  const bool needs_all_files =
+      is_the_users ? has_failed || (done.result.succeeded() && done.result.duration >= 100ms)
+                   : options.files && options.files->kind == protocol::FileJob::Kind::list_all;
+  if (needs_all_files && !has_whole_copy())
+    done.result.ending = Lost{"files of the sandbox were deleted from Cordon's cache while it ran"};
   if (is_the_users && has_failed && !hidden_warning().empty())
     done.result.warnings.push_back(hidden_warning());
   if (watch) add_tally(done.result, watch->so_far());

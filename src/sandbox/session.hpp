@@ -73,6 +73,10 @@ class Session {
   const policy::Plan& plan() const { return launched_.plan; }
   /// Null unless it has a scratch copy whose changes are tracked.
   workspace::Manifest* manifest() const { return launched_.manifest.get(); }
+  /// False if files have been deleted from below its copy, which no command did.
+  bool has_whole_copy() const {
+    return !launched_.shared_copy || launched_.shared_copy->is_whole();
+  }
   std::uint64_t borrowed_bytes() const { return launched_.borrowed_bytes; }
 
   /// For a sandbox that was opened with the names of services. `close_them` is called before this

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/host/environment.hpp"
 #include "base/host/log.hpp"
@@ -88,17 +87,17 @@ struct About {
 
 About measure(const fs::path& files) {
   About about;
-  std::set<std::string> lines;
+  std::uint64_t sum = 0;
   os::Beneath tree(files);
   tree.walk("", [&](const std::string& path, bool is_folder) {
     const auto status = is_folder ? std::nullopt : tree.status(path);
     if (status) about.size += status->st_size;
     if (status)
-      lines.insert(cat(path, ' ', status->st_size, ' ', status->st_mode, ' ',
-                       os::file_time(os::modified(*status)).count()));
+      sum += short_hash(cat(path, ' ', status->st_size, ' ', status->st_mode, ' ',
+                            os::file_time(os::modified(*status)).count()));
     return true;
   });
-  about.stamp = content_hash(join(lines, "\n"));
+  about.stamp = cat(sum);
   return about;
 }
 
@@ -127,10 +126,12 @@ Entry enter(const fs::path& draft, const std::string& key, Bytes limit) {
     needed += host::read_file_if_readable(sandbox.path() / CheckpointFolder::needed, 1U << 20U)
                   .value_or("");
   std::uint64_t total = checkpoints.size().now;
-  for (const Listed& one : list()) {
+  std::vector<Listed> all = list();
+  std::stable_partition(all.begin(), all.end(),
+                        [](const Listed& one) { return !one.key.starts_with(shared_kind); });
+  for (const Listed& one : all) {
     total += one.size.count;
-    if (total <= limit.count || contains(needed, one.key)) continue;
-    if (const auto unused = hold(path_of(one.key), LOCK_EX | LOCK_NB)) remove(one.key);
+    if (total > limit.count && !contains(needed, one.key)) remove_if_unused(one.key);
   }
   return entry;
 }
@@ -170,6 +171,15 @@ void remove(const std::string& key) {
     ::unlink(note_of(path_of(key)).c_str());
 }
 
+void remove_if_unused(const std::string& key) {
+  if (const auto unused = hold(path_of(key), LOCK_EX | LOCK_NB)) remove(key);
+}
+
+bool take_out(const std::string& key, const fs::path& draft) {
+  const auto unused = hold(path_of(key), LOCK_EX | LOCK_NB);
+  return unused && ::rename(path_of(key).c_str(), draft.c_str()) == 0;
+}
+
 Writer::Writer()
     : file_(os::checked(::open(draft_.get().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
                         cannot_store)) {
@@ -207,15 +217,18 @@ Entry put(const std::string& key, const std::string& description, Bytes limit) {
 Entry folder(const std::string& key, const Fill& fill, Bytes limit) {
   if (auto entry = find(key)) return *std::move(entry);
   remove(key);
-  const host::TemporaryPath draft;
-  fs::create_directories(draft.get() / "files");
+  return folder_from(host::TemporaryPath().get(), key, fill, limit);
+}
+
+Entry folder_from(const fs::path& draft, const std::string& key, const Fill& fill, Bytes limit) {
+  fs::create_directories(draft / "files");
   // The sandbox's user may be another than the caller.
-  fs::permissions(draft.get() / "files", fs::perms(0755));
-  const std::string description = fill(draft.get() / "files");
-  About about = measure(draft.get() / "files");
+  fs::permissions(draft / "files", fs::perms(0755));
+  const std::string description = fill(draft / "files");
+  About about = measure(draft / "files");
   about.description = description;
-  host::replace_file(draft.get() / "about", protocol::encode(about), 0600);
-  const Entry entry = enter(draft.get(), key, limit);
+  host::replace_file(draft / "about", protocol::encode(about), 0600);
+  const Entry entry = enter(draft, key, limit);
   return {entry.path / "files", description, entry.held};
 }
 
@@ -259,10 +272,11 @@ void CheckpointFolder::change_size(const std::function<void(Size&)>& change) con
   host::replace_file(top / "size", protocol::encode(changed), 0600);
 }
 
-Lock::Lock(const std::string& key, const std::stop_token& stop)
+Lock::Lock(const std::string& key, const std::stop_token& stop, Waiting waiting)
     : path_(cat(path_of(key), ".lock")) {
   host::make_private_folder(store_folder());
-  if (host::status_of(path_)) log::info("waiting for any other fetch of the same packages");
+  if (waiting == Waiting::for_a_fetch && host::status_of(path_))
+    log::info("waiting for any other fetch of the same packages");
   held_ = host::lock_file(path_, stop);
 }
 

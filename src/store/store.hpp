@@ -1,4 +1,4 @@
-// The one store in the user's cache folder: layers, caches, lent packages and small records.
+// The one store in the user's cache folder: layers, caches, shared copies and small records.
 //
 // An entry is written whole, checked before it is used, and never changed. All entries share one
 // limit. Those that were used least recently go first, and never one that a run holds. The format
@@ -27,6 +27,9 @@ namespace cordon::store {
 /// As in "layer-1f0c...". `inputs` is all that goes into the entry.
 std::string key_of(std::string_view kind, std::string_view inputs);
 
+/// Such entries are made again without a network, so they are evicted before all others.
+inline constexpr const char* shared_kind = "shared";
+
 struct Entry {
   /// A folder, or a file: tree frames, the description, where that starts, and a hash of it all.
   std::filesystem::path path;
@@ -42,6 +45,9 @@ std::optional<Entry> find(const std::string& key, Counts counts = Counts::as_use
 bool has(const std::string& key);
 /// A run that has opened it goes on reading it.
 void remove(const std::string& key);
+void remove_if_unused(const std::string& key);
+/// Moves it to `draft`, unless it is absent or a run holds it.
+bool take_out(const std::string& key, const std::filesystem::path& draft);
 
 /// Nothing of it can be found before commit().
 class Writer {
@@ -70,6 +76,9 @@ Entry put(const std::string& key, const std::string& description, Bytes limit);
 using Fill = std::function<std::string(const std::filesystem::path&)>;
 /// An entry that is a folder, for a mount. `fill` is called only if there is none yet.
 Entry folder(const std::string& key, const Fill& fill, Bytes limit);
+/// A new one, from a draft that is absent or that take_out() gave.
+Entry folder_from(const std::filesystem::path& draft, const std::string& key, const Fill& fill,
+                  Bytes limit);
 /// For such an entry's path. Looking at each file takes too long for find(), so this is for after a
 /// failure.
 bool remove_if_damaged(const std::filesystem::path& files);
@@ -104,7 +113,8 @@ struct CheckpointFolder {
 /// Held while one entry is made, so that two processes do not make it both.
 class Lock {
  public:
-  Lock(const std::string& key, const std::stop_token& stop);
+  enum class Waiting { for_a_fetch, silent };
+  Lock(const std::string& key, const std::stop_token& stop, Waiting waiting = Waiting::for_a_fetch);
   ~Lock();
 
  private:

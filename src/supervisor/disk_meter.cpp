@@ -7,6 +7,7 @@
 
 #include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
+#include "supervisor/overlays.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -63,10 +64,11 @@ bool set_mode(os::Beneath& tree, const std::string& path, mode_t mode) {
 
 }  // namespace
 
-DiskMeter::DiskMeter(std::vector<std::string> volumes, const RootFolder* root, std::uint64_t limit,
-                     TreeSize at_first)
+DiskMeter::DiskMeter(std::vector<std::string> volumes, const RootFolder* root,
+                     os::FileTime shared_before, std::uint64_t limit, TreeSize at_first)
     : volumes_(std::move(volumes)),
       root_(root),
+      shared_before_(shared_before),
       limit_(limit),
       ceiling_(limit),
       size_(at_first),
@@ -119,6 +121,7 @@ void DiskMeter::walk_until(Clock::time_point deadline, bool opens_closed_folders
           (!may_be_mounted && std::binary_search(mounts.begin(), mounts.end(), "/" + path)))
         continue;
       ++counted_.entries;
+      if (is_shared(*status, shared_before_)) continue;
       if (!is_of_root || root_->is_written(*status))
         counted_.bytes +=
             bytes_of(*status) / (entry.is_folder ? 1 : std::max<nlink_t>(status->st_nlink, 1));

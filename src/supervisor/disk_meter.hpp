@@ -20,9 +20,9 @@ struct TreeSize {
 class DiskMeter {
  public:
   /// The volumes are on one disk, and count together. So does what is written to `root`, if that is
-  /// set.
-  DiskMeter(std::vector<std::string> volumes, const RootFolder* root, std::uint64_t limit,
-            TreeSize at_first);
+  /// set. What is still a shared copy's takes no room.
+  DiskMeter(std::vector<std::string> volumes, const RootFolder* root, os::FileTime shared_before,
+            std::uint64_t limit, TreeSize at_first);
 
   void begin_command();
   os::Clock::time_point next_step() const { return next_step_; }
@@ -42,6 +42,7 @@ class DiskMeter {
 
   std::vector<std::string> volumes_;
   const RootFolder* root_;
+  os::FileTime shared_before_;
   std::uint64_t limit_;
   std::uint64_t ceiling_;  ///< For this command.
   TreeSize size_;          ///< When it was last measured with no process alive.

@@ -13,7 +13,8 @@ namespace cordon::supervisor {
 namespace {
 
 /// Deletes all that it can of a scratch volume, and returns a file that stayed.
-std::optional<std::string> empty_volume(const std::string& workspace) {
+std::optional<std::string> empty_volume(const std::string& workspace,
+                                        os::FileTime shared_before = {}) {
   const auto mounts = os::mount_points();
   const auto is_mount = [&](const std::string& path) {
     return std::binary_search(mounts.begin(), mounts.end(), path);
@@ -30,6 +31,8 @@ std::optional<std::string> empty_volume(const std::string& workspace) {
   std::optional<std::string> stayed;
   tree.walk("", [&](const std::string& path, bool is_folder) {
     if (is_mount(child_path(workspace, path))) return false;
+    const auto status = shared_before == os::FileTime() ? std::nullopt : tree.status(path);
+    if (status && is_shared(*status, shared_before)) return false;
     if (is_folder) {
       folders.push_back(path);
     } else if (!unlink(path, 0)) {
@@ -87,57 +90,53 @@ void fill_volumes(const protocol::Setup& setup) {
   ::umask(mask);
 }
 
-TreeStore::TreeStore(protocol::Link& link, int fifo, const protocol::Setup& setup)
-    : link_(link), in_workspace_(setup.workspace) {
-  if (fifo >= 0) bypass_.emplace(os::duplicate(fifo), os::Fd());
+std::optional<StoredTree> receive_tree(protocol::Link& link, int fifo, const protocol::Setup& setup,
+                                       bool tracks_changes) {
+  StoredTree tree;
+  if (setup.has_overlays) tree.shared.before = time_for_files();
+  if (setup.has_overlays && tracks_changes) note_shared_files(setup, tree.shared, tree.folders);
   // Engines fill a new volume with what the image has at its path.
   for (const std::string& volume : setup.volumes()) {
-    if (const auto stayed = empty_volume(volume))
+    if (const auto stayed = setup.has_overlays ? std::nullopt : empty_volume(volume))
       throw std::runtime_error(cat("the image has its own ", *stayed, ", which cannot be removed"));
   }
-}
-
-bool TreeStore::receive() {
-  protocol::TreeReceiver* receiver = &in_workspace_;
+  std::optional<protocol::Link> bypass;
+  if (fifo >= 0) bypass.emplace(os::duplicate(fifo), os::Fd());
+  using Folders = protocol::TreeReceiver::Folders;
+  protocol::TreeReceiver in_workspace(
+      setup.workspace, setup.has_overlays ? Folders::are_kept : Folders::are_touched);
+  protocol::TreeReceiver elsewhere("/");
+  protocol::TreeReceiver* receiver = &in_workspace;
   const mode_t mask = ::umask(0);
-  while (const auto frame = receive_from(bypass_ ? *bypass_ : link_, link_)) {
+  for (;;) {
+    const auto frame = receive_from(bypass ? *bypass : link, link);
+    if (!frame) return std::nullopt;
+    if (frame->type == protocol::Type::tree_end) break;
     if (frame->type == protocol::Type::tree_data) {
       receiver->write(frame->payload);
-      size_.bytes += frame->payload.size();
-    } else if (frame->type == protocol::Type::tree_end) {
-      ::umask(mask);
-      return true;
+      tree.size.bytes += frame->payload.size();
+    } else if (frame->type == protocol::Type::removal) {
+      in_workspace.remove(frame->as<protocol::Removal>().path);
     } else {
       auto entry = frame->as<protocol::TreeEntry>();
-      receiver = entry.path.starts_with('/') ? &elsewhere_ : &in_workspace_;
-      if (receiver == &elsewhere_) entry.path.erase(0, 1);
+      receiver = entry.path.starts_with('/') ? &elsewhere : &in_workspace;
+      if (receiver == &elsewhere) entry.path.erase(0, 1);
       receiver->begin(entry);
-      ++size_.entries;
-      size_.bytes += 4096;  // The rest of its last block, at most.
+      ++tree.size.entries;
+      tree.size.bytes += 4096;  // The rest of its last block, at most.
     }
   }
-  return false;
+  ::umask(mask);
+  for (const auto& [path, inode] : in_workspace.finish()) tree.folders[path] = inode;
+  for (const auto& [path, inode] : elsewhere.finish()) tree.folders["/" + path] = inode;
+  link.outbox().add(protocol::Type::tree_stored);
+  tree.stored_at = time_for_files();
+  tree.ended_at = std::chrono::system_clock::now().time_since_epoch();
+  return tree;
 }
 
-bool TreeStore::receive_first_part() {
-  if (!receive()) return false;
-  in_workspace_.pause();
-  elsewhere_.pause();
-  link_.outbox().add(protocol::Type::tree_stored);
-  return true;
-}
-
-std::optional<StoredTree> TreeStore::receive_rest() {
-  if (!receive()) return std::nullopt;
-  auto folders = in_workspace_.finish();
-  for (const auto& [path, inode] : elsewhere_.finish()) folders["/" + path] = inode;
-  link_.outbox().add(protocol::Type::tree_stored);
-  return StoredTree{size_, time_for_files(), std::move(folders),
-                    std::chrono::system_clock::now().time_since_epoch()};
-}
-
-void discard_tree(const protocol::Setup& setup) {
-  for (const std::string& volume : setup.volumes()) empty_volume(volume);
+void discard_tree(const protocol::Setup& setup, const StoredTree& tree) {
+  for (const std::string& volume : setup.volumes()) empty_volume(volume, tree.shared.before);
 }
 
 void empty_folders(std::string_view folders) {

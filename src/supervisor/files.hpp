@@ -5,6 +5,7 @@
 #include "protocol/messages.hpp"
 #include "protocol/tree_receiver.hpp"
 #include "supervisor/disk_meter.hpp"
+#include "supervisor/overlays.hpp"
 
 namespace cordon::supervisor {
 
@@ -20,31 +21,16 @@ struct StoredTree {
   /// By the exact clock. Files get their times from a coarse one, of which `stored_at` is a tick.
   os::FileTime ended_at{};
   const RootFolder* root = nullptr;  ///< If that is writable.
+  SharedFiles shared;
 };
 
-/// Fills the volumes, from one tree or, in a pool, from two.
-class TreeStore {
- public:
-  /// Empties them first. The trees come through `fifo`, unless that is -1.
-  TreeStore(protocol::Link& link, int fifo, const protocol::Setup& setup);
-
-  /// These two give nothing if the host went away first.
-  bool receive_first_part();
-  std::optional<StoredTree> receive_rest();
-
- private:
-  bool receive();
-
-  protocol::Link& link_;
-  std::optional<protocol::Link> bypass_;
-  protocol::TreeReceiver in_workspace_;
-  protocol::TreeReceiver elsewhere_{"/"};
-  TreeSize size_;
-};
-
+/// Fills the volumes. The tree comes through `fifo`, unless that is -1. Gives nothing if the host
+/// went away first.
+std::optional<StoredTree> receive_tree(protocol::Link& link, int fifo, const protocol::Setup& setup,
+                                       bool tracks_changes);
 /// Docker flushes the whole disk when it unmounts a container, and only then deletes the volume.
 /// Files that are deleted before that are never written.
-void discard_tree(const protocol::Setup& setup);
+void discard_tree(const protocol::Setup& setup, const StoredTree& tree);
 
 /// For a sandbox that is closing, and whose files in memory leave no room to read its changes.
 /// Each name is ended by a NUL. What is mounted below them stays.

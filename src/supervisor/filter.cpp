@@ -22,6 +22,7 @@
 #include "base/os/proc.hpp"
 #include "base/os/special_files.hpp"
 #include "supervisor/guard.hpp"
+#include "supervisor/overlays.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -174,6 +175,12 @@ void confine_sockets(Filter& filter) {
   filter.hide(SCMP_SYS(io_uring_setup));
 }
 
+void hold_renames(Filter& filter) {
+  for (const int call : {SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(renameat2)})
+    filter.ask(call);
+  filter.hide(SCMP_SYS(io_uring_setup));
+}
+
 }  // namespace
 
 std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread) {
@@ -181,7 +188,9 @@ std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread
   // programs. Those then do not run, rather than run with a way round the rule.
   const bool translates = ::seccomp_syscall_resolve_name("fchmodat2") == fchmodat2_number;
   const bool takes_32_bit = (translates || !setup.forbid_setid) && !setup.confines_sockets;
-  const bool needs_guard = setup.confines_sockets || (setup.forbid_setid && can_spare_thread);
+  const bool helps_to_rename = needs_help_to_rename(setup);
+  const bool needs_guard =
+      setup.confines_sockets || ((setup.forbid_setid || helps_to_rename) && can_spare_thread);
   const pid_t guard = needs_guard ? start_guard() : 0;
   const auto load = [&](bool asks_guard) {
     Filter filter(takes_32_bit ? Filter::Abi::with_32_bit : Filter::Abi::native_only);
@@ -189,6 +198,7 @@ std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread
     forbid_user_namespaces(filter);
     if (setup.forbid_setid) forbid_setid_bits(filter, asks_guard);
     if (setup.confines_sockets && asks_guard) confine_sockets(filter);
+    if (helps_to_rename && asks_guard) hold_renames(filter);
     const int error = asks_guard ? filter.load_with_listener() : filter.load();
     if (error == 0 && asks_guard) hand_to_guard(filter.listener());
     return error;

@@ -21,8 +21,10 @@
 #include <string_view>
 
 #include "base/os/fd.hpp"
+#include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "supervisor/filter.hpp"
+#include "supervisor/overlays.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -33,7 +35,7 @@ std::atomic<int> guard_listener = -1;
 void judge_call(int listener, const seccomp_notif& call) {
   const bool is_socket =
       call.data.arch == ::seccomp_arch_native() && call.data.nr == SCMP_SYS(socket);
-  (is_socket ? judge_socket_call : judge_setid_call)(listener, call);
+  (is_socket ? judge_socket_call : judge_file_call)(listener, call);
 }
 
 void* answer_calls(void* /*unused*/) {
@@ -59,12 +61,18 @@ class HeldCall {
 
   void answer() const {
     seccomp_notif_resp reply{.id = call_.id};
-    reply.error = -(is("openat2") ? judge_openat2() : change_mode());
-    if (is("openat2") && reply.error == 0) reply.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    const Answer error = is("rename") || is("renameat") || is("renameat2") ? rename()
+                         : is("openat2")                                   ? judge_openat2()
+                                                                           : change_mode();
+    reply.error = -error.value_or(0);
+    if (!error) reply.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &reply);
   }
 
  private:
+  /// An errno value or 0. Empty to leave the call to the kernel.
+  using Answer = std::optional<int>;
+
   bool is(const char* name) const {
     return call_.data.nr == ::seccomp_syscall_resolve_name_arch(call_.data.arch, name);
   }
@@ -77,10 +85,51 @@ class HeldCall {
 
   // Another thread can change the struct before the kernel reads it. That gains an empty file: the
   // kernel clears the bits at the first write, and chmod cannot bring them back.
-  int judge_openat2() const {
+  Answer judge_openat2() const {
     open_how how{};
     if (read_memory(call_.data.args[2], &how, sizeof how) != sizeof how) return ENOSYS;
-    return (how.mode & (S_ISUID | S_ISGID)) != 0 ? EPERM : 0;
+    return (how.mode & (S_ISUID | S_ISGID)) != 0 ? Answer(EPERM) : std::nullopt;
+  }
+
+  std::optional<std::string> read_path(std::uint64_t address) const {
+    std::array<char, PATH_MAX + 1> text{};
+    if (read_memory(address, text.data(), PATH_MAX) == 0) return std::nullopt;
+    return text.data();
+  }
+
+  /// A path of the caller's, as one that leads this thread to the same place.
+  std::string own_path(int folder, const std::string& path) const {
+    // glibc goes this way to avoid following a link.
+    constexpr std::string_view self = "/proc/self";
+    if (is_within(path, self)) return process_ + path.substr(self.size());
+    if (path.starts_with('/')) return path;
+    return child_path(folder == AT_FDCWD ? process_ + "/cwd" : cat(process_, "/fd/", folder), path);
+  }
+
+  /// Otherwise its pid may be another process's by now.
+  bool still_waits() const {
+    return ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call_.id) == 0;
+  }
+
+  /// This thread has no right that the caller lacks, so a changed argument gains nothing.
+  Answer rename() const {
+    const auto& args = call_.data.args;
+    const bool has_folders = !is("rename");
+    const auto place = [&](std::size_t which) {
+      const auto path = read_path(args[has_folders ? 2 * which + 1 : which]).value_or("");
+      const int folder = has_folders ? static_cast<int>(args[2 * which]) : AT_FDCWD;
+      return path.empty() ? path : own_path(folder, path);
+    };
+    const auto is_folder = [](const std::string& path) {
+      struct stat status {};
+      return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+    };
+    const auto flags = static_cast<unsigned>(is("renameat2") ? args[4] : 0);
+    const std::string from = place(0);
+    if (!is_folder(from) && (flags & RENAME_EXCHANGE) == 0) return std::nullopt;
+    const std::string to = place(1);
+    if (from.empty() || to.empty() || !still_waits()) return std::nullopt;
+    return rename_in_overlay(from, to, flags);
   }
 
   /// Done here and on a descriptor, since the path may name a file by the time the kernel looks.
@@ -89,23 +138,16 @@ class HeldCall {
     const bool has_folder = !is("chmod");
     const int fd = has_folder ? static_cast<int>(args[0]) : AT_FDCWD;
     const auto flags = call_.data.nr == fchmodat2_number ? args[3] : 0;
-    std::array<char, PATH_MAX + 1> text{};
-    if (!is("fchmod") && read_memory(args[has_folder ? 1 : 0], text.data(), PATH_MAX) == 0)
-      return EPERM;
-    std::string path = text.data();
-    if (path.empty() && !is("fchmod") && (flags & AT_EMPTY_PATH) == 0) return ENOENT;
-    // glibc goes this way to avoid following a link.
-    constexpr std::string_view self = "/proc/self";
-    if (is_within(path, self)) path = process_ + path.substr(self.size());
-    const bool follows = path.empty() || (flags & AT_SYMLINK_NOFOLLOW) == 0;
-    if (!path.starts_with('/'))
-      path = child_path(fd == AT_FDCWD ? process_ + "/cwd" : cat(process_, "/fd/", fd), path);
+    const auto given = is("fchmod") ? "" : read_path(args[has_folder ? 1 : 0]);
+    if (!given) return EPERM;
+    if (given->empty() && !is("fchmod") && (flags & AT_EMPTY_PATH) == 0) return ENOENT;
+    const bool follows = given->empty() || (flags & AT_SYMLINK_NOFOLLOW) == 0;
+    const std::string path = own_path(fd, *given);
 
     const os::Fd folder(
         ::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW)));
     if (!folder) return errno == ENOTDIR ? EPERM : errno;
-    // Otherwise its pid may be another process's by now.
-    if (::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call_.id) != 0) return EPERM;
+    if (!still_waits()) return EPERM;
     const auto mode = static_cast<mode_t>(args[is("chmod") || is("fchmod") ? 1 : 2]);
     return ::chmod(cat("/proc/self/fd/", folder.get()).c_str(), mode) == 0 ? 0 : errno;
   }
@@ -153,7 +195,12 @@ void hand_to_guard(int listener) {
   guard_listener.notify_all();
 }
 
-void judge_setid_call(int listener, const seccomp_notif& call) {
+bool guard_can_help_commands() {
+  const std::string scope = os::read_pseudo_file("/proc/sys/kernel/yama/ptrace_scope");
+  return guard_listener >= 0 && to_number<int>(trim(scope)).value_or(0) < 2;
+}
+
+void judge_file_call(int listener, const seccomp_notif& call) {
   HeldCall(listener, call).answer();
 }
 

@@ -13,9 +13,13 @@ pid_t start_guard();
 /// Gives the thread the filter's notifications, for good.
 void hand_to_guard(int listener);
 
+/// It gets the held calls, and may read their arguments in a command's memory.
+bool guard_can_help_commands();
+
 /// Decides the calls that a seccomp filter cannot: whether a chmod is of a folder, where a set-id
-/// bit lends nobody any rights, and what mode openat2 has in its struct.
-void judge_setid_call(int listener, const seccomp_notif& call);
+/// bit lends nobody any rights, and what mode openat2 has in its struct. It also renames the
+/// folders that an overlay would not.
+void judge_file_call(int listener, const seccomp_notif& call);
 
 /// No network in a pod, which always has an interface. Each new TCP socket is made here and bound
 /// to the loopback device, which only a capability could undo.

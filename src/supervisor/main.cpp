@@ -108,6 +108,8 @@ protocol::Attestation confine_and_attest(const protocol::Setup& setup) {
   found.missing_aliases = make_aliases(setup);
   ::umask(setup.umask);
   found.filter_error = load_base_filter(setup, found.pids_limit.value_or(~0ULL) >= 16);
+  found.overlays_work =
+      are_own_overlays(setup) && (!needs_help_to_rename(setup) || guard_can_help_commands());
   found.sockets_are_confined = setup.confines_sockets && sockets_are_confined();
   return found;
 }
@@ -120,6 +122,7 @@ protocol::Attestation attest_again(const protocol::Setup& setup,
   found.filter_error = first.filter_error;
   found.missing_aliases = first.missing_aliases;
   found.open_fifos = first.open_fifos;
+  found.overlays_work = first.overlays_work;
   return found;
 }
 
@@ -155,33 +158,28 @@ void serve(protocol::Link& link, Role role, const OomScore& oom_score) {
   if (!accepted->fifo_is_shared) fifo.reset();
   if (!accepted->input_fifo_is_shared) input_fifo.reset();
   protocol::Link input(std::move(input_fifo), {});
-  std::optional<TreeStore> store;
-  if (!setup->volumes().empty()) store.emplace(link, fifo.get(), *setup);
-
-  std::uint64_t borrowed_bytes = accepted->borrowed_bytes;
-  if (const protocol::Setup first = *setup; first.waits_in_pool) {
-    setup = !store || store->receive_first_part() ? greet(link, os::never) : std::nullopt;
+  if (setup->waits_in_pool) {
+    setup = greet(link, os::never);
     accepted =
         setup ? ask_to_be_accepted(link, *setup, attest_again(*setup, attestation)) : std::nullopt;
-    if (!setup || !accepted) return discard_tree(first);
-    borrowed_bytes += accepted->borrowed_bytes;
+    if (!setup || !accepted) return;
   }
   std::optional<DiskMeter> disk;
   StoredTree tree;
-  if (store) {
-    auto stored = store->receive_rest();
+  if (!setup->volumes().empty()) {
+    auto stored = receive_tree(link, fifo.get(), *setup, accepted->tracks_changes);
     if (!stored) return;
-    store.reset();
     tree = *std::move(stored);
     tree.root = root ? &*root : nullptr;
     if (setup->disk_limit)
-      disk.emplace(setup->volumes(), tree.root, *setup->disk_limit + borrowed_bytes, tree.size);
+      disk.emplace(setup->volumes(), tree.root, tree.shared.before,
+                   *setup->disk_limit + accepted->borrowed_bytes, tree.size);
   }
 
   Server server({role, link, connections, names, input, setup->workspace, mounts, oom_score, tree,
                  fifo.get(), disk ? &*disk : nullptr});
   server.run();
-  if (!setup->volumes().empty() && server.kill_everything()) discard_tree(*setup);
+  if (!setup->volumes().empty() && server.kill_everything()) discard_tree(*setup, tree);
 }
 
 int run(Role role) {

@@ -15,13 +15,40 @@
 #include "workspace/workspace.hpp"
 
 namespace cordon::workspace {
-namespace {
 
 /// One line of the list. It is stored as a frame, for the sake of the frame reader.
-struct Listed {
+struct CopyList::Listed {
   static constexpr protocol::Type type = protocol::Type::tree_entry;
   std::uint32_t origin = 0;
   std::string path;
+  Mark mark = no_mark;
+  std::uint64_t size = 0;
+};
+
+/// Keeps an origin open from one line to the next.
+struct CopyList::Cursor {
+  const Root* place = nullptr;
+  std::optional<os::Beneath> files;
+};
+
+namespace {
+
+/// Frames on their way into an unnamed file.
+class ListFile {
+ public:
+  void add(const auto& line) {
+    pending_.add(line);
+    if (pending_.pending().size() > protocol::chunk_size)
+      protocol::drain_to(file_.get(), pending_)();
+  }
+  os::Fd finish() {
+    protocol::drain_to(file_.get(), pending_)();
+    return std::move(file_);
+  }
+
+ private:
+  os::Fd file_ = host::unnamed_file();
+  protocol::Outbox pending_;
 };
 
 /// Deleted since it was listed, or below what is now a file or a link.
@@ -46,7 +73,7 @@ bool is_shared_by_worktrees(std::string_view path) {
 }
 
 void add_borrowed_objects(CopyList& list, const fs::path& objects, const std::string& target) {
-  auto origin = list.add_origin(objects, target, CopyList::Room::borrowed);
+  auto origin = list.add_origin(objects, target, CopyList::Room::borrowed_objects);
   list.add_below(origin, "", [&](const std::string& path, bool is_folder) {
     const auto status = origin.files.status(path);
     return git::holds_objects(path) && (is_folder || (status && S_ISREG(status->st_mode)));
@@ -85,7 +112,8 @@ CopyList::Origin CopyList::add_origin(const fs::path& folder, const std::string&
 bool CopyList::add(Origin& origin, const std::string& path) {
   if (stop_.stop_requested()) throw Interrupted();
   const Root& from = roots_[origin.number];
-  if (is_left_out(child_path(from.target, path), from.room)) return false;
+  const std::string target = child_path(from.target, path);
+  if (is_left_out(target, from.room)) return false;
   const auto status = origin.files.status(path);
   if (!status && (is_gone() || errno == EXDEV)) return false;
   if (!status) refuse_unreadable(child_path(from.folder, path));
@@ -95,12 +123,12 @@ bool CopyList::add(Origin& origin, const std::string& path) {
     if (const auto file = origin.files.open_regular(path))
       size = protocol::data_size(file.get(), *status);
   }
-  if (from.room == Room::borrowed || S_ISREG(status->st_mode)) count(size, from.room);
+  if (from.room != Room::limited || S_ISREG(status->st_mode)) count(size, from.room);
   if (!S_ISDIR(status->st_mode) && git::Cleaner::is_of_interest(path)) {
     cleaner_.consider(child_path(from.folder, path),
                       origin.number == 0 ? git::Placement::in_place : git::Placement::moved);
   }
-  pending_.add(Listed{origin.number, path});
+  pending_.add(Listed{origin.number, path, mark_of(target, *status), size});
   if (pending_.pending().size() > protocol::chunk_size) flush();
   return S_ISDIR(status->st_mode);
 }
@@ -129,7 +157,7 @@ bool CopyList::is_left_out(const std::string& target, Room room) const {
 
 void CopyList::count(std::uint64_t size, Room room) {
   constexpr std::uint64_t block = 4096;
-  if (room == Room::borrowed) {
+  if (room != Room::limited) {
     borrowed_bytes_ += (size + block - 1) / block * block;
   } else if ((bytes_ += size) > limit_.count) {
     throw Refusal(Code::invalid_request,
@@ -144,14 +172,30 @@ void CopyList::flush() {
   pending_ = {};
 }
 
-void CopyList::end_packages() {
-  pending_.add(protocol::Type::tree_end);
-  flush();
-  packages_end_ = ::lseek(list_.get(), 0, SEEK_CUR);
+void CopyList::for_each(const os::Fd& list, const std::function<void(const Listed&)>& visit) const {
+  ::lseek(list.get(), 0, SEEK_SET);
+  protocol::Link lines(os::duplicate(list.get()), {});
+  while (const auto frame = lines.receive()) {
+    if (stop_.stop_requested()) throw Interrupted();
+    visit(frame->as<Listed>());
+  }
 }
 
-void CopyList::send_rest(protocol::TreeSender& sender) const {
-  send_from(packages_end_.value(), sender);
+std::string CopyList::target_of(const Listed& listed) const {
+  return child_path(roots_.at(listed.origin).target, listed.path);
+}
+
+void CopyList::send(protocol::TreeSender& sender) const {
+  send_listed(list_, sender);
+}
+
+void CopyList::send(const Difference& difference, protocol::TreeSender& sender) const {
+  send_listed(difference.sent, sender);
+}
+
+void CopyList::send_listed(const os::Fd& list, protocol::TreeSender& sender) const {
+  Cursor cursor;
+  for_each(list, [&](const Listed& listed) { send_one(listed, cursor, sender); });
   struct stat plain {};
   for (const auto& [target, content] : made_) {
     plain.st_mode = content.starts_with("#!") ? 0755 : 0644;
@@ -159,48 +203,125 @@ void CopyList::send_rest(protocol::TreeSender& sender) const {
   }
 }
 
-void CopyList::send_from(off_t offset, protocol::TreeSender& sender) const {
-  ::lseek(list_.get(), offset, SEEK_SET);
-  protocol::Link list(os::duplicate(list_.get()), {});
-  std::optional<os::Beneath> files;
-  const Root* place = nullptr;
-  while (const auto frame = list.receive()) {
-    if (frame->type == protocol::Type::tree_end) return;
-    const auto listed = frame->as<Listed>();
-    if (place != &roots_.at(listed.origin)) {
-      place = &roots_[listed.origin];
-      files.emplace(place->folder);
-    }
-    const std::string target = child_path(place->target, listed.path);
-    if (withheld_.contains(target)) continue;
-    const auto status = files->status(listed.path);
-    if (!status) {
-      if (!is_gone()) refuse_unreadable(child_path(place->folder, listed.path));
-    } else if (S_ISDIR(status->st_mode)) {
-      sender.folder(target, *status);
-    } else if (S_ISLNK(status->st_mode)) {
-      if (const auto link = files->link_target(listed.path)) sender.link(target, *status, *link);
-    } else if (S_ISREG(status->st_mode)) {
-      send_file(sender, *files, *place, listed.path, *status);
-    }
-  }
+/// What the copy has in place of the host's file depends on more than that file's status.
+bool CopyList::can_be_shared(const Listed& listed, bool has_own_files) const {
+  const Root& root = roots_.at(listed.origin);
+  if (root.room != Room::packages && !has_own_files) return false;
+  const std::string target = target_of(listed);
+  const auto& cleaned = cleaner_.replacements();
+  return !withheld_.contains(target) && !edits_.contains(target) &&
+         (cleaned.empty() || !cleaned.contains(child_path(root.folder, listed.path)));
 }
 
-void CopyList::send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
+CopyList::Difference CopyList::compare(
+    const fs::path& shared, bool has_own_files,
+    const std::function<bool(const std::string&)>& wants_kept) const {
+  SharedIndex index(shared);
+  ListFile sent;
+  ListFile kept;
+  std::uint64_t weight = 0;
+  for_each(list_, [&](const Listed& listed) {
+    const bool could_be_there = can_be_shared(listed, has_own_files);
+    if (!could_be_there || !index.keep(listed.mark)) {
+      sent.add(listed);
+      if (could_be_there) weight += weight_of(listed.size);
+    } else if (wants_kept && wants_kept(target_of(listed))) {
+      kept.add(listed);
+    }
+  });
+  Difference difference{index.outdated(), sent.finish(), kept.finish()};
+  difference.weight = std::max(weight, difference.removed.size() * weight_of(0));
+  return difference;
+}
+
+void CopyList::send_kept(const Difference& difference, const fs::path& shared,
+                         protocol::TreeSender& sender) const {
+  os::Beneath files(shared / policy::shared::workspace);
+  for_each(difference.kept, [&](const Listed& listed) {
+    const std::string target = target_of(listed);
+    const auto status = files.status(target);
+    const bool is_file = status && S_ISREG(status->st_mode);
+    const os::Fd file = is_file ? files.open_regular(target) : os::Fd();
+    if (file) return sender.file_with_holes(target, *status, file.get());
+    if (!sender.any(files, target, target)) os::throw_errno("cannot read the shared copy");
+  });
+}
+
+CopyList::Weights CopyList::update_shared(const fs::path& shared, bool has_own_files,
+                                          protocol::Outbox& outbox,
+                                          const std::function<void()>& drain) const {
+  for (const std::string& path : compare(shared, has_own_files, {}).removed)
+    outbox.add(protocol::Removal{path});
+  drain();
+  const SharedIndex before(shared);
+  SharedIndex::Writer after;
+  os::Beneath stored(shared / policy::shared::workspace);
+  protocol::TreeSender sender(outbox, drain);
+  Cursor cursor;
+  Weights weights;
+  for_each(list_, [&](const Listed& listed) {
+    if (!can_be_shared(listed, has_own_files)) return;
+    const std::string target = target_of(listed);
+    Mark mark = listed.mark;
+    if (!before.has(mark)) {
+      // The snapshot's file must come back once this one has gone.
+      if (const auto there = stored.status(target); there && !S_ISDIR(there->st_mode)) {
+        weights.left_out += weight_of(listed.size);
+        return;
+      }
+      const auto status = send_one(listed, cursor, sender);
+      drain();
+      if (!status) return;
+      if (mark_of(target, *status) != mark) mark = no_mark;
+    }
+    after.add(target, mark);
+    weights.shared += weight_of(listed.size);
+  });
+  after.save(shared);
+  return weights;
+}
+
+std::optional<struct stat> CopyList::send_one(const Listed& listed, Cursor& cursor,
+                                              protocol::TreeSender& sender) const {
+  const Root& place = roots_.at(listed.origin);
+  if (std::exchange(cursor.place, &place) != &place) cursor.files.emplace(place.folder);
+  os::Beneath& files = cursor.files.value();
+  const std::string target = target_of(listed);
+  if (withheld_.contains(target)) return std::nullopt;
+  const auto status = files.status(listed.path);
+  if (!status) {
+    if (!is_gone()) refuse_unreadable(child_path(place.folder, listed.path));
+  } else if (S_ISDIR(status->st_mode)) {
+    sender.folder(target, *status);
+  } else if (const auto link =
+                 S_ISLNK(status->st_mode) ? files.link_target(listed.path) : std::nullopt) {
+    sender.link(target, *status, *link);
+  } else if (!S_ISREG(status->st_mode) || !send_file(sender, files, place, listed.path, *status)) {
+    return std::nullopt;
+  }
+  return status;
+}
+
+bool CopyList::send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
                          const std::string& path, struct stat status) const {
   const std::string target = child_path(place.target, path);
   const std::string source = child_path(place.folder, path);
+  const std::string* content = nullptr;
+  const auto& cleaned = cleaner_.replacements();
+  if (const auto found = cleaned.find(source); found != cleaned.end()) content = &found->second;
   if (const auto found = edits_.find(target); found != edits_.end()) {
     const Edit& edit = found->second;
     if (edit.modified) os::set_modified(status, {*edit.modified, 0});
-    if (edit.content) return sender.file(target, status, *edit.content);
+    if (edit.content) content = &*edit.content;
   }
-  const auto& cleaned = cleaner_.replacements();
-  if (const auto found = cleaned.find(source); found != cleaned.end())
-    return sender.file(target, status, found->second);
+  if (content != nullptr) {
+    sender.file(target, status, *content);
+    return true;
+  }
   const os::Fd file = files.open_regular(path);
   if (file) sender.file_with_holes(target, status, file.get());
   if (!file && !is_gone()) refuse_unreadable(source);
+  return static_cast<bool>(file);
 }
 
 std::time_t add_git_folder(CopyList& list, const git::Repository& repository,

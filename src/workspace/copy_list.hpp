@@ -12,13 +12,14 @@
 #include "git/repository.hpp"
 #include "policy/plan.hpp"
 #include "protocol/copied_tree.hpp"
+#include "workspace/shared_index.hpp"
 
 namespace cordon::workspace {
 
 class CopyList {
  public:
-  /// Borrowed files do not count against the disk limit.
-  enum class Room { limited, borrowed };
+  /// Only a project's own files count against the disk limit.
+  enum class Room { limited, borrowed_objects, packages };
 
   /// A host folder, and where its files go in the copy.
   struct Origin {
@@ -58,15 +59,38 @@ class CopyList {
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t borrowed_bytes() const { return borrowed_bytes_; }
 
-  /// What has been listed so far is the first part: the packages, which a pool sends ahead.
-  void end_packages();
-
   /// Ends the listing.
   void flush();
-  void send_packages(protocol::TreeSender& sender) const { send_from(0, sender); }
-  void send_rest(protocol::TreeSender& sender) const;
+  void send(protocol::TreeSender& sender) const;
+
+  /// What turns a shared copy into this one.
+  struct Difference {
+    std::vector<std::string> removed;
+    os::Fd sent;               ///< A part of the list.
+    os::Fd kept;               ///< The rest of it, as far as that was asked for.
+    std::uint64_t weight = 0;  ///< Of all that the shared copy could have, and has not.
+  };
+  /// `wants_kept` gets paths in the copy. It may be empty.
+  Difference compare(const std::filesystem::path& shared, bool has_own_files,
+                     const std::function<bool(const std::string&)>& wants_kept) const;
+  /// Its removals are for the caller to send first.
+  void send(const Difference& difference, protocol::TreeSender& sender) const;
+  /// From the shared copy, which is what the sandbox sees.
+  void send_kept(const Difference& difference, const std::filesystem::path& shared,
+                 protocol::TreeSender& sender) const;
+
+  struct Weights {
+    std::uint64_t shared = 0;
+    std::uint64_t left_out = 0;
+  };
+  /// Sends the frames that bring a shared copy up to date, and writes its index. `drain` must store
+  /// them there at once.
+  Weights update_shared(const std::filesystem::path& shared, bool has_own_files,
+                        protocol::Outbox& outbox, const std::function<void()>& drain) const;
 
  private:
+  struct Listed;
+  struct Cursor;
   struct Root {
     std::string folder;
     std::string target;
@@ -74,8 +98,14 @@ class CopyList {
   };
 
   void count(std::uint64_t size, Room room);
-  void send_from(off_t offset, protocol::TreeSender& sender) const;
-  void send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
+  void for_each(const os::Fd& list, const std::function<void(const Listed&)>& visit) const;
+  std::string target_of(const Listed& listed) const;
+  bool can_be_shared(const Listed& listed, bool has_own_files) const;
+  /// Returns the status of what it has sent.
+  std::optional<struct stat> send_one(const Listed& listed, Cursor& cursor,
+                                      protocol::TreeSender& sender) const;
+  void send_listed(const os::Fd& list, protocol::TreeSender& sender) const;
+  bool send_file(protocol::TreeSender& sender, os::Beneath& files, const Root& place,
                  const std::string& path, struct stat status) const;
 
   Bytes limit_;
@@ -92,7 +122,6 @@ class CopyList {
   protocol::Outbox pending_;
   std::uint64_t bytes_ = 0;
   std::uint64_t borrowed_bytes_ = 0;
-  std::optional<off_t> packages_end_;  ///< In the list.
 };
 
 /// The .git folders of a scratch copy. Each is whole, so none needs a pointer to the host's layout.

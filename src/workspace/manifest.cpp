@@ -32,6 +32,10 @@ bool Manifest::is_borrowed(std::string_view path) const {
   return any_of(borrowed_, [&](const std::string& folder) { return is_within(path, folder); });
 }
 
+bool Manifest::is_of_project(std::string_view path) const {
+  return !path.starts_with('/') && !has_component(path, ".git") && !is_borrowed(path);
+}
+
 void Manifest::note_snapshot(std::string_view frames) {
   while (const auto frame = protocol::take_frame(frames)) {
     if (frame->type != protocol::Type::tree_entry) continue;
@@ -57,9 +61,7 @@ void Manifest::begin(const protocol::TreeEntry& entry) {
   }
   end_entry();
   from_snapshot_.erase(entry.path);
-  if (entry.kind == protocol::TreeEntry::Kind::folder || entry.path.starts_with('/') ||
-      has_component(entry.path, ".git") || is_borrowed(entry.path))
-    return;
+  if (entry.kind == protocol::TreeEntry::Kind::folder || !is_of_project(entry.path)) return;
   owns_package_folders_ =
       owns_package_folders_ || has_component(entry.path, policy::inside::package_folder);
   has_holes_ = false;

@@ -48,6 +48,8 @@ class Manifest {
   void note_snapshot(std::string_view frames);
   void note_copy(std::string_view frames);
   void finish();
+  /// Otherwise note_copy() passes over that path.
+  bool is_of_project(std::string_view path) const;
 
   /// Each takes the place of the entry with its path, which one of no kind only removes. for_each()
   /// gives the old one, and later the new.

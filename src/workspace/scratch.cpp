@@ -1,9 +1,10 @@
 #include "workspace/scratch.hpp"
 
+#include <fcntl.h>
+
 #include <thread>
 
 #include "base/host/log.hpp"
-#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
@@ -149,9 +150,13 @@ class Lister {
   std::time_t not_before_ = 0;
 };
 
-/// A copy, since a mount could not be written, and an overlay not by a user who does not own it.
+void for_each_frame(const fs::path& file, const std::function<void(const protocol::Frame&)>& take) {
+  protocol::Link stored(os::open_file(file, O_RDONLY, "cannot read the shared copy"), {});
+  while (const auto frame = stored.receive()) take(*frame);
+}
+
 void add_borrowed(CopyList& list, const policy::Borrowed& borrowed) {
-  auto origin = list.add_origin(borrowed.project, "", CopyList::Room::borrowed);
+  auto origin = list.add_origin(borrowed.project, "", CopyList::Room::packages);
   if (!list.add(origin, borrowed.path)) return;
   list.add_below(origin, borrowed.path,
                  [](const std::string& path, bool) { return base_name(path) != ".git"; });
@@ -164,52 +169,51 @@ ScratchCopy::ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, 
 
 ScratchCopy::ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop,
                          Part part)
-    : part_(part), list_(plan, git.areas, stop) {
+    : list_(plan, git.areas, stop) {
   if (plan.additions.given_tree) given_ = plan.additions.given_tree();
   if (given_) {
     snapshot_bytes_ = given_->borrowed_bytes;
     return;
   }
   if (const auto& packages = plan.additions.packages) {
-    if (!packages->layers.empty()) snapshot_.emplace(plan);
-    if (part != Part::rest) snapshot_bytes_ = packages->bytes();
+    if (!packages->layers.empty() && part == Part::all) snapshot_.emplace(plan);
+    snapshot_bytes_ = packages->bytes();
     for (const std::string& path : packages->replaced) list_.reserve(path);
     for (const auto& [path, content] : packages->inputs) list_.add_made(path, content);
   }
-  if (part != Part::all) stamp_packages(plan, stop);
-  if (plan.mode() != Mode::scratch) {
-    list_.end_packages();
-    return;
-  }
+  if (plan.mode() != Mode::scratch) return;
   for (const policy::Borrowed& borrowed : plan.additions.borrowed) list_.reserve(borrowed.path);
   Lister lister(list_, plan.policy, git, stop);
-  if (part != Part::rest) {
+  if (part == Part::all) {
     for (const policy::Borrowed& borrowed : plan.additions.borrowed) add_borrowed(list_, borrowed);
   }
-  list_.end_packages();
-  if (part == Part::packages) return;
   not_before_ = lister.run();
   listed_by_ = lister.listed_by;
   list_.flush();
 }
 
-void ScratchCopy::stamp_packages(const policy::Plan& plan, const std::stop_token& stop) {
-  packages_stamp_ = snapshot_ ? snapshot_->stamp() : "";
-  if (plan.mode() != Mode::scratch) return;
-  const BorrowedStamp borrowed = stamp_borrowed(plan.additions.borrowed, list_, stop);
-  packages_stamp_ += borrowed.hash;
-  packages_changed_ = borrowed.last_change;
-  for (const std::string& file : borrowed.for_cleaner)
-    list_.cleaner().consider(file, git::Placement::moved);
-  for (const auto& cleaned : list_.cleaner().replacements())
-    packages_stamp_ += content_hash(cleaned.second);
+void ScratchCopy::compare_with(std::shared_ptr<const SharedCopy> shared, const Manifest* manifest) {
+  shared_ = std::move(shared);
+  if (!shared_) return;
+  std::function<bool(const std::string&)> is_noted;
+  if (manifest != nullptr) is_noted = std::bind_front(&Manifest::is_of_project, manifest);
+  difference_ = list_.compare(shared_->folder(), shared_->has_own_files(), is_noted);
+  shared_->note_sent(difference_.weight);
 }
 
-/// A file that is written twice within one tick of its file system's clock keeps its time.
-void ScratchCopy::wait_until_changes_show() const {
-  const os::FileTime tick = packages_changed_ % 1s == 0s ? 2s : 20ms;
-  const os::FileTime now = std::chrono::system_clock::now().time_since_epoch();
-  std::this_thread::sleep_for(std::min(packages_changed_ + tick - now, tick));
+void ScratchCopy::note_shared_files(Manifest& manifest) const {
+  protocol::Outbox unsent;
+  for_each_frame(shared_->snapshot_names(), [&](const protocol::Frame& frame) {
+    unsent.add(frame.type, frame.payload);
+    manifest.note_snapshot(std::exchange(unsent, {}).pending());
+  });
+  const auto only_note = [&] {
+    manifest.note_copy(unsent.pending());
+    unsent.consume(unsent.pending().size());
+  };
+  protocol::TreeSender sender(unsent, only_note);
+  list_.send_kept(difference_, shared_->folder(), sender);
+  only_note();
 }
 
 std::unique_ptr<Manifest> ScratchCopy::new_manifest(const policy::Plan& plan,
@@ -238,25 +242,22 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
                       format_size({total})));
   };
   if (manifest != nullptr) drain();  // It takes only the tree's frames, and only whole ones.
-  if (part_ == Part::packages) wait_until_changes_show();
   // Where both have a file, the repository's replaces the snapshot's.
-  if (snapshot_ && part_ != Part::rest) {
+  if (shared_) {
+    if (manifest != nullptr) note_shared_files(*manifest);
+    for_each_frame(shared_->snapshot_rest(), [&](const protocol::Frame& frame) {
+      outbox.add(frame.type, frame.payload);
+      drain();
+    });
+    for (const std::string& path : difference_.removed) outbox.add(protocol::Removal{path});
+    drain();
+  } else if (snapshot_) {
     snapshot_->send(list_, outbox, drain_and_report);
     drain_and_report();
-  } else if (snapshot_ && manifest != nullptr) {
-    protocol::Outbox unsent;
-    const auto only_note = [&] {
-      manifest->note_snapshot(unsent.pending());
-      unsent.consume(unsent.pending().size());
-    };
-    snapshot_->send(list_, unsent, only_note);
-    only_note();
   }
   note = &Manifest::note_copy;
   protocol::TreeSender sender(outbox, drain_and_report);
-  if (given_) given_->send(sender);
-  if (!given_ && part_ != Part::rest) list_.send_packages(sender);
-  if (!given_ && part_ != Part::packages) list_.send_rest(sender);
+  given_ ? given_->send(sender) : shared_ ? list_.send(difference_, sender) : list_.send(sender);
   // The clock that stamps files lags by up to a tick.
   std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
   sender.finish();

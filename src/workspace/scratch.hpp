@@ -7,7 +7,8 @@
 #include "policy/plan.hpp"
 #include "workspace/copy_list.hpp"
 #include "workspace/manifest.hpp"
-#include "workspace/packages.hpp"
+#include "workspace/shared_copy.hpp"
+#include "workspace/snapshot_sender.hpp"
 
 namespace cordon::workspace {
 
@@ -24,37 +25,37 @@ struct GivenTree {
 
 class ScratchCopy {
  public:
-  /// The packages are the snapshot and what is borrowed. A pool sends those, and its taker the
-  /// rest.
-  enum class Part { all, packages, rest };
+  /// The packages are the snapshot and what is borrowed.
+  enum class Part { all, without_packages };
 
   /// Lists the files, and refuses a tree that is larger than the disk limit.
   ScratchCopy(const policy::Plan& plan, const std::stop_token& stop, Part part = Part::all);
 
-  /// Of a part. Where two have the same stamp, they make a whole.
-  const std::string& packages_stamp() const { return packages_stamp_; }
+  const CopyList& list() const { return list_; }
 
   /// An empty one, for send() to fill.
   std::unique_ptr<Manifest> new_manifest(const policy::Plan& plan,
                                          const std::stop_token& stop) const;
 
+  /// From then on send() gives only what differs from `shared`, unless that is null. It must get
+  /// the same manifest.
+  void compare_with(std::shared_ptr<const SharedCopy> shared, const Manifest* manifest);
+
   /// `drain` empties the outbox.
   void send(protocol::Outbox& outbox, const std::function<void()>& drain,
             Manifest* manifest = nullptr) const;
 
-  /// The room that this part takes for packages, and for the objects that git borrows.
+  /// The room that it takes for packages, and for the objects that git borrows.
   std::uint64_t borrowed_bytes() const { return list_.borrowed_bytes() + snapshot_bytes_; }
 
  private:
   ScratchCopy(const policy::Plan& plan, const GitView& git, const std::stop_token& stop, Part part);
-  void stamp_packages(const policy::Plan& plan, const std::stop_token& stop);
-  void wait_until_changes_show() const;
+  void note_shared_files(Manifest& manifest) const;
 
-  Part part_;
   CopyList list_;
   std::shared_ptr<const GivenTree> given_;
-  std::string packages_stamp_;
-  os::FileTime packages_changed_{};
+  std::shared_ptr<const SharedCopy> shared_;
+  CopyList::Difference difference_;
   std::optional<SnapshotSender> snapshot_;
   std::uint64_t snapshot_bytes_ = 0;
   std::time_t not_before_ = 0;

@@ -1,4 +1,4 @@
-// A pool's containers hold a project's packages before they are taken.
+// A pooled run has a project's packages as they are now.
 #include "projects/project.hpp"
 #include "support/package_source.hpp"
 #include "support/pools.hpp"
@@ -6,12 +6,13 @@
 namespace cordon::test {
 namespace {
 
-TEST_P(Project, APoolNoticesEachChangeToBorrowedPackages) {
+TEST_P(Project, APooledRunSeesEachChangeToBorrowedPackages) {
   write_all({{".gitignore", "node_modules\n"},
              {"package.json", R"({"dependencies": {"a": "1.0.0"}})"},
              {"node_modules/a/package.json", R"({"name": "a", "version": "1.0.0"})"},
              {"node_modules/a/index.js", "console.log(1)"},
              {".cordon.yml", profile("['node -r a -e 1; ls node_modules/a']")}});
+  sh("mkdir node_modules/.many; cd node_modules/.many; seq 600 | xargs touch", workspace);
   commit();
   start_pool_of_one({"--profile", "default"}, caller);
   const auto verify = [&] { return verdict_of({}, caller); };
@@ -28,10 +29,9 @@ TEST_P(Project, APoolNoticesEachChangeToBorrowedPackages) {
     await_full_pools();
     on_host(cat("cd node_modules/a; ", change));
     const auto verdict = verify();
-    EXPECT_FALSE(is_pooled(verdict));
+    EXPECT_TRUE(is_pooled(verdict)) << the_pool().last_miss;
     EXPECT_EQ(said(verdict), expected);
   }
-  EXPECT_EQ(said(once_pooled(verify)), "2 index.js new package.json ");
 }
 
 TEST_P(Project, APoolHoldsTheSnapshotOfTodaysLockfile) {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/host/environment.hpp"
+#include "base/host/files.hpp"
 #include "base/os/proc.hpp"
 #include "soak/arguments.hpp"
 #include "soak/trials.hpp"
@@ -37,10 +38,29 @@ std::string monitors() {
   return found;
 }
 
+/// What the engine's containers have mounted on the host, and what runc still knows of them.
+std::string remains() {
+  const std::string folder = fs::path(host::variable("HOME").value()).parent_path() / "";
+  std::string found;
+  for (const std::string& point : os::mount_points()) {
+    if (point.starts_with(folder) && contains_any(point, {"/merge", "/volumes/", "/shm"}))
+      found += point + '\n';
+  }
+  std::error_code absent;
+  const fs::path states = fs::path(host::variable("XDG_RUNTIME_DIR").value_or("/run")) / "runc";
+  for (const auto& state : fs::directory_iterator(states, absent)) {
+    if (contains(host::read_file_if_readable(state.path() / "state.json", 1U << 20U).value_or(""),
+                 folder))
+      found += cat(state.path(), '\n');
+  }
+  return found;
+}
+
 class Soak : public EachEngine {
  protected:
   void SetUp() override {
-    write("file", "content");
+    // Enough for a shared copy.
+    sh("mkdir many; cd many; seq 600 | xargs touch", workspace);
     // A cache holds only while the top of each mount is unchanged.
     sh(cat("mkdir -p shared/marks results served; chmod -R 777 shared; head -c ", output_size,
            " /dev/zero > served/zeros"),
@@ -266,6 +286,7 @@ TEST_P(Soak, NoFaultMakesAResultUntrueOrLeavesAnything) {
   const document::Value collected = cordon({"gc", "--json"}).json();
   EXPECT_EQ(document::serialize(collected["warnings"]), "[]");
   EXPECT_TRUE(eventually([] { return monitors().empty(); })) << monitors();
+  EXPECT_TRUE(eventually([] { return remains().empty(); })) << remains();
 
   for (const Trial& trial : trials) judge(trial, root / "shared/marks", !is_podman());
   std::cout << GetParam() << ", seed " << seed << ": " << trials.size() << " runs, "

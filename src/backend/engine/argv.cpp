@@ -124,6 +124,11 @@ void add_tmpfs(Argv& argv, const Plan& plan, const EngineFacts& engine, const st
                            ",uid=", plan.user.uid, ",gid=", plan.user.gid));
 }
 
+std::string volume_labels(const Plan& plan) {
+  return cat(",volume-label=cordon.run=", plan.id,
+             ",volume-label=cordon.owner=", plan.labels.at("cordon.owner"));
+}
+
 /// Anonymous, so that --rm removes it. It stays if somebody else removes the container, or if the
 /// client dies before the container exists, so it is marked to be found again. Podman cannot label
 /// such a volume, but it keeps the value of the option "copy" and gives it no meaning. gVisor
@@ -131,12 +136,33 @@ void add_tmpfs(Argv& argv, const Plan& plan, const EngineFacts& engine, const st
 void add_volume(Argv& argv, const Plan& plan, const EngineFacts& engine,
                 const std::string& target) {
   const std::string& owner = plan.labels.at("cordon.owner");
-  argv.push_back(
-      cat("--mount=type=volume,", path_field("target", target, engine),
-          is_podman_with_gvisor(plan, engine) ? ""
-          : is_podman(engine)
-              ? cat(",volume-opt=copy=", podman_volume_mark, plan.id, "/", owner)
-              : cat(",volume-label=cordon.run=", plan.id, ",volume-label=cordon.owner=", owner)));
+  argv.push_back(cat("--mount=type=volume,", path_field("target", target, engine),
+                     is_podman_with_gvisor(plan, engine) ? ""
+                     : is_podman(engine)
+                         ? cat(",volume-opt=copy=", podman_volume_mark, plan.id, "/", owner)
+                         : volume_labels(plan)));
+}
+
+void add_overlay(Argv& argv, const Plan& plan, const EngineFacts& engine,
+                 const std::string& target) {
+  namespace shared = policy::shared;
+  const char* name = target == inside::packages ? shared::packages : shared::workspace;
+  const std::string lower = cat(plan.shared_copy, '/', name, ',',
+                                plan.keep_id ? shared::rootless_options : shared::options);
+  // Podman takes no options for an overlay, but gives the kernel the source as it is written. The
+  // shared copy has a link of that whole name, so the source also exists.
+  if (is_podman(engine)) return argv.push_back(cat("--volume=", lower, ':', target, ":O"));
+  const std::string writes =
+      cat(engine.volumes_folder, '/', container_name(plan.id), "/_data/", name);
+  argv.push_back(cat("--mount=type=volume,volume-nocopy,", path_field("target", target, engine),
+                     volume_labels(plan), ",volume-opt=type=overlay,volume-opt=device=overlay,",
+                     csv_field(cat("volume-opt=o=lowerdir=", lower, ",upperdir=", writes,
+                                   ",workdir=", writes, "-work"))));
+}
+
+/// The overlays' options must name its folder, so it needs a name. The prepared image fills it.
+bool has_named_volume(const Plan& plan, const EngineFacts& engine) {
+  return plan.setup.has_overlays && !is_podman(engine);
 }
 
 void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
@@ -151,7 +177,11 @@ void mount_files(Argv& argv, const Plan& plan, const EngineFacts& engine) {
     add_tmpfs(argv, plan, engine, folder, 65536, "0755");
   for (const std::string& folder : plan.setup.writable_folders)
     add_tmpfs(argv, plan, engine, folder, plan.setup.writable_size, "0755");
-  for (const std::string& volume : plan.setup.volumes()) add_volume(argv, plan, engine, volume);
+  if (has_named_volume(plan, engine))
+    argv.push_back(cat("--mount=type=volume,readonly,source=", container_name(plan.id),
+                       ",target=", inside::writes, volume_labels(plan)));
+  for (const std::string& volume : plan.setup.volumes())
+    (plan.setup.has_overlays ? add_overlay : add_volume)(argv, plan, engine, volume);
   const auto service = plan.additions.service_of.value_or(policy::ServiceOf());
   for (const auto& volume : service.volumes) {
     argv.push_back(cat("--mount=type=volume,ro,", is_podman(engine) ? "" : "volume-nocopy,",
@@ -209,6 +239,15 @@ Argv run_argv(const Plan& plan, const EngineFacts& engine) {
   append(argv,
          {"--workdir=/", cat("--entrypoint=", inside::supervisor), plan.run_image, "container"});
   return argv;
+}
+
+Argv with_removal(const Plan& plan, const EngineFacts& engine, Argv run) {
+  // --rm leaves a volume that has a name. Like the client, the shell outlives a Cordon that is
+  // killed.
+  if (has_named_volume(plan, engine))
+    run.insert(run.begin(), {"/bin/sh", "-c", R"("$@" && exec "$1" volume rm "$0" > /dev/null)",
+                             container_name(plan.id)});
+  return run;
 }
 
 Argv draft_arguments(const EngineFacts& engine, const std::string& id, const std::string& owner) {

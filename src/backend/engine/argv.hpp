@@ -15,6 +15,9 @@ std::string container_name(const std::string& run_id);
 
 Argv run_argv(const policy::Plan& plan, const EngineFacts& engine);
 
+/// What to execute for run_argv(), so that nothing of the run is left once that has ended.
+Argv with_removal(const policy::Plan& plan, const EngineFacts& engine, Argv run);
+
 /// Without the program. Starts the `create` of a container that is made only to become an image.
 Argv draft_arguments(const EngineFacts& engine, const std::string& id, const std::string& owner);
 /// More, for one in which dpkg runs. The numbers are the caller's hard limits.

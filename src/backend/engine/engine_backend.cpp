@@ -47,9 +47,10 @@ class EngineBackend : public Backend {
         engine_ = find_engine(policy_.engine, Freshness::probed, stop_);
         continue;
       }
-      const bool is_new =
-          tried_.insert(cat(engine_.program, plan.run_image, int{engine_.sees_cache}, vanished_))
-              .second;
+      const bool is_new = tried_
+                              .insert(cat(engine_.program, plan.run_image, int{engine_.sees_cache},
+                                          int{engine_.has_overlays}, vanished_))
+                              .second;
       if (last_failure_ && (!is_new || tried_.size() > 4)) throw Refusal(*last_failure_);
       return plan;
     }
@@ -73,7 +74,8 @@ class EngineBackend : public Backend {
     for (const auto& [path, target] : plan.generated_links) host::ensure_link(path, target);
     watch_.emplace(engine_, plan.id);
     return std::make_unique<Channel>(
-        host::Command{.argv = run_argv(plan, engine_), .cwd = host::cache_folder()},
+        host::Command{.argv = with_removal(plan, engine_, run_argv(plan, engine_)),
+                      .cwd = host::cache_folder()},
         plan.additions.service_of ? plan.additions.service_of->owners_input : -1);
   }
 
@@ -91,6 +93,8 @@ class EngineBackend : public Backend {
     if (inspection_ && inspection_->finish().value_or(ImageFacts()).id != plan.image.id)
       throw StartFailure("the image changed during the start");
     inspection_.reset();
+    if (plan.setup.has_overlays && !found.overlays_work)
+      throw StartFailure("its overlays do not behave as a copy does");
     policy::assess(plan, host_, engine_, found, report);
     if (plan.setup.asks_for_capable_programs) {
       remember_capable_programs(plan.image.id, found.capable_programs);
@@ -98,7 +102,8 @@ class EngineBackend : public Backend {
         throw StartFailure("the image has programs with file capabilities");
     }
     is_gvisor_ = found.is_gvisor;
-    if (blindness_is_new_ || blindness_is_doubted_) remember_engine(policy_.engine, engine_);
+    if (blindness_is_new_ || blindness_is_doubted_ || overlays_failed_)
+      remember_engine(policy_.engine, engine_);
     fifo_.reset();
     input_fifo_.reset();
   }
@@ -125,6 +130,7 @@ class EngineBackend : public Backend {
       blindness_is_new_ = true;
     } else {
       engine_ = find_engine(policy_.engine, Freshness::probed, stop_);
+      overlays_failed_ = overlays_failed_ || plan.setup.has_overlays;
     }
   }
 
@@ -212,6 +218,7 @@ class EngineBackend : public Backend {
     if (!engine_.sees_cache && !engine_.remote && !blindness_is_new_ &&
         !host_.tree.replaced_files.empty())
       engine_.sees_cache = blindness_is_doubted_ = true;
+    if (overlays_failed_) engine_.has_overlays = false;
     policy::Plan plan = policy::make_plan(policy_, host_, engine_, *image);
     report.image_id = plan.image.id;
     report.user = plan.user;
@@ -231,7 +238,8 @@ class EngineBackend : public Backend {
   /// That the engine does not see the cache is remembered only once a start has borne it out.
   bool blindness_is_new_ = false;
   bool blindness_is_doubted_ = false;
-  int vanished_ = 0;  ///< The starts during which somebody emptied the cache.
+  bool overlays_failed_ = false;  ///< That too is remembered only once a start without has worked.
+  int vanished_ = 0;              ///< The starts during which somebody emptied the cache.
   std::optional<host::TemporaryPath> fifo_;
   std::optional<host::TemporaryPath> input_fifo_;
 };

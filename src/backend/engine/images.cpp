@@ -299,6 +299,14 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
                           (!plan.keep_id || std::max(plan.user.uid, plan.user.gid) < usual_range);
     for (const std::string& folder : plan.user_folders)
       layer.folder(plan.real(folder), storable ? 0755 : 0777, storable ? plan.user : User());
+    if (engine.kind == EngineFacts::Kind::docker) {
+      layer.folder(policy::inside::writes, 0700);
+      for (const char* volume : {policy::shared::workspace, policy::shared::packages}) {
+        layer.folder(child_path(policy::inside::writes, volume), 0755,
+                     storable ? plan.user : User());
+        layer.folder(cat(policy::inside::writes, '/', volume, "-work"));
+      }
+    }
     for (const auto& [path, content] : plan.etc_files) layer.file(path, content);
     for (const auto& [path, target] : links_of(plan)) layer.link(path, target);
     if (!plan.image_tools.empty()) layer.folder(policy::inside::tools);

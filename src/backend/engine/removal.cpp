@@ -30,7 +30,13 @@ host::Completed ask_for_list(const EngineFacts& engine, ListOf what,
 struct Stray {
   std::string run_id;
   os::Fd process;
+  host::Argv deletion;  ///< Of the state and the cgroups that its runtime has made.
 };
+
+std::string value_of(const Argv& argv, const char* flag) {
+  const auto found = std::find(argv.begin(), argv.end(), flag);
+  return argv.end() - found > 1 ? found[1] : std::string();
+}
 
 /// Empty unless `pid` is the conmon of a container of Cordon's whose folder has been deleted. The
 /// engine's list could not tell, since a conmon may belong to another store.
@@ -38,13 +44,9 @@ std::string removed_run_of(pid_t pid) {
   // A sandboxed command has this user too, and can give itself any name and arguments.
   if (!contains(os::name_of(pid), "conmon") || !os::has_own_user_and_pids(pid)) return {};
   const Argv argv = os::arguments_of(pid);
-  const auto value_of = [&](const char* flag) {
-    const auto found = std::find(argv.begin(), argv.end(), flag);
-    return argv.end() - found > 1 ? found[1] : std::string();
-  };
-  const std::string name = value_of("-n");
+  const std::string name = value_of(argv, "-n");
   const std::string prefix = container_name("");
-  const std::filesystem::path bundle = value_of("-b");  // STORE/ID/userdata
+  const std::filesystem::path bundle = value_of(argv, "-b");  // STORE/ID/userdata
   const bool is_removed = os::exists_for(pid, bundle) == false &&
                           os::exists_for(pid, bundle.parent_path().parent_path()) == true;
   return is_removed && name.starts_with(prefix) ? name.substr(prefix.size()) : "";
@@ -64,8 +66,11 @@ std::vector<Stray> find_strays() {
     if (!process || !status || status->zombie || !monitors.contains(status->parent)) continue;
     // That child is Podman, which may still be deleting a volume.
     const Argv argv = os::arguments_of(pid);
-    if (!argv.empty() && !has_item(argv, "cleanup"))
-      strays.push_back({monitors[status->parent], std::move(process)});
+    if (argv.empty() || has_item(argv, "cleanup")) continue;
+    const Argv monitor = os::arguments_of(status->parent);
+    strays.push_back({monitors[status->parent],
+                      std::move(process),
+                      {value_of(monitor, "-r"), "delete", "--force", value_of(monitor, "-c")}});
   }
   return strays;
 }
@@ -144,6 +149,8 @@ bool end_stray_start(const std::string& run_id) {
     for (const Stray& stray : strays) {
       os::signal_process(stray.process.get(), SIGKILL);
       os::wait_readable(stray.process.get(), deadline);
+      succeeds(
+          [&] { host::capture({.argv = stray.deletion}, {.timeout = host::probe_time() / 4}); });
     }
   }
 }

@@ -73,7 +73,8 @@ std::optional<EngineFacts> parse_info(std::string_view reply) {
                      .rootless = contains(security, "name=rootless"),
                      .selinux = contains(security, "name=selinux"),
                      .remaps_users = contains(security, "name=userns"),
-                     .is_snap = contains(info["DockerRootDir"].text(), "/snap/")};
+                     .is_snap = contains(info["DockerRootDir"].text(), "/snap/"),
+                     .volumes_folder = info["DockerRootDir"].text() + "/volumes"};
 }
 
 std::string server_errors(std::string_view reply) {

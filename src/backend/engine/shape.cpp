@@ -73,13 +73,6 @@ std::vector<std::string> container_shape(policy::Plan plan, const policy::HostFa
   }
   if (plan.mode() != Mode::scratch) add_source(shape, host.workspace);
   for (const policy::Placed& mount : host.mounts) add_source(shape, mount.source);
-  const policy::Packages packages = plan.additions.packages.value_or(policy::Packages());
-  for (const policy::Layer& layer : packages.layers)
-    shape.push_back(cat("the snapshot's ", base_name(layer.file)));
-  for (const policy::Borrowed& borrowed : plan.additions.borrowed)
-    shape.push_back(child_path(borrowed.project, borrowed.path));
-  if (plan.additions.packages || !plan.additions.borrowed.empty())
-    shape.push_back(digest("what is hidden of the packages", protocol::encode(plan.policy.hide)));
   append(shape, {digest("the engine's settings", engines_files(plan, engine)),
                  digest("the supervisor's settings", protocol::encode(plan.setup)),
                  counted(os::usable_cores(), "usable core")});

@@ -208,7 +208,6 @@ void Stock::lend(sandbox::Taker& taker) {
   ++status_.in_use;
   lock.unlock();
 
-  const std::string packages = spare->handover.packages_stamp;
   const auto is_done = guarded([&] {
     taker.give(std::move(spare->handover), *spare->launched.channel);
     changed_.set();
@@ -222,9 +221,7 @@ void Stock::lend(sandbox::Taker& taker) {
     --status_.taken;
     ++status_.missed;
     status_.last_miss = *why;
-    drop(*shelf, [&](const sandbox::Spare& other) {
-      return other.shape == wanted && other.handover.packages_stamp == packages;
-    });
+    drop(*shelf, [&](const sandbox::Spare& other) { return other.shape == wanted; });
   } else {
     failures_ = 0;
   }

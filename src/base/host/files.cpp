@@ -13,6 +13,7 @@
 #include "base/host/environment.hpp"
 #include "base/host/stop.hpp"
 #include "base/model/refusal.hpp"
+#include "base/os/beneath.hpp"
 #include "base/os/special_files.hpp"
 #include "base/text/strings.hpp"
 
@@ -90,8 +91,18 @@ fs::path make_private_folder(const fs::path& path) {
 }
 
 void remove_tree(const fs::path& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (error != std::errc::permission_denied) return;
+  // Some package managers leave their folders read-only.
+  succeeds([&] {
+    os::Beneath tree(path);
+    tree.walk("", [&](const std::string& below, bool is_folder) {
+      const auto place = tree.locate(below);
+      return is_folder && ::fchmodat(place.folder, place.name.c_str(), S_IRWXU, 0) == 0;
+    });
+  });
+  fs::remove_all(path, error);
 }
 
 os::Fd lock_file(const fs::path& path, const std::stop_token& stop) {
@@ -121,7 +132,7 @@ std::size_t TemporaryPath::sweep() {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(cache_folder() / "tmp", ignored)) {
     if (is_dead_process_of_this_user(replace_all(entry.path().stem().native(), "_", ":"))) {
-      fs::remove_all(entry.path(), ignored);
+      remove_tree(entry.path());
       ++removed;
     }
   }

@@ -18,6 +18,7 @@ struct FolderEntry {
   bool is_folder = false;
   bool is_link = false;
   bool is_socket = false;
+  ino_t inode = 0;
 };
 
 /// Paths are relative to the root and hold no "..". The innermost folders of the last path stay

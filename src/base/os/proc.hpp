@@ -13,6 +13,8 @@ namespace cordon::os {
 
 /// Every mount point that this process sees, sorted, each once.
 std::vector<std::string> mount_points();
+/// Those of the file system that is mounted last at that point. Empty if none is.
+std::string mount_options(const std::string& point);
 
 /// Identifies this process's namespace of a kind such as "net". 0 if unknown.
 std::uint64_t namespace_id(std::string_view kind);

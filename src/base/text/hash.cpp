@@ -3,7 +3,10 @@
 #include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/crypto_hash_sha256.h>
 #include <sodium/crypto_hash_sha512.h>
+#include <sodium/crypto_shorthash.h>
 #include <sodium/utils.h>
+
+#include <array>
 
 namespace cordon {
 
@@ -23,6 +26,14 @@ std::string sha512(std::string_view bytes) {
 
 std::string content_hash(std::string_view bytes) {
   return to_hex(sha256(bytes).substr(0, 16));
+}
+
+std::uint64_t short_hash(std::string_view bytes) {
+  constexpr std::array<unsigned char, crypto_shorthash_KEYBYTES> key{};
+  std::uint64_t hash = 0;
+  crypto_shorthash(reinterpret_cast<unsigned char*>(&hash),
+                   reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), key.data());
+  return hash;
 }
 
 struct Hasher::State {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,9 @@ std::string sha256(std::string_view bytes);
 std::string sha512(std::string_view bytes);
 /// 128 bits of the SHA-256 of `bytes`, as 32 hex digits.
 std::string content_hash(std::string_view bytes);
+
+/// SipHash with a fixed key, for tables.
+std::uint64_t short_hash(std::string_view bytes);
 
 /// BLAKE2b, for content that comes in pieces.
 class Hasher {

@@ -81,6 +81,7 @@ std::vector<OwnImage> prune(const Policy& policy, std::vector<std::string> keep,
          entry.key.starts_with("tool-")) &&
         !is_kept(entry.key))
       store::remove(entry.key);
+    if (entry.key.starts_with(store::shared_kind)) store::remove_if_unused(entry.key);
   }
   if (!backend::abilities(policy).keeps_images) return removed;
   with_engine(policy, stop, [&](const auto& engine) {

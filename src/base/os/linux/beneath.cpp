@@ -41,7 +41,8 @@ std::optional<std::vector<FolderEntry>> read_entries(Fd folder) {
         return std::nullopt;
       type = IFTODT(found.st_mode);
     }
-    entries.push_back({std::string(name), type == DT_DIR, type == DT_LNK, type == DT_SOCK});
+    entries.push_back(
+        {std::string(name), type == DT_DIR, type == DT_LNK, type == DT_SOCK, entry->d_ino});
   }
 }
 

@@ -73,6 +73,16 @@ std::vector<std::string> mount_points() {
   return points;
 }
 
+std::string mount_options(const std::string& point) {
+  const std::string table = read_pseudo_file("/proc/self/mountinfo");
+  std::string options;
+  for (const auto line : split(table, '\n')) {
+    const auto fields = split(line, ' ');
+    if (fields.size() > 4 && unescape(fields[4]) == point) options = fields.back();
+  }
+  return options;
+}
+
 std::uint64_t namespace_id(std::string_view kind) {
   struct stat found {};
   return ::stat(cat("/proc/self/ns/", kind).c_str(), &found) == 0 ? found.st_ino : 0;

@@ -1,4 +1,3 @@
-// The packages of a scratch copy: a snapshot, and what is borrowed.
 #pragma once
 
 #include <functional>
@@ -8,7 +7,7 @@
 
 namespace cordon::workspace {
 
-/// A stored snapshot's files, on their way into a sandbox. They are never unpacked on the host.
+/// A stored snapshot's files, on their way into a sandbox or a shared copy.
 class SnapshotSender {
  public:
   explicit SnapshotSender(const policy::Plan& plan);
@@ -28,17 +27,5 @@ class SnapshotSender {
   bool is_for_copy_;
   std::vector<std::string> mounted_;
 };
-
-/// Whether the borrowed folders are still as a pool sent them. A run waits for this, so it reads no
-/// file and uses every core.
-struct BorrowedStamp {
-  std::string hash;  ///< Of each file's name, inode, size and time of change.
-  os::FileTime last_change{};
-  std::vector<std::string> for_cleaner;  ///< The files that git::Cleaner must be shown.
-};
-
-/// `list` only says what is left out.
-BorrowedStamp stamp_borrowed(const std::vector<policy::Borrowed>& folders, const CopyList& list,
-                             const std::stop_token& stop);
 
 }  // namespace cordon::workspace

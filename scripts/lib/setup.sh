@@ -141,11 +141,11 @@ on_each_engine() {
   as_root "$root/scripts/with-engines.sh" bash -c '
     root=$1 names=$2 program=$3 status=0
     shift 3
-    baseline=()
-    [[ ! -f $root/build/baseline ]] || baseline=(--copy "$root/build/baseline")
+    rivals=()
+    for rival in "$root"/build/{baseline,peers}; do [[ ! -e $rival ]] || rivals+=(--copy "$rival"); done
     for name in $names; do
       printf "\n## %s\n\n" "$name"
-      "$root/scripts/on-engine.sh" "$name" --copy "$root/build/cordon" "${baseline[@]}" \
+      "$root/scripts/on-engine.sh" "$name" --copy "$root/build/cordon" "${rivals[@]}" \
         --copy "$root/src/python/cordon_sandbox" --copy "$root/build/$program" "./$program" "$@" || status=1
     done
     exit $status' - "$root" "$@"

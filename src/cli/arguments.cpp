@@ -12,11 +12,18 @@ namespace cordon::cli {
 namespace {
 
 /// Switches take text too, so that a value for one is this file's mistake to name.
-cxxopts::Options parser_for(const std::vector<OptionGroup>& groups) {
+cxxopts::Options parser_for(const std::vector<OptionGroup>& groups,
+                            const std::vector<std::string>& words) {
   cxxopts::Options parser("cordon");
   parser.allow_unrecognised_options();
   for (const OptionGroup& group : groups) {
     for (const Option& option : group.options) {
+      // Adding them all would be a tenth of a warm command's time.
+      const bool may_be_given = any_of(words, [&](const std::string& word) {
+        return word.starts_with("--") ? contains(word, option.name)
+                                      : word.find(option.letter) != std::string::npos;
+      });
+      if (!may_be_given) continue;
       const auto value = cxxopts::value<std::string>();
       parser.add_option("", option.letter == '\0' ? "" : cat(option.letter), cat(option.name), "",
                         option.value.empty() ? value->implicit_value("") : value, "");
@@ -83,7 +90,7 @@ Arguments::Arguments(const std::vector<OptionGroup>& groups, std::vector<std::st
       if (option.value.empty()) switches_.emplace(option.name);
     }
   }
-  cxxopts::Options parser = parser_for(groups);
+  cxxopts::Options parser = parser_for(groups, words);
   cxxopts::ParseResult result;
   std::optional<std::string> lacks_value;
   for (bool again = true; again;) {

@@ -1,5 +1,6 @@
 #include "cli/subcommand.hpp"
 
+#include <array>
 #include <utility>
 
 #include "base/text/strings.hpp"
@@ -23,29 +24,33 @@ std::string row(const std::string& label, std::string_view text, std::size_t ind
   return cat(lines, line, '\n');
 }
 
+/// Each table is made only when it is looked at, since a warm command takes a millisecond.
+constexpr std::array makers{
+    run_subcommand,   plan_subcommand,  doctor_subcommand, verify_subcommand,     review_subcommand,
+    check_subcommand, env_subcommand,   init_subcommand,   image_subcommand,      shell_subcommand,
+    diff_subcommand,  apply_subcommand, update_subcommand, checkpoint_subcommand, cp_subcommand,
+    start_subcommand, logs_subcommand,  wait_subcommand,   kill_subcommand,       ps_subcommand,
+    gc_subcommand,    open_subcommand,  close_subcommand,  pool_subcommand,       mcp_subcommand,
+    serve_subcommand, owner_subcommand, manual_subcommand};
+
+Subcommand made_by(Subcommand (*make)()) {
+  Subcommand subcommand = make();
+  subcommand.groups.push_back({"General",
+                               {{"verbose", "", "say what Cordon does, on stderr", 'v'},
+                                {"help", "", "print the common options", 'h'},
+                                {"help-all", "", "print every option"}}});
+  return subcommand;
+}
+
 }  // namespace
 
 std::vector<Subcommand> all_subcommands() {
-  std::vector<Subcommand> all{
-      run_subcommand(),    plan_subcommand(),       doctor_subcommand(), verify_subcommand(),
-      review_subcommand(), check_subcommand(),      env_subcommand(),    init_subcommand(),
-      image_subcommand(),  shell_subcommand(),      diff_subcommand(),   apply_subcommand(),
-      update_subcommand(), checkpoint_subcommand(), cp_subcommand(),     start_subcommand(),
-      logs_subcommand(),   wait_subcommand(),       kill_subcommand(),   ps_subcommand(),
-      gc_subcommand(),     open_subcommand(),       close_subcommand(),  pool_subcommand(),
-      mcp_subcommand(),    serve_subcommand(),      owner_subcommand(),  manual_subcommand()};
-  for (Subcommand& subcommand : all) {
-    subcommand.groups.push_back({"General",
-                                 {{"verbose", "", "say what Cordon does, on stderr", 'v'},
-                                  {"help", "", "print the common options", 'h'},
-                                  {"help-all", "", "print every option"}}});
-  }
-  return all;
+  return mapped(makers, made_by);
 }
 
 std::optional<Subcommand> find_subcommand(std::string_view name) {
-  for (Subcommand& subcommand : all_subcommands()) {
-    if (subcommand.name == name) return std::move(subcommand);
+  for (const auto make : makers) {
+    if (Subcommand subcommand = made_by(make); subcommand.name == name) return subcommand;
   }
   return std::nullopt;
 }

@@ -92,6 +92,7 @@ class Benchmark : Yard {
   void resolve() const { measure_resolve(*this); }
   void defaults() const { measure_defaults(*this); }
   void pool() const { measure_pool(*this); }
+  void floor() const { measure_floor(*this); }
   void projects() const { measure_projects(*this); }
 
   void download() const {
@@ -159,8 +160,10 @@ class Benchmark : Yard {
 
   void copy_of(int files) const {
     const fs::path tree = make_tree(files);
+    // With a mount below the workspace, no copy is shared.
+    const Argv plainly{"--mode", "scratch", "--mount", cat(root / "small", ":/workspace/mounted")};
     const auto scratch = [&](const fs::path& folder) {
-      return [run = program({cordon, "run", "--mode", "scratch", "-w", folder, "--", "true"})] {
+      return [run = program(Argv{cordon, "run", "-w", folder} + plainly + Argv{"--", "true"})] {
         ::sync();
         return run();
       };
@@ -177,7 +180,8 @@ class Benchmark : Yard {
     const std::string name = cat("scratch copy, ", files, " files");
     row(name, times[0] - times[1], times[2], "cp -a");
     row(name, times[0] - times[1], times[2] + removals[removals.size() / 2], "cp -a, rm -rf");
-    peak(name, {"--mode", "scratch", "-w", tree}, "true");
+    peak(name, plainly + Argv{"-w", tree}, "true");
+    peak(name + ", shared", {"--mode", "scratch", "-w", tree}, "true");
     fs::remove_all(tree);
   }
 
@@ -264,7 +268,7 @@ int main(int argc, char** argv) try {
       {"copy", &Benchmark::copy},         {"large-copy", &Benchmark::large_copy},
       {"defaults", &Benchmark::defaults}, {"resolve", &Benchmark::resolve},
       {"tool", &Benchmark::tool},         {"review", &Benchmark::review},
-      {"agents", &Benchmark::agents}};
+      {"agents", &Benchmark::agents},     {"floor", &Benchmark::floor}};
   const std::vector<std::string> wanted(argv + 1, argv + argc);
   for (const std::string& name : wanted) {
     if (std::none_of(groups.begin(), groups.end(),

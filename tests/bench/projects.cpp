@@ -16,13 +16,19 @@ void set_up(const Yard& yard, const fs::path& project) {
      project);
 }
 
-Contender on_host(const fs::path& project, const std::string& commands) {
-  return program({"env", "-C", project, "CI=1", "sh", "-c", commands});
-}
+/// What the others do in place of `verify`.
+struct Rival {
+  fs::path project;
+  std::string commands;
+
+  Argv with(const Argv& shell) const {
+    return Argv{"/usr/bin/env", "-C", project, "CI=1", "HOME=/tmp"} + shell + Argv{"-c", commands};
+  }
+};
 
 /// `prepare` is done before each turn, and is not counted.
 void race_verify(const Yard& yard, const std::string& name, int rounds, const Argv& options,
-                 const Contender& rival, const Argv& own_options = {},
+                 const Rival& rival, const Argv& own_options = {},
                  const std::function<void()>& prepare = ::sync) {
   const auto prepared = [&](const Contender& work) -> Contender {
     return [&prepare, work] {
@@ -32,11 +38,24 @@ void race_verify(const Yard& yard, const std::string& name, int rounds, const Ar
   };
   const Argv verify = Argv{yard.cordon, "verify", "--json"} + options + own_options;
   const Argv without_pools{"env", cat("XDG_STATE_HOME=", yard.root / "other-state")};
+  write_file(yard.root / "srt.json", R"({"network": {"allowedDomains": [], "deniedDomains": []},
+    "filesystem": {"denyRead": [], "allowWrite": [".", "/tmp"], "denyWrite": []}})");
+  const Argv srt{
+      "node",
+      fs::path(yard.cordon)
+          .replace_filename("peers/node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js"),
+      "--settings", yard.root / "srt.json"};
   const OwnPool pool(yard, Argv{"--profile", "default"} + options);
-  const auto times = race(rounds, {prepared(OwnPool::serving(program(verify))), prepared(rival),
-                                   prepared(program(without_pools + verify))});
-  row(name + ", pooled", times[0], times[1], "the host");
-  row(name + ", cold", times[2], times[1], "the host");
+  const auto times = race(
+      rounds, {prepared(program(rival.with({"sh"}))), prepared(OwnPool::serving(program(verify))),
+               prepared(program(without_pools + verify)),
+               prepared(program(yard.bare_on_host_image())), prepared(program(rival.with(srt))),
+               prepared(program(yard.bare_on_host_image(rival.with({"sh"}), rival.project)))});
+  row(name + ", pooled", times[1], times[0], "the host");
+  row(name + ", cold", times[2], times[0], "the host");
+  row(name + ", cold less a bare run", times[2] - times[3], times[0], "the host");
+  row(name + ", cold", times[2], times[4], "sandbox-runtime");
+  row(name + ", cold", times[2], times[5], "run --rm, bound writable");
 }
 
 std::string script_of(std::size_t bytes, const std::string& unique) {
@@ -98,34 +117,54 @@ void measure_node(const Yard& yard) {
   const fs::path plain = yard.root / "plain";
   write_node_project(plain, {});
   set_up(yard, plain);
-  race_verify(yard, "verify, no packages", 15, {"-w", plain}, on_host(plain, "npm test"));
+  race_verify(yard, "verify, no packages", 15, {"-w", plain}, {plain, "npm test"});
 
   const fs::path borrowing = yard.root / "borrowing";
   write_node_project(borrowing, {513, 27, 11'500, 2});
   set_up(yard, borrowing);
   race_verify(yard, "verify, 16,000 borrowed entries", 7, {"-w", borrowing},
-              on_host(borrowing, "npm run build && npm test"));
+              {borrowing, "npm run build && npm test"});
   fs::remove_all(borrowing);
 }
 
-void measure_snapshot(const Yard& yard) {
-  const fs::path installed = yard.root / "installed";
-  const fs::path clone = yard.root / "clone";
-  write_node_project(installed, {721, 31, 15'000, 70});
-  write_file(installed / "node_modules/p0/package.json",
-             R"({"name": "p0", "version": "1.0.0", "scripts": {"install": "node index.js"}})");
-  set_up(yard, installed);
-  sh(R"(git clone -q . ../clone && cp .cordon.yml ../clone && mkdir ../registry && cd node_modules &&
+/// A project with its packages, a clone without them, and a registry that has them.
+class Published {
+ public:
+  Published(const Yard& yard, const std::string& name, const NodeShape& shape)
+      : top_(yard.root / name) {
+    write_node_project(installed(), shape);
+    write_file(installed() / "node_modules/p0/package.json",
+               R"({"name": "p0", "version": "1.0.0", "scripts": {"install": "node index.js"}})");
+    set_up(yard, installed());
+    sh(R"(git clone -q . ../clone && cp .cordon.yml ../clone && mkdir ../registry && cd node_modules &&
         for p in *; do tar -c "$p" | gzip -1 > "../../registry/$p.tgz"; done)",
-     installed);
-  Running registry({"python3", "-um", "http.server", "0", "--bind", "127.0.0.1"},
-                   {.cwd = yard.root / "registry"});
-  const std::string said = registry.read_line();
-  const int port = std::stoi(said.substr(said.find("port ") + 5));
-  const Argv options{"-w", clone, "--build", "--mirror", cat("npm=http://127.0.0.1:", port, "/")};
-  race_verify(yard, "verify --build, a snapshot of 25,000 entries", 3, options,
-              on_host(installed, "npm run build && npm test"));
-  fs::remove_all(installed);
+       installed());
+    registry_.emplace(Argv{"python3", "-uc", R"(
+import http.server as h
+h.SimpleHTTPRequestHandler.log_message = lambda *_: None
+server = h.ThreadingHTTPServer(("127.0.0.1", 0), h.SimpleHTTPRequestHandler)
+print(server.server_port)
+server.serve_forever())"},
+                      Setting{.cwd = top_ / "registry"});
+    port_ = registry_->read_line();
+  }
+  ~Published() { run_program({"rm", "-rf", top_}); }
+
+  fs::path installed() const { return top_ / "installed"; }
+  Argv fetching() const {
+    return {"-w", top_ / "clone", "--build", "--mirror", cat("npm=http://127.0.0.1:", port_, "/")};
+  }
+
+ private:
+  fs::path top_;
+  std::optional<Running> registry_;
+  std::string port_;
+};
+
+void measure_snapshot(const Yard& yard) {
+  const Published project(yard, "fetched", {721, 31, 15'000, 70});
+  race_verify(yard, "verify --build, a snapshot of 25,000 entries", 3, project.fetching(),
+              {project.installed(), "npm run build && npm test"});
 }
 
 void measure_cache(const Yard& yard) {
@@ -152,13 +191,58 @@ void measure_cache(const Yard& yard) {
   program({yard.cordon, "verify", "--json", "-w", project, "--cache", "write"})();
   sh("cmake -B build", project);
   int edits = 0;
-  race_verify(yard, "verify with a cache, after an edit", 9, {"-w", project},
-              on_host(project,
-                      R"sh(cmake --build build --parallel "$(nproc)" && ctest --test-dir build)sh"),
-              {"--cache", "read"}, [&] { write_test(0, ++edits); });
+  race_verify(
+      yard, "verify with a cache, after an edit", 9, {"-w", project},
+      {project, R"sh(cmake --build build --parallel "$(nproc)" && ctest --test-dir build)sh"},
+      {"--cache", "read"}, [&] { write_test(0, ++edits); });
+}
+
+void measure_many_packages(const Yard& yard, const Argv& trivial) {
+  const Published many(yard, "many", {721, 31, 4000, 0});
+  const Published few(yard, "few", {3, 31, 4000, 0});
+  for (const bool is_fetched : {false, true}) {
+    const auto verify = [&](const Published& project) {
+      return program(trivial + (is_fetched ? project.fetching() : Argv{"-w", project.installed()}));
+    };
+    verify(many)();
+    ::sync();
+    const auto times = race(15, {verify(many), verify(few), program(yard.bare_on_host_image())});
+    const std::string name = cat("trivial verify, 25,000 ", is_fetched ? "fetched" : "borrowed");
+    row(name, times[0], times[1], "100 of them");
+    row(name, times[0], times[2], "bare run");
+  }
+}
+
+void measure_many_files(const Yard& yard, const Argv& trivial) {
+  const fs::path project = yard.root / "large";
+  for (int i = 0; i < 100'000; ++i)
+    write_file(project / cat("part", i / 2500) / cat("folder", i / 50) / cat("file", i, ".txt"),
+               cat(std::string(2000, 'x'), i));
+  sh("git init -q && git add -A && git -c gc.auto=0 -c user.name=t -c user.email=t@example.invalid "
+     "commit -qm one && git repack -adq --window=0",
+     project);
+  const Contender verify = program(trivial + Argv{"-w", project});
+  const double first = verify();
+  ::sync();
+  int edits = 0;
+  const auto after_an_edit = [&] {
+    write_file(project / "part0/folder0/file0.txt", cat(++edits));
+    return verify();
+  };
+  const auto times = race(11, {after_an_edit, program(yard.bare_on_host_image())});
+  row("trivial verify, 100,000 tracked files, the first", first, times[1], "bare run");
+  row("trivial verify, 100,000 tracked files, after an edit", times[0], times[1], "bare run");
+  fs::remove_all(project);
 }
 
 }  // namespace
+
+void measure_floor(const Yard& yard) {
+  write_file(yard.root / "trivial.yml", profile("['true']"));
+  const Argv trivial{yard.cordon, "verify", "--json", "--config", yard.root / "trivial.yml"};
+  measure_many_packages(yard, trivial);
+  measure_many_files(yard, trivial);
+}
 
 void measure_projects(const Yard& yard) {
   measure_node(yard);

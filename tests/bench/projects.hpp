@@ -8,5 +8,7 @@ namespace cordon::bench {
 /// classnames, marked-highlight, cJSON and dotenv. The commands take about as
 /// long too, but half as long as dotenv's.
 void measure_projects(const Yard& yard);
+/// A profile that does nothing, in projects with many packages or files.
+void measure_floor(const Yard& yard);
 
 }  // namespace cordon::bench

@@ -24,7 +24,7 @@ Yard::~Yard() {
   run_program({"rm", "-rf", root});
 }
 
-Argv Yard::bare(const Argv& rest) const {
+Argv Yard::bare(const Argv& rest, const fs::path& writable_project) const {
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   Argv argv{engine,
@@ -38,14 +38,18 @@ Argv Yard::bare(const Argv& rest) const {
             "--ulimit=nproc=4096",
             cat("--ulimit=nofile=", std::min<rlim_t>(files.rlim_max, 1U << 20U)),
             "--tmpfs=/tmp",
-            cat("--mount=type=bind,readonly,target=/workspace,source=", root / "small")};
+            writable_project.empty()
+                ? cat("--mount=type=bind,readonly,target=/workspace,source=", root / "small")
+                : cat("--mount=type=bind,target=", writable_project, ",source=", writable_project)};
+  // Only the files' owner can write to them.
+  const char* user = writable_project.empty() ? "--user=1000:1000" : "--user=0:0";
   return argv +
-         (::geteuid() == 0 ? Argv{"--user=1000:1000", "--memory=4g", "--pids-limit=4096"}
+         (::geteuid() == 0 ? Argv{user, "--memory=4g", "--pids-limit=4096"}
                            : Argv{"--userns=keep-id"}) +
          rest;
 }
 
-Argv Yard::bare_on_host_image() const {
+Argv Yard::bare_on_host_image(const Argv& command, const fs::path& writable_project) const {
   const document::Value plan =
       run_program({cordon, "plan", "--json", "--", "true"}, {.cwd = root / "small"}).json();
   const auto& argv = plan["argv"].items();
@@ -54,7 +58,7 @@ Argv Yard::bare_on_host_image() const {
     if (contains(word.text(), "source=/usr") || contains(word.text(), "source=/etc"))
       binds.push_back(word.text());
   }
-  return bare(binds + Argv{argv.at(argv.size() - 2).text(), "/usr/bin/true"});
+  return bare(binds + Argv{argv.at(argv.size() - 2).text()} + command, writable_project);
 }
 
 OwnPool::OwnPool(const Yard& yard, const Argv& options) {

@@ -16,9 +16,10 @@ struct Yard {
   ~Yard();
 
   /// What a careful `docker run` script would say.
-  Argv bare(const Argv& rest) const;
-  /// `true` in the `host` image, with the binds without which that has no programs.
-  Argv bare_on_host_image() const;
+  Argv bare(const Argv& rest, const std::filesystem::path& writable_project = {}) const;
+  /// In the `host` image, with the binds without which that has no programs.
+  Argv bare_on_host_image(const Argv& command = {"/usr/bin/true"},
+                          const std::filesystem::path& writable_project = {}) const;
 
   const std::string cordon = test::cordon_path();
   const std::string engine;

@@ -89,9 +89,16 @@ Words members_of(const Ecosystem& ecosystem, const Files& files) {
 /// By folder.
 std::map<std::string, Words> find_manifests(const Files& files) {
   std::map<std::string, Words> found{{"", {}}};
+  // Few files get past this, which in a large repository is quicker than asking each ecosystem.
+  std::set<std::string_view> endings;
+  const auto ending_of = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
+  for (const Ecosystem* one : all()) {
+    for (const std::string& manifest : one->manifests) endings.insert(ending_of(manifest));
+  }
   for (const std::string& path : files.list()) {
     const auto name = base_name(path);
-    if (any_of(all(), [&](const Ecosystem* one) { return one->is_manifest(name); }))
+    if (endings.contains(ending_of(name)) &&
+        any_of(all(), [&](const Ecosystem* one) { return one->is_manifest(name); }))
       found[folder_of(path)].emplace_back(name);
   }
   return found;

@@ -160,10 +160,11 @@ Provided provide(const Plan& plan, const std::stop_token& stop) {
   for (const ecosystems::Component& component : plan.components) folders.insert(component.folder);
   for (const policy::Activation& fetched : made.additions.activations)
     folders.insert(fetched.folder);
-  if (borrows) borrow_dependencies(made, folders, lender, stop);
+  const bool is_listed = plan.known_files && plan.known_files->root() == made.policy.workspace;
+  const project::Files files = is_listed ? *plan.known_files : project::Files::of(made.policy);
+  if (borrows) borrow_dependencies(made, files, folders, lender, stop);
   if (plan.policy.auto_toolchains)
-    add_toolchains(made, plan.known_files ? *plan.known_files : project::Files::of(made.policy),
-                   made.additions.packages ? std::set<std::string>() : folders);
+    add_toolchains(made, files, made.additions.packages ? std::set<std::string>() : folders);
   activate(made);
   return made;
 }

@@ -35,7 +35,8 @@ Provided provide(const Plan& plan, const std::stop_token& stop);
 /// A part of that: what was installed into the project on the host. `folders` are those of the
 /// components, and the root. `lender` gives what the workspace lacks, and may be empty. Throws
 /// project::NotRun if that has other lockfiles.
-void borrow_dependencies(Provided& made, const std::set<std::string>& folders,
-                         const std::filesystem::path& lender, const std::stop_token& stop);
+void borrow_dependencies(Provided& made, const project::Files& files,
+                         const std::set<std::string>& folders, const std::filesystem::path& lender,
+                         const std::stop_token& stop);
 
 }  // namespace cordon::environment

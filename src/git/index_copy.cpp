@@ -1,14 +1,40 @@
 #include "git/index_copy.hpp"
 
+#include <array>
+
 #include "base/os/beneath.hpp"
 #include "base/os/file_times.hpp"
+#include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
-#include "git/index.hpp"
 
 namespace cordon::git {
+namespace {
+
+/// Of all that IndexEntry::is_untouched() compares, cut to 32 bits as git does.
+std::uint64_t hash_of(std::string_view path, auto... numbers) {
+  const std::array parts{static_cast<std::uint32_t>(numbers)...};
+  return short_hash(path) ^ short_hash({reinterpret_cast<const char*>(parts.data()), sizeof parts});
+}
+
+}  // namespace
+
+void SeenFiles::add(std::string_view path, const struct stat& status) {
+  const timespec modified = os::modified(status);
+  const timespec changed = os::changed(status);
+  if (!S_ISDIR(status.st_mode))
+    hashes_.push_back(hash_of(path, status.st_size, status.st_ino, modified.tv_sec,
+                              modified.tv_nsec, changed.tv_sec, changed.tv_nsec));
+}
+
+bool SeenFiles::has_untouched(const IndexEntry& entry) {
+  if (!std::exchange(is_sorted_, true)) std::sort(hashes_.begin(), hashes_.end());
+  return std::binary_search(hashes_.begin(), hashes_.end(),
+                            hash_of(entry.path, entry.size, entry.inode, entry.modified_s,
+                                    entry.modified_ns, entry.changed_s, entry.changed_ns));
+}
 
 std::optional<IndexCopy> index_for_copy(const Repository& repository,
-                                        std::string_view callers_attributes) {
+                                        std::string_view callers_attributes, SeenFiles seen) {
   const Index index(repository);
   const auto original = index.status();
   if (!original) return std::nullopt;
@@ -29,6 +55,7 @@ std::optional<IndexCopy> index_for_copy(const Repository& repository,
   const bool is_whole = index.for_each([&](const IndexEntry& entry) {
     if (!has_filters && base_name(entry.path) == ".gitattributes")
       has_filters = names_a_filter(tree.read(entry.path, largest_config));
+    if (entry.modified_s < written && seen.has_untouched(entry)) return;
     const auto status = tree.status(entry.path);
     if (!status || S_ISDIR(status->st_mode) || !entry.has_size_and_second_of(*status)) return;
     const std::time_t second = os::modified(*status).tv_sec;

@@ -7,7 +7,7 @@
 
 #include <ctime>
 
-#include "git/repository.hpp"
+#include "git/index.hpp"
 
 namespace cordon::git {
 
@@ -23,8 +23,21 @@ struct IndexCopy {
   std::time_t not_before = 0;
 };
 
+/// The files whose status has just been taken, so that index_for_copy() need not take it again.
+class SeenFiles {
+ public:
+  /// `path` is relative to the work tree.
+  void add(std::string_view path, const struct stat& status);
+  /// As IndexEntry::is_untouched(), once all are added.
+  bool has_untouched(const IndexEntry& entry);
+
+ private:
+  std::vector<std::uint64_t> hashes_;
+  bool is_sorted_ = false;
+};
+
 /// Nothing if the repository has no index.
 std::optional<IndexCopy> index_for_copy(const Repository& repository,
-                                        std::string_view callers_attributes);
+                                        std::string_view callers_attributes, SeenFiles seen = {});
 
 }  // namespace cordon::git

@@ -57,8 +57,26 @@ bool Files::admit(const std::string& path, bool is_folder, std::vector<std::stri
   return true;
 }
 
+const std::shared_future<std::vector<std::string>>& Files::start_listing_ignored() const {
+  const auto list = [root = root_] {
+    std::vector<std::string> paths;
+    const auto repository = git::open_enclosing(root);
+    if (!repository) return paths;
+    host::Command command = git::command(*repository, {"ls-files", "-z", "--others", "--ignored",
+                                                       "--exclude-standard", "--directory"});
+    command.cwd = root;
+    git::for_each_record(command, {}, [&](std::string_view path) { paths.emplace_back(path); });
+    return paths;
+  };
+  std::call_once(listing_->ignored_started,
+                 [&] { listing_->ignored = std::async(std::launch::async, list); });
+  return listing_->ignored;
+}
+
 const Files::Listing& Files::listing() const {
   std::call_once(listing_->made, [this] {
+    // A sandbox will want it, and in a large repository it takes as long as this.
+    start_listing_ignored();
     std::vector<std::string> paths;
     const auto add = [&](const std::string& path, bool is_folder) {
       return admit(path, is_folder, paths);
@@ -72,7 +90,10 @@ const Files::Listing& Files::listing() const {
     if (paths.empty()) os::Beneath(root_).walk("", add);
     for (const std::string& path : secrets_ ? secrets_->find_shown({}) : std::vector<std::string>())
       add(path, false);
-    std::sort(paths.begin(), paths.end());
+    // Git gives the tracked files first, and in order.
+    const auto rest = std::is_sorted_until(paths.begin(), paths.end());
+    std::sort(rest, paths.end());
+    std::inplace_merge(paths.begin(), rest, paths.end());
     paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
     listing_->paths = std::move(paths);
   });

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -32,6 +33,8 @@ class Files {
   const std::vector<std::string>& list() const;
   /// The untracked files that are not among them only because a trusted commit ignores them.
   const std::vector<std::string>& unignored() const { return listing().unignored; }
+  /// What git ignores, relative to the root. A folder stands for all in it, and ends with a slash.
+  const std::vector<std::string>& ignored() const { return start_listing_ignored().get(); }
   /// Whether list() has it, from whichever folder. The path may start with "..".
   bool is_listed(const std::string& path) const;
   bool is_inside(const std::string& path) const;
@@ -70,9 +73,12 @@ class Files {
     std::atomic<std::size_t> bytes_read = 0;
     std::vector<std::string> paths;
     std::vector<std::string> unignored;
+    std::once_flag ignored_started;
+    std::shared_future<std::vector<std::string>> ignored;
   };
 
   const Listing& listing() const;
+  const std::shared_future<std::vector<std::string>>& start_listing_ignored() const;
   bool admit(const std::string& path, bool is_folder, std::vector<std::string>& paths) const;
 
   std::filesystem::path root_;

@@ -112,9 +112,15 @@ Tree tree_of(const Files& files) {
   const auto list = [files](const std::string& folder) {
     const std::string start = folder.empty() ? "" : folder + '/';
     std::vector<std::string> paths;
-    for (auto next = std::lower_bound(files.list().begin(), files.list().end(), start);
-         next != files.list().end() && next->starts_with(start); ++next) {
-      if (next->find('/', start.size()) == std::string::npos) paths.push_back(*next);
+    const std::vector<std::string>& all = files.list();
+    for (auto next = std::lower_bound(all.begin(), all.end(), start);
+         next != all.end() && next->starts_with(start);) {
+      const auto slash = next->find('/', start.size());
+      if (slash == std::string::npos) paths.push_back(*next);
+      // "0" is the character after the slash.
+      next = slash == std::string::npos
+                 ? next + 1
+                 : std::lower_bound(next, all.end(), next->substr(0, slash) + '0');
     }
     return paths;
   };

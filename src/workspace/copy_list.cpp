@@ -8,7 +8,6 @@
 #include "base/os/file_times.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
-#include "git/index_copy.hpp"
 #include "git/objects.hpp"
 #include "protocol/frame.hpp"
 #include "workspace/hiding.hpp"
@@ -109,7 +108,8 @@ CopyList::Origin CopyList::add_origin(const fs::path& folder, const std::string&
   return {static_cast<std::uint32_t>(roots_.size() - 1), os::Beneath(folder)};
 }
 
-bool CopyList::add(Origin& origin, const std::string& path) {
+bool CopyList::add(Origin& origin, const std::string& path,
+                   const std::function<void(const struct stat&)>& on_status) {
   if (stop_.stop_requested()) throw Interrupted();
   const Root& from = roots_[origin.number];
   const std::string target = child_path(from.target, path);
@@ -117,6 +117,7 @@ bool CopyList::add(Origin& origin, const std::string& path) {
   const auto status = origin.files.status(path);
   if (!status && (is_gone() || errno == EXDEV)) return false;
   if (!status) refuse_unreadable(child_path(from.folder, path));
+  if (on_status) on_status(*status);
 
   auto size = static_cast<std::uint64_t>(status->st_size);
   if (S_ISREG(status->st_mode) && protocol::may_have_holes(*status)) {
@@ -325,7 +326,8 @@ bool CopyList::send_file(protocol::TreeSender& sender, os::Beneath& files, const
 }
 
 std::time_t add_git_folder(CopyList& list, const git::Repository& repository,
-                           const std::string& folder, std::string_view callers_attributes) {
+                           const std::string& folder, std::string_view callers_attributes,
+                           git::SeenFiles seen) {
   const std::string target = child_path(folder, ".git");
   if (list.is_hidden(target)) return 0;
   const bool linked = repository.git_dir != repository.common_dir;
@@ -353,7 +355,7 @@ std::time_t add_git_folder(CopyList& list, const git::Repository& repository,
     add_borrowed_objects(list, objects, child_path(common, "objects"));
 
   extend_config(list, repository.common_dir / "config", child_path(common, "config"));
-  auto index = git::index_for_copy(repository, callers_attributes);
+  auto index = git::index_for_copy(repository, callers_attributes, std::move(seen));
   if (!index) return 0;
   list.edit(child_path(target, "index"), {std::move(index->content), index->modified});
   return index->not_before;

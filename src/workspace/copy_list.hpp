@@ -9,7 +9,7 @@
 #include "base/os/beneath.hpp"
 #include "base/text/glob.hpp"
 #include "git/cleaner.hpp"
-#include "git/repository.hpp"
+#include "git/index_copy.hpp"
 #include "policy/plan.hpp"
 #include "protocol/copied_tree.hpp"
 #include "workspace/shared_index.hpp"
@@ -39,7 +39,8 @@ class CopyList {
   Origin add_origin(const std::filesystem::path& folder, const std::string& target,
                     Room room = Room::limited);
   /// True if it is a folder that belongs in the copy. Refuses to grow past the disk limit.
-  bool add(Origin& origin, const std::string& path);
+  bool add(Origin& origin, const std::string& path,
+           const std::function<void(const struct stat&)>& on_status = {});
   /// Adds what `wanted` accepts below `start`, which must be readable.
   void add_below(Origin& origin, const std::string& start, const os::Beneath::Visitor& wanted);
 
@@ -128,6 +129,7 @@ class CopyList {
 /// Adds the .git of the repository that is at `folder` in the copy. Returns the second before which
 /// no command may start.
 std::time_t add_git_folder(CopyList& list, const git::Repository& repository,
-                           const std::string& folder, std::string_view callers_attributes);
+                           const std::string& folder, std::string_view callers_attributes,
+                           git::SeenFiles seen);
 
 }  // namespace cordon::workspace

@@ -68,8 +68,9 @@ class Lister {
  private:
   void add_repository(const git::Repository& repository, const std::string& folder) {
     add_listed(repository, folder);
-    not_before_ =
-        std::max(not_before_, add_git_folder(list_, repository, folder, callers_attributes_));
+    not_before_ = std::max(
+        not_before_,
+        add_git_folder(list_, repository, folder, callers_attributes_, std::exchange(seen_, {})));
   }
 
   /// A .git that is not believed stays outside, but what its work tree ignores may well be secret.
@@ -87,7 +88,8 @@ class Lister {
       ++count;
       const std::string path = child_path(folder, name);
       // Otherwise a listed folder is one that took the place of a tracked file.
-      if (add_with_folders(path, previous) && has_dot_git(path)) nested_.push_back(path);
+      const auto note = [this, &name](const struct stat& status) { seen_.add(name, status); };
+      if (add_with_folders(path, previous, note) && has_dot_git(path)) nested_.push_back(path);
       previous = path;
     };
     const auto unlisted = [&](const git::Unlisted& missed) {
@@ -108,12 +110,13 @@ class Lister {
   }
 
   /// Git lists no folders, but their modes and times are kept too. Those of `previous` are listed.
-  bool add_with_folders(const std::string& path, const std::string& previous) {
+  bool add_with_folders(const std::string& path, const std::string& previous,
+                        const std::function<void(const struct stat&)>& on_status = {}) {
     for (auto slash = path.find('/', os::shared_length(path, previous)); slash != std::string::npos;
          slash = path.find('/', slash + 1)) {
       list_.add(tree_, path.substr(0, slash));
     }
-    return admits(path) && list_.add(tree_, path);
+    return admits(path) && list_.add(tree_, path, on_status);
   }
 
   bool admits(const std::string& path) {
@@ -145,6 +148,7 @@ class Lister {
   CopyList::Origin tree_;
   Secrets secrets_;
   std::set<std::string> shown_;
+  git::SeenFiles seen_;  ///< Of the repository that is being listed.
   std::string callers_attributes_;
   std::vector<std::string> nested_;
   std::time_t not_before_ = 0;

@@ -18,15 +18,18 @@ struct Item : ecosystems::Installed {
 using Items = std::map<std::string, Item>;  ///< By path.
 
 /// What git tracks is the repository's own, and so stays within --disk.
-Items installed_in(const Files& files, const std::set<std::string>& folders,
-                   std::vector<std::string>& warnings, const std::stop_token& stop) {
+Items installed_in(const Files& files, const std::vector<std::string>& ignored,
+                   const std::set<std::string>& folders, std::vector<std::string>& warnings,
+                   const std::stop_token& stop) {
   const auto repository = git::open_enclosing(files.root());
-  const auto list = [&](host::Argv arguments, const std::function<void(std::string_view)>& visit) {
-    if (!repository) return;
-    arguments.insert(arguments.begin(), {"--literal-pathspecs", "ls-files", "-z"});
-    host::Command command = git::command(*repository, arguments);
+  const auto tracks = [&](const std::string& path) {
+    bool has_any = false;
+    if (!repository) return has_any;
+    host::Command command = git::command(
+        *repository, {"--literal-pathspecs", "ls-files", "-z", "--cached", "--", path});
     command.cwd = files.root();
-    git::for_each_record(command, stop, visit);
+    git::for_each_record(command, stop, [&](std::string_view) { has_any = true; });
+    return has_any;
   };
   Items items;
   const auto consider = [&](std::string_view path) {
@@ -37,7 +40,7 @@ Items installed_in(const Files& files, const std::set<std::string>& folders,
       if (found) return void(items.emplace(path, Item{*found, ecosystem}));
     }
   };
-  list({"--others", "--ignored", "--exclude-standard", "--directory"}, consider);
+  for (const std::string& path : ignored) consider(path);
   std::set<std::string> usual;
   for (const Ecosystem* ecosystem : ecosystems::all()) {
     for (const std::string& name : ecosystem->installed_in) {
@@ -46,8 +49,7 @@ Items installed_in(const Files& files, const std::set<std::string>& folders,
   }
   for (const std::string& path : usual) {
     if (!files.has(path) || items.contains(path)) continue;
-    bool is_tracked = false;
-    list({"--cached", "--", path}, [&](std::string_view) { is_tracked = true; });
+    const bool is_tracked = tracks(path);
     if (!is_tracked) consider(path);
     const bool is_link = fs::is_symlink(files.root() / path);
     if (is_tracked || is_link)
@@ -62,9 +64,10 @@ class Borrower {
   Borrower(Provided& made, const std::set<std::string>& folders, const std::stop_token& stop)
       : policy_(made.policy), additions_(made.additions), folders_(folders), stop_(stop) {}
 
-  void take_own() {
+  void take_own(const Files& listed) {
     const bool has_layers = additions_.packages && !additions_.packages->replaced.empty();
-    Items own = policy_.mode == Mode::read_only && !has_layers ? Items() : find(own_);
+    Items own =
+        policy_.mode == Mode::read_only && !has_layers ? Items() : find(own_, listed.ignored());
     // It would stand in front of the fetched one.
     for (const std::string& path :
          has_layers && !is_copy() ? additions_.packages->replaced : ecosystems::Words()) {
@@ -81,7 +84,8 @@ class Borrower {
   }
 
   void take_from(const fs::path& project) {
-    Items lent = find(Files(project, hidden_));
+    const Files files(project, hidden_);
+    Items lent = find(files, files.ignored());
     drop_fetched(lent);
     std::erase_if(lent, [&](const auto& entry) {
       const Item& item = entry.second;
@@ -111,8 +115,8 @@ class Borrower {
     return project::holder_of(path, folders_).value();
   }
 
-  Items find(const Files& files) {
-    Items items = installed_in(files, folders_, additions_.warnings, stop_);
+  Items find(const Files& files, const std::vector<std::string>& ignored) {
+    Items items = installed_in(files, ignored, folders_, additions_.warnings, stop_);
     std::erase_if(items, [&](const auto& entry) {
       const auto is_there = [&](const Mount& mount) {
         return mount.target == child_path(inside::workspace, entry.first);
@@ -191,10 +195,10 @@ class Borrower {
 
 }  // namespace
 
-void borrow_dependencies(Provided& made, const std::set<std::string>& folders,
+void borrow_dependencies(Provided& made, const Files& files, const std::set<std::string>& folders,
                          const fs::path& lender, const std::stop_token& stop) {
   Borrower borrower(made, folders, stop);
-  borrower.take_own();
+  borrower.take_own(files);
   if (!lender.empty() && lender != made.policy.workspace) borrower.take_from(lender);
 }
 

@@ -199,7 +199,7 @@ std::vector<FolderEntry> list_folder(Fd folder) {
 std::size_t shared_length(std::string_view one, std::string_view other) {
   const std::size_t most = std::min(one.size(), other.size());
   std::size_t length = 0;
-  for (const std::size_t step : {256U, 1U}) {
+  for (const std::size_t step : {256U, 8U, 1U}) {
     while (length + step <= most && one.substr(length, step) == other.substr(length, step))
       length += step;
   }

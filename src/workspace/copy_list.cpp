@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <future>
 
 #include "base/host/files.hpp"
 #include "base/os/file_times.hpp"
+#include "base/os/proc.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 #include "git/objects.hpp"
@@ -108,16 +110,37 @@ CopyList::Origin CopyList::add_origin(const fs::path& folder, const std::string&
   return {static_cast<std::uint32_t>(roots_.size() - 1), os::Beneath(folder)};
 }
 
-bool CopyList::add(Origin& origin, const std::string& path,
-                   const std::function<void(const struct stat&)>& on_status) {
+void CopyList::Batches::add(std::string path) {
+  paths_.push_back(std::move(path));
+  if (paths_.size() == 4096) finish();
+}
+
+void CopyList::Batches::finish() {
+  const std::vector<std::string> paths = std::exchange(paths_, {});
+  std::vector<std::optional<struct stat>> statuses(paths.size());
+  const std::size_t parts = paths.size() < 512 ? 1 : std::min<std::size_t>(os::usable_cores(), 8);
+  const auto look = [&](std::size_t part) {
+    os::Beneath files(list_.roots_[origin_.number].folder);
+    for (auto i = paths.size() * part / parts; i < paths.size() * (part + 1) / parts; ++i)
+      statuses[i] = files.status(paths[i]);
+  };
+  std::vector<std::future<void>> helpers;
+  for (std::size_t part = 1; part < parts; ++part)
+    helpers.push_back(std::async(std::launch::async, look, part));
+  look(0);
+  for (auto& helper : helpers) helper.get();
+  for (std::size_t i = 0; i < paths.size(); ++i) list_.add(origin_, paths[i], statuses[i], added_);
+}
+
+bool CopyList::add(Origin& origin, const std::string& path, std::optional<struct stat> status,
+                   const Batches::Added& added) {
   if (stop_.stop_requested()) throw Interrupted();
   const Root& from = roots_[origin.number];
   const std::string target = child_path(from.target, path);
   if (is_left_out(target, from.room)) return false;
-  const auto status = origin.files.status(path);
+  if (!status) status = origin.files.status(path);
   if (!status && (is_gone() || errno == EXDEV)) return false;
   if (!status) refuse_unreadable(child_path(from.folder, path));
-  if (on_status) on_status(*status);
 
   auto size = static_cast<std::uint64_t>(status->st_size);
   if (S_ISREG(status->st_mode) && protocol::may_have_holes(*status)) {
@@ -131,19 +154,24 @@ bool CopyList::add(Origin& origin, const std::string& path,
   }
   pending_.add(Listed{origin.number, path, mark_of(target, *status), size});
   if (pending_.pending().size() > protocol::chunk_size) flush();
+  if (added) added(path, *status);
   return S_ISDIR(status->st_mode);
 }
 
 void CopyList::add_below(Origin& origin, const std::string& start,
                          const os::Beneath::Visitor& wanted) {
+  Batches files(*this, origin);
   origin.files.walk(
       start,
       [&](const std::string& path, bool is_folder) {
-        return wanted(path, is_folder) && add(origin, path);
+        if (!wanted(path, is_folder)) return false;
+        if (!is_folder) files.add(path);
+        return is_folder && add(origin, path);
       },
       [&](const std::string& path) {
         refuse_unreadable(child_path(roots_[origin.number].folder, path));
       });
+  files.finish();
 }
 
 void CopyList::add_made(const std::string& target, std::string content) {

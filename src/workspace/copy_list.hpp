@@ -39,8 +39,25 @@ class CopyList {
   Origin add_origin(const std::filesystem::path& folder, const std::string& target,
                     Room room = Room::limited);
   /// True if it is a folder that belongs in the copy. Refuses to grow past the disk limit.
-  bool add(Origin& origin, const std::string& path,
-           const std::function<void(const struct stat&)>& on_status = {});
+  bool add(Origin& origin, const std::string& path) { return add(origin, path, std::nullopt); }
+
+  /// Adds paths in batches, whose statuses several cores take. A run waits for that.
+  class Batches {
+   public:
+    /// Called for each that has been added.
+    using Added = std::function<void(const std::string& path, const struct stat&)>;
+    Batches(CopyList& list, Origin& origin, Added added = {})
+        : list_(list), origin_(origin), added_(std::move(added)) {}
+    void add(std::string path);
+    void finish();
+
+   private:
+    CopyList& list_;
+    Origin& origin_;
+    Added added_;
+    std::vector<std::string> paths_;
+  };
+
   /// Adds what `wanted` accepts below `start`, which must be readable.
   void add_below(Origin& origin, const std::string& start, const os::Beneath::Visitor& wanted);
 
@@ -98,6 +115,8 @@ class CopyList {
     Room room = Room::limited;
   };
 
+  bool add(Origin& origin, const std::string& path, std::optional<struct stat> status,
+           const Batches::Added& added = {});
   void count(std::uint64_t size, Room room);
   void for_each(const os::Fd& list, const std::function<void(const Listed&)>& visit) const;
   std::string target_of(const Listed& listed) const;

@@ -58,7 +58,9 @@ class Lister {
     }
     // Git may well ignore what the operator asked to see.
     for (const std::string& path : secrets_.find_shown(stop_)) {
-      if (!shown_.contains(path)) add_with_folders(path, "");
+      if (shown_.contains(path)) continue;
+      add_folders_of(path, "");
+      if (admits(path)) list_.add(tree_, path);
     }
     return not_before_;
   }
@@ -83,14 +85,18 @@ class Lister {
   std::size_t add_listed(const git::Repository& repository, const std::string& folder) {
     std::size_t count = 0;
     std::string previous = folder.empty() ? "" : folder + '/';
+    CopyList::Batches files(list_, tree_, [&](const std::string& path, const struct stat& status) {
+      seen_.add(std::string_view(path).substr(folder.empty() ? 0 : folder.size() + 1), status);
+      // Otherwise a listed folder is one that took the place of a tracked file.
+      if (S_ISDIR(status.st_mode) && has_dot_git(path)) nested_.push_back(path);
+    });
     const auto visit = [&](std::string_view name) {
       if (name == ".") return;
       ++count;
-      const std::string path = child_path(folder, name);
-      // Otherwise a listed folder is one that took the place of a tracked file.
-      const auto note = [this, &name](const struct stat& status) { seen_.add(name, status); };
-      if (add_with_folders(path, previous, note) && has_dot_git(path)) nested_.push_back(path);
+      std::string path = child_path(folder, name);
+      add_folders_of(path, previous);
       previous = path;
+      if (admits(path)) files.add(std::move(path));
     };
     const auto unlisted = [&](const git::Unlisted& missed) {
       const std::string path = child_path(folder, missed.folder);
@@ -101,6 +107,7 @@ class Lister {
     const auto left_out =
         git::list_trusted_files(repository, workspace_ / folder, git::Listing::both,
                                 policy_.trusted_refs, stop_, visit, unlisted);
+    files.finish();
     if (!left_out.empty()) {
       log::warn(cat(quote(child_path(folder, left_out[0])),
                     left_out.size() > 1 ? cat(" (and ", left_out.size() - 1, " more)") : "",
@@ -110,13 +117,11 @@ class Lister {
   }
 
   /// Git lists no folders, but their modes and times are kept too. Those of `previous` are listed.
-  bool add_with_folders(const std::string& path, const std::string& previous,
-                        const std::function<void(const struct stat&)>& on_status = {}) {
+  void add_folders_of(const std::string& path, const std::string& previous) {
     for (auto slash = path.find('/', os::shared_length(path, previous)); slash != std::string::npos;
          slash = path.find('/', slash + 1)) {
       list_.add(tree_, path.substr(0, slash));
     }
-    return admits(path) && list_.add(tree_, path, on_status);
   }
 
   bool admits(const std::string& path) {

@@ -8,12 +8,18 @@ mapfile -t sources < <(find include src tests -name '*.[ch]pp' -not -path '*/nod
 clang-format --dry-run --Werror "${sources[@]}"
 scripts/check-layers.sh
 shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh \
-  tests/python/run.sh tests/servers/start-server src/verify/hooks/*.sh
+  .github/actions/*/*.sh tests/python/run.sh tests/servers/start-server src/verify/hooks/*.sh
 flake8 --max-line-length=120 tests/support tests/conformance src/verify/hooks
 mypy --cache-dir=/dev/null --strict src/verify/hooks
+"$build/python/bin/zizmor" --quiet --offline .github
+if [[ -x $build/conda/actionlint/bin/actionlint ]]; then
+  "$build/conda/actionlint/bin/actionlint" .github/workflows/*.yml
+else
+  echo "lint: without micromamba there is no actionlint" >&2
+fi
 for check in check "format --check"; do
   # shellcheck disable=SC2086
-  "$build/python/bin/ruff" $check --quiet --no-cache --config src/python/pyproject.toml src/python tests/python
+  "$build/python/bin/ruff" $check --quiet --no-cache --config src/python/pyproject.toml src/python tests/python tests/steps
 done
 "$build/python/bin/mypy" --cache-dir=/dev/null --config-file src/python/pyproject.toml src/python
 tests/clients/node_modules/.bin/tsc --noEmit --allowJs --strict --skipLibCheck --target es2022 \

@@ -27,7 +27,7 @@ install_test_packages
 install_clang
 install_gvisor
 install_packages clang-format clang-tidy shellcheck flake8 mypy rubocop php-codesniffer make python3 openssl \
-  mmdebstrap debian-archive-keyring dpkg-dev file patch groff-base zsh git-lfs libcap2-bin wget
+  mmdebstrap debian-archive-keyring dpkg-dev file patch groff-base zsh git-lfs libcap2-bin wget rsync
 # The real tools of tests/projects. Debian 12 has a current Cargo only under another name.
 install_packages python3-pytest python3-venv python3-poetry meson maven default-jdk-headless golang-go
 install_packages ruby-rspec phpunit tox python3-django automake
@@ -47,6 +47,7 @@ if command -v micromamba >/dev/null; then
   from_conda_forge boost libboost-devel
   from_conda_forge git git
   from_conda_forge tools uv
+  from_conda_forge actionlint actionlint
   from_conda_forge python python=3.12
   from_conda_forge kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
 else
@@ -57,7 +58,7 @@ fi
 if [[ ! $root/build/python/installed -nt $root/tests/python/requirements.txt ]]; then
   say "installing tests/python/requirements.txt into build/python"
   "$(PATH=$root/build/conda/python/bin:$PATH command -v python3)" -m venv --clear "$root/build/python"
-  "$root/build/python/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: uv >&2
+  "$root/build/python/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: uv==0.14.0 >&2
   UV_SYSTEM_CERTS=1 "$root/build/python/bin/uv" pip install --quiet --only-binary :all: \
     --python "$root/build/python" -r "$root/tests/python/requirements.txt" >&2
   touch "$root/build/python/installed"

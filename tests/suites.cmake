@@ -12,7 +12,7 @@ endfunction()
 
 # Each case labels its containers, so these suites share an engine. Any other has it to itself,
 # which it says by taking all of their locks.
-set(sharing core core29 shared shared29 conformance conformance29 gvisor projects clients bare python)
+set(sharing core core29 shared shared29 conformance conformance29 gvisor projects clients bare python steps)
 function(cordon_engine_suite name engine cost)
   string(REPLACE docker29 docker daemon ${engine})
   string(REGEX MATCH 29 client ${engine})
@@ -112,6 +112,11 @@ cordon_engine_suite(python podman 300 ${python} --compile)
 set_tests_properties(python.docker python.podman clients.podman clients.docker PROPERTIES FIXTURES_REQUIRED bare TIMEOUT 2400)
 cordon_needs_conda(python.docker python)
 cordon_needs_conda(python.podman python)
+set(steps env CORDON_TEST_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1 ${PROJECT_BINARY_DIR}/python/bin/pytest
+          -q -p no:cacheprovider -p no:anyio ${CMAKE_CURRENT_SOURCE_DIR}/steps)
+cordon_engine_suite(steps docker 60 ${steps} -m "not slow")
+cordon_engine_suite(steps podman 300 ${steps})
+list(APPEND slow steps.podman)
 cordon_engine_suite(clients podman-rootless 30 ${copy_cordon} --copy ${bare} --copy ${CMAKE_CURRENT_SOURCE_DIR}/clients
                     --copy ${CORDON_NODE} env CORDON=cordon CORDON_TEST_BARE=test-bare.tar ./node --test clients/agents.test.mjs)
 set_tests_properties(clients.podman-rootless PROPERTIES FIXTURES_REQUIRED bare)

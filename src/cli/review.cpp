@@ -1,5 +1,6 @@
 #include "base/host/log.hpp"
 #include "base/os/special_files.hpp"
+#include "cli/github.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
@@ -81,6 +82,7 @@ std::string review_text(const Review& review, const std::string& again) {
 int review_main(const Arguments& arguments) {
   const auto markdown = claim_output(arguments, "summary");
   const int fd = reports_on_stdout(arguments, {"summary"}) ? STDERR_FILENO : STDOUT_FILENO;
+  const GitHubStep step(arguments, fd);
   Review review;
   std::string again = command_to_run_again(arguments);
   try {
@@ -112,7 +114,8 @@ int review_main(const Arguments& arguments) {
               },
               [&] {
                 if (markdown) write_output(markdown, to_markdown(review));
-              }});
+              },
+              [&] { step.report(review); }});
   return exit_status(review);
 }
 

@@ -8,6 +8,7 @@
 #include "base/model/refusal.hpp"
 #include "base/os/special_files.hpp"
 #include "cli/background.hpp"
+#include "cli/github.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/project_options.hpp"
@@ -100,6 +101,7 @@ std::string leave_open(LeftOpen& left, const Arguments& arguments, Verdict& verd
 int verify_and_report(const Arguments& arguments, const std::stop_token& stop, LeftOpen* left) {
   const auto junit = claim_output(arguments, "junit");
   const auto markdown = claim_output(arguments, "summary");
+  const GitHubStep step(arguments, text_fd(arguments));
   Verified done{{.is_single = !arguments.has("all")}};
   Verdicts& all = done.outcome.verdicts;
   try {
@@ -124,14 +126,15 @@ int verify_and_report(const Arguments& arguments, const std::stop_token& stop, L
               '\n'),
           text_fd(arguments));
   };
+  const auto as_markdown = [&] { return is_single ? to_markdown(first) : to_markdown(all); };
   write_each({[&] { arguments.has("json") ? print_as_json() : print_text(); },
               [&] {
                 if (junit) write_output(junit, is_single ? to_junit(first) : to_junit(all));
               },
               [&] {
-                if (markdown)
-                  write_output(markdown, is_single ? to_markdown(first) : to_markdown(all));
-              }});
+                if (markdown) write_output(markdown, as_markdown());
+              },
+              [&] { step.report(all, as_markdown); }});
   return exit_status(all);
 }
 

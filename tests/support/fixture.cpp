@@ -96,6 +96,7 @@ Fixture::Fixture()
       workspace(root / "project") {
   ::umask(022);
   ::unsetenv("CORDON_TEST_GRACE");
+  ::unsetenv("GITHUB_ACTIONS");
   fs::create_directories(workspace);
   ::setenv("XDG_CONFIG_HOME", (root / "config").c_str(), 1);
   ::setenv("XDG_STATE_HOME", (root / "state").c_str(), 1);

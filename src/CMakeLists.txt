@@ -1,42 +1,26 @@
-# The supervisor is static, so that it needs nothing from the image.
-pkg_check_modules(cordon_seccomp REQUIRED QUIET libseccomp)
-find_library(CORDON_STATIC_SECCOMP libseccomp.a HINTS ${cordon_seccomp_LIBRARY_DIRS} REQUIRED)
-find_library(CORDON_STATIC_SODIUM libsodium.a HINTS ${cordon_sodium_LIBRARY_DIRS} REQUIRED)
-add_executable(cordon_supervisor base/text/glob.cpp)
-cordon_add_unit(cordon_supervisor protocol base/os)
-cordon_add_unit(cordon_supervisor supervisor)
-cordon_configure(cordon_supervisor)
-target_link_libraries(cordon_supervisor PRIVATE Boost::headers)
-target_include_directories(cordon_supervisor SYSTEM PRIVATE ${cordon_seccomp_INCLUDE_DIRS}
-                           ${cordon_sodium_INCLUDE_DIRS})
-target_link_libraries(cordon_supervisor PRIVATE ${CORDON_STATIC_SECCOMP} ${CORDON_STATIC_SODIUM})
-# ASan cannot be linked statically. Such a supervisor serves the tests that need no container.
-if(NOT CORDON_SANITIZE MATCHES address)
-  target_compile_options(cordon_supervisor PRIVATE -O2 -g0)
-  target_link_options(cordon_supervisor PRIVATE -static -s LINKER:--gc-sections)
+# This machine's CPU comes first.
+set(supervisors ${CORDON_SUPERVISORS})
+list(FILTER supervisors INCLUDE REGEX "/${CORDON_CPU}$")
+if(NOT APPLE)
+  include(${PROJECT_SOURCE_DIR}/scripts/cmake/supervisor.cmake)
+  set(built cordon_supervisor cordon_loader cordon_preload)
+  set(supervisors ${own_supervisor})
+endif()
+set(others ${CORDON_SUPERVISORS})
+list(FILTER others EXCLUDE REGEX "/${CORDON_CPU}$")
+list(APPEND supervisors ${others})
+if(NOT supervisors)
+  message(FATAL_ERROR "Only Linux builds a supervisor. Name one with CORDON_SUPERVISORS.")
 endif()
 
-# These two have no C library, and so none of what instrumented code would call.
-set(bare_options -Os -Wall -Wextra $<$<BOOL:${CORDON_WERROR}>:-Werror> -fno-lto -fno-stack-protector
-                 -fno-sanitize=all -fno-profile-arcs -fno-exceptions -fno-asynchronous-unwind-tables)
-add_executable(cordon_loader supervisor/loader/main.cpp)
-target_compile_features(cordon_loader PRIVATE cxx_std_20)
-target_compile_options(cordon_loader PRIVATE ${bare_options})
-target_link_options(cordon_loader PRIVATE -static -nostdlib -s LINKER:-z,noseparate-code)
-
-add_library(cordon_preload MODULE supervisor/preload/socket.cpp)
-target_compile_features(cordon_preload PRIVATE cxx_std_20)
-target_compile_options(cordon_preload PRIVATE ${bare_options})
-target_link_options(cordon_preload PRIVATE -nostdlib -s LINKER:-z,noseparate-code)
-
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_supervisor.cpp)
+list(TRANSFORM CORDON_SUPERVISORS APPEND /supervisor OUTPUT_VARIABLE given)
+list(REMOVE_ITEM given ${own_supervisor}/supervisor)
 add_custom_command(
   OUTPUT ${embedded}
-  COMMAND ${CMAKE_COMMAND} -DSUPERVISOR=$<TARGET_FILE:cordon_supervisor>
-          -DLOADER=$<TARGET_FILE:cordon_loader> -DPRELOAD=$<TARGET_FILE:cordon_preload>
-          -DOUTPUT=${embedded}
+  COMMAND ${CMAKE_COMMAND} "-DFOLDERS=${supervisors}" -DOUTPUT=${embedded}
           -P ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
-  DEPENDS cordon_supervisor cordon_loader cordon_preload ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
+  DEPENDS ${built} ${given} ${PROJECT_SOURCE_DIR}/scripts/cmake/embed.cmake
   VERBATIM)
 set_source_files_properties(${embedded} PROPERTIES COMPILE_OPTIONS -fno-lto)
 
@@ -59,7 +43,14 @@ std::string_view cordon::embedded_text(std::string_view path) {
 ]])
 
 add_library(cordon STATIC ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/embedded_text.cpp)
-cordon_add_unit(cordon protocol base/os)
+if(APPLE)
+  set(system base/os/darwin base/os/portable)
+elseif(CORDON_PORTABLE)
+  set(system base/os/linux base/os/portable)
+else()
+  set(system base/os/linux base/os/linux_fast)
+endif()
+cordon_add_unit(cordon protocol base/os/posix ${system})
 cordon_add_unit(cordon sandbox backend workspace base/model base/text git policy)
 cordon_add_unit(cordon verify check mcp serve)
 cordon_add_unit(cordon background api changes checkpoints)
@@ -76,6 +67,7 @@ target_include_directories(cordon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:include>)
 target_link_libraries(cordon PRIVATE ${CORDON_BOOST_LIBRARIES} ${CORDON_YAML_LIBRARY} ${CORDON_XML_LIBRARY}
                                      LibArchive::LibArchive spdlog::spdlog_header_only PkgConfig::cordon_sodium
+                                     PkgConfig::cordon_utf8proc
                                      OpenSSL::SSL OpenSSL::Crypto ZLIB::ZLIB Threads::Threads)
 target_compile_definitions(cordon PRIVATE FMT_HEADER_ONLY)
 # From its headers alone, since distributions have no archive of it for the static executable.
@@ -91,8 +83,12 @@ cordon_configure(cordon_cli)
 set_target_properties(cordon_cli PROPERTIES OUTPUT_NAME cordon
                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(cordon_cli PRIVATE cordon cxxopts::cxxopts Boost::headers)
-target_link_options(cordon_cli PRIVATE LINKER:--gc-sections LINKER:--as-needed)
-if(CORDON_STATIC AND NOT CORDON_SANITIZE)
+if(APPLE)
+  target_link_options(cordon_cli PRIVATE LINKER:-dead_strip)
+else()
+  target_link_options(cordon_cli PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+endif()
+if(CORDON_STATIC AND NOT CORDON_SANITIZE AND NOT APPLE)
   include(${PROJECT_SOURCE_DIR}/scripts/cmake/static-executable.cmake)
   cordon_link_statically(cordon_cli)
 endif()

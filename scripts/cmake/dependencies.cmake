@@ -14,6 +14,7 @@ find_package(ZLIB REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cordon_sodium REQUIRED QUIET IMPORTED_TARGET libsodium)
+pkg_check_modules(cordon_utf8proc REQUIRED QUIET IMPORTED_TARGET libutf8proc)
 
 # yaml-cpp 0.7 has no namespace.
 set(CORDON_YAML_LIBRARY yaml-cpp)

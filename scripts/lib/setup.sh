@@ -38,6 +38,31 @@ install_packages() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
+# from_conda_forge NAME PACKAGE...: into build/conda/NAME.
+from_conda_forge() {
+  local folder=$root/build/conda/$1
+  shift
+  [[ ! -d $folder ]] || return 0
+  command -v micromamba >/dev/null || die "this needs micromamba, to install $*"
+  say "installing $* from conda-forge into $folder"
+  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$@" >&2 ||
+    { rm -rf "$folder" && die "micromamba failed"; }
+}
+
+# apt_with_sources FOLDER LINE...: sets apt_options to those for lists of their own, which leave the
+# machine's as they are, and fetches the lists.
+apt_with_sources() {
+  local folder=$1
+  shift
+  mkdir -p "$folder/lists"
+  chmod 755 "$folder"
+  printf '%s\n' "$@" >"$folder/sources.list"
+  apt_options=(-o "Dir::Etc::SourceList=$folder/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o "Dir::State::Lists=$folder/lists"
+    -o APT::Sandbox::User=root)
+  apt-get "${apt_options[@]}" update -qq >&2
+}
+
 # The distribution's plain libboost-dev may be older than 1.81, so ask for a version by name. The
 # oldest that will do is the best packaged: Debian 13 has 1.88 too, but without its Process library.
 install_boost() {
@@ -54,10 +79,11 @@ install_boost() {
   ((version < 86)) || install_packages "libboost-process1.$version-dev"
 }
 
+libraries=(libcxxopts-dev libspdlog-dev libyaml-cpp-dev libseccomp-dev libsodium-dev libpugixml-dev
+  libtomlplusplus-dev libarchive-dev libssl-dev zlib1g-dev libutf8proc-dev)
+
 install_build_packages() {
-  install_packages g++ cmake ninja-build pkg-config git \
-    libcxxopts-dev libspdlog-dev libyaml-cpp-dev libseccomp-dev libsodium-dev \
-    libpugixml-dev libtomlplusplus-dev libarchive-dev libssl-dev zlib1g-dev
+  install_packages g++ cmake ninja-build pkg-config git "${libraries[@]}"
   install_boost
 }
 
@@ -75,21 +101,16 @@ install_test_packages() {
 # Into build/gvisor. Debian 12 has a version that works only in its backports, which this does not
 # add to the machine's sources.
 install_gvisor() {
-  local folder=$root/build/gvisor lists options=()
+  local folder=$root/build/gvisor lists apt_options=(-o APT::Sandbox::User=root)
   [[ ! -x $folder/usr/bin/runsc ]] || return 0
   say "installing gVisor into $folder"
   lists=$(mktemp -d)
-  chmod 755 "$lists"
-  mkdir "$lists/lists"
   if grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
-    echo "deb http://deb.debian.org/debian bookworm-backports main" >"$lists/sources.list"
-    options=(-o "Dir::Etc::SourceList=$lists/sources.list" -o Dir::Etc::SourceParts=/dev/null
-      -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o "Dir::State::Lists=$lists/lists")
-    apt-get "${options[@]}" update -qq >&2
+    apt_with_sources "$lists" "deb http://deb.debian.org/debian bookworm-backports main"
   else
     refresh_package_lists
   fi
-  (cd "$lists" && apt-get "${options[@]}" -o APT::Sandbox::User=root download -qq runsc >&2)
+  (cd "$lists" && apt-get "${apt_options[@]}" download -qq runsc >&2)
   mkdir -p "$folder"
   dpkg --extract "$lists"/runsc_*.deb "$folder"
   rm -rf "$lists"
@@ -151,17 +172,18 @@ on_each_engine() {
     exit $status' - "$root" "$@"
 }
 
-# Builds build/cordon, and says nothing if it is up to date.
+# build_cordon [FOLDER]: builds build/cordon, and says nothing if it is up to date.
+# shellcheck disable=SC2120
 build_cordon() {
-  if [[ ! -x $root/build/cordon ]]; then
+  local folder=${1:-$root/build} log
+  if [[ ! -x $folder/cordon ]]; then
     install_build_packages
-    say "building build/cordon"
+    say "building $folder/cordon"
     # A warning that only another compiler gives must not stop a user.
-    configure "$root/build" -DCORDON_WERROR=OFF
-    cmake --build "$root/build" --target cordon_cli --parallel "$(nproc)" >&2
+    configure "$folder" -DCORDON_WERROR=OFF
+    cmake --build "$folder" --target cordon_cli --parallel "$(nproc)" >&2
   else
-    local log
-    log=$(cmake --build "$root/build" --target cordon_cli --parallel "$(nproc)" 2>&1) ||
+    log=$(cmake --build "$folder" --target cordon_cli --parallel "$(nproc)" 2>&1) ||
       die "the build failed:"$'\n'"$log"
   fi
 }

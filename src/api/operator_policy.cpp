@@ -7,6 +7,7 @@
 #include "base/model/refusal.hpp"
 #include "base/text/strings.hpp"
 #include "cordon/policy.hpp"
+#include "policy/facts.hpp"
 #include "policy/operator_config.hpp"
 #include "policy/validate.hpp"
 
@@ -65,6 +66,8 @@ void apply_variable(Policy& policy, const char* name, Setting Policy::*setting,
 Expected<Policy> load_operator_policy(Policy defaults) {
   return guarded([&] {
     policy::validate(defaults);
+    if (!host::is_linux() && defaults.default_image == policy::host_image)
+      defaults.default_image = policy::debian_image;
     Policy policy = with_config_file(std::move(defaults));
     apply_variable(policy, "CORDON_ENGINE", &Policy::engine, policy::engine_named);
     apply_variable(policy, "CORDON_IMAGE", &Policy::image, policy::image_named);

@@ -13,6 +13,9 @@ class HostBackend : public Backend {
  public:
   policy::Plan probe(const Policy& policy, const Survey& /*survey*/,
                      SandboxReport& report) override {
+    if (!host::is_linux())
+      throw Refusal(Code::policy_denied, "mode: without a container, Cordon runs only on Linux",
+                    "use --mode scratch, or run the command yourself");
     report.user = User{::geteuid(), ::getegid()};
     report.enforcement = Enforcement::none;
     return policy::make_host_plan(policy, host::all_variables());
@@ -23,7 +26,7 @@ class HostBackend : public Backend {
   }
 
   std::unique_ptr<Channel> start(const policy::Plan& /*plan*/) override {
-    host::install_supervisor();
+    host::own_supervisor().install();
     return std::make_unique<Channel>(host::Command{.argv = argv(), .cwd = host::cache_folder()});
   }
 
@@ -54,7 +57,7 @@ class HostBackend : public Backend {
   std::string program() const override { return ""; }
 
  private:
-  static host::Argv argv() { return {host::supervisor_path(), "host"}; }
+  static host::Argv argv() { return {host::own_supervisor().path(), "host"}; }
 };
 
 }  // namespace

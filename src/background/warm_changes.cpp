@@ -23,9 +23,10 @@ std::vector<std::string> refresh(const std::string& id, const std::stop_token& s
                   "try again");
   }
   // An owner that is closing takes one last look.
-  const os::Fd control = journal::open_control(journal::entries_folder() / id);
-  if (pollfd ended{control.get(), 0, 0}; control)
-    os::poll_until({&ended, 1}, os::Clock::now() + sandbox::longest_file_work);
+  const fs::path folder = journal::entries_folder() / id;
+  if (const os::Fd control = journal::open_control(folder))
+    os::wait_for_no_reader(control.get(), folder / journal::names::control,
+                           os::Clock::now() + sandbox::longest_file_work, -1);
   if (!store_of(id).exists())
     throw Refusal(Code::start_failed, "the warm sandbox is no longer open", "open a new one");
   if (store_of(id).is_final()) return {};

@@ -1,4 +1,5 @@
 // Which changes go into the host's tree, and which are in conflict with it.
+#include "base/text/spelling.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "changes/access.hpp"
@@ -54,6 +55,28 @@ bool is_blocked(os::Beneath& tree, const std::string& path, const std::set<std::
   return holds_more;
 }
 
+/// Where the file system folds names, both paths of a rename such as "readme" to "README" lead to
+/// one file. These are the paths of such pairs that the file does not have.
+std::set<std::string> other_spellings(const std::vector<Change>& changes,
+                                      const fs::path& workspace) {
+  std::set<std::string> paths;
+  if (!host::folds_names(workspace)) return paths;
+  std::map<std::string, int> counts;
+  for (const Change& change : changes) ++counts[folded(change.path)];
+  os::Beneath tree(workspace);
+  for (const Change& change : changes) {
+    if (counts[folded(change.path)] == 1) continue;
+    for (std::string path = change.path; !path.empty(); path = folder_of(path)) {
+      const auto is_it = [name = composed(base_name(path))](const os::FolderEntry& entry) {
+        return composed(entry.name) == name;
+      };
+      if (none_of(os::list_folder(tree.open_folder(folder_of(path))), is_it))
+        paths.insert(change.path);
+    }
+  }
+  return paths;
+}
+
 }  // namespace
 
 Applied apply(const Access& access, const ApplyOptions& options,
@@ -78,10 +101,11 @@ Applied apply(const Access& access, const ApplyOptions& options,
   std::map<std::string, Change> earlier = store.applied();
   std::vector<Change> due;
   std::set<std::string> changed_on_host;
+  const std::set<std::string> misspelled = other_spellings(store.wanted(), workspace);
   for (const Change& change : wanted) {
     if (stop.stop_requested()) throw Interrupted();
     FileState now = state_on_host(tree, change.path);
-    if (now.kind == FileState::Kind::folder) now = {};
+    if (now.kind == FileState::Kind::folder || misspelled.contains(change.path)) now = {};
     const auto last = earlier.find(change.path);
     const bool is_as_left = last != earlier.end() && now == last->second.after;
     // What the host made of a file after it was applied is the host's own business.

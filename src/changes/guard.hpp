@@ -22,7 +22,11 @@ class Guard {
   void note_new_link(const fs::path& path, const std::string& target);
 
  private:
+  bool holds(const fs::path& folder, std::string_view path) const;
+  bool is_on(const host::Route& route, const std::string& path) const;
+
   About about_;
+  bool folds_;  ///< As host::folds_names().
   std::vector<Glob> hidden_;
   std::vector<fs::path> git_folders_;
   std::vector<host::Route> own_;

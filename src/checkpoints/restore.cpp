@@ -149,7 +149,16 @@ std::shared_ptr<const workspace::GivenTree> Restoration::given_tree() const {
   workspace::GivenTree tree{.borrowed = setting.borrowed,
                             .rules = setting.rules,
                             .borrowed_bytes = setting.borrowed_bytes};
-  for (const File& file : checkpoint_.files) tree.bytes += is_given(file) ? file.size : 0;
+  Hasher all;
+  for (const File& file : checkpoint_.files) {
+    if (!is_given(file)) continue;
+    tree.bytes += file.size;
+    tree.weight += workspace::weight_of(file.size);
+    // A folder that was written gets its time in the second step.
+    all.add(cat(file.path, '\0', file.mode, ' ', file.is_written ? 0 : file.modified_s, ' ',
+                file.is_written ? 0 : file.modified_ns, ' ', file.content, file.link_target, '\0'));
+  }
+  tree.id = all.finish();
   tree.send = [this, is_given](protocol::TreeSender& sender) {
     for (const File& file : checkpoint_.files) {
       if (is_given(file)) send(file, sender);

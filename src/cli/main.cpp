@@ -1,6 +1,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#ifdef CORDON_STATIC_LIBC
+#include <nss.h>
+#endif
+
 #include <csignal>
 #include <cstring>
 
@@ -108,6 +112,10 @@ int run_or_refuse(const Words& words) {
 int main(int argc, char** argv) {
   using namespace cordon;
   cli::reserve_standard_descriptors();
+#ifdef CORDON_STATIC_LIBC
+  // Any other source of names is a module that only the machine's own C library can load.
+  ::__nss_configure_lookup("hosts", "files dns");
+#endif
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   log::enable(log::Verbosity::normal);

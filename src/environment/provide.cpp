@@ -123,10 +123,10 @@ Provided provide(const Plan& plan, const std::stop_token& stop) {
   // Nothing can be installed into the host image.
   if (plan.policy.root && plan.policy.default_image == policy::host_image) {
     Plan on_debian = plan;
-    on_debian.policy.default_image = default_base;
+    on_debian.policy.default_image = policy::debian_image;
     if (plan.dependencies.base_image.empty() && !plan.base())
       on_debian.dependencies.base_image =
-          plan.policy.base_image.empty() ? default_base : plan.policy.base_image;
+          plan.policy.base_image.empty() ? policy::debian_image : plan.policy.base_image;
     return provide(on_debian, stop);
   }
   Provided made{.policy = plan.policy,
@@ -162,8 +162,13 @@ Provided provide(const Plan& plan, const std::stop_token& stop) {
     folders.insert(fetched.folder);
   const bool is_listed = plan.known_files && plan.known_files->root() == made.policy.workspace;
   const project::Files files = is_listed ? *plan.known_files : project::Files::of(made.policy);
-  if (borrows) borrow_dependencies(made, files, folders, lender, stop);
-  if (plan.policy.auto_toolchains)
+  // What was built for another system would not run inside.
+  if (borrows && host::is_linux()) borrow_dependencies(made, files, folders, lender, stop);
+  if (plan.policy.auto_toolchains && !host::is_linux())
+    made.additions.warnings.emplace_back(
+        "--toolchain auto lends nothing, since this machine's tools are not for Linux; --build "
+        "installs the project's");
+  if (plan.policy.auto_toolchains && host::is_linux())
     add_toolchains(made, files, made.additions.packages ? std::set<std::string>() : folders);
   activate(made);
   return made;

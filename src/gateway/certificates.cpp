@@ -79,7 +79,7 @@ Certificate issue(EVP_PKEY* key, X509* issuer, EVP_PKEY* issuers_key,
 std::string hosts_store() {
   if (const auto named = host::variable("SSL_CERT_FILE")) return *named;
   for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem"}) {
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
     if (host::status_of(path)) return path;
   }
   return X509_get_default_cert_file();
@@ -197,7 +197,8 @@ Tls Certificates::as_client(const std::string& host) {
     SSL_CTX_set_verify(client, SSL_VERIFY_PEER, nullptr);
     // A company may hand out only the intermediate authority that signs its servers.
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(client), X509_V_FLAG_PARTIAL_CHAIN);
-    SSL_CTX_set_default_verify_dir(client);
+    // On macOS, the folder that OpenSSL was built for is not the system's.
+    if (host::is_linux()) SSL_CTX_set_default_verify_dir(client);
     SSL_CTX_load_verify_file(client, hosts_store().c_str());
     ERR_clear_error();
     must(state_->ca_file.empty() || SSL_CTX_load_verify_file(client, state_->ca_file.c_str()) == 1);

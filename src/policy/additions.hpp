@@ -104,8 +104,7 @@ struct Additions {
   bool may_share_copy = false;  ///< Later sandboxes are likely to want the same files.
 
   std::optional<Packages> packages;
-  /// Asked while the container starts. Unless it gives null, that is sent in place of the workspace
-  /// and the packages.
+  /// Unless it gives null, that is sent in place of the workspace and the packages.
   std::function<std::shared_ptr<const workspace::GivenTree>()> given_tree;
   std::vector<Grant> grants;  ///< Besides the policy's.
   std::vector<Credential> credentials;

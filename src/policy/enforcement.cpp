@@ -121,6 +121,13 @@ void assess(const Plan& plan, const HostFacts& host, const EngineFacts& engine,
                   "use another node or runtime class, or accept the cluster's network with "
                   "--network bridge");
   }
+  if (!found.uncovered_spellings.empty()) {
+    throw Refusal(Code::not_enforced,
+                  cat("the file system ignores letter case, so a command could get around what "
+                      "protects ",
+                      quote(found.uncovered_spellings[0])),
+                  "use --mode scratch, which sends a copy");
+  }
   if (const auto missing = missing_confinement(plan, host, engine, found); !missing.empty()) {
     throw Refusal(
         Code::not_enforced, cat("the container is not confined as planned: ", join(missing, "; ")),

@@ -48,6 +48,8 @@ inline constexpr const char* rootless_options = "volatile";
 }  // namespace shared
 
 inline constexpr const char* host_image = "host";
+/// What a build starts from where the host image will not do, and the default where there is none.
+inline constexpr const char* debian_image = "docker.io/library/debian:bookworm-slim";
 
 /// A host file or folder that will be mounted.
 struct Source {
@@ -90,6 +92,7 @@ struct HostFacts {
   std::string run_id;
   std::string owner_token;
   std::string cache_folder;
+  bool is_linux = true;  ///< Otherwise the engine is in a virtual machine.
   std::string supervisor_path;
   std::string fifo_path;
   std::string input_fifo_path;
@@ -126,6 +129,7 @@ struct EngineFacts {
   bool is_snap = false;
   std::string images_folder;   ///< Of Podman's store, if that is on this machine.
   std::string volumes_folder;  ///< Docker's, as its daemon sees it.
+  std::string platform;        ///< As an image's. Empty if it does not say.
   bool has_overlays = true;    ///< False once a start has shown that it mounts none.
 
   bool is_cluster() const { return kind == Kind::kubernetes; }

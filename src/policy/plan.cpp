@@ -105,7 +105,7 @@ void add_own_files(Plan& plan, const HostFacts& host, const EngineFacts& engine)
       plan.binds[target] = {.source = source};
   }
   // Only their permissions keep commands away from these, and root overrides those.
-  if (binds_cache && !plan.policy.root) {
+  if (binds_cache && !plan.policy.root && host.is_linux) {
     plan.binds[inside::fifo] = {.source = host.fifo_path};
     plan.setup.fifo = inside::fifo;
     plan.binds[inside::input_fifo] = {.source = host.input_fifo_path};
@@ -248,9 +248,10 @@ bool can_mount_overlays(const Plan& plan, const HostFacts& host, const EngineFac
   const bool has_plain_paths =
       cat(host.cache_folder, plan.setup.workspace, engine.volumes_folder).find_first_of(":,\"\\") ==
       std::string::npos;
-  return engine.has_overlays && engine.sees_cache && !engine.remote && !engine.through_service &&
-         !engine.remaps_users && !engine.is_cluster() && has_plain_paths &&
-         (plan.keep_id || !engine.rootless) && is_one_of(base_name(runtime), {"runc", "crun"});
+  return host.is_linux && engine.has_overlays && engine.sees_cache && !engine.remote &&
+         !engine.through_service && !engine.remaps_users && !engine.is_cluster() &&
+         has_plain_paths && (plan.keep_id || !engine.rootless) &&
+         is_one_of(base_name(runtime), {"runc", "crun"});
 }
 
 std::optional<User> owner_of_shared_copy(const Plan& plan, const HostFacts& host,

@@ -147,6 +147,8 @@ struct Attestation {
   std::vector<std::string> open_to_root;
   /// They are mounted, they are this user's, and a folder in them can be renamed.
   bool overlays_work = false;
+  /// Planned mounts whose name, in another case, leads to what they should cover.
+  std::vector<std::string> uncovered_spellings;
 };
 
 /// The host has compared the attestation with its plan. The scratch copy, if any, comes next.

@@ -1,4 +1,8 @@
-"""Puts the cordon program into the wheel. CORDON_PROGRAM may name one that is built already."""
+"""Puts the cordon program into the wheel.
+
+CORDON_PROGRAM may name one that is built already. If that is for another machine, CORDON_PLATFORM
+is its wheel's tag, and CORDON_LIBRARIES any folder of libraries that it loads from ../lib/cordon.
+"""
 
 import os
 import shutil
@@ -16,6 +20,9 @@ class ProgramHook(BuildHookInterface):  # type: ignore[type-arg]
         self.folder = tempfile.TemporaryDirectory()
         program = os.environ.get("CORDON_PROGRAM") or self.compile(self.folder.name)
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        platform = os.environ.get("CORDON_PLATFORM", platform)
+        if libraries := os.environ.get("CORDON_LIBRARIES"):
+            build_data["shared_data"][libraries] = "lib/cordon"
         build_data.update(pure_python=False, tag=f"py3-none-{platform}")
         build_data["shared_scripts"][os.path.abspath(program)] = "cordon"
 

@@ -72,9 +72,11 @@ class Launcher {
   void probe(SandboxReport& report) {
     policy::Plan& plan = made_.plan = made_.backend->probe(policy_, survey_, report);
     made_.shared_copy.reset();
-    if (!additions_.given_tree)
-      made_.shared_copy = workspace::SharedCopy::for_plan(
-          plan, [this]() -> auto& { return listed_copy(); }, stop_);
+    // Otherwise a fork's tree is asked for while its container starts.
+    const auto given = additions_.given_tree && plan.copy_owner ? additions_.given_tree() : nullptr;
+    if (given) plan.additions.given_tree = [given] { return given; };
+    made_.shared_copy = workspace::SharedCopy::for_plan(
+        plan, given.get(), [this]() -> auto& { return listed_copy(); }, stop_);
     plan.setup.has_overlays = made_.shared_copy != nullptr;
     if (made_.shared_copy) plan.shared_copy = made_.shared_copy->folder();
   }

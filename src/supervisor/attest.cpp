@@ -135,6 +135,28 @@ std::vector<std::string> missing_mounts(const protocol::Setup& setup) {
   return missing;
 }
 
+/// A mount is on one spelling of a name, and a shared file system such as a Mac's has many.
+std::vector<std::string> uncovered_spellings(const protocol::Setup& setup) {
+  std::vector<std::string> planned = setup.identify;
+  append(planned, setup.covers);
+  std::erase_if(planned, [](const std::string& path) {
+    const std::string folder = folder_of(path) + '/';
+    const std::string other = folder + os::in_other_case(base_name(path));
+    struct stat cover {};
+    struct stat found {};
+    if (::lstat(other.c_str(), &found) != 0 || ::lstat(path.c_str(), &cover) != 0) return true;
+    const bool is_covered =
+        other != path && found.st_dev == cover.st_dev && found.st_ino == cover.st_ino;
+    // It may be the very file, bound over itself to be read-only.
+    struct statvfs one {};
+    struct statvfs two {};
+    const bool is_alike = ::statvfs(path.c_str(), &one) == 0 &&
+                          ::statvfs(other.c_str(), &two) == 0 && one.f_flag == two.f_flag;
+    return (is_covered && is_alike) || !os::ignores_case(folder);
+  });
+  return planned;
+}
+
 /// By system calls, since gVisor's /proc leaves some of it out. The ambient set is a part of the
 /// permitted one.
 void read_privileges(protocol::Attestation& found) {
@@ -258,6 +280,7 @@ protocol::Attestation attest(const protocol::Setup& setup) {
                               .millicpus = os::cgroup::millicpus(),
                               .missing_mounts = missing_mounts(setup),
                               .writable_folders = writable_folders(setup)};
+  found.uncovered_spellings = uncovered_spellings(setup);
   read_privileges(found);
   if (setup.asks_about_image) {
     for (char** entry = environ; *entry != nullptr; ++entry) found.variables.emplace_back(*entry);

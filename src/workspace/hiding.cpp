@@ -7,6 +7,7 @@
 #include "base/host/write_record.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/beneath.hpp"
+#include "base/text/spelling.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "git/objects.hpp"
@@ -94,6 +95,9 @@ std::vector<Glob> hide_globs(const Policy& policy) {
       if (folder != below.parent_path())
         globs.push_back(Glob::anchored(child_path(folder, below.filename().native())));
     }
+  }
+  if (!globs.empty() && host::folds_names(policy.workspace)) {
+    for (Glob& glob : globs) glob.fold_names(folded);
   }
   return globs;
 }

@@ -221,7 +221,7 @@ void ScratchCopy::note_shared_files(Manifest& manifest) const {
     unsent.consume(unsent.pending().size());
   };
   protocol::TreeSender sender(unsent, only_note);
-  list_.send_kept(difference_, shared_->folder(), sender);
+  given_ ? given_->send(sender) : list_.send_kept(difference_, shared_->folder(), sender);
   only_note();
 }
 
@@ -266,7 +266,7 @@ void ScratchCopy::send(protocol::Outbox& outbox, const std::function<void()>& dr
   }
   note = &Manifest::note_copy;
   protocol::TreeSender sender(outbox, drain_and_report);
-  given_ ? given_->send(sender) : shared_ ? list_.send(difference_, sender) : list_.send(sender);
+  shared_ ? list_.send(difference_, sender) : given_ ? given_->send(sender) : list_.send(sender);
   // The clock that stamps files lags by up to a tick.
   std::this_thread::sleep_until(std::chrono::system_clock::from_time_t(not_before_) + 20ms);
   sender.finish();

@@ -21,6 +21,8 @@ struct GivenTree {
   git::IgnoreRules rules;
   std::uint64_t bytes = 0;
   std::uint64_t borrowed_bytes = 0;
+  std::uint64_t weight = 0;  ///< As weight_of().
+  std::string id;            ///< Two trees with the same one have the same files.
 };
 
 class ScratchCopy {

@@ -57,7 +57,8 @@ bool has_many_packages(const policy::Plan& plan) {
 }
 
 /// All that decides the content, but for the state of the host's files.
-std::string identity_of(const policy::Plan& plan, bool has_own_files) {
+std::string identity_of(const policy::Plan& plan, const GivenTree* given, bool has_own_files) {
+  if (given != nullptr) return given->id + protocol::encode(plan.copy_owner.value());
   std::string all =
       cat(int{plan.mode() == Mode::scratch}, protocol::encode(plan.copy_owner.value()),
           protocol::encode(plan.policy.hide), protocol::encode(plan.additions.borrowed),
@@ -147,18 +148,23 @@ void hand_over(const fs::path& folder, User owner) {
 
 /// `folder` is empty, or holds an earlier state of the same copy.
 SharedCopy::About fill(const fs::path& folder, const policy::Plan& plan, const ScratchCopy& copy,
-                       bool has_own_files, const std::stop_token& stop) {
+                       const GivenTree* given, bool has_own_files, const std::stop_token& stop) {
   const bool is_new = fs::is_empty(folder);
   Unpacker unpacker(folder);
   protocol::Outbox outbox;
-  bool is_of_snapshot = true;
+  bool is_of_snapshot = given == nullptr;
   SharedCopy::About about{.has_own_files = has_own_files};
   const auto drain = [&] {
     if (stop.stop_requested()) throw Interrupted();
     unpacker.take_all(outbox, is_of_snapshot);
   };
-  if (plan.additions.packages) about.weight = plan.additions.packages->bytes();
-  if (plan.additions.packages && is_new) SnapshotSender(plan).send(copy.list(), outbox, drain);
+  if (given != nullptr) {
+    protocol::TreeSender sender(outbox, drain);
+    given->send(sender);
+  } else if (plan.additions.packages) {
+    about.weight = plan.additions.packages->bytes();
+    if (is_new) SnapshotSender(plan).send(copy.list(), outbox, drain);
+  }
   drain();
   is_of_snapshot = false;
   const auto weights = copy.list().update_shared(folder, has_own_files, outbox, drain);
@@ -195,14 +201,19 @@ SharedCopy::SharedCopy(std::string note_key, Note note, store::Entry entry, Byte
       limit_(limit) {}
 
 std::shared_ptr<const SharedCopy> SharedCopy::for_plan(
-    const policy::Plan& plan, const std::function<const ScratchCopy&()>& list,
-    const std::stop_token& stop) try {
+    const policy::Plan& plan, const GivenTree* given,
+    const std::function<const ScratchCopy&()>& list, const std::stop_token& stop) try {
   if (!plan.copy_owner) return nullptr;
-  const bool has_own_files = is_a_large_project(plan);
-  const std::string note_key = store::key_of(store::shared_kind, identity_of(plan, has_own_files));
+  const bool has_own_files = given == nullptr && is_a_large_project(plan);
+  const std::string note_key =
+      store::key_of(store::shared_kind, identity_of(plan, given, has_own_files));
   const Bytes limit = plan.policy.snapshot_limit;
   auto found = find_whole(note_key, limit);
-  if (found ? found->note_.drift == 0 : !has_own_files && !has_many_packages(plan)) return found;
+  const auto is_large = [&] {
+    return given != nullptr ? given->weight >= worth_sharing
+                            : has_own_files || has_many_packages(plan);
+  };
+  if (found ? found->note_.drift == 0 : !is_large()) return found;
 
   const store::Lock lock(note_key, stop, store::Lock::Waiting::silent);
   found.reset();
@@ -222,7 +233,7 @@ std::shared_ptr<const SharedCopy> SharedCopy::for_plan(
   store::Entry entry = store::folder_from(
       draft.get(), note.key,
       [&](const fs::path& folder) {
-        return protocol::encode(fill(folder, plan, list(), has_own_files, stop));
+        return protocol::encode(fill(folder, plan, list(), given, has_own_files, stop));
       },
       limit);
   log::progress("");

@@ -14,6 +14,7 @@
 namespace cordon::workspace {
 
 class ScratchCopy;
+struct GivenTree;
 
 class SharedCopy {
  public:
@@ -33,8 +34,9 @@ class SharedCopy {
   };
 
   /// Finds it, makes it or brings it up to date, and only then calls `list`. Null if a plain copy
-  /// costs little, or if the store cannot take it.
+  /// costs little, or if the store cannot take it. A fork's is of `given`, and is never updated.
   static std::shared_ptr<const SharedCopy> for_plan(const policy::Plan& plan,
+                                                    const GivenTree* given,
                                                     const std::function<const ScratchCopy&()>& list,
                                                     const std::stop_token& stop);
 

@@ -30,7 +30,9 @@ std::vector<std::string> engine_sockets() {
                                       runtime + "/docker.sock",
                                       runtime + "/podman/podman.sock",
                                       home + "/.docker/run/docker.sock",
-                                      home + "/.docker/desktop/docker.sock"};
+                                      home + "/.docker/desktop/docker.sock",
+                                      home + "/.colima/default/docker.sock",
+                                      home + "/.config/colima/default/docker.sock"};
   for (const char* name : {"DOCKER_HOST", "CONTAINER_HOST"}) {
     const std::string address = host::variable(name).value_or("");
     if (address.starts_with("unix://")) candidates.push_back(address.substr(7));

@@ -8,7 +8,6 @@
 
 #include "base/host/environment.hpp"
 #include "base/host/files.hpp"
-#include "base/host/supervisor_file.hpp"
 #include "base/host/write_record.hpp"
 #include "base/model/refusal.hpp"
 #include "base/os/beneath.hpp"
@@ -144,7 +143,7 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
                           .ipc_namespace = os::namespace_id("ipc"),
                           .owner_token = host::process_token(),
                           .cache_folder = host::cache_folder(),
-                          .supervisor_path = host::supervisor_path(),
+                          .is_linux = host::is_linux(),
                           .workspace = sources.describe(policy.workspace, "workspace"),
                           .mounts = operator_mounts(policy, sources)};
   const OwnFiles own = find_own_files(writable_paths(policy, facts));
@@ -158,6 +157,11 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
     facts.home_files = git::caller_settings(*repository, stop).home_files(inside::home);
   if (policy.network == Network::host) facts.kernel_mounts = kernel_mounts();
   for (policy::Placed& mount : facts.mounts) find_hidden(policy, mount, stop);
+  if (policy.image == policy::host_image && !facts.is_linux) {
+    throw Refusal(Code::image_refused,
+                  "the host image is made of this machine's programs, which are not for Linux",
+                  "name an image with --image");
+  }
   if (policy.image == policy::host_image) facts.system = sources.system();
   if (policy.mode != Mode::scratch) {
     policy::require_mountable(facts.workspace.path);

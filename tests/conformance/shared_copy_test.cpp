@@ -118,6 +118,26 @@ TEST_P(Shared, WhatBecomesHiddenOrSecretIsGoneAndNoCredentialIsStored) {
             "node_modules: b c empty filler src: b c filler");
 }
 
+TEST_P(Shared, ForksOfOneCheckpointShareItAndKeepItsChanges) {
+  const auto in = [&](const std::string& id, const std::string& script) {
+    return cordon({"run", "--in", id, "-c", script}).out;
+  };
+  const std::string id(trim(cordon(Argv{"open"} + as_scratch, own_cache).out));
+  in(id, "mv src/a src/z; echo 1 > node_modules/b/d/1; rm -r node_modules/a; echo 2 > ~/note");
+  ASSERT_EQ(cordon({"checkpoint", id, "one"}, own_cache).status, 0);
+  for (int round = 0; round < 2; ++round) {
+    const std::string fork(trim(cordon({"open", "--from", id + "@one"}, own_cache).out));
+    EXPECT_EQ(
+        in(fork, cat(kind_of_workspace, "; cat src/z/d/1 node_modules/b/d/1 ~/note; ls -d */?")),
+        "overlayfs\nsrc a d 1\n1\n2\nnode_modules/b\nnode_modules/c\nsrc/b\nsrc/c\nsrc/z\n");
+    EXPECT_EQ(cordon({"diff", fork}).out, cordon({"diff", id}).out);
+    in(fork, "rm -r src/b");
+    cordon({"close", "--discard", fork}, own_cache);
+  }
+  EXPECT_EQ(split(stored(), '\n').size(), 2U);
+  cordon({"close", "--discard", id}, own_cache);
+}
+
 TEST_P(Shared, TheDiskLimitCountsWhatIsWritten) {
   const Ran ran = cordon(Argv{"run", "--json", "--disk", "8M"} + as_scratch +
                              Argv{"-c", "head -c 30M /dev/zero > src/a/d/f/large"},

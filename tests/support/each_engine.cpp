@@ -35,6 +35,13 @@ const Declaration declarations[] = {
     {"docker", Ability::start_in_client, "its daemon calls the runtime"},
     {"docker29", Ability::start_in_client, "its daemon calls the runtime"},
     {"kubernetes", Ability::start_in_client, "its node calls the runtime"},
+    {"vm-podman", Ability::run_own_daemon, "Podman has no daemon"},
+    {"vm-podman-rootless", Ability::run_own_daemon, "Podman has no daemon"},
+    {"vm-podman-rootless", Ability::act_as_root, "its caller is not root"},
+    {"vm-docker", Ability::act_as_root, "its caller is not root"},
+    {"vm-docker", Ability::start_in_client, "its daemon calls the runtime"},
+    {"vm-docker-rootless", Ability::act_as_root, "its caller is not root"},
+    {"vm-docker-rootless", Ability::start_in_client, "its daemon calls the runtime"},
 };
 
 policy::EngineFacts facts_of(bool is_podman) {

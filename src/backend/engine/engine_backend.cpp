@@ -69,7 +69,7 @@ class EngineBackend : public Backend {
   }
 
   std::unique_ptr<Channel> start(const policy::Plan& plan) override {
-    if (!plan.needs_prepared_image) host::install_supervisor();
+    if (!plan.needs_prepared_image) host::supervisor_for(plan.image.platform).install();
     for (const auto& [path, content] : plan.generated) host::ensure_file(path, content, 0644);
     for (const auto& [path, target] : plan.generated_links) host::ensure_link(path, target);
     watch_.emplace(engine_, plan.id);
@@ -211,6 +211,7 @@ class EngineBackend : public Backend {
                   : require_image(engine_, image_name(), policy_.pull, stop_);
     }
     if (host_.additions.service_of) image->capable_programs = recall_capable_programs(image->id);
+    host_.supervisor_path = host::supervisor_for(image->platform).path();
     host_.run_id = host::new_id();
     host_.fifo_path = fifo_.emplace().get();
     host_.input_fifo_path = input_fifo_.emplace().get();

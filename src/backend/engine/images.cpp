@@ -205,7 +205,7 @@ std::optional<ImageFacts> Inspection::finish() {
   // Docker exits with 1 for a missing image and a dead daemon alike.
   if (!image && answer.status && says_no_such_image(answer.err)) return std::nullopt;
   if (!image) throw engine_fault(engine_.program, answer);
-  check_image(name_, *image);
+  check_image(name_, *image, engine_);
   remember(image_key(engine_, name_), *image);
   return image;
 }
@@ -230,7 +230,8 @@ bool is_still_named(const EngineFacts& engine, const std::string& name, const Im
 ImageFacts require_image(const EngineFacts& engine, const std::string& name, Pull pull,
                          const std::stop_token& stop) {
   auto image = inspect_image(engine, name, stop);
-  if (!image && pull == Pull::missing) {
+  const bool is_own_default = name == policy::debian_image && !host::is_linux();
+  if (!image && (pull == Pull::missing || is_own_default)) {
     pull_image(engine, name, stop);
     image = inspect_image(engine, name, stop);
   }
@@ -277,11 +278,12 @@ ImageFacts host_image(const EngineFacts& engine, Freshness freshness, const std:
 
 std::string prepared_image_name(const policy::Plan& plan) {
   return cat(prepared_image_repository, ":",
-             content_hash(cat(plan.image.id, host::supervisor_hash(), to_string(plan.user),
-                              int{plan.host_user_ids}, protocol::encode(links_of(plan)),
-                              protocol::encode(plan.image_tools), protocol::encode(plan.etc_files),
-                              join(plan.user_folders, "\n"), '\0', plan.setup.workspace, '\0',
-                              join(plan.image_links, "\n"), service_files_stamp(plan))));
+             content_hash(cat(plan.image.id, host::supervisor_for(plan.image.platform).hash,
+                              to_string(plan.user), int{plan.host_user_ids},
+                              protocol::encode(links_of(plan)), protocol::encode(plan.image_tools),
+                              protocol::encode(plan.etc_files), join(plan.user_folders, "\n"), '\0',
+                              plan.setup.workspace, '\0', join(plan.image_links, "\n"),
+                              service_files_stamp(plan))));
 }
 
 // By create, cp and commit: a build would run the image's ONBUILD instructions.
@@ -291,7 +293,7 @@ ImageFacts prepared_image(const EngineFacts& engine, const policy::Plan& plan, F
   return find_or_make(engine, name, freshness, stop, [&] {
     ImageArchive layer;
     layer.folder(policy::inside::own);
-    layer.file(policy::inside::supervisor, host::supervisor_bytes(), 0755);
+    layer.file(policy::inside::supervisor, host::supervisor_for(plan.image.platform).program, 0755);
     // Rootless Podman stores only the ids of its subordinate range. Directory logins lie above it.
     constexpr std::uint32_t usual_range = 65536;
     // A Docker that remaps users shifts every id that it stores.

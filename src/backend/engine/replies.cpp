@@ -2,6 +2,7 @@
 
 #include "backend/engine/argv.hpp"
 #include "base/document/value.hpp"
+#include "base/host/supervisor_file.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 
@@ -45,6 +46,14 @@ std::optional<policy::HealthCheck> parse_health_check(const document::Value& che
   return found;
 }
 
+/// Docker names a CPU as uname does, and Podman as images do.
+std::string platform_named(const std::string& cpu) {
+  return cpu.empty() ? ""
+                     : cat("linux/", cpu == "x86_64"    ? "amd64"
+                                     : cpu == "aarch64" ? "arm64"
+                                                        : cpu);
+}
+
 }  // namespace
 
 std::optional<EngineFacts> parse_info(std::string_view reply) {
@@ -62,7 +71,8 @@ std::optional<EngineFacts> parse_info(std::string_view reply) {
                        .images_folder = through_service
                                             ? ""
                                             : cat(store["graphRoot"].text(), "/",
-                                                  store["graphDriverName"].text(), "-images")};
+                                                  store["graphDriverName"].text(), "-images"),
+                       .platform = platform_named((*host)["arch"].text())};
   }
   if (info["ServerVersion"].text().empty()) return std::nullopt;
   const std::string security = join(texts(info["SecurityOptions"]), " ");
@@ -74,7 +84,8 @@ std::optional<EngineFacts> parse_info(std::string_view reply) {
                      .selinux = contains(security, "name=selinux"),
                      .remaps_users = contains(security, "name=userns"),
                      .is_snap = contains(info["DockerRootDir"].text(), "/snap/"),
-                     .volumes_folder = info["DockerRootDir"].text() + "/volumes"};
+                     .volumes_folder = info["DockerRootDir"].text() + "/volumes",
+                     .platform = platform_named(info["Architecture"].text())};
 }
 
 std::string server_errors(std::string_view reply) {
@@ -135,22 +146,23 @@ std::vector<Marked> parse_list(std::string_view reply) {
 }
 
 std::string_view own_platform() {
-#if defined(__x86_64__)
-  return "linux/amd64";
-#elif defined(__aarch64__)
-  return "linux/arm64";
-#else
-#error "The supervisor's seccomp rules are written for x86-64 and AArch64."
-#endif
+  return host::own_supervisor().platform;
 }
 
-void check_image(const std::string& name, const policy::ImageFacts& image) {
+void check_image(const std::string& name, const policy::ImageFacts& image,
+                 const EngineFacts& engine) {
   const auto refuse = [&](std::string_view problem, std::string remedy) {
     throw Refusal(Code::image_refused, cat("image ", quote(name), " ", problem), std::move(remedy));
   };
-  if (image.platform != own_platform()) {
-    refuse(cat("is for ", image.platform, ", and this machine is ", own_platform()),
-           cat("use an image for ", own_platform()));
+  // An emulator loads no seccomp filter.
+  const std::string_view native = engine.platform.empty() ? own_platform() : engine.platform;
+  if (image.platform != native) {
+    refuse(cat("is for ", image.platform, ", and the engine's machine is ", native),
+           cat("use an image for ", native));
+  }
+  if (host::find_supervisor(native) == nullptr) {
+    refuse(cat("is for ", native, ", and this build of Cordon has no supervisor for that"),
+           "use a release's program, which has those for amd64 and arm64");
   }
   if (image.is_checkpoint) {
     refuse("is a checkpoint, which Podman would restore without the hardening",

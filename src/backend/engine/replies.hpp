@@ -31,9 +31,10 @@ struct Marked {
 std::vector<Marked> parse_list(std::string_view reply);
 
 /// Throws a Refusal for an image that cannot run here, or that would undo the hardening.
-void check_image(const std::string& name, const policy::ImageFacts& image);
+void check_image(const std::string& name, const policy::ImageFacts& image,
+                 const policy::EngineFacts& engine);
 
-/// The platform that the supervisor was built for, as images name it.
+/// That of this machine's CPU, as images name it.
 std::string_view own_platform();
 
 /// The lines of an engine's stderr that explain a failure, as one short line.

@@ -59,7 +59,7 @@ std::vector<std::string> container_shape(policy::Plan plan, const policy::HostFa
   }
   plan.setup.home_files.clear();
   std::vector<std::string> shape{
-      digest("Cordon " CORDON_VERSION, host::supervisor_hash()),
+      digest("Cordon " CORDON_VERSION, host::own_supervisor().hash),
       cat("the mode ", to_string(plan.mode())),
       cat("the image ", plan.policy.image.value_or(""), " (", plan.image.id, ")")};
   append(shape, run_argv(plan, engine));

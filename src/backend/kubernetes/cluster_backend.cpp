@@ -62,7 +62,7 @@ class ClusterBackend : public Backend {
       kubectl_ = pod_->kubectl();
     }
     auto channel = pod_->take_channel(container_, stop_);
-    channel->link().outbox().add_bytes(host::supervisor_bytes());
+    channel->link().outbox().add_bytes(supervisor_of_pod(plan.policy).program);
     return channel;
   }
 

@@ -188,17 +188,9 @@ class PodSpec {
 
   void add_placement(Value& spec) const {
     const Kubernetes& settings = policy_.kubernetes;
-    // The supervisor is built for this machine's CPU.
     auto labels = settings.node_selector;
     labels["kubernetes.io/os"] = "linux";
-    const std::string own(base_name(own_platform()));
-    if (const std::string& asked = labels.emplace("kubernetes.io/arch", own).first->second;
-        asked != own) {
-      throw Refusal(
-          Code::policy_invalid,
-          cat("the node selector asks for ", quote(asked), ", and this Cordon is for ", own),
-          "run Cordon on a machine with that CPU");
-    }
+    labels["kubernetes.io/arch"] = base_name(supervisor_of_pod(policy_).platform);
     Value selector = object();
     for (const auto& [key, value] : labels) selector.add(key, value);
     spec.add("nodeSelector", selector);
@@ -294,6 +286,17 @@ std::optional<std::string> added_access(const Value& job, const Value& pod) {
     }
   }
   return std::nullopt;
+}
+
+const host::Supervisor& supervisor_of_pod(const Policy& policy) {
+  const auto asked = policy.kubernetes.node_selector.find("kubernetes.io/arch");
+  if (asked == policy.kubernetes.node_selector.end()) return host::own_supervisor();
+  if (const host::Supervisor* found = host::find_supervisor("linux/" + asked->second))
+    return *found;
+  throw Refusal(Code::policy_invalid,
+                cat("the node selector asks for ", quote(asked->second),
+                    ", and this build of Cordon has no supervisor for that"),
+                "use a release's program, which has those for amd64 and arm64");
 }
 
 }  // namespace cordon::backend

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/document/value.hpp"
+#include "base/host/supervisor_file.hpp"
 #include "policy/plan.hpp"
 
 namespace cordon::backend {
@@ -25,5 +26,8 @@ const document::Value& item_with(const document::Value& list, const char* key,
 
 /// What admission has added to the pod that would widen the sandbox's access.
 std::optional<std::string> added_access(const document::Value& job, const document::Value& pod);
+
+/// For the CPU that the node selector names, or else this machine's. Throws a Refusal.
+const host::Supervisor& supervisor_of_pod(const Policy& policy);
 
 }  // namespace cordon::backend

@@ -38,6 +38,7 @@ Pod::Pod(Kubectl kubectl, const policy::Plan& plan)
     : kubectl_(std::move(kubectl)),
       name_(container_name(plan.id)),
       selection_("--selector=cordon.run=" + plan.id),
+      supervisor_(supervisor_of_pod(plan.policy)),
       job_(job_manifest(plan, first_lease())),
       most_wait_(plan.policy.kubernetes.wait) {
   for (const Value& container : job_["spec"]["template"]["spec"]["containers"].items())
@@ -62,8 +63,8 @@ void Pod::create(const policy::Plan& plan, const std::stop_token& stop) {
     is_created_ = true;
   }
   keeper_ = std::jthread([this](const std::stop_token& done) { keep_alive(done); });
-  create_object(
-      files_manifest(plan, made["uid"].text(), host::loader_bytes(), host::preload_bytes()), stop);
+  create_object(files_manifest(plan, made["uid"].text(), supervisor_.loader, supervisor_.preload),
+                stop);
   const std::lock_guard lock(mutex_);
   if (!pod_.is_null()) note(Value(pod_));
 }
@@ -151,7 +152,7 @@ void Pod::note(const Value& pod) {
     container.client = os::duplicate(container.channel->process());
     protocol::Link& link = container.channel->link();
     link.outbox().add_bytes(
-        protocol::encode(static_cast<std::uint32_t>(host::supervisor_bytes().size())));
+        protocol::encode(static_cast<std::uint32_t>(supervisor_.program.size())));
     link.push();
   }
   changed_.notify_all();

@@ -9,6 +9,7 @@
 #include "backend/channel.hpp"
 #include "backend/kubernetes/kubectl.hpp"
 #include "backend/kubernetes/pod_status.hpp"
+#include "base/host/supervisor_file.hpp"
 #include "policy/plan.hpp"
 
 namespace cordon::backend {
@@ -64,6 +65,7 @@ class Pod {
   Kubectl kubectl_;
   std::string name_;
   std::string selection_;
+  const host::Supervisor& supervisor_;
   document::Value job_;
   std::chrono::milliseconds most_wait_;
   os::Clock::time_point began_ = os::Clock::now();

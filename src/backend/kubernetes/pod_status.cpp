@@ -94,9 +94,10 @@ Standing standing_of(const Value& pod, const std::string& container) {
     return {
         StandingKind::waiting,
         {Code::start_failed,
-         cat("no ", own_platform(), " node takes the pod: ",
+         cat("no node takes the pod: ",
              words.substr(0, std::min(words.find(" preemption:"), words.find(" no new claims")))),
-         "lower --memory or --cpus, or check the node selector and the tolerations"}};
+         "lower --memory or --cpus, or check the node selector, the nodes' CPU and the "
+         "tolerations"}};
   }
   return {};
 }

@@ -167,8 +167,8 @@ Entry::Entry(const std::string& named, std::optional<Kind> kind) {
 }
 
 bool Entry::wait_for_end(os::Clock::time_point deadline, int stop_fd) const {
-  std::array entries{pollfd{control_.get(), 0, 0}, pollfd{stop_fd, POLLIN, 0}};
-  return !control_ || (os::poll_until(entries, deadline) && entries[0].revents != 0);
+  return !control_ ||
+         os::wait_for_no_reader(control_.get(), folder_ / names::control, deadline, stop_fd);
 }
 
 void Entry::request_stop() const {

@@ -18,8 +18,8 @@ Cleanup end_pool(const std::string& id) {
   if (const os::Fd control = journal::open_control(folder)) {
     os::write_some(control.get(), "s");
     const auto ends_within = [&](std::chrono::milliseconds time) {
-      pollfd ended{control.get(), 0, 0};
-      return os::poll_until({&ended, 1}, os::Clock::now() + time);
+      return os::wait_for_no_reader(control.get(), folder / journal::names::control,
+                                    os::Clock::now() + time, -1);
     };
     if (!ends_within(std::chrono::milliseconds(500)))
       os::resume_readers_of(folder / journal::names::control);

@@ -81,7 +81,7 @@ void serve(background::Caller& caller, const Job& job) {
 }
 
 std::string settings_of(const Job& job) {
-  return cat(CORDON_VERSION, " ", host::supervisor_hash(), " ", job.options.size, " ",
+  return cat(CORDON_VERSION, " ", host::own_supervisor().hash, " ", job.options.size, " ",
              job.options.idle_timeout.count(), " ", os::own_umask(), " ",
              content_hash(join(os::inherited_limits(), " ")));
 }

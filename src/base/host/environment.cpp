@@ -1,5 +1,6 @@
 #include "base/host/environment.hpp"
 
+#include <sys/random.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +12,8 @@
 #include "base/os/proc.hpp"
 #include "base/text/hash.hpp"
 #include "base/text/strings.hpp"
+
+extern "C" char** environ;  // NOLINT(readability-redundant-declaration): macOS declares it nowhere.
 
 namespace cordon::host {
 namespace {
@@ -46,6 +49,14 @@ std::optional<std::string> variable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+bool is_linux() {
+#ifdef __linux__
+  return !variable("CORDON_TEST_AS_MACOS");
+#else
+  return false;
+#endif
 }
 
 Environment all_variables() {

@@ -12,6 +12,9 @@
 
 namespace cordon::host {
 
+/// Elsewhere the engine is in a virtual machine, and no program of this machine runs in a sandbox.
+bool is_linux();
+
 /// A variable that is set but empty counts as unset.
 std::optional<std::string> variable(const char* name);
 Environment all_variables();

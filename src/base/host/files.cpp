@@ -31,6 +31,11 @@ std::optional<fs::path> real_path(const fs::path& path) {
   return resolved.data();
 }
 
+bool folds_names(const fs::path& folder) {
+  // Even where macOS minds case, it takes the ways to write a letter for one.
+  return !is_linux() || os::ignores_case(folder);
+}
+
 std::string read_file(const fs::path& path, std::size_t limit) {
   const std::string what = cat("cannot read '", path, "'");
   const os::Fd file = os::open_file(path, O_RDONLY, what);

@@ -22,6 +22,9 @@ std::optional<struct stat> status_of(const fs::path& path);
 /// With every link resolved. Empty, with errno set, if it does not exist.
 std::optional<fs::path> real_path(const fs::path& path);
 
+/// Whether a name there may have other spellings, as base/text/spelling.hpp has them.
+bool folds_names(const fs::path& folder);
+
 /// The content, or a little more than `limit` bytes of it.
 std::string read_file(const fs::path& path, std::size_t limit);
 std::optional<std::string> read_file_if_readable(const fs::path& path, std::size_t limit);

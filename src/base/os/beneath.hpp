@@ -73,6 +73,11 @@ class Beneath {
 /// Without "." and "..", in the order of the file system. Throws if it cannot read them all.
 std::vector<FolderEntry> list_folder(Fd folder);
 
+/// The same name only if it has no ASCII letter.
+std::string in_other_case(std::string_view name);
+/// Whether its file system takes two such names for one. False if no entry of the folder can tell.
+bool ignores_case(const std::string& folder);
+
 /// How many bytes two paths have in common at their start.
 std::size_t shared_length(std::string_view one, std::string_view other);
 

@@ -16,25 +16,25 @@ inline FileTime file_time(const timespec& time) {
   return std::chrono::seconds(time.tv_sec) + FileTime(time.tv_nsec);
 }
 
+#ifdef __APPLE__
+inline constexpr auto time_modified = &stat::st_mtimespec;
+inline constexpr auto time_changed = &stat::st_ctimespec;
+#else
+inline constexpr auto time_modified = &stat::st_mtim;
+inline constexpr auto time_changed = &stat::st_ctim;
+#endif
+
 inline const timespec& modified(const struct stat& status) {
-  return status.st_mtim;
+  return status.*time_modified;
 }
 inline const timespec& changed(const struct stat& status) {
-  return status.st_ctim;
+  return status.*time_changed;
 }
 inline void set_modified(struct stat& status, const timespec& time) {
-  status.st_mtim = time;
+  status.*time_modified = time;
 }
 
 /// No program can set it. Empty where the file system does not keep it.
-inline std::optional<FileTime> birth_time(const std::string& path, int folder = AT_FDCWD,
-                                          int flags = 0) {
-  struct statx found {};
-  if (::statx(folder, path.c_str(), flags, STATX_BTIME, &found) != 0 ||
-      (found.stx_mask & STATX_BTIME) == 0) {
-    return std::nullopt;
-  }
-  return file_time({found.stx_btime.tv_sec, found.stx_btime.tv_nsec});
-}
+std::optional<FileTime> birth_time(const std::string& path, int folder = AT_FDCWD, int flags = 0);
 
 }  // namespace cordon::os

@@ -1,4 +1,5 @@
-// What /proc says about mounts, namespaces and processes.
+// What the system says about mounts, namespaces and processes. macOS gives only what the host's
+// side needs, and has no container's process to ask about.
 #pragma once
 
 #include <sys/types.h>
@@ -77,7 +78,7 @@ bool mounts_both_cgroup_versions();
 /// The word after `key` in text made of lines such as "oom_kill 3".
 std::string_view keyed_value(std::string_view text, std::string_view key);
 
-/// The hard limits that a container of this process can be given.
+/// The hard limits that a container of this process can be given. 0 where only the engine knows.
 std::uint64_t most_open_files();
 std::uint64_t most_processes();
 

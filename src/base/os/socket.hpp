@@ -10,8 +10,7 @@ namespace cordon::os {
 
 std::pair<Fd, Fd> socket_pair();
 
-/// Through the folder's descriptor, so that the path's length does not matter. Each is empty, with
-/// errno set, on failure.
+/// The path's length does not matter. Each is empty, with errno set, on failure.
 Fd listen_in(const std::string& folder, const std::string& name);
 Fd connect_in(const std::string& folder, const std::string& name);
 Fd accept_from(int listener);
@@ -31,7 +30,7 @@ void send_without_delay(int socket);
 bool peer_is_same_user(int socket);
 /// 0 if it is unknown.
 pid_t peer_process(int socket);
-/// For poll(): the other side has closed its writing half.
+/// For poll(): the other side has closed its writing half. Some systems also report what it sends.
 extern const short peer_closed;
 
 /// One byte that carries up to twelve descriptors. False if it did not go, or did not come.

@@ -16,12 +16,12 @@ namespace cordon::os {
 class Event {
  public:
   Event();
-  int fd() const { return fd_.get(); }
+  int fd() const { return ends_.read.get(); }
   void set() const;
   void clear() const;
 
  private:
-  Fd fd_;
+  Pipe ends_;  ///< Linux needs only the first.
 };
 
 /// Holds these bytes in memory, and is open for reading at their start.
@@ -33,7 +33,10 @@ Fd open_folder_handle(const std::string& path);
 /// Readable when the file has changed. Empty if the system has no watch to spare.
 Fd watch_file(const std::string& path);
 
-/// The same pipe or terminal, for writing without blocking. Empty if another user made it.
+/// For the writing end of the named pipe at `path`. False if the deadline or `stop_fd` came first.
+bool wait_for_no_reader(int fd, const std::string& path, Clock::time_point deadline, int stop_fd);
+
+/// The same pipe or terminal, for writing without blocking. Empty if it cannot be opened anew.
 Fd reopen_nonblocking(int fd);
 bool is_terminal_master(int fd);
 
@@ -51,7 +54,7 @@ bool is_being_written(int fd);
 /// Readable once that child has ended. Empty, with errno set, on failure.
 Fd open_process(pid_t pid);
 void signal_process(int process, int signal);
-/// In a fork: it gets SIGKILL when the thread that made it ends.
+/// In a fork, and only on Linux: it gets SIGKILL when the thread that made it ends.
 void die_with_parent();
 
 /// Marks all above the standard three. Safe between fork and exec.

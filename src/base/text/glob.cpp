@@ -30,6 +30,11 @@ std::string Glob::literal(std::string_view path) {
   return pattern;
 }
 
+void Glob::fold_names(std::string (*fold)(std::string_view)) {
+  fold_ = fold;
+  for (std::string& part : parts_) part = fold(part);
+}
+
 // Tracks every position of the pattern that the path so far can have reached, so the time is
 // linear in both however many `**` there are.
 std::vector<char> Glob::follow(std::string_view path) const {
@@ -46,6 +51,7 @@ std::vector<char> Glob::follow(std::string_view path) const {
     name = path.substr(0, path.find('/'));
     path.remove_prefix(std::min(name.size() + 1, path.size()));
     if (name.empty()) continue;
+    if (fold_ != nullptr) name = fold_(name);
     is_alive = false;
     reached.back() = 0;
     for (std::size_t i = parts_.size(); i-- > 0;) {

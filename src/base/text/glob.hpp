@@ -17,6 +17,9 @@ class Glob {
   /// The pattern that matches only `path`.
   static std::string literal(std::string_view path);
 
+  /// From then on it compares names as `fold` spells them.
+  void fold_names(std::string (*fold)(std::string_view));
+
   /// Whether `path`, or a folder that holds it, matches.
   bool covers(std::string_view path) const;
   /// Whether anything below `folder` could match.
@@ -30,6 +33,7 @@ class Glob {
   std::vector<char> follow(std::string_view path) const;
 
   std::vector<std::string> parts_;
+  std::string (*fold_)(std::string_view) = nullptr;
 };
 
 std::vector<Glob> anchored_globs(const std::vector<std::string>& patterns);

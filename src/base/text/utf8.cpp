@@ -1,6 +1,6 @@
 #include "base/text/utf8.hpp"
 
-#include <iconv.h>
+#include <boost/locale/encoding_utf.hpp>
 
 #include <stdexcept>
 
@@ -148,20 +148,13 @@ std::string_view without_bom(std::string_view text) {
 std::string decode_text_file(std::string_view bytes) {
   if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF"))
     return std::string(without_bom(bytes));
-  // It takes the byte order from the mark, and leaves out half a character.
-  iconv_t converter = ::iconv_open("UTF-8//IGNORE", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    throw std::runtime_error(
-        "a file is UTF-16, which this system cannot convert; save it as UTF-8");
-  std::string text(2 * bytes.size(), '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  ::iconv(converter, &in, &in_left, &out, &out_left);
-  ::iconv_close(converter);
-  text.resize(text.size() - out_left);
-  return text;
+  const std::size_t high = bytes.starts_with('\xFE') ? 0 : 1;
+  std::u16string units;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2)
+    units += static_cast<char16_t>(static_cast<unsigned char>(bytes[at + high]) << 8U |
+                                   static_cast<unsigned char>(bytes[at + 1 - high]));
+  // It leaves out half a character.
+  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 }  // namespace cordon

@@ -112,7 +112,7 @@ Base choose_base(const Plan& plan, const Needs& needs, bool has_recipes,
   // Where the operator has another default, a repository cannot ask for the host's files.
   const bool may_use_host =
       is_the_default || ((named || policy.auto_toolchains) && !policy.allowed_images);
-  if (may_use_host && !engine.remote && engine.sees_cache &&
+  if (may_use_host && host::is_linux() && !engine.remote && engine.sees_cache &&
       backend::abilities(policy).sees_host_files) {
     Base host = take(policy::host_image, Pull::never);
     const auto is_needed = [&](const std::string& program) {
@@ -123,14 +123,14 @@ Base choose_base(const Plan& plan, const Needs& needs, bool has_recipes,
     // CI installs many a package that no test needs.
     if (plan.is_drafted && none_of(host.facts.absent_programs, is_needed)) {
       try {
-        return take(default_base, Pull::missing);
+        return take(policy::debian_image, Pull::missing);
       } catch (const project::NotRun& failure) {
         host.workplace.warnings.emplace_back(failure.what());
         return host;
       }
     }
   }
-  return take(default_base, Pull::missing);
+  return take(policy::debian_image, Pull::missing);
 }
 
 }  // namespace cordon::environment

@@ -6,7 +6,6 @@
 
 namespace cordon::environment {
 
-inline constexpr const char* default_base = "docker.io/library/debian:bookworm-slim";
 /// Where tools are installed, and where they stay in a sandbox that can mount nothing.
 inline constexpr const char* sent_tools = "/cordon-deps/.tools";
 

@@ -44,7 +44,7 @@ TEST(Replies, ACheckpointImageIsRefused) {
           R"([{"Id": "ab", "Annotations": {"io.podman.annotations.checkpoint.runtime.name": "runc"}}])")
           .value();
   image.platform = backend::own_platform();
-  EXPECT_TRUE(has(refusal_of([&] { backend::check_image("x", image); }),
+  EXPECT_TRUE(has(refusal_of([&] { backend::check_image("x", image, {}); }),
                   "image-refused: image 'x' is a checkpoint"));
   EXPECT_FALSE(backend::parse_image(R"([{"Id": "--privileged"}])"));
 }

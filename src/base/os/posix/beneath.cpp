@@ -9,6 +9,7 @@
 #include <climits>
 #include <memory>
 
+#include "base/os/system.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::os {
@@ -49,7 +50,7 @@ std::optional<std::vector<FolderEntry>> read_entries(Fd folder) {
 }  // namespace
 
 Beneath::Beneath(const std::string& root)
-    : root_(checked(::open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC),
+    : root_(checked(::open(root.c_str(), only_to_search | O_DIRECTORY | O_CLOEXEC),
                     cat("cannot open '", root, "'"))) {}
 
 void Beneath::climb_to(std::size_t depth) {
@@ -58,7 +59,7 @@ void Beneath::climb_to(std::size_t depth) {
   if (lowest_open > depth) {
     Fd folder = std::move(chain_[lowest_open - 1].fd);
     for (std::size_t at = lowest_open; at > depth && folder; --at)
-      folder = Fd(::openat(folder.get(), "..", O_PATH | O_DIRECTORY | O_CLOEXEC));
+      folder = Fd(::openat(folder.get(), "..", only_to_search | O_DIRECTORY | O_CLOEXEC));
     // After a rename ".." is another folder, and the way is then taken again from the root.
     Level& level = chain_[depth - 1];
     struct stat found {};
@@ -74,7 +75,8 @@ void Beneath::climb_to(std::size_t depth) {
 bool Beneath::enter(std::string_view name, Missing missing) {
   const std::string terminated(name.empty() ? "." : name);
   if (missing == Missing::create) ::mkdirat(innermost(), terminated.c_str(), 0755);
-  Fd next(::openat(innermost(), terminated.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  Fd next(::openat(innermost(), terminated.c_str(),
+                   only_to_search | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!next) return false;
   folder_.append(name).append("/");
   chain_.push_back({folder_.size(), std::move(next)});
@@ -194,6 +196,23 @@ std::vector<FolderEntry> list_folder(Fd folder) {
   auto entries = read_entries(std::move(folder));
   if (!entries) throw_errno("cannot list a folder");
   return *std::move(entries);
+}
+
+std::string in_other_case(std::string_view name) {
+  return lowercase(name) == name ? uppercase(name) : lowercase(name);
+}
+
+bool ignores_case(const std::string& folder) {
+  const Fd handle(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const auto entries = read_entries(handle ? duplicate(handle.get()) : Fd());
+  for (const FolderEntry& entry : entries.value_or(std::vector<FolderEntry>())) {
+    const std::string other = in_other_case(entry.name);
+    if (other == entry.name) continue;
+    struct stat status {};
+    return ::fstatat(handle.get(), other.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           none_of(entries.value(), [&](const FolderEntry& one) { return one.name == other; });
+  }
+  return false;
 }
 
 std::size_t shared_length(std::string_view one, std::string_view other) {

@@ -9,6 +9,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/os/system.hpp"
+
 namespace cordon::os {
 
 void throw_errno(const std::string& what) {
@@ -39,16 +41,6 @@ Fd duplicate(int fd) {
   return checked(::fcntl(fd, F_DUPFD_CLOEXEC, 3), "cannot duplicate a descriptor");
 }
 
-Pipe make_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot create a pipe");
-  return {Fd(ends[0]), Fd(ends[1])};
-}
-
-void widen_pipe(int fd, int bytes) {
-  ::fcntl(fd, F_SETPIPE_SZ, bytes);
-}
-
 void set_nonblocking(int fd) {
   ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK);
 }
@@ -72,8 +64,7 @@ std::optional<std::size_t> write_some(int fd, std::string_view bytes) {
   const int error = errno;
   // A pipe whose reader leaves during the call raises the signal after a short write too.
   if (count < 0 ? error != EAGAIN : static_cast<std::size_t>(count) < bytes.size()) {
-    const timespec now{};
-    ::sigtimedwait(&raised, nullptr, &now);
+    discard_pending(raised);
   }
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   errno = error;

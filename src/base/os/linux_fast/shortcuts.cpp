@@ -1,11 +1,13 @@
+// What Linux has a call of its own for. `portable` does the same with those of POSIX.
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -14,12 +16,64 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/os/socket.hpp"
 #include "base/os/special_files.hpp"
+#include "base/os/system.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::os {
+namespace {
 
-Event::Event() : fd_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {}
+template <class Attach>
+Fd attach_to_name(const std::string& name, Attach attach) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+    socket.reset();
+  return socket;
+}
+
+}  // namespace
+
+const int only_to_search = O_PATH;
+const int socket_closes_on_exec = SOCK_CLOEXEC;
+const int received_closes_on_exec = MSG_CMSG_CLOEXEC;
+const short peer_closed = POLLRDHUP;
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot create a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+void widen_pipe(int fd, int bytes) {
+  ::fcntl(fd, F_SETPIPE_SZ, bytes);
+}
+
+void discard_pending(const sigset_t& signals) {
+  const timespec now{};
+  ::sigtimedwait(&signals, nullptr, &now);
+}
+
+int with_short_path(const std::string& folder, const std::function<int(const std::string&)>& use) {
+  const Fd handle = open_folder_handle(folder);
+  return use(cat("/proc/self/fd/", handle.get()));
+}
+
+Fd accept_from(int listener) {
+  return Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+Fd hold_name(const std::string& name) {
+  return attach_to_name(name, ::bind);
+}
+
+bool is_name_held(const std::string& name) {
+  return static_cast<bool>(attach_to_name(name, ::connect));
+}
+
+Event::Event() : ends_{checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")} {}
 
 void Event::set() const {
   ::eventfd_write(fd(), 1);
@@ -37,8 +91,10 @@ Fd memory_file(std::string_view bytes) {
   return file;
 }
 
-Fd open_folder_handle(const std::string& path) {
-  return Fd(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+bool wait_for_no_reader(int fd, const std::string& /*path*/, Clock::time_point deadline,
+                        int stop_fd) {
+  std::array entries{pollfd{fd, 0, 0}, pollfd{stop_fd, POLLIN, 0}};
+  return poll_until(entries, deadline) && entries[0].revents != 0;
 }
 
 Fd watch_file(const std::string& path) {
@@ -79,44 +135,7 @@ void die_with_parent() {
 }
 
 void close_others_on_exec() {
-  if (::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
-  rlimit open_files{};
-  ::getrlimit(RLIMIT_NOFILE, &open_files);
-  const auto last = static_cast<int>(std::min<rlim_t>(open_files.rlim_cur, 65536));
-  for (int fd = 3; fd < last; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
-}
-
-void raise_open_files_limit() {
-  rlimit open_files{};
-  ::getrlimit(RLIMIT_NOFILE, &open_files);
-  open_files.rlim_cur = open_files.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &open_files);
-}
-
-bool rename_if_absent(int from_folder, const std::string& from, int to_folder,
-                      const std::string& to) {
-  if (::renameat2(from_folder, from.c_str(), to_folder, to.c_str(), RENAME_NOREPLACE) == 0)
-    return true;
-  if (errno != EINVAL) return false;
-  if (::faccessat(to_folder, to.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) != 0)
-    return ::renameat(from_folder, from.c_str(), to_folder, to.c_str()) == 0;
-  errno = EEXIST;
-  return false;
-}
-
-bool swap_names(int one_folder, const std::string& one, int other_folder,
-                const std::string& other) {
-  if (::renameat2(one_folder, one.c_str(), other_folder, other.c_str(), RENAME_EXCHANGE) == 0)
-    return true;
-  const std::string spare = one + "~";
-  if (errno != EINVAL || ::renameat(other_folder, other.c_str(), one_folder, spare.c_str()) != 0)
-    return false;
-  if (rename_if_absent(one_folder, one, other_folder, other))
-    return ::renameat(one_folder, spare.c_str(), one_folder, one.c_str()) == 0;
-  const int error = errno;
-  rename_if_absent(one_folder, spare, other_folder, other);
-  errno = error;
-  return false;
+  if (::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0) mark_each_to_close_on_exec();
 }
 
 bool is_being_written(int fd) {

@@ -1,5 +1,8 @@
 #include "base/os/socket.hpp"
 
+#include <arpa/inet.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -8,9 +11,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include <arpa/inet.h>
-#include <netinet/tcp.h>
-#include "base/os/special_files.hpp"
+#include "base/os/system.hpp"
 #include "base/text/strings.hpp"
 
 namespace cordon::os {
@@ -20,23 +21,13 @@ constexpr std::size_t most_descriptors = 12;
 
 template <class Attach>
 Fd attach_in(const std::string& folder, const std::string& name, Attach attach) {
-  const Fd handle = open_folder_handle(folder);
-  sockaddr_un address{.sun_family = AF_UNIX};
-  cat("/proc/self/fd/", handle.get(), "/", name)
-      .copy(address.sun_path, sizeof address.sun_path - 1);
-  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
-    socket.reset();
-  return socket;
-}
-
-template <class Attach>
-Fd attach_to_name(const std::string& name, Attach attach) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (socket && attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
-    socket.reset();
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | socket_closes_on_exec, 0));
+  const auto attach_below = [&](const std::string& short_path) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    child_path(short_path, name).copy(address.sun_path, sizeof address.sun_path - 1);
+    return attach(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address);
+  };
+  if (socket && with_short_path(folder, attach_below) != 0) socket.reset();
   return socket;
 }
 
@@ -49,7 +40,8 @@ Fd attach_at(const std::string& address, std::uint16_t port, Attach attach,
   const bool is_four = ::inet_pton(AF_INET, address.c_str(), &four.sin_addr) == 1;
   errno = EINVAL;
   if (!is_four && ::inet_pton(AF_INET6, address.c_str(), &six.sin6_addr) != 1) return {};
-  Fd socket(::socket(is_four ? AF_INET : AF_INET6, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  Fd socket(::socket(is_four ? AF_INET : AF_INET6, type | socket_closes_on_exec, 0));
+  if (socket) set_nonblocking(socket.get());
   if (socket && !(is_four ? attach(socket.get(), reinterpret_cast<sockaddr*>(&four), sizeof four)
                           : attach(socket.get(), reinterpret_cast<sockaddr*>(&six), sizeof six)))
     socket.reset();
@@ -66,21 +58,19 @@ struct Envelope {
     header.msg_iov = &data;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
-    header.msg_controllen = control.size();
+    header.msg_controllen = sizeof control;
   }
   char byte = 0;
   iovec data{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_descriptors * sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, sizeof(cmsghdr) + most_descriptors * sizeof(int)> control{};
   msghdr header{};
 };
 
 }  // namespace
 
-const short peer_closed = POLLRDHUP;
-
 std::pair<Fd, Fd> socket_pair() {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+  if (::socketpair(AF_UNIX, SOCK_STREAM | socket_closes_on_exec, 0, ends.data()) != 0)
     throw_errno("socketpair");
   return {Fd(ends[0]), Fd(ends[1])};
 }
@@ -93,18 +83,6 @@ Fd listen_in(const std::string& folder, const std::string& name) {
 
 Fd connect_in(const std::string& folder, const std::string& name) {
   return attach_in(folder, name, ::connect);
-}
-
-Fd hold_name(const std::string& name) {
-  return attach_to_name(name, ::bind);
-}
-
-bool is_name_held(const std::string& name) {
-  return static_cast<bool>(attach_to_name(name, ::connect));
-}
-
-Fd accept_from(int listener) {
-  return Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
 }
 
 Fd listen_at(const std::string& address, std::uint16_t port) {
@@ -142,31 +120,30 @@ void send_without_delay(int socket) {
 }
 
 bool peer_is_same_user(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == ::geteuid();
+  const auto peer = peer_of(socket);
+  return peer && peer->user == ::geteuid();
 }
 
 pid_t peer_process(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+  return peer_of(socket).value_or(Peer()).process;
 }
 
 bool send_descriptors(int socket, const std::vector<int>& descriptors) {
   Envelope envelope;
   cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
   const std::size_t size = descriptors.size() * sizeof(int);
-  *rights = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  rights->cmsg_len = CMSG_LEN(size);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
   if (size > 0) std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
   envelope.header.msg_controllen = size > 0 ? CMSG_SPACE(size) : 0;
+  if (size == 0) envelope.header.msg_control = nullptr;
   return ::sendmsg(socket, &envelope.header, MSG_NOSIGNAL) == 1;
 }
 
 bool receive_descriptors(int socket, std::vector<Fd>& descriptors) {
   Envelope envelope;
-  if (::recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC) != 1) return false;
+  if (::recvmsg(socket, &envelope.header, received_closes_on_exec) != 1) return false;
   const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return true;
   std::vector<int> numbers((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));

@@ -233,6 +233,9 @@ void Names::sweep(Sweep when) {
     named.contains(content.path().filename()) ? void(left += content.file_size())
                                               : void(fs::remove(content));
   folder.change_size([&](auto& changed) { changed = {left, left}; });
+  for (const store::Listed& entry : store::list()) {
+    if (entry.key.starts_with(store::forked_kind)) store::remove_if_unused(entry.key);
+  }
 }
 
 }  // namespace cordon::checkpoints

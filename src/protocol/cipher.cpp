@@ -1,6 +1,7 @@
 #include "protocol/cipher.hpp"
 
 #include <sodium.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -109,7 +109,8 @@ struct FileId {
 };
 
 inline FileId file_id(const struct stat& status) {
-  return {status.st_dev, status.st_ino, os::file_time(os::changed(status)).count()};
+  return {static_cast<std::uint64_t>(status.st_dev), status.st_ino,
+          os::file_time(os::changed(status)).count()};
 }
 
 struct Attestation {

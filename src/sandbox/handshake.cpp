@@ -47,10 +47,10 @@ os::Pipe BypassFifo::take_if_shared(const protocol::Attestation& found) {
   // Its bind is read-only, so not even a command with its owner's uid can undo this.
   if (fifo && ::fchmod(fifo.get(), 0) != 0) os::throw_errno("cannot close a named pipe");
   struct stat own {};
-  const bool shared = fifo && has_item(found.open_fifos, target_) &&
-                      seen != found.identities.end() && found.boot_id == os::boot_id() &&
-                      ::fstat(fifo.get(), &own) == 0 && own.st_dev == seen->second.device &&
-                      own.st_ino == seen->second.inode;
+  const bool shared =
+      fifo && has_item(found.open_fifos, target_) && seen != found.identities.end() &&
+      found.boot_id == os::boot_id() && ::fstat(fifo.get(), &own) == 0 &&
+      protocol::file_id(own).device == seen->second.device && own.st_ino == seen->second.inode;
   return shared ? std::move(ends_) : os::Pipe();
 }
 

@@ -29,6 +29,8 @@ std::string key_of(std::string_view kind, std::string_view inputs);
 
 /// Such entries are made again without a network, so they are evicted before all others.
 inline constexpr const char* shared_kind = "shared";
+/// Those of them that hold a checkpoint's files, which must not outlive it.
+inline constexpr const char* forked_kind = "shared-fork";
 
 struct Entry {
   /// A folder, or a file: tree frames, the description, where that starts, and a hash of it all.

@@ -20,7 +20,7 @@ std::size_t usual_jobs(const Policy& policy, const std::vector<project::Cell>& c
   const auto by_cores = static_cast<std::size_t>(static_cast<double>(os::usable_cores()) /
                                                  std::max(limits.cpus.value_or(1), 1.0));
   return std::max<std::size_t>(
-      std::min(by_cores, os::available_memory() / limits.memory.count / sandboxes), 1);
+      std::min<std::size_t>(by_cores, os::available_memory() / limits.memory.count / sandboxes), 1);
 }
 
 }  // namespace

@@ -87,8 +87,8 @@ void Sources::refuse_engine_sockets(const policy::Source& source, std::string_vi
   if (S_ISSOCK(source.mode) && is_engine_name(source.path)) refuse(source.path);
   for (const std::string& socket : sockets_) {
     const auto status = host::status_of(socket);
-    const bool same =
-        status && status->st_ino == source.id.inode && status->st_dev == source.id.device;
+    const bool same = status && status->st_ino == source.id.inode &&
+                      protocol::file_id(*status).device == source.id.device;
     if (same || is_within(socket, source.path)) refuse(socket);
   }
 }

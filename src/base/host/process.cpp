@@ -9,6 +9,10 @@
 #include <system_error>
 
 #include <boost/asio/io_context.hpp>
+// Boost 1.81 uses these two without including them.
+#include <boost/optional.hpp>
+#include <boost/type_traits.hpp>
+
 #include <boost/process/v2/process.hpp>
 #include <boost/version.hpp>
 

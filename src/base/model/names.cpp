@@ -1,6 +1,5 @@
 #include "base/model/names.hpp"
 
-#include <csignal>
 #include <utility>
 
 namespace cordon {
@@ -32,13 +31,12 @@ std::string to_string(const User& user) {
 }
 
 std::string signal_name(int signal) {
+  // The numbers are Linux's, as in every sandbox. Those of macOS differ.
   static constexpr std::pair<int, const char*> known[] = {
-      {SIGHUP, "HUP"},   {SIGINT, "INT"},       {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},
-      {SIGTRAP, "TRAP"}, {SIGABRT, "ABRT"},     {SIGBUS, "BUS"},   {SIGFPE, "FPE"},
-      {SIGKILL, "KILL"}, {SIGUSR1, "USR1"},     {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"},
-      {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"},     {SIGTERM, "TERM"}, {SIGXCPU, "XCPU"},
-      {SIGXFSZ, "XFSZ"}, {SIGVTALRM, "VTALRM"}, {SIGPROF, "PROF"}, {SIGIO, "IO"},
-      {SIGPWR, "PWR"},   {SIGSYS, "SYS"}};
+      {1, "HUP"},   {2, "INT"},   {3, "QUIT"},  {4, "ILL"},   {5, "TRAP"},  {6, "ABRT"},
+      {7, "BUS"},   {8, "FPE"},   {9, "KILL"},  {10, "USR1"}, {11, "SEGV"}, {12, "USR2"},
+      {13, "PIPE"}, {14, "ALRM"}, {15, "TERM"}, {24, "XCPU"}, {25, "XFSZ"}, {26, "VTALRM"},
+      {27, "PROF"}, {29, "IO"},   {30, "PWR"},  {31, "SYS"}};
   for (const auto& [number, name] : known) {
     if (number == signal) return cat("SIG", name);
   }

@@ -130,7 +130,8 @@ store::Entry store_loan(const Loan& loan, const std::map<std::string, std::strin
   std::string inputs = protocol::encode(loan.written) + protocol::encode(links);
   for (const auto& [name, source] : loan.copied)
     inputs += cat(name, '\0', source, '\0', fs::file_size(source), ' ',
-                  fs::last_write_time(source).time_since_epoch().count(), '\0');
+                  static_cast<std::int64_t>(fs::last_write_time(source).time_since_epoch().count()),
+                  '\0');
   const auto fill = [&](const fs::path& folder) {
     const auto place = [&](const std::string& name) {
       fs::create_directories((folder / name).parent_path());

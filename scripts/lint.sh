@@ -7,7 +7,7 @@ build=${1:-build}
 mapfile -t sources < <(find include src tests -name '*.[ch]pp' -not -path '*/node_modules/*' | sort)
 clang-format --dry-run --Werror "${sources[@]}"
 scripts/check-layers.sh
-shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/package/*.sh \
+shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh tests/{package,vm}/*.sh \
   .github/actions/*/*.sh tests/python/run.sh tests/servers/start-server src/verify/hooks/*.sh
 flake8 --max-line-length=120 tests/support tests/conformance src/verify/hooks
 mypy --cache-dir=/dev/null --strict src/verify/hooks

@@ -7,16 +7,6 @@ set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/lib/setup.sh"
 
-# from_conda_forge NAME PACKAGE...
-from_conda_forge() {
-  local folder=$root/build/conda/$1
-  shift
-  [[ ! -d $folder ]] || return 0
-  say "installing $* from conda-forge into $folder"
-  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$@" >&2 ||
-    { rm -rf "$folder" && die "micromamba failed"; }
-}
-
 selection=(--label-exclude slow) engines=()
 case ${1:-} in
   --quick) selection=(--label-regex quick) && engines=(--only-podman) && shift ;;
@@ -27,7 +17,7 @@ install_test_packages
 install_clang
 install_gvisor
 install_packages clang-format clang-tidy shellcheck flake8 mypy rubocop php-codesniffer make python3 openssl \
-  mmdebstrap debian-archive-keyring dpkg-dev file patch groff-base zsh git-lfs libcap2-bin wget rsync
+  mmdebstrap debian-archive-keyring dpkg-dev file patch groff-base zsh git-lfs libcap2-bin wget rsync python3-fusepy
 # The real tools of tests/projects. Debian 12 has a current Cargo only under another name.
 install_packages python3-pytest python3-venv python3-poetry meson maven default-jdk-headless golang-go
 install_packages ruby-rspec phpunit tox python3-django automake

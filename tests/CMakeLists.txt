@@ -31,6 +31,10 @@ foreach(program unit_tests process_tests conformance_tests images_tests projects
   endif()
 endforeach()
 
+# It also runs in a virtual machine, with this machine's libraries beside it.
+set_target_properties(conformance_tests PROPERTIES BUILD_RPATH $ORIGIN/libraries)
+target_link_options(conformance_tests PRIVATE LINKER:--disable-new-dtags)
+
 # Compiled in every build, so that lint sees them.
 add_library(fuzz_targets OBJECT)
 cordon_test_sources(fuzz_targets fuzz)

@@ -44,6 +44,7 @@ set(copy_cordon --copy $<TARGET_FILE:cordon_cli>)
 function(cordon_conformance name engine cost cases)
   cordon_engine_suite(${name} ${engine} ${cost} ${copy_cordon} --copy $<TARGET_FILE:conformance_tests>
                       --copy ${CMAKE_CURRENT_SOURCE_DIR}/conformance/random_files.py
+                      --copy ${CMAKE_CURRENT_SOURCE_DIR}/conformance/folding_files.py
                       ./conformance_tests --gtest_filter=${cases})
   if(engine MATCHES "podman5|docker29")
     cordon_needs_conda(${name}.${engine} engines)
@@ -57,8 +58,8 @@ foreach(engine podman podman-rootless docker podman5 docker29)
   cordon_conformance(shared ${engine} 40 On/Shared.*)
 endforeach()
 list(APPEND slow shared.podman5 shared.docker29)
-cordon_conformance(conformance podman 200 On/EachEngine.*:On/AnyEngine.*)
-cordon_conformance(conformance docker 180 On/EachEngine.*)
+cordon_conformance(conformance podman 200 On/EachEngine.*:On/AnyEngine.*:On/FoldingDisk.*)
+cordon_conformance(conformance docker 180 On/EachEngine.*:On/AsMacOs.*:On/FoldingDisk.No*)
 foreach(engine podman-rootless podman5 docker29)
   cordon_conformance(conformance ${engine} 180 On/EachEngine.*)
   cordon_conformance(alone ${engine} 30 On/Alone.*)
@@ -155,7 +156,7 @@ cordon_cluster_suite(pod 400 cluster_tests On/Cluster.*)
 set(core "*.Only*:*.TheSupervisorIs*:*.NoCapabilities*:*.NoHostVariable*:*.ServicesEnd*")
 string(REPLACE "*." "On/Core." core "${core}")
 cordon_cluster_suite(core 300 conformance_tests ${core})
-cordon_cluster_suite(conformance 700 conformance_tests On/*-On/Load.*:On/Gvisor.*:On/Shared.*:${core})
+cordon_cluster_suite(conformance 700 conformance_tests On/*-On/Load.*:On/Gvisor.*:On/Shared.*:On/AsMacOs.*:On/FoldingDisk.*:${core})
 cordon_cluster_suite(load 300 cluster_tests On/ClusterLoad.*)
 list(APPEND slow conformance.kubernetes load.kubernetes)
 
@@ -164,6 +165,29 @@ cordon_engine_suite(package.installed podman 15 ${package}/installed.sh ${PROJEC
 set_tests_properties(package.installed.podman PROPERTIES FIXTURES_REQUIRED packages)
 cordon_suite(package.fetched 60 ${package}/fetched.sh ${conda}/boost)
 cordon_suite(separate 900 ${scripts}/build-separately.sh)
+
+# Unoptimised, since it is only linked.
+cordon_suite(macos 250 ${scripts}/cross-build.sh macos-arm64 ${PROJECT_BINARY_DIR}/cross/macos-link cordon_cli
+             -DCMAKE_BUILD_TYPE=None -DCORDON_SUPERVISORS=${PROJECT_BINARY_DIR}/supervisors/${CORDON_CPU})
+cordon_suite(release.make 900 ${scripts}/release.sh)
+cordon_engine_suite(release podman 300 ${package}/release.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(release.make PROPERTIES FIXTURES_SETUP release)
+set_tests_properties(release.podman PROPERTIES FIXTURES_REQUIRED "release;bare")
+
+set(vm ${CMAKE_CURRENT_SOURCE_DIR}/vm)
+foreach(module apparmor selinux)
+  cordon_suite(vm.${module} 1 ${scripts}/with-vm.sh ${module} ${vm}/engines.sh ${PROJECT_BINARY_DIR} On/Core.*)
+endforeach()
+cordon_suite(vm.portable 1 ${scripts}/with-vm.sh apparmor ${vm}/portable.sh)
+cordon_suite(vm.arm64 1 ${vm}/arm64.sh)
+set(machines vm.apparmor vm.selinux vm.portable vm.arm64)
+# An emulator needs all the cores to keep a test's deadlines.
+set_tests_properties(${machines} PROPERTIES RUN_SERIAL ON TIMEOUT 10800)
+set_tests_properties(macos release.make PROPERTIES RESOURCE_LOCK cross TIMEOUT 3600)
+foreach(name macos release.make release.podman)
+  cordon_needs_conda(${name} engines)
+endforeach()
+list(APPEND slow ${machines} release.make release.podman)
 
 # These compile the whole project again, while other suites take their share of the cores.
 set_tests_properties(sanitize.address sanitize.thread separate PROPERTIES TIMEOUT 3600)

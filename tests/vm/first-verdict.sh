@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# What a new user does first, with the cordon in the current folder: doctor, a build, and then a
+# pass and a failure from that snapshot.
+set -euo pipefail
+trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
+PATH=$PWD:$PATH
+mkdir project
+cd project
+git init -q
+cordon doctor
+
+cat >.cordon.yml <<'END'
+environment:
+  base: host
+  fetch: {inputs: [lock], commands: [mkdir packages; cd packages; head -c 3000000 /dev/zero | split -b 4096]}
+verification:
+  default: {commands: [stat -f -c %T . && mv packages moved && test -s moved/xaa, sh test.sh]}
+END
+echo 1 >lock
+echo 'echo 1..1; echo ok 1 sum' >test.sh
+cordon verify --build
+cordon verify
+echo 'echo 1..1; echo not ok 1 sum; exit 1' >test.sh
+status=0
+cordon verify || status=$?
+((status == 1))

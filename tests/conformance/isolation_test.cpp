@@ -33,8 +33,9 @@ TEST_P(Core, OnlyLoopbackExistsAndTheHostsIsOutOfReach) {
   EXPECT_EQ(output_of("ls /sys/class/net"), "lo");
   EXPECT_EQ(brief(result_of(connect)), "exited 1");
   EXPECT_FALSE(listener.was_reached());
-  EXPECT_EQ(brief(result_of(connect, {"--network", "host"})), "exited 0");
-  EXPECT_TRUE(listener.was_reached());
+  EXPECT_EQ(brief(result_of(connect, {"--network", "host"})),
+            is_rootless_docker() ? "exited 1" : "exited 0");
+  EXPECT_NE(listener.was_reached(), is_rootless_docker());
 }
 
 TEST_P(Core, BridgeNetworkAddsAnInterface) {
@@ -46,7 +47,7 @@ TEST_P(Core, NoCapabilitiesAndNoNewPrivileges) {
   EXPECT_EQ(output_of("grep ^Cap /proc/self/status | cut -f2 | sort -u; grep NoNewPrivs "
                       "/proc/self/status | cut -f2"),
             "0000000000000000\n1");
-  EXPECT_NE(output_of("id -u"), "0");
+  EXPECT_EQ(output_of("id -u") == "0", is_rootless_docker());
 }
 
 TEST_P(Core, OnlyTmpAndHomeCanBeWritten) {
@@ -72,8 +73,9 @@ TEST_P(Core, NoHostVariableIsSeenProxiesIncluded) {
                  {"SECRET", "dummy"},
                  {"DOCKER_CONFIG", root / "docker"}}});
     EXPECT_EQ(replace_all(ran.out, "PWD=/workspace\n", ""),
-              "HOME=/home/cordon\nLANG=C.UTF-8\n"
-              "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nUSER=cordon\n");
+              cat("HOME=/home/cordon\nLANG=C.UTF-8\n"
+                  "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nUSER=",
+                  is_rootless_docker() ? "root\n" : "cordon\n"));
   }
 }
 

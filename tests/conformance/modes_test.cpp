@@ -80,6 +80,7 @@ TEST_P(Core, OddFolderNamesMountExactlyThatFolderReadOnly) {
 
 TEST_P(Core, ASubMountOfAReadOnlyWorkspaceCannotBeWritten) {
   NEEDS(see_host_files);
+  NEEDS(see_own_mounts);
   fs::create_directories(workspace / "sub mount");
   // Without root, Podman's own namespace is where a mount can be made that it will see.
   const Argv enter = ::geteuid() == 0 ? Argv() : Argv{"podman", "unshare"};
@@ -222,8 +223,9 @@ TEST_P(EachEngine, DiscardingAScratchCopyLeavesItsMountsAlone) {
 
 TEST_P(Core, ScratchWorksForAUidFromADirectoryService) {
   write("file", "file\n");
-  EXPECT_EQ(output_of("touch made; cat file; id -u", scratch + Argv{"--user", "1234567:1234567"}),
-            "file\n1234567");
+  const std::string uid = is_rootless_docker() ? "54321" : "1234567";
+  EXPECT_EQ(output_of("touch made; cat file; id -u", scratch + Argv{"--user", cat(uid, ':', uid)}),
+            "file\n" + uid);
 }
 
 TEST_P(EachEngine, AMountedGitConfigIsLeftAsItIs) {

@@ -40,6 +40,8 @@ const Declaration declarations[] = {
     {"vm-podman-rootless", Ability::act_as_root, "its caller is not root"},
     {"vm-docker", Ability::act_as_root, "its caller is not root"},
     {"vm-docker", Ability::start_in_client, "its daemon calls the runtime"},
+    {"vm-docker", Ability::see_own_mounts, "its caller may not mount"},
+    {"vm-docker-rootless", Ability::see_own_mounts, "its caller may not mount"},
     {"vm-docker-rootless", Ability::act_as_root, "its caller is not root"},
     {"vm-docker-rootless", Ability::start_in_client, "its daemon calls the runtime"},
 };
@@ -188,6 +190,7 @@ std::optional<std::string> EachEngine::declared_inability(Ability ability) const
     if (declared.engine != GetParam() || declared.ability != ability || !declared.applies_here)
       continue;
     bool is_able = ability == Ability::act_as_root ? ::geteuid() == 0 : engine_name() == "docker";
+    if (ability == Ability::see_own_mounts) is_able = ::geteuid() == 0 || is_podman();
     if (ability == Ability::see_host_files) {
       is_able =
           brief(result_of("true", {"--mode", "read-only"})) != "not_started workspace-invisible" ||

@@ -23,7 +23,8 @@ enum class Ability {
   use_engine_client,
   limit_pids,
   have_empty_network,
-  start_in_client
+  start_in_client,
+  see_own_mounts
 };
 
 class EachEngine : public Fixture, public testing::WithParamInterface<std::string> {
@@ -35,6 +36,9 @@ class EachEngine : public Fixture, public testing::WithParamInterface<std::strin
   /// "podman", "docker" or "kubernetes".
   static std::string engine_name();
   static bool is_podman() { return engine_name() == "podman"; }
+  /// There the caller is uid 0, only subordinate uids exist, and "the host's network" is the
+  /// daemon's own.
+  static bool is_rootless_docker() { return GetParam() == "vm-docker-rootless"; }
   static bool is_cluster() { return engine_name() == "kubernetes"; }
   /// Runs the engine's own client, on a cluster as its administrator. It must succeed.
   static std::string engine(const Argv& arguments);

@@ -46,7 +46,13 @@ cordon:
     - |
       branch=${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-$CI_DEFAULT_BRANCH}
       base=refs/remotes/origin/$branch
-      git fetch --quiet --no-tags origin "+refs/heads/$branch:$base"
+      # A fork's pipeline has the fork as its origin.
+      source=origin
+      if [ "${CI_MERGE_REQUEST_PROJECT_PATH:-$CI_PROJECT_PATH}" != "$CI_PROJECT_PATH" ]; then
+        source=$(echo "$CI_MERGE_REQUEST_PROJECT_URL.git" | sed "s|://|://gitlab-ci-token:$CI_JOB_TOKEN@|")
+        base=refs/remotes/target/$branch
+      fi
+      git fetch --quiet --no-tags --no-write-fetch-head "$source" "+refs/heads/$branch:$base"
       if [ -n "${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-}" ]; then
         set -- review "--base=$base" ${CORDON_PROFILE:+"--profile=$CORDON_PROFILE"}
       else

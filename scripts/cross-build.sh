@@ -10,12 +10,13 @@ machine=$1 folder=$2
 read -ra targets <<<"$3"
 shift 3
 prefix=$root/build/cross/$machine
+only_in_prefix=(-DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}"=ONLY")
 
 prepare_linux_arm64() {
   install_packages g++-aarch64-linux-gnu mmdebstrap qemu-user
   options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ "-DCMAKE_SYSROOT=$prefix"
-    -DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}=ONLY
+    "${only_in_prefix[@]}"
     "-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64;-L;$prefix")
   export PKG_CONFIG_SYSROOT_DIR=$prefix PKG_CONFIG_LIBDIR=$prefix/usr/lib/aarch64-linux-gnu/pkgconfig
   [[ ! -e $prefix/ready ]] || return 0
@@ -25,6 +26,7 @@ prepare_linux_arm64() {
     --include="${libraries[*]} libgtest-dev $(echo libboost-{json,filesystem,url}1.81-dev)" bookworm "$prefix"
   as_root chown -R "$(id -u)" "$prefix"
   # These would lead to this machine's own libraries.
+  # shellcheck disable=SC2016
   find "$prefix/usr/lib" "$prefix/lib" -lname '/*' -printf '%l\0%p\0' |
     xargs -0 -n 2 sh -c 'ln -sfnr "$0$1" "$2"' "$prefix"
   touch "$prefix/ready"
@@ -37,7 +39,7 @@ prepare_macos_arm64() {
   export ZIG_GLOBAL_CACHE_DIR=$root/build/cross/zig ZIG_LOCAL_CACHE_DIR=$root/build/cross/zig
   options=(-DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=arm64 "-DCMAKE_CXX_COMPILER=$prefix/bin/c++"
     "-DCMAKE_AR=$prefix/bin/ar" "-DCMAKE_RANLIB=$prefix/bin/ranlib" -DCMAKE_INSTALL_NAME_TOOL=/bin/false
-    "-DCMAKE_FIND_ROOT_PATH=$prefix" -DCMAKE_PREFIX_PATH=/ -DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}=ONLY
+    "-DCMAKE_FIND_ROOT_PATH=$prefix" -DCMAKE_PREFIX_PATH=/ "${only_in_prefix[@]}"
     -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DCMAKE_INSTALL_RPATH=@executable_path/../lib/cordon
     "-DCMAKE_CXX_STANDARD_LIBRARIES=$prefix/lib/libiconv.dylib" -DCORDON_INSTALL=OFF)
   export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig

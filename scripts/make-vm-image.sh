@@ -40,6 +40,7 @@ LimitNOFILE=infinity
 LimitNPROC=infinity
 TimeoutSec=0
 END
+# shellcheck disable=SC2016
 chroot "$tree" bash -ec '
   for user in podman-rootless docker-rootless; do useradd --create-home --password "*" $user; done
   useradd --create-home --password "*" --groups docker --no-user-group --gid users docker

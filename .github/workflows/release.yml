@@ -23,8 +23,24 @@ jobs:
         with:
           name: release
           path: build/release
-  publish:
+  macos:
     needs: build
+    runs-on: macos-15
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
+        with:
+          name: release
+          path: build/release
+      - run: |
+          tar -C build --strip-components=1 -xf build/release/cordon-*-macos-arm64.tar.gz
+          tests/package/on-a-mac.sh build/bin/cordon
+  publish:
+    needs: macos
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -53,7 +53,8 @@ class Client {
   bool has_left() const { return has_left_; }
   /// The caller closes its side to cancel, and so does its death.
   pollfd hangup() const {
-    return {is_cancelled_ || has_left_ ? -1 : connection_.fd(), os::peer_closed, 0};
+    const bool is_watched = can_be_watched_ && !is_cancelled_ && !has_left_;
+    return {is_watched ? connection_.fd() : -1, os::peer_closed, 0};
   }
   void cancel() {
     is_cancelled_ = true;
@@ -73,6 +74,7 @@ class Client {
     std::optional<JournaledRun> lasting;
     try {
       call = protocol::decode<Call>(connection_.receive_call(descriptors));
+      if (!can_be_watched_.exchange(true)) changed_.set();
       refuse_changed_variables(session_.plan().policy, call.request);
       std::size_t next = 0;
       if (call.has_input) io.input = Descriptor{descriptors.at(next++).get()};
@@ -170,6 +172,8 @@ class Client {
   const Job& job_ = served_.job;
   const os::Event& changed_;
   Connection connection_;
+  /// Some systems would report the call's own bytes as a hang-up.
+  std::atomic<bool> can_be_watched_ = os::peer_closed != POLLIN;
   std::atomic<bool> is_done_ = false;
   std::atomic<bool> has_left_ = false;
   std::atomic<bool> is_a_glance_ = false;

@@ -57,7 +57,7 @@ int logs_main(const Arguments& arguments) {
   const host::StopFd stopped(stop.token());
   host::Outlet outlet(STDOUT_FILENO);
   // As in `logs -f | grep -m1 ready`, where the command may never write again.
-  const host::StopOn reader_left(outlet.watch_fd(), 0, stop);
+  const host::StopOn reader_left(outlet.watch().fd, outlet.watch().events, stop);
   int write_error = 0;
   const auto write = [&](std::string_view bytes) {
     const auto outcome = outlet.write(bytes, stopped.get(), os::never);

@@ -99,6 +99,7 @@ struct HostFacts {
   std::vector<std::string> own_folders;  ///< Cordon's config, cache and state.
 
   Source workspace;
+  bool workspace_folds_names = false;  ///< Known only in the bound modes.
   TreeFacts tree;
   std::vector<Placed> mounts;                     ///< The operator's, toolchains included.
   std::vector<std::string> kernel_mounts;         ///< To cover, where /sys is the host's.

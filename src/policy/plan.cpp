@@ -225,6 +225,7 @@ void finish_setup(Plan& plan, const HostFacts& host) {
       setup.identify.push_back(plan.real(volume.target));
   }
   for (const std::string& folder : plan.covered) setup.covers.push_back(plan.real(folder));
+  setup.workspace_folds_names = host.workspace_folds_names;
   if (plan.binds.size() + plan.covered.size() > most_mounts) {
     throw Refusal(Code::invalid_request, cat("the run needs more than ", most_mounts, " mounts"),
                   "hide whole folders rather than their files, pass --show for harmless ones, or "
@@ -248,9 +249,11 @@ bool can_mount_overlays(const Plan& plan, const HostFacts& host, const EngineFac
   const bool has_plain_paths =
       cat(host.cache_folder, plan.setup.workspace, engine.volumes_folder).find_first_of(":,\"\\") ==
       std::string::npos;
+  const bool can_help_to_rename =
+      plan.keep_id && plan.policy.limits.pids >= protocol::fewest_pids_for_guard;
   return host.is_linux && engine.has_overlays && engine.sees_cache && !engine.remote &&
          !engine.through_service && !engine.remaps_users && !engine.is_cluster() &&
-         has_plain_paths && (plan.keep_id || !engine.rootless) &&
+         has_plain_paths && (!engine.rootless || can_help_to_rename) &&
          is_one_of(base_name(runtime), {"runc", "crun"});
 }
 

@@ -48,6 +48,9 @@ struct LookedUp {
   std::string failure;              ///< The answer if none of those can be opened.
 };
 
+/// Below that limit the supervisor spares no thread to answer held calls.
+inline constexpr std::uint64_t fewest_pids_for_guard = 16;
+
 struct Setup {
   static constexpr Type type = Type::setup;
   std::string workspace;
@@ -85,6 +88,7 @@ struct Setup {
   bool tracks_root = false;  ///< The host will ask what was written there.
   /// The volumes are overlays on a shared copy, and the tree is only what differs from that.
   bool has_overlays = false;
+  bool workspace_folds_names = false;  ///< Which a folder with no ASCII letter would not show.
 
   /// Those that the host fills before the first command.
   std::vector<std::string> volumes() const {

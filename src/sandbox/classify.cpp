@@ -91,9 +91,12 @@ std::vector<std::string> exit_warnings(const protocol::Exit& exit, const protoco
   return warnings;
 }
 
-Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
+Reason classify(protocol::ExecFailed failure, const protocol::Exec& exec,
                 const policy::Plan& plan) {
   using Step = protocol::ExecFailed::Step;
+  // The number is Linux's. Of those that a start can give, macOS has others for these.
+  const std::map<int, int> own{{11, EAGAIN}, {36, ENAMETOOLONG}, {40, ELOOP}};
+  if (const auto found = own.find(failure.error); found != own.end()) failure.error = found->second;
   const std::string error = os::error_text(failure.error);
   const std::string program = quote(exec.argv.at(0));
   if (failure.step == Step::confine)

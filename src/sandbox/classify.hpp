@@ -20,8 +20,7 @@ std::string limit_warning(Limit limit, const Limits& limits, const protocol::Exe
 /// What else the caller should know: processes that were left, and a kill that was not its own.
 std::vector<std::string> exit_warnings(const protocol::Exit& exit, const protocol::Exec& exec);
 
-Reason classify(const protocol::ExecFailed& failure, const protocol::Exec& exec,
-                const policy::Plan& plan);
+Reason classify(protocol::ExecFailed failure, const protocol::Exec& exec, const policy::Plan& plan);
 
 // What this machine did to a command, as opposed to what the command did.
 

@@ -65,17 +65,19 @@ class Exchange {
     HeadTail kept;
     std::optional<host::Outlet> outlet;
 
-    int watch_fd() const { return outlet ? outlet->watch_fd() : -1; }
+    pollfd watch() const { return outlet ? outlet->watch() : pollfd{-1, 0, 0}; }
   };
 
   void wait() {
     // Input may take a faster way than the command did, and must not get there first.
     if (started_) input_.send_bytes();
-    std::array entries{
-        pollfd{stream_.ready_fd(), POLLIN, 0}, pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0},
-        pollfd{controls_.signals, POLLIN, 0},  started_ ? input_.interest() : pollfd{-1, 0, 0},
-        pollfd{out_.watch_fd(), 0, 0},         pollfd{err_.watch_fd(), 0, 0},
-        pollfd{controls_.resizes, POLLIN, 0}};
+    std::array entries{pollfd{stream_.ready_fd(), POLLIN, 0},
+                       pollfd{stop_reason_ ? -1 : stop_.get(), POLLIN, 0},
+                       pollfd{controls_.signals, POLLIN, 0},
+                       started_ ? input_.interest() : pollfd{-1, 0, 0},
+                       out_.watch(),
+                       err_.watch(),
+                       pollfd{controls_.resizes, POLLIN, 0}};
     // Time spent in a slow reader of the caller's is not the supervisor's silence.
     const auto last_chance = std::max(due_, last_frame_) + answer_patience_;
     const auto until = has_more_ ? Clock::now() : std::min(last_chance, stalls_.next_look());

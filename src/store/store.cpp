@@ -46,9 +46,11 @@ fs::path note_of(const fs::path& entry) {
 /// Null if it is absent, or if its lock shows that it is being used or evicted.
 std::shared_ptr<const os::Fd> hold(const fs::path& entry, int lock = LOCK_SH) {
   auto file = std::make_shared<const os::Fd>(::open(entry.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
-  const bool is_taken = ::flock(file->get(), lock) != 0 && errno == EWOULDBLOCK;
-  return !is_taken && ::fstat(file->get(), &status) == 0 && status.st_nlink > 0 ? file : nullptr;
+  if (::flock(file->get(), lock) != 0 && errno == EWOULDBLOCK) return nullptr;
+  // Whoever had the lock may have taken it away.
+  const auto named = host::status_of(entry);
+  struct stat held {};
+  return named && ::fstat(file->get(), &held) == 0 && held.st_ino == named->st_ino ? file : nullptr;
 }
 
 std::string bytes_at(int file, off_t start, off_t end) {
@@ -90,9 +92,9 @@ About measure(const fs::path& files) {
   std::uint64_t sum = 0;
   os::Beneath tree(files);
   tree.walk("", [&](const std::string& path, bool is_folder) {
-    const auto status = is_folder ? std::nullopt : tree.status(path);
-    if (status) about.size += status->st_size;
-    if (status)
+    const auto status = tree.status(path);
+    if (status) about.size += static_cast<std::uint64_t>(status->st_blocks) * 512;
+    if (status && !is_folder)
       sum += short_hash(cat(path, ' ', status->st_size, ' ', status->st_mode, ' ',
                             os::file_time(os::modified(*status)).count()));
     return true;
@@ -126,12 +128,14 @@ Entry enter(const fs::path& draft, const std::string& key, Bytes limit) {
     needed += host::read_file_if_readable(sandbox.path() / CheckpointFolder::needed, 1U << 20U)
                   .value_or("");
   std::uint64_t total = checkpoints.size().now;
-  std::vector<Listed> all = list();
-  std::stable_partition(all.begin(), all.end(),
-                        [](const Listed& one) { return !one.key.starts_with(shared_kind); });
-  for (const Listed& one : all) {
-    total += one.size.count;
-    if (total > limit.count && !contains(needed, one.key)) remove_if_unused(one.key);
+  std::uint64_t shared = 0;
+  for (const Listed& one : list()) {
+    const bool is_shared = one.key.starts_with(shared_kind);
+    if (is_shared) shared += one.size.count;
+    const bool is_past_share = is_shared && shared > room_for_shared(limit);
+    if (!is_past_share) total += one.size.count;
+    if ((is_past_share || total > limit.count) && !contains(needed, one.key))
+      remove_if_unused(one.key);
   }
   return entry;
 }
@@ -145,7 +149,7 @@ std::string key_of(std::string_view kind, std::string_view inputs) {
 std::optional<Entry> find(const std::string& key, Counts counts) {
   Entry entry{.path = path_of(key), .held = hold(path_of(key))};
   const int file = entry.held ? entry.held->get() : -1;
-  if (entry.held && fs::is_directory(entry.path)) {
+  if (struct stat status{}; ::fstat(file, &status) == 0 && S_ISDIR(status.st_mode)) {
     const auto about = about_of(entry.path);
     if (!about || !host::status_of(entry.path / "files")) return std::nullopt;
     if (counts == Counts::as_use) ::futimens(file, nullptr);

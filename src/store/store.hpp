@@ -27,9 +27,12 @@ namespace cordon::store {
 /// As in "layer-1f0c...". `inputs` is all that goes into the entry.
 std::string key_of(std::string_view kind, std::string_view inputs);
 
-/// Such entries are made again without a network, so they are evicted before all others.
+/// Such entries are made again without a network, so they must not push out those that are not.
 inline constexpr const char* shared_kind = "shared";
-/// Those of them that hold a checkpoint's files, which must not outlive it.
+inline std::uint64_t room_for_shared(Bytes limit) {
+  return limit.count / 2;
+}
+/// Those of them that hold a checkpoint's files. They go when the checkpoints are swept.
 inline constexpr const char* forked_kind = "shared-fork";
 
 struct Entry {

@@ -152,7 +152,9 @@ std::vector<std::string> uncovered_spellings(const protocol::Setup& setup) {
     struct statvfs two {};
     const bool is_alike = ::statvfs(path.c_str(), &one) == 0 &&
                           ::statvfs(other.c_str(), &two) == 0 && one.f_flag == two.f_flag;
-    return (is_covered && is_alike) || !os::ignores_case(folder);
+    const bool is_known_to_fold =
+        setup.workspace_folds_names && path != setup.workspace && is_within(path, setup.workspace);
+    return (is_covered && is_alike) || !(is_known_to_fold || os::ignores_case(folder));
   });
   return planned;
 }

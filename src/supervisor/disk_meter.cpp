@@ -1,5 +1,7 @@
 #include "supervisor/disk_meter.hpp"
 
+#include <linux/magic.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 
 #include <set>
@@ -39,7 +41,15 @@ std::vector<os::FolderEntry> entries_of(os::Beneath& tree, const std::string& fo
 /// Files of the disk of `root` that have no name left, but that a process holds open.
 std::uint64_t unlinked_bytes(const std::string& root) {
   struct stat disk {};
-  if (::stat(root.c_str(), &disk) != 0) return 0;
+  struct statfs kind {};
+  if (::stat(root.c_str(), &disk) != 0 || ::statfs(root.c_str(), &kind) != 0) return 0;
+  // An overlay on two file systems gives its files another device than its folders.
+  const auto is_of_disk = [&](const std::string& path, const struct stat& file) {
+    struct statfs own {};
+    return file.st_dev == disk.st_dev ||
+           (kind.f_type == OVERLAYFS_SUPER_MAGIC && ::statfs(path.c_str(), &own) == 0 &&
+            own.f_type == kind.f_type);
+  };
   const auto deadline = Clock::now() + 10 * longest_step;
   os::Beneath proc("/proc");
   std::set<ino_t> seen;
@@ -49,8 +59,9 @@ std::uint64_t unlinked_bytes(const std::string& root) {
     for (const auto& fd : entries_of(proc, process.name + "/fd")) {
       if (Clock::now() >= deadline) return bytes;
       struct stat file {};
-      if (::stat(cat("/proc/", process.name, "/fd/", fd.name).c_str(), &file) == 0 &&
-          file.st_nlink == 0 && file.st_dev == disk.st_dev && seen.insert(file.st_ino).second)
+      const std::string path = cat("/proc/", process.name, "/fd/", fd.name);
+      if (::stat(path.c_str(), &file) == 0 && file.st_nlink == 0 && is_of_disk(path, file) &&
+          seen.insert(file.st_ino).second)
         bytes += bytes_of(file);
     }
   }

@@ -36,7 +36,7 @@ Found describe(os::Beneath& tree, const std::string& path, const struct stat& st
     const auto born = os::birth_time(place.name, place.folder, AT_SYMLINK_NOFOLLOW);
     // One of the last tick may be either. It is safer to keep a file, and to fetch an object.
     found.was_sent =
-        stored.shared.has(status) ||
+        stored.shared.has(path, status) ||
         (born && (contains(path, ".git/") ? *born < stored.stored_at : *born <= stored.ended_at));
   }
   found.stamp = stamp_of(status);

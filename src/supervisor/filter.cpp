@@ -85,14 +85,17 @@ class Filter {
     if (::pread(file.get(), code.data(), code.size() * sizeof(sock_filter), 0) <= 0) return EIO;
     const sock_fprog program{static_cast<std::uint16_t>(code.size()), code.data()};
     for (const unsigned more : {waits_unless_killed, 0U}) {
-      if (listener_ < 0)
-        listener_ = ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                              SECCOMP_FILTER_FLAG_NEW_LISTENER | more, &program);
+      if (listener_ >= 0) break;
+      calls_wait_ = more != 0;
+      listener_ = ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                            SECCOMP_FILTER_FLAG_NEW_LISTENER | more, &program);
     }
     if (listener_ < 0) return errno;
     ::ioctl(listener_, set_flags, wakes_on_same_cpu);
     return 0;
   }
+
+  bool calls_wait() const { return calls_wait_; }
 
  private:
   void add(std::uint32_t action, int call, std::initializer_list<scmp_arg_cmp> when) {
@@ -108,6 +111,7 @@ class Filter {
   std::unique_ptr<void, void (*)(scmp_filter_ctx)> context_;
   int error_ = 0;
   int listener_ = -1;
+  bool calls_wait_ = false;
 };
 
 void shield_thread(Filter& filter, std::uint32_t id) {
@@ -200,7 +204,7 @@ std::string load_base_filter(const protocol::Setup& setup, bool can_spare_thread
     if (setup.confines_sockets && asks_guard) confine_sockets(filter);
     if (helps_to_rename && asks_guard) hold_renames(filter);
     const int error = asks_guard ? filter.load_with_listener() : filter.load();
-    if (error == 0 && asks_guard) hand_to_guard(filter.listener());
+    if (error == 0 && asks_guard) hand_to_guard(filter.listener(), filter.calls_wait());
     return error;
   };
   // A process can have one listener only, and a runtime may have taken that or offer none.

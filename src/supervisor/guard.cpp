@@ -31,6 +31,7 @@ namespace {
 
 std::atomic<pid_t> guard_thread = 0;
 std::atomic<int> guard_listener = -1;
+bool held_calls_wait = false;
 
 void judge_call(int listener, const seccomp_notif& call) {
   const bool is_socket =
@@ -190,14 +191,15 @@ pid_t start_guard() {
   return guard_thread;
 }
 
-void hand_to_guard(int listener) {
+void hand_to_guard(int listener, bool calls_wait) {
+  held_calls_wait = calls_wait;
   guard_listener = listener;
   guard_listener.notify_all();
 }
 
 bool guard_can_help_commands() {
   const std::string scope = os::read_pseudo_file("/proc/sys/kernel/yama/ptrace_scope");
-  return guard_listener >= 0 && to_number<int>(trim(scope)).value_or(0) < 2;
+  return held_calls_wait && to_number<int>(trim(scope)).value_or(0) < 2;
 }
 
 void judge_file_call(int listener, const seccomp_notif& call) {

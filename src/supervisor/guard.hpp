@@ -11,9 +11,10 @@ namespace cordon::supervisor {
 pid_t start_guard();
 
 /// Gives the thread the filter's notifications, for good.
-void hand_to_guard(int listener);
+void hand_to_guard(int listener, bool calls_wait);
 
-/// It gets the held calls, and may read their arguments in a command's memory.
+/// It gets the held calls, and may read their arguments in a command's memory. No signal makes a
+/// command repeat one that is being carried out.
 bool guard_can_help_commands();
 
 /// Decides the calls that a seccomp filter cannot: whether a chmod is of a folder, where a set-id

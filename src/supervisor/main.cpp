@@ -107,7 +107,8 @@ protocol::Attestation confine_and_attest(const protocol::Setup& setup) {
   protocol::Attestation found = attest(setup);
   found.missing_aliases = make_aliases(setup);
   ::umask(setup.umask);
-  found.filter_error = load_base_filter(setup, found.pids_limit.value_or(~0ULL) >= 16);
+  found.filter_error =
+      load_base_filter(setup, found.pids_limit.value_or(~0ULL) >= protocol::fewest_pids_for_guard);
   found.overlays_work =
       are_own_overlays(setup) && (!needs_help_to_rename(setup) || guard_can_help_commands());
   found.sockets_are_confined = setup.confines_sockets && sockets_are_confined();

@@ -105,7 +105,7 @@ void note_shared_files(const protocol::Setup& setup, SharedFiles& files,
         if (status) folders[is_workspace ? path : child_path(volume, path)] = status->st_ino;
       } else if (is_workspace) {
         if (status) files.device = status->st_dev;
-        files.inodes.push_back(entry.inode);
+        files.inodes.push_back(SharedFiles::mark_of(path, entry.inode));
       }
       return true;
     });

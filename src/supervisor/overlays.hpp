@@ -25,9 +25,14 @@ struct SharedFiles {
   std::vector<ino_t> inodes;  ///< Sorted. Only those of the workspace, and only if it is tracked.
 
   /// A file that is copied up keeps its inode, and gets a new time of birth.
-  bool has(const struct stat& status) const {
+  bool has(std::string_view path, const struct stat& status) const {
     return status.st_dev == device &&
-           std::binary_search(inodes.begin(), inodes.end(), status.st_ino);
+           std::binary_search(inodes.begin(), inodes.end(), mark_of(path, status.st_ino));
+  }
+  /// Two subvolumes of a btrfs use the same numbers, and a new object must not pass for an old one.
+  static ino_t mark_of(std::string_view path, ino_t inode) {
+    return path.find(".git/") == std::string::npos ? inode
+                                                   : inode ^ std::hash<std::string_view>()(path);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "verify/tree.hpp"
 
+#include "base/text/spelling.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/utf8.hpp"
 #include "changes/host_state.hpp"
@@ -35,6 +36,22 @@ void copy_workspace(const Policy& policy, const std::filesystem::path& folder,
     outbox.consume(outbox.pending().size());
   });
   receiver.finish();
+}
+
+/// The tests would get one file in place of both.
+void refuse_names_that_fold(const std::filesystem::path& checkout, const std::stop_token& stop) {
+  if (!host::folds_names(checkout)) return;
+  std::map<std::string, std::string> spellings;
+  const auto note = [&](std::string_view file) {
+    for (std::string path(file); !path.empty(); path = folder_of(path)) {
+      const std::string& first = spellings.emplace(folded(path), path).first->second;
+      if (first != path)
+        throw project::NotRun(Basis::no_worktree,
+                              cat("this disk takes ", quote(first), " and ", quote(path),
+                                  " for one name; rename one of them, or test on Linux"));
+    }
+  };
+  git::list_files(git::open_root(checkout).value(), checkout, git::Listing::tracked, stop, note);
 }
 
 /// What the operator shows to the tests is in no commit.
@@ -89,6 +106,7 @@ Tree::Tree(const Policy& policy, const std::string& commit, std::stop_token stop
     return;
   }
   git::check_out(project::require_repository(policy, "--ref"), commit, root_.get(), stop_);
+  refuse_names_that_fold(workspace_, stop_);
   workspace_ = child_path(workspace_.native(), prefix_);
   // A link there could lead to any folder of the host's.
   if (host::real_path(workspace_ / ".") != workspace_)

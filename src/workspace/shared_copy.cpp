@@ -172,7 +172,8 @@ SharedCopy::About fill(const fs::path& folder, const policy::Plan& plan, const S
   about.weight_left_out = weights.left_out;
   unpacker.finish();
   hand_over(folder, plan.copy_owner.value());
-  about.made_ns = os::FileTime(std::chrono::system_clock::now().time_since_epoch()).count();
+  // By the disk's own clock. That was the last write.
+  about.made_ns = os::file_time(os::changed(host::status_of(folder).value())).count();
   return about;
 }
 
@@ -216,14 +217,19 @@ std::shared_ptr<const SharedCopy> SharedCopy::for_plan(
   };
   if (found ? found->note_.drift == 0 : !is_large()) return found;
 
-  const store::Lock lock(note_key, stop, store::Lock::Waiting::silent);
   found.reset();
+  const std::uint64_t bytes =
+      given != nullptr ? given->bytes
+                       : (has_own_files ? list().list().bytes() : 0) + list().borrowed_bytes();
+  if (bytes > store::room_for_shared(limit)) return nullptr;
+  const store::Lock lock(note_key, stop, store::Lock::Waiting::silent);
   found = find_whole(note_key, limit);
   if (found && found->note_.drift == 0) return found;
   const std::string earlier = found ? found->note_.key : "";
   // One that a sandbox has cannot be changed, and a whole new one takes long.
   const bool must_be_unused = found && !found->is_worth_renewing();
   found.reset();
+  host::TemporaryPath::sweep();  // A kill leaves the draft behind.
   const host::TemporaryPath draft;
   if (!store::take_out(earlier, draft.get()) && must_be_unused) return find_whole(note_key, limit);
   for (const store::Listed& other : store::list()) {

@@ -166,6 +166,7 @@ policy::HostFacts survey(const Policy& given, const std::stop_token& stop) {
   if (policy.mode != Mode::scratch) {
     policy::require_mountable(facts.workspace.path);
     sources.refuse_engine_sockets(facts.workspace, "workspace");
+    facts.workspace_folds_names = host::folds_names(policy.workspace);
     facts.tree = survey_tree(policy, sources, own, stop);
   }
   facts.warnings = workspace_warnings(policy, stop);

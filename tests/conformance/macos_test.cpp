@@ -51,6 +51,16 @@ TEST_P(AsMacOs, AVerdictIsTrueAndPatternsHideEverySpelling) {
   EXPECT_EQ(verdict_of({"--hide", "keys", "--hide", "CAF\u00c9.*"})["status"].text(), "pass");
 }
 
+TEST_P(AsMacOs, ACommitWithTwoSpellingsOfOneNameIsNotRun) {
+  write(".cordon.yml", profile("['true']"));
+  write("Src/a", "");
+  commit();
+  EXPECT_EQ(verdict_of({"--ref", "HEAD"})["status"].text(), "pass");
+  write("src/b", "");
+  commit();
+  EXPECT_TRUE(has(verdict_of({"--ref", "HEAD"})["detail"].text(), "'Src' and 'src' for one name"));
+}
+
 TEST_P(AsMacOs, WorkInASandboxComesBackThroughALongPath) {
   ::setenv("XDG_STATE_HOME", (root / std::string(150, 's')).c_str(), 1);
   write("file", "old\n");
@@ -113,6 +123,8 @@ TEST_P(FoldingDisk, NoOtherSpellingGetsAroundACover) {
   EXPECT_EQ(brief(result_of("cat .ENV")), "not_started not-enforced");
   EXPECT_EQ(output_of("ls -A", {"--mode", "scratch", "--hide", "NOTES"}), "");
   fs::remove(workspace / ".env");
+  write("keys/123", "secret");
+  EXPECT_EQ(brief(result_of("cat KEYS/123", {"--hide", "keys/123"})), "not_started not-enforced");
   write(".cordon.yml", "verification: {}");
   EXPECT_EQ(brief(result_of("echo x > .CORDON.YML", {"--mode", "workspace-write"})),
             "not_started not-enforced");

@@ -145,6 +145,30 @@ TEST_P(Shared, TheDiskLimitCountsWhatIsWritten) {
   EXPECT_EQ(ran.json()["sandbox"]["limit"].text(), "disk") << ran;
 }
 
+TEST_P(Shared, WhatWouldFillHalfOfTheStoreIsCopied) {
+  write_operator_config("snapshot_limit: 1M\n");
+  EXPECT_NE(inside(kind_of_workspace), "overlayfs");
+  write_operator_config("");
+  EXPECT_EQ(inside(kind_of_workspace), "overlayfs");
+}
+
+TEST_P(Shared, PackagesInTheHomeNeverReachAMountThere) {
+  write(".cordon.yml", R"(environment:
+  base: host
+  fetch: {inputs: [package.json], commands: [mkdir ~/.kept; echo fetched > ~/.kept/file]}
+verification: {default: {commands: ['stat -f -c %T .; cat ~/.kept/file']}})");
+  write_file(root / "own/file", "own\n");
+  sh("chmod -R a+rwX own", root);
+  const auto seen = [&](const Argv& options) {
+    const Ran ran = cordon(Argv{"verify", "--json", "--build"} + options, own_cache);
+    return ran.json()["commands"].items().at(0)["stdout"]["text"].text();
+  };
+  EXPECT_EQ(seen({}), "overlayfs\nfetched\n");
+  EXPECT_EQ(seen({"--mount-rw", cat(root / "own", ":/home/cordon/.kept")}), "overlayfs\nown\n");
+  EXPECT_EQ(read_file(root / "own/file"), "own\n");
+  EXPECT_EQ(seen({}), "overlayfs\nfetched\n");
+}
+
 TEST_P(Shared, AnEmptiedCacheIsNoChangeAndNoFailure) {
   const std::string id(trim(cordon(Argv{"open"} + as_scratch, own_cache).out));
   sh("rm -r src/b", stored());

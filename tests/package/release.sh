@@ -28,7 +28,7 @@ qemu-aarch64 cordon-*-linux-arm64/bin/cordon --version
 tar -xf "$release"/cordon-*-macos-arm64.tar.gz
 [[ $(file cordon-*-macos-arm64/bin/cordon) == *'Mach-O 64-bit arm64 executable'* ]]
 # Each library that it loads is the system's, or comes with it.
-for library in $(grep -aoh '@rpath/lib[a-z0-9.-]*dylib' cordon-*-macos-arm64/{bin,lib/cordon}/* | sort -u); do
+grep -aoh '@rpath/lib[a-z0-9.-]*dylib' cordon-*-macos-arm64/{bin,lib/cordon}/* | while read -r library; do
   ls cordon-*-macos-arm64/lib/cordon/"${library#*/}" >/dev/null
 done
 

@@ -25,9 +25,13 @@ class Runner:
         self.folder, self.project, self.forge = folder, project, forge
         self.caches = {}
 
-    def job(self, branch, event, inputs=None, repository="maker/cordon", ref=f"v{VERSION}"):
-        """Returns the exit status of the first step that fails, or 0."""
-        self.project.check_out(branch, "--depth=1")
+    def job(
+        self, branch, event, inputs=None, repository="maker/cordon", ref=f"v{VERSION}", has=None
+    ):
+        """Returns the status of the first step that fails, or 0. `has` is another checkout."""
+        self.project.check_out(has or branch, "--depth=1")
+        sha = subprocess.check_output(["git", "rev-parse", branch], cwd=self.project.origin)
+        sha = sha.decode().strip()
         temp = self.folder / "temp"
         subprocess.run(["rm", "-rf", temp], check=True)
         temp.mkdir()
@@ -39,7 +43,8 @@ class Runner:
             "github.action_ref": ref,
             "github.action_repository": repository,
             "github.event.repository.default_branch": "main",
-            "github.sha": branch + event,
+            "github.event.pull_request.head.sha": sha if "pull_request" in event else "",
+            "github.sha": sha,
             **{f"inputs.{name}": one["default"] for name, one in ACTION["inputs"].items()},
             "inputs.engine": os.environ["CORDON_ENGINE"],
             **{f"inputs.{name}": value for name, value in (inputs or {}).items()},
@@ -53,6 +58,7 @@ class Runner:
             "GITHUB_REF": refs.get(event, f"refs/heads/{branch}"),
             "GITHUB_REPOSITORY": "someone/project",
             "GITHUB_SERVER_URL": self.forge,
+            "GITHUB_SHA": sha,
             "GITHUB_STEP_SUMMARY": str(self.summary),
             "RUNNER_ARCH": "ARM64" if os.uname().machine == "aarch64" else "X64",
             "RUNNER_OS": "Linux",
@@ -123,6 +129,7 @@ def test_only_the_default_branch_saves_and_a_pull_request_uses_that(runner):
     assert runner.job("good", "pull_request") == 0, runner.log
     assert runner.job("good", "pull_request_target") == 0, runner.log
     assert runner.job("good", "push") == 0, runner.log
+    assert runner.job("main", "workflow_dispatch", has="good") == 0, runner.log
     assert "fetching" in runner.log
     assert not runner.caches
     assert runner.job("main", "push") == 0, runner.log
@@ -151,6 +158,25 @@ def test_a_project_in_a_subfolder_is_annotated_by_its_whole_path(runner, project
     project.commit({"app/add.js": "module.exports = () => 0;\n"})
     assert runner.job("main", "push", {"working-directory": "app"}) == 1, runner.log
     assert runner.commands()[0].startswith("::error file=app/test/a.js,line=4,")
+
+
+def test_a_checkout_of_the_base_is_not_taken_for_the_change(runner):
+    assert runner.job("bad", "pull_request_target", has="main") == 125
+    assert runner.status == "not_run"
+
+
+def test_the_change_cannot_make_the_projects_folder_a_repository_or_a_link(
+    runner, project, tmp_path
+):
+    project.git("switch", "-qc", "odd", "main")
+    (project.origin / "link").symlink_to("test")
+    config = f'[remote "origin"]\nurl = .\nuploadpack = touch {tmp_path}/ran\n'
+    head = "ref: refs/heads/main\n"
+    project.commit({"a/HEAD": head, "a/config": config, "a/objects/x": "", "a/refs/x": ""})
+    runner.job("odd", "pull_request", {"working-directory": "a"})
+    assert not (tmp_path / "ran").exists()
+    assert runner.job("odd", "pull_request", {"working-directory": "link"}) == 125
+    assert "behind a link" in runner.log
 
 
 def test_a_dropped_test_stops_the_job_unless_that_is_allowed(runner, project):

@@ -56,6 +56,19 @@ def test_a_merge_request_is_reviewed_with_the_targets_config(pipeline, tmp_path)
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_forks_request_is_compared_with_the_targets_branch(pipeline, project, tmp_path):
+    project.git("clone", "-q", "--bare", ".", tmp_path / "target.git")
+    project.git("merge", "-q", "bad")
+    done = pipeline(
+        "bad",
+        CI_PIPELINE_SOURCE="merge_request_event",
+        CI_MERGE_REQUEST_TARGET_BRANCH_NAME="main",
+        CI_MERGE_REQUEST_PROJECT_PATH="maker/target",
+        CI_MERGE_REQUEST_PROJECT_URL=tmp_path / "target",
+    )
+    assert "fail: 1 test is broken" in done.stdout
+
+
 def test_only_the_default_branch_saves_its_packages(pipeline):
     for branch, fetches in [("good", True), ("main", True), ("good", False)]:
         done = pipeline(branch)

@@ -59,6 +59,7 @@ runs:
       shell: bash
       env:
         ACTION_PATH: ${{ github.action_path }}
+        CHANGE: ${{ github.event.pull_request.head.sha }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         INPUT_ALLOW_ATTENTION: ${{ inputs.allow-attention }}
         INPUT_ARGS: ${{ inputs.args }}

@@ -2,12 +2,25 @@
 # Reviews a pull request, and verifies anything else. Only the default branch uses its own config.
 set -euo pipefail
 
-cd -- "$INPUT_FOLDER"
+not_run() {
+  echo "::error title=Cordon::$1"
+  echo status=not_run >>"$GITHUB_OUTPUT"
+  exit 125
+}
+
 options=("--engine=$INPUT_ENGINE" --build)
 while IFS= read -r word; do
   word=${word%$'\r'}
   [[ -z $word ]] || options+=("$word")
 done <<<"$INPUT_ARGS"
+
+[[ -d $INPUT_FOLDER && $(realpath -- "$INPUT_FOLDER") == "$(realpath --no-symlinks -- "$INPUT_FOLDER")" ]] ||
+  not_run "working-directory is no folder, or lies behind a link."
+# Git runs only at the top. A change can make any folder of its own look like a bare repository,
+# with a config that names programs.
+top=$(realpath -- "$INPUT_FOLDER")
+until [[ -e $top/.git || $top == / ]]; do top=$(dirname "$top"); done
+pushd "$top" >/dev/null
 
 branch=${GITHUB_BASE_REF:-$DEFAULT_BRANCH}
 base=refs/remotes/origin/$branch
@@ -16,12 +29,14 @@ base=refs/remotes/origin/$branch
 deepen=()
 [[ $(git rev-parse --is-shallow-repository) == false ]] || deepen=(--unshallow)
 if ((${#deepen[@]})) || ! git rev-parse --quiet --verify "$base" >/dev/null; then
-  if ! git fetch --quiet --no-tags "${deepen[@]}" origin "+refs/heads/$branch:$base" "$(git rev-parse HEAD)"; then
-    echo "::error title=Cordon::The history cannot be fetched. Give actions/checkout 'fetch-depth: 0'."
-    echo status=not_run >>"$GITHUB_OUTPUT"
-    exit 125
-  fi
+  git fetch --quiet --no-tags "${deepen[@]}" origin "+refs/heads/$branch:$base" "$(git rev-parse HEAD)" ||
+    not_run "The history cannot be fetched. Give actions/checkout 'fetch-depth: 0'."
 fi
+# Under pull_request_target a checkout has the base by default, which would pass.
+[[ -z $CHANGE ]] || git merge-base --is-ancestor "$CHANGE" HEAD 2>/dev/null ||
+  not_run "The checkout lacks the pull request's commit. Give actions/checkout that as its 'ref'."
+popd >/dev/null
+cd -- "$INPUT_FOLDER"
 
 cache=("--cache-project=$GITHUB_REPOSITORY/$INPUT_FOLDER")
 if [[ -n ${GITHUB_BASE_REF:-} ]]; then

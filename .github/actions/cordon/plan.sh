@@ -12,10 +12,12 @@ source_hash=$(cd "$ACTION_PATH/../../.." &&
   xargs -0 sha256sum | hash)
 
 # Under pull_request_target and workflow_run the ref is the default branch too, but the files may
-# be a stranger's.
+# be a stranger's. So they may be wherever a job has checked out another commit than its own.
+top=$(realpath -m -- "$INPUT_FOLDER")
+until [[ -e $top/.git || $top == / ]]; do top=$(dirname "$top"); done
 trusted=false
 if [[ $GITHUB_EVENT_NAME =~ ^(push|schedule|workflow_dispatch)$ && -n $DEFAULT_BRANCH &&
-  $GITHUB_REF == "refs/heads/$DEFAULT_BRANCH" ]]; then
+  $GITHUB_REF == "refs/heads/$DEFAULT_BRANCH" && $(git -C "$top" rev-parse HEAD) == "$GITHUB_SHA" ]]; then
   trusted=true
 fi
 restores=true

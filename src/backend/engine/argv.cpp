@@ -85,8 +85,11 @@ Argv ulimit_arguments(std::uint64_t open_files, std::uint64_t processes) {
     const std::uint64_t value = std::min<std::uint64_t>(hard, 1U << 20U);
     return cat("--ulimit=", name, "=", value, ":", value);
   };
-  if (open_files == 0) return {limit("core", 0)};
-  return {limit("nofile", open_files), limit("nproc", processes), limit("core", 0)};
+  Argv limits;
+  if (open_files != 0) limits.push_back(limit("nofile", open_files));
+  if (processes != 0) limits.push_back(limit("nproc", processes));
+  limits.push_back(limit("core", 0));
+  return limits;
 }
 
 void limit_resources(Argv& argv, const Plan& plan) {

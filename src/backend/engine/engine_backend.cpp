@@ -90,6 +90,7 @@ class EngineBackend : public Backend {
 
   void assess(policy::Plan& plan, const protocol::Attestation& found,
               SandboxReport& report) override {
+    overlays_worked_ = found.overlays_work;
     if (inspection_ && inspection_->finish().value_or(ImageFacts()).id != plan.image.id)
       throw StartFailure("the image changed during the start");
     inspection_.reset();
@@ -130,7 +131,7 @@ class EngineBackend : public Backend {
       blindness_is_new_ = true;
     } else {
       engine_ = find_engine(policy_.engine, Freshness::probed, stop_);
-      overlays_failed_ = overlays_failed_ || plan.setup.has_overlays;
+      overlays_failed_ = overlays_failed_ || (plan.setup.has_overlays && !overlays_worked_);
     }
   }
 
@@ -240,7 +241,8 @@ class EngineBackend : public Backend {
   bool blindness_is_new_ = false;
   bool blindness_is_doubted_ = false;
   bool overlays_failed_ = false;  ///< That too is remembered only once a start without has worked.
-  int vanished_ = 0;              ///< The starts during which somebody emptied the cache.
+  bool overlays_worked_ = false;
+  int vanished_ = 0;  ///< The starts during which somebody emptied the cache.
   std::optional<host::TemporaryPath> fifo_;
   std::optional<host::TemporaryPath> input_fifo_;
 };

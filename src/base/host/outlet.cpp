@@ -28,13 +28,14 @@ Outlet::Outlet(int fd) : fd_(fd) {
 }
 
 std::optional<std::size_t> Outlet::write_now(std::string_view bytes) const {
-  if (kind_ == Kind::socket) return os::send_some(fd_, bytes);
-  if (kind_ == Kind::shared_pipe || kind_ == Kind::shared_terminal) {
+  if (kind_ == Kind::shared_pipe || kind_ == Kind::shared_terminal ||
+      (kind_ == Kind::socket && !os::can_send_without_waiting)) {
     // What polls as writable takes this much at once.
     pollfd entry{fd_, POLLOUT, 0};
     if (::poll(&entry, 1, 0) <= 0) return 0;
-    bytes = bytes.substr(0, kind_ == Kind::shared_pipe ? PIPE_BUF : 256);
+    bytes = bytes.substr(0, kind_ == Kind::shared_terminal ? 256 : PIPE_BUF);
   }
+  if (kind_ == Kind::socket) return os::send_some(fd_, bytes);
   return os::write_some(own_ ? own_.get() : fd_, bytes);
 }
 

@@ -21,8 +21,12 @@ class Outlet {
   /// Leaves in `bytes` what was not written.
   Outcome write_from(std::string_view& bytes, int stop_fd, os::Clock::time_point deadline);
 
-  /// Poll it for no event: it reports an error once the reader has gone.
-  int watch_fd() const { return kind_ == Kind::file ? -1 : fd_; }
+  /// It reports an error once the reader has gone. macOS does only if asked, and for a socket would
+  /// also report a reader that has only stopped writing.
+  pollfd watch() const {
+    return {kind_ == Kind::file ? -1 : fd_, static_cast<short>(kind_ == Kind::socket ? 0 : POLLHUP),
+            0};
+  }
 
  private:
   enum class Kind { file, socket, reopened, shared_pipe, shared_terminal };

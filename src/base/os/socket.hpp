@@ -37,7 +37,9 @@ extern const short peer_closed;
 bool send_descriptors(int socket, const std::vector<int>& descriptors);
 bool receive_descriptors(int socket, std::vector<Fd>& descriptors);
 
-/// As write_some(), for a socket that may be in blocking mode.
+/// Even on a socket in blocking mode. macOS cannot.
+extern const bool can_send_without_waiting;
+/// As write_some(), for a socket.
 std::optional<std::size_t> send_some(int socket, std::string_view bytes);
 
 }  // namespace cordon::os

@@ -54,7 +54,7 @@ bool is_being_written(int fd);
 /// Readable once that child has ended. Empty, with errno set, on failure.
 Fd open_process(pid_t pid);
 void signal_process(int process, int signal);
-/// In a fork, and only on Linux: it gets SIGKILL when the thread that made it ends.
+/// In a fork: it gets SIGKILL when the process that made it ends, or on Linux the thread.
 void die_with_parent();
 
 /// Marks all above the standard three. Safe between fork and exec.

@@ -251,7 +251,9 @@ class Installer {
   const Base& base_;
   const backend::EngineFacts& engine_;
   std::stop_token stop_;
-  bool is_mounted_ = backend::abilities(plan_.policy).keeps_images;
+  /// Tools have files whose names differ only in case.
+  bool is_mounted_ =
+      backend::abilities(plan_.policy).keeps_images && !host::folds_names(host::cache_folder());
   std::optional<Errand> errand_;
   std::string program_;
   Tools made_;

@@ -58,6 +58,16 @@ TEST_F(Stored, WhatWasUsedLeastRecentlyGoesFirst) {
   EXPECT_EQ(keys(), "new recent used");
 }
 
+TEST_F(Stored, SharedCopiesGetHalfOfTheRoomHoweverFullTheStoreIs) {
+  put_used_before("oldest", 5h);
+  put_used_before("older", 4h);
+  put_used_before("old", 3h);
+  put_used_before("shared-a", 2h);
+  put_used_before("shared-b", 1h);
+  store::put("new", "", {3600});
+  EXPECT_EQ(keys(), "new old older shared-b");
+}
+
 TEST_F(Stored, AnEntryThatARunHoldsStaysOverTheLimit) {
   put_used_before("held", 2h);
   put_used_before("idle", 1h);

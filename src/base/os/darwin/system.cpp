@@ -104,7 +104,7 @@ std::size_t usable_cores() { return std::max(std::thread::hardware_concurrency()
 // The engine and its processes are in a virtual machine.
 std::uint64_t namespace_id(std::string_view) { return 0; }
 std::vector<std::string> inherited_limits() { return {}; }
-std::uint64_t most_open_files() { return 0; }
+std::uint64_t most_open_files() { return 65536; }  // Each such machine grants that many.
 std::uint64_t most_processes() { return 0; }
 std::vector<pid_t> all_processes() { return {}; }
 std::string name_of(pid_t) { return {}; }

@@ -40,6 +40,7 @@ const int only_to_search = O_PATH;
 const int socket_closes_on_exec = SOCK_CLOEXEC;
 const int received_closes_on_exec = MSG_CMSG_CLOEXEC;
 const short peer_closed = POLLRDHUP;
+const bool can_send_without_waiting = true;
 
 Pipe make_pipe() {
   std::array<int, 2> ends{};

@@ -83,6 +83,7 @@ const int only_to_search = O_RDONLY;
 const int socket_closes_on_exec = 0;
 const int received_closes_on_exec = 0;
 const short peer_closed = POLLIN;
+const bool can_send_without_waiting = false;
 
 Pipe make_pipe() {
   std::array<int, 2> ends{};
@@ -219,7 +220,16 @@ void signal_process(int process, int signal) {
   if (child != children().living.end()) ::kill(child->second, signal);
 }
 
-void die_with_parent() {}
+// A second fork watches both.
+void die_with_parent() {
+  const pid_t parent = ::getppid();
+  const pid_t watched = ::getpid();
+  if (::fork() != 0) return;
+  for (int fd = std::min(::getdtablesize(), 65536); fd-- > 0;) ::close(fd);
+  while (::getppid() == watched && ::kill(parent, 0) == 0) ::poll(nullptr, 0, 200);
+  if (::getppid() == watched) ::kill(watched, SIGKILL);
+  ::_exit(0);
+}
 
 void close_others_on_exec() {
   mark_each_to_close_on_exec();

@@ -73,8 +73,10 @@ foreach(engine podman docker)
 endforeach()
 # What tests a package manager or a test runner needs only one of the engines.
 cordon_engine_suite(projects podman 120 $<TARGET_FILE:projects_tests> --gtest_filter=-On/AnyEngineProject.*:On/OnBareBase.*:On/Lengthy.*:*Slowly.*:On/Named.*)
-cordon_engine_suite(projects docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=*Project.*:On/Named.*:On/Reviews.*-*NodeProject*)
-cordon_engine_suite(lengthy docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=On/Lengthy.*:*Slowly.*)
+set(longest On/AnyEngineProject.Each*ManagerFetches*:On/AnyEngineProject.MavenGets*:On/AnyEngineProject.BunComes*)
+cordon_engine_suite(projects docker 300 $<TARGET_FILE:projects_tests> --gtest_filter=*Project.*:On/Named.*-${longest})
+cordon_engine_suite(lengthy docker 300 $<TARGET_FILE:projects_tests>
+                    --gtest_filter=On/Lengthy.*:*Slowly.*:On/Reviews.*:${longest}-*NodeProject*)
 set_tests_properties(lengthy.docker PROPERTIES TIMEOUT 3600)
 list(APPEND slow lengthy.docker)
 

@@ -159,6 +159,7 @@ std::shared_ptr<const workspace::GivenTree> Restoration::given_tree() const {
                 file.is_written ? 0 : file.modified_ns, ' ', file.content, file.link_target, '\0'));
   }
   tree.id = all.finish();
+  tree.made_ms = checkpoint_.summary.made_ms;
   tree.send = [this, is_given](protocol::TreeSender& sender) {
     for (const File& file : checkpoint_.files) {
       if (is_given(file)) send(file, sender);

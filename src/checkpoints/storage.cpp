@@ -226,15 +226,22 @@ void Names::sweep(Sweep when) {
   const bool has_grown = size.now > size.at_last_sweep + (256_MiB).count;
   if (!lock || (when == Sweep::if_worth_it && !has_grown && !heads.empty())) return;
   std::unordered_set<std::string> named;
-  for (const fs::path& head : heads)
-    succeeds([&] { note_contents_of(parse_head(host::read_file(head, SIZE_MAX / 2)), named); });
+  std::vector<std::string> forkable;
+  for (const fs::path& path : heads) {
+    succeeds([&] {
+      const Head head = parse_head(host::read_file(path, SIZE_MAX / 2));
+      forkable.push_back(store::forked_kind_of(head.summary.made_ms) + '-');
+      note_contents_of(head, named);
+    });
+  }
   std::uint64_t left = 0;
   for (const auto& content : fs::directory_iterator(folder.contents()))
     named.contains(content.path().filename()) ? void(left += content.file_size())
                                               : void(fs::remove(content));
   folder.change_size([&](auto& changed) { changed = {left, left}; });
   for (const store::Listed& entry : store::list()) {
-    if (entry.key.starts_with(store::forked_kind)) store::remove_if_unused(entry.key);
+    const auto is_of = [&](const std::string& kind) { return entry.key.starts_with(kind); };
+    if (is_of(store::forked_kind) && none_of(forkable, is_of)) store::remove_if_unused(entry.key);
   }
 }
 

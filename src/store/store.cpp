@@ -146,6 +146,10 @@ std::string key_of(std::string_view kind, std::string_view inputs) {
   return cat(kind, "-", content_hash(cat(format, inputs)));
 }
 
+std::string forked_kind_of(std::int64_t made_ms) {
+  return cat(forked_kind, '-', made_ms);
+}
+
 std::optional<Entry> find(const std::string& key, Counts counts) {
   Entry entry{.path = path_of(key), .held = hold(path_of(key))};
   const int file = entry.held ? entry.held->get() : -1;

@@ -32,8 +32,9 @@ inline constexpr const char* shared_kind = "shared";
 inline std::uint64_t room_for_shared(Bytes limit) {
   return limit.count / 2;
 }
-/// Those of them that hold a checkpoint's files. They go when the checkpoints are swept.
+/// Those of them that hold a checkpoint's files. They name it by its time, and are swept with it.
 inline constexpr const char* forked_kind = "shared-fork";
+std::string forked_kind_of(std::int64_t made_ms);
 
 struct Entry {
   /// A folder, or a file: tree frames, the description, where that starts, and a hash of it all.

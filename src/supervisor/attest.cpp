@@ -139,7 +139,7 @@ std::vector<std::string> missing_mounts(const protocol::Setup& setup) {
 std::vector<std::string> uncovered_spellings(const protocol::Setup& setup) {
   std::vector<std::string> planned = setup.identify;
   append(planned, setup.covers);
-  std::erase_if(planned, [](const std::string& path) {
+  std::erase_if(planned, [&](const std::string& path) {
     const std::string folder = folder_of(path) + '/';
     const std::string other = folder + os::in_other_case(base_name(path));
     struct stat cover {};

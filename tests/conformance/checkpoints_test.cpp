@@ -117,7 +117,8 @@ TEST_P(AnyEngine, AForkHasAtMostItsSourcesGrants) {
 TEST_P(AnyEngine, CheckpointsShareContentsAndGoWithTheirLastName) {
   const Setting own{.env = {{"XDG_CACHE_HOME", root / "cache"}}};
   const auto stored = [&] {
-    return std::stoul(sh("find cache/cordon/store -type f -exec cat {} + | wc -c", root));
+    return std::stoul(
+        sh("find cache/cordon/store/checkpoints.1 -type f -exec cat {} + | wc -c", root));
   };
   sh("for n in $(seq 1000); do head -c 1000 /dev/urandom > f$n; done", workspace);
   write_operator_config("snapshot_limit: 3M");

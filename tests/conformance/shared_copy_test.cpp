@@ -136,6 +136,7 @@ TEST_P(Shared, ForksOfOneCheckpointShareItAndKeepItsChanges) {
   }
   EXPECT_EQ(split(stored(), '\n').size(), 2U);
   cordon({"close", "--discard", id}, own_cache);
+  EXPECT_EQ(split(stored(), '\n').size(), 1U);
 }
 
 TEST_P(Shared, TheDiskLimitCountsWhatIsWritten) {

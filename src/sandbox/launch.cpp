@@ -73,7 +73,7 @@ class Launcher {
     policy::Plan& plan = made_.plan = made_.backend->probe(policy_, survey_, report);
     made_.shared_copy.reset();
     // Otherwise a fork's tree is asked for while its container starts.
-    const auto given = additions_.given_tree && plan.copy_owner ? additions_.given_tree() : nullptr;
+    auto given = additions_.given_tree && plan.copy_owner ? additions_.given_tree() : nullptr;
     if (given) plan.additions.given_tree = [given] { return given; };
     made_.shared_copy = workspace::SharedCopy::for_plan(
         plan, given.get(), [this]() -> auto& { return listed_copy(); }, stop_);

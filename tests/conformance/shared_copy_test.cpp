@@ -147,7 +147,8 @@ TEST_P(Shared, TheDiskLimitCountsWhatIsWritten) {
 }
 
 TEST_P(Shared, WhatWouldFillHalfOfTheStoreIsCopied) {
-  write_operator_config("snapshot_limit: 1M\n");
+  write("large", std::string(2'000'000, 'x'));
+  write_operator_config("snapshot_limit: 3M\n");
   EXPECT_NE(inside(kind_of_workspace), "overlayfs");
   write_operator_config("");
   EXPECT_EQ(inside(kind_of_workspace), "overlayfs");

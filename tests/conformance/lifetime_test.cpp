@@ -163,6 +163,22 @@ cd )",
   }
 }
 
+TEST_P(EachEngine, AStateThatPodmanLeavesInItsRuntimeIsDeleted) {
+  NEEDS(start_in_client);
+  const std::string runc = sh("command -v runc");
+  const std::string forgetful = script(
+      "runc", cat(R"([[ " $* " != *" delete "* || $(< /proc/$PPID/comm) == cordon ]] || exit 0
+exec )",
+                  runc, R"( "$@")"));
+  Running running = start_cordon({"run", "--oci-runtime", forgetful, "-c", "echo up; sleep 600"});
+  ASSERT_EQ(running.read_line(), "up");
+  const std::string id(trim(engine({"inspect", "--format={{.Id}}", containers()})));
+  EXPECT_EQ(run_program({runc, "state", id}).status, 0);
+  ::kill(-children_of(running.pid()).at(0), SIGKILL);
+  EXPECT_NE(running.finish().status, 0);
+  EXPECT_NE(run_program({runc, "state", id}).status, 0);
+}
+
 TEST_P(AnyEngine, ACommandThatLooksLikeAStrayConmonIsLeftAlone) {
   NEEDS(see_host_files);
   Running running(

@@ -230,6 +230,7 @@ Argv run_argv(const Plan& plan, const EngineFacts& engine) {
   Argv argv{engine.program, "run"};
   const std::string& runtime = runtime_for(plan, engine);
   if (!runtime.empty()) argv.push_back("--runtime=" + runtime);
+  if (is_podman(engine)) argv.push_back(cat("--annotation=", own_annotation, "=true"));
   // gVisor of 2024 takes the empty network namespace of a newer Linux for the host's, and gives up.
   if (is_podman_with_gvisor(plan, engine) && !engine.through_service &&
       plan.policy.network == Network::none)

@@ -8,6 +8,9 @@
 
 namespace cordon::backend {
 
+/// Marks the state that a runtime keeps of a container, which has no labels.
+inline constexpr const char* own_annotation = "cordon.container";
+
 using Argv = std::vector<std::string>;
 using policy::EngineFacts;
 

@@ -8,6 +8,7 @@
 #include "backend/engine/argv.hpp"
 #include "backend/engine/engines.hpp"
 #include "backend/engine/replies.hpp"
+#include "base/document/value.hpp"
 #include "base/host/environment.hpp"
 #include "base/os/proc.hpp"
 #include "base/os/special_files.hpp"
@@ -153,6 +154,28 @@ bool end_stray_start(const std::string& run_id) {
           [&] { host::capture({.argv = stray.deletion}, {.timeout = host::probe_time() / 4}); });
     }
   }
+}
+
+void delete_lost_states(const EngineFacts& engine, const std::string& runtime) {
+  if (engine.kind != EngineFacts::Kind::podman || engine.through_service) return;
+  const std::string& name = !runtime.empty()                    ? runtime
+                            : !engine.preferred_runtime.empty() ? engine.preferred_runtime
+                                                                : engine.runtime;
+  if (!is_one_of(base_name(name), {"runc", "crun"})) return;
+  const auto program = name.starts_with('/') ? name : host::find_program(name);
+  const auto call = [&](host::Argv arguments) {
+    arguments.insert(arguments.begin(), program.value());
+    return host::capture({.argv = arguments}, {.timeout = host::probe_time() / 4}).out;
+  };
+  succeeds([&] {
+    const document::Value states = document::parse(call({"list", "--format=json"}));
+    for (const document::Value& state : states.items()) {
+      const std::string id = state["id"].text();
+      if (state["status"].text() == "stopped" && !std::filesystem::exists(state["bundle"].text()) &&
+          contains(call({"state", id}), own_annotation))
+        call({"delete", "--force", id});
+    }
+  });
 }
 
 }  // namespace cordon::backend

@@ -8,14 +8,18 @@ namespace {
 TEST_P(Core, EnforcementSaysWhatTheEngineReallyDoes) {
   NEEDS(limit_pids);
   const bool drops_limits = declared_inability(Ability::limit_memory).has_value();
+  const bool has_labels = is_podman() && fs::exists("/sys/fs/selinux/enforce");
+  const bool is_partial = drops_limits || has_labels;
   const document::Value result = result_of("true", {"--cpus", "0.5"});
-  EXPECT_EQ(result["sandbox"]["enforcement"].text(), drops_limits ? "partial" : "full");
-  EXPECT_EQ(document::serialize(result["sandbox"]["unenforced"]),
-            drops_limits ? R"(["memory","cpus"])" : "[]");
+  EXPECT_EQ(result["sandbox"]["enforcement"].text(), is_partial ? "partial" : "full");
+  EXPECT_EQ(document::serialize(result["sandbox"]["unenforced"]), drops_limits
+                                                                      ? R"(["memory","cpus"])"
+                                                                  : has_labels ? R"(["selinux"])"
+                                                                               : "[]");
   EXPECT_EQ(contains(cordon({"run", "--", "true"}).err, "warning: enforcement is partial"),
-            drops_limits);
+            is_partial);
   EXPECT_EQ(brief(result_of("true", {"--require-full"})),
-            drops_limits ? "not_started not-enforced" : "exited 0");
+            is_partial ? "not_started not-enforced" : "exited 0");
 }
 
 TEST_P(EachEngine, ADroppedLimitIsPartial) {

@@ -17,7 +17,9 @@ std::string kept_id(const Ran& ps) {
 TEST_P(Core, AShellHasJobControlAndASizeAndKeepsItsChanges) {
   write("file", "old\n");
   Terminal terminal({cordon_path(), "shell"}, in_workspace({.env = {{"TERM", "xterm"}}}));
-  EXPECT_TRUE(has(terminal.await(workspace.native() + " $ "), "\033[1;33m(cordon "));
+  const std::string folder =
+      replace_all(workspace.native(), "/var/tmp/", "/tmp/");  // A link, inside.
+  EXPECT_TRUE(has(terminal.await(folder + " $ "), "\033[1;33m(cordon "));
   terminal.type("sleep 600 & echo new > file; sh -c 'stty size; exec sleep 601'\r");
   terminal.await("24 200");
   terminal.type("\x03");

@@ -1,19 +1,32 @@
 #!/usr/bin/env bash
 # Under with-vm.sh: the first verdict and these cases of the conformance suite, on each engine.
 #
-#   engines.sh BUILD_FOLDER CASES [ENGINE...]
+#   engines.sh BUILD_FOLDER CASES
 set -euo pipefail
 tests=$(cd "$(dirname "$0")/.." && pwd)
-names=("${@:3}")
-((${#names[@]})) || names=(podman podman-rootless docker docker-rootless)
+build=$1 cases=$2
 libraries=$(mktemp -d "$CORDON_TEST_VM/XXXXXX")/libraries
-ldd "$1/conformance_tests" | awk '/=>/ && $1 !~ /^lib[cm]\.so/ { print $3 }' | xargs install -D -t "$libraries"
+ldd "$build/conformance_tests" | awk '/=>/ && $1 !~ /^lib[cm]\.so/ { print $3 }' | xargs install -D -t "$libraries"
+
+try() {
+  local on=("$tests/../scripts/on-vm.sh" "$1" --copy "$build/cordon")
+  local first=(--copy "$tests/vm/first-verdict.sh" ./first-verdict.sh)
+  # Debian's policy for SELinux closes every home to the system's Docker.
+  if [[ $1 == docker ]] && "${on[@]}" test -e /sys/fs/selinux/enforce; then
+    "${on[@]}" "${first[@]}" localhost/cordon-test-busybox
+  else
+    "${on[@]}" "${first[@]}" &&
+      "${on[@]}" --copy "$build/conformance_tests" --copy "$libraries" ./conformance_tests "--gtest_filter=$cases"
+  fi
+}
+
+# Two at a time, as a case keeps about one core busy.
+both_of() {
+  local name status=0
+  for name in "$1" "$1-rootless"; do try "$name" 2>&1 | sed -u "s/^/$name: /" || status=1; done
+  return "$status"
+}
+both_of podman &
 status=0
-for name in "${names[@]}"; do
-  echo "## $name"
-  on=("$tests/../scripts/on-vm.sh" "$name" --copy "$1/cordon")
-  "${on[@]}" --copy "$tests/vm/first-verdict.sh" ./first-verdict.sh || status=1
-  "${on[@]}" --copy "$1/conformance_tests" --copy "$libraries" --copy "$tests/conformance/random_files.py" \
-    ./conformance_tests --gtest_brief=1 "--gtest_filter=$2" || status=1
-done
-exit "$status"
+both_of docker || status=1
+wait $! && exit "$status"

@@ -137,30 +137,17 @@ void Restoration::send(const File& file, protocol::TreeSender& sender) const {
 
 std::shared_ptr<const workspace::GivenTree> Restoration::given_tree() const {
   if (!checkpoint_.summary.is_whole) return nullptr;
-  const auto is_given = [](const File& file) {
-    const bool is_of_tree = file.is_in_copy() ||
-                            is_within(folder_of(file.path), policy::inside::packages) ||
-                            is_within(folder_of(file.path), policy::inside::home);
-    return is_of_tree &&
-           (file.kind == File::Kind::folder ||
-            (!file.is_written && (file.kind == File::Kind::link || !file.content.empty())));
-  };
   const Setting& setting = checkpoint_.setting;
   workspace::GivenTree tree{.borrowed = setting.borrowed,
                             .rules = setting.rules,
                             .borrowed_bytes = setting.borrowed_bytes};
-  Hasher all;
   for (const File& file : checkpoint_.files) {
     if (!is_given(file)) continue;
     tree.bytes += file.size;
     tree.weight += workspace::weight_of(file.size);
-    // A folder that was written gets its time in the second step.
-    all.add(cat(file.path, '\0', file.mode, ' ', file.is_written ? 0 : file.modified_s, ' ',
-                file.is_written ? 0 : file.modified_ns, ' ', file.content, file.link_target, '\0'));
   }
-  tree.id = all.finish();
-  tree.made_ms = checkpoint_.summary.made_ms;
-  tree.send = [this, is_given](protocol::TreeSender& sender) {
+  tree.id = id_of_given_files(checkpoint_);
+  tree.send = [this](protocol::TreeSender& sender) {
     for (const File& file : checkpoint_.files) {
       if (is_given(file)) send(file, sender);
     }

@@ -10,6 +10,7 @@
 #include "base/text/strings.hpp"
 #include "base/text/units.hpp"
 #include "base/text/utf8.hpp"
+#include "policy/facts.hpp"
 
 namespace cordon::checkpoints {
 namespace {
@@ -217,6 +218,26 @@ void Names::copy_from(const Names& other) const {
     fs::copy_file(other.heads() / name, heads() / name, fs::copy_options::skip_existing);
 }
 
+bool is_given(const File& file) {
+  const bool is_of_tree = file.is_in_copy() ||
+                          is_within(folder_of(file.path), policy::inside::packages) ||
+                          is_within(folder_of(file.path), policy::inside::home);
+  return is_of_tree &&
+         (file.kind == File::Kind::folder ||
+          (!file.is_written && (file.kind == File::Kind::link || !file.content.empty())));
+}
+
+std::string id_of_given_files(const Checkpoint& checkpoint) {
+  Hasher all;
+  for (const File& file : checkpoint.files) {
+    if (!is_given(file)) continue;
+    // A folder that was written gets its time in the second step.
+    all.add(cat(file.path, '\0', file.mode, ' ', file.is_written ? 0 : file.modified_s, ' ',
+                file.is_written ? 0 : file.modified_ns, ' ', file.content, file.link_target, '\0'));
+  }
+  return all.finish();
+}
+
 void Names::sweep(Sweep when) {
   const store::CheckpointFolder folder;
   if (!host::status_of(folder.top)) return;
@@ -226,12 +247,15 @@ void Names::sweep(Sweep when) {
   const bool has_grown = size.now > size.at_last_sweep + (256_MiB).count;
   if (!lock || (when == Sweep::if_worth_it && !has_grown && !heads.empty())) return;
   std::unordered_set<std::string> named;
-  std::vector<std::string> forkable;
+  std::vector<store::Listed> copies = store::list();
+  std::erase_if(copies, [](auto& one) { return !one.key.starts_with(store::forked_kind); });
   for (const fs::path& path : heads) {
     succeeds([&] {
       const Head head = parse_head(host::read_file(path, SIZE_MAX / 2));
-      forkable.push_back(store::forked_kind_of(head.summary.made_ms) + '-');
       note_contents_of(head, named);
+      if (copies.empty() || !head.summary.is_whole) return;
+      const std::string kind = store::forked_kind_of(id_of_given_files(parse(head, read_part)));
+      std::erase_if(copies, [&](auto& one) { return one.key.starts_with(kind); });
     });
   }
   std::uint64_t left = 0;
@@ -239,10 +263,7 @@ void Names::sweep(Sweep when) {
     named.contains(content.path().filename()) ? void(left += content.file_size())
                                               : void(fs::remove(content));
   folder.change_size([&](auto& changed) { changed = {left, left}; });
-  for (const store::Listed& entry : store::list()) {
-    const auto is_of = [&](const std::string& kind) { return entry.key.starts_with(kind); };
-    if (is_of(store::forked_kind) && none_of(forkable, is_of)) store::remove_if_unused(entry.key);
-  }
+  for (const store::Listed& copy : copies) store::remove_if_unused(copy.key);
 }
 
 }  // namespace cordon::checkpoints

@@ -85,4 +85,9 @@ class Names {
   fs::path folder_;
 };
 
+/// A fork gets it as part of its copy. The others are written in a second step.
+bool is_given(const File& file);
+/// Checkpoints with the same one have the same such files.
+std::string id_of_given_files(const Checkpoint& checkpoint);
+
 }  // namespace cordon::checkpoints

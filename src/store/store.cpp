@@ -146,8 +146,8 @@ std::string key_of(std::string_view kind, std::string_view inputs) {
   return cat(kind, "-", content_hash(cat(format, inputs)));
 }
 
-std::string forked_kind_of(std::int64_t made_ms) {
-  return cat(forked_kind, '-', made_ms);
+std::string forked_kind_of(std::string_view id_of_files) {
+  return cat(forked_kind, '-', id_of_files);
 }
 
 std::optional<Entry> find(const std::string& key, Counts counts) {

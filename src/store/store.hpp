@@ -32,9 +32,9 @@ inline constexpr const char* shared_kind = "shared";
 inline std::uint64_t room_for_shared(Bytes limit) {
   return limit.count / 2;
 }
-/// Those of them that hold a checkpoint's files. They name it by its time, and are swept with it.
+/// Those of them that hold a checkpoint's files. They are swept with the last that has those.
 inline constexpr const char* forked_kind = "shared-fork";
-std::string forked_kind_of(std::int64_t made_ms);
+std::string forked_kind_of(std::string_view id_of_files);
 
 struct Entry {
   /// A folder, or a file: tree frames, the description, where that starts, and a hash of it all.

@@ -23,7 +23,6 @@ struct GivenTree {
   std::uint64_t borrowed_bytes = 0;
   std::uint64_t weight = 0;  ///< As weight_of().
   std::string id;            ///< Two trees with the same one have the same files.
-  std::int64_t made_ms = 0;  ///< Of its checkpoint.
 };
 
 class ScratchCopy {

@@ -207,7 +207,7 @@ std::shared_ptr<const SharedCopy> SharedCopy::for_plan(
   if (!plan.copy_owner) return nullptr;
   const bool has_own_files = given == nullptr && is_a_large_project(plan);
   const std::string note_key =
-      store::key_of(given != nullptr ? store::forked_kind_of(given->made_ms) : store::shared_kind,
+      store::key_of(given != nullptr ? store::forked_kind_of(given->id) : store::shared_kind,
                     identity_of(plan, given, has_own_files));
   const Bytes limit = plan.policy.snapshot_limit;
   auto found = find_whole(note_key, limit);

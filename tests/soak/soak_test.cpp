@@ -218,15 +218,22 @@ server.serve_forever())"},
       Running running = start_cordon({"apply", id});
       disturb(trial, running);
       const int written = count("new");
+      const bool may_be_lost = daemon_ || trial.fault == Fault::container_removed;
+      // The edit is younger than the interval of the saves, so it can go with its container.
+      const auto says_lost = [&](const Ran& ran) {
+        return may_be_lost && contains(ran.err, "without a last look");
+      };
       if (trial.ran.status != 128 + SIGKILL) {
-        EXPECT_TRUE(written == applied_files || (written == 0 && trial.ran.status != 0))
+        EXPECT_TRUE(written == applied_files || (written == 0 && trial.ran.status != 0) ||
+                    says_lost(trial.ran))
             << written << trial.ran;
         EXPECT_EQ(written + count("old"), applied_files);
       }
       const Ran again = cordon({"apply", id});
-      const bool may_be_lost = daemon_ || trial.fault == Fault::container_removed;
       EXPECT_TRUE(again.status == 0 || (may_be_lost && again.status == 125)) << again;
-      EXPECT_EQ(count("new"), again.status == 0 ? applied_files : written);
+      EXPECT_TRUE(says_lost(again) ? count("new") + count("old") == applied_files
+                                   : count("new") == (again.status == 0 ? applied_files : written))
+          << again;
     }
     if (opened.status == 0) cordon({"close", id});
   }

@@ -6,7 +6,7 @@ export PATH=/usr/sbin:/usr/bin:/applets HOME=/root CORDON_TEST_PROBE=120s CORDON
 if [ ! -e /applets ]; then
   # A container cannot pivot away from the first root.
   busybox mkdir -p /applets /next /proc /sys /dev /tmp /run /var/tmp /root
-  busybox --install -s /applets
+  /usr/bin/busybox --install -s /applets
   mount -t tmpfs tmpfs /next
   for entry in /*; do [ "$entry" = /next ] || cp -a "$entry" /next; done
   exec switch_root /next /init

@@ -8,7 +8,10 @@ build=$root/build/cross/arm64-tests
 install_packages qemu-system-arm cpio kmod
 "$root/scripts/cross-build.sh" linux-arm64 "$build" 'cordon_cli unit_tests' -DCMAKE_BUILD_TYPE=None \
   -DCORDON_BUILD_TESTS=ON -DCORDON_STATIC_LIBC=ON
-qemu-aarch64 -L "$root/build/cross/linux-arm64" "$build/unit_tests" --gtest_brief=1
+# With -L, qemu would also put that folder in the place of "/" for the tests' own calls.
+sysroot=$root/build/cross/linux-arm64
+qemu-aarch64 "$sysroot/lib/aarch64-linux-gnu/ld-linux-aarch64.so.1" \
+  --library-path "$sysroot/lib/aarch64-linux-gnu:$sysroot/usr/lib/aarch64-linux-gnu" "$build/unit_tests" --gtest_brief=1
 
 tree=$(mktemp -d /var/tmp/cordon-arm64.XXXXXX)
 trap 'rm -rf --one-file-system "$tree"' EXIT

@@ -88,7 +88,11 @@ std::string EachEngine::engine_name() {
 }
 
 std::string EachEngine::engine(const Argv& arguments) {
-  const Ran ran = run_program(Argv{is_cluster() ? "kubectl-admin" : engine_name()} + arguments);
+  const Argv argv = Argv{is_cluster() ? "kubectl-admin" : engine_name()} + arguments;
+  Ran ran = run_program(argv);
+  // Podman's list fails if a volume goes while it is made.
+  while (ran.status != 0 && has_item(arguments, "ls") && backend::says_no_such_volume(ran.err))
+    ran = run_program(argv);
   if (ran.status != 0) throw std::runtime_error(cat(join(arguments, " "), ": ", ran.err));
   return std::string(trim(ran.out));
 }

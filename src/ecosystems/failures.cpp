@@ -20,6 +20,11 @@ bool complains(std::string_view line) {
          contains_any(lowercase(line), {"error", "err!", "err_", "fatal:"});
 }
 
+/// As dash, BusyBox and bash say it.
+bool says_program_is_missing(std::string_view line) {
+  return contains(line, "sh: ") && line.ends_with(" not found");
+}
+
 }  // namespace
 
 std::string explain_failure(std::string_view ecosystem, std::string_view output,
@@ -34,6 +39,9 @@ std::string explain_failure(std::string_view ecosystem, std::string_view output,
   const auto say = [](std::string_view line, const std::string& next_step) {
     return cat("It said: ", printable(trim(line).substr(0, 300)), ". ", next_step);
   };
+  if (ecosystem == own_fetch && !lines.empty() && says_program_is_missing(trim(lines.back())))
+    return say(lines.back(),
+               "Name it in environment.tools, or its package in environment.packages");
   for (const FetchFailure& failure : known) {
     if (failure.is_for_want_of_source && allows_source) continue;
     const auto line = std::find_if(lines.rbegin(), lines.rend(), [&](std::string_view one) {

@@ -17,6 +17,13 @@ TEST(FetchFailures, TheCauseIsTakenFromAboveAStackTrace) {
   EXPECT_TRUE(explain_failure("pnpm", "added 3 packages\n", false).starts_with("--verbose"));
 }
 
+TEST(FetchFailures, AMissingProgramIsNoMissingPackage) {
+  for (const char* said : {"/bin/sh: 1: just: not found\n", "bash: just: command not found\n"})
+    EXPECT_TRUE(has(explain_failure("environment.fetch", said, false), "environment.tools"));
+  EXPECT_TRUE(
+      has(explain_failure("environment.fetch", "JSR package not found\n", false), "--mirror"));
+}
+
 TEST(FetchFailures, NoOptionIsAdvisedThatWasGiven) {
   const std::string said = "ERROR: No matching distribution found for a==9\n";
   EXPECT_TRUE(has(explain_failure("Python", said, false), "--allow-source"));

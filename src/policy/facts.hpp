@@ -134,6 +134,11 @@ struct EngineFacts {
   bool has_overlays = true;    ///< False once a start has shown that it mounts none.
 
   bool is_cluster() const { return kind == Kind::kubernetes; }
+  /// The one that starts this policy's containers.
+  const std::string& runtime_for(const Policy& policy) const {
+    if (!policy.oci_runtime.empty()) return policy.oci_runtime;
+    return preferred_runtime.empty() ? runtime : preferred_runtime;
+  }
   std::string name() const {
     return is_cluster() ? "kubernetes" : kind == Kind::podman ? "podman" : "docker";
   }

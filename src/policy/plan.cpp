@@ -5,6 +5,8 @@
 #include "base/text/utf8.hpp"
 #include "policy/aliases.hpp"
 #include "policy/cluster.hpp"
+#include "policy/exec.hpp"
+#include "policy/overlays.hpp"
 #include "policy/proxy.hpp"
 #include "policy/user.hpp"
 #include "policy/validate.hpp"
@@ -171,36 +173,6 @@ void find_user_folders(Plan& plan) {
   }
 }
 
-void add_toolchains_to_path(Environment& env, const Policy& policy) {
-  std::string path;
-  for (const auto& toolchain : policy.toolchains) path += cat(toolchain / "bin", ':');
-  env["PATH"] = path + env["PATH"];
-}
-
-Environment base_environment(const Plan& plan, const ImageFacts& image,
-                             const Additions& additions) {
-  Environment env{{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-                  {"LANG", "C.UTF-8"}};
-  for (const std::string& entry : image.env) {
-    const auto equals = entry.find('=');
-    env[entry.substr(0, equals)] = entry.substr(equals + 1);
-  }
-  // The image's values for these describe another user.
-  env["HOME"] = inside::home;
-  env["USER"] = user_name(plan.user);
-  if (plan.policy.root) {
-    // An image that is made for root keeps things there, as a project's packages do in Cordon's
-    // home.
-    if (!additions.is_for_project && !additions.packages) env["HOME"] = "/root";
-    env["GIT_CONFIG_SYSTEM"] = cat(inside::home, "/.gitconfig");
-  }
-  add_toolchains_to_path(env, plan.policy);
-  if (!additions.path_front.empty())
-    env["PATH"] = cat(join(additions.path_front, ":"), ':', env["PATH"]);
-  for (const auto& [name, value] : additions.env) env[name] = value;
-  return env;
-}
-
 void finish_setup(Plan& plan, const HostFacts& host) {
   protocol::Setup& setup = plan.setup;
   for (const auto& [name, content] : host.home_files)
@@ -242,61 +214,11 @@ void finish_setup(Plan& plan, const HostFacts& host) {
   setup.tracks_root = plan.policy.root && plan.additions.tracks_changes;
 }
 
-bool can_mount_overlays(const Plan& plan, const HostFacts& host, const EngineFacts& engine) {
-  const std::string& runtime =
-      plan.policy.oci_runtime.empty() ? engine.runtime : plan.policy.oci_runtime;
-  // No engine has a way to quote these in an overlay's options.
-  const bool has_plain_paths =
-      cat(host.cache_folder, plan.setup.workspace, engine.volumes_folder).find_first_of(":,\"\\") ==
-      std::string::npos;
-  const bool can_help_to_rename =
-      plan.keep_id && plan.policy.limits.pids >= protocol::fewest_pids_for_guard;
-  return host.is_linux && engine.has_overlays && engine.sees_cache && !engine.remote &&
-         !engine.through_service && !engine.remaps_users && !engine.is_cluster() &&
-         has_plain_paths && (!engine.rootless || can_help_to_rename) &&
-         is_one_of(base_name(runtime), {"runc", "crun"});
-}
-
-std::optional<User> owner_of_shared_copy(const Plan& plan, const HostFacts& host,
-                                         const EngineFacts& engine) {
-  const Additions& additions = plan.additions;
-  // The engine would make the way to such a mount as root.
-  const bool has_mount_in_volume = any_of(plan.binds, [&](const auto& bind) {
-    return is_within(bind.first, inside::packages) ||
-           (plan.setup.receive_tree && is_within(bind.first, inside::workspace));
-  });
-  // A service could not mount another container's overlay.
-  const bool lends_volumes =
-      any_of(additions.services, [](const ServiceShape& one) { return one.sees_workspace; });
-  if (!additions.may_share_copy || plan.setup.volumes().empty() || plan.policy.root ||
-      has_mount_in_volume || lends_volumes || !can_mount_overlays(plan, host, engine))
-    return std::nullopt;
-  const User owner = plan.keep_id ? host.caller : plan.user;
-  return owner == host.caller || host.caller.uid == 0 ? std::optional(owner) : std::nullopt;
-}
-
 }  // namespace
 
 std::string Plan::real(const std::string& target) const {
   if (!is_within(target, inside::workspace)) return target;
   return setup.workspace + target.substr(std::string_view(inside::workspace).size());
-}
-
-Environment Plan::env_in(const std::string& folder) const {
-  std::multimap<std::size_t, const Activation*> outermost_first;
-  for (const Activation& one : additions.activations) {
-    if (!one.folder.empty() && is_within(folder, one.folder))
-      outermost_first.emplace(one.folder.size(), &one);
-  }
-  Environment all = env;
-  for (const auto& [depth, one] : outermost_first) {
-    for (const auto& [name, value] : one->env) all[name] = value;
-    std::string& path = all["PATH"];
-    if (!one->path.empty())
-      path.insert(path.starts_with(inside::switches) ? path.find(':') + 1 : 0,
-                  join(one->path, ":") + ':');
-  }
-  return all;
 }
 
 bool binds_workspace(const Policy& policy, const Additions& additions) {
@@ -375,7 +297,7 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
   if (service) add_writable_folders(plan, *service);
   plan.setup.asks_for_capable_programs =
       service && !image.capable_programs && policy.image != host_image && !engine.is_cluster();
-  plan.env = base_environment(plan, image, host.additions);
+  plan.env = base_environment(plan);
   plan_proxy(plan, host.additions);
   add_own_files(plan, host, engine);
   link_odd_names(plan, host, engine);
@@ -395,31 +317,6 @@ Plan make_host_plan(const Policy& policy, Environment host_env) {
   add_toolchains_to_path(plan.env, policy);
   plan.setup.workspace = policy.workspace;
   return plan;
-}
-
-protocol::Exec make_exec(const Plan& plan, const Request& request,
-                         std::optional<std::chrono::milliseconds> longest) {
-  Policy policy = plan.policy;
-  policy.limits.timeout = longest.value_or(policy.limits.timeout);
-  validate(request, policy);
-  if (request.mode.value_or(plan.mode()) != plan.mode()) {
-    throw Refusal(Code::policy_denied,
-                  cat("mode: this sandbox was opened as ", to_string(plan.mode()), " and stays so"),
-                  "leave the mode out of the request");
-  }
-  protocol::Exec exec{.argv = request.argv,
-
-                      .workdir = workdir_in(policy, request.workdir),
-                      .timeout = request.timeout.value_or(policy.limits.timeout),
-                      .no_spawn = policy.no_spawn || request.no_spawn};
-  exec.env = plan.env_in(exec.workdir);
-  exec.user = request.user;
-  if (!exec.user.empty())
-    std::erase_if(exec.env, [](const auto& one) { return is_one_of(one.first, {"HOME", "USER"}); });
-  for (const auto& [name, value] : request.env) exec.env[name] = value;
-  for (const auto& [name, value] : policy.env) exec.env[name] = value;
-  if (const auto& limit = policy.limits.kill_after_output) exec.output_limit = limit->count;
-  return exec;
 }
 
 }  // namespace cordon::policy

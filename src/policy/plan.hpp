@@ -99,11 +99,6 @@ Plan make_plan(const Policy& policy, const HostFacts& host, const EngineFacts& e
 /// For danger-full-access, where only the workspace, the variables and the deadline apply.
 Plan make_host_plan(const Policy& policy, Environment host_env);
 
-/// Checks the request against the plan's policy.
-/// `longest` takes the place of the policy's timeout.
-protocol::Exec make_exec(const Plan& plan, const Request& request,
-                         std::optional<std::chrono::milliseconds> longest = {});
-
 /// What to say when the engine cannot see the source of `bind`.
 Refusal invisible(const Bind& bind);
 

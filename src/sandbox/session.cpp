@@ -7,6 +7,7 @@
 #include "base/text/utf8.hpp"
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
+#include "policy/exec.hpp"
 #include "sandbox/classify.hpp"
 
 namespace cordon::sandbox {

@@ -36,7 +36,8 @@ std::string SnapshotSender::stamp() const {
     if (::fstat(file.get(), &status) != 0) os::throw_errno("cannot read the snapshot");
     stamp += cat(status.st_ino, ":", protocol::file_id(status).changed_ns, " ");
   }
-  // A copy is shared only where no mount is in a volume. That leaves the home.
+  // A copy is shared only where no mount is in a volume, and none may cover the home. That leaves
+  // those within it.
   for (const std::string& mount : mounted_) {
     if (is_within(mount, policy::inside::home)) stamp += cat(mount, '\0');
   }

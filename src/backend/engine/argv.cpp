@@ -15,13 +15,8 @@ bool is_podman(const EngineFacts& engine) {
   return engine.kind == EngineFacts::Kind::podman;
 }
 
-const std::string& runtime_for(const Plan& plan, const EngineFacts& engine) {
-  return plan.policy.oci_runtime.empty() ? engine.preferred_runtime : plan.policy.oci_runtime;
-}
-
 bool is_podman_with_gvisor(const Plan& plan, const EngineFacts& engine) {
-  const std::string& named = runtime_for(plan, engine);
-  return is_podman(engine) && contains(base_name(named.empty() ? engine.runtime : named), "runsc");
+  return is_podman(engine) && contains(base_name(engine.runtime_for(plan.policy)), "runsc");
 }
 
 void attach_channel(Argv& argv, const Plan& plan, const EngineFacts& engine) {
@@ -228,8 +223,8 @@ std::string csv_field(const std::string& text) {
 
 Argv run_argv(const Plan& plan, const EngineFacts& engine) {
   Argv argv{engine.program, "run"};
-  const std::string& runtime = runtime_for(plan, engine);
-  if (!runtime.empty()) argv.push_back("--runtime=" + runtime);
+  if (!plan.policy.oci_runtime.empty() || !engine.preferred_runtime.empty())
+    argv.push_back("--runtime=" + engine.runtime_for(plan.policy));
   if (is_podman(engine)) argv.push_back(cat("--annotation=", own_annotation, "=true"));
   // gVisor of 2024 takes the empty network namespace of a newer Linux for the host's, and gives up.
   if (is_podman_with_gvisor(plan, engine) && !engine.through_service &&

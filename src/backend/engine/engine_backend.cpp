@@ -155,7 +155,7 @@ class EngineBackend : public Backend {
 
   Cleanup remove_by_id(const std::string& id) override {
     const bool has_gone = remove_from_engine(engine_, id) && end_stray_start(id);
-    if (has_gone) delete_lost_states(engine_, policy_.oci_runtime);
+    if (has_gone) delete_lost_states(engine_, policy_);
     return has_gone ? Cleanup::confirmed : Cleanup::unconfirmed;
   }
 

@@ -156,11 +156,9 @@ bool end_stray_start(const std::string& run_id) {
   }
 }
 
-void delete_lost_states(const EngineFacts& engine, const std::string& runtime) {
+void delete_lost_states(const EngineFacts& engine, const Policy& policy) {
   if (engine.kind != EngineFacts::Kind::podman || engine.through_service) return;
-  const std::string& name = !runtime.empty()                    ? runtime
-                            : !engine.preferred_runtime.empty() ? engine.preferred_runtime
-                                                                : engine.runtime;
+  const std::string& name = engine.runtime_for(policy);
   if (!is_one_of(base_name(name), {"runc", "crun"})) return;
   const auto program = name.starts_with('/') ? name : host::find_program(name);
   const auto call = [&](host::Argv arguments) {

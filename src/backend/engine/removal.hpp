@@ -24,7 +24,7 @@ std::set<std::string> stray_starts();
 bool end_stray_start(const std::string& run_id);
 
 /// A Podman that removes a container in mid-start can leave its runtime's state and cgroups. This
-/// deletes those of Cordon's containers. `runtime` is as the policy names it, or empty.
-void delete_lost_states(const policy::EngineFacts& engine, const std::string& runtime);
+/// deletes those of Cordon's containers.
+void delete_lost_states(const policy::EngineFacts& engine, const Policy& policy);
 
 }  // namespace cordon::backend

@@ -1,6 +1,7 @@
 // Planning, and the judgement of what came back.
 #include "policy/denial.hpp"
 #include "policy/enforcement.hpp"
+#include "policy/exec.hpp"
 #include "policy/user.hpp"
 #include "support/fixture.hpp"
 #include "unit/planning.hpp"

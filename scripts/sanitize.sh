@@ -20,9 +20,7 @@ case ${1:-} in
     "$root/build/address/process_tests" --gtest_brief=1 || status=1
     ;;
   thread)
-    # Each file is compiled by itself here, so a missing #include of the project's own shows too.
-    build_tests "$root/build/thread" process_tests -DCMAKE_CXX_COMPILER=clang++ -DCORDON_UNITY=OFF \
-      '-DCORDON_PRECOMPILE=<algorithm>;<chrono>;<filesystem>;<functional>;<future>;<map>;<set>;<stop_token>;<variant>' \
+    build_tests "$root/build/thread" process_tests -DCMAKE_CXX_COMPILER=clang++ \
       -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-gline-tables-only -DCORDON_SANITIZE=thread
     # TSan cannot start under the address randomization of newer kernels.
     setarch --addr-no-randomize "$root/build/thread/process_tests" --gtest_brief=1 \

@@ -28,9 +28,10 @@ UserKnownHostsFile /dev/null
 BatchMode yes
 LogLevel ERROR
 END
+# At fixed addresses a program is translated once and not at each start, which halves its time.
 TMPDIR=/var/tmp qemu-system-x86_64 -accel tcg,thread=multi -cpu Nehalem -smp "$(nproc)" -m 4G -nodefaults \
   -display none -no-reboot -serial "file:$state/console" -kernel "$image/kernel" -initrd "$image/initrd" \
-  -append "root=/dev/vda rw console=ttyS0 mitigations=off init_on_alloc=0 security=$module" \
+  -append "root=/dev/vda rw console=ttyS0 mitigations=off init_on_alloc=0 norandmaps security=$module" \
   -drive "file=$image/disk,format=raw,if=virtio,snapshot=on,cache=unsafe" -device virtio-rng-pci \
   -nic "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:$port-10.0.2.15:22" </dev/null &
 started+=($!)

@@ -25,5 +25,5 @@ aarch64-linux-gnu-strip -o usr/bin/cordon "$build/cordon"
 install "$root/tests/vm/arm64-init.sh" init
 find . | cpio --quiet -o -H newc >../initrd
 qemu-system-aarch64 -machine virt -cpu cortex-a72 -smp "$(nproc)" -m 3G -nodefaults -display none -no-reboot \
-  -serial stdio -kernel ../kernel -initrd ../initrd -append 'quiet panic=-1 mitigations=off' </dev/null | tee ../console
+  -serial stdio -kernel ../kernel -initrd ../initrd -append 'quiet panic=-1 mitigations=off norandmaps' </dev/null | tee ../console
 grep -q '^all passed' ../console

@@ -19,11 +19,12 @@ TEST_P(Core, AShellHasJobControlAndASizeAndKeepsItsChanges) {
   Terminal terminal({cordon_path(), "shell"}, in_workspace({.env = {{"TERM", "xterm"}}}));
   const std::string folder =
       replace_all(workspace.native(), "/var/tmp/", "/tmp/");  // A link, inside.
-  EXPECT_TRUE(has(terminal.await(folder + " $ "), "\033[1;33m(cordon "));
+  const std::string prompt = is_rootless_docker() ? " # " : " $ ";
+  EXPECT_TRUE(has(terminal.await(folder + prompt), "\033[1;33m(cordon "));
   terminal.type("sleep 600 & echo new > file; sh -c 'stty size; exec sleep 601'\r");
   terminal.await("24 200");
   terminal.type("\x03");
-  terminal.await(" $ ");
+  terminal.await(prompt);
   terminal.type("echo status $?; jobs\r");
   terminal.await("status 130");
   terminal.await("Running");
